@@ -1,0 +1,1 @@
+"""treeproof: proofs about tree ensembles, with certificates that anyone can re-check."""

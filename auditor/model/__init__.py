@@ -1,0 +1,1 @@
+"""The declarative model: load, validate, predict, cells, domain, boxes."""
