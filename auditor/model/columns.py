@@ -1,0 +1,119 @@
+"""Which column of a table feeds which feature of a model."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from auditor.errors import InputError
+from auditor.model.feature import Feature, Label
+
+Groups = Mapping[str, Mapping[str, Label]]  # a table's column -> {a model's one-hot column: its label}
+
+_SEPARATOR = re.compile(r"__|==|[_=:.\- ]")
+_DEFAULT_NAME = re.compile(r"(f|x|Column_|feature_)?\d+")
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and stray spaces, and with underscores for the other spaces."""
+    return "_".join(name.casefold().split())
+
+
+class Header:
+    """A table's column names, looked up exactly and then loosely. A name in `reserved` matches only exactly."""
+
+    def __init__(self, names: Iterable[object], reserved: Iterable[str] = ()) -> None:
+        self.names = [str(name) for name in names]
+        self._exact: dict[str, list[int]] = {}
+        self._loose: dict[str, list[int]] = {}
+        reserved = set(reserved)
+        for i, name in enumerate(self.names):
+            self._exact.setdefault(name, []).append(i)
+            if name not in reserved:
+                self._loose.setdefault(fold(name), []).append(i)
+
+    def find(self, name: str) -> int | None:
+        found = self._exact.get(name) or self._loose.get(fold(name), [])
+        if len(found) > 1:
+            found = [i for i in found if self.names[i].strip() == name.strip()] or found
+        if len(found) > 1:
+            first, second = (self.names[i] for i in found[:2])
+            raise InputError(f"the columns {first!r} and {second!r} both match {name!r}; rename or remove one")
+        return found[0] if found else None
+
+    def absent(self, names: Sequence[str]) -> InputError:
+        """The error for `names` that have no column."""
+        spare = {folded: self.names[found[0]] for folded, found in self._loose.items()}
+        near = difflib.get_close_matches(fold(names[0]), spare, n=1)
+        hint = f"did you mean {spare[near[0]]!r}?" if near else f"the columns are {listed(self.names)}"
+        return InputError(f"no column named {listed(names)}; {hint}")
+
+
+class Plan(NamedTuple):
+    """Where every feature comes from. Columns and features are given by position."""
+
+    direct: dict[int, int]  # column -> feature
+    one_hot: dict[int, dict[int, Label]]  # column -> {feature: label}
+    guessed: set[int]  # the columns of `one_hot` that only their names suggested
+    groups: dict[str, dict[str, Label]]  # those given and those inferred
+
+
+def listed(names: Sequence[object]) -> str:
+    return ", ".join(f"{name!r:.60}" for name in names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
+
+
+def infer_groups(features: Sequence[Feature], column_names: Iterable[object]) -> dict[str, dict[str, Label]]:
+    """One-hot groups for the features that have no column, but are named `<column><separator><label>`.
+
+    The longest column name wins. A column that is itself a feature is no group: `income` does not feed `income_log`.
+    """
+    header = Header(column_names, (f.name for f in features))
+    own = [header.find(f.name) for f in features]
+    taken = {None, *own}
+    groups: dict[str, dict[str, Label]] = {}
+    for f, column in zip(features, own):
+        if column is None and f.type != "categorical":
+            for cut in reversed(list(_SEPARATOR.finditer(f.name, 1))):
+                source = header.find(f.name[: cut.start()])
+                if source is not None and source not in taken and f.name[cut.end() :]:
+                    groups.setdefault(header.names[source], {})[f.name] = f.name[cut.end() :]
+                    break
+    return groups
+
+
+def plan(features: Sequence[Feature], names: Sequence[object], groups: Groups | None = None) -> Plan:
+    """Match columns to features. A group is read from its one column unless all of its members have their own."""
+    index = {f.name: i for i, f in enumerate(features)}
+    header = Header(names, index)
+    own = {name: header.find(name) for name in index}
+    given = {name: dict(members) for name, members in (groups or {}).items()}
+    grouped = {member for members in given.values() for member in members}
+    if strangers := sorted(grouped - set(index)):
+        raise InputError(f"a one-hot group lists {listed(strangers)}, which the model does not have")
+    result = Plan({}, {}, set(), given)
+    if None in own.values():
+        used = {header.find(name) for name in given}
+        for name, members in infer_groups([f for f in features if f.name not in grouped], names).items():
+            if (column := header.find(name)) is not None and column not in used:
+                given[name] = members
+                result.guessed.add(column)
+    for name, members in given.items():
+        if any(own[member] is None for member in members) and (column := header.find(name)) is not None:
+            result.one_hot[column] = {index[member]: label for member, label in members.items()}
+    fed = {i for members in result.one_hot.values() for i in members}
+    for name, column in own.items():
+        if column is not None and index[name] not in fed:
+            if column in result.direct:
+                rival = features[result.direct[column]].name
+                raise InputError(f"the column {names[column]!r} matches both {rival!r} and {name!r}; spell it exactly")
+            result.direct[column] = index[name]
+    if absent := [name for name, column in own.items() if column is None and index[name] not in fed]:
+        if len(absent) == len(index) and all(map(_DEFAULT_NAME.fullmatch, index)):
+            raise InputError(
+                f"the model was saved without feature names and calls its {len(index)} inputs {listed(absent)}; give "
+                "the columns those names, in the order of training, or save the model with names"
+            )
+        raise header.absent(absent)
+    return result

@@ -1,0 +1,88 @@
+"""What one cell of a table means: a number, a label, or nothing."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.model.columns import fold, listed
+from auditor.model.feature import Label
+
+TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
+NUMBER = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?"  # unlike float(): no nan, inf or 1_000
+_NUMBER = re.compile(NUMBER)
+_NUMERAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?")
+
+
+def is_missing(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def truth(value: object) -> int | None:
+    """1 or 0 for true or false, yes or no."""
+    return TRUTH.get(value.strip().casefold()) if isinstance(value, str) else None
+
+
+def number(value: object) -> float:
+    """A cell of a numeric column; NaN when it is empty."""
+    if is_missing(value):
+        return math.nan
+    if isinstance(value, str) and not _NUMBER.fullmatch(value.strip()):
+        raise InputError(
+            f"{value!r:.60} is not a number; correct it or, if it stands for no value, list it in `missing`"
+        )
+    if not isinstance(value, str | Real | Decimal | np.bool_):
+        raise InputError(f"{value!s:.60} is a {type(value).__name__}, not a number")
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+class Labels:
+    """Finds a value among labels: exactly, then without case and stray spaces, then as the number it spells."""
+
+    def __init__(self, labels: Iterable[Label], underscores: bool = False) -> None:
+        self.labels = list(labels)
+        self._underscores = underscores  # labels cut from column names may have had their spaces replaced
+        self._codes: dict[tuple[int, object], list[int]] = {}
+        for code, label in enumerate(self.labels):
+            for key in self._keys(label):
+                self._codes.setdefault(key, []).append(code)
+        self.digits = any(c.isdigit() for label in self.labels for c in str(label))
+        self.integers = all(type(label) is int for label in self.labels)
+
+    def _keys(self, value: object) -> list[tuple[int, object]]:
+        text = str(value)
+        words = fold(text) if self._underscores else " ".join(text.casefold().split())
+        amount = numeral(value)
+        if amount is None and words in TRUTH:
+            amount = Decimal(TRUTH[words])
+        return list(enumerate([text, text.strip(), words] + [amount] * (amount is not None)))
+
+    def find(self, value: object) -> int | None:
+        for key in self._keys(value):
+            if codes := self._codes.get(key):
+                if len(codes) > 1:
+                    raise InputError(
+                        f"{value!r:.60} could be {listed([self.labels[c] for c in codes])}; spell it exactly"
+                    )
+                return codes[0]
+        return None
+
+
+def numeral(value: object) -> Decimal | None:
+    """The number that a value is or plainly spells. Exact, because long identifiers differ beyond a float's digits."""
+    text = str(value).strip()
+    plain = _NUMERAL.fullmatch(text) or (isinstance(value, float | np.floating) and math.isfinite(value))
+    return Decimal(text) if plain else None
