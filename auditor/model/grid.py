@@ -1,0 +1,59 @@
+"""The integer grid that scores live on, and the allowance δ between a score and the library's own result."""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditor.errors import InputError
+from auditor.model.link import ROUNDOFF
+from auditor.model.model import Model
+
+SCORE_BITS = 56  # leaves room in int64 for differences of scores and for multipliers
+
+
+def _exponent(model: Model) -> int:
+    largest = np.abs(model.leaf_ranges).max(axis=0)
+    sums = [math.fsum([abs(b), *largest[model.nodes.output == o].tolist()]) for o, b in enumerate(model.base)]
+    return min(SCORE_BITS - math.frexp(max(sums))[1], 1000)
+
+
+class Grid:
+    """A model's leaves as multiples of 2^-k. Models that are compared share the coarser grid."""
+
+    def __init__(self, model: Model, *compared: Model) -> None:
+        self.model = model
+        self.k = min(map(_exponent, (model, *compared)))
+        self.unit = Fraction(2) ** -self.k
+        self.base = [round(math.ldexp(b, self.k)) for b in model.base]
+        self.leaves = self._round(np.where(model.nodes.feature < 0, model.nodes.number, 0.0))
+
+    def _round(self, values: NDArray[np.float64]) -> NDArray[np.int64]:
+        return np.rint(np.ldexp(values, self.k)).astype(np.int64)
+
+    def real(self, score: int) -> float:
+        return math.ldexp(score, -self.k)
+
+    def allowance(self, output: int) -> float:
+        """δ in score units."""
+        return self.real(self.deltas[output])
+
+    @cached_property
+    def deltas(self) -> list[int]:
+        """δ per output, in steps of the grid."""
+        model, nodes = self.model, self.model.nodes
+        largest = self._round(np.abs(model.leaf_ranges).max(axis=0))
+        moved = (nodes.feature < 0) & (np.ldexp(self.leaves.astype(np.float64), -self.k) != nodes.number)
+        off_grid = np.logical_or.reduceat(moved, nodes.start[:-1])
+        deltas = []
+        for output, base in enumerate(self.base):
+            mine = nodes.output == output
+            rounding = int(off_grid[mine].sum()) + (self.real(base) != model.base[output])
+            nu = (int(mine.sum()) + model.extra_operations) * ROUNDOFF[model.precision]
+            if nu >= 1:
+                raise InputError("the model has too many trees for its sum's precision to bound the rounding error")
+            magnitude = abs(base) + int(largest[mine].sum()) + rounding
+            deltas.append(rounding + math.ceil(nu / (1 - nu) * magnitude + Fraction(model.slack) / self.unit))
+        return deltas
