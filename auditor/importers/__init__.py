@@ -1,0 +1,47 @@
+"""From a file or a fitted object to a Model. docs/sources.md says what is supported and what is refused."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from auditor.errors import InputError
+from auditor.importers.source import Options, identify, reading
+from auditor.model.feature import Label
+from auditor.model.model import Model
+
+__all__ = ["load_model"]
+
+
+def load_model(
+    source: Any,
+    *,
+    all_trees: bool = False,
+    missing: float | None = None,
+    categories: Mapping[str, Sequence[Label]] | None = None,
+) -> Model:
+    """Import a path, a fitted object, a document in the model format, or anything with `to_model()`.
+
+    all_trees: keep the trees grown after early stopping's best iteration.
+    missing: the number that XGBoost was told to treat as missing, which its files do not record.
+    categories: per column, the labels in the order of their codes, where the file's are absent or ambiguous.
+    """
+    found = identify(source)
+    with reading(found):
+        options = Options.checked(all_trees, missing, categories)
+        if found.kind == "treeproof":
+            model = found.content if isinstance(found.content, Model) else Model(found.content)
+            if any(model.source.get("options", {}).get(k) != v for k, v in options.to_json().items()):
+                raise InputError("the model is already imported; give import options with its source file")
+            return model
+        importer = found.importer()
+        if unused := set(options.to_json()) - set(importer.OPTIONS):
+            raise InputError(f"the option `{min(unused)}` does not apply to a {found.library} model")
+        ensemble = importer.read(found.content, options)
+        origin = {
+            "library": found.library,
+            "sha256": found.sha256,
+            "options": (ensemble.options or options).to_json(),
+            "notes": ensemble.notes,
+        }
+        return Model(ensemble.document({key: value for key, value in origin.items() if value}))
