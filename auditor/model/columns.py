@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,9 +17,20 @@ _SEPARATOR = re.compile(r"__|==|[_=:.\- ]")
 _DEFAULT_NAME = re.compile(r"(f|x|Column_|feature_)?\d+")
 
 
+def words(text: str) -> list[str]:
+    """Text without its letter case, its spaces, and the differences between Unicode's ways to write one letter."""
+    return unicodedata.normalize("NFKC", text).casefold().split()
+
+
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces, and with underscores for the other spaces."""
-    return "_".join(name.casefold().split())
+    return "_".join(words(name))
+
+
+def stems(name: str) -> list[tuple[str, str]]:
+    """The ways to read a name as `<column><separator><label>`, longest column first."""
+    cuts = reversed(list(_SEPARATOR.finditer(name, 1)))
+    return [(name[: cut.start()], name[cut.end() :]) for cut in cuts if name[cut.end() :]]
 
 
 class Header:
@@ -75,10 +87,9 @@ def infer_groups(features: Sequence[Feature], column_names: Iterable[object]) ->
     groups: dict[str, dict[str, Label]] = {}
     for f, column in zip(features, own):
         if column is None and f.type != "categorical":
-            for cut in reversed(list(_SEPARATOR.finditer(f.name, 1))):
-                source = header.find(f.name[: cut.start()])
-                if source is not None and source not in taken and f.name[cut.end() :]:
-                    groups.setdefault(header.names[source], {})[f.name] = f.name[cut.end() :]
+            for stem, label in stems(f.name):
+                if (source := header.find(stem)) is not None and source not in taken:
+                    groups.setdefault(header.names[source], {})[f.name] = label
                     break
     return groups
 

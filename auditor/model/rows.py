@@ -7,7 +7,8 @@ missing value is NaN.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,9 +18,9 @@ from numpy.typing import NDArray
 from auditor.errors import InputError
 from auditor.model.columns import Groups, Plan, infer_groups, listed, plan
 from auditor.model.feature import LARGEST, Feature, Label
-from auditor.model.values import Labels, is_missing, number, numeral, truth
+from auditor.model.values import SHEET_ERRORS, Labels, is_missing, loosely, number, numeral, truth
 
-__all__ = ["Coded", "Column", "check_accepted", "encode_columns", "encode_frame", "encode_row", "infer_groups"]
+__all__ = ["check_accepted", "encode_frame", "encode_row", "infer_groups"]
 
 Floats = NDArray[np.float64]
 
@@ -29,6 +30,16 @@ class Coded(NamedTuple):
 
     values: list[Any]
     codes: NDArray[np.integer[Any]]
+
+    def each(self, meaning: Callable[[Any], Any]) -> list[Any]:
+        """The meaning of every value. A fault is placed at the first row that holds it."""
+        meanings = []
+        try:
+            for value in self.values:
+                meanings.append(meaning(value))
+        except InputError as error:
+            raise CellError(int(np.argmax(self.codes == len(meanings))), error) from None
+        return meanings
 
 
 Column = NDArray[Any] | Coded  # an array holds numbers
@@ -42,6 +53,15 @@ class CellError(InputError):
         self.row = int(row)
 
 
+@contextmanager
+def in_column(name: object, place: Callable[[int], str] | None) -> Iterator[None]:
+    """Put the row, as `place` names it, and the column in front of a CellError."""
+    try:
+        yield
+    except CellError as error:
+        raise InputError(f"{place(error.row) + ', ' if place else ''}column {name!r}: {error}") from None
+
+
 def encode_frame(
     features: Sequence[Feature], frame: Any, groups: Groups | None = None, *, keep_unseen: bool = False
 ) -> Floats:
@@ -50,7 +70,7 @@ def encode_frame(
     An unseen label that the model rejects is an error, unless `keep_unseen` leaves that to `check_accepted`.
     """
     if hasattr(frame, "iloc") and frame.ndim == 2:
-        names = _named(features, list(frame.columns))
+        names = positional(features, list(frame.columns))
         layout = plan(features, names, groups)
         return encode_columns(features, layout, names, len(frame), lambda c: column_of(frame.iloc[:, c]), keep_unseen)
     array = _array(frame, 2, len(features))
@@ -75,7 +95,7 @@ def encode_row(
             raise InputError(f"expected one row, but got a table of {len(row):,}; pick one, as in table.iloc[0]")
         return encode_frame(features, row, groups, keep_unseen=keep_unseen).reshape(-1)
     if isinstance(row, Mapping) or hasattr(row, "iloc"):
-        names, values = _named(features, list(row.keys())), [value for _, value in row.items()]
+        names, values = positional(features, list(row.keys())), [value for _, value in row.items()]
     else:
         names, values = [f.name for f in features], _array(row, 1, len(features)).tolist()
     layout, first = plan(features, names, groups), np.zeros(1, np.intp)
@@ -96,7 +116,7 @@ def encode_columns(
     """Encode a table, fetching one `column` at a time. `place` names a row in messages."""
     X = np.empty((rows, len(features)))
     for c in sorted({*layout.direct, *layout.one_hot}):
-        try:
+        with in_column(names[c], place):
             cells = column(c)
             if (i := layout.direct.get(c)) is not None:
                 X[:, i] = numbers(cells) if features[i].numeric else _categories(features[i], cells, keep_unseen)
@@ -105,8 +125,6 @@ def encode_columns(
                 for position, i in enumerate(members):
                     bits = hot == position
                     X[:, i] = bits if features[i].numeric else _categories(features[i], bits, keep_unseen)
-        except CellError as error:
-            raise InputError(f"{place(error.row) + ', ' if place else ''}column {names[c]!r}: {error}") from None
     return X
 
 
@@ -157,7 +175,7 @@ def coded(column: Column) -> Coded:
     return Coded(values.tolist(), codes)
 
 
-def _named(features: Sequence[Feature], names: list[Any]) -> list[Any]:
+def positional(features: Sequence[Feature], names: list[Any]) -> list[Any]:
     """pandas numbers the columns of an array that it wraps: they are in feature order."""
     numbered = all(type(name) is int for name in names) and names == list(range(len(features)))
     return [f.name for f in features] if numbered and not features[0].name.isdecimal() else names
@@ -176,13 +194,7 @@ def _plain(cells: NDArray[Any]) -> Column:
 
 
 def _each(column: Coded, meaning: Callable[[Any], float]) -> Floats:
-    meanings = np.empty(len(column.values))
-    for code, value in enumerate(column.values):
-        try:
-            meanings[code] = meaning(value)
-        except InputError as error:
-            raise CellError(int(np.argmax(column.codes == code)), error) from None
-    return meanings[column.codes]
+    return np.array(column.each(meaning), np.float64).take(column.codes)
 
 
 @lru_cache(maxsize=1024)
@@ -200,6 +212,8 @@ def _categories(feature: Feature, column: Column, keep_unseen: bool) -> Floats:
             return found
         if feature.type == "boolean":
             raise InputError(f"{value!r:.60} is not true or false, yes or no, 1 or 0")
+        if loosely(value) in SHEET_ERRORS:
+            raise InputError(f"{value!r} is a spreadsheet's error; correct it, or list it in `missing`")
         # Codes in place of labels, or labels in place of codes, would otherwise all pass as unseen.
         amount = numeral(value)
         if labels.integers and (amount is None or amount != int(amount)):

@@ -11,13 +11,13 @@ from numbers import Real
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.model.columns import fold, listed
+from auditor.model.columns import listed, words
 from auditor.model.feature import Label
 
 TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
-NUMBER = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?"  # unlike float(): no nan, inf or 1_000
-_NUMBER = re.compile(NUMBER)
-_NUMERAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?")
+SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # unlike float(): no nan, inf or 1_000
+_NUMERAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-][0-9]{1,3})?")
 
 
 def is_missing(value: object) -> bool:
@@ -30,7 +30,7 @@ def is_missing(value: object) -> bool:
 
 def truth(value: object) -> int | None:
     """1 or 0 for true or false, yes or no."""
-    return TRUTH.get(value.strip().casefold()) if isinstance(value, str) else None
+    return TRUTH.get(str(value).strip().casefold()) if isinstance(value, str | bool | np.bool_) else None
 
 
 def number(value: object) -> float:
@@ -49,26 +49,32 @@ def number(value: object) -> float:
         return math.inf
 
 
+def loosely(label: object) -> str:
+    """What the spellings of one label have in common."""
+    return " ".join(words(str(label))).removesuffix(".")
+
+
 class Labels:
-    """Finds a value among labels: exactly, then without case and stray spaces, then as the number it spells."""
+    """Finds a value among labels: exactly, then without case, spaces or a full stop, then as the number it spells."""
 
     def __init__(self, labels: Iterable[Label], underscores: bool = False) -> None:
         self.labels = list(labels)
-        self._underscores = underscores  # labels cut from column names may have had their spaces replaced
+        self._space = "_" if underscores else " "  # labels cut from column names may have had their spaces replaced
         self._codes: dict[tuple[int, object], list[int]] = {}
         for code, label in enumerate(self.labels):
             for key in self._keys(label):
                 self._codes.setdefault(key, []).append(code)
         self.digits = any(c.isdigit() for label in self.labels for c in str(label))
+        self.numerals = all(numeral(label) is not None for label in self.labels)
         self.integers = all(type(label) is int for label in self.labels)
 
     def _keys(self, value: object) -> list[tuple[int, object]]:
         text = str(value)
-        words = fold(text) if self._underscores else " ".join(text.casefold().split())
+        loose = loosely(text).replace(" ", self._space)
         amount = numeral(value)
-        if amount is None and words in TRUTH:
-            amount = Decimal(TRUTH[words])
-        return list(enumerate([text, text.strip(), words] + [amount] * (amount is not None)))
+        if amount is None and loose in TRUTH:
+            amount = Decimal(TRUTH[loose])
+        return list(enumerate([text, text.strip(), loose] + [amount] * (amount is not None)))
 
     def find(self, value: object) -> int | None:
         for key in self._keys(value):

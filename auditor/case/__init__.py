@@ -1,0 +1,1 @@
+"""Case files and tables: reading them, running checks and applying gates."""
