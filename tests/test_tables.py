@@ -30,8 +30,11 @@ ROWS.append([9, -2, "café", True])
 XY = [Feature("x"), Feature("y")]
 
 
-@pytest.fixture
-def save(tmp_path):
+@pytest.fixture(params=["plain", "bulk"])
+def save(tmp_path, request, monkeypatch):
+    if request.param == "bulk":
+        monkeypatch.setattr(table_files, "BULK_FROM", 0)
+
     def write(content):
         path = tmp_path / "rows"
         if isinstance(content, dict):
@@ -226,6 +229,30 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(kind, save):
         with suppress(InputError):
             read_frame(save(bytes(damaged)))
     assert refused
+
+
+def test_the_bulk_reader_agrees_with_the_plain_one(tmp_path, monkeypatch):
+    cells = ["1", "-2.5", "", "1.234", "3,5", "1,234", '"7"', " 8", "9 ", "1e3", "+.5", "5.", "1e", "-0", "1e-400"]
+    cells += ["nan", "0x1", '"a;b"', '"', '""', ' "4"', '"4" ', 'a"b', '"1\n2"', "1\0", ",", "\n", "\r", "Total"]
+    rng, path, read = np.random.default_rng(0), tmp_path / "rows.csv", 0
+
+    def outcome(bulk_from):
+        monkeypatch.setattr(table_files, "BULK_FROM", bulk_from)
+        try:
+            table = read_table(path, XY, extra=["x", "note"])
+        except InputError as error:
+            return str(error)
+        return np.nan_to_num(table.X, nan=99).tobytes(), table.extra, table.lines.tolist()
+
+    for _ in range(1500):
+        pool = ["1", "", *(cells[i] for i in rng.integers(len(cells), size=2))]
+        rows = [";".join(pool[i] for i in rng.integers(4, size=3)) for _ in range(3)]
+        head = ["", "\ufeff", "Title\n\n", '"Two\nlines"\n'][rng.integers(4)]
+        path.write_bytes((head + ["\n", "\r\n", "\r"][rng.integers(3)].join(["x;y;note", *rows])).encode())
+        plain = outcome(2**30)
+        assert plain == outcome(0), path.read_bytes()
+        read += not isinstance(plain, str)
+    assert read > 300
 
 
 def test_inferred_types(save):

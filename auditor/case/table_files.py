@@ -29,6 +29,7 @@ from auditor.errors import InputError, at, unknown
 from auditor.model.columns import Header, fold, listed, stems
 from auditor.model.rows import Column, column_of
 
+BULK_FROM = 2**22  # bytes; below it Python's csv is done before Arrow has loaded
 LONGEST_LINE = 2**20
 MOST_UNPACKED = 2**29  # of a workbook
 MOST_EXPANSION = 100  # of a workbook that unpacks to more than 16 MiB
@@ -47,7 +48,7 @@ def open_grid(source: Any, expected: Iterable[str], encoding: str, sheet: str | 
     names = {fold(part) for name in expected for part in (name, *(stem for stem, _ in stems(name)))}
     with at(os.fspath(source)):
         try:
-            with open(source, "rb") as file:
+            with open(os.fspath(source), "rb") as file:
                 _check_bytes(os.fstat(file.fileno()).st_size)
                 magic = file.peek(4)[:4]
                 if magic == b"\xd0\xcf\x11\xe0":
@@ -125,6 +126,12 @@ def _text(file: io.BufferedReader, expected: set[str], encoding: str) -> Grid:
             if not header:
                 raise InputError("there is no table here; it needs a header and at least one row")
             names = header_names(*header)
+            reopens = file.seekable() and not file.name.startswith("/dev/")  # /dev/stdin may share its position
+            if reopens and encoding == "utf-8" and os.fstat(file.fileno()).st_size >= BULK_FROM:
+                from auditor.case.table_bulk import bulk_grid
+
+                if grid := bulk_grid(file.name, names, separator, end):
+                    return grid
             return text_grid(names, _records(chain(head[end:], lines), separator, end, strict=True), separator)
         except UnicodeError:
             raise InputError(

@@ -24,7 +24,7 @@ HEAD = 50  # the header is among this many records
 Record = tuple[int, Sequence[Any]]  # a line number, and its cells
 Cells = Column | list[str]
 
-_PADDING = " \t\xa0,;\0"  # a file saved twice, under two separators, has cells of bare separators
+PADDING = " \t\xa0,;\0"  # a file saved twice, under two separators, has cells of bare separators
 _FIGURE = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?", re.IGNORECASE)
 
@@ -38,6 +38,8 @@ class Grid:
     column: Callable[[int], Cells]
     lines: NDArray[np.int64] | None = None
     semicolons: bool = False
+    # A shortcut, where there is one: a column's numbers if its one mark is the decimal mark, and cells that have it.
+    floats: Callable[[int], tuple[NDArray[np.float64], list[str]] | None] = lambda c: None
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -48,7 +50,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def filled(cells: Sequence[Any]) -> list[str]:
-    return [text for cell in cells if (text := str(cell).strip(_PADDING))]
+    return [text for cell in cells if (text := str(cell).strip(PADDING))]
 
 
 def find_header(head: Sequence[Record], expected: set[str]) -> tuple[int, int]:
@@ -94,7 +96,7 @@ def text_grid(names: list[str], records: Iterable[Record], separator: str) -> Gr
     def column(c: int) -> list[str]:
         return "\0".join(parts[c]).split("\0")
 
-    _check_last(last[: len(parts)], lines, column)
+    check_last(last[: len(parts)], lines, column)
     return Grid(names[: len(parts)], len(lines), column, np.array(lines), separator == ";")
 
 
@@ -102,7 +104,7 @@ def _text_rows(records: Iterable[Record], width: int, named: int, lines: array[i
     """The records that are not blank. One of another width has lost a cell or split one, which shifts the rest."""
     longest = width
     for line, cells in records:
-        if cells and (cells[0].strip(_PADDING) or "".join(cells).strip(_PADDING)):
+        if cells and (cells[0].strip(PADDING) or "".join(cells).strip(PADDING)):
             if len(cells) != width:
                 if not lines:  # rows may end in separators that the header lacks, if the first does
                     longest = max(width, len(cells))
@@ -123,11 +125,11 @@ def sheet_grid(names: list[str], records: Iterable[Record]) -> Grid:
             last = [*cells[: len(names)], *[""] * (len(names) - len(cells))]
             for c, column in columns.items():
                 column.append(last[c])
-    _check_last(last, lines, lambda c: columns.get(c, []))
+    check_last(last, lines, lambda c: columns.get(c, []))
     return Grid(names, len(lines), lambda c: distinct(columns[c]), np.array(lines))
 
 
-def _check_last(cells: Sequence[Any], lines: Sequence[int], column: Callable[[int], list[Any]]) -> None:
+def check_last(cells: Sequence[Any], lines: Any, column: Callable[[int], list[Any]]) -> None:
     """Refuse a row of totals, which would otherwise be audited as a case."""
     c = next((c for c, cell in enumerate(cells) if filled([cell])), None)
     if c is not None and len(lines) > 1 and _TOTAL.fullmatch(str(cells[c]).strip()) and column(c).count(cells[c]) < 2:

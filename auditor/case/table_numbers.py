@@ -50,6 +50,8 @@ class Reader:
 
     def is_numeric(self, c: int) -> bool:
         """Whether a column is meant as numbers: any text in it is rare, or a usual sign for no value."""
+        if self._grid.floats(c):
+            return True
         cells = self._grid.column(c)
         if isinstance(cells, np.ndarray):
             return cells.dtype.kind != "b"
@@ -71,7 +73,10 @@ class Reader:
 
     def numbers(self, c: int) -> Column:
         """A numeric column. A cell that is no number stays as it is, for the encoder to report."""
-        cells = self._grid.column(c)
+        x, marked = self._grid.floats(c) or (None, [])
+        if marked and (self._decimal or _decisive(marked)) != ("." if "." in marked[0] else ","):
+            x = None
+        cells = self._grid.column(c) if x is None else x
         if isinstance(cells, list):
             with suppress(ValueError):
                 cells = self._plain(c, cells)
@@ -138,10 +143,14 @@ class Reader:
         return self._marks[c]
 
     def _shows(self, c: int, values: list[Any] | None = None) -> str | None:
-        """The mark of the column's first number that has only one reading."""
         if c not in self._shown:
             cells = values or self._grid.column(c)
             values = cells if isinstance(cells, list) else cells.values if isinstance(cells, Coded) else []
-            marked = (marks(v) for v in values if isinstance(v, str) and ("." in v or "," in v))
-            self._shown[c] = next((possible[0] for possible in marked if len(possible) == 1), None)
+            self._shown[c] = _decisive(values)
         return self._shown[c]
+
+
+def _decisive(values: list[Any]) -> str | None:
+    """The mark of the first number that has only one reading."""
+    marked = (marks(value) for value in values if isinstance(value, str) and ("." in value or "," in value))
+    return next((possible[0] for possible in marked if len(possible) == 1), None)

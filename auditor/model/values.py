@@ -39,7 +39,8 @@ def number(value: object) -> float:
         return math.nan
     if isinstance(value, str) and not _NUMBER.fullmatch(value.strip()):
         raise InputError(
-            f"{value!r:.60} is not a number; correct it or, if it stands for no value, list it in `missing`"
+            f"{value!r:.60} is not a number; correct it, list it in `missing` if it stands for no value, or remove "
+            "the row if it holds units or notes"
         )
     if not isinstance(value, str | Real | Decimal | np.bool_):
         raise InputError(f"{value!s:.60} is a {type(value).__name__}, not a number")

@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def add_leaves(f: Forest, X: Floats, total: Floats) -> None:
     """Add each row's leaves to `total`."""
     block = np.empty((BLOCK, 2 * X.shape[1]))
@@ -44,7 +44,7 @@ def add_leaves(f: Forest, X: Floats, total: Floats) -> None:
                 total[start + r, np.uint32(f.output[tree])] += f.value[node[r]]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
 def _step(f: Forest, block: Floats, node: Indices, moving: Indices, count: int) -> int:
     """Take the first `count` rows of `moving` one level down, and keep there those that are not yet at a leaf."""
     kept, by_label = 0, len(f.bits) > 1
@@ -56,7 +56,7 @@ def _step(f: Forest, block: Floats, node: Indices, moving: Indices, count: int) 
         if by_label:
             bit = min(f.first[at] + np.uint64(min(max(x, 0.0), 2.0**31)), f.last[at])
             yes |= (x >= 0) & (f.bits[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & 1 == 1)
-        no = f.no[at]
+        no = np.int64(f.no[at])
         at = np.uint32(no + yes * (at + 1 - no))
         node[r] = at
         moving[np.uint32(kept)] = r
