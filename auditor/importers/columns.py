@@ -47,9 +47,9 @@ def float64(values: Array) -> Array:
     return values.astype(np.float64)
 
 
-def lookup(values: Sequence[Any] | Array, other: Any, dtype: Any = np.float64) -> Step:
-    """The first step for a categorical feature: each label's value, and that of an unseen one. Missing stays NaN."""
-    table = np.array([*values, other, np.nan], dtype)
+def lookup(values: Sequence[Any] | Array, other: Any, dtype: Any = np.float64, missing: Any = np.nan) -> Step:
+    """The first step for a categorical feature: the value of each label, of an unseen one and of a missing one."""
+    table = np.array([*values, other, missing], dtype)
     return lambda index: table[np.nan_to_num(index, nan=-1).astype(np.intp)]
 
 
@@ -88,11 +88,13 @@ def cut(column: Column, precision: str, mode: Array, threshold: Array) -> tuple[
     return first, np.where(first == last, LARGEST["float64"], _number(low))
 
 
-def equal_range(column: Column, precision: str, value: float) -> tuple[float, float] | None:
-    """The inputs that a column which never decreases turns into `value`."""
-    goes_left, last = cut(column, precision, np.array([LT, LE]), np.array([value, value], np.float64))
-    low = np.nextafter(last[0], np.inf) if goes_left[0] else -LARGEST[precision]
-    return (float(low), float(last[1])) if goes_left[1] and low <= last[1] else None
+def range_of(column: Column, low: float, high: float) -> tuple[float, float] | None:
+    """The inputs that a column turns into values from low to high, if there are any."""
+    ends = column(np.array([-1.0, 1.0]) * LARGEST["float64"])
+    modes, limits = ([LT, LE], [low, high]) if ends[0] <= ends[1] else ([GT, GE], [high, low])
+    goes_left, last = cut(column, "float64", np.array(modes), np.array(limits, np.float64))
+    first = np.nextafter(last[0], np.inf) if goes_left[0] else -LARGEST["float64"]
+    return (float(first), float(last[1])) if goes_left[1] and first <= last[1] else None
 
 
 def _number(rank: Array) -> Array:

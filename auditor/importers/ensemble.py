@@ -23,8 +23,9 @@ UNIT = {"float32": 2.0**-24, "float64": 2.0**-53}
 class Answer(NamedTuple):
     """What a library computes for some rows: rows × outputs, or None where it offers no such thing."""
 
-    scores: Array | None
+    scores: Array
     predictions: Array | None
+    decisions: Array | None = None  # per row, the label of its class
 
 
 Predictor = Callable[[Array], Answer]

@@ -264,7 +264,6 @@ def _set_objective(ensemble: Ensemble, words: list[str], content: Any) -> None:
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:
     import lightgbm
-    import pandas as pd
 
     text = _text(content, options)
     # With tree_sizes, LightGBM parses in threads, and aborts the process if a size is wrong.
@@ -276,21 +275,16 @@ def predictor(content: Any, options: Options, model: Model) -> Predictor:
     heading, blocks, _ = _parts(text)
     rounds = len(blocks) // len(model.outputs)
     saved = [[as_label(label) for label in labels] for labels in booster.pandas_categorical or ()]
-    given = {name.replace(" ", "_") for name in options.categories}
+    labelled = [*saved, *options.categories.values()]
+
+    def codes(feature: Feature, values: Array) -> Array:
+        if list(feature.categories) in labelled:
+            return np.where(values < len(feature.categories), values, np.nan)
+        return decoded(feature, values)
 
     def predict(rows: Array) -> Answer:
-        data, k = {}, 0
-        labelled = [f.name for f in model.features if list(f.categories) in saved]
-        for feature, values in zip(model.features, rows.T):
-            data[feature.name] = values if feature.name in given else decoded(feature, values)
-            spare = len([n for n in labelled if n not in data]) >= len(saved) - k
-            if k < len(saved) and list(feature.categories) == saved[k] and not (spare and feature.name not in given):
-                originals = lookup(booster.pandas_categorical[k], "\0 unseen", object)(values)
-                data[feature.name], k = pd.Categorical(originals), k + 1
-        frame = pd.DataFrame(data)
-        raw = booster.predict(frame, raw_score=True, num_iteration=rounds)
-        return Answer(
-            raw / rounds if "average_output" in heading else raw, booster.predict(frame, num_iteration=rounds)
-        )
+        data = np.column_stack([codes(feature, values) for feature, values in zip(model.features, rows.T)])
+        raw = booster.predict(data, raw_score=True, num_iteration=rounds)
+        return Answer(raw / rounds if "average_output" in heading else raw, booster.predict(data, num_iteration=rounds))
 
     return predict

@@ -48,7 +48,7 @@ def check_shape(left: Array, right: Array) -> None:
     """Refuse anything but a tree rooted at node 0, perhaps beside nodes that pruning has cut loose."""
     splits = np.flatnonzero(left >= 0)
     children = np.concatenate([left[splits], right[splits]])
-    if not len(left) or ((children < 0) | (children >= len(left))).any():
+    if not len(left) or left.min() < -1 or ((children < 0) | (children >= len(left))).any():
         raise InputError("a branch leads to a node that does not exist")
     parent = np.arange(len(left))
     parent[children] = np.tile(splits, 2)

@@ -10,7 +10,7 @@ import numpy as np
 
 from auditor.errors import InputError, at
 from auditor.importers.accessors import trees_through_treelite
-from auditor.importers.columns import IN, Array, Column, equal_range, float32, lookup
+from auditor.importers.columns import IN, Array, Column, float32, lookup, range_of
 from auditor.importers.decoding import read_ubjson
 from auditor.importers.ensemble import (
     MOST_OUTPUTS,
@@ -212,7 +212,7 @@ def _inputs(
             codes.setdefault(int(tree.column[node]), set()).update(tree.members[node].astype(int).tolist())
     given, stored = given_labels(options, names), forest.get("cats", {}).get("enc", ())
     absent = np.float32(np.nan if options.missing is None else options.missing)
-    band = None if options.missing is None else equal_range(Column(0, (float32,)), "float32", float(absent))
+    band = None if options.missing is None else range_of(Column(0, (float32,)), float(absent), float(absent))
     features, columns = [], []
     for i, name in enumerate(names):
         with at(f"feature {name!r}"):
