@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The errors that users see."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -26,3 +26,11 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
         return InputError(f"unknown {what} {name!r}; did you mean {folded[near[0]]!r}?")
     listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
     return InputError(f"unknown {what} {name!r}; choose from {listed}")
+
+
+class UndecidedError(Exception):
+    """A question that has neither a proof nor a witness, and no partial answer to return."""
+
+    def __init__(self, message: str, reason: str = "rounding") -> None:
+        super().__init__(message)
+        self.reason = reason

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
@@ -70,7 +71,9 @@ class Model:
         """The index of the output that the user picked, by name or number."""
         if which is None:
             if len(self.outputs) > 1:
-                raise InputError(f"the model has several outputs; pick one with `output`: {', '.join(self.outputs[:12])}")
+                raise InputError(
+                    f"the model has several outputs; pick one with `output`: {', '.join(self.outputs[:12])}"
+                )
             return 0
         if isinstance(which, int) and 0 <= which < len(self.outputs):
             return which
@@ -88,8 +91,12 @@ class Model:
 
     def span(self, output: int) -> float:
         """The leaf span: Σ largest leaf − Σ smallest leaf."""
+        return self._spans[output]
+
+    @cached_property
+    def _spans(self) -> list[float]:
         low, high = self.leaf_ranges
-        return float(sum((high - low)[self.nodes.output == output].tolist()))
+        return [math.fsum((high - low)[self.nodes.output == o].tolist()) for o in range(len(self.outputs))]
 
     @cached_property
     def magnitude(self) -> float:
@@ -196,4 +203,6 @@ def _read_trees(trees: list[dict[str, Any]], features: tuple[Feature, ...], outp
             raise InputError(f"trees[{t}].nodes[{len(rows)}]: {error}") from None
         table[first : first + len(rows)] = rows
     output = np.array([tree.get("output", 0) for tree in trees], np.int64)
-    return Nodes(start, output, table["feature"].copy(), table["number"].copy(), table["missing"].copy(), no, list(sets))
+    return Nodes(
+        start, output, table["feature"].copy(), table["number"].copy(), table["missing"].copy(), no, list(sets)
+    )

@@ -1,0 +1,1035 @@
+"""Re-checks treeproof certificates: python checker.py CERTIFICATE-OR-FOLDER
+
+This file is all that a reader has to trust. It uses the standard library alone, computes in integers and fractions,
+derives cells, grid and allowance from the model file, replays proofs and never searches. Every field is hostile.
+docs/certificates.md specifies what it checks.
+
+Exit status: 0 all proven, 1 something refuted, 2 bad arguments, 3 undecided, 4 evidence invalid or incomplete.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import re
+import runpy
+import sys
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Context, Decimal, localcontext
+from fractions import Fraction
+from functools import cache, reduce
+from itertools import accumulate, pairwise, permutations
+from operator import getitem, or_, xor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+PROVEN, REFUTED, BAD_INPUT, UNDECIDED, INVALID = range(5)
+MOST_BYTES, MOST_LEAVES = 1 << 30, 1 << 22
+LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
+ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
+LINKS: dict[str, Callable[[float], float]] = {  # for sentences only
+    "identity": lambda s: s,
+    "softmax": lambda s: s,
+    "exp": lambda s: math.exp(min(s, 709)),
+    "sigmoid": lambda s: 1 / (1 + math.exp(min(-s, 709))),
+    "softplus": lambda s: max(s, 0) + math.log1p(math.exp(-abs(s))),
+    "signed_square": lambda s: s * abs(s),
+}
+Box = list[int]  # per variable, its cells as bits
+Input = dict[str, Any]  # per variable, a raw value
+Leaf = tuple[int, dict[int, int]]  # a value, and the cells that its path leaves to each variable on it
+Sum = tuple[tuple[int, int, int], ...]  # of scores, each (sign, side, output); side 1 is the second of a pair
+
+
+# Reading
+
+
+class Invalid(Exception):
+    """The evidence does not establish its claim."""
+
+
+def need(condition: object, fault: str) -> None:
+    if not condition:
+        raise Invalid(fault)
+
+
+def typed(value: Any, *kinds: type) -> Any:
+    need(type(value) in kinds, f"{value!r:.60} is not of type {kinds[0].__name__}")
+    return value
+
+
+def fields(value: Any, names: str) -> list[Any]:
+    """The values of exactly these keys, so that nothing unchecked can ride along."""
+    need(set(typed(value, dict)) == set(names.split()), f"expected the keys {names}, found {list(value)!r:.200}")
+    return [value[name] for name in names.split()]
+
+
+def listed(value: Any, length: int) -> list[Any]:
+    need(len(typed(value, list)) == length, f"expected a list of {length}, found one of {len(value)}")
+    return list(value)
+
+
+def item(items: list[Any], index: Any) -> Any:
+    need(0 <= typed(index, int) < len(items), f"the index {index} is out of range")
+    return items[index]
+
+
+def real(value: Any) -> float:
+    need(math.isfinite(typed(value, float, int)) and float(value) == value, f"{value!r:.60} is not a float64")
+    return float(value)
+
+
+def exact(text: Any, pattern: str = r"-?\d{1,40}") -> Fraction:
+    need(re.fullmatch(pattern, typed(text, str)), f"{text!r:.60} is not a number of the form {pattern}")
+    return Fraction(text)
+
+
+def read_json(path: Path) -> tuple[Any, str]:
+    """A file's content and its SHA-256."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        need(len(dict(pairs)) == len(pairs), "a key appears twice")
+        return dict(pairs)
+
+    need(path.is_file() and path.stat().st_size <= MOST_BYTES, f"{path.name!r} is absent, or larger than 1 GiB")
+    data = path.read_bytes()
+    return json.loads(data, object_pairs_hook=unique), hashlib.sha256(data).hexdigest()
+
+
+def runs(cells: int) -> Iterator[tuple[int, int]]:
+    """Each run of set bits, as (first, end)."""
+    while cells:
+        first = (cells & -cells).bit_length() - 1
+        cells += 1 << first
+        end = (cells & -cells).bit_length() - 1
+        cells -= 1 << end
+        yield first, end
+
+
+def span(first: int, end: int) -> int:
+    return (1 << end) - (1 << first) if first < end else 0
+
+
+# The model and its arithmetic
+
+
+class Model:
+    def __init__(self, document: Any) -> None:
+        keys = "format version features outputs link classes cutoff sum trees source"
+        name, version, features, outputs, link, self.classes, _, adding, trees, _ = fields(document, keys)
+        need((name, version) == ("treeproof-model", 1), "the model's format or version is unknown")
+        self.features = {typed(f["name"], str): f for f in typed(features, list)}
+        need(len(self.features) == len(features), "the model lists a feature twice")
+        self.names, self.base = [o["name"] for o in outputs], [real(o["base"]) for o in outputs]
+        self.link, self.scale, self.slack = link["name"], Fraction(real(link["scale"])), Fraction(real(adding["slack"]))
+        self.roundoff, self.extra = ROUNDOFF[adding["precision"]], typed(adding["extra_operations"], int)
+        need(self.link in LINKS and self.scale > 0 and min(self.slack, self.extra) >= 0, "the model's sum is malformed")
+        need(self.link != "identity" or self.scale == 1, "the identity link takes no scale")
+        self.trees = [self.tree(typed(tree["nodes"], list)) for tree in trees]
+        self.members: list[list[int]] = [[] for _ in outputs]  # each output's trees
+        for t, tree in enumerate(trees):
+            item(self.members, tree["output"]).append(t)
+        self.leaves = [[node for node in tree if type(node) is float] for tree in self.trees]
+        sums = [[abs(b), *(max(map(abs, self.leaves[t])) for t in ts)] for b, ts in zip(self.base, self.members)]
+        self.k = min(56 - math.frexp(max(map(math.fsum, sums)))[1], 1000)
+
+    def tree(self, nodes: list[Any]) -> list[Any]:
+        """Leaves become floats, and splits [column, test, missing, index of the no child]."""
+        tree: list[Any] = []
+        waiting: list[Any] = [[0] * 4]
+        for node in nodes:
+            if not tree or type(tree[-1]) is float:
+                need(waiting, "a tree goes on after its end")
+                waiting.pop()[3] = len(tree)
+            if type(node) is list:
+                column, test, missing = node
+                numeric = self.features[column]["type"] == "numeric"
+                waiting.append([column, real(test) if numeric else frozenset(typed(test, list)), missing is True, 0])
+            tree.append(waiting[-1] if type(node) is list else real(node))
+        need(not waiting, "a tree is cut off")
+        return tree
+
+    def seen(self, column: str, value: Any) -> Any:
+        """A value as the splits see it."""
+        band = self.features[column].get("missing_range")
+        return None if band and value is not None and band[0] <= value <= band[1] else value
+
+    def allowance(self, output: int, k: int) -> int:
+        """δ: how many steps of the grid the library's own score can be from the integer one."""
+        terms = [[self.base[output]], *(self.leaves[t] for t in self.members[output])]
+        rounding = sum(any(math.ldexp(on_grid(x, k), -k) != x for x in term) for term in terms)
+        magnitude = rounding + sum(on_grid(max(map(abs, term)), k) for term in terms)
+        nu = (len(terms) - 1 + self.extra) * self.roundoff
+        need(nu < 1, "the sum has too many operations for its precision")
+        return int(rounding + math.ceil(nu / (1 - nu) * magnitude + self.slack * Fraction(2) ** k))
+
+    def link_error(self, y: Fraction) -> Fraction:
+        floor = 1 if self.link in ("sigmoid", "softplus", "softmax") else Fraction(1, 2**100)
+        return (self.link != "identity") * 16 * (self.roundoff or ROUNDOFF["float64"]) * (abs(y) + floor)
+
+    def inverse(self, y: Fraction) -> list[Fraction]:
+        """An interval that holds the score whose prediction is y; ±2^200 where there is none."""
+        need(self.link != "softmax", "a softmax probability is no function of one score")
+        if self.link == "identity":
+            return [y, y]
+        if (y <= 0 and self.link != "signed_square") or (y >= 1 and self.link == "sigmoid"):
+            return [Fraction(2**200 if y > 0 else -(2**200))] * 2
+        y = y / (1 - y) if self.link == "sigmoid" else y
+        with localcontext(Context(prec=60)):
+            d = Decimal(y.numerator) / y.denominator
+            if self.link == "softplus" and d > Decimal("1e-35"):
+                s = Fraction(d + (1 - (-min(d, Decimal(1000))).exp()).ln())
+            else:
+                s = Fraction(abs(d).sqrt().copy_sign(d) if self.link == "signed_square" else d.ln())
+        return [(s + side * (abs(s) + 1) / 10**24) / self.scale for side in (-1, 1)]
+
+
+def on_grid(x: float, k: int) -> int:
+    return round(math.ldexp(x, k))
+
+
+def goes_yes(split: list[Any], x: Any) -> bool:
+    return split[2] if x is None else x <= split[1] if type(split[1]) is float else x in split[1]  # type: ignore[no-any-return]
+
+
+# The domain
+
+
+class Variable:
+    """A feature, or a one-hot group, cut into cells: numbers or labels, then any other label, then missing."""
+
+    def __init__(self, entry: Any, models: list[Model]) -> None:
+        self.name, self.one_hot = typed(entry["name"], str), typed(entry.get("one_hot", {}), dict)
+        self.columns, self.numeric = list(self.one_hot) or [self.name], "range" in entry
+        uses = [m.features[column] for m in models for column in self.columns if column in m.features]
+        kinds = {f["type"] for f in uses}
+        need(all(any(c in m.features for m in models) for c in self.columns), f"no model has all of {self.columns!r}")
+        self.missing, self.boolean = typed(entry["missing"], bool), kinds == {"boolean"} and not self.one_hot
+        need(not self.missing or all(f["missing"] is True for f in uses), f"{self.name!r} cannot be missing")
+        self.low: list[float] = []
+        self.values: list[Any] = []  # one in each cell
+        if self.numeric:
+            _, ends, self.integer, _ = fields(entry, "name range integer missing")
+            need(kinds == {"numeric"}, f"{self.name!r} is not numeric")
+            self.cut(self.ends(ends), uses, models)
+        else:
+            _, labels, self.other, *_ = fields(entry, "name categories other missing" + " one_hot" * bool(self.one_hot))
+            self.known = set(self.one_hot.values()) or {c for f in uses for c in f.get("categories", [False, True])}
+            self.values = [self.label(c) for c in typed(labels, list)]
+            need(len(set(labels)) == len(labels) and set(labels) <= self.known, f"{self.name!r} has a wrong label")
+            if self.one_hot:
+                need(kinds <= {"numeric", "boolean"} and not self.missing, f"{self.name!r} is no one-hot group")
+                need(len(self.known) == len(self.one_hot), f"{self.name!r} repeats a label")
+            else:
+                need(self.boolean or kinds == {"categorical"}, f"{self.name!r} is not categorical")
+                for f in (f for f in uses if f.get("other") is not True):
+                    accepted = set(f.get("categories", [False, True]))
+                    need(not self.other and set(labels) <= accepted, f"a model rejects a category of {self.name!r}")
+            self.index = {label: cell for cell, label in enumerate(labels)}
+            self.values += [object()] * typed(self.other, bool)
+        self.present = len(self.values)
+        self.values += [None] * self.missing
+        self.full = span(0, len(self.values))
+
+    def cut(self, ends: list[float], uses: list[Any], models: list[Model]) -> None:
+        largest = min(LARGEST[f["precision"]] for f in uses)
+        cuts = {n[1] for m in models for tree in m.trees for n in tree if type(n) is list and n[0] == self.name}
+        for band in filter(None, (f["missing_range"] for f in uses)):
+            cuts |= {math.nextafter(real(band[0]), -math.inf), real(band[1])}
+        for before, last in pairwise([-math.inf, *sorted(cuts | {LARGEST["float64"]})]):
+            low, high = self.inward(
+                max(math.nextafter(before, math.inf), ends[0], -largest), min(last, ends[1], largest)
+            )
+            if low <= high:
+                self.low.append(low)
+                self.values.append(high)
+
+    def inward(self, low: float, high: float) -> tuple[float, float]:
+        return (float(math.ceil(low)), float(math.floor(high))) if self.integer is True and low <= high else (low, high)
+
+    @staticmethod
+    def ends(pair: Any) -> list[float]:
+        return [side * LARGEST["float64"] if x is None else real(x) for side, x in zip((-1, 1), listed(pair, 2))]
+
+    def label(self, value: Any) -> Any:
+        return typed(value, bool) if self.boolean else typed(value, str, int)
+
+    def cell(self, value: Any) -> int:
+        if value is None:
+            cell = self.present if self.missing else -1
+        elif self.numeric:
+            cell = bisect_right(self.low, real(value)) - 1
+            if cell < 0 or value > self.values[cell] or (self.integer is True and value != math.floor(value)):
+                cell = -1
+        else:
+            cell = self.index.get(self.label(value), self.present - 1 if self.other and value not in self.known else -1)
+        need(cell >= 0, f"{value!r:.60} is outside the domain of {self.name!r}")
+        return cell
+
+    def cells(self, part: Any) -> int:
+        """The cells that meet one part of a term."""
+        *values, missing = fields(part, "range missing" if self.numeric else "categories other missing")
+        cells = (typed(missing, bool) and self.missing) << self.present
+        if not self.numeric:
+            need(all(self.label(c) in self.known for c in typed(values[0], list)), f"{self.name!r} has a wrong label")
+            cells |= sum({1 << self.index[c] for c in values[0] if c in self.index})
+            return int(cells | (1 << self.present - 1 if typed(values[1], bool) and self.other else 0))
+        low, high = (1, 0) if values[0] is None else self.inward(*self.ends(values[0]))
+        first = bisect_left(self.values, low, hi=self.present)
+        return int(cells | (span(first, bisect_right(self.low, high)) if low <= high else 0))
+
+    def admits(self, part: Any, value: Any) -> bool:
+        if value is None or not self.numeric:
+            return bool(self.cells(part) >> self.cell(value) & 1)
+        return part["range"] is not None and bool(self.ends(part["range"])[0] <= value <= self.ends(part["range"])[1])
+
+    def feeds(self, column: str, value: Any) -> Any:
+        return value == self.one_hot[column] if self.one_hot else value
+
+    def literals(self, cells: int) -> list[int]:
+        """The literals of a set of cells, each as the cells that it admits. A two-sided range is two."""
+        for first, end in runs(cells & span(0, len(self.low))):
+            if first > 0 and end < self.present:
+                return [cells | span(first, self.present), cells | span(0, end)]
+        return [cells] * (cells != self.full)
+
+
+# Split trees
+
+
+class Table:
+    """The leaves of a sum of trees on a box, as the bits of one integer: each tree in whole words, best leaf first."""
+
+    def __init__(self, base: int, trees: list[list[Leaf]], box: Box) -> None:
+        self.base, self.box, self.trees = base, box, [sorted(tree, key=lambda leaf: -leaf[0]) for tree in trees]
+        self.words: list[dict[int, int]] = []  # the value of each single bit
+        self.heads = self.all = 0
+        self.paths: list[dict[int, int]] = [{} for _ in box]  # per variable: cells -> the leaves that need them
+        for tree in self.trees:
+            if len(tree) == 1:
+                self.base += tree[0][0]
+                continue
+            at, local = 64 * len(self.words), dict[tuple[int, int], int]()
+            self.heads, self.all = self.heads | 1 << at, self.all | span(at, at + len(tree))
+            for i, (value, path) in enumerate(tree):
+                if i % 64 == 0:
+                    self.words.append({0: 0})
+                self.words[-1][1 << i % 64] = value
+                for part in path.items():
+                    local[part] = local.get(part, 0) | 1 << i
+            for (v, cells), leaves in local.items():
+                self.paths[v][cells] = self.paths[v].get(cells, 0) | leaves << at
+        self.by_cell, self.block, self.alive = cache(self._by_cell), cache(self._block), cache(self._alive)
+
+    def _by_cell(self, v: int) -> list[int]:
+        flips = [0] * (self.box[v].bit_length() + 1)
+        flips[0] = reduce(xor, self.paths[v].values(), self.all)  # the leaves that do not mind this variable
+        for cells, leaves in self.paths[v].items():
+            for first, end in runs(cells):
+                flips[first] ^= leaves
+                flips[end] ^= leaves
+        return list(accumulate(flips, lambda a, b: a ^ b if b else a))
+
+    def _block(self, v: int, first: int, width: int) -> int:
+        half = width // 2
+        return self.block(v, first, half) | self.block(v, first + half, half) if half else self.by_cell(v)[first]
+
+    def _alive(self, v: int, cells: int) -> int:
+        """The leaves that allow one of these cells. Two blocks, a power of two wide, cover each run."""
+        widths = [(first, end, 1 << (end - first).bit_length() - 1) for first, end in runs(cells)]
+        return reduce(or_, (self.block(v, first, n) | self.block(v, end - n, n) for first, end, n in widths))
+
+    def bound(self, mask: int) -> int:
+        """The sum of each tree's best leaf in the mask. A box is not empty, so each tree has one, and none borrows."""
+        best = mask ^ mask & mask - self.heads
+        words = memoryview(best.to_bytes(8 * len(self.words), sys.byteorder)).cast("Q")
+        return self.base + int(sum(map(getitem, self.words, words if sys.byteorder == "little" else words[::-1])))
+
+
+def parse_cells(text: str, box: Box) -> tuple[int, int]:
+    """`3:0-4,9` is variable 3, cells 0 to 4 and 9."""
+    need(re.fullmatch(r"\d{1,9}:\d{1,9}([-,]\d{1,9})*", text), f"the proof step {text!r:.60} is unknown")
+    v, _, parts = text.partition(":")
+    size = item(box, int(v)).bit_length()
+    ends = [[min(int(n), size) for n in part.split("-")] for part in parts.split(",")]
+    return int(v), reduce(or_, (span(pair[0], pair[-1] + 1) for pair in ends))
+
+
+def replay(proof: Any, tables: list[Table], limits: list[int], far: Callable[[Box], bool] | None) -> int:
+    """Establish that at each point of the box, unless it is `far`, some sum is within its limit. Counts the steps."""
+    stack, count = [(tables[0].box, [table.all for table in tables])], 0
+    tips, splits = {f".{i or ''}": i for i in range(len(tables))}, cache(lambda text: parse_cells(text, tables[0].box))
+    for count, step in enumerate((s for chunk in typed(proof, list) for s in typed(chunk, str).split()), 1):
+        need(stack, "the proof goes on after its end")
+        box, masks = stack.pop()
+        if step in tips:
+            holds = tables[tips[step]].bound(masks[tips[step]]) <= limits[tips[step]]
+        elif step == "!":
+            holds = far is not None and far(box)
+        else:
+            v, first = splits(step)
+            holds = box[v] & first not in (0, box[v])
+            for cells in (box[v] & ~first, box[v] & first) if holds else ():
+                child = box.copy()
+                child[v] = cells
+                stack.append((child, [mask & table.alive(v, cells) for table, mask in zip(tables, masks)]))
+        if not holds:
+            raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
+    need(not stack, "the proof leaves a branch open")
+    return count
+
+
+class Space:
+    """One or two models on a domain."""
+
+    def __init__(self, models: list[Model], domain: Any) -> None:
+        self.models, self.domain, self.k = models, domain, min(m.k for m in models)
+        self.variables = [Variable(entry, models) for entry in typed(domain, list)]
+        self.index = {v.name: i for i, v in enumerate(self.variables)}
+        self.owner = {column: i for i, v in enumerate(self.variables) for column in v.columns}
+        once = len(self.index) == len(domain) and len(self.owner) == sum(len(v.columns) for v in self.variables)
+        need(
+            once and all(c in self.owner for m in models for c in m.features), "the domain must give each feature once"
+        )
+        self.delta = cache(lambda side, output: self.model(side).allowance(output, self.k))
+        self.yes = cache(self._yes)
+
+    def model(self, side: int) -> Model:
+        return self.models[-side]
+
+    def _yes(self, side: int, *split: Any) -> int:
+        model, column, v = self.model(side), split[0], self.variables[self.owner[split[0]]]
+        if v.numeric and not model.features[column]["missing_range"]:
+            return span(0, bisect_right(v.values, split[1], hi=v.present)) | int(split[2]) << v.present
+        return sum(goes_yes(list(split), model.seen(column, v.feeds(column, x))) << c for c, x in enumerate(v.values))
+
+    def point(self, x: Input) -> list[int]:
+        return [v.cell(value) for v, value in zip(self.variables, fields_of(x, self.index))]
+
+    def box(self, term: Any) -> Box:
+        box = [v.full for v in self.variables]
+        for name, part in typed(term, dict).items():
+            box[self.index[name]] = self.variables[self.index[name]].cells(part)
+        need(all(box), "no input satisfies the term")
+        return box
+
+    def outside(self, term: Any, x: Input) -> list[str]:
+        return [name for name, part in term.items() if not self.variables[self.index[name]].admits(part, x[name])]
+
+    def value(self, terms: Sum, *inputs: Input) -> int:
+        """A sum of scores on raw inputs, by walking the trees."""
+        total = 0
+        for sign, side, output in terms:
+            model, x = self.model(side), inputs[side]
+            owners = ((c, self.variables[self.owner[c]]) for c in model.features)
+            seen = {c: model.seen(c, v.feeds(c, x[v.name])) for c, v in owners}
+            total += sign * on_grid(model.base[output], self.k)
+            for tree in map(model.trees.__getitem__, model.members[output]):
+                i = 0
+                while type(node := tree[i]) is list:
+                    i = i + 1 if goes_yes(node, seen[node[0]]) else node[3]
+                total += sign * on_grid(node, self.k)
+        return total
+
+    def table(self, terms: Sum, box: Box, twins: dict[int, int], pairs: dict[int, int]) -> Table:
+        """Side 1 reads the twin of each variable that has one. Paired trees are multiplied out into one."""
+        signs = {(side, t): sign for sign, side, output in terms for t in self.model(side).members[output]}
+        trees, count = [], 0
+        for key in list(signs):
+            leaves: list[Leaf] = [(0, {})]
+            for side, t in [key, (1, pairs.get(key[1], -1))][: 2 - key[0]] if key in signs else ():
+                if sign := signs.pop((side, t), 0):
+                    leaves = [end for leaf in leaves for end in self.reach(side, t, sign, leaf, box, twins)]
+                    need(count + len(leaves) <= MOST_LEAVES, "the box reaches too many leaves")
+            count += len(leaves)
+            trees.append(leaves)
+        return Table(sum(sign * on_grid(self.model(side).base[o], self.k) for sign, side, o in terms), trees, box)
+
+    def reach(self, side: int, t: int, sign: int, start: Leaf, box: Box, twins: dict[int, int]) -> Iterator[Leaf]:
+        tree, stack = self.model(side).trees[t], [(0, start[1])]
+        while stack:
+            i, path = stack.pop()
+            while type(node := tree[i]) is list:
+                v = twins.get(self.owner[node[0]], self.owner[node[0]]) if side else self.owner[node[0]]
+                cells = path.get(v, box[v])
+                yes = cells & self.yes(side, node[0], node[1], node[2])
+                if yes and yes != cells:
+                    stack.append((node[3], {**path, v: cells ^ yes}))
+                    path = {**path, v: yes}
+                i = i + 1 if yes else node[3]
+            yield start[0] + sign * on_grid(node, self.k), path
+
+    def limit(self, side: int, output: int, sign: int, y: Fraction, raw: bool, strict: bool) -> tuple[int, int]:
+        """(safe, sure): sign · score ≤ safe keeps the library within y, and sign · score > sure takes it beyond."""
+        model, delta, scale = self.model(side), self.delta(side, output), Fraction(2) ** self.k
+        error = sign * model.link_error(y)
+        inner = scale * min(sign * s for s in ([y] if raw else model.inverse(y - error)))
+        outer = scale * max(sign * s for s in ([y] if raw else model.inverse(y + error)))
+        return (math.ceil(inner) - 1 if strict else math.floor(inner)) - delta, math.floor(outer) + delta
+
+    def goal(self, goal: Any, row: Input | None = None, side: int = 0) -> Goal:
+        model, o = self.model(side), goal["output"]
+        name, sums = say(item(model.names, o)), [((-1, side, o),), ((1, side, o),)]
+        limits: list[tuple[int, int] | None] = [None, None]
+        if "class" not in goal:
+            _, interval, units = fields(goal, "output interval units")
+            need(units in ("output", "score") and listed(interval, 2) != [None, None], "the goal is malformed")
+            for i, y in enumerate(interval):
+                limits[i] = (
+                    None if y is None else self.limit(side, o, 2 * i - 1, Fraction(real(y)), units == "score", False)
+                )
+            words = f"{'the score of ' * (units == 'score')}{name} is {say_range(*interval)}"
+            down, up = limits
+            if (
+                row
+                and down
+                and up
+                and interval[0] == interval[1]
+                and -down[1] <= (s := self.value(sums[1], row)) <= up[1]
+            ):
+                limits, words = [(-s, down[1]), (s, up[1])], f"{words} (on the grid{self.deviation((side, o))})"
+            return Goal(list(sums), limits, words)
+        chosen, cutoff, _ = fields(goal, "class cutoff output")
+        if cutoff is not None:
+            above = item([False, True], chosen)
+            limits[not above] = self.limit(side, o, 1 - 2 * above, Fraction(real(cutoff)), False, True)
+            return Goal(list(sums), limits, f"{name} is {'above' if above else 'below'} {cutoff}")
+        need(typed(chosen, int) == o and len(model.classes) == len(model.names) > 1, "the goal's class is wrong")
+        rivals, tie = [r for r in range(len(model.names)) if r != o], model.link_error(Fraction(0)) / model.scale
+        margins = [self.delta(side, o) + self.delta(side, r) + math.ceil(tie * Fraction(2) ** self.k) for r in rivals]
+        words = f"class {say(model.classes[o])} has the largest score"
+        return Goal([((1, side, r), (-1, side, o)) for r in rivals], [(-m - 1, m) for m in margins], words)
+
+    def deviation(self, *outputs: tuple[int, int]) -> str:
+        return f"; the library may deviate by {math.ldexp(sum(self.delta(*o) for o in outputs), -self.k):.3g}"
+
+
+def fields_of(x: Input, names: Iterable[str]) -> list[Any]:
+    need(typed(x, dict).keys() == set(names), "an input must give a value to each feature, and to nothing else")
+    return [x[name] for name in names]
+
+
+class Goal(NamedTuple):
+    sums: list[Sum]  # its directions
+    limits: list[tuple[int, int] | None]
+    words: str
+
+    def limited(self) -> list[tuple[Sum, int, int]]:
+        return [(terms, *limit) for terms, limit in zip(self.sums, self.limits) if limit]
+
+
+# Claims
+
+
+class Claim:
+    """One certificate. Each `kind_` method returns the status and the sentence that it has established."""
+
+    def __init__(self, space: Space, claim: Any, evidence: Any) -> None:
+        self.space, self.claim, self.evidence, self.steps = space, typed(claim, dict), typed(evidence, dict), 0
+        need(set(evidence) <= {"proofs", "witnesses", "extremes", "cores", "cover", "pairs"}, "unknown evidence")
+        self.proofs = typed(evidence.get("proofs", []), list)[::-1]
+        self.twins: dict[int, int] = {}
+        self.pairs = {typed(a, int): typed(b, int) for a, b in evidence.get("pairs", [])}
+        self.questions: list[tuple[list[Sum], list[int], Box]] = []  # what the proofs answered, for a second opinion
+        self.costs: tuple[list[list[Fraction]], Fraction] | None = None  # per cell; points this dear are exempt
+        rule = getattr(self, f"kind_{typed(claim['kind'], str)}", None)
+        need(rule and (len(space.models) == 1 or claim["kind"] in PAIR_KINDS), "the kind of claim is unknown")
+        self.status, self.sentence = rule()  # type: ignore[misc]
+        need(not self.proofs, "there are more proofs than the claim needs")
+
+    def prove(self, sums: list[Sum], limits: list[int], box: Box, far: Callable[[Box], bool] | None = None) -> None:
+        need(self.proofs, "a proof is missing")
+        tables = [self.space.table(terms, box, self.twins, self.pairs) for terms in sums]
+        self.steps += replay(self.proofs.pop(), tables, limits, far)
+        self.questions.append((sums, limits, box))
+
+    def inputs(self, key: str, before: Input | None = None) -> list[Input]:
+        """Witnesses in the domain. Each lists what differs from the one before it, and the first from the row."""
+        found = list(accumulate(typed(self.evidence.get(key, []), list), or_, initial=before or {}))[1:]
+        for x in found:
+            self.space.point(x)
+        return found
+
+    def breaks(self, goal: Goal, x: Input, surely: bool) -> bool:
+        return any(self.space.value(terms, x) > (sure if surely else safe) for terms, safe, sure in goal.limited())
+
+    def kind_bound(self) -> tuple[int, str]:
+        _, term, goal = fields(self.claim, "kind term goal")
+        goal = self.space.goal(goal)
+        for terms, safe, _ in goal.limited():
+            self.prove([terms], [safe], self.space.box(term))
+        return PROVEN, f"for {say_term(term)}, {goal.words}"
+
+    def kind_counterexample(self) -> tuple[int, str]:
+        _, term, goal = fields(self.claim, "kind term goal")
+        goal, (x,) = self.space.goal(goal), listed(self.inputs("witnesses"), 1)
+        need(self.space.box(term) and not self.space.outside(term, x), "the witness is outside the term")
+        need(self.breaks(goal, x, surely=True), "the witness does not break the limits")
+        return REFUTED, f"it is false that for {say_term(term)}, {goal.words}: see {say_input(x)}"
+
+    def extremes(self, sums: list[Sum], term: Any, row: Input | None) -> tuple[list[int], str]:
+        """Establish a ceiling for each direction, and a value that is attained."""
+        ceilings, attained = (
+            [int(exact(n)) for n in listed(self.claim[k], len(sums))] for k in ("ceilings", "attained")
+        )
+        for terms, ceiling, value, x in zip(sums, ceilings, attained, listed(self.inputs("extremes", row), len(sums))):
+            self.prove([terms], [ceiling], self.space.box(term))
+            need(not self.space.outside(term, x) and self.space.value(terms, x) == value, "an extreme is not attained")
+        model, tight = self.space.model(0), "exactly" if ceilings == attained else "within"
+        if len(sums[0]) > 1:
+            return ceilings, f"it leads by at least {math.ldexp(-max(ceilings), -self.space.k):.9g}"
+        scale = 1 if model.link == "softmax" else float(model.scale)
+        low, high = (LINKS[model.link](scale * math.ldexp(s, -self.space.k)) for s in (-ceilings[0], ceilings[1]))
+        what = "its score" if model.link == "softmax" else "it"
+        return ceilings, f"{what} ranges {tight} [{low:.9g}, {high:.9g}]{self.space.deviation((0, sums[0][0][2]))}"
+
+    def kind_range(self) -> tuple[int, str]:
+        _, term, o, _, _ = fields(self.claim, "kind term output ceilings attained")
+        name = say(item(self.space.model(0).names, o))
+        return PROVEN, f"of {name}, for {say_term(term)}: " + self.extremes([((-1, 0, o),), ((1, 0, o),)], term, None)[
+            1
+        ]
+
+    def kind_explanation(self) -> tuple[int, str]:
+        _, row, term, goal, minimal, widest, _, _ = fields(
+            self.claim, "kind row term goal minimal widest ceilings attained"
+        )
+        space, box, _ = self.space, self.space.box(term), self.space.point(row)
+        need(not space.outside(term, row), "the term does not cover the row")
+        goal = space.goal(goal, row)
+        ceilings, reach = self.extremes(goal.sums, term, row)
+        need(all(not limit or c <= limit[0] for c, limit in zip(ceilings, goal.limits)), "the range passes a limit")
+        blocked = [0] * len(box)  # cells that cannot be added
+        for x in self.inputs("witnesses", row):
+            off = [(v, 1 << cell) for v, cell in enumerate(space.point(x)) if not box[v] >> cell & 1]
+            need(len(off) == 1 and self.breaks(goal, x, surely=False), "a witness shows no literal to be needed")
+            blocked[off[0][0]] |= off[0][1]
+        for v, cells, stop in zip(space.variables, box, blocked) if typed(minimal, bool) | typed(widest, bool) else ():
+            literals, numbers = v.literals(cells), span(0, len(v.low))
+            need(literals or v.name not in term, f"the literal on {v.name!r} excludes no cell")
+            need(all(stop & ~literal for literal in literals), f"a literal on {v.name!r} is not shown to be needed")
+            for end, edges in (
+                zip(v.ends(term[v.name]["range"]), (v.low, v.values[: v.present]))
+                if literals and cells & numbers
+                else ()
+            ):
+                stated = (
+                    abs(end) < LARGEST["float64"]
+                )  # a limit inside a cell, or at the domain's end, could be loosened
+                need(
+                    not stated or end in (edges[1:] if edges is v.low else edges[:-1]), f"{v.name!r} is cut needlessly"
+                )
+            addable = (((cells & numbers) << 1 | (cells & numbers) >> 1) & numbers | v.full & ~numbers) & ~cells
+            need(not widest or not addable & ~stop, f"the literal on {v.name!r} is not shown to be widest")
+        quality = "; no literal can be dropped" * (minimal or widest) + " or loosened" * widest
+        return PROVEN, f"for {say_term(term)}, the row among them, {goal.words}{quality}; {reach}"
+
+    def weights(self, given: Any) -> list[Fraction]:
+        need(set(typed(given, dict)) <= set(self.space.index), "a weight is for no feature")
+        weights = [Fraction(repr(real(given.get(name, 1)))) for name in self.space.index]
+        need(min(weights) >= 0, "a weight is negative")
+        return weights
+
+    def differing(self, row: Input, x: Input) -> frozenset[int]:
+        return frozenset(v for v, (a, b) in enumerate(zip(self.space.point(row), self.space.point(x))) if a != b)
+
+    def hitting(self, cores: list[frozenset[int]], weights: list[Fraction], least: Fraction) -> None:
+        """Establish that every set of variables that meets all the cores weighs at least `least`."""
+        unit, stack = math.lcm(*(w.denominator for w in weights)), [(frozenset[int](), frozenset[int]())]
+        for tag, *arguments in typed(self.evidence["cover"], list):
+            need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
+            chosen, barred = stack.pop()
+            if tag == "branch":  # the set holds a first variable of this core
+                choices = sorted(item(cores, *listed(arguments, 1)) - barred)
+                stack += [(chosen | {v}, barred | set(choices[:i])) for i, v in enumerate(choices)][::-1]
+                continue
+            (scale, shares), load = listed(arguments, 2), [0] * len(weights)  # a solution of the dual LP
+            for index, share in typed(shares, list):
+                need(typed(share, int) >= 0 and not item(cores, index) & chosen, "a packed core is already met")
+                for v in cores[index] - barred:
+                    load[v] += share
+            need(
+                typed(scale, int) > 0 and all(n <= w * scale for n, w in zip(load, weights) if n), "a pack is too full"
+            )
+            rest = Fraction(math.ceil(Fraction(sum(share for _, share in shares) * unit, scale)), unit)
+            need(sum(weights[v] for v in chosen) + rest >= least, "a pack does not reach the claimed size")
+        need(not stack, "the cover leaves a branch open")
+
+    def kind_needs(self) -> tuple[int, str]:
+        _, row, goal, weights, least = fields(self.claim, "kind row goal weights least")
+        goal, witnesses = self.space.goal(self.space.point(row) and goal, row), self.inputs("witnesses", row)
+        need(all(self.breaks(goal, x, surely=True) for x in witnesses), "a witness does not break the limits")
+        self.hitting([self.differing(row, x) for x in witnesses], self.weights(weights), exact(least, RATIO))
+        size = (
+            f"weighs at least {least}, with the weights {say_input(weights)}"
+            if weights
+            else f"has {least} features or more"
+        )
+        return PROVEN, f"every explanation of why, for {say_input(row)}, {goal.words} {size}"
+
+    def kind_tightest(self) -> tuple[int, str]:
+        _, row, o, sides, count, spread = fields(self.claim, "kind row output sides features spread")
+        name, witnesses = say(item(self.space.model(0).names, o)), self.inputs("witnesses", row)
+        signs, cores = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}[sides], []
+        scores, changed = (
+            [self.space.value(((1, 0, o),), x) for x in witnesses],
+            [self.differing(row, x) for x in witnesses],
+        )
+        for core in typed(self.evidence["cores"], list):
+            total = sum(sign * item(scores, i) for sign, i in zip(signs, listed(core, len(signs))))
+            need(total >= exact(spread), "the witnesses of a core are too close")
+            cores.append(frozenset().union(*(changed[i] for i in core)))
+        self.hitting(cores, self.weights({}), Fraction(typed(count, int) + 1))
+        size = math.ldexp(int(spread) * signs[-1], -self.space.k)
+        words = {"both": "in a range shorter than", "lower": "above", "upper": "below"}[sides]
+        return (
+            PROVEN,
+            f"no {count} features of {say_input(row)} keep the score of {name} {words} {size:.9g} (on the grid)",
+        )
+
+    def kind_complete(self) -> tuple[int, str]:
+        _, row, goal, shape, terms = fields(self.claim, "kind row goal shape terms")
+        space, point, witnesses = self.space, self.space.point(row), self.inputs("witnesses", row)
+        goal, boxes, stack = space.goal(goal, row), [space.box(t) for t in typed(terms, list)], [space.box({})]
+        need(shape in ("features", "literals", "widest"), "the shape is unknown")
+        need(all(self.breaks(goal, x, surely=False) for x in witnesses), "a witness does not break the limits")
+
+        def without(v: Variable, own: int, cell: int) -> list[int]:
+            """The largest sets of cells, of this shape, that hold the row's cell and not the witness's."""
+            if shape == "literals":
+                return [literal for literal in v.literals(1 << own) if not literal >> cell & 1]
+            if shape == "features" or cell < len(v.low) <= own:
+                return [1 << own]
+            beyond = 1 << cell if cell >= len(v.low) else span(0, cell + 1) if cell < own else span(cell, len(v.low))
+            return [v.full & ~beyond]
+
+        for tag, index in typed(self.evidence["cover"], list):
+            need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
+            box = stack.pop()
+            if tag == "listed":
+                need(not any(a & ~b for a, b in zip(box, item(boxes, index))), "a branch is not inside its listed term")
+                continue
+            cells = enumerate(zip(space.variables, point, space.point(item(witnesses, index))))
+            cuts = [(i, kept) for i, (v, own, cell) in cells if own != cell for kept in without(v, own, cell)]
+            stack += [[*box[:i], box[i] & kept, *box[i + 1 :]] for i, kept in reversed(cuts)]
+        need(not stack, "the cover leaves a branch open")
+        words = "; or ".join(map(say_term, terms)) or "nothing"
+        return PROVEN, f"every explanation ({shape}) of why, for {say_input(row)}, {goal.words} lies within: {words}"
+
+    def kind_contrast(self) -> tuple[int, str]:
+        _, row, goal, aim, fixed, metric, weights, least = fields(
+            self.claim, "kind row goal aim fixed metric weights least"
+        )
+        space, point, weights = self.space, self.space.point(row), self.weights(weights)
+        need(aim in ("leave", "reach") and metric in ("features", "distance"), "the aim or the metric is unknown")
+        goal, held = (
+            space.goal(goal, row if aim == "leave" else None),
+            {space.index[name] for name in typed(fixed, list)},
+        )
+
+        def cost(i: int, new: Any) -> Fraction:
+            old = row[space.variables[i].name]
+            measured = metric == "distance" and space.variables[i].numeric and None not in (old, new)
+            return weights[i] * (abs(Fraction(new) - Fraction(old)) if measured else old != new)
+
+        costs = [
+            [
+                Fraction(0) if c == own else cost(i, v.low[c] if own < c < len(v.low) else x)
+                for c, x in enumerate(v.values)
+            ]
+            for i, (v, own) in enumerate(zip(space.variables, point))
+        ]
+        cheapest = cache(lambda i, cells: min(min(costs[i][first:end]) for first, end in runs(cells)))
+        self.costs = None if least is None else (costs, exact(least, RATIO))
+        far = self.costs and (lambda box: bool(sum(map(cheapest, range(len(box)), box)) >= Fraction(least)))
+        box, limited = [1 << point[i] if i in held else v.full for i, v in enumerate(space.variables)], goal.limited()
+        for terms, safe, _ in limited if aim == "leave" else ():
+            self.prove([terms], [safe], box, far)
+        if aim == "reach":
+            self.prove([negated(terms) for terms, _, _ in limited], [-sure - 1 for _, _, sure in limited], box, far)
+        words = "no change" + f" of {metric} below {float(least and Fraction(least) or 0):.9g}" * (least is not None)
+        words += f" to {say_input(row)}{f', with {say(fixed)} held,' * bool(fixed)} makes it"
+        words += f" {'true' if aim == 'reach' else 'false'} that {goal.words}"
+        for x in self.inputs("witnesses", row):
+            moved = {name: x[name] for name in row if x[name] != row[name]}
+            need(not moved.keys() & set(fixed), "the witness changes a feature that is held")
+            need(self.breaks(goal, x, surely=aim == "leave") == (aim == "leave"), "the witness misses the aim")
+            words += (
+                f"; {say_input(moved)} does, at {float(sum(cost(space.index[n], v) for n, v in moved.items())):.9g}"
+            )
+        return PROVEN, words + f" (weights {say_input(self.claim['weights'])})" * bool(self.claim["weights"])
+
+    def pair(self, term: Any, vary: Any) -> tuple[Box, list[tuple[Input, Input]], str]:
+        """The box of pairs of inputs that satisfy the term and differ only in `vary`, and the witnesses among them."""
+        box, witnesses = self.space.box(term), self.inputs("witnesses")
+        self.twins = {self.space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
+        need(len(self.twins) == len(vary) and (vary or len(self.space.models) == 2), "the pair is malformed")
+        pairs = list(zip(witnesses[::2], witnesses[1::2], strict=True))
+        for x, y in pairs:
+            need(not self.space.outside(term, x) + self.space.outside(term, y), "a witness is outside the term")
+            need(all(x[name] == y[name] or name in vary for name in x), "a pair differs in a feature that is held")
+        words = ["going to the previous model"] * (len(self.space.models) - 1) + [f"changing {say(vary)}"] * bool(vary)
+        return box + [box[v] for v in self.twins], pairs, f"for {say_term(term)}, {' and '.join(words)}"
+
+    def kind_difference(self) -> tuple[int, str]:
+        keys = "kind term vary rising outputs directions ceilings at_most"
+        _, term, vary, rising, outputs, directions, ceilings, at_most = fields(self.claim, keys)
+        space, (box, pairs, words), (a, b) = self.space, self.pair(term, vary), listed(outputs, 2)
+        name, _ = say(item(space.model(0).names, a)), item(space.model(1).names, b)
+        alone = len(space.models) == 1
+        need(directions in (["up"], ["down"], ["up", "down"]) and (not alone or a == b), "the difference is malformed")
+        sums = [((-s, 0, a), (s, 1, b)) for s in ({"up": 1, "down": -1}[d] for d in directions)]
+        ceilings = [None if c is None else int(exact(c)) for c in listed(ceilings, len(sums))]
+        if typed(rising, bool):  # the second input has the larger value
+            (i,), _ = listed(list(self.twins), 1), need(alone, "only one model can be monotone")
+            v = space.variables[i]
+            cells = list(range(*next(runs(box[i] & span(0, v.present)), (0, 0))))
+            need(
+                (v.numeric or v.values[: v.present] in ([False], [True], [False, True])) and cells, "there is no order"
+            )
+            need(v.numeric or v.boolean, "there is no order")
+            need(
+                all(None not in (x[v.name], y[v.name]) and x[v.name] < y[v.name] for x, y in pairs),
+                "a pair does not rise",
+            )
+            words = words.replace("changing", "raising") if not term else f"for {say_term(term)}, raising {say(vary)}"
+        for terms, ceiling in ((terms, c) for terms, c in zip(sums, ceilings) if c is not None):
+            need(not alone or ceiling >= 0, "an input does not differ from itself")
+            for low, high in rising_blocks(cells, ceiling == 0) if rising else [(0, 0)]:
+                self.prove([terms], [ceiling], [*box[:i], low, *box[i + 1 : -1], high] if rising else box)
+        worst = max(((space.value(terms, x, y), n) for terms in sums for n, (x, y) in enumerate(pairs)), default=None)
+        top = None if None in ceilings else max(ceilings)
+        way = "either way" if len(sums) == 2 or (alone and not rising) else directions[0]
+        words += f" moves the score of {name} {way} by"
+        facts = [] if top is None else [f"at most {math.ldexp(top, -space.k):.9g}"]
+        if worst:
+            facts.append(f"{math.ldexp(worst[0], -space.k):.9g} from {' to '.join(map(say_input, pairs[worst[1]]))}")
+        need(facts, "the claim is empty")
+        words += f" {', and by '.join(facts)} (on the grid{space.deviation((0, a), (1, b))})"
+        if at_most is None:
+            return (PROVEN if top is not None else UNDECIDED), words
+        limit, words = Fraction(real(at_most)) * Fraction(2) ** space.k, f"{words}; the limit is {at_most}"
+        if worst and worst[0] > limit + space.delta(0, a) + space.delta(1, b):
+            return REFUTED, words
+        return (PROVEN if top is not None and top <= limit else UNDECIDED), words
+
+    def kind_same_decision(self) -> tuple[int, str]:
+        _, term, vary, outputs, cutoffs = fields(self.claim, "kind term vary outputs cutoffs")
+        space, (box, _, words) = self.space, self.pair(term, vary)
+        if cutoffs is None:  # the first of the largest scores wins
+            classes = space.model(0).classes
+            alike = classes == space.model(1).classes and len(space.model(0).names) == len(space.model(1).names)
+            need(outputs is None and alike and len(classes) == len(space.model(0).names) > 1, "the classes differ")
+            for a, b in permutations(range(len(classes)), 2):
+                wins = [(s, c, r) for s, c in enumerate((a, b)) for r in range(len(classes)) if r != c]
+                sums: list[Sum] = [((1, s, c), (-1, s, r)) for s, c, r in wins]
+                sums.append(((1, 0, a), (-1, 0, b), (1, 1, b), (-1, 1, a)))  # implied by the others
+                self.prove(sums, [*(0 if r < c else -1 for _, c, r in wins), 0], box)
+            return PROVEN, f"{words} never changes the class (on the grid; the library may deviate by its allowance)"
+        sides = [(s, item(list(range(len(space.model(s).names))), o)) for s, o in enumerate(listed(outputs, 2))]
+        ends = [space.model(s).inverse(Fraction(real(y)))[1] for s, y in enumerate(listed(cutoffs, 2))]
+        cuts = [math.floor(end * Fraction(2) ** space.k) for end in ends]
+        for high, low in permutations(sides):
+            up, down = (1, *high), (-1, *low)
+            self.prove(
+                [(up,), (down,), (up, down)], [cuts[high[0]], -cuts[low[0]] - 1, cuts[high[0]] - cuts[low[0]]], box
+            )
+        names = [say(space.model(s).names[o]) for s, o in sides]
+        words += f" never changes whether {names[0]} is above {cutoffs[0]} ({names[1]} above {cutoffs[1]})"
+        return PROVEN, f"{words} (on the grid{space.deviation(*sides)})"
+
+    def kind_changed_decision(self) -> tuple[int, str]:
+        _, term, vary, goals = fields(self.claim, "kind term vary goals")
+        (_, pairs, words), (first, second) = self.pair(term, vary), listed(goals, 2)
+        (pair,), sides = listed(pairs, 1), [self.space.goal(goal, side=side) for side, goal in enumerate(goals)]
+        comparable = (first["cutoff"] is None) == (second["cutoff"] is None) and first["class"] != second["class"]
+        need(
+            comparable and (first["cutoff"] is not None or self.space.model(0).classes == self.space.model(1).classes),
+            "the decisions do not differ",
+        )
+        need(
+            all(self.space.value(t, *pair) <= safe for g in sides for t, safe, _ in g.limited()), "a decision is unsure"
+        )
+        return REFUTED, f"{words} changes the decision: " + "; ".join(
+            f"for {say_input(x)}, {g.words}" for x, g in zip(pair, sides)
+        )
+
+
+PAIR_KINDS = ("difference", "same_decision", "changed_decision")
+RATIO = r"\d{1,700}(/[1-9]\d{0,700})?"
+
+
+def negated(terms: Sum) -> Sum:
+    return tuple((-sign, side, output) for sign, side, output in terms)
+
+
+def rising_blocks(cells: list[int], adjacent: bool) -> list[tuple[int, int]]:
+    """Products of runs that cover every pair of a lower and a higher cell. For a limit of 0, neighbours are enough."""
+    if adjacent or len(cells) < 2:
+        return [(1 << a, 1 << b) for a, b in pairwise(cells)]
+    low, high = cells[: len(cells) // 2], cells[len(cells) // 2 :]
+    return [
+        (span(low[0], high[0]), span(high[0], high[-1] + 1)),
+        *rising_blocks(low, False),
+        *rising_blocks(high, False),
+    ]
+
+
+# Sentences
+
+
+def say(value: Any) -> str:
+    """Users' text stays text: it cannot end a line or pass for our words."""
+    if type(value) is list:
+        return ", ".join(map(say, value))
+    if type(value) is str and value != "missing" and re.fullmatch(r"[\w.()/=-]+", value):
+        return value
+    if type(value) is float:
+        return repr(value).removesuffix(".0")
+    return "missing" if value is None else json.dumps(value, ensure_ascii=not str(value).isprintable())
+
+
+def say_input(x: Input) -> str:
+    return "{" + ", ".join(f"{say(name)}: {say(value)}" for name, value in x.items()) + "}"
+
+
+def say_range(low: Any, high: Any) -> str:
+    def end(x: float, way: float, strict: str, closed: str) -> str:
+        return min(f"{closed} {say(float(x))}", f"{strict} {say(math.nextafter(x, way * math.inf))}", key=len)
+
+    ends = [
+        end(x, *words) for x, *words in ((low, -1, "above", "at least"), (high, 1, "below", "at most")) if x is not None
+    ]
+    return say(float(low)) if low == high is not None else " and ".join(ends) or "a number"
+
+
+def say_part(name: str, part: Any) -> str:
+    if "range" in part:
+        options = [say_range(*part["range"]) + " (whole)" * (part.get("integer") is True)] if part["range"] else []
+    else:
+        options = [*map(say, part["categories"]), *["any label unknown to the model"] * part["other"]]
+    return f"{say(name)} is {' or '.join(options + ['missing'] * part['missing'])}"
+
+
+def say_term(term: Any) -> str:
+    return "all inputs" + " where " * bool(term) + "; ".join(say_part(name, part) for name, part in term.items())
+
+
+def say_domain(domain: Any) -> str:
+    groups = [f" (one-hot: {say_input(e['one_hot'])})" if "one_hot" in e else "" for e in domain]
+    return "; ".join(say_part(entry["name"], entry) + group for entry, group in zip(domain, groups))
+
+
+# Files
+
+FAULTS = (
+    Invalid,
+    ArithmeticError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RuntimeError,
+    OSError,
+    MemoryError,
+)
+
+
+class Checker:
+    """Checks certificates, and remembers the models and domains that they share."""
+
+    def __init__(self) -> None:
+        self.models: dict[str, Model] = {}
+        self.space: tuple[str, Space] | None = None
+
+    def model(self, digest: Any, near: Path) -> Model:
+        need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
+        names = ("model.json", "previous.json", f"model-{digest[:12]}.json")
+        for path in (folder / name for folder in near.resolve().parents[:3] for name in names):
+            if digest not in self.models and path.is_file() and path.stat().st_size <= MOST_BYTES:
+                data = path.read_bytes()
+                if hashlib.sha256(data).hexdigest() == digest:
+                    self.models[digest] = Model(read_json(path)[0])
+        need(
+            digest in self.models, f"no model.json with the SHA-256 {digest} is beside it, or in the two folders above"
+        )
+        return self.models[digest]
+
+    def check(self, path: Path) -> Claim:
+        """The one place that accepts a certificate: anything unexpected on the way raises Invalid."""
+        try:
+            keys = "format version models grid domain claim evidence"
+            name, version, digests, k, domain, claim, evidence = fields(read_json(path)[0], keys)
+            need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
+            need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
+            key = json.dumps([digests, domain])
+            if not self.space or self.space[0] != key:
+                self.space = key, Space([self.model(digest, path) for digest in digests], domain)
+            need(typed(k, int) == self.space[1].k, "the grid is not the model's")
+            established = Claim(self.space[1], claim, evidence)
+            established.models = digests  # type: ignore[attr-defined]
+            return established
+        except FAULTS as fault:
+            raise Invalid(str(fault) if type(fault) is Invalid else f"it is malformed ({fault!r:.120})") from None
+
+
+def worst(statuses: Iterable[int]) -> int:
+    return max(statuses, key=(PROVEN, UNDECIDED, REFUTED, INVALID).index, default=INVALID)
+
+
+def check_path(path: Path, checker: Checker, tell: Callable[[str], object] = print) -> int:
+    """Check a certificate, or every one in a folder. A run's own verdict is repeated, and not recomputed."""
+    files, statuses, domain = [path], [], None
+    if path.is_dir():
+        others = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
+        files = sorted(file for file in path.rglob("*.json") if not others.fullmatch(file.name))
+        if any((path / name).exists() for name in ("manifest.json", "report.json", "case.json", "certificates")):
+            statuses.append(check_manifest(path, tell))
+    for file in files:
+        label = say(str(file.relative_to(path) if path.is_dir() else file))
+        try:
+            claim = checker.check(file)
+        except Invalid as fault:
+            tell(f"INVALID {label}: {fault}")
+            statuses.append(INVALID)
+            continue
+        if claim.space is not domain:
+            domain = claim.space
+            tell(f"domain: {say_domain(domain.domain)}")
+        tell(f"{('proven', 'refuted', '', 'undecided')[claim.status]} {label}: {claim.sentence}")
+        statuses.append(claim.status if not (path / "manifest.json").exists() else PROVEN)
+    if not statuses:
+        tell(f"INVALID {say(str(path))}: it holds no certificate")
+    return worst(statuses)
+
+
+def check_manifest(folder: Path, tell: Callable[[str], object]) -> int:
+    try:
+        manifest = read_json(folder / "manifest.json")[0]
+        for name, digest in manifest["files"].items():
+            file = (folder / name).resolve()
+            need(file.is_relative_to(folder.resolve()) and file.is_file(), f"{say(name)} is absent")
+            with file.open("rb") as stream:
+                need(hashlib.file_digest(stream, "sha256").hexdigest() == digest, f"{say(name)} has changed")
+        tell(f"the run recorded the verdict {say(manifest['status'])}; bundle_checker.py recomputes verdicts")
+        return {"proven": PROVEN, "refuted": REFUTED, "undecided": UNDECIDED}[manifest["status"]]
+    except FAULTS as fault:
+        tell(f"INVALID manifest.json: {fault}")
+        return INVALID
+
+
+def main(arguments: list[str]) -> int:
+    if len(arguments) != 1:
+        print(__doc__)
+        return BAD_INPUT
+    path, bundle_checker = Path(arguments[0]), Path(__file__).with_name("bundle_checker.py")
+    if (path / "manifest.json").exists() and bundle_checker.is_file():
+        return int(runpy.run_path(str(bundle_checker))["main"](arguments))
+    return check_path(path, Checker())
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(main(sys.argv[1:]))

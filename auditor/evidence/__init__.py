@@ -1,0 +1,1 @@
+"""Claims and proofs, written as certificates, manifests and signatures."""

@@ -1,0 +1,78 @@
+"""What a prediction must do, as limits on integer scores. docs/certificates.md gives the reasons for each step."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from auditor.model.grid import Grid
+
+Interval = tuple[float | None, float | None]
+
+
+class Limit(NamedTuple):
+    """For one direction. A score up to `safe` meets the goal in the library too; one above `sure` breaks it there."""
+
+    safe: int
+    sure: int
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A limit, or None, for each direction. The directions are −score and +score of one output; or, for a decision
+    among several classes, each rival's score minus that of the class in `output`."""
+
+    output: int
+    limits: tuple[Limit | None, ...]
+    interval: Interval = (None, None)
+    raw: bool = False  # the interval is in score units
+    decision: int | None = None  # the index of the class
+    cutoff: float | None = None  # for a decision on one output
+
+    @property
+    def rivals(self) -> bool:
+        return self.decision is not None and self.cutoff is None
+
+    def to_json(self) -> dict[str, Any]:
+        if self.decision is not None:
+            return {"class": self.decision, "cutoff": self.cutoff, "output": self.output}
+        return {"output": self.output, "interval": list(self.interval), "units": "score" if self.raw else "output"}
+
+
+def _limit(grid: Grid, output: int, sign: int, value: float, raw: bool, strict: bool = False) -> Limit:
+    """The limit on sign · score that keeps sign · prediction at most (if strict, below) sign · value."""
+    model, y = grid.model, Fraction(value)
+    inner = outer = sign * y
+    if not raw and model.link.name != "identity":
+        error = sign * model.link.error(y, model.precision)
+        inner = min(sign * s for s in model.link.inverse(y - error))
+        outer = max(sign * s for s in model.link.inverse(y + error))
+    inner, delta = inner / grid.unit, grid.deltas[output]
+    return Limit((math.ceil(inner) - 1 if strict else math.floor(inner)) - delta, math.floor(outer / grid.unit) + delta)
+
+
+def within(grid: Grid, output: int, interval: Interval, raw: bool = False, score: int | None = None) -> Goal:
+    """Given a row's `score`, an interval of one point that its prediction may have means: the same integer score."""
+    limits = [None if x is None else _limit(grid, output, sign, x, raw) for sign, x in zip((-1, 1), interval)]
+    down, up = limits
+    if score is not None and down and up and interval[0] == interval[1] and -down.sure <= score <= up.sure:
+        limits = [Limit(-score, down.sure), Limit(score, up.sure)]
+    return Goal(output, tuple(limits), interval, raw)
+
+
+def side_of(grid: Grid, output: int, above: bool, cutoff: float) -> Goal:
+    """The prediction stays strictly above, or strictly below, a cut-off."""
+    limit = _limit(grid, output, -1 if above else 1, cutoff, raw=False, strict=True)
+    if above:
+        return Goal(output, (limit, None), (cutoff, None), decision=1, cutoff=cutoff)
+    return Goal(output, (None, limit), (None, cutoff), decision=0, cutoff=cutoff)
+
+
+def winner(grid: Grid, output: int) -> Goal:
+    """Class `output` keeps the largest score, by enough that the link cannot round a rival level with it."""
+    model = grid.model
+    tie = math.ceil(model.link.error(Fraction(0), model.precision) / Fraction(model.link.scale) / grid.unit)
+    margins = [grid.deltas[output] + delta + tie for rival, delta in enumerate(grid.deltas) if rival != output]
+    return Goal(output, tuple(Limit(-m - 1, m) for m in margins), decision=output)

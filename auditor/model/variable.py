@@ -1,0 +1,198 @@
+"""A feature as claims see it: its domain, cut into cells. A one-hot group is one variable.
+
+A set of cells is an int with a bit per cell. Numbers come first in rising order, or categories in the model's order
+and then *any other*; *missing* is last. A cell with no value in the domain does not exist.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from auditor.errors import InputError
+from auditor.model.feature import Feature, Label, Value
+from auditor.model.numbers import shortest_between, written
+
+
+def run_of(first: int, last: int) -> int:
+    return (1 << last + 1) - (1 << first) if first <= last else 0
+
+
+def cells_in(cells: int) -> Iterator[int]:
+    while cells:
+        yield lowest(cells)
+        cells &= cells - 1
+
+
+def lowest(cells: int) -> int:
+    return (cells & -cells).bit_length() - 1
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The numbers from `low` to `high`, both included (none if low > high), and perhaps the missing value."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    missing: bool = False
+
+    def __and__(self, other: Any) -> Numbers:
+        return Numbers(max(self.low, other.low), min(self.high, other.high), self.missing and other.missing)
+
+    def to_json(self) -> dict[str, Any]:
+        ends = [x if math.isfinite(x) else None for x in (self.low, self.high)]
+        return {"range": ends if self.low <= self.high else None, "missing": self.missing}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Some categories, perhaps every label that the model has not seen, and perhaps the missing value."""
+
+    labels: tuple[Label, ...] = ()
+    other: bool = False
+    missing: bool = False
+
+    def __and__(self, other: Any) -> Labels:
+        kept = tuple(filter(set(other.labels).__contains__, self.labels))
+        return Labels(kept, self.other and other.other, self.missing and other.missing)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"categories": list(self.labels), "other": self.other, "missing": self.missing}
+
+
+Values = Numbers | Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    feature: Feature  # for a one-hot group: its labels as categories, and *none of them* as the other
+    domain: Values
+    integer: bool = False
+    one_hot: dict[str, Label] = field(default_factory=dict)  # model column: label
+    code: str | None = None  # the user's reason code
+    low: list[float] = field(default_factory=list)  # each numeric cell's least value
+    high: list[float] = field(default_factory=list)
+    _examples: dict[int, float] = field(default_factory=dict, init=False)
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
+
+    @cached_property
+    def labels(self) -> tuple[Label, ...]:
+        """A label per categorical cell; the cell of unseen labels gets one that the model does not know."""
+        if isinstance(self.domain, Numbers):
+            return ()
+        known = self.feature.categories
+        if not self.domain.other:
+            return self.domain.labels
+        if all(isinstance(c, int) for c in known):
+            return (*self.domain.labels, int(max(known)) + 1)
+        word = "none" if self.one_hot else "other"
+        return (*self.domain.labels, next(s for n in count(1) if (s := "(" * n + word + ")" * n) not in known))
+
+    @cached_property
+    def _cell_of(self) -> dict[Value, int]:
+        return {label: cell for cell, label in enumerate(self.labels)}
+
+    @cached_property
+    def present(self) -> int:
+        """How many cells there are besides *missing*."""
+        return len(self.low) + len(self.labels)
+
+    @cached_property
+    def size(self) -> int:
+        return self.present + self.domain.missing
+
+    @cached_property
+    def full(self) -> int:
+        return (1 << self.size) - 1
+
+    def cell(self, value: Value) -> int:
+        """The cell of a value, which must lie in the domain."""
+        if value is None:
+            if self.domain.missing:
+                return self.present
+        elif isinstance(value, float) and self.low:
+            cell = bisect_left(self.high, value)
+            if cell < self.present and self.low[cell] <= value and (not self.integer or value.is_integer()):
+                return cell
+        elif value in self._cell_of:
+            return self._cell_of[value]
+        unseen = isinstance(self.domain, Labels) and value not in self.feature.categories
+        shown = written(value) if isinstance(value, float) else "none of its categories" if unseen else value
+        raise InputError(
+            f"{self.name} is {'missing' if value is None else shown}, outside its domain ({self.extent()})"
+        )
+
+    def extent(self) -> str:
+        """The domain in words."""
+        if isinstance(self.domain, Labels):
+            words = ", ".join(map(str, self.labels[:12])) + (", ..." if len(self.labels) > 12 else "")
+        else:
+            ends = (("from", self.domain.low), ("up to", self.domain.high))
+            limits = "".join(f" {word} {written(x)}" for word, x in ends if math.isfinite(x))
+            words = ("whole numbers" if self.integer else f"{self.feature.precision} numbers") + limits
+        return words + (", or missing" if self.domain.missing else ", never missing")
+
+    def cells(self, values: Values) -> int:
+        """The cells that hold any of `values`."""
+        missing = (values.missing and self.domain.missing) << self.present
+        if isinstance(values, Labels):
+            other = values.other and isinstance(self.domain, Labels) and self.domain.other
+            listed = {self._cell_of[label] for label in values.labels if label in self._cell_of}
+            return missing | sum(1 << cell for cell in listed) | (1 << self.present - 1 if other else 0)
+        low, high = self._inward(values)
+        return missing | (run_of(bisect_left(self.high, low), bisect_right(self.low, high) - 1) if low <= high else 0)
+
+    def values(self, cells: int) -> Values:
+        """Everything in `cells`, whose numbers must be one run."""
+        missing, cells = bool(cells >> self.present), cells & run_of(0, self.present - 1)
+        if isinstance(self.domain, Labels):
+            listed = len(self.domain.labels)
+            return Labels(tuple(self.labels[c] for c in cells_in(cells) if c < listed), bool(cells >> listed), missing)
+        if not cells:
+            return Numbers(math.inf, -math.inf, missing)
+        first, last = lowest(cells), cells.bit_length() - 1
+        low = self.low[first] if first else -math.inf
+        return Numbers(low, self.high[last] if last < self.present - 1 else math.inf, missing)
+
+    def example(self, cell: int, within: Values | None = None) -> Value:
+        """A short value in `cell`, which is also among `within` if the two meet."""
+        if cell == self.present:
+            return None
+        if self.labels:
+            return self.labels[cell]
+        if isinstance(within, Numbers) and self.cells(within) >> cell & 1:
+            return self._short(within & Numbers(self.low[cell], self.high[cell]))
+        if cell not in self._examples:
+            self._examples[cell] = self._short(Numbers(self.low[cell], self.high[cell]))
+        return self._examples[cell]
+
+    def _short(self, values: Numbers) -> float:
+        return shortest_between(*self._inward(values))
+
+    def _inward(self, values: Numbers) -> tuple[float, float]:
+        low, high = values.low, values.high
+        if self.integer:
+            low = float(math.ceil(low)) if math.isfinite(low) else low
+            high = float(math.floor(high)) if math.isfinite(high) else high
+        return low, high
+
+    def literals(self, cells: int) -> list[int]:
+        """The literals whose conjunction is `cells`, each as the cells it admits. A two-sided range is two."""
+        if cells == self.full:
+            return []
+        numbers = cells & run_of(0, len(self.low) - 1)
+        if numbers and not numbers & 1 and numbers.bit_length() < self.present:
+            return [cells | run_of(lowest(numbers), self.present - 1), cells | run_of(0, lowest(numbers))]
+        return [cells]
+
+    def to_json(self) -> dict[str, Any]:
+        extra = {"integer": self.integer} if self.feature.numeric else {"one_hot": self.one_hot} if self.one_hot else {}
+        return {"name": self.name, **self.domain.to_json(), **extra}

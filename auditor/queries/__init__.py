@@ -1,0 +1,1 @@
+"""One file per question. Each is a short program over an oracle."""

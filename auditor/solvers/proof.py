@@ -1,0 +1,51 @@
+"""A split tree, as the text that certificates hold. docs/certificates.md has the steps."""
+
+from __future__ import annotations
+
+import tempfile
+import weakref
+from collections.abc import Iterator
+from typing import IO
+
+from auditor.model.variable import lowest
+
+_IN_MEMORY = 1 << 23
+
+
+class Proof:
+    """Steps in preorder, each followed by a space. A long proof moves to a temporary file."""
+
+    def __init__(self, steps: bytes = b"") -> None:
+        self._steps = bytearray(steps)
+        self._file: IO[bytes] | None = None
+
+    def add(self, steps: bytes) -> None:
+        self._steps += steps
+        if len(self._steps) > _IN_MEMORY:
+            if not self._file:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the proof)
+                weakref.finalize(self, self._file.close)
+            self._file.seek(0, 2)
+            self._file.write(self._steps + b"\n")
+            self._steps.clear()
+
+    def extend(self, subtree: Proof) -> None:
+        for chunk in subtree.chunks():
+            self.add(chunk)
+
+    def split(self, variable: int, cells: int) -> None:
+        """The subtree for these cells of the variable follows, and then the subtree for its other cells."""
+        runs = []
+        while cells:
+            first = lowest(cells)
+            end = lowest(cells + (1 << first))
+            runs.append(f"{first}-{end - 1}" if end - first > 1 else str(first))
+            cells = cells >> end << end
+        self.add(f"{variable}:{','.join(runs)} ".encode())
+
+    def chunks(self) -> Iterator[bytes]:
+        if self._file:
+            self._file.seek(0)
+            yield from (line[:-1] for line in self._file)
+        if self._steps:
+            yield bytes(self._steps)

@@ -1,0 +1,143 @@
+"""Depth-first branch and bound. The split tree that it walks is the proof."""
+
+from __future__ import annotations
+
+from auditor.solvers.search.branch import choose
+from auditor.solvers.search.native import Array, bare, entry, inline, kernel, shifted
+from auditor.solvers.search.node import (
+    CLOSER,
+    DEEPEST,
+    DEPTH,
+    FLOOR,
+    FOUND,
+    NODES,
+    OPTIMISE,
+    PROOF_BYTES,
+    PROVE,
+    WRITTEN,
+    Work,
+    excess,
+    first_loose,
+    load,
+    narrow,
+)
+from auditor.solvers.search.tables import Tables
+
+PAUSED, SAFE, WITNESS, TOO_DEEP = range(4)
+# A frame is one open split.
+_VARIABLE, _LO, _HI, _SECOND_LO, _SECOND_HI, _IN_SECOND = range(6)
+FRAME = 8
+
+
+@entry
+def advance(tables: Tables, work: Work, box: Array, fresh: bool, nodes: int) -> int:
+    t, w = bare(tables), bare(work)
+    if fresh:
+        load(t, w, bare((box,))[0])
+        w.reg[DEPTH] = w.reg[FLOOR] = w.reg[FOUND] = 0
+    w.reg[NODES] = w.reg[WRITTEN] = 0
+    return descend(t, w, nodes)
+
+
+@kernel
+def descend(t: Tables, w: Work, nodes: int) -> int:
+    """Search until NODES reaches `nodes`. When optimising, a witness raises FLOOR, which is added to the limit."""
+    while w.reg[NODES] < nodes and w.reg[WRITTEN] < PROOF_BYTES:
+        w.reg[NODES] += 1
+        mask = shifted(w.masks, (w.reg[DEPTH] + 1) * t.words)
+        over = excess(t, w, mask)
+        if over > w.reg[FLOOR]:
+            v, side = choose(t, w, mask, over)
+            if v >= 0:
+                if w.reg[DEPTH] >= DEEPEST:
+                    return TOO_DEEP
+                _enter(t, w, v, side)
+                continue
+            w.reg[FLOOR], w.reg[FOUND] = over, 1
+            if not w.reg[OPTIMISE]:
+                return WITNESS
+        if w.reg[PROVE]:
+            _write(w, 46, w.reg[CLOSER] if w.reg[CLOSER] else -1)  # "."
+            _write(w, 32, -1)
+        if not _next(t, w):
+            return SAFE
+    return PAUSED
+
+
+@inline
+def _enter(t: Tables, w: Work, v: int, side: int) -> None:
+    depth = w.reg[DEPTH]
+    frame = shifted(w.frames, FRAME * depth)
+    frame[_VARIABLE], frame[_LO], frame[_HI], frame[_IN_SECOND] = v, w.lo[v], w.hi[v], 0
+    if side:
+        frame[_SECOND_LO], frame[_SECOND_HI], w.lo[v] = w.lo[v], w.cut[v] - 1, w.cut[v]
+    else:
+        frame[_SECOND_LO], frame[_SECOND_HI], w.hi[v] = w.cut[v], w.hi[v], w.cut[v] - 1
+    for cell in range(first_loose(t, v), t.first_cell[v + 1]):
+        if w.gone[cell] == 0 and w.side[cell] != side:
+            w.gone[cell] = depth + 1
+            w.loose_left[v] -= 1
+    if w.reg[PROVE]:
+        _write_split(t, w, v, side)
+    _child(t, w, v, depth)
+
+
+@inline
+def _next(t: Tables, w: Work) -> bool:
+    """Move to the nearest second child that is still to be searched."""
+    for depth in range(w.reg[DEPTH] - 1, -1, -1):
+        frame = shifted(w.frames, FRAME * depth)
+        v, done = frame[_VARIABLE], frame[_IN_SECOND]
+        w.loose_left[v] = 0
+        for cell in range(first_loose(t, v), t.first_cell[v + 1]):
+            if w.gone[cell] == depth + 1:
+                w.gone[cell] = 0
+            elif w.gone[cell] == 0 and not done:
+                w.gone[cell] = depth + 1
+            w.loose_left[v] += w.gone[cell] == 0
+        if done:
+            w.lo[v], w.hi[v] = frame[_LO], frame[_HI]
+        else:
+            w.lo[v], w.hi[v], frame[_IN_SECOND] = frame[_SECOND_LO], frame[_SECOND_HI], 1
+            _child(t, w, v, depth)
+            return True
+    return False
+
+
+@kernel
+def _child(t: Tables, w: Work, v: int, depth: int) -> None:
+    mask = shifted(w.masks, (depth + 1) * t.words)
+    narrow(t, w, shifted(mask, t.words), mask, v, w.lo[v], w.hi[v], -1)
+    w.reg[DEPTH] = depth + 1
+
+
+@kernel
+def _write_split(t: Tables, w: Work, v: int, side: int) -> None:
+    """`variable:cells`, the cells of the first child. A run is written out to its end, so that steps repeat."""
+    _write(w, 0, v)
+    mark = 58  # ":"
+    if w.lo[v] <= w.hi[v]:
+        _write(w, mark, w.lo[v] if side else 0)
+        _write(w, 45, t.ordered[v] - 1 if side else w.hi[v])  # "-"
+        mark = 44  # ","
+    for cell in range(first_loose(t, v), t.first_cell[v + 1]):
+        if w.gone[cell] == 0:
+            _write(w, mark, cell - t.first_cell[v])
+            mark = 44
+    _write(w, 32, -1)
+
+
+@kernel
+def _write(w: Work, mark: int, number: int) -> None:
+    """A character unless it is 0, then a number unless it is negative."""
+    at = w.reg[WRITTEN]
+    w.proof[at] = mark
+    at += mark != 0
+    if number >= 0:
+        digits, rest = 1, number // 10
+        while rest:
+            digits, rest = digits + 1, rest // 10
+        for i in range(digits - 1, -1, -1):
+            w.proof[at + i], number = 48 + number % 10, number // 10
+        at += digits
+    w.reg[WRITTEN] = at

@@ -1,0 +1,172 @@
+"""One node of the search: its box, the mask of the leaves that the box reaches, and its bound.
+
+This file and descent.py carry the truth. branch.py, climb.py and the guesses in growth.py can change only speed.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.solvers.search.native import Array, inline, kernel, low_bit, shifted
+from auditor.solvers.search.tables import Tables
+
+DEEPEST = 4096  # a search that needs more is undecided
+PROOF_BYTES = 1 << 18
+NEVER = -(1 << 62)
+
+# Registers
+DEPTH, NODES, WRITTEN, FLOOR, ASKED, WORD_FROM, WORD_TO, CLOSER, OPTIMISE, PROVE, FOUND = range(11)
+
+
+class Work(NamedTuple):
+    """Everything that a search changes. It can be stopped between nodes and resumed."""
+
+    reg: Array
+    asked: Array  # the scores in the question
+    limit: Array  # per score
+    lo: Array  # per variable: its first and last ordered cell in the box; lo > hi when there is none
+    hi: Array
+    gone: Array  # per loose cell: 0 while it is in the box, else the depth + 1 of the split that removed it, or -1
+    loose_left: Array  # per variable
+    masks: Array  # a spare, and then one per depth
+    frames: Array
+    witness: Array
+    proof: Array
+    # What branch.py proposes for each variable, and its scratch
+    cut: Array  # ordered cells below it go to side 0
+    side: Array  # per loose cell
+    above: Array
+    below: Array
+    wants: Array
+    notes: Array
+    weights: Array
+    latest: Array
+    picks: Array
+    merits: Array
+
+
+def new_work(t: Tables) -> Work:
+    cells, scores = int(t.first_cell[-1]), len(t.base)
+    depths = min(cells, DEEPEST) + 3
+    notes = int(np.diff(t.first_need).max(initial=0) * t.trees.sum()) + 1
+
+    def ints(n: int) -> Array:
+        return np.zeros(n, np.int64)
+
+    return Work(
+        ints(16), ints(scores), ints(scores), ints(t.variables), ints(t.variables), ints(cells), ints(t.variables),
+        ints(depths * t.words), ints(8 * depths), ints(t.variables), np.zeros(PROOF_BYTES + 12 * cells + 64, np.uint8),
+        ints(t.variables), ints(cells), ints(t.variables), ints(t.variables), np.zeros(2 * cells + 2),
+        ints(5 * notes), np.zeros(notes), ints(t.variables), ints(16), np.zeros(16),
+    )  # fmt: skip
+
+
+@inline
+def row(t: Tables, index: int) -> Array:
+    return shifted(t.rows, index * t.words)
+
+
+@inline
+def first_loose(t: Tables, v: int) -> int:
+    return t.first_cell[v] + t.ordered[v]  # type: ignore[no-any-return]
+
+
+@inline
+def narrow(t: Tables, w: Work, into: Array, mask: Array, v: int, lo: int, hi: int, side: int) -> None:
+    """Keep the leaves of `mask` that allow an ordered cell in lo..hi, or a loose cell of the box (on `side`, if ≥ 0).
+
+    `into` must not be `mask`.
+    """
+    start, end = w.reg[WORD_FROM], w.reg[WORD_TO]
+    keep_run(t, into, mask, v, lo, hi, start, end)
+    if w.loose_left[v]:
+        for cell in range(first_loose(t, v), t.first_cell[v + 1]):
+            if w.gone[cell] == 0 and (side < 0 or w.side[cell] == side):
+                allowed = row(t, t.loose_row[v] + cell - first_loose(t, v))
+                for i in range(start, end):
+                    into[i] |= mask[i] & allowed[i]
+
+
+@kernel
+def keep_run(t: Tables, into: Array, mask: Array, v: int, lo: int, hi: int, start: int, end: int) -> None:
+    if lo > hi:
+        for i in range(start, end):
+            into[i] = 0
+        return
+    upto, onward = row(t, t.first_row[v] + 2 * (hi >> t.stride)), row(t, t.first_row[v] + 2 * (lo >> t.stride) + 1)
+    for i in range(start, end):
+        into[i] = mask[i] & upto[i] & onward[i]
+    if t.stride:
+        for cell in range(hi + 1, min((hi >> t.stride) + 1 << t.stride, t.ordered[v])):
+            _clear(t, into, 2 * (t.first_cell[v] + cell))
+        for cell in range(lo >> t.stride << t.stride, lo):
+            _clear(t, into, 2 * (t.first_cell[v] + cell) + 1)
+
+
+@inline
+def _clear(t: Tables, mask: Array, key: int) -> None:
+    for i in range(t.first_end[key], t.first_end[key + 1]):
+        mask[t.ends[i] >> 6] &= ~(1 << (t.ends[i] & 63))
+
+
+@inline
+def best_slot(t: Tables, mask: Array, word: int) -> int:
+    """A box is never empty, so every tree has a reachable leaf."""
+    while mask[word] == 0:
+        word = t.next_word[word]
+    return 64 * word + low_bit(mask[word])
+
+
+@kernel
+def bound(t: Tables, mask: Array, score: int) -> int:
+    total: int = t.base[score]
+    for word in range(t.first_word[score], t.first_word[score] + t.trees[score]):
+        total += t.value[best_slot(t, mask, word)]
+    return total
+
+
+@inline
+def excess(t: Tables, w: Work, mask: Array) -> int:
+    """The least amount by which an asked score's bound passes its limit. CLOSER is left at that score."""
+    least = -NEVER
+    for i in range(w.reg[ASKED]):
+        over = bound(t, mask, w.asked[i]) - w.limit[w.asked[i]]
+        if over < least:
+            least, w.reg[CLOSER] = over, i
+    return least
+
+
+@kernel
+def load(t: Tables, w: Work, box: Array) -> None:
+    """Make the box, a flag per cell, the root."""
+    for v in range(t.variables):
+        load_variable(t, w, box, v)
+    restrict(t, w)
+
+
+@kernel
+def load_variable(t: Tables, w: Work, box: Array, v: int) -> None:
+    cells, lo, hi = shifted(box, t.first_cell[v]), 0, t.ordered[v] - 1
+    while lo <= hi and not cells[lo]:
+        lo += 1
+    while lo <= hi and not cells[hi]:
+        hi -= 1
+    w.lo[v], w.hi[v], w.loose_left[v] = lo, hi, 0
+    for cell in range(first_loose(t, v), t.first_cell[v + 1]):
+        w.gone[cell] = 0 if box[cell] else -1
+        w.loose_left[v] += box[cell] != 0
+
+
+@kernel
+def restrict(t: Tables, w: Work) -> None:
+    """Compute the root's mask from its box."""
+    spare, root = w.masks, shifted(w.masks, t.words)
+    start, end = w.reg[WORD_FROM], w.reg[WORD_TO]
+    for i in range(start, end):
+        root[i] = t.full[i]
+    for v in range(t.variables):
+        narrow(t, w, spare, root, v, w.lo[v], w.hi[v], -1)
+        for i in range(start, end):
+            root[i] = spare[i]
