@@ -1,0 +1,84 @@
+"""Reading a hundred trees: each as text, how alike they are, and zones of quantiles that one tree can stand for."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from qdl.density import Floats
+from qdl.estimator import QuantileTreeRegressor
+from qdl.tree import Tree
+
+__all__ = ["Zone", "jaccard", "tree_text", "zones"]
+
+
+class Zone(NamedTuple):
+    """A run of quantiles whose trees group the rows alike."""
+
+    low: float
+    high: float
+    quantile: float  # whose tree is most like the others
+
+
+def tree_at(model: QuantileTreeRegressor, quantile: float) -> tuple[float, Tree]:
+    """The fitted quantile nearest to `quantile`, and its tree."""
+    check_is_fitted(model)
+    if not 0 < quantile < 1:
+        raise ValueError(f"a quantile must lie strictly between 0 and 1, and {quantile} does not")
+    k = int(np.abs(model.quantiles_ - quantile).argmin())
+    return float(model.quantiles_[k]), model.trees_[k]
+
+
+def branches(model: QuantileTreeRegressor, tree: Tree) -> list[str]:
+    """The condition that leads from its parent to each node; empty for the root."""
+    conditions, waiting = [], [""]
+    for test in tree.test:
+        conditions.append(waiting.pop())
+        if test >= 0:
+            waiting += model.tests_[test].text(False), model.tests_[test].text(True)
+    return conditions
+
+
+def tree_text(model: QuantileTreeRegressor, quantile: float) -> str:
+    """The tree of the nearest fitted quantile, one branch to a line."""
+    quantile, tree = tree_at(model, quantile)
+    return "\n".join(
+        "  " * depth + (branch or f"quantile {quantile:g}") + (f": {value:.6g} ({rows} rows)" if test < 0 else "")
+        for depth, branch, test, value, rows in zip(tree.depths(), branches(model, tree), *tree)
+    )
+
+
+def jaccard(model: QuantileTreeRegressor, X: Any) -> Floats:
+    """For two trees: of the pairs of rows that share a leaf in either, the share that do in both. Quantiles ascend."""
+    leaves = model.apply(X)[:, np.argsort(model.quantiles_)]
+    groups, weights = np.unique(leaves, axis=0, return_counts=True)  # rows that no tree tells apart
+    trees, which = np.unique(groups.T.astype(np.int64), axis=0, return_inverse=True)
+    size = int(trees.max()) + 1
+
+    def pairs(cells: NDArray[np.int64]) -> float:
+        rows = np.bincount(cells, weights)
+        return float(rows @ (rows - 1) / 2)
+
+    both = np.zeros((len(trees), len(trees)))
+    for a, b in zip(*np.triu_indices(len(trees))):
+        both[a, b] = both[b, a] = pairs(trees[a] * size + trees[b])
+    either = both.diagonal()[:, None] + both.diagonal() - both
+    return np.asarray(
+        np.divide(both, either, out=np.ones_like(both), where=either > 0)[np.ix_(which.ravel(), which.ravel())]
+    )
+
+
+def zones(model: QuantileTreeRegressor, X: Any, tolerance: float = 0.1) -> list[Zone]:
+    """The fewest runs of quantiles in which every two trees have a Jaccard index of at least 1 − `tolerance`."""
+    if not 0 <= tolerance <= 1:
+        raise ValueError(f"tolerance must be from 0 to 1, not {tolerance}")
+    alike, levels = jaccard(model, X), np.sort(model.quantiles_).tolist()
+    found, start = [], 0
+    for stop in range(1, len(levels) + 1):
+        if stop == len(levels) or alike[stop, start:stop].min() < 1 - tolerance:
+            likeness = alike[start:stop, start:stop].sum(axis=1)
+            best = np.flatnonzero(likeness >= likeness.max() - 1e-9)
+            found.append(Zone(levels[start], levels[stop - 1], levels[start + best[len(best) // 2]]))
+            start = stop
+    return found

@@ -1,0 +1,56 @@
+"""Threads, limits, progress and Ctrl-C. Kernels run in workers, so that the calling thread is free to stop them."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Progress = Callable[[str, float], object]
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+class Exhausted(Exception):
+    """A limit was reached. The argument names it."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    halt: NDArray[np.uint8]
+    threads: int = 1
+    deadline: float = math.inf  # by time.monotonic
+    memory: float = math.inf  # bytes
+    progress: Progress | None = None
+
+    def afford(self, size: float) -> None:
+        """Call before the search comes to hold `size` bytes in all."""
+        if size > self.memory:
+            raise Exhausted("memory_limit")
+
+    def map(self, stage: str, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+        """Results in the order of `jobs`. If anything is raised, every worker has stopped by then."""
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            futures = [pool.submit(work, job) for job in jobs]
+            pending = set(futures)
+            while pending:
+                if (left := self.deadline - time.monotonic()) <= 0:
+                    raise Exhausted("time_limit")
+                pending = wait(pending, min(left, 0.1)).not_done
+                if self.progress:
+                    self.progress(stage, 1 - len(pending) / len(futures))
+            return [future.result() for future in futures]
+        finally:
+            self.halt[0] = 1
+            pool.shutdown(cancel_futures=True)
+            self.halt[0] = 0
+
+    def spread(self, stage: str, work: Callable[[int, int], None], size: int) -> None:
+        """Run `work(start, stop)` on slices of range(size): enough of them to keep every thread busy to the end."""
+        step = max(1, min(-(-size // (16 * self.threads)), max(256, size // 1000)))
+        self.map(stage, lambda start: work(start, min(start + step, size)), range(0, size, step))
