@@ -1,0 +1,60 @@
+"""audit export: the model as a formula for other solvers."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from auditor.errors import InputError
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    "language",
+    type=click.Choice(["smtlib", "dimacs"], case_sensitive=False),
+    help="By default dimacs for a file ending in .cnf or .dimacs, and otherwise smtlib.",
+)
+@click.option("--where", multiple=True, metavar="LITERAL", help="Only inputs such as 'income > 2000'. Can be repeated.")
+@click.option("--at-least", type=float, help="Ask for an input whose prediction may be below this.")
+@click.option("--at-most", type=float, help="Ask for an input whose prediction may be above this.")
+@click.option("--raw", is_flag=True, help="The limits are on the score, before the link.")
+@click.option("--output", help="Which of the model's outputs, by name or number.")
+@click.option("-o", "--out", type=click.Path(path_type=Path), help="The file to write, instead of standard output.")
+def export(
+    model: Path,
+    language: str | None,
+    where: tuple[str, ...],
+    at_least: float | None,
+    at_most: float | None,
+    raw: bool,
+    output: str | None,
+    out: Path | None,
+) -> None:
+    """Write MODEL as SMT-LIB 2 or DIMACS, for another solver.
+
+    SMT-LIB holds the whole model; with limits, `unsat` proves them. DIMACS holds the conditions and the trees' paths.
+    """
+    from auditor.evidence.files import write_whole
+    from auditor.importers import load_model
+    from auditor.model.goal import within
+    from auditor.model.space import Space
+    from auditor.queries.guarantee import limits_of
+    from auditor.solvers.formula.export import dimacs, smtlib
+
+    limited = (at_least, at_most) != (None, None)
+    clauses_only = language == "dimacs" if language else out and out.suffix.lower() in (".cnf", ".dimacs")
+    if limited and clauses_only:
+        raise InputError("DIMACS has no arithmetic, so it takes no limits; use --format smtlib")
+    space = Space(load_model(model))
+    if out and out.exists() and out.samefile(model):
+        raise InputError(f"{out}: this is the model itself; choose another file for -o")
+    term, index = space.where(where), space.model.output(output)
+    goal = within(space.grid, index, limits_of(at_least, at_most) if limited else (None, None), raw)
+    text = dimacs(space, term, index) if clauses_only else smtlib(space, term, goal)
+    if out:
+        write_whole(out, [text.encode()])
+    else:
+        click.echo(text, nl=False)

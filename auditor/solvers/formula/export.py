@@ -1,0 +1,66 @@
+"""The formula as files for other solvers. Users' names appear only in comments, as JSON strings in ASCII."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from auditor.model.goal import Goal
+from auditor.model.space import Space
+from auditor.model.term import Term
+from auditor.model.variable import run_of
+from auditor.solvers.formula.encoding import ROOT, Encoding, applied, number
+
+
+def smtlib(space: Space, term: Term, goal: Goal) -> str:
+    """Its models are the inputs that `term` covers. If the goal has limits, only those that pass a limit less δ."""
+    encoding, unit = Encoding(space.layout, space.box(term)), space.grid.unit
+    formula = encoding.smtlib([space.score(goal.output)], unit)
+    notes = [*_heading(space, term, goal.output), "s0 is the score, before any link"]
+    notes += [f"b{b} is {text}" for b, text in _conditions(space, encoding)]
+    beyond = [
+        f"({relation} s0 {number(sign * limit.safe * unit)})"
+        for relation, sign, limit in zip("<>", (-1, 1), goal.limits)
+        if limit
+    ]
+    if beyond:
+        formula += f"; unsat proves the limits {json.dumps(goal.to_json())}\n"
+        formula += (
+            f"; they are narrowed by the library's rounding error, {space.grid.allowance(goal.output)!r} in score\n"
+        )
+        formula += f"(assert {applied('or', beyond)})\n"
+    comments = "".join(f"; {note}\n" for note in notes)
+    return f"{comments}(set-option :produce-models true)\n(set-logic QF_LRA)\n{formula}(check-sat)\n"
+
+
+def dimacs(space: Space, term: Term, output: int) -> str:
+    """Σ, the term and the paths. Each model is one combination of cells, and makes one leaf of each tree true."""
+    encoding, score, unit = Encoding(space.layout, space.box(term)), space.score(output), space.grid.unit
+    leaves = [
+        f"leaf {t} {node.literal if node.literal != ROOT else 'always'} {node.low * unit}"
+        for t, nodes in enumerate(encoding.nodes(score))
+        for node in reversed(nodes)
+        if node.leaf
+    ]
+    names = dict.fromkeys(range(1, encoding.count + 1), "auxiliary, for choosing exactly one cell")
+    names |= _conditions(space, encoding)
+    names |= {b: f"all of {' '.join(map(str, literals))}" for literals, b in encoding.gates.items()}
+    notes = [*_heading(space, term, output), *(f"var {b} {text}" for b, text in names.items())]
+    notes += ["the score is the base plus each VALUE whose LITERAL is true, in the lines: leaf TREE LITERAL VALUE"]
+    lines = [f"c {note}" for note in (*notes, f"base {score.base * unit}", *leaves)]
+    lines += [f"p cnf {encoding.count} {len(encoding.clauses)}"]
+    return "\n".join([*lines, *(" ".join(map(str, (*clause, 0))) for clause in encoding.clauses), ""])
+
+
+def _heading(space: Space, term: Term, output: int) -> Iterator[str]:
+    yield "treeproof-formula 1"
+    yield f"model {space.model.sha256}, output {json.dumps(space.model.outputs[output])}"
+    yield from (f"domain {json.dumps(entry)}" for entry in space.domain_json)
+    yield f"where {json.dumps(term.to_json())}"
+
+
+def _conditions(space: Space, encoding: Encoding) -> Iterator[tuple[int, str]]:
+    for i, (v, ordered) in enumerate(zip(space.variables, space.layout.ordered)):
+        for cell in range(v.size):
+            values = v.values(run_of(0, cell) if cell < ordered else 1 << cell)
+            yield encoding.condition(i, cell), json.dumps(str(Term({v: values})).replace("≤", "<=").replace("≥", ">="))
