@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import re
+import operator
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -26,14 +26,15 @@ from auditor.importers.ensemble import (
 )
 from auditor.importers.source import Options
 from auditor.importers.trees import Tree, numbers
-from auditor.model.feature import Feature, Label
+from auditor.model.feature import Feature
 from auditor.model.link import Link
 from auditor.model.model import Model
 
 OPTIONS = ("categories",)
 _LOSSES = {
     "identity": "RMSE MAE Quantile MultiQuantile Expectile LogLinQuantile MAPE Lq Huber LogCosh MultiRMSE Cox "
-    "MultiRMSEWithMissingValues YetiRank YetiRankPairwise PairLogit PairLogitPairwise QueryRMSE QuerySoftMax LambdaMart",
+    "MultiRMSEWithMissingValues YetiRank YetiRankPairwise PairLogit PairLogitPairwise QueryRMSE QuerySoftMax "
+    "LambdaMart",
     "sigmoid": "Logloss CrossEntropy MultiClassOneVsAll MultiLogloss MultiCrossEntropy",
     "exp": "Poisson Tweedie",
     "softmax": "MultiClass",
@@ -113,14 +114,14 @@ def _inputs(info: dict[str, Any], options: Options) -> tuple[list[Feature], list
     )
     for entry in cats:
         i, hashes = entry["flat_feature_index"], [value % 2**32 for value in entry.get("values") or ()]
-        labels = given.pop(i, None) or _plain([stored[h] for h in hashes if h in stored])
+        labels = given.pop(i, None) or sorted(stored[h] for h in hashes if h in stored)
         known = [label_hash(str(label)) for label in labels]
         if set(hashes) - set(known):
             raise InputError(
                 f"the model holds only hashes of some labels of {names[i]!r}; list all of them under `categories`, or "
                 "export with `model.save_model('model.json', format='json', pool=training_pool)`"
             )
-        labels = labels or ["any"]  # no split tests this feature
+        labels = labels or ["0"]  # no split tests this feature, so any label will do
         features[i] = Feature(names[i], "categorical", missing=False, categories=tuple(labels), other=True)
         columns[i] = Column(i, (lookup(known or [-1], -1),))
         splits += [(("OneHotFeature", entry["feature_index"], h), (i, NE, h, True)) for h in hashes]
@@ -129,15 +130,9 @@ def _inputs(info: dict[str, Any], options: Options) -> tuple[list[Feature], list
     return features, columns, splits
 
 
-def _plain(labels: list[str]) -> list[Label]:
-    """CatBoost reads an integer as its digits."""
-    whole = all(re.fullmatch("0|-?[1-9][0-9]{0,14}", label) for label in labels)
-    return [*sorted(map(int, labels))] if whole else [*sorted(labels)]
-
-
 def _split(saved: dict[str, Any], splits: list[tuple[Any, _Split]]) -> _Split:
     """CatBoost goes by split_index, and a reader by the rest, so the two must agree."""
-    kind, index = saved["split_type"], saved["split_index"]
+    kind, index = saved["split_type"], operator.index(saved["split_index"])
     if kind == "FloatFeature":
         written = kind, saved["float_feature_index"], float(np.float32(saved["border"]))
     elif kind == "OneHotFeature":
@@ -176,7 +171,7 @@ def _nested(root: dict[str, Any], splits: list[tuple[Any, _Split]], outputs: int
 
 
 def _set_loss(ensemble: Ensemble, info: dict[str, Any]) -> None:
-    loss = (info["params"] if "params" in info else info)["loss_function"]["type"]
+    loss = info["params"]["loss_function"]["type"]
     link = next((link for link, names in _LOSSES.items() if loss in names.split()), None)
     if link is None:
         raise InputError(f"the loss {loss!r} is not supported, as its link is unknown")

@@ -61,9 +61,8 @@ def every_category(feature: Feature) -> Array:
 def compare(values: Array, mode: Any, threshold: Any) -> Array:
     """Whether numbers go left. Every library compares as float64 would, once both sides are rounded."""
     v = values.astype(np.float64)
-    return np.choose(
-        mode, [v <= threshold, v < threshold, v >= threshold, v > threshold, v == threshold, v != threshold]
-    )
+    outcomes = [v <= threshold, v < threshold, v >= threshold, v > threshold, v == threshold, v != threshold]
+    return np.asarray(np.choose(mode, outcomes))
 
 
 def cut(column: Column, precision: str, mode: Array, threshold: Array) -> tuple[Array, Array]:

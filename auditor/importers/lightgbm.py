@@ -44,10 +44,9 @@ _HEADING_KEYS = (
     "monotone_constraints feature_infos tree_sizes"
 )
 _SPLIT_KEYS = ("split_feature", "decision_type", "left_child", "right_child", "threshold")
-_TREE_KEYS = (
-    "num_leaves num_cat split_gain leaf_value leaf_weight leaf_count internal_value internal_weight internal_count "
-    "cat_boundaries cat_threshold is_linear shrinkage"
-)
+_STATISTICS = "split_gain leaf_weight leaf_count internal_value internal_weight internal_count"
+_TREE_KEYS = f"num_leaves num_cat leaf_value cat_boundaries cat_threshold is_linear shrinkage {_STATISTICS}"
+_WHOLE = "split_feature decision_type left_child right_child cat_boundaries cat_threshold"
 _ZERO_MISSING, _NAN_MISSING = 1, 2
 
 
@@ -57,6 +56,10 @@ def read(content: Any, options: Options) -> Ensemble:
     outputs = counted(heading["num_tree_per_iteration"], "outputs", MOST_OUTPUTS)
     if len(blocks) % outputs or len(blocks) != len(heading.get("tree_sizes", "0 " * len(blocks)).split()):
         raise InputError("the number of trees is not what the heading says")
+    if int(heading["num_class"]) != outputs or not re.fullmatch(
+        rf"(?!.*num_class).*|.* num_class:{outputs}( .*)?", heading.get("objective", "")
+    ):
+        raise InputError("the heading disagrees with itself on the number of classes")
     checked = []
     for index, block in enumerate(blocks):
         with at(f"tree {index}"):
@@ -86,7 +89,7 @@ def _text(content: Any, options: Options) -> str:
 
 def _parts(text: str) -> tuple[dict[str, str], list[dict[str, str]], str]:
     body, end, tail = text.partition("\nend of trees")
-    if not end or ("\nparameters:" in tail and "\nend of parameters" not in tail):
+    if not end or not re.search(r"\nend of parameters\s*(\npandas_categorical:\S.*\s*)?\Z", tail):
         raise InputError("the file is cut off")
     heading, *blocks = (
         dict(line.partition("=")[::2] for line in part.split("\n") if line) for part in re.split(r"\nTree=\d+", body)
@@ -106,13 +109,17 @@ def _checked(block: dict[str, str], features: int) -> dict[str, Array]:
         raise InputError(f"it has the key {min(extra)!r:.60}, whose effect on predictions is unknown")
 
     def array(key: str, length: int) -> Array:
-        values = np.array(block.get(key, "").split(), np.float64 if key in ("threshold", "leaf_value") else np.int64)
-        if len(values) != length or np.isnan(values).any():
+        values = np.array(block.get(key, "").split(), np.int64 if key in _WHOLE.split() else np.float64)
+        if len(values) != length or (np.isnan(values).any() and key not in _STATISTICS):
             raise InputError(f"{key} must list {length} numbers")
         return values
 
     leaves, lists = int(block["num_leaves"]), int(block["num_cat"])
     tree = {key: array(key, leaves - 1) for key in _SPLIT_KEYS} | {"leaf_value": array("leaf_value", leaves)}
+    for key in (
+        block.keys() & _STATISTICS.split() if leaves > 1 else ()
+    ):  # unused here, but LightGBM trusts their lengths
+        array(key, leaves - (not key.startswith("leaf")))
     children = np.array([tree["left_child"], tree["right_child"]])
     if ((children >= leaves - 1) | (children < -leaves)).any():
         raise InputError("a branch leads to a node that does not exist")
@@ -140,7 +147,7 @@ def _trees(checked: list[dict[str, Array]], features: int) -> list[Tree]:
     for index, tree in enumerate(checked):
         lines += [f"Tree={index}", f"num_leaves={len(tree['leaf_value'])}"]
         lines.append(f"num_cat={len(tree.get('cat_boundaries', [0])) - 1}")
-        # treelite drops the default branch of a Zero split; as a NaN split it keeps it, and zeros are the feature's concern.
+        # treelite keeps the default branch only at NaN splits. That zeros take it is the feature's missing_range.
         kind = tree["decision_type"]
         arrays = tree | {"decision_type": np.where(kind >> 2 == _ZERO_MISSING, kind & 3 | _NAN_MISSING << 2, kind)}
         lines += [f"{key}={' '.join(map(repr, values.tolist()))}" for key, values in arrays.items()]
@@ -173,8 +180,6 @@ def _set_inputs(
             codes.setdefault(int(tree.column[node]), set()).update(members.astype(int).tolist())
     underscored = Options(categories={name.replace(" ", "_"): v for name, v in options.categories.items()})
     labels = _labels(names, infos, codes, _saved_labels(tail), given_labels(underscored, names), ensemble.notes)
-    if codes and "\npandas_categorical:" not in tail:
-        ensemble.notes.append("The file ends without pandas_categorical: if it was trained on labels, it is cut off.")
     for i, name in enumerate(names):
         zero = (i, _ZERO_MISSING) in missing_types
         if (zero and (i, _NAN_MISSING) in missing_types) or (
@@ -266,16 +271,12 @@ def predictor(content: Any, options: Options, model: Model) -> Predictor:
     import lightgbm
 
     text = _text(content, options)
-    # With tree_sizes, LightGBM parses in threads, and aborts the process if a size is wrong.
-    booster = (
-        lightgbm.Booster(model_str=re.sub(r"\ntree_sizes=.*", "", text))
-        if isinstance(content, bytes)
-        else _booster(content)
-    )
-    heading, blocks, _ = _parts(text)
+    heading, blocks, tail = _parts(text)
+    # LightGBM's reader crashes on wrong tree_sizes and on damaged parameters, and needs neither to predict.
+    trees = re.sub(r"\ntree_sizes=.*", "", text.removesuffix(tail)) + "\n"
+    booster = lightgbm.Booster(model_str=trees) if isinstance(content, bytes) else _booster(content)
     rounds = len(blocks) // len(model.outputs)
-    saved = [[as_label(label) for label in labels] for labels in booster.pandas_categorical or ()]
-    labelled = [*saved, *options.categories.values()]
+    labelled = [*_saved_labels(tail), *options.categories.values()]
 
     def codes(feature: Feature, values: Array) -> Array:
         if list(feature.categories) in labelled:

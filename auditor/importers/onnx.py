@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from auditor.errors import InputError
-from auditor.importers.columns import EQ, IN, Array, float32, float64
+from auditor.importers.columns import EQ, IN, Array, every_category, float32, float64
 from auditor.importers.ensemble import MOST_OUTPUTS, UNIT, Answer, Ensemble, Predictor, counted
 from auditor.importers.onnx_graph import Tensor, attributes, constants, evaluate, graph_inputs
 from auditor.importers.onnx_trees import floats, listed_trees, numbered_trees
@@ -52,8 +52,9 @@ def _understand(content: Any) -> _Graph:
     found = [node for node in proto.graph.node if node.op_type in _TREES and node.domain == "ai.onnx.ml"]
     if len(found) != 1 or proto.functions:
         raise InputError(f"the graph has {len(found)} tree operators; it must have exactly one, and no local functions")
-    if not any(each.domain == "ai.onnx.ml" for each in proto.opset_import):
-        raise InputError("the ONNX file is cut off, or does not import the operator set ai.onnx.ml")
+    imported = {each.domain or "ai.onnx" for each in proto.opset_import}
+    if absent := {node.domain or "ai.onnx" for node in proto.graph.node} - imported:
+        raise InputError(f"the ONNX file is cut off, or does not import the operator set {min(absent)!r}")
     node, needed, before, after = found[0], set(found[0].input), list[Any](), list[Any]()
     for other in reversed(proto.graph.node):
         if needed & set(other.output):
@@ -73,6 +74,8 @@ def _understand(content: Any) -> _Graph:
     )
     sources = [item.input for tensor in inputs.values() for item in tensor.items.flat]
     ensemble.features, ensemble.columns = resolve(sources, traced)
+    if node.op_type == "TreeEnsemble":
+        _check_members(ensemble)
     ensemble.notes.append("An export often differs from the model that it came from: proofs cover the ONNX file alone.")
     if any(tensor.dtype in (np.int32, np.int64) for tensor in inputs.values()):
         ensemble.notes.append("A fraction given to an integer input is taken to be cut to a whole number.")
@@ -132,7 +135,7 @@ def _make_binary(ensemble: Ensemble, base: Array) -> None:
         or ensemble.link.name == "softmax"
     ):
         raise InputError(
-            "a binary classifier must weight only class 0, with at most one base value, or only class 1, with none, and "
+            "a binary classifier must weight only class 0 (with at most one base value) or only class 1 (with none), "
             "without SOFTMAX; otherwise onnxruntime's labels and scores contradict each other"
         )
     for tree in ensemble.trees:
@@ -192,9 +195,9 @@ def _transform(graph: _Graph, scale: float, shift: float) -> None:
 
 
 def _with_codes(traced: list[Traced], trees: list[Tree]) -> list[Traced]:
-    """An input that the trees only ever compare for equality with natural numbers holds category codes."""
+    """An input that the trees only ever compare for equality with integers holds category codes."""
     codes: dict[Any, set[float]] = {}
-    ordered = set()
+    ordered: set[Any] = set()
     for tree in trees:
         splits = np.flatnonzero((tree.left >= 0) & (tree.column >= 0) & (tree.column < len(traced)))
         ordered.update(traced[i].input for i in np.unique(tree.column[splits[tree.mode[splits] < EQ]]).tolist())
@@ -205,9 +208,20 @@ def _with_codes(traced: list[Traced], trees: list[Tree]) -> list[Traced]:
     chosen = {
         each: {int(code): code for code in sorted(listed)}
         for each, listed in codes.items()
-        if each not in ordered and listed and all(0 <= code < 2**24 and code.is_integer() for code in listed)
+        if each not in ordered and listed and all(abs(code) < 2**24 and code.is_integer() for code in listed)
     }
-    return [value.encode(chosen[value.input], -1, np.nan) if value.input in chosen else value for value in traced]
+    return [value.encode(chosen[value.input], 2**25, np.nan) if value.input in chosen else value for value in traced]
+
+
+def _check_members(ensemble: Ensemble) -> None:
+    """At BRANCH_MEMBER onnxruntime cuts off a fraction for some sets and not for others, so none may get there."""
+    for index in {int(tree.column[node]) for tree in ensemble.trees for node in tree.members}:
+        column = ensemble.columns[index]
+        feature = ensemble.features[column.feature]
+        if feature.numeric or (column(every_category(feature)) % 1 > 0).any():
+            raise InputError(
+                f"BRANCH_MEMBER is supported only on category codes, and {feature.name!r} is used as a number"
+            )
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:
@@ -221,7 +235,9 @@ def predictor(content: Any, options: Options, model: Model) -> Predictor:
         graph.proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
         settings = onnxruntime.SessionOptions()
         settings.log_severity_level = 4
-        return onnxruntime.InferenceSession(graph.proto.SerializeToString(), settings, ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(
+            graph.proto.SerializeToString(), settings, ["CPUExecutionProvider"], enable_fallback=False
+        )
 
     for each in graph.proto.graph.input:  # any number of rows
         if each.name in graph.inputs:

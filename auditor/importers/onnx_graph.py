@@ -119,7 +119,9 @@ def _cast_item(item: Any, dtype: Any) -> Any:
         return item.keep(_whole)
     if dtype is np.bool_ and item.stage != "code":
         raise InputError("only an encoder's output may be cast to Boolean")
-    return item.keep({np.float32: float32, np.float64: float64, np.bool_: functools.partial(np.not_equal, 0)}[dtype])
+    return item.keep(
+        functools.partial(np.not_equal, 0) if dtype is np.bool_ else float32 if dtype is np.float32 else float64
+    )
 
 
 def _cast(given: dict[str, Any], x: Tensor) -> Tensor:
@@ -190,6 +192,8 @@ def _label_encoder(given: dict[str, Any], x: Tensor) -> Tensor:
     codes, (dtype, default) = dict(zip(keys, given[f"values_{kind}s"], strict=True)), kinds[kind]
     other = given.get(f"default_{kind}", default)
     missing = next((codes.pop(key) for key in list(codes) if key != key), other)
+    if any(isinstance(key, float) and not key.is_integer() for key in codes):
+        raise InputError("labels that are fractions are not supported")
     held = np.float64 if kind == "int64" else dtype
     return x.map(
         lambda v: v.encode(codes, other, missing, held) if isinstance(v, Traced) else codes.get(v, other), dtype
@@ -199,7 +203,7 @@ def _label_encoder(given: dict[str, Any], x: Tensor) -> Tensor:
 def _where(given: dict[str, Any], condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """As skl2onnx imputes text: a constant where an encoder finds the marker, and otherwise the input as it came."""
 
-    def choose(test: Any, fill: Any, value: Any) -> Traced:
+    def choose(test: Any, fill: Any, value: Any) -> Any:
         plain = isinstance(value, Traced) and not value.steps and not isinstance(fill, Traced)
         if not (plain and isinstance(test, Traced) and test.input is value.input and test.stage == "code"):
             raise InputError("it is supported only for imputing text")

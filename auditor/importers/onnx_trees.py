@@ -66,8 +66,26 @@ def listed_trees(given: dict[str, Any], prefix: str, outputs: int) -> list[Tree]
             next(children), next(children), column[part], mode[part].clip(0), threshold[part], missing_left[part], value
         )
         one.outputs = targets.tolist()
-        trees.append(one)
+        trees.append(_with_sets(one))
     return trees
+
+
+def _with_sets(tree: Tree) -> Tree:
+    """A set of codes is exported as a chain of equalities that share their true branch. Make each chain one split."""
+    equal = (tree.mode == EQ) & (tree.left >= 0)
+    same = [part[tree.right] == part for part in (tree.left, tree.column)]
+    links = np.flatnonzero(equal & equal[tree.right] & np.all(same, axis=0))
+    if (tree.missing_left[tree.right[links]] > tree.missing_left[links]).any():
+        raise InputError(
+            "a chain of BRANCH_EQ nodes disagrees on missing values, which onnxruntime then routes erratically"
+        )
+    following = dict(zip(links.tolist(), tree.right[links].tolist()))
+    for head in sorted(following.keys() - following.values()):
+        chain = [head]
+        while chain[-1] in following:
+            chain.append(following.pop(chain[-1]))
+        tree.mode[head], tree.members[head], tree.right[head] = IN, tree.threshold[chain], tree.right[chain[-1]]
+    return tree
 
 
 def numbered_trees(given: dict[str, Any]) -> list[Tree]:
@@ -91,8 +109,8 @@ def numbered_trees(given: dict[str, Any]) -> list[Tree]:
         sides.append(np.where(is_leaf, ids + len(mode), ids).tolist())
     values, listed = floats(given, "membership_values"), np.flatnonzero(mode == IN).tolist()
     sets = [part[:-1] for part in np.split(values, np.flatnonzero(np.isnan(values)) + 1)[:-1]]
-    if len(sets) != len(listed):
-        raise InputError("membership_values must hold one set, ended by NaN, for each BRANCH_MEMBER node")
+    if len(sets) != len(listed) or (values % 1 > 0).any():
+        raise InputError("membership_values must hold a set of integers, ended by NaN, for each BRANCH_MEMBER node")
     members, trees, size = dict(zip(listed, sets)), [], 0
     for index, root in enumerate(integers(given["tree_roots"], "tree_roots").tolist()):
         with at(f"tree {index}"):

@@ -104,9 +104,7 @@ def check_logged(model: Model, X: Array, logged: Any, output: int | str | None =
     decisions = [classes.find(cell) for cell in cells[rows]] if model.classes else [None]
     if None not in decisions:
         if (wrong := judge.wrong_decisions(ours, np.array(decisions))).any():
-            raise InputError(
-                f"row {rows[wrong][0]}: the log has the class {cells[rows][wrong][0]!r}, but the model does not pick it"
-            )
+            raise InputError(f"row {rows[wrong][0]}: the log has the class {cells[rows][wrong][0]!r}, not the model's")
         return Parity("logged", rows=len(rows))
     column, values = model.output(output), np.empty(len(rows))
     for i, row in enumerate(rows.tolist()):

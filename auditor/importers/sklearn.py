@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from auditor.errors import InputError, at
 from auditor.importers.columns import IN, LE, Array, float32, float64
+from auditor.importers.decoding import MOST_DEPTH
 from auditor.importers.ensemble import UNIT, Answer, Ensemble, Predictor, feature_names
 from auditor.importers.preprocessing import REJECT, Input, Traced, resolve
 from auditor.importers.sklearn_steps import Table, kind, transform
@@ -49,7 +50,9 @@ def read(content: Any, options: Options) -> Ensemble:
 def _opened(content: Any) -> tuple[list[Any], Any]:
     """The steps before the trees, and the estimator that holds them."""
     steps, last = [], open_archive(content) if isinstance(content, bytes) else content
-    while kind(last) == "Pipeline" or (kind(last) in _SEARCHES and hasattr(last, "best_estimator_")):
+    for _ in range(MOST_DEPTH):  # an archive can hold a pipeline that ends in itself
+        if kind(last) != "Pipeline" and not (kind(last) in _SEARCHES and hasattr(last, "best_estimator_")):
+            break
         *before, last = [step for _, step in last.steps] if kind(last) == "Pipeline" else [last.best_estimator_]
         steps += [step for step in before if not (step is None or isinstance(step, str))]
     try:
@@ -85,7 +88,7 @@ def _trace(steps: list[Any], estimator: Any, options: Options) -> tuple[dict[Inp
     else:
         known = ", ".join([*_FORESTS, "GradientBoosting", "HistGradientBoosting"])
         raise InputError(f"{kind(estimator)} is not supported; these regressors and classifiers are: {known}")
-    if hasattr(estimator, "classes_") and (ensemble.classes or family.count(".") == 0):
+    if hasattr(estimator, "classes_") and "." not in family:
         ensemble.classes = estimator.classes_.tolist()
     used = {value.input for value in traced}
     # A named column that the pipeline drops may hold anything, such as text, so it is no feature.
@@ -93,8 +96,9 @@ def _trace(steps: list[Any], estimator: Any, options: Options) -> tuple[dict[Inp
 
 
 def _takes_missing(estimator: Any, sparse: bool) -> bool:
-    allowed = estimator.__sklearn_tags__().input_tags.allow_nan
-    return bool(allowed) and not sparse and getattr(estimator, "monotonic_cst", None) is None
+    if sparse or kind(estimator).startswith("GradientBoosting"):
+        return not sparse and bool(estimator.__sklearn_tags__().input_tags.allow_nan)
+    return bool(getattr(estimator, "estimators_", [estimator])[0]._support_missing_values(np.zeros((1, 1))))
 
 
 def _tree(index: int, estimator: Any, value: Array, outputs: Any) -> Tree:
@@ -186,7 +190,9 @@ def _foreign(estimator: Any, table: Table, options: Options) -> tuple[Ensemble, 
         return value.encode(codes, len(codes) if feature.other else REJECT, np.nan)
 
     parts = zip(table.columns, ensemble.features, ensemble.columns, strict=True)
-    return ensemble, [joined(value, feature).compute(*column.steps) for value, feature, column in parts]
+    # LightGBM's only step for a number flushes tiny ones to zero, which it does to dense rows alone.
+    flushes = not (table.sparse and source.kind == "lightgbm")
+    return ensemble, [joined(v, f).compute(*column.steps * (flushes or not f.numeric)) for v, f, column in parts]
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:
@@ -197,7 +203,7 @@ def predictor(content: Any, options: Options, model: Model) -> Predictor:
     named = hasattr([*steps, estimator][0], "feature_names_in_")
     binary = len(model.classes) == 2 and len(model.outputs) == 1
     library = kind(estimator).partition(".")[0]
-    rounds = {}
+    rounds: dict[str, Any] = {}
     if options.all_trees and library in ("xgboost", "lightgbm"):
         rounds = {"num_iteration": -1} if library == "lightgbm" else {"iteration_range": (0, _rounds(estimator))}
 

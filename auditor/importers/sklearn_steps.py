@@ -23,7 +23,7 @@ class Table(NamedTuple):
 
 
 def kind(estimator: Any) -> str:
-    """Its class's name. That of a subclass, which may predict otherwise, comes with its module and so matches nothing."""
+    """Its class's name. A subclass may predict otherwise, so its name includes its module and matches nothing."""
     cls = type(estimator)
     return cls.__name__ if cls.__module__.startswith("sklearn.") else f"{cls.__module__}.{cls.__name__}"
 
@@ -82,6 +82,7 @@ def _wide(values: Array) -> Array:
 
 
 def _scaler(step: Any, table: Table) -> Table:
+    wanted: list[tuple[Any, Array]]
     match kind(step):
         case "StandardScaler":
             wanted = [(np.subtract, step.mean_)] * step.with_mean + [(np.divide, step.scale_)] * step.with_std
@@ -106,6 +107,8 @@ def _scaler(step: Any, table: Table) -> Table:
 def _imputer(step: Any, table: Table) -> Table:
     columns = []
     for column, fill in zip(table.columns, step.statistics_, strict=True):
+        if isinstance(step.missing_values, str):
+            column.forbid_missing()
         if fill == fill:  # a column that was empty in training is dropped
             cast = np.array([fill], step.statistics_.dtype).astype(getattr(step, "_fill_dtype", step.statistics_.dtype))
             columns.append(column.impute(step.missing_values, cast[0]))

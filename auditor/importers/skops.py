@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 import zipfile
+from collections.abc import Iterator
 from typing import Any
 
 from auditor.errors import InputError
@@ -47,8 +48,18 @@ def _check_size(data: bytes) -> None:
     """zipfile never yields more than a member's stated size."""
     limit = min(MOST_BYTES, 2**24 + MOST_EXPANSION * len(data))
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > limit:
-            raise InputError(f"the archive unpacks to {size:,} bytes, and its limit is {limit:,}")
         if "schema.json" not in archive.namelist():
             raise InputError("this zip file is not a skops archive; unpack it and name the model inside")
-        read_json(archive.read("schema.json"))
+        size = archive.getinfo("schema.json").file_size
+        if size <= limit:
+            size += sum(archive.getinfo(name).file_size for name in _members(read_json(archive.read("schema.json"))))
+        if size > limit:
+            raise InputError(f"the archive unpacks to {size:,} bytes, and its limit is {limit:,}")
+
+
+def _members(node: Any) -> Iterator[str]:
+    """Each mention of a member, since skops unpacks it again for each."""
+    if isinstance(node, dict) and isinstance(node.get("file"), str):
+        yield node["file"]
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _members(child)

@@ -111,7 +111,7 @@ def reading(source: Source) -> Iterator[None]:
             raise
         except KeyError as error:
             raise InputError(f"the {source.library} model is damaged: it lacks {error}; save it again") from None
-        except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, IndexError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f"the {source.library} model is damaged ({error!s:.120}); save it again") from None
 
 

@@ -33,13 +33,15 @@ OPTIONS = ("categories",)
 # Fields in the order of the file. A star marks an array, which its length precedes; f is the model's float type.
 _HEADING = (
     "num_tree:u8 num_feature:i4 task_type:u1 average_tree_output:u1 num_target:i4 num_class:*i4 leaf_vector_shape:*i4 "
-    "target_id:*i4 class_id:*i4 postprocessor:*u1 sigmoid_alpha:f4 ratio_c:f4 base_scores:*f8 attributes:*u1 optional:i4"
+    "target_id:*i4 class_id:*i4 postprocessor:*u1 sigmoid_alpha:f4 ratio_c:f4 base_scores:*f8 "
+    "attributes:*u1 optional:i4"
 )
 _TREE = (
     "num_nodes:i4 has_categorical_split:u1 node_type:*i1 cleft:*i4 cright:*i4 split_index:*i4 default_left:*u1 "
     "leaf_value:*f threshold:*f cmp:*i1 category_list_right_child:*u1 leaf_vector:*f leaf_vector_begin:*u8 "
     "leaf_vector_end:*u8 category_list:*u4 category_list_begin:*u8 category_list_end:*u8 data_count:*u8 "
-    "data_count_present:*u1 sum_hess:*f8 sum_hess_present:*u1 gain:*f8 gain_present:*u1 optional:i4 optional_per_node:i4"
+    "data_count_present:*u1 sum_hess:*f8 sum_hess_present:*u1 gain:*f8 gain_present:*u1 "
+    "optional:i4 optional_per_node:i4"
 )
 _LINKS = {
     "identity": "identity",
@@ -122,8 +124,8 @@ def read(content: Any, options: Options) -> Ensemble:
         )
     _set_inputs(ensemble, feature_names(None, head["num_feature"]), options)
     ensemble.notes.append(
-        f"treelite is taken to receive {checkpoint.precision} rows. A checkpoint can differ from the model that it came "
-        "from: proofs cover the checkpoint alone."
+        f"treelite is taken to receive {checkpoint.precision} rows. A checkpoint can differ from the model that it "
+        "came from: proofs cover the checkpoint alone."
     )
     return ensemble
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from dataclasses import replace
 from typing import Any
@@ -63,10 +64,10 @@ def read(content: Any, options: Options) -> Ensemble:
     if len(forest["trees"]) != total:
         raise InputError(f"the model should have {total} trees, but has {len(forest['trees'])}")
     kept = total if options.all_trees else _best_trees(learner, forest, outputs)
-    trees = _trees(forest["trees"][:kept], integers(forest["tree_info"], "tree_info", total), len(names), outputs)
+    trees = _trees(forest, len(names), outputs)[:kept]
     features, columns = _inputs(learner, forest, names, trees, options)
     ensemble = Ensemble(features, columns, trees, (), precision="float32", options=options)
-    _set_objective(ensemble, learner, outputs, _is_classifier(content, learner))
+    _set_objective(ensemble, document, outputs, _is_classifier(content, learner))
     weights = next((part["weight_drop"] for part in (booster, inner, forest) if "weight_drop" in part), ())
     if len(weights) or booster["name"] == "dart":
         _weigh(ensemble, float32(numbers(weights, "weight_drop", total)))
@@ -120,16 +121,21 @@ def _best_trees(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -
         raise InputError(
             "this old file does not say how many trees an iteration has; save it again, or set `all_trees`"
         )
-    if not 0 <= int(best) < len(ends) - 1 or not 0 <= ends[int(best) + 1] <= total:
+    if not 0 <= int(best) < len(ends) - 1:
         raise InputError(f"best_iteration is {best}, which is not one of the model's iterations; set `all_trees`")
     return int(ends[int(best) + 1])
 
 
-def _trees(saved: list[dict[str, Any]], groups: Array, features: int, outputs: int) -> list[Tree]:
+def _trees(forest: dict[str, Any], features: int, outputs: int) -> list[Tree]:
     """treelite gets a plain regressor made of checked arrays alone. It keeps the numbering of the nodes."""
-    plain, vectors = [], []
-    for index, tree in enumerate(saved):
+    plain, vectors, groups = [], [], integers(forest["tree_info"], "tree_info", len(forest["trees"]))
+    ends = integers(forest.get("iteration_indptr", [0, len(groups)]), "iteration_indptr")
+    if ends[0] or ends[-1] != len(groups) or (np.diff(ends) < 0).any() or ((groups < 0) | (groups >= outputs)).any():
+        raise InputError("tree_info or iteration_indptr does not match the trees")
+    for index, tree in enumerate(forest["trees"]):
         with at(f"tree {index}"):
+            if tree["id"] != index:  # XGBoost places a tree by its id
+                raise InputError(f"it has the id {tree['id']!r:.20}")
             plain.append(_checked(_known(tree, "tree"), features) | {"id": index})
             vectors.append(_vector_leaves(tree, outputs))
     if not plain:
@@ -154,8 +160,17 @@ def _checked(tree: dict[str, Any], features: int) -> dict[str, Any]:
     )
     check_shape(left, right)
     split, zeros = left >= 0, np.zeros(size, np.int64)
+    for key in ("loss_changes", "sum_hessian", "base_weights"):  # unused here, but XGBoost trusts their lengths
+        numbers(
+            tree[key], key, size * (max(1, int(tree["tree_param"]["size_leaf_vector"])) if key == "base_weights" else 1)
+        )
+    parents = integers(tree["parents"], "parents", size)
+    if ((parents[1:] < 0) | (parents[1:] >= size)).any() or (parents[left[split]] != np.flatnonzero(split)).any():
+        raise InputError("`parents` contradicts the branches")
+    if "leaf_weights" not in tree and (right[split] != left[split] + 1).any():  # XGBoost's predictor relies on it
+        raise InputError("a right child does not follow its left child")
     kind = integers(tree.get("split_type", zeros), "split_type", size) * split
-    if ((column[split] < 0) | (column[split] >= features)).any() or not np.isin(kind, (0, 1)).all():
+    if ((column[split] < 0) | (column[split] >= features)).any() or not np.isin([kind, default], (0, 1)).all():
         raise InputError("a split has a feature or a type that does not exist")
     number = float32(numbers(tree["split_conditions"], "split_conditions", size))
     number[(kind == 1) | (~split & (int(tree["tree_param"]["size_leaf_vector"]) > 1))] = 0
@@ -177,7 +192,7 @@ def _checked(tree: dict[str, Any], features: int) -> dict[str, Any]:
         "split_indices": column * split,
         "split_type": kind,
         "split_conditions": number,
-        "default_left": np.sign(np.abs(default)),
+        "default_left": default,
         "parents": zeros,
         **dict.fromkeys(("base_weights", "loss_changes", "sum_hessian"), zeros * 1.0),
         **dict(zip(keys, lists)),
@@ -210,7 +225,7 @@ def _inputs(
     for tree in trees:
         for node in np.flatnonzero(tree.mode == IN).tolist():
             codes.setdefault(int(tree.column[node]), set()).update(tree.members[node].astype(int).tolist())
-    given, stored = given_labels(options, names), forest.get("cats", {}).get("enc", ())
+    given, stored = given_labels(options, names), _stored_lists(forest.get("cats", {}), len(names))
     absent = np.float32(np.nan if options.missing is None else options.missing)
     band = None if options.missing is None else range_of(Column(0, (float32,)), float(absent), float(absent))
     features, columns = [], []
@@ -231,6 +246,20 @@ def _inputs(
     return features, columns
 
 
+def _stored_lists(cats: dict[str, Any], features: int) -> list[dict[str, Any]]:
+    """Per feature, its labels as XGBoost stores them; nothing if it stores none."""
+    lists = list(cats.get("enc", ()))
+    counts = [max(len(each["offsets"]) - 1, 0) if "offsets" in each else len(each["values"]) for each in lists]
+    ends, order = (integers(cats.get(key, ()), key).tolist() for key in ("feature_segments", "sorted_idx"))
+    if lists and (
+        len(lists) != features
+        or ends != np.cumsum([0, *counts]).tolist()
+        or any(sorted(order[start : start + n]) != list(range(n)) for start, n in zip(ends, counts))
+    ):
+        raise InputError("the stored labels are damaged")
+    return lists
+
+
 def _stored_labels(entry: dict[str, Any], given: list[Label] | None) -> list[Label]:
     values = integers(entry["values"], "its labels")
     labels: list[Label] = values.tolist()
@@ -246,20 +275,24 @@ def _stored_labels(entry: dict[str, Any], given: list[Label] | None) -> list[Lab
             if len(given) != len(offsets) - 1 or not "".join(map(str, given)).encode().startswith(text):
                 raise InputError("`categories` does not match what remains of its labels; list all, in training order")
             return given
-        labels = [text[a:b].decode() for a, b in zip(offsets, offsets[1:], strict=False)]
+        labels = [text[a:b].decode() for a, b in itertools.pairwise(offsets)]
     if labels and given not in (None, labels):
         raise InputError("`categories` differs from the labels in the model; leave it out")
     return labels
 
 
-def _set_objective(ensemble: Ensemble, learner: dict[str, Any], outputs: int, wrapped: bool) -> None:
+def _set_objective(ensemble: Ensemble, document: dict[str, Any], outputs: int, wrapped: bool) -> None:
+    learner, version = document["learner"], document["version"]
     objective = learner["objective"]["name"]
     link = next((link for link, names in _OBJECTIVES.items() if objective in names.split()), None)
     if link is None:
         raise InputError(f"the objective {objective!r} is not supported, as its link is unknown")
     base = np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), np.float32)
     if link == "sigmoid":
-        base = -np.log((1 / base - 1).astype(np.float64))
+        clamped = base.clip(np.float32(1e-6), 1 - np.float32(1e-6))
+        if (clamped != base).any() and (list(version) < [3, 2] or not ((base >= 0) & (base <= 1)).all()):
+            raise InputError("base_score is within 1e-6 of 0 or 1, or beyond, where XGBoost's versions disagree")
+        base = -np.log((1 / clamped - 1).astype(np.float64))
     elif link == "exp":
         base = np.log(base.astype(np.float64))
     if len(base) not in (1, outputs) or not np.isfinite(base).all():
