@@ -437,7 +437,7 @@ class Space:
         """Side 1 reads the twin of each variable that has one. Paired trees are multiplied out into one."""
         signs = {(side, t): sign for sign, side, output in terms for t in self.model(side).members[output]}
         trees, count = [], 0
-        for key in list(signs):
+        for key in sorted(signs):
             leaves: list[Leaf] = [(0, {})]
             for side, t in [key, (1, pairs.get(key[1], -1))][: 2 - key[0]] if key in signs else ():
                 if sign := signs.pop((side, t), 0):
