@@ -641,8 +641,9 @@ class Claim:
         for tag, *arguments in typed(self.evidence["cover"], list):
             need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
             chosen, barred = stack.pop()
-            if tag == "branch":  # the set holds a first variable of this core
-                choices = sorted(item(cores, *listed(arguments, 1)) - barred)
+            if tag == "branch":  # the set holds a first variable of this core, in the order given
+                index, choices = listed(arguments, 2)
+                need(sorted(typed(v, int) for v in choices) == sorted(item(cores, index) - barred), "a wrong branch")
                 stack += [(chosen | {v}, barred | set(choices[:i])) for i, v in enumerate(choices)][::-1]
                 continue
             (scale, shares), load = listed(arguments, 2), [0] * len(weights)  # a solution of the dual LP
@@ -692,30 +693,33 @@ class Claim:
     def kind_complete(self) -> tuple[int, str]:
         _, row, goal, shape, terms = fields(self.claim, "kind row goal shape terms")
         space, point, witnesses = self.space, self.space.point(row), self.inputs("witnesses", row)
-        goal, boxes, stack = space.goal(goal, row), [space.box(t) for t in typed(terms, list)], [space.box({})]
-        need(shape in ("features", "literals", "widest"), "the shape is unknown")
+        goal, boxes = space.goal(goal, row), [space.box(t) for t in typed(terms, list)]
+        stack: list[tuple[Box, list[tuple[int, int]]]] = [(space.box({}), [])]  # inside the box, but inside no cut
+        need(shape in ("literals", "widest"), "the shape is unknown")
         need(all(self.breaks(goal, x, surely=False) for x in witnesses), "a witness does not break the limits")
 
         def without(v: Variable, own: int, cell: int) -> list[int]:
             """The largest sets of cells, of this shape, that hold the row's cell and not the witness's."""
             if shape == "literals":
                 return [literal for literal in v.literals(1 << own) if not literal >> cell & 1]
-            if shape == "features" or cell < len(v.low) <= own:
+            if cell < len(v.low) <= own:
                 return [1 << own]
             beyond = 1 << cell if cell >= len(v.low) else span(0, cell + 1) if cell < own else span(cell, len(v.low))
             return [v.full & ~beyond]
 
         for tag, index in typed(self.evidence["cover"], list):
             need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
-            box = stack.pop()
+            box, barred = stack.pop()
             if tag == "listed":
                 need(not any(a & ~b for a, b in zip(box, item(boxes, index))), "a branch is not inside its listed term")
                 continue
             cells = enumerate(zip(space.variables, point, space.point(item(witnesses, index))))
-            cuts = [(i, kept) for i, (v, own, cell) in cells if own != cell for kept in without(v, own, cell)]
-            stack += [[*box[:i], box[i] & kept, *box[i + 1 :]] for i, kept in reversed(cuts)]
+            cuts = [(i, box[i] & kept) for i, (v, own, cell) in cells if own != cell for kept in without(v, own, cell)]
+            cuts = [(i, kept) for i, kept in cuts if all(i != j or kept & ~other for j, other in barred)]
+            stack += [([*box[:i], kept, *box[i + 1 :]], barred + cuts[:n]) for n, (i, kept) in enumerate(cuts)][::-1]
         need(not stack, "the cover leaves a branch open")
         words = "; or ".join(map(say_term, terms)) or "nothing"
+        words += " (a missing number is held as missing, or is free)" * (None in row.values())
         return PROVEN, f"every explanation ({shape}) of why, for {say_input(row)}, {goal.words} lies within: {words}"
 
     def kind_contrast(self) -> tuple[int, str]:

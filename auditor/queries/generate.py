@@ -50,15 +50,19 @@ def explain(
     start: Box | None = None,
     frame: Box | None = None,
     rank: Sequence[int] | None = None,
+    proven: bool = False,
 ) -> Explanation:
-    """`start` must explain the row, and is by default its own cells. Cells outside `frame` are never added."""
+    """`start`, by default the row's own cells, must explain the row: that is checked, unless it is already `proven`.
+
+    Cells outside `frame` are never added.
+    """
     point, oracle = context.space.point(row), context.directions(goal)
     require(context, goal, point)
     limits = {i: limit.safe for i, limit in enumerate(goal.limits) if limit}
     if start is not None:
         if not inside(point, start):
             raise InputError("the start term does not cover the row")
-        for i, limit in limits.items():
+        for i, limit in () if proven else limits.items():
             answer = oracle.decide(start, {i: limit}, budget)
             if answer.witness:
                 example = context.space.named(context.space.witness(answer.witness, near=row))

@@ -28,10 +28,10 @@ def is_compiled() -> bool:
 class Search:
     def __init__(self, scores: Sequence[Score]) -> None:
         self.scores = tuple(scores)
-        self._tables = compile_scores(scores)
-        self._work = node.new_work(self._tables)
+        self.tables = compile_scores(scores)
+        self._work = node.new_work(self.tables)
         self._offsets = [0, *accumulate(scores[0].layout.size)]
-        self._batch = max(5_000_000 // (self._tables.words + 100), 16)
+        self._batch = max(5_000_000 // (self.tables.words + 100), 16)
         self.decide(scores[0].layout.full, {0: _FAR}, Unlimited())  # compile now, before any clock runs
 
     def values(self, point: Point) -> list[int]:
@@ -76,7 +76,7 @@ class Search:
     def _descend(
         self, box: Box, limits: Limits, budget: Budget, optimise: bool, prove: bool
     ) -> tuple[int, Proof | None]:
-        t, w = self._tables, self._work
+        t, w = self.tables, self._work
         for i, (which, limit) in enumerate(limits.items()):
             w.asked[i], w.limit[which] = which, max(-_FAR, min(limit, _FAR))
         reg = w.reg
