@@ -5,7 +5,7 @@ import json
 
 from shared_files import ROOT
 
-from auditor import Auditor, load_model
+from auditor import Auditor, load_model, schema
 from auditor.checker import Checker
 
 LOAN = ROOT / "cases" / "loan" / "loan.json"
@@ -16,8 +16,10 @@ SIZES = [4, 3, 2]  # cells of income, status and married
 
 
 def accepted(certificate, folder):
-    """What the checker makes of one of the product's certificates."""
-    return Checker().check(certificate.save(folder / "certificate.json"))
+    """What the checker makes of one of the product's certificates, which must also fit the schema."""
+    path = certificate.save(folder / "certificate.json")
+    schema.validate("certificate", json.loads(path.read_bytes()))
+    return Checker().check(path)
 
 
 def above(x):
@@ -68,7 +70,7 @@ def _by_hand():
         ),
         "tightest": (
             {"kind": "tightest", "row": ROW, "output": 0, "sides": "both", "features": 0, "spread": str(750 * STEP)},
-            {"witnesses": [{}, poor], "cores": [[1, 0]], "cover": [["branch", 0], ["pack", 1, []]]},
+            {"witnesses": [{}, poor], "cores": [[1, 0]], "cover": [["branch", 0, [0]], ["pack", 1, []]]},
         ),
         "complete": (
             {"kind": "complete", "row": ROW, "goal": GOAL, "shape": "widest", "terms": [{"income": above(2000)}]},

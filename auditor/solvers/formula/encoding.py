@@ -10,6 +10,7 @@ below it. At a leaf that is the paper's equation; higher up it is implied, and l
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import accumulate, pairwise
@@ -71,7 +72,12 @@ class Encoding:
 
     def point(self, true: Callable[[int], bool]) -> Point:
         """The point that a model of the clauses stands for: the first true condition of each variable."""
-        return tuple(next(c for c in cells_in(cells) if true(self.condition(v, c))) for v, cells in enumerate(self.box))
+
+        def cell(conditions: range, ordered: int) -> int:
+            first = bisect_left(conditions, True, hi=ordered, key=true)
+            return next(c for c in range(first, len(conditions)) if true(conditions[c]))
+
+        return tuple(cell(range(*ends), n) for ends, n in zip(pairwise(self._first), self.layout.ordered))
 
     def _all(self, literals: Iterable[int]) -> int:
         key = tuple(literal for literal in literals if literal != ROOT)
@@ -121,7 +127,7 @@ class Encoding:
     def smtlib(self, scores: Sequence[Score], unit: Fraction = Fraction(1)) -> str:
         """SMT-LIB 2 that declares the Booleans b1.., the trees t0.. and the scores s0.., a grid step being `unit`."""
         trees: dict[tuple[Node, ...], str] = {}  # equal and opposite trees share a real
-        lines = []
+        lines: list[str] = []
         for which, score in enumerate(scores):
             base, terms = score.base, []
             for nodes in map(tuple, self.nodes(score)):
