@@ -1,0 +1,223 @@
+"""Pairs of inputs, and the difference between a score of the second and a score of the first.
+
+Each varied variable gets a twin, which the second input reads; the other variables are shared. With two models, the
+second input goes to the previous one. Two trees that are paired are multiplied out into one difference tree, in which
+a path that both inputs follow gives 0. That is what keeps the search's bound tight.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.model.score import Box, Layout, Point, Score, Split, Tree
+from auditor.model.space import Space
+from auditor.model.variable import lowest, run_of
+
+MOST_LEAVES = 2_000_000  # of all products before they collapse; the checker takes twice as many
+DEEPEST = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """Second minus first. It holds on `box` only."""
+
+    layout: Layout
+    box: Box
+    base: int
+    trees: list[Tree]
+
+    @cached_property
+    def score(self) -> Score:
+        return Score.of(self.layout, self.base, self.trees or [[0]])
+
+    def ceiling(self, sign: int) -> int:
+        """The cheap bound on sign · difference."""
+        return sign * self.base + sum(max(sign * n for n in tree if isinstance(n, int)) for tree in self.trees)
+
+
+class Differences(NamedTuple):
+    on: list[Difference]  # per box
+    pairs: list[tuple[int, int]]  # the trees that were multiplied out, by their places in the model files
+
+
+class _Node(NamedTuple):
+    """Equal subtrees are one node, in either model."""
+
+    splits: tuple[Split, ...]  # as the first and the second input read it; none at a leaf
+    cells: int  # those that take yes; at a leaf, its value
+    yes: int
+    no: int
+    leaves: int
+    edges: int  # a bit for each two neighbouring cells of a varied variable that a split here or below tells apart
+    shape: int  # equal for subtrees that differ in their leaves only
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+class Pair:
+    def __init__(self, space: Space, vary: Sequence[int] = ()) -> None:
+        self.space, self.vary = space, tuple(vary)
+        self.twins = {v: len(space.variables) + i for i, v in enumerate(vary)}
+        self.layout = Layout(*map(self.double, space.layout))
+        self._shift = dict(zip(vary, accumulate((space.layout.size[v] for v in vary), initial=0)))
+        self._scores: dict[tuple[int, int], Score] = {}
+        self._roots: dict[Score, list[int]] = {}
+        self._nodes: list[_Node] = []
+        self._known: dict[Hashable, int] = {}
+        self._shapes: dict[Hashable, int] = {}
+
+    def double(self, each: tuple[int, ...]) -> tuple[int, ...]:
+        """A box or a point, with every twin like its variable."""
+        return each + tuple(each[v] for v in self.vary)
+
+    def inputs(self, point: Point) -> tuple[Point, Point]:
+        first = point[: len(self.space.variables)]
+        return first, tuple(point[self.twins.get(v, v)] for v in range(len(first)))
+
+    def swapped(self, point: Point) -> Point:
+        """The same two inputs in the other order."""
+        return self.inputs(point)[1] + tuple(point[v] for v in self.vary)
+
+    def plain(self, side: int, output: int) -> Score:
+        """A score of the model that gets this side's input, over one input."""
+        key = (side % len(self.space.models), output)
+        if key not in self._scores:
+            self._scores[key] = self.space.score(output, key[0])
+        return self._scores[key]
+
+    def score(self, side: int, output: int) -> Score:
+        """The same over pairs."""
+        score = self.plain(side, output)
+        reads = np.array([*self.inputs(tuple(range(len(self.layout.size))))[side], -1])
+        return replace(score, layout=self.layout, variable=reads[score.variable])
+
+    def differences(
+        self, outputs: Sequence[int], boxes: Sequence[Box], stop: Callable[[], bool] = bool
+    ) -> Differences | None:
+        """The second output of the second input minus the first of the first, on each box. None if told to `stop`."""
+        scores = [self.plain(side, output) for side, output in enumerate(outputs)]
+        first, second = map(self._trees, scores)
+        places = [np.flatnonzero(self.space.models[-s].nodes.output == o).tolist() for s, o in enumerate(outputs)]
+        partner, spans = self._partners(first, second), list(map(self._span, boxes))
+        trees: list[list[Tree]] = [[] for _ in boxes]
+        pairs = []
+
+        def add(a: int, b: int, most: float) -> None:
+            apart = (i for i, span in enumerate(spans) if a != b or self._nodes[a].edges & span)
+            made = [(i, self._product(a, b, boxes[i], spans[i], most)) for i in apart if not stop()]
+            for i, tree in made:
+                trees[i] += [tree] * (tree != [0])
+
+        for i, j in partner.items():
+            a, b = first[i], second[j]
+            try:
+                add(a, b, max(MOST_LEAVES // len(partner), self._nodes[a].leaves + self._nodes[b].leaves))
+                pairs.append((i, j))
+            except _TooLargeError:
+                continue
+        for side, roots in enumerate((first, second)):
+            single = sorted(set(range(len(roots))) - {pair[side] for pair in pairs})
+            score = self.score(side, outputs[side])
+            whole = (score if side else -score).trees() if single else []
+            for each in trees:
+                each += [whole[t] for t in single]
+        if stop():
+            return None
+        base = scores[1].base - scores[0].base
+        on = [Difference(self.layout, box, base, each) for box, each in zip(boxes, trees)]
+        return Differences(on, [(places[0][i], places[1][j]) for i, j in pairs])
+
+    def _partners(self, first: list[int], second: list[int]) -> dict[int, int]:
+        """A heuristic: equal trees, then trees with the same splits, then the rest in their order."""
+        partner: dict[int, int] = {}
+        keys: list[Callable[[int], int]] = [lambda root: root, lambda root: self._nodes[root].shape, lambda root: 0]
+        for key in keys:
+            free: dict[int, list[int]] = {}
+            for j in sorted(set(range(len(second))) - set(partner.values()), reverse=True):
+                free.setdefault(key(second[j]), []).append(j)
+            for i, root in enumerate(first):
+                if i not in partner and free.get(key(root)):
+                    partner[i] = free[key(root)].pop()
+        return dict(sorted(partner.items()))
+
+    def _trees(self, score: Score) -> list[int]:
+        """Each tree's root."""
+        if score not in self._roots:
+            below: list[int] = []
+            for tree in score.trees():
+                for node in reversed(tree):
+                    key = node if isinstance(node, int) else (node, below.pop(), below.pop())
+                    if key not in self._known:
+                        self._known[key] = len(self._nodes)
+                        self._nodes.append(
+                            _Node((), key, 0, 0, 1, 0, -1) if isinstance(key, int) else self._split(score, *key)
+                        )
+                    below.append(self._known[key])
+            self._roots[score] = below
+        return self._roots[score]
+
+    def _split(self, score: Score, split: Split, yes: int, no: int) -> _Node:
+        v, cells, left, right = split.variable, score.yes(split), self._nodes[yes], self._nodes[no]
+        twin, edges = split, left.edges | right.edges
+        if v in self.twins:
+            twin = split._replace(variable=self.twins[v])
+            edges |= ((cells ^ cells >> 1) & run_of(0, self.layout.size[v] - 2)) << self._shift[v]
+        shape = self._shapes.setdefault((split, left.shape, right.shape), len(self._shapes))
+        return _Node((split, twin), cells, yes, no, left.leaves + right.leaves, edges, shape)
+
+    def _span(self, box: Box) -> int:
+        """The edges that can lie between a variable and its twin."""
+        both = {v: box[v] | box[twin] for v, twin in self.twins.items()}
+        return sum(run_of(lowest(cells), cells.bit_length() - 2) << self._shift[v] for v, cells in both.items())
+
+    def _product(self, first: int, second: int, box: Box, span: int, most: float) -> Tree:
+        """Walk both trees at once. A split that the path has decided is skipped, and one with equal sides dropped."""
+        nodes, twins, cells = self._nodes, self.twins, list(box)
+        tree: Tree = []
+
+        def decided(node: _Node, side: int) -> _Node:
+            while node.splits:
+                left = cells[node.splits[side][0]]
+                if left & node.cells and left & ~node.cells:
+                    break
+                node = nodes[node.yes if left & node.cells else node.no]
+            return node
+
+        def walk(a: _Node, b: _Node, depth: int) -> int:
+            """Returns how many leaves the plain product has, at most."""
+            if a is not b or a.edges & span:
+                a, b = decided(a, 0), decided(b, 1)
+            if a is b and not a.edges & span:
+                tree.append(0)
+                return a.leaves
+            if not a.splits and not b.splits:
+                tree.append(b.cells - a.cells)
+                return 1
+            side = not a.splits or (bool(b.splits) and b.splits[0][0] in twins)
+            node, start = b if side else a, len(tree)
+            split = node.splits[side]
+            v, before = split[0], cells[split[0]]
+            if depth > DEEPEST:
+                raise _TooLargeError
+            tree.append(split)
+            cells[v] = before & node.cells
+            count, middle = walk(a, b, depth + 1), len(tree)
+            cells[v] = before & ~node.cells
+            count += walk(a, b, depth + 1)
+            cells[v] = before
+            if count > most:
+                raise _TooLargeError
+            if middle - start - 1 == len(tree) - middle and tree[start + 1 : middle] == tree[middle:]:
+                del tree[start:middle]
+            return count
+
+        walk(nodes[first], nodes[second], 0)
+        return tree

@@ -1,0 +1,133 @@
+"""The Python interface to the questions about all inputs. docs/whole-model.md is its manual."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from auditor.importers import load_model
+from auditor.model.domain import Settings
+from auditor.model.joint import joint_space
+from auditor.model.model import Model
+from auditor.model.rows import encode_frame, encode_row
+from auditor.model.space import Space, Where
+from auditor.queries import compare
+from auditor.queries.comparison import Comparison
+from auditor.queries.context import Context
+from auditor.queries.guarantee import Guarantee
+from auditor.queries.profile import Profile, profile
+from auditor.queries.robust import Moves, Robustness, robust
+from auditor.queries.sample import Encoded
+from auditor.solvers.budget import Budget
+
+
+class WholeModel:
+    """Part of `Auditor`. In each method `where` confines the claim, and `rows` are real rows to try first."""
+
+    model: Model
+    _features: Settings | None
+    _context: Context
+
+    def _budget(self) -> Budget:
+        raise NotImplementedError
+
+    def _ready(self) -> Budget:
+        self._context.both_ways(0)  # compile before the clock starts
+        return self._budget()
+
+    def sensitivity(
+        self,
+        vary: str | Sequence[str],
+        *,
+        at_most: float | None = None,
+        decision: bool = False,
+        cutoff: float | None = None,
+        where: Where = None,
+        rows: Any = None,
+        output: int | str | None = None,
+        raw: bool = False,
+        exact: bool = True,
+    ) -> Comparison:
+        """Changing only these features moves the prediction by `at_most`, or keeps the `decision`.
+
+        With neither, just find the largest change. With `exact=False`, stop at the verdict.
+        """
+        space = self._context.space
+        term, encoded = space.where(where), None if rows is None else encode(space, rows)
+        return compare.sensitivity(
+            self._context, vary, term, self._ready(),
+            at_most=at_most, decision=decision, cutoff=cutoff, output=output, raw=raw, rows=encoded, exact=exact,
+        )  # fmt: skip
+
+    def monotone(
+        self,
+        feature: str,
+        direction: str = "increasing",
+        *,
+        tolerance: float = 0,
+        where: Where = None,
+        rows: Any = None,
+        output: int | str | None = None,
+        raw: bool = False,
+        exact: bool = True,
+    ) -> Comparison:
+        """Raising the feature never lowers the prediction (or, if `decreasing`, raises it) by more than `tolerance`."""
+        space = self._context.space
+        term, encoded = space.where(where), None if rows is None else encode(space, rows)
+        return compare.monotone(
+            self._context, feature, term, self._ready(),
+            direction=direction, tolerance=tolerance, output=output, raw=raw, rows=encoded, exact=exact,
+        )  # fmt: skip
+
+    def drift(
+        self,
+        previous: Any,
+        *,
+        at_most: float | None = None,
+        decision: bool = False,
+        cutoff: float | None = None,
+        where: Where = None,
+        rows: Any = None,
+        output: int | str | None = None,
+        raw: bool = False,
+        exact: bool = True,
+        rename: Mapping[str, str] | None = None,
+    ) -> Comparison:
+        """This model and `previous` differ by `at_most`, or make the same `decision`.
+
+        Features match by name or, where one model has no names, by place. `rename` maps its names to this model's.
+        """
+        space = joint_space(self.model, load_model(previous), self._features, rename)
+        term, encoded = space.where(where), None if rows is None else encode(space, rows)
+        return compare.drift(
+            Context(space, self._context.solver), term, self._ready(),
+            at_most=at_most, decision=decision, cutoff=cutoff, output=output, raw=raw, rows=encoded, exact=exact,
+        )  # fmt: skip
+
+    def robust(self, rows: Any, moves: Moves, *, where: Where = None, **guarantee: Any) -> Robustness:
+        """For one row or each of a table's, moves such as {"income": 100, "age": "5%"} keep the guarantee.
+
+        The guarantee is as for `explain`, and the timeout is per row.
+        """
+        space = self._context.space
+        asked = Guarantee(**guarantee)
+        return robust(self._context, encode(space, rows), moves, space.where(where), asked, self._budget)
+
+    def profile(
+        self, feature: str, *, where: Where = None, steps: int = 20, output: int | str | None = None
+    ) -> Profile:
+        """The guaranteed range of the prediction on each category of a feature, or on `steps` stretches of it."""
+        index = self.model.output(output)
+        self._context.both_ways(index)
+        return profile(self._context, feature, self._context.space.where(where), index, self._budget(), steps)
+
+
+def encode(space: Space, rows: Any) -> Encoded:
+    """From a DataFrame, a 2-D array or a list of rows; or from one row."""
+    if isinstance(rows, Mapping) or getattr(rows, "ndim", 2) == 1:
+        return encode_row(space.features, rows, space.groups, keep_unseen=True)[None]
+    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], Mapping):
+        import pandas as pd
+
+        rows = pd.DataFrame(rows, dtype=object)
+    return encode_frame(space.features, rows, space.groups, keep_unseen=True)
