@@ -1,4 +1,8 @@
-"""Reads literals as users type them and as terms print them. Numbers are compared as raw float64 values."""
+"""Reads literals as users type them and as terms print them.
+
+`<` and `>` compare at the model's input precision: on a float32 feature, `age < 30` leaves out 29.9999999, which the
+library reads as 30. Certificates state the resulting float64 limits in full.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,8 @@ import json
 import math
 import re
 from collections.abc import Sequence
+
+import numpy as np
 
 from auditor.errors import InputError, at
 from auditor.model.feature import above, below
@@ -17,6 +23,7 @@ _NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?"
 _ORDER = r"<=|>=|<|>|≤|≥"
 _VERB = rf"{_ORDER}|==|!=|≠|=|\b(?:is not|is none of|is one of|is|not in|in)\b"
 _LABEL = r"""("(?:[^"\\]|\\.)*+"|'[^']*+'|[^\s,](?:(?!\sor\s)[^,])*+)(?:[\s,]++(?:or\s)?)?"""
+_PIECE = r"""((?:(?<![^\s,(\[{=])"(?:[^"\\]|\\.)*+"?|(?!\sand\s).)++)(?:\sand\s)?"""  # up to an `and` outside quotes
 _MIRROR = {"<": ">", "<=": ">=", "≤": "≥", ">": "<", ">=": "<=", "≥": "≤"}
 _EXAMPLES = "write it as `income > 2000`, `1 < age <= 5`, `status is employed` or `age is missing`"
 
@@ -29,8 +36,8 @@ def parse_literal(text: str, variables: Sequence[Variable]) -> list[tuple[Variab
         with at(f"cannot read {text[:200]!r}"):
             return [_literal(text.strip(), variables)]
     except InputError:
-        pieces = [piece.strip() for piece in re.split(r"\sand\s", text, flags=re.I)]
-        if len(pieces) == 1:
+        pieces = [piece.strip() for piece in re.findall(_PIECE, text, re.I | re.S)]
+        if len(pieces) <= 1:
             raise
     bare = [piece[1:-1] if piece.startswith("(") and piece.endswith(")") else piece for piece in pieces]
     return [pair for piece in bare for pair in parse_literal(piece, variables)]
@@ -80,9 +87,17 @@ def _numbers(v: Variable, verb: str, rest: str, negated: bool, missing: bool) ->
         raise InputError(f"a literal on the number {v.name} must be one range; use < or >")
     if not re.fullmatch(_NUMBER, rest, re.I) or not math.isfinite(x := float(rest)):
         raise InputError(f"{v.name} is numeric, and {rest[:40]!r} is not a number such as 2000 or 0.5")
-    low = {">": above(x), "<": -math.inf, "<=": -math.inf, "≤": -math.inf}.get(verb, x)
-    high = {"<": below(x), ">": math.inf, ">=": math.inf, "≥": math.inf}.get(verb, x)
+    cast = verb in ("<", ">") and v.feature.precision == "float32" and not v.integer and abs(x) < 3.4e38
+    first, last = (-_last_read_as(-x), _last_read_as(x)) if cast else (x, x)
+    low = {">": above(last), "<": -math.inf, "<=": -math.inf, "≤": -math.inf}.get(verb, first)
+    high = {"<": below(first), ">": math.inf, ">=": math.inf, "≥": math.inf}.get(verb, last)
     return Numbers(low, high, missing)
+
+
+def _last_read_as(x: float) -> float:
+    """The largest float64 that is cast to the same float32 as x."""
+    middle = (float(np.float32(x)) + float(np.nextafter(np.float32(x), np.float32(np.inf)))) / 2
+    return middle if np.float32(middle) == np.float32(x) else below(middle)
 
 
 def _listed(text: str, v: Variable) -> list[str]:
