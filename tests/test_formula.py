@@ -1,10 +1,12 @@
 """What is particular to the formula oracle: its exactness, and how Z3 is stopped."""
 
+import itertools
 import random
 import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from claims import LOAN
@@ -12,6 +14,7 @@ from claims import LOAN
 from auditor.model.score import Layout, Score, Split
 from auditor.solvers.budget import Budget, interruptible
 from auditor.solvers.formula import Formula
+from auditor.solvers.formula.solver import Solver
 
 
 def subset_sum(count):
@@ -44,6 +47,16 @@ def test_the_clock_stops_z3():
     (oracle, box, limits), budget = subset_sum(60), Budget(timeout=0.2)
     assert not oracle.decide(box, limits, budget).decided
     assert budget.reason == "timeout"
+
+
+def test_a_solver_that_the_clock_stopped_while_reading_goes_on_later(monkeypatch):
+    oracle, box, limits = subset_sum(8)
+    solver, ticks = Solver(oracle.scores, box), itertools.count()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: next(ticks))
+        budget = Budget(timeout=4)
+        assert not solver.decide(box, limits, budget).decided and budget.used == 0
+    assert solver.decide(box, limits, Budget()).safe
 
 
 def test_ctrl_c_stops_z3():

@@ -40,8 +40,6 @@ def recheck(claim: checker.Claim, models: Sequence[Model], budget: Budget) -> Op
             return "contradicted"
     opinion: Opinion = "confirmed"
     for position, (sums, limits, their_box) in enumerate(claim.questions):
-        if budget.spent:
-            return "undecided"
         box = view.box(their_box)
         solver = Solver([view.total(terms) for terms in sums], box)
         if claim.costs:

@@ -95,9 +95,9 @@ class Encoding:
             self.splits[split] = -self._all(-self.condition(split.variable, cell) for cell in cells)
         return self.splits[split]
 
-    def nodes(self, score: Score) -> list[list[Node]]:
+    def nodes(self, score: Score) -> Iterator[tuple[Node, ...]]:
         """Per tree, the nodes that the box reaches, children first and the root last."""
-        return [list(self._tree(score, tree, start)) for tree, start in zip(score.trees(), score.start.tolist())]
+        return (tuple(self._tree(score, tree, start)) for tree, start in zip(score.trees(), score.start.tolist()))
 
     def _tree(self, score: Score, tree: Tree, start: int) -> Iterator[Node]:
         no, stack = score.no[start : start + len(tree)].tolist(), [(0, ROOT, dict[int, int]())]
@@ -124,13 +124,15 @@ class Encoding:
                 below.append(Node(literal, value, value, True))
             yield below[-1]
 
-    def smtlib(self, scores: Sequence[Score], unit: Fraction = Fraction(1)) -> str:
-        """SMT-LIB 2 that declares the Booleans b1.., the trees t0.. and the scores s0.., a grid step being `unit`."""
+    def smtlib(self, scores: Sequence[Score], unit: Fraction = Fraction(1)) -> Iterator[str]:
+        """SMT-LIB 2, a tree at a time, for the Booleans b1.., the trees t0.. and the scores s0.. in steps of `unit`."""
         trees: dict[tuple[Node, ...], str] = {}  # equal and opposite trees share a real
-        lines: list[str] = []
+        yield from self._booleans(0, 0)
         for which, score in enumerate(scores):
-            base, terms = score.base, []
-            for nodes in map(tuple, self.nodes(score)):
+            base, terms, written = score.base, [], (self.count, len(self.clauses))
+            for nodes in self.nodes(score):
+                yield from self._booleans(*written)
+                written = self.count, len(self.clauses)
                 opposite = tuple(Node(n.literal, -n.high, -n.low, n.leaf) for n in nodes)
                 if nodes[-1].low == nodes[-1].high:
                     base += nodes[-1].low
@@ -139,12 +141,15 @@ class Encoding:
                 else:
                     if nodes not in trees:
                         trees[nodes] = f"t{len(trees)}"
-                        lines += _tree_text(trees[nodes], nodes, unit)
+                        yield "\n".join(_tree_text(trees[nodes], nodes, unit))
                     terms.append(trees[nodes])
-            total = applied("+", [number(base * unit), *terms])
-            lines += [f"(declare-const s{which} Real)", f"(assert (= s{which} {total}))"]
-        booleans = [f"(declare-const b{i} Bool)" for i in range(1, self.count + 1)]
-        return "\n".join([*booleans, *(f"(assert {any_of(clause)})" for clause in self.clauses), *lines, ""])
+            yield f"(declare-const s{which} Real)\n(assert (= s{which} {applied('+', [number(base * unit), *terms])}))"
+
+    def _booleans(self, declared: int, asserted: int) -> Iterator[str]:
+        """The Booleans and clauses beyond those already written, if there are any."""
+        lines = [f"(declare-const b{i + 1} Bool)" for i in range(declared, self.count)]
+        if lines := lines + [f"(assert {any_of(clause)})" for clause in self.clauses[asserted:]]:
+            yield "\n".join(lines)
 
 
 def _tree_text(name: str, nodes: Sequence[Node], unit: Fraction) -> Iterator[str]:

@@ -15,7 +15,7 @@ from auditor.solvers.formula.encoding import ROOT, Encoding, applied, number
 def smtlib(space: Space, term: Term, goal: Goal) -> str:
     """Its models are the inputs that `term` covers. If the goal has limits, only those that pass a limit less δ."""
     encoding, unit = Encoding(space.layout, space.box(term)), space.grid.unit
-    formula = encoding.smtlib([space.score(goal.output)], unit)
+    formula = "\n".join([*encoding.smtlib([space.score(goal.output)], unit), ""])
     notes = [*_heading(space, term, goal.output), "s0 is the score, before any link"]
     notes += [f"b{b} is {text}" for b, text in _conditions(space, encoding)]
     beyond = [

@@ -23,8 +23,6 @@ class Formula:
         return [score(point) for score in self.scores]
 
     def decide(self, box: Box, limits: Limits, budget: Budget, prove: bool = False) -> Answer:
-        if budget.spent:
-            return Answer(False)
         return Solver([self.scores[i] for i in limits], box).decide(box, dict(enumerate(limits.values())), budget)
 
     def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:

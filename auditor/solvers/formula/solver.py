@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import z3
@@ -28,7 +29,7 @@ class Solver:
         self._context = z3.Context()
         self._z3 = z3.SimpleSolver(ctx=self._context)
         self._z3.set("ctrl_c", False)  # the signal is the budget's to handle
-        self._z3.from_string(self._encoding.smtlib(scores))
+        self._unread = self._encoding.smtlib(scores)  # a large model takes long to read, so a budget can stop that too
         self._switches: dict[str, Any] = {}
 
     def cheaper_than(self, costs: Sequence[Sequence[Fraction]], least: Fraction) -> None:
@@ -40,9 +41,13 @@ class Solver:
                 elsewhere = any_of(self._encoding.avoiding(v, cell, cell))
                 lines.append(f"(assert (or {elsewhere} (>= c{v} {number(costs[v][cell])})))")
         total = applied("+", ["0", *(f"c{v}" for v in range(len(costs)))])
-        self._z3.from_string("\n".join([*lines, f"(assert (< {total} {number(least)}))"]))
+        self._unread = chain(self._unread, ["\n".join([*lines, f"(assert (< {total} {number(least)}))"])])
 
     def decide(self, box: Box, limits: Limits, budget: Budget) -> Answer:
+        while not budget.spent and (text := next(self._unread, None)):
+            self._z3.from_string(text)
+        if budget.spent:
+            return Answer(False)
         encoding = self._encoding
         facts = [
             any_of(c) for v, cells in enumerate(box) if cells != encoding.box[v] for c in encoding.within(v, cells)
