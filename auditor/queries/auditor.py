@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.model import goal as goals
 from auditor.model.domain import Settings
-from auditor.model.space import Space, Where
+from auditor.model.space import Row, Space, Where
 from auditor.model.term import Term
 from auditor.queries import generate
+from auditor.queries.alternatives import Alternatives, alternatives
 from auditor.queries.bound import Verdict, bound
 from auditor.queries.context import Context
+from auditor.queries.contrast import Contrast, contrast, contrast_oracle, target
+from auditor.queries.cores import shrinker
 from auditor.queries.evaluate import Range, evaluate
 from auditor.queries.explanation import Explanation
 from auditor.queries.guarantee import Guarantee, checked, limits_of
+from auditor.queries.minimum import minimum as lightest
+from auditor.queries.reasons import reasons as tightest
 from auditor.solvers.budget import Budget
 
 
@@ -60,19 +66,74 @@ class Auditor:
         start: Where = None,
         keep: Sequence[str] = (),
         drop: Sequence[str] = (),
+        minimum: bool = False,
+        weights: Mapping[str, float] | None = None,
+        reasons: int | None = None,
+        sides: str | None = None,
         **guarantee: Any,
     ) -> Explanation:
         """G, then E. The guarantee is one of within, percent, interval, at_least, at_most, radius and decision.
 
         With `widen=False` literals are only dropped. G tries to drop the features in `drop` first, and in `keep` last.
+        `minimum` finds the fewest features, or the least total of `weights`. In place of a guarantee, `reasons=K`
+        finds the K features that give the tightest one, on `sides`: both, lower or upper.
         """
         context, space = self._context, self._context.space
-        values = space.row(row)
-        goal = Guarantee(**guarantee).goal(context, space.point(values))
+        if (minimum or reasons is not None) and (start is not None or keep or drop):
+            raise InputError("`minimum` and `reasons` choose the features, so they take no `start`, `keep` or `drop`")
+        if (weights is not None and not minimum) or (sides is not None and reasons is None):
+            raise InputError("`weights` belongs to `minimum=True`, and `sides` to `reasons`")
+        if reasons is not None:
+            if minimum or guarantee.keys() - {"output"}:
+                raise InputError("`reasons` finds the guarantee, so it takes no other, and no `minimum`")
+            output = self.model.output(guarantee.get("output"))
+            shrinker(context, context.both_ways(output))
+            return tightest(context, space.row(row), output, reasons, self._budget(), sides or "both", widen=widen)
+        values, goal = self._question(row, guarantee)
+        if minimum:
+            shrinker(context, context.directions(goal))
+            return lightest(context, values, goal, self._budget(), weights, widen=widen)
         box = None if start is None else space.box(space.where(start))
-        context.directions(goal)  # compile before the clock starts
         rank = generate.ranks(space, keep, drop)
         return generate.explain(context, values, goal, self._budget(), widen=widen, start=box, rank=rank)
+
+    def _question(self, row: Any, guarantee: Mapping[str, Any]) -> tuple[Row, goals.Goal]:
+        values = self._context.space.row(row)
+        goal = Guarantee(**guarantee).goal(self._context, self._context.space.point(values))
+        self._context.directions(goal)  # compile before the clock starts
+        return values, goal
+
+    def alternatives(self, row: Any, count: int = 10, *, widen: bool = True, **guarantee: Any) -> Alternatives:
+        """Up to `count` widest explanations or, with `widen=False`, minimal subsets of the row's own literals."""
+        values, goal = self._question(row, guarantee)
+        shrinker(self._context, self._context.directions(goal))
+        return alternatives(self._context, values, goal, self._budget(), count, widen=widen)
+
+    def contrast(
+        self,
+        row: Any,
+        *,
+        to: Mapping[str, Any] | None = None,
+        nearest: bool = False,
+        fixed: Sequence[str] = (),
+        weights: Mapping[str, float] | None = None,
+        **guarantee: Any,
+    ) -> Contrast:
+        """The fewest features to change, or the `nearest` input, that breaks the guarantee or else reaches `to`.
+
+        `to` gives an interval, at_least, at_most, cutoff or class. The features in `fixed` keep their values.
+        """
+        context, reach = self._context, to is not None
+        if to is None:
+            values, goal = self._question(row, guarantee)
+        elif guarantee:
+            raise InputError("give a guarantee to break or a target in `to`, not both")
+        else:
+            values = context.space.row(row)
+            goal = target(context, context.space.point(values), to)
+        contrast_oracle(context, goal, reach)
+        budget = self._budget()
+        return contrast(context, values, goal, budget, reach=reach, nearest=nearest, fixed=fixed, weights=weights)
 
     def evaluate(self, term: Where = None, *, output: int | str | None = None) -> Range:
         """E: the range of the prediction over all inputs that the term covers."""
