@@ -1,0 +1,84 @@
+"""From a journal of results to a sealed bundle. docs/commands.md lists its files."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from auditor.case.case import Case
+from auditor.case.checks.base import Check, Json
+from auditor.case.journal import Journal
+from auditor.evidence.files import write_whole
+from auditor.evidence.manifest import Pairs, seal, sha256_of, streamed
+from auditor.report import Report, presentations, words
+
+
+def resolved(case: Case, checks: list[Check]) -> Json:
+    """The case as case.json has it, but for rows and waivers."""
+    spaces = {
+        about: {"models": [model.sha256 for model in space.models], "domain": space.domain_json}
+        for about, space in case.spaces.items()
+    }
+    head = {"format": "treeproof-resolved-case", "version": 1, "name": case.name}
+    return {**head, "spaces": spaces, "checks": [check.resolved() for check in checks]}
+
+
+def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Json) -> Report:
+    """`subject` is the part of the report that was known before any check ran."""
+    hashes: dict[str, str] = {}
+    reasons: set[str | None] = set()
+
+    def write(name: str, pieces: Iterable[bytes]) -> None:
+        write_whole(journal.bundle / name, pieces)
+        hashes[name] = sha256_of(journal.bundle / name)
+
+    def results(position: int) -> Iterator[Json]:
+        check = checks[position]
+        for task in map(int, check.plan()):
+            if (facts := journal.facts((position, task))) is None:
+                facts = case.rows["model"].heading(task) if check.per_row else {}
+                facts |= check.unanswered("interrupted", words.REASONS["interrupted"])
+            reasons.add(facts.get("reason"))
+            yield facts
+
+    for role, model in case.models.items():
+        write(f"{role}.json", [model.canonical])
+    for name in ("checker.py", "bundle_checker.py"):
+        write(name, [files("auditor").joinpath(name).read_bytes()])
+    write("case.json", streamed(_with_rows(case, checks)))
+
+    verdicts = [check.verdict(results(position)) for position, check in enumerate(checks)]
+    summary = {"format": "treeproof-report", "version": 1, "name": case.name, **_overall(verdicts)}
+    summary |= {"timed_out": "timeout" in reasons, "interrupted": "interrupted" in reasons}
+    report = Report(journal.bundle, {**summary, **subject, "checks": verdicts})
+    in_full = [v | {"rows": results(i)} if checks[i].per_row else v for i, v in enumerate(verdicts)]
+    write("report.json", streamed(report.summary | {"checks": in_full}))
+    for name, pieces in presentations(report):
+        write(name, pieces)
+
+    resting = [
+        {"name": v["name"], "status": v["status"], "certificates": journal.certificates(position)}
+        for position, v in enumerate(verdicts)
+    ]
+    seal(journal.bundle, chain(sorted(hashes.items()), journal.hashes()), report.status, resting)
+    return report
+
+
+def _with_rows(case: Case, checks: list[Check]) -> Json:
+    document = resolved(case, checks)
+    for entry, check in zip(document["checks"], checks):
+        entry |= {"waiver": check.waiver, "rows": None if check.rows is None else map(int, check.rows)}
+    selected: Any = np.unique(np.concatenate([np.zeros(0, int), *(c.rows for c in checks if c.rows is not None)]))
+    return document | {"rows": Pairs((str(n), case.rows["model"].heading(int(n))["values"]) for n in selected)}
+
+
+def _overall(verdicts: list[Json]) -> Json:
+    counts = Counter(verdict["status"] for verdict in verdicts)
+    tally = ", ".join(f"{counts[s]} {s}" for s in ("refuted", "undecided", "waived", "proven") if counts[s])
+    status = next((s for s in ("refuted", "undecided") if counts[s]), "proven")
+    return {"status": status, "sentence": f"{words.count(len(verdicts), 'check')}: {tally}."}

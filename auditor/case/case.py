@@ -1,0 +1,140 @@
+"""A case file with its models and table loaded, and its parity established."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from auditor.case.document import Document
+from auditor.case.rows import Rows, listed, sampled
+from auditor.case.tables import Table, read_table
+from auditor.errors import InputError, at
+from auditor.evidence.manifest import sha256_of
+from auditor.importers import load_model
+from auditor.importers.parity import check_logged, check_parity
+from auditor.model.model import Model
+from auditor.model.space import Space
+from auditor.report.subject import describe_model
+
+IMPORT_OPTIONS = ("all_trees", "missing", "categories")
+
+
+class Case:
+    """`spaces` and `rows` have the key `model` and, if the case names a previous model, `previous` and `pair`."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path) / "case.yaml" if Path(path).is_dir() else Path(path)
+        self.document = Document.read(self.path)
+        content = self.document.content
+        self.name: str = content.get("name", self.path.stem)
+        self.defaults: dict[str, Any] = content.get("defaults") or {}
+        self._entries = {"model": _spelled_out(content["model"], "file")}
+        if "previous" in self._entries["model"]:
+            self._entries["previous"] = _spelled_out(self._entries["model"]["previous"], "file")
+        self.models = {role: self._model(role) for role in self._entries}
+        self.spaces = self._spaces(content.get("features") or {})
+        self._data = _spelled_out(content.get("data", {}), "file")
+        self._logged = _spelled_out(self._data.get("logged", {}), "column")
+        self._tables = {about: self._table(space) for about, space in self.spaces.items() if self._data}
+        self.rows = {about: self._rows(self.spaces[about], table) for about, table in self._tables.items()}
+
+    def file(self, name: str) -> Path:
+        """Paths are relative to the case file, and may be written with backslashes."""
+        if "\0" in name:
+            raise InputError("a file's name cannot hold a null character")
+        return self.path.parent / name.replace("\\", "/")
+
+    def _model(self, role: str) -> Model:
+        entry, keys = self._entries[role], ("model",) if role == "model" else ("model", "previous")
+        with self.document.at(*keys, "file"):
+            if role == "previous" and "previous" in entry:
+                raise InputError("a previous model has no `previous` of its own")
+            file = self.file(entry["file"])
+            model = load_model(file, **{key: entry[key] for key in IMPORT_OPTIONS if key in entry})
+        with self.document.at(*keys, "sha256"):
+            if "sha256" in entry and entry["sha256"].lower() != (found := sha256_of(file)):
+                raise InputError(f"{file} is not the pinned model: its SHA-256 is {found}")
+        return model
+
+    def _spaces(self, settings: dict[str, Any]) -> dict[str, Space]:
+        model, previous = self.models["model"], self.models.get("previous")
+        try:
+            joint = Space(model, settings, previous)
+        except InputError as error:
+            culprit = [name for name in settings if f"feature {name!r}" in str(error)]
+            with self.document.at(*["features", *culprit[:1]] if culprit else ["model"]):
+                raise
+        if not previous:
+            return {"model": joint}
+        with self.document.at("features"):
+            alone = {role: Space(m, _own_settings(m, joint, settings)) for role, m in self.models.items()}
+        return {**alone, "pair": joint}
+
+    def _table(self, space: Space) -> Table:
+        data = self._data
+        options = {key: data[key] for key in ("decimal", "encoding", "sheet") if key in data}
+        logged = listed(self._logged.get("column"))
+        classes = bool(self.models["model"].classes)  # whose log may hold labels
+        with self.document.at("data", "file"):
+            return read_table(
+                self.file(data["file"]),
+                space.features,
+                groups=space.groups,
+                missing=listed(data.get("missing")),
+                extra=listed(data.get("id")) + logged * classes,
+                numbers=logged * (not classes),
+                keep_unseen=True,
+                **options,
+            )
+
+    def _rows(self, space: Space, table: Table) -> Rows:
+        numbers = sampled(np.arange(len(table)), self._data)
+        X = table.X if len(numbers) == len(table) else table.X[numbers]
+        return Rows(space, X, numbers, table.extra.get(self._data.get("id", "")))
+
+    def parity(self, role: str) -> dict[str, Any]:
+        """Compare one model with its library, or with the log, on the whole table. A mismatch is an InputError."""
+        model, table = self.models[role], self._tables.get(role)
+        if table and self._logged and role == "model":
+            column = self._logged["column"]
+            with self.document.at("data", "logged"), at(self.file(self._data["file"])):
+                log = table.numbers.get(column, table.extra.get(column))
+                parity = check_logged(model, table.X, log, self._logged.get("output"))
+        else:
+            X = table.X if table else np.empty((0, len(model.features)))
+            parity = check_parity(self.file(self._entries[role]["file"]), model, X)
+        return {**asdict(parity), "sentence": str(parity)}
+
+    def describe(self) -> dict[str, Any]:
+        """What was audited, for report.json."""
+        described: dict[str, Any] = {"previous": None, "data": None}
+        for role, entry in self._entries.items():
+            described[role] = self._identity(entry) | describe_model(self.spaces[role])
+        if self._data:
+            sizes = {"table_rows": len(self._tables["model"]), "rows": len(self.rows["model"])}
+            described["data"] = self._identity(self._data) | sizes | {"id": self._data.get("id")}
+        return described
+
+    def _identity(self, entry: dict[str, Any]) -> dict[str, Any]:
+        file = self.file(entry["file"])
+        return {"file": file.name, "file_sha256": sha256_of(file)}
+
+
+def _spelled_out(given: Any, key: str) -> dict[str, Any]:
+    return given if isinstance(given, dict) else {key: given}
+
+
+def _own_settings(model: Model, joint: Space, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings for two models, without the features and one-hot columns that this one lacks."""
+    columns, own = {f.name for f in model.features}, {}
+    for name, setting in settings.items():
+        v = None if name == "*" else joint.variables[joint.index(name)]
+        if v is None or v.name in columns:
+            own[name] = setting
+        elif members := {column: label for column, label in v.one_hot.items() if column in columns}:
+            own[name] = setting | {"one_hot": members}
+    return own

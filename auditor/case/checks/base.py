@@ -1,0 +1,129 @@
+"""What all checks share: a name, a budget, a selection of rows and a waiver."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from typing import Any, ClassVar
+
+import numpy as np
+
+from auditor.case.case import Case
+from auditor.case.rows import Ints, Rows
+from auditor.errors import InputError
+from auditor.evidence.certificate import Certificate
+from auditor.model.space import Space
+from auditor.queries.context import Context
+from auditor.solvers.budget import Budget
+
+Json = dict[str, Any]
+TIMEOUT = 60
+
+
+class Bench:
+    """What one thread runs tasks with. The keys are those of `Case.spaces`."""
+
+    def __init__(self, spaces: Mapping[str, Space], rows: Mapping[str, Rows], solver: str) -> None:
+        self.contexts = {about: Context(space, solver) for about, space in spaces.items()}
+        self.rows = rows
+
+
+@dataclass(frozen=True)
+class Result:
+    """One task's findings. Each certificate is saved, and `facts` gains its path under the same key."""
+
+    facts: Json  # with `reason` where something is unfinished
+    certificates: Mapping[str, Certificate | None] = field(default_factory=dict)
+
+
+class Check(ABC):
+    """Plans tasks, runs one, and concludes. It is pickled for workers, so it keeps no reference to the case.
+
+    A task's result may depend on the check, the bench and the task, and never on which tasks ran before it.
+    """
+
+    kind: ClassVar[str]
+    per_row: ClassVar[bool] = False  # then each task is a row's number, and each result a row of report.json
+    blank: ClassVar[Json] = {}  # the facts of a task that has no answer
+
+    def __init__(self, case: Case, index: int, budget: Mapping[str, Any]) -> None:
+        entry = case.document.content["checks"][index]
+        self.name: str = entry["name"]
+        self.given: Json = {key: value for key, value in entry.items() if key not in ("name", "rows", "waiver")}
+        self.folder = "-".join([f"certificates/{index + 1}", *re.findall("[a-z0-9]{1,12}", self.name.lower())[:5]])
+        levels = (budget, entry, case.defaults, {"timeout": TIMEOUT})
+        level = next(level for level in levels if "timeout" in level or "nodes" in level)
+        self.timeout, self.nodes = level.get("timeout"), int(level["nodes"]) if "nodes" in level else None
+        with case.document.at("checks", index, "waiver", "expires"):
+            self.waiver = _waiver(entry["waiver"]) if "waiver" in entry else None
+        with case.document.at("checks", index, "rows"):
+            if self.per_row and not case.rows:
+                raise InputError(f"`{self.kind}` needs rows; name a table with `data`")
+            if "rows" in entry and not self.per_row:
+                raise InputError(f"`{self.kind}` is about all inputs, so it takes no `rows`; narrow it with `where`")
+            self.rows = case.rows["model"].select(entry.get("rows", {})) if self.per_row else None
+        with case.document.at("checks", index, self.kind):
+            self.asked = self.read(entry, case)
+
+    @abstractmethod
+    def read(self, entry: Json, case: Case) -> Json:
+        """Validate the entry. Returns the question as data, which bundle_checker.py matches claims against."""
+
+    @abstractmethod
+    def prepare(self, bench: Bench) -> None:
+        """Compile the oracles before any clock runs. An InputError here stops the run before it starts."""
+
+    def plan(self) -> Ints:
+        """The tasks, in rising order."""
+        return np.zeros(1, np.int64) if self.rows is None else self.rows
+
+    @abstractmethod
+    def run(self, task: int, bench: Bench) -> Result:
+        """In a check per row, an InputError or UndecidedError is reported for that row, and the rest go on."""
+
+    @abstractmethod
+    def conclude(self, results: Iterable[Json]) -> Json:
+        """`status`, a plain `sentence`, a few lines of `details`, and whatever else a page needs.
+
+        `results` can be read once, and has the facts of every planned task, in order.
+        """
+
+    def budget(self) -> Budget:
+        return Budget(self.timeout, self.nodes)
+
+    def unanswered(self, reason: str, error: str) -> Json:
+        return {**self.blank, "reason": reason, "error": error}
+
+    def resolved(self) -> Json:
+        """The check in case.json, but for its rows."""
+        budget = {"timeout": self.timeout, "nodes": self.nodes}
+        return {"name": self.name, "kind": self.kind, "given": self.given, "asked": self.asked, "budget": budget}
+
+    def verdict(self, results: Iterable[Json]) -> Json:
+        """The check in report.json, but for its rows. `outcome` is its status before any waiver."""
+        found = self.conclude(results)
+        status = outcome = found["status"]
+        if self.waiver:
+            reason, expires = self.waiver["reason"], self.waiver["expires"]
+            if self.waiver["on"] > expires:
+                status, note = "refuted", f"Its waiver ({reason}) expired on {expires}; renew or remove it."
+            elif outcome == "proven":
+                note = f"It does not need its waiver ({reason})."
+            else:
+                status, note = "waived", f"Waived until {expires}: {reason}."
+            found["sentence"] += f" {note}"
+        count = None if self.rows is None else len(self.rows)
+        shared = {"status": status, "outcome": outcome, "waiver": self.waiver, "row_count": count}
+        return self.resolved() | found | shared
+
+
+def _waiver(given: Json) -> Json:
+    """A waiver holds through its last day, in UTC."""
+    try:
+        expires = date.fromisoformat(re.sub(r"\b(\d)\b", r"0\1", re.sub("[/.]", "-", given["expires"])))
+    except ValueError:
+        raise InputError(f"`expires` must be a date as year-month-day, not {given['expires']!r:.40}") from None
+    return {"reason": given["reason"], "expires": str(expires), "on": str(datetime.now(UTC).date())}

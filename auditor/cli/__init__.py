@@ -1,0 +1,85 @@
+"""The `audit` command. A command returns its exit status, or None for 0, and imports what it needs when it runs."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from auditor.errors import InputError, UndecidedError
+
+BAD_INPUT, UNDECIDED, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
+_COMMANDS = {  # module and function
+    "init": "cases.init",
+    "run": "cases.run",
+    "verify": "cases.verify",
+    "explain": "questions.explain",
+    "bounds": "questions.bounds",
+    "predict": "models.predict",
+    "import": "models.import_",
+    "export": "export.export",
+    "learn": "learn.learn",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module, _, name = _COMMANDS.get(cmd_name, "").partition(".")
+        if not name:
+            return None
+        command: click.Command = getattr(import_module(f"auditor.cli.{module}"), name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="treeproof", prog_name="treeproof")
+def audit() -> None:
+    """Prove things about a tree ensemble, with certificates that anyone can re-check.
+
+    Start with `audit init MODEL DATA`, then `audit run case.yaml`.
+
+    Exit status: 0 all proven, 1 something refuted, 2 bad input, 3 undecided, 4 evidence invalid or incomplete.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Statuses 0 and 1 are verdicts, so no failure may give them. That rules out click's own `main`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with audit.make_context("audit", list(sys.argv[1:] if arguments is None else arguments)) as context:
+            status = audit.invoke(context)
+        sys.stdout.flush()
+        return int(status or 0)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        error.show()
+        return BAD_INPUT
+    except InputError as error:
+        return _fail(f"Error: {error}", BAD_INPUT)
+    except UndecidedError as error:
+        return _fail(f"Undecided: {error}", UNDECIDED)
+    except (KeyboardInterrupt, click.Abort):
+        return _fail("Interrupted.", INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        return PIPE_CLOSED
+    except OSError as error:
+        return _fail(f"Error: {error}", BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        return _fail("treeproof failed, and nothing was decided. Please report this.", CRASHED)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), err=True)
+    return status

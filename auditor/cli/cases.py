@@ -1,0 +1,71 @@
+"""audit init, run and verify."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from auditor.cli import options
+from auditor.cli.options import PATH
+from auditor.errors import InputError
+
+
+@click.command()
+@click.argument("model", type=PATH)
+@click.argument("data", type=PATH)
+@click.option("-o", "--out", type=PATH, default="case.yaml", help="The file to write; by default case.yaml.")
+@options.importing
+@options.reading
+def init(model: Path, data: Path, out: Path, **given: Any) -> None:
+    """Write a commented case for MODEL and the table DATA."""
+    from auditor.case.starter import starter
+    from auditor.evidence.files import write_whole
+
+    if out.exists():
+        raise InputError(f"{out}: it already exists; remove it, or name another file with -o")
+    text = starter(out, model, data, options.import_options(given), options.table_options(given))
+    write_whole(out, [text.encode()])
+    click.echo(f"Wrote {out}. Read it, and then: audit run {shlex.quote(str(out))}")
+
+
+@click.command()
+@click.argument("case", type=PATH)
+@click.option("--out", type=PATH, metavar="DIR", help="By default the folder `evidence` beside the case.")
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes; by default one per core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the tasks on this Dask cluster.")
+@options.solving
+def run(case: Path, out: Path | None, **given: Any) -> int:
+    """Run the checks in CASE and write their evidence.
+
+    Ctrl-C keeps what is proven. A run that was cut short resumes when the command is given again.
+    """
+    from auditor.case.run import run_case
+    from auditor.report import terminal
+
+    report = run_case(case, out, progress=True, **given)
+    folder = shlex.quote(min(os.path.relpath(report.folder), str(report.folder), key=len))
+    options.show(terminal.summary(report, width=options.width()))
+    if report.summary["interrupted"]:
+        options.show(terminal.field("", "The run was interrupted. Give the same command again to resume it."))
+    options.show(terminal.field("Evidence", f"re-check it with: audit verify {folder}", width=10**6))
+    return report.exit_status
+
+
+@click.command()
+@click.argument("path", type=PATH)
+@click.option("--model", type=PATH, metavar="FILE", help="Import this file again, and require the same model.")
+@click.option("--z3", is_flag=True, help="Also put each claim to Z3.")
+@click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="For Z3, per claim.")
+@click.option("-v", "--verbose", is_flag=True, help="Print what each certificate of a run establishes.")
+def verify(path: Path, **given: Any) -> int:
+    """Re-check a certificate, or the output folder of a run.
+
+    Valid evidence of a failed audit gives status 1.
+    """
+    from auditor.case.verify import verify
+
+    return verify(path, tell=click.echo, **given).exit_status

@@ -1,0 +1,73 @@
+"""audit import and predict."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from auditor.cli import options
+from auditor.cli.options import PATH
+from auditor.errors import InputError, at
+
+_CHUNK = 50_000  # rows
+
+
+@click.command("import")
+@click.argument("model", type=PATH)
+@click.option("-o", "--out", type=PATH, help="The file to write, instead of standard output.")
+@options.importing
+def import_(model: Path, out: Path | None, **given: Any) -> None:
+    """Write MODEL in treeproof's model format."""
+    from auditor.evidence.files import write_whole
+    from auditor.importers import load_model
+    from auditor.report.words import count
+
+    imported = load_model(model, **options.import_options(given))
+    if out is None:
+        click.echo(imported.canonical, nl=False)
+    elif out.exists() and out.samefile(model):
+        raise InputError(f"{out}: this is the model itself; choose another file for -o")
+    else:
+        write_whole(out, [imported.canonical])
+        size = f"{count(len(imported.nodes.output), 'tree')}, {count(len(imported.features), 'feature')}"
+        click.echo(f"Wrote {out}: {size}, SHA-256 {imported.sha256}")
+    for note in imported.source.get("notes", ()):
+        click.echo(f"Note: {note}", err=True)
+
+
+@click.command()
+@click.argument("model", type=PATH)
+@click.argument("rows", type=PATH)
+@click.option("--raw", is_flag=True, help="Print scores, before the link.")
+@options.narrowing
+@options.importing
+@options.reading
+def predict(model: Path, rows: Path, raw: bool, **given: Any) -> None:
+    """Print MODEL's predictions for the table ROWS as CSV.
+
+    Of the feature settings, only one-hot groups matter here.
+    """
+    import csv
+
+    from auditor.case.tables import read_table
+    from auditor.model.predict import scores
+    from auditor.model.rows import check_accepted
+
+    space = options.space_of(model, given)
+    X = read_table(rows, space.features, groups=space.groups, **options.table_options(given)).X
+    with at(rows):
+        check_accepted(space.features, X)
+    found = scores(space.model, X)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_text, space.model.outputs))
+    for first in range(0, len(X), _CHUNK):
+        part = found[first : first + _CHUNK]
+        writer.writerows((part if raw else space.model.link(part)).tolist())
+
+
+def _text(name: str) -> str:
+    """A spreadsheet must not take a name for a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) and not name[1:].isdecimal() else name

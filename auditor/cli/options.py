@@ -1,0 +1,123 @@
+"""Options that several commands share. A command takes them as `**given` and passes that to the readers here."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from auditor.errors import InputError
+
+if TYPE_CHECKING:
+    from auditor.evidence.certificate import Certificate
+    from auditor.model.space import Space
+    from auditor.solvers.budget import Budget
+
+F = TypeVar("F", bound=Callable[..., Any])
+Given = Mapping[str, Any]
+PATH = click.Path(path_type=Path)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+importing = together(
+    click.option("--all-trees", is_flag=True, help="Keep the trees grown after early stopping's best iteration."),
+    click.option("--model-missing", type=float, metavar="X", help="The number that XGBoost was told means missing."),
+    click.option("--categories", multiple=True, metavar="'NAME: [A, B]'", help="A column's labels, in order of code."),
+)
+reading = together(
+    click.option("--missing", multiple=True, metavar="TEXT", help="What else stands for no value in the table."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark."),
+    click.option("--encoding", metavar="NAME", help="The table's encoding, if not UTF-8."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+narrowing = together(
+    click.option(
+        "--feature",
+        multiple=True,
+        metavar="'NAME: {...}'",
+        help="Narrow the domain as in a case file: 'age: {min: 18, integer: true}'. Can be repeated.",
+    ),
+    click.option("--no-missing", is_flag=True, help="Leave missing values out of the domain."),
+)
+solving = together(
+    click.option("--solver", type=click.Choice(["search", "z3"], case_sensitive=False), help="By default search."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="For each row or claim; by default 60."),
+    click.option("--nodes", type=click.IntRange(0, 10**18), metavar="N", help="A budget that repeats exactly."),
+)
+answering = together(
+    click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON."),
+    click.option("--out", type=PATH, metavar="DIR", help="Save the certificate and the model in this folder."),
+)
+
+
+def import_options(given: Given) -> dict[str, Any]:
+    categories = _settings("--categories", given["categories"], "categories")
+    chosen = {
+        "all_trees": given["all_trees"] or None,
+        "missing": given["model_missing"],
+        "categories": categories or None,
+    }
+    return {key: value for key, value in chosen.items() if value is not None}
+
+
+def table_options(given: Given) -> dict[str, Any]:
+    return {key: given[key] for key in ("missing", "decimal", "encoding", "sheet") if given[key]}
+
+
+def space_of(model: Path, given: Given) -> Space:
+    from auditor.importers import load_model
+    from auditor.model.space import Space
+
+    features = _settings("--feature", given["feature"], "features")
+    if given["no_missing"]:
+        features["*"] = {**features.get("*", {}), "missing": False}
+    return Space(load_model(model, **import_options(given)), features)
+
+
+def budget_of(given: Given) -> Budget:
+    """Its clock starts now."""
+    from auditor.queries.guarantee import checked
+    from auditor.solvers.budget import Budget
+
+    timeout, nodes = given["timeout"], given["nodes"]
+    return Budget(checked("--timeout", timeout, 0) if timeout is not None else 60 if nodes is None else None, nodes)
+
+
+def save(certificate: Certificate, folder: Path, name: str) -> Path:
+    if any((parent / "manifest.json").exists() for parent in (folder, *folder.resolve().parents[:2])):
+        raise InputError(f"{folder}: it is in the sealed evidence of a run; name another folder with --out")
+    return certificate.save(folder / name)
+
+
+def width() -> int:
+    return max(shutil.get_terminal_size((120, 24)).columns, 60)
+
+
+def show(lines: Iterable[str]) -> None:
+    click.echo("\n".join(lines))
+
+
+def _settings(option: str, texts: Iterable[str], part: str) -> dict[str, Any]:
+    from auditor.case.document import Document
+
+    settings: dict[str, Any] = {}
+    for text in texts:
+        quoted = f'"*"{text[1:]}' if text.startswith("*:") else text
+        if ":" not in text:
+            raise InputError(f"{option} {text!r}: write it as a line of a case file, with a colon after the name")
+        found = Document(quoted, f"{option} {text!r}", part).content or {}
+        if twice := settings.keys() & found.keys():
+            raise InputError(f"{option} gives {min(twice)!r} twice; put its settings together")
+        settings |= found
+    return settings
