@@ -225,8 +225,7 @@ class Bundle:
         return "proven" if minimal == len(rows) else "undecided", words
 
 
-def check_bundle(folder: Path, core: Any, checker: Any, tell: DOCUMENTS = ("model.json", "previous.json", "case.json", "report.json")
-Tell = print, verbose: bool = False) -> int:
+def check_bundle(folder: Path, core: Any, checker: Any, tell: Tell = print, verbose: bool = False) -> int:
     """The one place that accepts a bundle: anything unexpected on the way makes it invalid."""
     try:
         return STATUS[Bundle(folder, core, checker, tell, verbose).verdict()]
