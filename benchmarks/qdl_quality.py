@@ -32,7 +32,7 @@ def boosted(X, y, new):
 
 
 def compare(name, table, y, truth=None):
-    numbers = pd.get_dummies(table).astype(float)
+    numbers = pd.get_dummies(pd.DataFrame(table)).astype(float)
     numbers = numbers.fillna(numbers.median()).to_numpy()
     for label, learn, X in ("QDL8.5", qdl, table), ("quantile-forest", forest, numbers), ("LightGBM", boosted, numbers):
         scores = []

@@ -90,12 +90,12 @@ def memory(X, y):
     """Meaningful only in a fresh process whose kernels are already compiled."""
 
     def peak():
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
-    print(f"Peak memory of the whole process: {peak():.0f} MB after a tiny fit", end="")
+    print(f"Peak memory of the whole process: {peak():.0f} MiB after a tiny fit", end="")
     for depth in 4, 5:
         fit(X, y, depth=depth)
-        print(f", {peak():.0f} MB at depth {depth}", end="")
+        print(f", {peak():.0f} MiB at depth {depth}", end="")
     print()
 
 

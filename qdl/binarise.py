@@ -106,7 +106,17 @@ def _label(value: Any) -> Label:
     return int(value) if whole else str(value)
 
 
-def choose_tests(column: Column, encoded: NDArray[np.float64], bins: int) -> list[Test]:
+def choose_tests(table: pd.DataFrame, columns: list[Column], bins: int, support: int) -> list[Test]:
+    """The tests that the search may ask: those with at least `support` rows on both sides."""
+    chosen = []
+    for i, column in enumerate(columns):
+        encoded = column.encode(table.iloc[:, i])
+        tests = _candidates(column, encoded, bins)
+        chosen += [test for test in tests if support <= test.answer(encoded).sum() <= len(table) - support]
+    return chosen
+
+
+def _candidates(column: Column, encoded: NDArray[np.float64], bins: int) -> list[Test]:
     """Where training rows have gaps, the search may send them either way. Otherwise they follow most rows."""
     present = encoded[~np.isnan(encoded)]
     conditions: list[dict[str, Any]]
@@ -123,7 +133,7 @@ def choose_tests(column: Column, encoded: NDArray[np.float64], bins: int) -> lis
 def _thresholds(numbers: NDArray[np.float64], bins: int) -> list[float]:
     """Values of the column that cut it into `bins` parts of about equal size; all of them, if it has that few."""
     distinct = np.unique(numbers)
-    if distinct.tolist() == [0, 1]:
+    if np.array_equal(distinct, [0, 1]):
         return [0.5]
     cuts = distinct[:-1]
     if len(distinct) > bins:

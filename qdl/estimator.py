@@ -82,11 +82,7 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
                 f"too few rows: {len(target)} sample(s) of the {max(2, support)} needed; add rows or lower min_support"
             )
         self.columns_ = binarise.describe(table)
-        self.tests_ = [
-            test
-            for i, column in enumerate(self.columns_)
-            for test in binarise.choose_tests(column, column.encode(table.iloc[:, i]), self.bins)
-        ]
+        self.tests_ = binarise.choose_tests(table, self.columns_, self.bins, support)
         order, jobs = np.argsort(quantiles), self.n_jobs or 1
         compile_kernels()
         found = search(

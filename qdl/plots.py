@@ -20,7 +20,7 @@ BLUE, ORANGE, GREY = "#1f5fa8", "#d9730d", "#8a929c"
 
 
 def _axes(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Figure((width, height), layout="constrained")
+    figure = Figure((width, height), layout="compressed")
     axes = figure.add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes

@@ -16,7 +16,7 @@ from qdl.search.covers import Bits, Data, Indices, accumulate, cover_of, interse
 from qdl.search.lanes import LANES, Floats, kernel, least, load, store
 from qdl.search.lattice import NO_SPLIT, Lattice, Level
 
-ANCHORS = 32
+ANCHORS = 16
 
 
 class Bounds(NamedTuple):

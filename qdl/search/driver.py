@@ -40,9 +40,9 @@ def search(
     progress: Progress | None = None,
 ) -> Found:
     """`quantiles` ascend strictly, and there are at least `min_support` rows."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     data, kept = prepare(answers, y, min_support, linear)
-    budget = Budget(data.halt, threads, deadline, memory, progress)
+    budget = Budget(data.halt, threads, began + seconds, memory, progress)
     deepest = min(max_depth, data.tests, len(y) // min_support - 1)
     lattice, anchors = Lattice(data), choose_anchors(quantiles)
     shapes, stopped = [[LEAF]] * len(quantiles), None
@@ -57,8 +57,9 @@ def search(
         stopped = "interrupt"
     candidates = [shapes]
     if stopped:
+        grace = time.monotonic() + 1 + (time.monotonic() - began) / 10
         starts = shapes, [[LEAF]] * len(quantiles)
-        candidates = [_grow_greedily(data, start, quantiles, deepest) for start in starts]
+        candidates = [_grow_greedily(data, start, quantiles, deepest, grace) for start in starts]
     best = [
         min((_settle(data, shape, q, kept) for shape in rivals), key=lambda settled: settled[1])
         for q, *rivals in zip(quantiles, *candidates)
@@ -86,28 +87,31 @@ def _deepen(
     return [shape for shapes, _ in solved for shape in shapes], np.concatenate([losses for _, losses in solved])
 
 
-def _grow_greedily(data: Data, shapes: list[list[int]], quantiles: Floats, depth: int) -> list[list[int]]:
-    """Go on splitting each tree's leaves, always by the best single split. Trees that share a node share the work."""
-    unread = [iter(shape) for shape in shapes]
-    grown: list[list[int]] = [[] for _ in shapes]
+def _grow_greedily(
+    data: Data, shapes: list[list[int]], quantiles: Floats, depth: int, deadline: float
+) -> list[list[int]]:
+    """Give every leaf its best single split, again and again. Trees that share a node share the work."""
 
-    def grow(cover: Bits, left: int, given: list[int], free: list[int]) -> None:
-        """The trees in `given` have this node already; those in `free` are below one of their leaves."""
-        tests = {k: next(unread[k]) for k in given}
-        given = [k for k in given if tests[k] != LEAF]
-        free = sorted({*free, *tests} - {*given})
-        tests |= dict.fromkeys(free, LEAF)
-        if left and free:
-            stumps, _ = solve(data, trivial_bounds(choose_anchors(quantiles[free])), cover, quantiles[free], math.inf)
-            tests |= {k: stump[0] for k, stump in zip(free, stumps)}
+    def grow(cover: Bits, left: int, trees: list[int]) -> None:
+        tests = {k: next(unread[k]) for k in trees}
+        leaves = [k for k in trees if tests[k] == LEAF]
+        stumps: dict[int, list[int]] = {}
+        if left and leaves and time.monotonic() < deadline:
+            bounds = trivial_bounds(choose_anchors(quantiles[leaves]))
+            stumps = dict(zip(leaves, solve(data, bounds, cover, quantiles[leaves], math.inf)[0]))
         for k, test in tests.items():
-            grown[k].append(test)
+            grown[k] += stumps.get(k, [test])
         for test in set(tests.values()) - {LEAF}:
             for item in 2 * test, 2 * test + 1:
-                grow(cover & data.bits[item], left - 1, *([k for k in ks if tests[k] == test] for ks in (given, free)))
+                grow(cover & data.bits[item], left - 1, [k for k in trees if tests[k] == test])
 
-    grow(data.bits[-1], depth, list(range(len(shapes))), [])
-    return grown
+    while time.monotonic() < deadline:
+        unread, grown = [iter(shape) for shape in shapes], [list[int]() for _ in shapes]
+        grow(data.bits[-1], depth, list(range(len(shapes))))
+        if grown == shapes:
+            break
+        shapes = grown
+    return shapes
 
 
 def _settle(data: Data, shape: list[int], q: float, kept: NDArray[np.intp]) -> tuple[Tree, float]:

@@ -1,0 +1,221 @@
+"""audit learn: optimal quantile trees from a table."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from auditor.errors import InputError, at
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from qdl import QuantileTreeRegressor
+
+FEWEST_ROWS = 10
+INTERVALS = (0.25, 0.75), (0.1, 0.9), (0.05, 0.95)
+
+
+@click.command()
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(path_type=Path),
+    default="learned",
+    show_default=True,
+    metavar="DIR",
+    help="Where to write.",
+)
+@click.option("--quantiles", default="100", show_default=True, help="A count, or a list such as 0.1,0.5,0.9.")
+@click.option("--max-depth", default=3, show_default=True, help="The most tests on a path.")
+@click.option("--min-support", type=int, help="The fewest rows in a leaf. By default 20, or one per quantile.")
+@click.option(
+    "--leaf", type=click.Choice(["optimal", "linear"]), default="optimal", show_default=True, help="The leaf rule."
+)
+@click.option("--bins", default=5, show_default=True, help="How many parts a numeric column is cut into.")
+@click.option("--holdout", default=0.2, show_default=True, help="The share of rows kept back for the metrics.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Chooses those rows.")
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Can be repeated.")
+@click.option("--category", multiple=True, metavar="COLUMN", help="Read a column's numbers as labels. Can be repeated.")
+@click.option("--missing", multiple=True, metavar="TEXT", help="What stands for no value, such as NA. Can be repeated.")
+@click.option("--skip-missing-target", is_flag=True, help="Leave out the rows that have no target.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark.")
+@click.option("--encoding", default="utf-8", show_default=True, help="Of a text file.")
+@click.option("--sheet", help="Of a workbook.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Then keep the best trees so far.")
+@click.option(
+    "--memory-limit", default=2000.0, show_default=True, metavar="MB", help="Likewise, for the search's cache."
+)
+@click.option("--jobs", "n_jobs", default=1, show_default=True, help="Threads. The trees do not depend on it.")
+def learn(
+    data: Path,
+    target: str,
+    out: Path,
+    quantiles: str,
+    holdout: float,
+    seed: int,
+    ignore: tuple[str, ...],
+    category: tuple[str, ...],
+    missing: tuple[str, ...],
+    skip_missing_target: bool,
+    decimal: str | None,
+    encoding: str,
+    sheet: str | None,
+    **settings: Any,
+) -> None:
+    """Learn an optimal tree for each quantile of a column of DATA.
+
+    Writes model.json, which every other command reads; metrics.json, measured on held-out rows; and trees.html.
+    """
+    import numpy as np
+
+    from auditor.case.tables import read_frame
+    from auditor.cli.learn_page import page
+    from auditor.evidence.files import write_whole
+    from auditor.model.model import Model
+    from qdl import QuantileTreeRegressor
+
+    if not 0 < holdout < 1:
+        raise InputError(f"--holdout must lie strictly between 0 and 1, such as 0.2, and {holdout} does not")
+    trees = QuantileTreeRegressor(_quantiles(quantiles), **settings)
+    if blocked := [path for path in (out, *out.parents) if path.is_file()]:
+        raise InputError(f"{blocked[0]}: this is a file; give --out a folder")
+    table = read_frame(
+        data, missing, expect=[target], text=[*category, *ignore], decimal=decimal, encoding=encoding, sheet=sheet
+    )
+    with at(data):
+        X, y = _columns(table, target, ignore, skip_missing_target)
+        held = np.random.default_rng(seed).permutation(len(y)) < max(1, round(holdout * len(y)))
+        _fit(trees, X[~held], y[~held])
+    model = Model(trees.to_model())
+    metrics = {
+        "format": "treeproof-learning",
+        "version": 1,
+        "model": model.sha256,
+        "target": y.name,
+        "rows": {"training": int((~held).sum()), "held_out": int(held.sum()), "skipped": len(table) - len(y)},
+        "seed": seed,
+        "settings": {
+            "max_depth": trees.max_depth,
+            "min_support": trees.min_support_,
+            "leaf": trees.leaf,
+            "bins": trees.bins,
+        },
+        "optimal": trees.optimal_,
+        "stopped": trees.stopped_,
+        "quantiles": trees.quantiles_.tolist(),
+        "train_loss": trees.train_loss_.tolist(),
+        **_measure(trees, X[held], y[held]),
+    }
+    write_whole(out / "model.json", [model.canonical])
+    write_whole(out / "metrics.json", [json.dumps(metrics, indent=1).encode(), b"\n"])
+    write_whole(out / "trees.html", [page(trees, metrics, X[~held], X[held], y[held]).encode()])
+    _summarise(metrics, out)
+    if trees.stopped_ == "interrupt":
+        raise KeyboardInterrupt
+
+
+def _quantiles(text: str) -> int | list[float]:
+    try:
+        return int(text) if text.strip().isdecimal() else sorted(float(part) for part in text.split(","))
+    except ValueError:
+        raise InputError(f"--quantiles must be a count, or a list such as 0.1,0.5,0.9, not {text!r}") from None
+
+
+def _columns(
+    table: pd.DataFrame, target: str, ignore: tuple[str, ...], skip: bool
+) -> tuple[pd.DataFrame, pd.Series[float]]:
+    """The features and the target. Every row is checked here, so that a message can give its number in the table."""
+    from auditor.model.columns import Header
+    from qdl.binarise import MOST_CATEGORIES
+    from qdl.estimator import MOST_TARGET
+
+    header = Header(table.columns)
+    found = [header.names[c] for name in (target, *ignore) if (c := header.find(name)) is not None]
+    if header.find(target) is None:
+        raise header.absent([target])
+    X, y = table.drop(columns=found), table[found[0]]
+    if y.dtype.kind not in "iuf":
+        raise InputError(f"the target {y.name!r} holds labels, not numbers; choose a numeric column")
+    if not skip and y.isna().any():
+        raise InputError(
+            f"row {y.isna().argmax()}: the target {y.name!r} is missing; "
+            f"--skip-missing-target leaves out such rows ({y.isna().sum()} in all)"
+        )
+    if (huge := y.abs() >= MOST_TARGET).any():
+        raise InputError(
+            f"row {huge.argmax()}: the target {y.name!r} is beyond ±{MOST_TARGET:g}; correct or rescale it"
+        )
+    if y.count() < FEWEST_ROWS:
+        raise InputError(f"too few rows: {y.count()} have a target, and learning and testing need {FEWEST_ROWS}")
+    if X.columns.empty:
+        raise InputError("no column is left to predict the target from")
+    for name, count in X.select_dtypes("category").nunique().items():
+        if count > MOST_CATEGORIES:
+            raise InputError(
+                f"column {name!r} has {count:,} categories, and the limit is {MOST_CATEGORIES}; "
+                "if it holds ids or dates, leave it out with --ignore"
+            )
+    return X[y.notna()], y.dropna().astype(float)
+
+
+def _fit(trees: QuantileTreeRegressor, X: pd.DataFrame, y: pd.Series[float]) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+    from sklearn.exceptions import ConvergenceWarning
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the summary says it
+        task = bar.add_task("starting", total=1)
+        trees.progress = lambda stage, share: bar.update(task, description=stage, completed=share)
+        try:
+            trees.fit(X, y)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        except KeyboardInterrupt:
+            if not hasattr(trees, "trees_"):
+                raise
+
+
+def _measure(trees: QuantileTreeRegressor, X: pd.DataFrame, y: pd.Series[float]) -> dict[str, Any]:
+    from qdl import metrics
+
+    levels = trees.quantiles_.tolist()
+    spread = isinstance(trees.quantiles, int) and len(levels) > 1  # only then do the quantiles make a density
+    density = trees.predict_density(X) if spread else None
+    spans = [(low, high) for low, high in INTERVALS if levels[0] <= low and high <= levels[-1]]
+    if not spread and len(levels) > 1:
+        spans = list(dict.fromkeys([*spans, (levels[0], levels[-1])]))
+    coverage = []
+    for low, high in spans:
+        ends = trees.predict_interval(X, low, high)
+        width = float((ends[:, 1] - ends[:, 0]).mean())
+        coverage.append({"quantiles": [low, high], "covered": metrics.coverage(y, ends), "mean_width": width})
+    scores = {
+        "mqe": metrics.mqe(y, trees.predict(X), levels),
+        "score": trees.score(X, y),
+        "nll": metrics.nll(y, density) if density else None,
+        "crps": metrics.crps(y, density) if density else None,
+    }
+    return {"held_out": scores, "coverage": coverage}
+
+
+def _summarise(metrics: dict[str, Any], out: Path) -> None:
+    rows, scores = metrics["rows"], metrics["held_out"]
+    verdict = "optimal" if metrics["optimal"] else f"the best so far, NOT proven optimal ({metrics['stopped']})"
+    click.echo(f"{len(metrics['quantiles'])} tree(s) from {rows['training']:,} rows: {verdict}")
+    losses = ", ".join(f"{key.upper()} {scores[key]:.6g}" for key in ("mqe", "nll", "crps") if scores[key] is not None)
+    click.echo(f"On {rows['held_out']:,} held-out rows: {losses}")
+    for entry in metrics["coverage"]:
+        low, high = entry["quantiles"]
+        click.echo(
+            f"  quantiles {low:g} to {high:g} cover {entry['covered']:.1%}, mean width {entry['mean_width']:.6g}"
+        )
+    click.echo(f"Wrote model.json, metrics.json and trees.html in {out}")
