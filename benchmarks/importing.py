@@ -28,8 +28,9 @@ def measure(path):
     start = time.process_time()
     parity = check_parity(path, model, np.zeros((1, len(model.features))))
     print(
-        f"| {Path(path).name} | {len(model.nodes.no):,} | {times[0]:.2f} | {times[1]:.2f} | {int(peak.split()[1]) // 1024} "
-        f"| {time.process_time() - start:.1f} | {1 - parity.splits_skipped / parity.splits:.0%} |"
+        f"| {Path(path).name} | {len(model.nodes.no):,} | {times[0]:.2f} | {times[1]:.2f} "
+        f"| {int(peak.split()[1]) // 1024} | {time.process_time() - start:.1f} "
+        f"| {1 - parity.splits_skipped / parity.splits:.0%} |"
     )
 
 

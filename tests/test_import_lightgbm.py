@@ -124,7 +124,7 @@ def test_the_columns_taken_for_labels_are_stated_and_can_be_corrected(tmp_path):
 def test_a_file_that_passed_through_windows(tmp_path):
     fitted = lightgbm.LGBMRegressor(**SMALL).fit(X, Y)
     path = saved(fitted, tmp_path)
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n"))
     assert_matches(path, X, fitted.predict)
 
 

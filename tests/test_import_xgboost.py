@@ -152,6 +152,12 @@ def test_dart_weights_beside_plain_trees(tmp_path):
     assert json.loads(load_model(document).canonical)["trees"] == json.loads(load_model(fitted).canonical)["trees"]
 
 
+def test_quantiles_that_newer_versions_sort_are_refused(tmp_path):
+    fitted = xgboost.XGBRegressor(**SMALL, objective="reg:quantileerror", quantile_alpha=[0.4, 0.6]).fit(X, Y)
+    with pytest.raises(InputError, match="one model for each level"):
+        load_model(json.loads(saved(fitted, tmp_path).read_text()) | {"version": [3, 4, 1]})
+
+
 def test_a_linear_booster_is_refused():
     with pytest.raises(InputError, match="'gblinear' is not made of trees"):
         load_model(xgboost.XGBRegressor(booster="gblinear", n_estimators=1).fit(X, Y))

@@ -97,7 +97,7 @@ def _inputs(info: dict[str, Any], options: Options) -> tuple[list[Feature], list
     features = [Feature(name, precision="float32") for name in names]
     columns, splits = [Column(i, (float32,)) for i in range(len(names))], list[tuple[Any, _Split]]()
     for entry in floats:
-        nan_true = {"AsTrue": bool(entry["has_nans"]), "AsFalse": False, "AsIs": False}[entry["nan_value_treatment"]]
+        nan_true = {"AsTrue": entry["has_nans"] is True, "AsFalse": False, "AsIs": False}[entry["nan_value_treatment"]]
         borders = float32(numbers(entry.get("borders") or (), "borders")).tolist()
         if borders != sorted(borders):
             raise InputError("the borders of a feature are not in order")

@@ -83,7 +83,7 @@ def _booster(content: Any) -> Any:
 
 def _text(content: Any, options: Options) -> str:
     if isinstance(content, bytes):
-        return content.decode("utf-8-sig").replace("\r\n", "\n").lstrip()
+        return b"\n".join(line.rstrip() for line in content.splitlines()).decode("utf-8-sig").lstrip()
     return str(_booster(content).model_to_string(num_iteration=-1 if options.all_trees else None))
 
 

@@ -104,7 +104,9 @@ def check_logged(model: Model, X: Array, logged: Any, output: int | str | None =
     decisions = [classes.find(cell) for cell in cells[rows]] if model.classes else [None]
     if None not in decisions:
         if (wrong := judge.wrong_decisions(ours, np.array(decisions))).any():
-            raise InputError(f"row {rows[wrong][0]}: the log has the class {cells[rows][wrong][0]!r}, not the model's")
+            raise InputError(
+                f"row {rows[wrong][0]}: the log has the class {cells[rows][wrong][0]!r}, but the model picks another"
+            )
         return Parity("logged", rows=len(rows))
     column, values = model.output(output), np.empty(len(rows))
     for i, row in enumerate(rows.tolist()):
@@ -123,7 +125,7 @@ def check_logged(model: Model, X: Array, logged: Any, output: int | str | None =
 
 
 def _logging_error(cells: Array, values: Array) -> Array:
-    """Half a unit of the last digit. A cell may have lost its trailing zeros, so the whole column says which that is."""
+    """Half a unit of the last digit. A cell may have lost its trailing zeros, so the whole column is asked."""
     written = [
         Decimal(cell.strip() if isinstance(cell, str) else repr(v).removesuffix(".0"))
         for cell, v in zip(cells, values.tolist())

@@ -99,13 +99,14 @@ class Traced:
         """For trees that treat the values from low to high as missing."""
         if self.stage == "code":
             return self.keep(lambda values: np.where((low <= values) & (values <= high), np.nan, values))
-        if not np.isnan(self(np.array([np.nan]))[0]):
-            raise InputError(
-                f"{self.input.name!r} is imputed, yet the trees treat its zeros or some other number as missing, which "
-                "cannot be represented; with XGBoost, train on dense rows (sparse_threshold=0)"
-            )
+        if self.stage == "flag":
+            raise InputError("a missing indicator is not supported where the trees treat its values as missing")
         self._band(low, high)
-        return replace(self, banded=True)
+        if np.isnan(self(np.array([np.nan]))[0]):
+            return replace(self, banded=True)
+        # The format has one kind of missing per feature. The range takes it, as a number can stand in for imputed NaN.
+        self.input.takes_nan, self.input.prefilled = False, True
+        return replace(self, steps=(lambda values: np.where(np.isnan(values), np.nan, self(values)),), banded=True)
 
     def _band(self, low: float, high: float) -> None:
         band = range_of(Column(0, self.steps), low, high)
@@ -122,6 +123,7 @@ class Input:
     checks: list[Traced] = field(default_factory=list)  # these raise on what the library rejects
     band: tuple[float, float] | None = None
     takes_nan: bool = True
+    prefilled: bool = False  # whether the user must impute it, though the library would
     blanks: tuple[Any, ...] = (None,)  # spellings of missing other than NaN, if the library knows them
 
     def learn(self, labels: Iterable[Any]) -> None:

@@ -43,6 +43,11 @@ def read(content: Any, options: Options) -> Ensemble:
         )
     if blank := [each.name for each in inputs if each.labels and each.absent() is None]:
         ensemble.notes.append(f"A missing value is taken to be None, not NaN, in: {', '.join(blank)}.")
+    if prefilled := [each.name for each in inputs if each.prefilled]:
+        ensemble.notes.append(
+            "The trees treat some numbers, such as a sparse matrix's zeros, as missing, but not imputed ones. So "
+            f"missing values are not covered, and a row must hold the imputed number instead, in: {', '.join(prefilled)}."
+        )
     ensemble.options = options
     return ensemble
 

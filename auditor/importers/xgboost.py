@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, at
-from auditor.importers.accessors import trees_through_treelite
 from auditor.importers.columns import IN, Array, Column, float32, lookup, range_of
 from auditor.importers.decoding import read_ubjson
 from auditor.importers.ensemble import (
@@ -26,7 +25,8 @@ from auditor.importers.ensemble import (
     given_labels,
 )
 from auditor.importers.source import Options
-from auditor.importers.trees import Tree, check_shape, integers, numbers
+from auditor.importers.trees import Tree, integers, numbers
+from auditor.importers.xgboost_trees import known, read_trees
 from auditor.model.feature import Feature, Label
 from auditor.model.link import Link
 from auditor.model.model import Model
@@ -34,38 +34,29 @@ from auditor.model.model import Model
 OPTIONS = ("all_trees", "missing", "categories")
 _OBJECTIVES = {
     "identity": "reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
-    "reg:quantileerror rank:pairwise rank:ndcg rank:map binary:logitraw binary:hinge",
+    "reg:quantileerror reg:expectileerror rank:pairwise rank:ndcg rank:map binary:logitraw binary:hinge",
     "sigmoid": "reg:logistic binary:logistic",
     "exp": "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
     "softmax": "multi:softmax multi:softprob",
 }
-_KEYS = {  # a key that a later version adds may change what the trees mean
-    "learner": "attributes feature_names feature_types gradient_booster learner_model_param objective",
-    "booster": "name model gbtree weight_drop",
-    "model": "cats gbtree_model_param iteration_indptr tree_info trees weight_drop",
-    "tree": "base_weights categories categories_nodes categories_segments categories_sizes default_left id "
-    "leaf_child_counts leaf_weights left_children loss_changes parents right_children split_conditions split_indices "
-    "split_type sum_hessian tree_param",
-}
-_MOST_CODE = 2**24
 
 
 def read(content: Any, options: Options) -> Ensemble:
     document, options = _opened(content, options)
-    learner = _known(document["learner"], "learner")
-    booster = _known(learner["gradient_booster"], "booster")
+    learner = known(document["learner"], "learner")
+    booster = known(learner["gradient_booster"], "booster")
     if booster["name"] not in ("gbtree", "dart"):
         raise InputError(f"the booster {booster['name']!r} is not made of trees")
-    inner = _known(booster.get("gbtree", booster), "booster")
-    forest, sizes = _known(inner["model"], "model"), learner["learner_model_param"]
+    inner = known(booster.get("gbtree", booster), "booster")
+    forest, sizes = known(inner["model"], "model"), learner["learner_model_param"]
     names = feature_names(learner.get("feature_names"), sizes["num_feature"])
     outputs = counted(max(int(sizes["num_class"]), int(sizes.get("num_target", 1))), "outputs", MOST_OUTPUTS)
     total = int(forest["gbtree_model_param"]["num_trees"])
     if len(forest["trees"]) != total:
         raise InputError(f"the model should have {total} trees, but has {len(forest['trees'])}")
     kept = total if options.all_trees else _best_trees(learner, forest, outputs)
-    trees = _trees(forest, len(names), outputs)[:kept]
-    features, columns = _inputs(learner, forest, names, trees, options)
+    trees = read_trees(forest, len(names), outputs)[:kept]
+    features, columns = _inputs(document, forest, names, trees, options)
     ensemble = Ensemble(features, columns, trees, (), precision="float32", options=options)
     _set_objective(ensemble, document, outputs, _is_classifier(content, learner))
     weights = next((part["weight_drop"] for part in (booster, inner, forest) if "weight_drop" in part), ())
@@ -103,12 +94,6 @@ def _is_classifier(content: Any, learner: dict[str, Any]) -> bool:
     return hasattr(content, "predict_proba") or '"classifier"' in learner.get("attributes", {}).get("scikit_learn", "")
 
 
-def _known(part: dict[str, Any], what: str) -> dict[str, Any]:
-    if extra := part.keys() - _KEYS[what].split():
-        raise InputError(f"the {what} has the key {min(extra)!r}, whose effect on predictions is unknown")
-    return part
-
-
 def _best_trees(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -> int:
     total, best = len(forest["trees"]), learner.get("attributes", {}).get("best_iteration")
     if best is None:
@@ -126,101 +111,10 @@ def _best_trees(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -
     return int(ends[int(best) + 1])
 
 
-def _trees(forest: dict[str, Any], features: int, outputs: int) -> list[Tree]:
-    """treelite gets a plain regressor made of checked arrays alone. It keeps the numbering of the nodes."""
-    plain, vectors, groups = [], [], integers(forest["tree_info"], "tree_info", len(forest["trees"]))
-    ends = integers(forest.get("iteration_indptr", [0, len(groups)]), "iteration_indptr")
-    if ends[0] or ends[-1] != len(groups) or (np.diff(ends) < 0).any() or ((groups < 0) | (groups >= outputs)).any():
-        raise InputError("tree_info or iteration_indptr does not match the trees")
-    for index, tree in enumerate(forest["trees"]):
-        with at(f"tree {index}"):
-            if tree["id"] != index:  # XGBoost places a tree by its id
-                raise InputError(f"it has the id {tree['id']!r:.20}")
-            plain.append(_checked(_known(tree, "tree"), features) | {"id": index})
-            vectors.append(_vector_leaves(tree, outputs))
-    if not plain:
-        return []
-    forest = {"gbtree_model_param": {"num_trees": str(len(plain))}, "tree_info": [0] * len(plain), "trees": plain}
-    learner = {
-        "gradient_booster": {"name": "gbtree", "model": forest},
-        "learner_model_param": {"base_score": "0", "num_class": "0", "num_feature": str(features), "num_target": "1"},
-        "objective": {"name": "reg:squarederror"},
-    }
-    text = json.dumps({"learner": learner, "version": [2, 0, 0]})
-    trees = list(trees_through_treelite(lambda frontend: frontend.from_xgboost_json(text)))
-    for tree, vector, group in zip(trees, vectors, groups.tolist()):
-        tree.value, tree.outputs = (tree.value, (group,)) if vector is None else (vector, range(outputs))
-    return trees
-
-
-def _checked(tree: dict[str, Any], features: int) -> dict[str, Any]:
-    size = int(tree["tree_param"]["num_nodes"])
-    left, right, column, default = (
-        integers(tree[key], key, size) for key in ("left_children", "right_children", "split_indices", "default_left")
-    )
-    check_shape(left, right)
-    split, zeros = left >= 0, np.zeros(size, np.int64)
-    for key in ("loss_changes", "sum_hessian", "base_weights"):  # unused here, but XGBoost trusts their lengths
-        numbers(
-            tree[key], key, size * (max(1, int(tree["tree_param"]["size_leaf_vector"])) if key == "base_weights" else 1)
-        )
-    parents = integers(tree["parents"], "parents", size)
-    if ((parents[1:] < 0) | (parents[1:] >= size)).any() or (parents[left[split]] != np.flatnonzero(split)).any():
-        raise InputError("`parents` contradicts the branches")
-    if "leaf_weights" not in tree and (right[split] != left[split] + 1).any():  # XGBoost's predictor relies on it
-        raise InputError("a right child does not follow its left child")
-    kind = integers(tree.get("split_type", zeros), "split_type", size) * split
-    if ((column[split] < 0) | (column[split] >= features)).any() or not np.isin([kind, default], (0, 1)).all():
-        raise InputError("a split has a feature or a type that does not exist")
-    number = float32(numbers(tree["split_conditions"], "split_conditions", size))
-    number[(kind == 1) | (~split & (int(tree["tree_param"]["size_leaf_vector"]) > 1))] = 0
-    if np.isnan(number).any() or np.isinf(number[~split]).any():
-        raise InputError("a threshold or a leaf is not a finite number")
-    keys = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
-    codes, nodes, starts, counts = lists = [integers(tree.get(key, ()), key) for key in keys]
-    if not (
-        np.array_equal(nodes, np.flatnonzero(kind))
-        and len(counts) == len(nodes)
-        and np.array_equal(np.append(starts, len(codes)), np.append(0, np.cumsum(counts)))
-        and ((counts >= 0) & (counts <= len(codes))).all()
-        and ((codes >= 0) & (codes < _MOST_CODE)).all()
-    ):
-        raise InputError("the lists of categories do not match the categorical splits")
-    arrays = {
-        "left_children": np.where(split, left, -1),
-        "right_children": np.where(split, right, -1),
-        "split_indices": column * split,
-        "split_type": kind,
-        "split_conditions": number,
-        "default_left": default,
-        "parents": zeros,
-        **dict.fromkeys(("base_weights", "loss_changes", "sum_hessian"), zeros * 1.0),
-        **dict(zip(keys, lists)),
-    }
-    heading = {"num_deleted": "0", "num_feature": str(features), "num_nodes": str(size), "size_leaf_vector": "1"}
-    return {key: array.tolist() for key, array in arrays.items()} | {"tree_param": heading}
-
-
-def _vector_leaves(tree: dict[str, Any], outputs: int) -> Array | None:
-    width, leaf = int(tree["tree_param"]["size_leaf_vector"]), np.asarray(tree["left_children"]) < 0
-    if width <= 1:
-        return None
-    if width != outputs:
-        raise InputError(f"its leaves have {width} values, but the model has {outputs} output(s)")
-    if "leaf_weights" not in tree:
-        return (
-            float32(numbers(tree["base_weights"], "base_weights", len(leaf) * width)).reshape(-1, width).astype(float)
-        )
-    values = float32(numbers(tree["leaf_weights"], "leaf_weights")).reshape(-1, width)
-    place = np.asarray(tree["right_children"]) * leaf  # a leaf's right child is its place among the leaves
-    if ((place < 0) | (place >= len(values))).any():
-        raise InputError("a leaf has no values in leaf_weights")
-    return np.asarray(values[place], np.float64)
-
-
 def _inputs(
-    learner: dict[str, Any], forest: dict[str, Any], names: list[str], trees: list[Tree], options: Options
+    document: dict[str, Any], forest: dict[str, Any], names: list[str], trees: list[Tree], options: Options
 ) -> tuple[list[Feature], list[Column]]:
+    learner, corrupt = document["learner"], list(document["version"]) < [3, 4]
     codes: dict[int, set[int]] = {i: set() for i, kind in enumerate(learner.get("feature_types", ())) if kind == "c"}
     for tree in trees:
         for node in np.flatnonzero(tree.mode == IN).tolist():
@@ -231,7 +125,7 @@ def _inputs(
     features, columns = [], []
     for i, name in enumerate(names):
         with at(f"feature {name!r}"):
-            saved = _stored_labels(stored[i], given.get(i)) if len(stored) else []
+            saved = _stored_labels(stored[i], given.get(i), corrupt) if len(stored) else []
             if labels := saved or given.get(i):
                 if max(codes.get(i) or [0]) >= len(labels):
                     raise InputError(f"a split lists the code {max(codes[i])}, but there are {len(labels)} labels")
@@ -260,17 +154,17 @@ def _stored_lists(cats: dict[str, Any], features: int) -> list[dict[str, Any]]:
     return lists
 
 
-def _stored_labels(entry: dict[str, Any], given: list[Label] | None) -> list[Label]:
+def _stored_labels(entry: dict[str, Any], given: list[Label] | None, corrupt: bool) -> list[Label]:
     values = integers(entry["values"], "its labels")
     labels: list[Label] = values.tolist()
     if "offsets" in entry:
         text, offsets = values.astype(np.uint8).tobytes(), integers(entry["offsets"], "offsets").tolist()
         if offsets and (offsets != sorted(offsets) or offsets[0] or offsets[-1] != len(text)):
             raise InputError("its labels are damaged")
-        if not text.isascii():  # XGBoost counts characters, but stores that many bytes
+        if corrupt and not text.isascii():  # it counted characters, but stored that many bytes
             if given is None:
                 raise InputError(
-                    "XGBoost corrupts labels that are not ASCII; list them in training order under `categories`"
+                    "before 3.4, XGBoost corrupts labels that are not ASCII; list them, in order, in `categories`"
                 )
             if len(given) != len(offsets) - 1 or not "".join(map(str, given)).encode().startswith(text):
                 raise InputError("`categories` does not match what remains of its labels; list all, in training order")
@@ -282,15 +176,20 @@ def _stored_labels(entry: dict[str, Any], given: list[Label] | None) -> list[Lab
 
 
 def _set_objective(ensemble: Ensemble, document: dict[str, Any], outputs: int, wrapped: bool) -> None:
-    learner, version = document["learner"], document["version"]
+    learner, version = document["learner"], integers(document["version"], "version").tolist()
     objective = learner["objective"]["name"]
     link = next((link for link, names in _OBJECTIVES.items() if objective in names.split()), None)
     if link is None:
         raise InputError(f"the objective {objective!r} is not supported, as its link is unknown")
+    if outputs > 1 and (objective == "reg:expectileerror" or (objective == "reg:quantileerror" and version >= [3, 3])):
+        raise InputError(
+            f"with several levels of {objective}, XGBoost's newer versions put the outputs in order, so that none is a "
+            "sum of trees; train one model for each level"
+        )
     base = np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), np.float32)
     if link == "sigmoid":
         clamped = base.clip(np.float32(1e-6), 1 - np.float32(1e-6))
-        if (clamped != base).any() and (list(version) < [3, 2] or not ((base >= 0) & (base <= 1)).all()):
+        if (clamped != base).any() and (version < [3, 2] or not ((base >= 0) & (base <= 1)).all()):
             raise InputError("base_score is within 1e-6 of 0 or 1, or beyond, where XGBoost's versions disagree")
         base = -np.log((1 / clamped - 1).astype(np.float64))
     elif link == "exp":
@@ -300,6 +199,8 @@ def _set_objective(ensemble: Ensemble, document: dict[str, Any], outputs: int, w
     ensemble.base, ensemble.link = np.broadcast_to(base, outputs), Link(link)
     if link in ("sigmoid", "exp"):
         ensemble.slack = 4 * UNIT["float32"] * float(np.abs(base).max())  # a float32 logarithm
+    if outputs > 1 and objective == "reg:quantileerror":
+        ensemble.notes.append("The quantiles are unsorted, as up to XGBoost 3.2; version 3.4 sorts each row's.")
     if link == "softmax":
         ensemble.classes = range(outputs)
     elif objective.startswith("binary:") and outputs == 1:
