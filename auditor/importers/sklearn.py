@@ -46,7 +46,7 @@ def read(content: Any, options: Options) -> Ensemble:
     if prefilled := [each.name for each in inputs if each.prefilled]:
         ensemble.notes.append(
             "The trees treat some numbers, such as a sparse matrix's zeros, as missing, but not imputed ones. So "
-            f"missing values are not covered, and a row must hold the imputed number instead, in: {', '.join(prefilled)}."
+            f"missing values are not covered; a row must hold the imputed number instead, in: {', '.join(prefilled)}."
         )
     ensemble.options = options
     return ensemble
