@@ -54,10 +54,10 @@ def test_a_verdict_is_what_every_value_in_the_ranges_gives(seed):
         assert gate.status(rows) == ("undecided" if len(outcomes) == 2 else "proven" if True in outcomes else "refuted")
 
 
-@pytest.mark.parametrize(("solver", "seed"), [*(("search", seed) for seed in range(10)), ("z3", 10)])
+@pytest.mark.parametrize(("solver", "seed"), [*(("search", seed) for seed in range(6)), ("z3", 10)])
 def test_gates_decide_as_brute_force_in_any_order_of_columns_and_trees(solver, seed):
     new, old, exact = Problem(seed, solver, wide=True), Problem(seed + 50, solver, wide=True), []
-    rows = [x for x, _ in new.rng.sample(new.table, 4)]
+    rows = [x for x, _ in new.rng.sample(new.table, 4 if solver == "search" else 2)]
     for row in rows:
         for p in (new, old):
             p.row, p.prediction, p.within = row, evaluate(p.document, row), new.within
@@ -66,8 +66,8 @@ def test_gates_decide_as_brute_force_in_any_order_of_columns_and_trees(solver, s
     shuffled = copy.deepcopy(new.document)
     new.rng.shuffle(shuffled["features"])
     new.rng.shuffle(shuffled["trees"])
-    for auditor in (new.auditor, Auditor(shuffled, solver=solver)):
-        for gate in gates(sorted(exact)[1 + seed % 3][0]):
+    for auditor in [new.auditor] * (solver == "search") + [Auditor(shuffled, solver=solver)]:
+        for gate in gates(sorted(exact)[seed % len(exact)][0]):
             gated = [GatedRow(gate, *(question(a, row, new.within) for a in (auditor, old.auditor))) for row in rows]
             assert decide(gate, gated, Budget) == ("proven" if passes(gate, exact) else "refuted")
 

@@ -65,10 +65,8 @@ def test_a_witness_within_rounding_leaves_the_range_open(solver, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_covers_are_exact_with_and_without_the_lp(seed, monkeypatch):
+def test_hitting_sets_are_those_of_brute_force(seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(hitting, "_LP_AFTER", -1 if seed % 3 else 10**9)
-    monkeypatch.setattr(hitting, "_LP_DEPTH", 0)
     weights = [rng.randint(0, 9) if seed % 2 else 1 for _ in range(10)]
     sets = hitting.HittingSets(
         weights, [sum(1 << v for v in rng.sample(range(10), rng.randint(2, 4))) for _ in range(25)]
@@ -100,6 +98,17 @@ def test_the_kernel_moves_as_its_plain_twin_does(seed):
         found = fast.harvest(row, 0, which[0], score(row), True)
         assert all(score(x) > score(row) for x in found)
         assert not any(core_of(row, x) & core_of(row, y) for x, y in itertools.combinations(found, 2))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_cover_too_long_to_keep_raises_no_bound(seed, monkeypatch, tmp_path):
+    monkeypatch.setattr(hitting, "MOST_WORDS", 12)
+    p = Problem(seed, wide=True)
+    auditor = Auditor(p.document, timeout=None)
+    why = auditor.explain(p.row, within=p.within, minimum=True)
+    assert why.fewest[1] == min(map(len, p.sufficient())) and (why.minimum or why.reason == "nodes")
+    assert int(accepted(why.bound_certificate, tmp_path)["least"]) == why.fewest[0]
+    accepted(auditor.explain(p.row, reasons=4).bound_certificate, tmp_path)
 
 
 def test_a_one_hot_group_is_one_feature():

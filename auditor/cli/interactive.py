@@ -63,7 +63,8 @@ class _Session:
         lines = [f"prediction {prediction:.9g}{f' ({label})' * (label is not None)}; asked {_interval(interval)}"]
         for n, (v, cells) in enumerate(self._literals(), 1):
             lines.append(f"{n:4}  {self.space.term(with_cells(full, v, cells))}{'  (pinned)' * self._pinned(v, cells)}")
-        reach = f"It {'=' if self.shown.exact else 'is within'} {_interval(self.bounds)}{f' ({units})' * (units != 'output')}"
+        reach = f"It {'=' if self.shown.exact else 'is within'} {_interval(self.bounds)}"
+        reach += f" ({units})" * (units != "output")
         lines += ["      any input"] * (len(lines) == 1)
         return [*lines, f"{reach}: {'an explanation' if self.holds else 'not proven to keep the guarantee'}"]
 

@@ -16,6 +16,7 @@ from auditor.model.score import Box, Layout, Point
 from auditor.model.space import Space
 from auditor.queries.context import Context
 from auditor.queries.guarantee import checked
+from auditor.queries.hitting import compile_cover
 from auditor.solvers.oracle import Oracle
 
 
@@ -115,6 +116,7 @@ _SHRINKERS: WeakKeyDictionary[Oracle, Shrinks] = WeakKeyDictionary()
 def shrinker(context: Context, oracle: Oracle) -> Shrinks:
     """Kept as long as the oracle. Call it once before any clock starts, since it may compile."""
     if oracle not in _SHRINKERS:
+        compile_cover()
         if context.solver == "search":
             from auditor.solvers.search import Search
             from auditor.solvers.search.shrink import Shrinker

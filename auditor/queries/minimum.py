@@ -51,10 +51,10 @@ class Shortest:
         self._firm = HittingSets(self._weights.whole)  # cores whose witnesses the library confirms
         self._witnesses: list[Point] = []  # of those
         self._loose: HittingSets | None = None  # also the cores that exist only within its rounding error
-        self._cover, self._reason = Cover(0), "nodes"
+        self._cover, self._reason = Cover.packing(), "nodes"
         self._held = sum(1 << v for v, size in enumerate(context.space.layout.size) if size > 1)
         self._top = self._firm.weight(self._held)
-        self._cap, self._floor = self._top, 0  # rounding keeps the bottom at most cap, and the top at least floor
+        self._cap, self._floor = self._top, 0  # the bottom cannot pass cap, nor the top fall below floor
         self._explanation: Explanation | None = None
         self._harvested = self._generated = False
 
@@ -89,7 +89,7 @@ class Shortest:
                 self._generate(budget.share(0.5))
             self._decide(bound, budget.share(1 / (len(bounds) - position)))
             if self._cover.least < bound <= self._top:
-                self._reason = budget.reason if self._open(bound) else self._reason or "rounding"
+                self._reason = budget.reason if self._open(bound) else self._reason or self._stuck
 
     def minimise(self, budget: Budget) -> None:
         """Close the range. The two ends take turns, each time with twice the effort."""
@@ -105,7 +105,7 @@ class Shortest:
                 gap = min(self._top, self._cap) - self._cover.least
                 self._decide(self._cover.least + max(gap // 4, 1), turn)
             effort *= 2
-        self._reason = budget.reason if self._open(self._top) or self._open(self._cover.least + 1) else "rounding"
+        self._reason = budget.reason if self._open(self._top) or self._open(self._cover.least + 1) else self._stuck
 
     def explanation(self, budget: Budget) -> Explanation:
         """One that weighs the top of the range. It needs no budget to be valid, only to be widest."""
@@ -121,6 +121,11 @@ class Shortest:
         witnesses = [space.witness(self._witnesses[core], near=self._row) for core in used]
         size = {"weights": self._weights.named, "least": str(self._cover.least * unit)}
         return Certificate(space, claim | size, (), {"witnesses": chain(space, witnesses, self._row), "cover": steps})
+
+    @property
+    def _stuck(self) -> str:
+        """Why no budget would help. A cover too long to keep counts as running out of nodes."""
+        return "rounding" if self._loose else "nodes"
 
     def _open(self, bound: int) -> bool:
         """Whether more work could tell if some explanation weighs less than `bound`."""
@@ -155,10 +160,10 @@ class Shortest:
             found = sets.below(bound, budget)
             if isinstance(found, int):
                 self._try(found, budget)
-            elif found and sets is self._firm:
+            elif found and sets is self._firm and found.steps:
                 self._cover = found
             elif found:
-                self._floor = bound
+                self._floor, self._cap = max(self._floor, bound), min(self._cap, bound - 1)
 
     def _try(self, held: int, budget: Budget) -> None:
         """Prove that holding these features is enough, or learn a core that they miss."""

@@ -51,7 +51,7 @@ class _Search:
         self.peaks: dict[int, list[Peak]] = {}  # of the sets that the oracle has seen
         self.cores: dict[int, _Core] = {}  # the widest known for each set of changed features
         own = self._core([point] * len(sides))
-        self.least, self.cover, self.used = own.spread, Cover(count + 1, [("branch", 0, ())]), [own]
+        self.least, self.cover, self.used = own.spread, Cover.empty_core(count + 1), [own]
 
     def ceiling(self, held: int) -> int:
         return sum(peak.ceiling for peak in self.peaks[held])
@@ -63,11 +63,13 @@ class _Search:
     def run(self, budget: Budget) -> None:
         while not self.peaks or (self.least < self.ceiling(self.best) and not budget.spent):
             target = self.ceiling(self.best) if self.peaks else math.inf
-            held, reached = self._descend(target, budget.share(0.4))
+            before, (held, reached) = self.least, self._descend(target, budget.share(0.4))
             if self.least < reached < math.inf:  # too hard for now, so prove a part of the way
                 self._descend((self.least + int(reached) + 1) // 2, budget.share(0.3))
             if held is not None or not self.peaks:
                 self._measure(held or 0, budget.share(0.7))
+            elif self.least == before and not any(map(math.isfinite, (budget.nodes, budget.deadline))):
+                return  # what is left to prove takes too long a cover
 
     def _descend(self, target: float, budget: Budget) -> tuple[int | None, float]:
         """The set whose witnesses spread least, if that is below `target`, and that spread. Raises `least` to it."""
@@ -76,6 +78,8 @@ class _Search:
         while not budget.spent and target > self.least:
             held = sets.below(self.count + 1, budget)
             if isinstance(held, Cover):
+                if not held.steps:
+                    break
                 self.least, self.cover, self.used = int(target), held, [kept[changed] for changed in sets.cores]
             elif held is not None:
                 budget.charge(_ROUND_NODES)
