@@ -146,8 +146,9 @@ class Bundle:
     def linked(self, space: Any, score: float | None) -> Any:
         """A score in the units that reports show."""
         model = space.model(0)
-        plain = score is None or model.link == "softmax"
-        return score if plain else self.core.LINKS[model.link](float(model.scale) * score)
+        if score is None or model.link == "softmax":
+            return score
+        return self.core.LINKS[model.link](float(model.scale) * score)
 
     def score(self, space: Any, output: int, x: Any) -> float:
         return math.ldexp(space.value(((1, 0, output),), x), -space.k)

@@ -6,7 +6,7 @@ import math
 import re
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from jsonschema.exceptions import ValidationError
@@ -38,7 +38,7 @@ class Document:
         self._name, self._count = name, 0
         self._lines: dict[Keys, int] = {}
         validator = schema.validator("case")
-        self._schema: Any = validator.schema
+        self._schema = cast(dict[str, Any], validator.schema)
         rule = {"$defs": self._schema["$defs"], "$ref": f"#/$defs/{part}"} if part else self._schema
         self._numbered = not part
         self.content: Any = self._value(self._compose(text), rule, ())
@@ -77,6 +77,7 @@ class Document:
     def _compose(self, text: bytes | str) -> Any:
         try:
             depth = 0
+            event: Any
             for event in yaml.parse(text, _LOADER):  # composing recurses, so the depth is measured first
                 depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
                 if depth > MOST_DEPTH:

@@ -90,7 +90,7 @@ def completed(
                 lane.size, busy = min(2 * len(done), _LARGEST_BATCH) or 1, busy - bool(batch)
                 idle.append(lane)
             while idle and waiting and not INTERRUPTED.is_set():
-                lane, busy = idle.pop(), busy + 1
+                lane, busy = idle.pop(0), busy + 1
                 lane.inbox.put([waiting.popleft() for _ in range(min(lane.size, -(-len(waiting) // 2)))])
                 waiting.extend(islice(tasks, max(2 * _LARGEST_BATCH - len(waiting), 0)))
             if done:

@@ -1,0 +1,47 @@
+"""Small cases on the loan model, and the `audit` command run in this process."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+from auditor.cli import main
+
+CASES = Path(__file__).parents[1] / "cases"
+HEAD = "version: 1\nmodel: loan.json\ndata: {file: applicants.csv, id: applicant}\n"
+EXPLAIN = "checks:\n  - name: reasons\n    explain: {within: 250}\n"
+
+
+def loan_case(folder, text=HEAD + EXPLAIN, rows=None):
+    for name in ("loan.json", "applicants.csv"):
+        shutil.copy(CASES / "loan" / name, folder)
+    if rows is not None:
+        (folder / "applicants.csv").write_text("applicant,income,status,married\n" + rows)
+    (folder / "case.yaml").write_text(text)
+    return folder / "case.yaml"
+
+
+def many_rows(count):
+    statuses = ("employed", "unemployed", "self-employed")
+    return "".join(f"A{i},{i * 37 % 4000},{statuses[i % 3]},{i % 2}\n" for i in range(count))
+
+
+def audit(capsys, *arguments):
+    status = main([str(argument) for argument in arguments])
+    return status, *capsys.readouterr()
+
+
+def read(path):
+    return json.loads(Path(path).read_bytes())
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in sorted(Path(folder).rglob("*")) if p.is_file()}
+
+
+def reseal(folder):
+    """Make the manifest's hashes fit whatever the folder now holds, as a forger would."""
+    manifest = read(folder / "manifest.json")
+    found = contents(folder)
+    manifest["files"] = {n: hashlib.sha256(data).hexdigest() for n, data in found.items() if n != "manifest.json"}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
