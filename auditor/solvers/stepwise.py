@@ -13,14 +13,13 @@ _STEP_SHARE = 0.25  # of the budget left, so that one hard step does not starve 
 
 
 def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
-    """The box is an explanation at every moment, so G can stop anywhere."""
+    """The box is an explanation at every moment, so G can stop anywhere. Only the new slab needs testing."""
     layout, box, witnesses = oracle.scores[0].layout, task.box, list[Point]()
 
     def cheaply_safe(v: int, cells: int) -> bool:
-        larger = with_cells(box, v, box[v] | cells)
-        return all(oracle.scores[i].ceiling(larger) <= limit for i, limit in task.limits.items())
+        return all(oracle.scores[i].ceiling(with_cells(box, v, cells)) <= limit for i, limit in task.limits.items())
 
-    def safe(v: int, cells: int) -> bool:  # only the new slab needs searching
+    def safe(v: int, cells: int) -> bool:
         for i, limit in task.limits.items():
             answer = oracle.decide(with_cells(box, v, cells), {i: limit}, budget.share(_STEP_SHARE))
             if answer.witness:

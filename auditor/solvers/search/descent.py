@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from auditor.solvers.search.branch import choose
-from auditor.solvers.search.native import Array, bare, entry, inline, kernel, shifted
+from auditor.solvers.search.branch import agree, choose, separate
+from auditor.solvers.search.native import Array, inline, kernel, shifted
 from auditor.solvers.search.node import (
+    ASKED,
     CLOSER,
+    CUT,
     DEEPEST,
     DEPTH,
     FLOOR,
@@ -14,11 +16,14 @@ from auditor.solvers.search.node import (
     OPTIMISE,
     PROOF_BYTES,
     PROVE,
+    WORD_FROM,
+    WORD_TO,
     WRITTEN,
     Work,
+    at_point,
+    bound,
     excess,
     first_loose,
-    load,
     narrow,
 )
 from auditor.solvers.search.tables import Tables
@@ -29,16 +34,6 @@ _VARIABLE, _LO, _HI, _SECOND_LO, _SECOND_HI, _IN_SECOND = range(6)
 FRAME = 8
 
 
-@entry
-def advance(tables: Tables, work: Work, box: Array, fresh: bool, nodes: int) -> int:
-    t, w = bare(tables), bare(work)
-    if fresh:
-        load(t, w, bare((box,))[0])
-        w.reg[DEPTH] = w.reg[FLOOR] = w.reg[FOUND] = 0
-    w.reg[NODES] = w.reg[WRITTEN] = 0
-    return descend(t, w, nodes)
-
-
 @kernel
 def descend(t: Tables, w: Work, nodes: int) -> int:
     """Search until NODES reaches `nodes`. When optimising, a witness raises FLOOR, which is added to the limit."""
@@ -47,14 +42,16 @@ def descend(t: Tables, w: Work, nodes: int) -> int:
         mask = shifted(w.masks, (w.reg[DEPTH] + 1) * t.words)
         over = excess(t, w, mask)
         if over > w.reg[FLOOR]:
-            v, side = choose(t, w, mask, over)
+            v, side = choose(t, w, mask, w.asked[w.reg[CLOSER]])
+            if v < 0:
+                v = _attained(t, w, mask)
             if v >= 0:
                 if w.reg[DEPTH] >= DEEPEST:
                     return TOO_DEEP
                 _enter(t, w, v, side)
                 continue
             w.reg[FLOOR], w.reg[FOUND] = over, 1
-            if not w.reg[OPTIMISE]:
+            if over > w.reg[OPTIMISE]:
                 return WITNESS
         if w.reg[PROVE]:
             _write(w, 46, w.reg[CLOSER] if w.reg[CLOSER] else -1)  # "."
@@ -64,15 +61,29 @@ def descend(t: Tables, w: Work, nodes: int) -> int:
     return PAUSED
 
 
+@kernel
+def _attained(t: Tables, w: Work, mask: Array) -> int:
+    """-1 if the point on which the best leaves seem to agree attains every bound; otherwise a variable to split."""
+    own = shifted(mask, t.words)
+    agree(t, w, w.asked[w.reg[CLOSER]])
+    at_point(t, own, w.masks, w.witness, w.reg[WORD_FROM], w.reg[WORD_TO])
+    for i in range(w.reg[ASKED]):
+        score = w.asked[i]
+        value = bound(t, own, score)
+        if value < bound(t, mask, score) and (i == w.reg[CLOSER] or value <= w.limit[score]):
+            return separate(t, w, mask, own, score)
+    return -1
+
+
 @inline
 def _enter(t: Tables, w: Work, v: int, side: int) -> None:
     depth = w.reg[DEPTH]
     frame = shifted(w.frames, FRAME * depth)
     frame[_VARIABLE], frame[_LO], frame[_HI], frame[_IN_SECOND] = v, w.lo[v], w.hi[v], 0
     if side:
-        frame[_SECOND_LO], frame[_SECOND_HI], w.lo[v] = w.lo[v], w.cut[v] - 1, w.cut[v]
+        frame[_SECOND_LO], frame[_SECOND_HI], w.lo[v] = w.lo[v], w.reg[CUT] - 1, w.reg[CUT]
     else:
-        frame[_SECOND_LO], frame[_SECOND_HI], w.hi[v] = w.cut[v], w.hi[v], w.cut[v] - 1
+        frame[_SECOND_LO], frame[_SECOND_HI], w.hi[v] = w.reg[CUT], w.hi[v], w.reg[CUT] - 1
     for cell in range(first_loose(t, v), t.first_cell[v + 1]):
         if w.gone[cell] == 0 and w.side[cell] != side:
             w.gone[cell] = depth + 1
@@ -101,13 +112,22 @@ def _next(t: Tables, w: Work) -> bool:
             w.lo[v], w.hi[v], frame[_IN_SECOND] = frame[_SECOND_LO], frame[_SECOND_HI], 1
             _child(t, w, v, depth)
             return True
+    w.reg[DEPTH] = 0
     return False
 
 
 @kernel
+def unwind(t: Tables, w: Work) -> None:
+    """Give up the search, and restore the root's box."""
+    for depth in range(w.reg[DEPTH]):
+        w.frames[FRAME * depth + _IN_SECOND] = 1
+    _next(t, w)
+
+
+@inline
 def _child(t: Tables, w: Work, v: int, depth: int) -> None:
     mask = shifted(w.masks, (depth + 1) * t.words)
-    narrow(t, w, shifted(mask, t.words), mask, v, w.lo[v], w.hi[v], -1)
+    narrow(t, w, shifted(mask, t.words), mask, v)
     w.reg[DEPTH] = depth + 1
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 from numba import njit, types
 from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -20,7 +20,7 @@ Array = Any  # a numpy array outside a kernel, a pointer inside
 
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINE = {**_OPTIONS, "forceinline": True}
+_INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def entry(function: F) -> F:
@@ -29,13 +29,13 @@ def entry(function: F) -> F:
 
 
 def kernel(function: F) -> F:
-    """A kernel that only kernels call."""
-    return cast(F, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A kernel that only kernels call. Unlike njit, this compiles it once, and not again for each constant argument."""
+    return cast(F, register_jitable(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
     """A small kernel in a hot loop."""
-    return cast(F, njit(no_cpython_wrapper=True, **_INLINE)(function))
+    return cast(F, register_jitable(**_INLINE)(function))
 
 
 def bare(arrays: T) -> T:

@@ -17,7 +17,7 @@ PROOF_BYTES = 1 << 18
 NEVER = -(1 << 62)
 
 # Registers
-DEPTH, NODES, WRITTEN, FLOOR, ASKED, WORD_FROM, WORD_TO, CLOSER, OPTIMISE, PROVE, FOUND = range(11)
+DEPTH, NODES, WRITTEN, FLOOR, ASKED, WORD_FROM, WORD_TO, CLOSER, OPTIMISE, PROVE, FOUND, SEED, CUT = range(13)
 
 
 class Work(NamedTuple):
@@ -34,32 +34,24 @@ class Work(NamedTuple):
     frames: Array
     witness: Array
     proof: Array
-    # What branch.py proposes for each variable, and its scratch
-    cut: Array  # ordered cells below it go to side 0
-    side: Array  # per loose cell
-    above: Array
-    below: Array
-    wants: Array
-    notes: Array
-    weights: Array
-    latest: Array
-    picks: Array
-    merits: Array
+    side: Array  # per loose cell: its side in the next split; ordered cells below CUT take side 0
+    wants: Array  # per score and mark, for branch.py
+    seen: Array  # per head: its best two leaves when it was last weighed
+    marked: Array  # per head: the slot whose marks hold its regret
+    regret: Array
+    changed: Array
 
 
 def new_work(t: Tables) -> Work:
-    cells, scores = int(t.first_cell[-1]), len(t.base)
-    depths = min(cells, DEEPEST) + 3
-    notes = int(np.diff(t.first_need).max(initial=0) * t.trees.sum()) + 1
+    scores, depths = len(t.base), min(t.cells, DEEPEST) + 4
 
     def ints(n: int) -> Array:
         return np.zeros(n, np.int64)
 
     return Work(
-        ints(16), ints(scores), ints(scores), ints(t.variables), ints(t.variables), ints(cells), ints(t.variables),
-        ints(depths * t.words), ints(8 * depths), ints(t.variables), np.zeros(PROOF_BYTES + 12 * cells + 64, np.uint8),
-        ints(t.variables), ints(cells), ints(t.variables), ints(t.variables), np.zeros(2 * cells + 2),
-        ints(5 * notes), np.zeros(notes), ints(t.variables), ints(16), np.zeros(16),
+        ints(16), ints(scores), ints(scores), ints(t.variables), ints(t.variables), ints(t.cells), ints(t.variables),
+        ints(depths * t.words), ints(8 * depths), ints(t.variables), np.zeros(PROOF_BYTES + 12 * t.cells + 64, np.uint8),
+        ints(t.cells), ints(scores * t.mark_count), ints(t.words), ints(t.words), ints(t.words), ints(t.words + 1),
     )  # fmt: skip
 
 
@@ -73,23 +65,40 @@ def first_loose(t: Tables, v: int) -> int:
     return t.first_cell[v] + t.ordered[v]  # type: ignore[no-any-return]
 
 
-@inline
-def narrow(t: Tables, w: Work, into: Array, mask: Array, v: int, lo: int, hi: int, side: int) -> None:
-    """Keep the leaves of `mask` that allow an ordered cell in lo..hi, or a loose cell of the box (on `side`, if ≥ 0).
-
-    `into` must not be `mask`.
-    """
+@kernel
+def narrow(t: Tables, w: Work, into: Array, mask: Array, v: int) -> None:
+    """Keep the leaves of `mask` that allow one of the box's cells of `v`. `into` must not be `mask`."""
     start, end = w.reg[WORD_FROM], w.reg[WORD_TO]
-    keep_run(t, into, mask, v, lo, hi, start, end)
+    keep_run(t, into, mask, v, w.lo[v], w.hi[v], start, end)
     if w.loose_left[v]:
         for cell in range(first_loose(t, v), t.first_cell[v + 1]):
-            if w.gone[cell] == 0 and (side < 0 or w.side[cell] == side):
+            if w.gone[cell] == 0:
                 allowed = row(t, t.loose_row[v] + cell - first_loose(t, v))
                 for i in range(start, end):
                     into[i] |= mask[i] & allowed[i]
 
 
 @kernel
+def keep_cell(t: Tables, into: Array, mask: Array, v: int, cell: int, start: int, end: int) -> None:
+    if cell < t.ordered[v]:
+        keep_run(t, into, mask, v, cell, cell, start, end)
+    else:
+        allowed = row(t, t.loose_row[v] + cell - t.ordered[v])
+        for i in range(start, end):
+            into[i] = mask[i] & allowed[i]
+
+
+@kernel
+def at_point(t: Tables, into: Array, spare: Array, point: Array, start: int, end: int) -> None:
+    """The mask of the point's own leaves."""
+    mask = t.full
+    for v in range(t.variables):
+        target = into if (t.variables - v) & 1 else spare
+        keep_cell(t, target, mask, v, point[v], start, end)
+        mask = target
+
+
+@inline
 def keep_run(t: Tables, into: Array, mask: Array, v: int, lo: int, hi: int, start: int, end: int) -> None:
     if lo > hi:
         for i in range(start, end):
@@ -122,7 +131,12 @@ def best_slot(t: Tables, mask: Array, word: int) -> int:
 @kernel
 def bound(t: Tables, mask: Array, score: int) -> int:
     total: int = t.base[score]
-    for word in range(t.first_word[score], t.first_word[score] + t.trees[score]):
+    start, end = t.first_word[score], t.first_word[score] + t.trees[score]
+    if end == t.first_word[score + 1]:  # no tree has further words
+        for word in range(start, end):
+            total += t.value[64 * word + low_bit(mask[word])]
+        return total
+    for word in range(start, end):
         total += t.value[best_slot(t, mask, word)]
     return total
 
@@ -167,6 +181,6 @@ def restrict(t: Tables, w: Work) -> None:
     for i in range(start, end):
         root[i] = t.full[i]
     for v in range(t.variables):
-        narrow(t, w, spare, root, v, w.lo[v], w.hi[v], -1)
+        narrow(t, w, spare, root, v)
         for i in range(start, end):
             root[i] = spare[i]

@@ -1,91 +1,147 @@
-"""The Python side of the search: it runs the kernels in batches, between which a timeout or Ctrl-C can act."""
+"""The Oracle protocol on the engine: what to do when a guess was wrong, or the budget runs out."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
+
 from auditor.model.score import Box, Point, Score
-from auditor.model.variable import lowest
-from auditor.solvers import stepwise
 from auditor.solvers.budget import Budget, Unlimited
 from auditor.solvers.oracle import Answer, Grown, Growth, Limits, Peak
 from auditor.solvers.proof import Proof
-from auditor.solvers.search import descent, node
+from auditor.solvers.search import growth, node
+from auditor.solvers.search.descent import PAUSED, SAFE, WITNESS
+from auditor.solvers.search.engine import FAR, Engine, Run
 from auditor.solvers.search.native import Array
-from auditor.solvers.search.tables import compile_scores, unpack
 
-_FAR = 1 << 60  # beyond every score, and far from overflow
+_MOST_KICKS = 64
 
 
 def is_compiled() -> bool:
     """Whether numba has the kernels in its cache."""
-    cache = getattr(descent.advance, "stats", None)
-    return cache is None or any(Path(cache.cache_path).glob("descent.advance-*.nbi"))
+    cache = getattr(growth.advance, "stats", None)
+    return cache is None or any(Path(cache.cache_path).glob("growth.advance-*.nbi"))
 
 
 class Search:
     def __init__(self, scores: Sequence[Score]) -> None:
         self.scores = tuple(scores)
-        self.tables = compile_scores(scores)
-        self._work = node.new_work(self.tables)
-        self._offsets = [0, *accumulate(scores[0].layout.size)]
-        self._batch = max(5_000_000 // (self.tables.words + 100), 16)
-        self.decide(scores[0].layout.full, {0: _FAR}, Unlimited())  # compile now, before any clock runs
-
-    def values(self, point: Point) -> list[int]:
-        return [score(point) for score in self.scores]
-
-    def decide(self, box: Box, limits: Limits, budget: Budget, prove: bool = False) -> Answer:
-        status, proof = self._descend(box, limits, budget, optimise=False, prove=prove)
-        if status == descent.WITNESS:
-            return Answer(True, tuple(self._work.witness.tolist()))
-        return Answer(True, None, proof) if status == descent.SAFE else Answer(False)
-
-    def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:
-        point = tuple(c if cells >> c & 1 else lowest(cells) for c, cells in zip(start or [0] * len(box), box))
-        value = self.scores[which](point)
-        status, proof = self._descend(box, {which: value}, budget.share(0.5), optimise=True, prove=True)
-        if self._work.reg[node.FOUND]:
-            value, point = value + int(self._work.reg[node.FLOOR]), tuple(self._work.witness.tolist())
-        if status == descent.SAFE:
-            return Peak(value, point, value, proof)
-        return self._lower_ceiling(
-            which, box, Peak(value, point, self.scores[which].ceiling(box), Proof(b". ")), budget
+        self._engine = Engine(scores)
+        self.tables = self._engine.tables
+        self._plan = growth.new_plan(self.tables)
+        self._last: tuple[Point, list[int]] = (), []
+        origin = (0,) * self.tables.variables  # a trivial G compiles every kernel now, before any clock runs
+        self.grow(
+            Growth(origin, (1,) * len(origin), {0: self.values(origin)[0]}, (1,) * len(origin), origin, False),
+            Unlimited(),
         )
 
-    def _lower_ceiling(self, which: int, box: Box, peak: Peak, budget: Budget) -> Peak:
+    def values(self, point: Point) -> list[int]:
+        if point != self._last[0]:
+            self._last = point, self._engine.values(point)
+        return self._last[1].copy()
+
+    def decide(self, box: Box, limits: Limits, budget: Budget, prove: bool = False) -> Answer:
+        self._engine.forget(None)
+        run = self._engine.decide(limits, self._engine.flags(box), budget, prove)
+        return Answer(run.status in (SAFE, WITNESS), run.point, run.proof)
+
+    def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:
+        self._engine.forget(start)
+        flags = self._engine.flags(box)
+        run = self._engine.maximise(which, flags, FAR, budget.share(0.6))
+        if run.status == SAFE:
+            return _peak(run, run.value, run.proof)
+        return self._lower_ceiling(which, flags, _peak(run, self.scores[which].ceiling(box), Proof(b". ")), budget)
+
+    def _lower_ceiling(self, which: int, flags: Array, peak: Peak, budget: Budget) -> Peak:
+        """Prove ever lower limits, in steps that about triple the cost. An unfinished descent proves little."""
+        step, cost = (peak.ceiling - peak.value) // 8, 1000
         while not peak.exact and not budget.spent:
-            limit = peak.ceiling - max((peak.ceiling - peak.value) // 4, 1)
-            answer = self.decide(box, {which: limit}, budget, prove=True)
-            if answer.witness:
-                peak = peak._replace(value=self.scores[which](answer.witness), witness=answer.witness)
-            elif answer.decided:
-                peak = peak._replace(ceiling=limit, proof=answer.proof)
+            limit, before = max(peak.ceiling - step - 1, peak.value), budget.used
+            run = self._engine.decide({which: limit}, flags, budget, prove=True)
+            if run.status == WITNESS:
+                peak = _peak(run, peak.ceiling, peak.proof)
+            elif run.status == SAFE:
+                peak, last, cost = peak._replace(ceiling=limit, proof=run.proof), cost, max(budget.used - before, 1000)
+                step = step * (2 if cost > 4 * last else 3 if cost > 2 * last else 4) // 3
             else:
                 break
         return peak
 
     def grow(self, task: Growth, budget: Budget) -> Grown:
-        return stepwise.grow(self, task, budget)
+        """Guess every step, and prove the final box by E, which the caller wants anyway."""
+        engine, plan = self._engine, self._plan
+        plan.row[:], plan.rank[:], plan.box[:], plan.frame[:] = (
+            task.point,
+            task.rank,
+            engine.flags(task.box),
+            engine.flags(task.frame),
+        )
+        plan.limit[:] = [min(task.limits[i], FAR) if i in task.limits else -node.NEVER for i in range(len(self.scores))]
+        plan.reg[growth.WIDEN], plan.reg[growth.KICKS] = task.widen, 1
+        engine.forget(task.point)
+        action, failed = growth.BEGIN, -1
+        while self._guess(action, failed, budget):
+            before, peaks = budget.used, dict[int, Peak]()
+            for which in sorted(task.limits, key=lambda i: (i != failed, task.limits[i] - int(plan.top[i]))):
+                run, peak = self._prove(which, int(plan.limit[which]), budget)
+                if not peak:
+                    break
+                peaks[which] = peak
+            else:
+                return Grown(engine.box(plan.box), self._witnesses(), peaks)
+            if run.status != WITNESS:
+                break
+            action, failed, engine.work.witness[:] = growth.RETREAT, which, run.point
+            # The dearer a wrong guess was, the more care the next ones deserve.
+            plan.reg[growth.KICKS] = max(plan.reg[growth.KICKS], min((budget.used - before) // 5000, _MOST_KICKS))
+        return self._last_provable(task, budget)
 
-    def _flags(self, box: Box) -> Array:
-        return unpack(sum(map(int.__lshift__, box, self._offsets)), self._offsets[-1])
+    def _guess(self, action: int, failed: int, budget: Budget) -> bool:
+        e = self._engine
+        while True:
+            nodes = budget.batch(e.batch)
+            status = growth.advance(self.tables, e.work, e.climb, self._plan, action, failed, nodes)
+            budget.charge(int(e.work.reg[node.NODES]))
+            if status != PAUSED or not nodes:
+                return status != PAUSED
+            action = growth.RESUME
 
-    def _descend(
-        self, box: Box, limits: Limits, budget: Budget, optimise: bool, prove: bool
-    ) -> tuple[int, Proof | None]:
-        t, w = self.tables, self._work
-        for i, (which, limit) in enumerate(limits.items()):
-            w.asked[i], w.limit[which] = which, max(-_FAR, min(limit, _FAR))
-        reg = w.reg
-        reg[node.ASKED], reg[node.OPTIMISE], reg[node.PROVE], reg[node.FOUND] = len(limits), optimise, prove, 0
-        reg[node.WORD_FROM], reg[node.WORD_TO] = t.first_word[min(limits)], t.first_word[max(limits) + 1]
-        flags, proof, status, fresh = self._flags(box), Proof() if prove else None, descent.PAUSED, True
-        while status == descent.PAUSED and (nodes := budget.batch(self._batch)):
-            status, fresh = descent.advance(t, w, flags, fresh, nodes), False
-            budget.charge(int(reg[node.NODES]))
-            if proof:
-                proof.add(w.proof[: reg[node.WRITTEN]].tobytes())
-        return status, proof
+    def _prove(self, which: int, limit: int, budget: Budget) -> tuple[Run, Peak | None]:
+        """The exact peak of the guessed box or, failing that, a proof of just the limit."""
+        run = self._engine.maximise(which, self._plan.box, limit, budget.share(0.5))
+        if run.status in (SAFE, WITNESS):
+            return run, _peak(run, run.value, run.proof) if run.status == SAFE else None
+        decided = self._engine.decide({which: limit}, self._plan.box, budget.share(0.5), prove=True)
+        return decided, _peak(run, limit, decided.proof) if decided.status == SAFE else None
+
+    def _last_provable(self, task: Growth, budget: Budget) -> Grown:
+        """Bisect the guessed steps for the last box that what is left of the budget can prove."""
+        engine, plan = self._engine, self._plan
+        box, peaks = (plan.added < plan.reg[growth.PROVED]).view(np.uint8), dict[int, Peak]()
+        steps = np.unique(plan.added[(plan.box > 0) & (box == 0)]).tolist()
+        while steps and not budget.spent:
+            middle, proven = len(steps) // 2, dict[int, Peak]()
+            flags = (plan.added <= steps[middle]).view(np.uint8)
+            for which, limit in task.limits.items():
+                run = engine.decide({which: limit}, flags, budget.share(0.2), prove=True)
+                if run.status != SAFE:
+                    steps = steps[:middle]
+                    break
+                proven[which] = Peak(self.values(task.point)[which], task.point, limit, run.proof)
+            else:
+                box, peaks, steps = flags, proven, steps[middle + 1 :]
+        points = np.array(self._witnesses(), np.int64).reshape(-1, self.tables.variables)
+        adjacent = (box[points + self.tables.first_cell[:-1]] == 0).sum(axis=1) == 1
+        return Grown(engine.box(box), points[adjacent].tolist(), peaks)
+
+    def _witnesses(self) -> list[list[int]]:
+        plan = self._plan
+        return list(plan.witnesses.reshape(-1, self.tables.variables)[plan.found_at < growth.OUTSIDE].tolist())
+
+
+def _peak(run: Run, ceiling: int, proof: Proof | None) -> Peak:
+    return Peak(run.value, run.point or (), ceiling, proof)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.model.score import Score
-from auditor.solvers.search.native import Array, bare, entry, kernel
+from auditor.solvers.search.native import Array, bare, entry, kernel, shifted
 
 BITS = 63  # leaves in a word, which then is never negative
 MOST_ROW_BYTES = 1 << 27
@@ -24,20 +24,26 @@ MOST_ROW_BYTES = 1 << 27
 
 class Tables(NamedTuple):
     variables: int
+    cells: int
     words: int
     stride: int
+    mark_count: int
     base: Array  # per score
     first_word: Array  # per score, and the end; its heads come first
     trees: Array  # per score
     head: Array  # per word: the head of its tree
-    next_word: Array
+    next_word: Array  # or -1
+    large: Array  # per word: the sign bit if its tree has further words
     full: Array  # per word: the slots in use
     value: Array  # per slot
     first_need: Array  # per slot, and the end
     needs: Array  # triples: a variable on the leaf's path, and the first and last ordered cell that the path allows
+    first_mark: Array  # per slot, and the end
+    marks: Array  # the same paths for branch.py, in blocks of six: see `_marks`
     first_cell: Array  # per variable, and the end
     ordered: Array
     run: Array
+    home: Array  # per variable: the ordered cell that goes most like *missing*
     first_row: Array  # per variable: pairs of rows for ≤ and ≥
     loose_row: Array  # per variable: a row per loose cell
     rows: Array
@@ -60,6 +66,7 @@ class _Forest(NamedTuple):
     uses: Array  # per variable: splits on the path
     used: Array  # the variables with any, in order
     blocked: Array  # per loose cell: splits on the path that it fails
+    spare: Array
 
 
 def compile_scores(scores: Sequence[Score]) -> Tables:
@@ -81,20 +88,26 @@ def compile_scores(scores: Sequence[Score]) -> Tables:
     first_row = np.append(0, np.cumsum(pairs + size - ordered))
     tables = Tables(
         variables=len(size),
+        cells=int(size.sum()),
         words=words,
         stride=stride,
+        mark_count=2 * int(size.sum()) + 2 * len(size) + 6,
         base=np.array([s.base for s in scores], np.int64),
         first_word=np.array(first_word),
         trees=np.array([len(s.start) - 1 for s in scores]),
         head=np.concatenate(heads),
         next_word=np.concatenate(next_word),
+        large=(np.concatenate(next_word) >= 0).astype(np.int64) << 63,
         full=np.packbits(used, bitorder="little").view(np.int64),
         value=value,
         first_need=np.zeros(64 * words + 1, np.int64),
         needs=np.zeros(0, np.int32),
+        first_mark=np.zeros(64 * words + 1, np.int64),
+        marks=np.zeros(0, np.int32),
         first_cell=np.append(0, np.cumsum(size)),
         ordered=ordered,
         run=np.array(layout.run),
+        home=np.array([_home(forest, v, n) if 0 < n < size[v] else 0 for v, n in enumerate(ordered)]),
         first_row=first_row[:-1],
         loose_row=first_row[:-1] + pairs,
         rows=np.zeros(first_row[-1] * words, np.int64),
@@ -103,7 +116,9 @@ def compile_scores(scores: Sequence[Score]) -> Tables:
     )
     _walk(tables, forest, False)
     np.cumsum(tables.first_need, out=tables.first_need)
-    tables = tables._replace(needs=np.zeros(3 * tables.first_need[-1], np.int32))
+    np.cumsum(tables.first_mark, out=tables.first_mark)
+    padding = np.tile(np.arange(tables.mark_count - 6, tables.mark_count, dtype=np.int32), tables.first_mark[-1] // 6)
+    tables = tables._replace(needs=np.zeros(3 * tables.first_need[-1], np.int32), marks=padding)
     _walk(tables, forest, True)
     rows = tables.rows.reshape(first_row[-1], words)  # so far: where each leaf is first ruled out
     for start, end in zip(tables.first_row, tables.loose_row):
@@ -126,7 +141,15 @@ def _slots(score: Score, first_word: int) -> tuple[Array, Array, Array]:
     slot = np.zeros(len(score.variable), np.int64)
     slot[leaves[np.lexsort((-score.number[leaves], tree))]] = 64 * (first_word + word) + rank % BITS
     head = np.append(np.arange(trees), np.repeat(np.arange(trees), further))
-    return slot, first_word + head, first_word + np.append(second, np.arange(trees, len(head)) + 1)
+    following = first_word + np.append(second, np.arange(trees, len(head)) + 1)
+    following[np.where(further, second + further - 1, np.arange(trees))] = -1
+    return slot, first_word + head, following
+
+
+def _home(forest: _Forest, v: int, cells: int) -> int:
+    splits = forest.variable == v
+    votes = np.bincount(forest.number[splits], 1 - 2.0 * forest.flags[forest.flags_at[splits]], cells + 1)
+    return int(np.cumsum(votes)[:cells].argmax())
 
 
 def _forest(scores: Sequence[Score], slot: Array) -> _Forest:
@@ -143,6 +166,7 @@ def _forest(scores: Sequence[Score], slot: Array) -> _Forest:
         len(variable), variable, number, np.concatenate(flags_at), np.concatenate(flags), slot,
         np.zeros(4 * deepest, np.int64), np.zeros(count, np.int64), np.array(layout.ordered) - 1,
         np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(sum(layout.size), np.int64),
+        np.zeros(max(layout.size) + 3, np.int32),
     )  # fmt: skip
 
 
@@ -176,11 +200,13 @@ def _walk(tables: Tables, forest: _Forest, fill: bool) -> None:
             f.uses[v] += 1
             depth += 1
             continue
-        if fill:
-            for i in range(used):
-                _record(t, f, f.slot[node], i)
-        else:
-            t.first_need[f.slot[node] + 1] = used
+        slot, marks = f.slot[node], 0
+        for i in range(used):
+            marks += _marks(t, f, f.used[i], shifted(t.marks, t.first_mark[slot] + marks) if fill else f.spare)
+            if fill:
+                _record(t, f, slot, i)
+        if not fill:
+            t.first_need[slot + 1], t.first_mark[slot + 1] = used, (marks + 5) // 6 * 6
         while depth:  # back to the nearest split whose no branch is still to come
             _leave(t, f, depth - 1)
             if f.path[4 * depth - 3]:
@@ -232,3 +258,31 @@ def _record(t: Tables, f: _Forest, slot: int, index: int) -> None:
     for i in range(t.first_cell[v + 1] - t.first_cell[v] - n):
         if f.blocked[t.first_cell[v] + n + i]:
             t.rows[(t.loose_row[v] + i) * t.words + word] |= bit
+
+
+@kernel
+def _marks(t: Tables, f: _Forest, v: int, marks: Array) -> int:
+    """Write what the path wants of `v`, and count it.
+
+    Mark `cell` wants that ordered cell or a later one, or bars that loose cell. Mark `cells + cell` wants that ordered
+    cell or an earlier one, or allows that loose cell in spite of mark `2·cells + v`, which bars them all. Mark
+    `2·cells + variables + v` bars all ordered cells.
+    """
+    start, loose, end = t.first_cell[v], t.first_cell[v] + t.ordered[v], t.first_cell[v + 1]
+    count = barred = 0
+    if t.ordered[v] and f.first[v] > f.last[v]:
+        marks[0], count = 2 * t.cells + t.variables + v, 1
+    elif t.ordered[v]:
+        if f.first[v] > 0:
+            marks[0], count = start + f.first[v], 1
+        if f.last[v] < t.ordered[v] - 1:
+            marks[count], count = t.cells + start + f.last[v], count + 1
+    for cell in range(loose, end):
+        barred += f.blocked[cell] > 0
+    most = 2 * barred > end - loose + 1
+    if most:
+        marks[count], count = 2 * t.cells + v, count + 1
+    for cell in range(loose, end):
+        if (f.blocked[cell] > 0) != most:
+            marks[count], count = cell + most * t.cells, count + 1
+    return count
