@@ -92,9 +92,11 @@ def test_monotone_constraints(library, tmp_path):
         assert 0 < sign * (before - after) == pytest.approx(refuted.upper, abs=refuted.allowance)
 
 
-def test_no_time_at_all_is_undecided():
+def test_no_time_at_all_still_gives_a_bound(tmp_path):
     result = Auditor(LOAN, timeout=0).monotone("married")
-    assert (result.status, result.reason, result.upper, result.certificate) == ("undecided", "timeout", None, None)
+    assert (result.status, result.reason) == ("undecided", "timeout")
+    assert result.upper >= 250
+    confirm(result, tmp_path)
 
 
 @pytest.mark.parametrize(

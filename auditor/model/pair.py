@@ -8,6 +8,7 @@ a path that both inputs follow gives 0. That is what keeps the search's bound ti
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -19,7 +20,8 @@ from auditor.model.score import Box, Layout, Point, Score, Split, Tree
 from auditor.model.space import Space
 from auditor.model.variable import lowest, run_of
 
-MOST_LEAVES = 2_000_000  # of all products before they collapse; the checker takes twice as many
+# Leaves of products before they collapse, which is how the checker holds them.
+MOST_PER_PAIR, MOST_IN_ALL = 5_000, 1_000_000
 DEEPEST = 400
 
 
@@ -31,6 +33,8 @@ class Difference:
     box: Box
     base: int
     trees: list[Tree]
+    low: int  # with each tree's smallest leaf
+    high: int
 
     @cached_property
     def score(self) -> Score:
@@ -38,7 +42,7 @@ class Difference:
 
     def ceiling(self, sign: int) -> int:
         """The cheap bound on sign · difference."""
-        return sign * self.base + sum(max(sign * n for n in tree if isinstance(n, int)) for tree in self.trees)
+        return self.high if sign > 0 else -self.low
 
 
 class Differences(NamedTuple):
@@ -99,40 +103,37 @@ class Pair:
         reads = np.array([*self.inputs(tuple(range(len(self.layout.size))))[side], -1])
         return replace(score, layout=self.layout, variable=reads[score.variable])
 
-    def differences(
-        self, outputs: Sequence[int], boxes: Sequence[Box], stop: Callable[[], bool] = bool
-    ) -> Differences | None:
-        """The second output of the second input minus the first of the first, on each box. None if told to `stop`."""
+    def differences(self, outputs: Sequence[int], boxes: Sequence[Box], late: Callable[[], bool] = bool) -> Differences:
+        """The second output of the second input minus the first of the first, on each box.
+
+        Two trees stay apart if their product is too large, or once it is `late`. That loosens bounds, and nothing else.
+        """
         scores = [self.plain(side, output) for side, output in enumerate(outputs)]
         first, second = map(self._trees, scores)
-        places = [np.flatnonzero(self.space.models[-s].nodes.output == o).tolist() for s, o in enumerate(outputs)]
         partner, spans = self._partners(first, second), list(map(self._span, boxes))
         trees: list[list[Tree]] = [[] for _ in boxes]
-        pairs = []
-
-        def add(a: int, b: int, most: float) -> None:
-            apart = (i for i, span in enumerate(spans) if a != b or self._nodes[a].edges & span)
-            made = [(i, self._product(a, b, boxes[i], spans[i], most)) for i in apart if not stop()]
-            for i, tree in made:
-                trees[i] += [tree] * (tree != [0])
-
+        pairs, left = [], MOST_IN_ALL
         for i, j in partner.items():
-            a, b = first[i], second[j]
-            try:
-                add(a, b, max(MOST_LEAVES // len(partner), self._nodes[a].leaves + self._nodes[b].leaves))
+            a, b = self._nodes[first[i]], self._nodes[second[j]]
+            most = min(max(MOST_PER_PAIR, 2 * (a.leaves + b.leaves)), left)
+            differing = [n for n, span in enumerate(spans) if a is not b or a.edges & span]
+            with suppress(_TooLargeError):
+                made = [self._product(a, b, boxes[n], spans[n], 0 if late() else most) for n in differing]
+                for n, (tree, _) in zip(differing, made):
+                    trees[n] += [tree] * (tree != [0])
                 pairs.append((i, j))
-            except _TooLargeError:
-                continue
+                left -= max((count for _, count in made), default=0)
+        apart: list[Tree] = []
         for side, roots in enumerate((first, second)):
-            single = sorted(set(range(len(roots))) - {pair[side] for pair in pairs})
-            score = self.score(side, outputs[side])
-            whole = (score if side else -score).trees() if single else []
-            for each in trees:
-                each += [whole[t] for t in single]
-        if stop():
-            return None
-        base = scores[1].base - scores[0].base
-        on = [Difference(self.layout, box, base, each) for box, each in zip(boxes, trees)]
+            if single := sorted(set(range(len(roots))) - {pair[side] for pair in pairs}):
+                whole = (self.score(1, outputs[1]) if side else -self.score(0, outputs[0])).trees()
+                apart += [whole[t] for t in single]
+        base, (low, high) = scores[1].base - scores[0].base, _reach(apart)
+        on = [
+            Difference(self.layout, box, base, own + apart, base + low + least, base + high + most)
+            for box, own, (least, most) in zip(boxes, trees, map(_reach, trees))
+        ]
+        places = [np.flatnonzero(self.space.models[-s].nodes.output == o).tolist() for s, o in enumerate(outputs)]
         return Differences(on, [(places[0][i], places[1][j]) for i, j in pairs])
 
     def _partners(self, first: list[int], second: list[int]) -> dict[int, int]:
@@ -178,7 +179,7 @@ class Pair:
         both = {v: box[v] | box[twin] for v, twin in self.twins.items()}
         return sum(run_of(lowest(cells), cells.bit_length() - 2) << self._shift[v] for v, cells in both.items())
 
-    def _product(self, first: int, second: int, box: Box, span: int, most: float) -> Tree:
+    def _product(self, first: _Node, second: _Node, box: Box, span: int, most: int) -> tuple[Tree, int]:
         """Walk both trees at once. A split that the path has decided is skipped, and one with equal sides dropped."""
         nodes, twins, cells = self._nodes, self.twins, list(box)
         tree: Tree = []
@@ -219,5 +220,9 @@ class Pair:
                 del tree[start:middle]
             return count
 
-        walk(nodes[first], nodes[second], 0)
-        return tree
+        return tree, walk(first, second, 0)
+
+
+def _reach(trees: list[Tree]) -> tuple[int, int]:
+    leaves = [[node for node in tree if isinstance(node, int)] for tree in trees]
+    return sum(map(min, leaves)), sum(map(max, leaves))

@@ -55,7 +55,7 @@ def bound(
     extremes: bool = False,
     near: Row | None = None,
 ) -> Verdict:
-    """Real `rows` are tried first. With `extremes`, also find the range. A witness keeps what it can of `near`."""
+    """Real `rows` are tried first. `extremes` adds the range. `near` is the row whose moves make the term."""
     space, oracle, box = context.space, context.directions(goal), context.space.box(term)
     claim, limits = {"term": term.to_json(), "goal": goal.to_json()}, [(i, x) for i, x in enumerate(goal.limits) if x]
     count, found, reach = None, None, None
@@ -68,7 +68,8 @@ def bound(
         share = budget.share(_EXTREMES_SHARE)
         peaks = (oracle.maximise(0, box, share.share(0.5)), oracle.maximise(1, box, share))
         reach = Range(term, None if all(p.exact for p in peaks) else share.reason, context, goal.output, peaks)
-    statement, notes = f"for {term}, {_words(context, goal)}", sentences(reach and range_words(reach), count)
+    scope = "every input that the moves reach" if near else term
+    statement, notes = f"for {scope}, {_words(context, goal)}", sentences(reach and range_words(reach), count)
 
     def ask(i: int, limit: int, share: Budget, prove: bool = False) -> Answer:
         if peaks and peaks[i].value > limit:

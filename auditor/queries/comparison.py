@@ -112,5 +112,9 @@ def say(x: Mapping[str, Value]) -> str:
     return ", ".join(shown) + ", ..." * (len(x) > 16)
 
 
+def deviation(allowance: float) -> str:
+    return f"The library's rounding may move the two scores by {allowance:.3g} in all." if allowance else ""
+
+
 def sentences(*parts: object) -> str:
     return " ".join(str(part) for part in parts if part)

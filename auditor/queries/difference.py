@@ -16,10 +16,10 @@ from auditor.model.pair import Pair
 from auditor.model.score import Box, Ints, Point, with_cells
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, run_of
-from auditor.queries.comparison import REASONS, Comparison, example, inputs, sentences
+from auditor.queries.comparison import REASONS, Comparison, deviation, example, inputs, sentences
 from auditor.queries.context import Context
 from auditor.queries.guarantee import checked
-from auditor.queries.largest import Largest
+from auditor.queries.largest import Largest, lateness
 from auditor.queries.sample import Encoded, Found, Sample
 from auditor.solvers.budget import Budget
 
@@ -80,10 +80,11 @@ def difference(
         real if found and found.merit == value else largest.point and example(q.pair, q.term, q.outputs, largest.point)
     )
     lower, upper = space.grid.real(value), None if ceiling is None else space.grid.real(ceiling)
-    why = status == "undecided" and f"It is undecided, since {REASONS[reason or budget.reason]}."
+    why = reason and f"It is {'undecided' if status == 'undecided' else 'not exact'}, since {REASONS[reason]}."
+    rounding = status == "proven" and deviation(space.grid.real(allowance))
     return Comparison(
         status,
-        sentences(_sentence(q, status, lower, upper, value == ceiling), why, count, real or witness),
+        sentences(_sentence(q, status, lower, upper, value == ceiling), why, rounding, count, real or witness),
         lambda: _certificate(q, largest, found),
         space.grid.real(allowance),
         reason,
@@ -105,35 +106,35 @@ def _falls(q: Question, point: Point) -> bool:
 
 
 def _search(q: Question, largest: Largest, safe: int, sure: int, budget: Budget, exact: bool) -> None:
-    box, clock = q.pair.double(q.pair.space.box(q.term)), Budget(budget.seconds_left, parent=budget)
+    box = q.pair.double(q.pair.space.box(q.term))
 
     def cover(boxes: list[Box]) -> None:
-        largest.cover(q.pair.differences(q.outputs, boxes, lambda: clock.spent), q.signs)
+        largest.cover(q.pair.differences(q.outputs, boxes, lateness(budget)), q.signs)
 
     def refuted() -> bool:
         return q.at_most is not None and largest.value > sure
 
     if q.rising and not largest.value:  # if no step to the next cell drops, nothing does
-        cover(_rising(q, box, neighbours=True))
+        cover(rising_boxes(q.pair, box, neighbours=True))
         largest.settle(0, sure if not safe else 0, budget.share(_VERDICT_SHARE))
         if largest.ceiling == 0:
             return
-        largest.cover(None, ())
+        largest.parts = None  # they bound single steps only
     if refuted() and not exact:
         return
-    cover(_rising(q, box, neighbours=False) if q.rising else [box])
+    cover(rising_boxes(q.pair, box, neighbours=False) if q.rising else [box])
     if q.at_most is not None:
         largest.settle(safe, sure, budget.share(_VERDICT_SHARE))
     if exact or not (refuted() or (largest.ceiling or 0) <= safe):
         largest.maximise(budget)
     if q.rising and largest.ceiling == 0:  # which the checker wants proven on neighbours
-        largest.cover(q.pair.differences(q.outputs, _rising(q, box, neighbours=True)), q.signs, proven=0)
+        largest.cover(q.pair.differences(q.outputs, rising_boxes(q.pair, box, neighbours=True)), q.signs, proven=0)
 
 
-def _rising(q: Question, box: Box, neighbours: bool) -> list[Box]:
+def rising_boxes(pair: Pair, box: Box, neighbours: bool) -> list[Box]:
     """Boxes in which the twin's cells lie above the variable's: each two neighbours, or halves that cover all pairs."""
-    (v,) = q.pair.vary
-    cells = [c for c in cells_in(box[v]) if c < q.pair.space.variables[v].present]
+    (v,) = pair.vary
+    cells = [c for c in cells_in(box[v]) if c < pair.space.variables[v].present]
 
     def halves(first: int, last: int) -> list[tuple[int, int]]:
         if first == last:
@@ -145,13 +146,11 @@ def _rising(q: Question, box: Box, neighbours: bool) -> list[Box]:
     return [(*with_cells(box, v, low)[:-1], high) for low, high in blocks]
 
 
-def _certificate(q: Question, largest: Largest, found: Found | None) -> Certificate | None:
+def _certificate(q: Question, largest: Largest, found: Found | None) -> Certificate:
     space, ceiling = q.pair.space, largest.ceiling
     witnesses = inputs(q.pair, q.term, found.point, found.row)[:: -1 if _falls(q, found.point) else 1] if found else []
     if largest.point and not (found and found.merit == largest.value):
         witnesses += inputs(q.pair, q.term, largest.point)
-    if ceiling is None and not witnesses:
-        return None
     claim = {
         "kind": "difference",
         "term": q.term.to_json(),
@@ -171,14 +170,12 @@ def _sentence(q: Question, status: str, lower: float, upper: float | None, exact
     link, what = model.link, model.outputs[q.outputs[0]] if len(model.outputs) > 1 else "the prediction"
     if link.name != "identity":
         what = f"the score{f' of {what}' * (len(model.outputs) > 1)} (before the {link.name} link)"
-    size = f"as much as {lower:.9g}" if upper is None else f"at most {upper:.9g}"
+    size = f"{lower:.9g}, and perhaps more" if upper is None else f"at most {upper:.9g}"
     if upper and link.name == "exp" and upper * link.scale < 700:
         size += f", a factor of {math.exp(upper * link.scale):.6g} in the prediction"
     elif upper and link.name == "sigmoid":  # a step gains most where it straddles 0
         size += f", which is at most {math.ceil(math.tanh(upper * link.scale / 4) * 1e6) / 1e6:g} in probability"
-    if upper is None:
-        size += "; no upper bound was proven"
-    elif upper:
+    if upper:
         size += (
             "; that score is attained" if exact and link.name != "identity" else "; that is attained" if exact else ""
         )

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import TypeVar
 
 from auditor.model.pair import Difference, Differences
-from auditor.model.score import Point
+from auditor.model.score import Point, inside
 from auditor.queries.context import Context
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
@@ -28,17 +28,22 @@ def turns(tasks: Sequence[T], is_open: Callable[[T], bool], budget: Budget) -> I
                 yield task, budget.share(1 / left, nodes)
 
 
+def lateness(budget: Budget) -> Callable[[], bool]:
+    """Whether building the pair has taken half of the time that is left now."""
+    clock = Budget(budget.seconds_left / 2, parent=budget)
+    return lambda: clock.spent
+
+
 class Part:
     """sign · difference is at most `ceiling` on its box."""
 
-    def __init__(self, solver: str, difference: Difference, sign: int) -> None:
-        self._solver, self._difference, self._sign = solver, difference, sign
+    def __init__(self, difference: Difference, sign: int) -> None:
+        self._difference, self._sign = difference, sign
         self.box, self.ceiling = difference.box, difference.ceiling(sign)
         self.proof: Proof | None = Proof(b". ")
 
-    @cached_property
-    def oracle(self) -> Oracle:
-        return make_oracle(self._solver, [self._difference.score if self._sign > 0 else -self._difference.score])
+    def oracle(self, solver: str) -> Oracle:
+        return make_oracle(solver, [self._difference.score if self._sign > 0 else -self._difference.score])
 
 
 class Largest:
@@ -46,17 +51,15 @@ class Largest:
 
     def __init__(self, context: Context) -> None:
         self._context, self.value = context, 0
+        self._oracle = lru_cache(4)(lambda part: Part.oracle(part, context.solver))  # each can be large
         self.point: Point | None = None  # attains `value`
         self.parts: list[Part] | None = None  # in the checker's order
         self.pairs: list[tuple[int, int]] = []
 
-    def cover(self, differences: Differences | None, signs: Sequence[int], proven: int | None = None) -> None:
+    def cover(self, differences: Differences, signs: Sequence[int], proven: int | None = None) -> None:
         """Work on these from now on. `proven` is a ceiling that is known to hold for them all."""
-        self.parts = None
-        if differences:
-            self.parts = [Part(self._context.solver, on, sign) for sign in signs for on in differences.on]
-            self.pairs = differences.pairs
-        for part in self.parts or ():
+        self.parts, self.pairs = [Part(on, sign) for sign in signs for on in differences.on], differences.pairs
+        for part in self.parts:
             if proven is not None and part.ceiling > proven:
                 part.ceiling, part.proof = proven, None
 
@@ -65,8 +68,8 @@ class Largest:
         return None if self.parts is None else max([0, *(part.ceiling for part in self.parts)])
 
     def proofs(self, ceiling: int) -> list[Proof]:
-        parts = self.parts or []
-        return [p.proof or self._context.proof(p.oracle, p.box, {0: ceiling}) for p in parts]
+        writer = Context(self._context.space, "search")
+        return [p.proof or writer.proof(p.oracle("search"), p.box, {0: ceiling}) for p in self.parts or ()]
 
     def note(self, value: int, point: Point) -> None:
         if value > self.value:
@@ -89,22 +92,22 @@ class Largest:
             if self.point and not self._holds_best(part):
                 self._ask(part, self.value, share.share(0.25))
             if part.ceiling > self.value:
-                peak = part.oracle.maximise(0, part.box, share, self.point)
+                peak = self._oracle(part).maximise(0, part.box, share, self.point)
                 self.note(peak.value, peak.witness)
                 if peak.ceiling < part.ceiling:
                     part.ceiling, part.proof = peak.ceiling, peak.proof
 
     def _holds_best(self, part: Part) -> bool:
         point = self.point or ()
-        return all(cells >> c & 1 for c, cells in zip(point, part.box)) and part.oracle.values(point)[0] == self.value
+        return inside(point, part.box) and self._oracle(part).values(point)[0] == self.value
 
     def _likeliest(self) -> list[Part]:
         return sorted(self.parts or [], key=lambda part: -part.ceiling)
 
     def _ask(self, part: Part, limit: int, budget: Budget) -> bool:
-        answer = part.oracle.decide(part.box, {0: limit}, budget, prove=True)
+        answer = self._oracle(part).decide(part.box, {0: limit}, budget, prove=True)
         if answer.witness:
-            value = part.oracle.values(answer.witness)[0]
+            value = self._oracle(part).values(answer.witness)[0]
             if value <= limit:
                 raise RuntimeError("the oracle's witness does not pass the limit; please report this model")
             self.note(value, answer.witness)

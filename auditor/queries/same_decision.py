@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from itertools import permutations
 
 import numpy as np
@@ -22,10 +21,10 @@ from auditor.model.goal import Goal
 from auditor.model.pair import Pair
 from auditor.model.score import Ints, Point, Score
 from auditor.model.term import Term
-from auditor.queries.comparison import REASONS, Comparison, example, inputs, sentences
+from auditor.queries.comparison import REASONS, Comparison, deviation, example, inputs, sentences
 from auditor.queries.context import Context
 from auditor.queries.guarantee import checked
-from auditor.queries.largest import turns
+from auditor.queries.largest import lateness, turns
 from auditor.queries.sample import NEVER, Encoded, Found, Sample
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
@@ -104,16 +103,16 @@ class Rule:
 class _Way:
     """One way to disagree. The order of its scores is the checker's."""
 
-    def __init__(self, solver: str, rule: Rule, choices: tuple[int, ...], total: Score) -> None:
-        self._solver, self._rule, self._choices, self._total = solver, rule, choices, total
+    def __init__(self, rule: Rule, choices: tuple[int, ...], total: Score) -> None:
+        self._rule, self._choices, self._total = rule, choices, total
         self._sides = (1, 0) if rule.outputs and choices[1] else (0, 1)
         self.open, self.safe = True, False
         self.proof: Proof | None = None
 
-    @cached_property
-    def oracle(self) -> Oracle:
+    def oracle(self, solver: str) -> Oracle:
+        """Not kept, since many classes have many ways."""
         leads = [lead for side in self._sides for lead in self._rule.leads(side, self._choices[side])]
-        return make_oracle(self._solver, [*leads, self._total])
+        return make_oracle(solver, [*leads, self._total])
 
     def limits(self, surely: bool) -> dict[int, int]:
         rule = self._rule
@@ -153,30 +152,32 @@ def same_decision(
         count, found = Sample(space, term, rows).pairs(pair, [rule.read(0), rule.read(1)], clearance, 0)
         if found:
             return refuted(found)
-    box, clock = pair.double(space.box(term)), Budget(budget.seconds_left, parent=budget)
-    made = [pair.differences(outputs, [box], lambda: clock.spent) for outputs in zip(rule.read(0), rule.read(1))]
-    changes, ways = [each.on[0].score for each in made if each], []
-    if all(made) and rule.outputs:
-        ways = [_Way(context.solver, rule, (1, 0), -changes[0]), _Way(context.solver, rule, (0, 1), changes[0])]
-    elif all(made):
-        ways = [_Way(context.solver, rule, (a, b), changes[b] + -changes[a]) for a, b in permutations(rule.choices, 2)]
+    box, late = pair.double(space.box(term)), lateness(budget)
+    made = [pair.differences(outputs, [box], late) for outputs in zip(rule.read(0), rule.read(1))]
+    changes = [each.on[0].score for each in made]
+    if rule.outputs:
+        ways = [_Way(rule, (1, 0), -changes[0]), _Way(rule, (0, 1), changes[0])]
+    else:
+        ways = [_Way(rule, (a, b), changes[b] + -changes[a]) for a, b in permutations(rule.choices, 2)]
     for way, share in turns(ways, lambda way: way.open, budget):
-        answer = way.oracle.decide(box, way.limits(surely=False), share, prove=True)
+        oracle = way.oracle(context.solver)
+        answer = oracle.decide(box, way.limits(surely=False), share, prove=True)
         way.safe, way.proof, sure = answer.safe, answer.proof, way.limits(surely=True)
-        if answer.witness and not all(map(int.__gt__, way.oracle.values(answer.witness), sure.values())):
-            answer = way.oracle.decide(box, sure, share)
+        if answer.witness and not all(map(int.__gt__, oracle.values(answer.witness), sure.values())):
+            answer = oracle.decide(box, sure, share)
         if answer.witness:
             return refuted(answer.witness)
         way.open = not answer.decided
-    if not ways or not all(way.safe for way in ways):
-        reason = budget.reason if not ways or any(way.open for way in ways) else "rounding"
+    if not all(way.safe for way in ways):
+        reason = budget.reason if any(way.open for way in ways) else "rounding"
         sentence = f"For {term}, it is undecided whether {words} can change the decision, since {REASONS[reason]}."
         return Comparison("undecided", sentences(sentence, count), lambda: None, allowance, reason, rows=count)
 
     def certify() -> Certificate:
-        proofs = [context.proof(way.oracle, box, way.limits(surely=False), way.proof) for way in ways]
+        writer = Context(space, "search")
+        proofs = [way.proof or writer.proof(way.oracle("search"), box, way.limits(surely=False)) for way in ways]
         whole = {"kind": "same_decision", **claim, "outputs": rule.outputs, "cutoffs": rule.cutoffs}
-        return Certificate(space, whole, proofs, {"pairs": [p for each in made if each for p in each.pairs]})
+        return Certificate(space, whole, proofs, {"pairs": [p for each in made for p in each.pairs]})
 
-    sentence = sentences(f"For {term}, {words} never changes the decision.", count)
+    sentence = sentences(f"For {term}, {words} never changes the decision.", deviation(allowance), count)
     return Comparison("proven", sentence, certify, allowance, rows=count)
