@@ -24,6 +24,7 @@ from auditor.queries.hitting import Cover, HittingSets
 from auditor.solvers.budget import Budget
 
 _ROUND_NODES = 200  # what one harvest is charged
+_QUICK_NODES = 20_000  # a threshold far from the minimum is settled in less time than G takes
 _FIRST_EFFORT = 200_000  # nodes for one end of the range, before the other has its turn
 
 
@@ -66,9 +67,13 @@ class Shortest:
         return bottom, top
 
     @property
+    def closed(self) -> bool:
+        return self._cover.least == self._top
+
+    @property
     def reason(self) -> str | None:
         """Why the last question is open: rounding, timeout, nodes or interrupted."""
-        return None if self._cover.least == self._top else self._reason or None
+        return None if self.closed else self._reason or None
 
     def adopt(self, explanation: Explanation) -> None:
         """Start from an explanation of the same row and goal."""
@@ -85,6 +90,7 @@ class Shortest:
         for position, bound in enumerate(bounds):
             if self._open(bound):
                 self._collect_disjoint(budget)
+            self._decide(bound, budget.share(0.1, _QUICK_NODES))
             if self._open(bound):
                 self._generate(budget.share(0.5))
             self._decide(bound, budget.share(1 / (len(bounds) - position)))
@@ -206,7 +212,7 @@ class Minimum(Explanation):
 
     def __init__(self, search: Shortest, budget: Budget) -> None:
         vars(self).update(vars(search.explanation(budget)))
-        self._search, self.fewest, self.minimum = search, search.range, search.reason is None
+        self._search, self.fewest, self.minimum = search, search.range, search.closed
 
     @property
     def reason(self) -> str | None:
