@@ -79,19 +79,21 @@ def cold(folder):
     print(f"the first run, with an empty cache: {seconds:.1f} s (target 45 s)")
 
 
+def lasting(folder, make):
+    """A case grown until it takes one core 20 s, its rows, and its seconds. Its evidence is in the folder `one`."""
+    count = 500
+    while (seconds := audit("run", case := make(folder, count), "--out", folder / "one", "--jobs=1")[0]) < 20:
+        count = int(count * min(30 / seconds, 10))
+    return case, count, seconds
+
+
 def cores(folder):
-    for title, case in (
-        ("100 trees", lambda: diabetes_case(folder, 5000)),
-        ("3 trees", lambda: loan_case(folder, 40_000)),
-    ):
-        path = case()
-        one, every = (
-            audit("run", path, "--out", folder / name, *flags)[0] for name, *flags in (["a", "--jobs=1"], ["b"])
-        )
-        same = manifest(folder / "a") == manifest(folder / "b")
+    for title, make in (("100 trees", diabetes_case), ("3 trees", loan_case)):
+        case, count, one = lasting(folder, make)
+        every, _ = audit("run", case, "--out", folder / "all")
         print(
-            f"{title}: {one:.1f} s on one core, {every:.1f} s on {core_count()}: {one / every:.2f}× "
-            f"(target 1.7× on two); identical: {same}"
+            f"{title}, {count:,} rows: {one:.1f} s on one core, {every:.1f} s on {core_count()}: {one / every:.2f}× "
+            f"(target 1.7× on two); identical: {manifest(folder / 'one') == manifest(folder / 'all')}"
         )
 
 
@@ -105,7 +107,7 @@ def streaming(folder):
 
 
 def killed(folder):
-    case, victims = diabetes_case(folder, 2000), []
+    (case, count, _), victims = lasting(folder, diabetes_case), []
 
     def kill_a_worker(run):
         workers = [child for child in run.children() if "auditor.case.process" in child.cmdline()]
@@ -113,10 +115,9 @@ def killed(folder):
             victims.append(workers[0])
             workers[0].kill()
 
-    whole, _ = audit("run", case, "--out", folder / "a", "--jobs=2")
-    hurt, _ = audit("run", case, "--out", folder / "b", "--jobs=2", watch=kill_a_worker)
-    same = manifest(folder / "a") == manifest(folder / "b")
-    print(f"{whole:.1f} s undisturbed, {hurt:.1f} s with {len(victims)} worker killed; identical: {same}")
+    seconds, _ = audit("run", case, "--out", folder / "hurt", "--jobs=2", watch=kill_a_worker)
+    same = manifest(folder / "one") == manifest(folder / "hurt")
+    print(f"{count:,} rows in {seconds:.1f} s with {len(victims)} worker killed; identical to one process: {same}")
 
 
 def memory(folder):

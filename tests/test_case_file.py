@@ -60,6 +60,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" 
         (HEAD + EXPLAIN + EXPLAIN[8:], "line 7: two checks are named 'reasons'"),
         (HEAD + "features:\n  *: {missing: no}\n" + EXPLAIN, "line 5: this is not valid YAML.*put quotes"),
         (HEAD + "features:\n\tincome: {}\n" + EXPLAIN, "line 5: .*not tabs"),
+        (HEAD.replace(" ", "\xa0", 1) + EXPLAIN, "line 2: .*no-break space"),
+        ("```yaml\n" + HEAD + EXPLAIN + "```", "line 1: .*Markdown fence"),
         (HEAD + "features:\n  status: {}\n  incme: {}\n" + EXPLAIN, "line 6: .*did you mean 'income'"),
         (HEAD + "features:\n  income: {min: 010}\n" + EXPLAIN, "line 5: `min` must be a number"),
         (HEAD.replace("loan.json", "gone.json") + EXPLAIN, "line 2: .*gone.json: cannot read the model"),

@@ -181,3 +181,10 @@ def test_a_previous_model_with_other_features(tmp_path):
     report = run(case)
     assert (report.status, report.summary["previous"]["trees"]) == ("proven", 1)
     assert (report.folder / "previous.json").read_bytes() == load_model(tmp_path / "old.json").canonical
+
+
+def test_an_output_is_named_as_on_the_command_line(tmp_path):
+    case = loan_case(tmp_path, HEAD + "checks: [{name: a, bound: {at_least: 5, output: 1}}]")
+    outputs = [{"name": "1", "base": 105}, {"name": "2", "base": 0}]
+    (tmp_path / "loan.json").write_text(json.dumps(read(tmp_path / "loan.json") | {"outputs": outputs}))
+    assert run(case).status == "proven"

@@ -114,3 +114,9 @@ def test_help_and_verify_do_not_load_numba(capsys, tmp_path):
     script += "print(main(['--help']), main(['verify', *sys.argv[1:]]), 'numba' in sys.modules)"
     out = subprocess.check_output([sys.executable, "-c", script, tmp_path / "evidence", "--model", MODEL], text=True)
     assert out.splitlines()[-1] == "0 0 False"
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_first_run_says_that_it_is_compiling(capsys, monkeypatch, tmp_path, compiled):
+    monkeypatch.setattr("auditor.solvers.search.is_compiled", lambda: compiled)
+    assert ("Compiling" in audit(capsys, "run", loan_case(tmp_path))[2]) != compiled

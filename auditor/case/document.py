@@ -20,6 +20,11 @@ Keys = tuple[str | int, ...]
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*(_\d{3})*)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I | re.A)
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_SLIPS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "there is a no-break space here, as in text copied from a page; type a plain one",
+    "```": "remove the Markdown fence",
+}
 _TYPES = {
     "object": "keys with values",
     "array": "a list",
@@ -144,12 +149,14 @@ def _plain(text: str, types: Any) -> Any:
 
 def _syntax(error: yaml.MarkedYAMLError, text: bytes | str) -> str:
     lines = (text if isinstance(text, bytes) else text.encode()).splitlines()
-    line = b"".join(lines[error.problem_mark.line :][:1]) if error.problem_mark else b""
+    last = error.problem_mark.line if error.problem_mark else 0
+    near = b"\n".join(lines[max(last - 1, 0) : last + 1])
     cause = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" ({error.context} from line {error.context_mark.line + 1})"
-    if b"\t" in line:
-        return f"{cause}; indent with spaces, not tabs"
+    for sign, remedy in _SLIPS.items():
+        if sign.encode() in near:
+            return f"{cause}; {remedy}"
     return f"{cause}; check the indentation and brackets, and put quotes around text that holds : or starts with *"
 
 
@@ -173,7 +180,7 @@ def _fault(error: ValidationError) -> tuple[bool, Keys, str]:
     words = {
         "minimum": f"must be at least {value}, not {shown}",
         "maximum": f"must be at most {value}, not {shown}",
-        "const": f"must be {value}, not {shown}",
+        "const": f"must be {value}, without quotes, and is {shown}",
         "enum": f"must be one of {value}, not {shown}",
         "minItems": f"needs at least {value} item(s)",
         "maxItems": f"takes at most {value} items",
