@@ -22,6 +22,7 @@ from auditor.model.variable import lowest, run_of
 
 # Leaves of products before they collapse, which is how the checker holds them.
 MOST_PER_PAIR, MOST_IN_ALL = 5_000, 1_000_000
+GROWTH = 3  # trees of two shapes whose product is larger than this many times both are too unlike to gain by it
 DEEPEST = 400
 
 
@@ -59,7 +60,7 @@ class _Node(NamedTuple):
     no: int
     leaves: int
     edges: int  # a bit for each two neighbouring cells of a varied variable that a split here or below tells apart
-    shape: int  # equal for subtrees that differ in their leaves only
+    shape: int  # equal for subtrees that differ only in leaves and thresholds, as after a refit or an export
 
 
 class _TooLargeError(Exception):
@@ -115,7 +116,7 @@ class Pair:
         pairs, left = [], MOST_IN_ALL
         for i, j in partner.items():
             a, b = self._nodes[first[i]], self._nodes[second[j]]
-            most = min(max(MOST_PER_PAIR, 2 * (a.leaves + b.leaves)), left)
+            most = min(max(MOST_PER_PAIR * (a.shape == b.shape), GROWTH * (a.leaves + b.leaves)), left)
             differing = [n for n, span in enumerate(spans) if a is not b or a.edges & span]
             with suppress(_TooLargeError):
                 made = [self._product(a, b, boxes[n], spans[n], 0 if late() else most) for n in differing]
@@ -137,7 +138,7 @@ class Pair:
         return Differences(on, [(places[0][i], places[1][j]) for i, j in pairs])
 
     def _partners(self, first: list[int], second: list[int]) -> dict[int, int]:
-        """A heuristic: equal trees, then trees with the same splits, then the rest in their order."""
+        """A heuristic: equal trees, then trees of the same shape, then the rest in their order."""
         partner: dict[int, int] = {}
         keys: list[Callable[[int], int]] = [lambda root: root, lambda root: self._nodes[root].shape, lambda root: 0]
         for key in keys:
@@ -171,7 +172,7 @@ class Pair:
         if v in self.twins:
             twin = split._replace(variable=self.twins[v])
             edges |= ((cells ^ cells >> 1) & run_of(0, self.layout.size[v] - 2)) << self._shift[v]
-        shape = self._shapes.setdefault((split, left.shape, right.shape), len(self._shapes))
+        shape = self._shapes.setdefault((v, left.shape, right.shape), len(self._shapes))
         return _Node((split, twin), cells, yes, no, left.leaves + right.leaves, edges, shape)
 
     def _span(self, box: Box) -> int:
