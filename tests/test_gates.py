@@ -100,7 +100,9 @@ def test_a_row_without_an_explanation_still_counts():
     assert Gate(max_features=9, mostly=0.5).status([Sizes((1, 1)), Sizes()]) == "proven"
     assert Gate(max_features=9).status([Sizes((10, 11)), Sizes()]) == "refuted"
     assert Gate(max_features=1, mostly=0.07).status([Sizes((1, 1))] * 7 + [Sizes((2, 2))] * 93) == "proven"
-    gate = Gate(max_features=2)
+    gate, auditor = Gate(max_features=2), Auditor(LOAN)
+    excluded = GatedRow(gate, (auditor._context, *auditor._question(APPLICANT, {"at_most": 1000})))
+    assert decide(gate, [excluded], Budget) == "undecided" and excluded.sizes == Sizes()
     assert (
         decide(gate, [GatedRow(gate, question(Auditor(LOAN), APPLICANT, 250))], lambda: Budget(nodes=0)) == "undecided"
     )

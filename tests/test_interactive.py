@@ -43,7 +43,16 @@ def test_a_pin_outlasts_a_wider_interval(tmp_path):
 def test_bad_input_changes_nothing(tmp_path):
     (tmp_path / "file").touch()
     bad = ["strik 1", "strike", "strike 9", "pin age", "within", "within x", "within -1", "within nan", "within 1,5"]
-    bad += ["interval 0 1", "interval 3 1", "decision", "undo", "save", f"save {tmp_path}/file/x.json", "strike ²"]
+    bad += [
+        "interval 0 1",
+        "interval 3 1",
+        "decision",
+        "undo",
+        "save",
+        "save .",
+        f"save {tmp_path}/file/x.json",
+        "pin ²",
+    ]
     first, *errors, again = replies(*bad, "", "within 250", "quit", "help")
     assert len(errors) == len(bad) and "did you mean 'strike'" in errors[0]
     assert all("\n" not in error for error in errors) and first.startswith(again)

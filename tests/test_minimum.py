@@ -149,3 +149,25 @@ def test_false_lower_bounds_are_rejected(tmp_path):
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         Auditor(LOAN).explain(APPLICANT, **{"within": 250, "minimum": True, **options})
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_every_kind_is_certified_under_links_rounding_and_sparse_tables(seed, monkeypatch, tmp_path):
+    monkeypatch.setattr("auditor.solvers.search.tables.MOST_ROW_BYTES", 200)
+    p, link = Problem(seed, wide=seed % 4 == 0), ["identity", "exp", "sigmoid"][seed % 3]
+    document = p.document | {"sum": {"precision": "float32"}}
+    if link != "identity":
+        document["link"] = {"name": link, "scale": 0.01}
+    auditor, asked = Auditor(document), {"within": p.within + 10, "raw": True}
+    why = auditor.explain(p.row, minimum=True, **asked)
+    sizes = [
+        min(len(s) for s, *ends in p.subsets() if max(abs(y - p.prediction) for y in ends) <= p.within + slack)
+        for slack in (10, 9)
+    ]
+    assert list(why.fewest) == sizes  # an input exactly on a limit can neither be allowed nor refute
+    tight = auditor.explain(p.row, reasons=1)
+    changes = [auditor.contrast(p.row, nearest=True, **asked), auditor.contrast(p.row, to={"cutoff": 0.6})]
+    for result in (why, tight, auditor.alternatives(p.row, 999, **asked), *changes):
+        accepted(result.certificate, tmp_path)
+    for result in (why, tight):
+        accepted(result.bound_certificate, tmp_path)

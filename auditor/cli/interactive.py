@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -170,7 +171,7 @@ def interact(
             if word in ("help", "?"):
                 write(HELP)
             elif word == "save":
-                if not text:
+                if os.path.isdir(text or "."):
                     raise InputError("give a file, as in `save why.json`")
                 write(f"saved {session.shown.certificate.save(text)}")
             elif word == "undo":

@@ -17,7 +17,7 @@ from auditor.errors import InputError, UndecidedError
 from auditor.model.goal import Goal
 from auditor.model.space import Row, Space
 from auditor.queries.context import Context
-from auditor.queries.guarantee import checked
+from auditor.queries.guarantee import checked, require
 from auditor.queries.minimum import Shortest
 from auditor.queries.reasons import whole
 from auditor.solvers.budget import Budget
@@ -122,7 +122,7 @@ def _finding(rule: str, limit: float, percent: Fraction | None, ranges: list[End
 
 class GatedRow:
     """The searches behind one row's `Sizes`, which hold its certificates. One is None if it is not needed, or if
-    rounding leaves the row without any explanation. `previous` is the question for the previous model."""
+    the row's own prediction is not proven to meet the goal. `previous` is for the previous model."""
 
     def __init__(self, gate: Gate, question: Question, previous: Question | None = None) -> None:
         space = question[0].space
@@ -160,10 +160,13 @@ class GatedRow:
 
 
 def _search(question: Question, weights: Mapping[str, float] | None = None) -> Shortest | None:
+    context, row, goal = question
+    point = context.space.point(row)
     try:
-        return Shortest(*question, weights)
-    except UndecidedError:
+        require(context, goal, point)
+    except (InputError, UndecidedError):
         return None
+    return Shortest(context, row, goal, weights)
 
 
 def decide(gate: Gate, rows: Sequence[GatedRow], budget: Callable[[], Budget]) -> str:
