@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from auditor.case.run import run_case
+    from auditor.case.verify import verify
     from auditor.errors import InputError, UndecidedError
     from auditor.importers import load_model
     from auditor.queries.auditor import Auditor
@@ -19,7 +21,7 @@ _HOMES = {
     "run_case": "case.run",
     "verify": "case.verify",
 }
-__all__ = ["Auditor", "InputError", "UndecidedError", "load_model"]
+__all__ = ["Auditor", "InputError", "UndecidedError", "load_model", "run_case", "verify"]
 
 
 def __getattr__(name: str) -> Any:

@@ -24,7 +24,7 @@ class Explanation:
     def __init__(self, context: Context, row: Row, task: Growth, goal: Goal, grown: Grown, reason: str) -> None:
         self._context, self._row, self._task, self._goal, self._grown = context, row, task, goal, grown
         self._space, self._peaks, self._reason = context.space, tuple(grown.peaks.values()), reason
-        self.box, self.witnesses = grown.box, grown.witnesses
+        self.box = grown.box
 
     @cached_property
     def term(self) -> Term:
