@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from os import PathLike
@@ -12,6 +13,7 @@ from typing import Any
 
 from auditor import bundle_checker, checker
 from auditor.errors import InputError
+from auditor.evidence import archive, signature
 from auditor.evidence.manifest import sha256_of
 
 _WORDS = {
@@ -80,15 +82,17 @@ def verify(
     path: str | PathLike[str],
     *,
     model: str | PathLike[str] | None = None,
+    key: str | PathLike[str] | None = None,
     z3: bool = False,
     timeout: float = 60,
     verbose: bool = False,
     tell: Callable[[str], object] | None = None,
 ) -> Verification:
-    """Check a certificate, a folder of them, or the output folder of a run with its verdicts.
+    """Check a certificate, a folder of them, or the output of a run with its verdicts, as a folder or an archive.
 
-    `model` is the source file, which is imported again and compared. With `z3` each claim is also put to Z3, for up to
-    `timeout` seconds. `verbose` adds what each certificate of a run says. `tell` hears each message as it comes.
+    `model` is the source file, which is imported again and compared. `key` is the public key, in PEM, that must have
+    signed the evidence. With `z3` each claim is also put to Z3, for up to `timeout` seconds. `verbose` adds what each
+    certificate of a run says. `tell` hears each message as it comes.
     """
     messages, judge, path = list[str](), _Checker(timeout if z3 else None), Path(path)
 
@@ -99,23 +103,44 @@ def verify(
 
     if model is not None and not Path(model).is_file():
         raise InputError(f"{model}: there is no such model file")
-    if sealed := (path / "manifest.json").exists():
-        status = bundle_checker.check_bundle(path, checker, judge, say, verbose)
-    else:
-        status = checker.check_path(path, judge, say)
-    if z3 and status != checker.INVALID:
-        say(f"Z3 confirmed {judge.opinions['confirmed']} of {judge.opinions.total()} claims, and contradicted none")
-        if judge.opinions["undecided"]:
-            say(f"Z3 ran out of time on {judge.opinions['undecided']}; the checker has accepted them all")
-            status = checker.worst([status, checker.UNDECIDED])
-    if model is not None and status != checker.INVALID:
-        found = [checker.read_json(path / "model.json")] if sealed else [(judge.document(d), d) for d in judge.subjects]
-        if all(_imports_to(model, document, digest) for document, digest in found):
-            say(f"{checker.say(str(model))} imports to the very model that the evidence is about")
-        else:
-            say(f"INVALID: the evidence is about another model than {checker.say(str(model))}")
-            status = checker.INVALID
+    if path.is_file() and path.name.lower().endswith((".tar", ".tar.gz", ".tgz", ".7z")):
+        raise InputError(f"{path}: only ZIP archives are read; unpack this one, and verify its folder")
+    signer = None if key is None else signature.public_key(Path(key))
+    try:
+        with archive.unpacked(path) if archive.is_archive(path) else nullcontext(archive.bundle_in(path)) as bundle:
+            if bundle:
+                status = bundle_checker.check_bundle(bundle, checker, judge, say, verbose)
+            else:
+                status = checker.check_path(path, judge, say)
+            if status == checker.INVALID:
+                return Verification(status, messages)
+            if signer:
+                say(signature.check(bundle, signer))
+            elif bundle and archive.signature_of(bundle).exists():
+                say("a signature is present but was not checked; give the signer's public key with --key")
+            if z3:
+                status = checker.worst([status, _second_opinion(judge.opinions, say)])
+            if model is not None:
+                say(_same_model(model, bundle, judge))
+    except checker.Invalid as fault:
+        say(f"INVALID: {fault}")
+        status = checker.INVALID
     return Verification(status, messages)
+
+
+def _second_opinion(opinions: Counter[str], say: Callable[[str], None]) -> int:
+    say(f"Z3 confirmed {opinions['confirmed']} of {opinions.total()} claims, and contradicted none")
+    if not opinions["undecided"]:
+        return checker.PROVEN
+    say(f"Z3 ran out of time on {opinions['undecided']}; the checker has accepted them all")
+    return checker.UNDECIDED
+
+
+def _same_model(source: str | PathLike[str], bundle: Path | None, judge: _Checker) -> str:
+    found = [checker.read_json(bundle / "model.json")] if bundle else [(judge.document(d), d) for d in judge.subjects]
+    same = all(_imports_to(source, document, digest) for document, digest in found)
+    checker.need(same, f"the evidence is about another model than {checker.say(str(source))}")
+    return f"{checker.say(str(source))} imports to the very model that the evidence is about"
 
 
 def _imports_to(source: str | PathLike[str], document: Any, digest: str) -> bool:

@@ -1,0 +1,126 @@
+"""Who vouches for a bundle: an in-toto statement in a DSSE envelope.
+
+The statement holds the manifest's hash and the manifest holds every file's, so one signature covers the bundle.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from auditor.checker import FAULTS, Invalid, need, read_json
+from auditor.errors import InputError
+from auditor.evidence.archive import signature_of
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+PREDICATE_TYPE = "urn:treeproof:audit:v1"
+MOST_KEY_BYTES, MOST_ENVELOPE_BYTES = 1 << 20, 16 << 20
+
+
+class Key(NamedTuple):
+    public: Any  # securesystemslib's key
+    private: Any  # cryptography's, or None
+    fingerprint: str  # SHA-256 of the public key in DER, which openssl can print too
+
+
+def statement(bundle: Path) -> dict[str, Any]:
+    """What a signer says of a verified bundle."""
+    (manifest, digest), model = read_json(bundle / "manifest.json"), read_json(bundle / "report.json")[0]["model"]
+    subjects = ((model["file"], model["file_sha256"]), ("evidence/model.json", manifest["files"]["model.json"]))
+    return {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [{"name": name, "digest": {"sha256": sha256}} for name, sha256 in subjects],
+        "predicateType": PREDICATE_TYPE,
+        "predicate": {
+            "manifest": {"sha256": digest},
+            "status": manifest["status"],
+            "checks": [{"name": check["name"], "status": check["status"]} for check in manifest["checks"]],
+        },
+    }
+
+
+def sign(bundle: Path, key: Key) -> bytes:
+    from securesystemslib.dsse import Envelope
+    from securesystemslib.signer import CryptoSigner
+
+    envelope = Envelope(json.dumps(statement(bundle), separators=(",", ":")).encode(), PAYLOAD_TYPE, {})
+    envelope.sign(CryptoSigner(key.private, key.public))
+    return f"{json.dumps(envelope.to_dict(), indent=1)}\n".encode()
+
+
+def check(bundle: Path | None, key: Key) -> str:
+    """What the signature of a verified bundle establishes. Raises Invalid if it establishes nothing."""
+    from securesystemslib.dsse import Envelope
+    from securesystemslib.exceptions import Error, VerificationError
+
+    if bundle is None or not (path := signature_of(bundle)).is_file():
+        raise Invalid("the evidence is not signed")
+    need(path.stat().st_size <= MOST_ENVELOPE_BYTES, f"the signature is larger than {MOST_ENVELOPE_BYTES >> 20} MiB")
+    try:
+        envelope = Envelope.from_dict(read_json(path)[0])
+        envelope.verify([key.public], 1)
+        same = envelope.payload_type == PAYLOAD_TYPE and json.loads(envelope.payload) == statement(bundle)
+    except VerificationError:
+        if key.public.keyid in envelope.signatures:
+            raise Invalid("the statement or its signature has changed since it was signed") from None
+        raise Invalid(f"the evidence is not signed by this key (SHA-256 {key.fingerprint})") from None
+    except (Error, *FAULTS):
+        raise Invalid("the signature is not a DSSE envelope with an in-toto statement") from None
+    need(same, "the signature is for other evidence: this has changed since it was signed")
+    return f"the manifest, the verdict and the model's hash are signed by the key with SHA-256 {key.fingerprint}"
+
+
+def private_key(path: Path, password: Callable[[], str]) -> Key:
+    """`password` is called only if the key is encrypted."""
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+    pem = _read(path)
+    secret = password().encode(errors="surrogateescape") if b"ENCRYPTED" in pem else None
+    try:
+        private = load_pem_private_key(pem, secret)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        if secret is not None:
+            raise InputError(f"{path}: the password does not decrypt this key") from None
+        remedy = "`openssl genpkey -algorithm ed25519 -out key.pem` makes one"
+        raise InputError(f"{path}: this is not a private key in PEM as openssl writes it; {remedy}") from None
+    return _key(path, private.public_key(), private)
+
+
+def public_key(path: Path) -> Key:
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
+    pem = _read(path)
+    try:
+        public = load_pem_public_key(pem)
+    except (ValueError, UnsupportedAlgorithm):
+        remedy = "`openssl pkey -in key.pem -pubout` prints that of a private key"
+        raise InputError(f"{path}: this is not a public key in PEM; {remedy}") from None
+    return _key(path, public, None)
+
+
+def _read(path: Path) -> bytes:
+    """A pipe will do, so that a CI secret need not touch the disk."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MOST_KEY_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the key: {error.strerror}") from None
+
+
+def _key(path: Path, public: Any, private: Any) -> Key:
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+    from securesystemslib.signer import SSlibKey
+
+    try:
+        key = SSlibKey.from_crypto(public)
+    except ValueError:
+        raise InputError(f"{path}: this kind of key is not supported; use Ed25519, ECDSA on P-256, or RSA") from None
+    if key.keytype == "rsa" and public.key_size < 2048:
+        raise InputError(f"{path}: an RSA key of {public.key_size} bits is too weak; use 2048 or more")
+    der = public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    return Key(key, private, hashlib.sha256(der).hexdigest())
