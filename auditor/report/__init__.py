@@ -40,9 +40,47 @@ class Report:
             for line in islice(lines, first, first + counts[check]):
                 yield json.loads(line.rstrip(b",\n"))
 
+    def _repr_html_(self) -> str:
+        from auditor.queries.display import table, text
+
+        found = self.summary
+        rows = [(c["status"], f"<b>{text(c['name'])}</b><br>{text(c['sentence'])}") for _, c in worst_first(self)]
+        rows += [("note", text(note)) for note in caveats(self)]
+        rows += [("report", text(self.folder / "report.html"))]
+        return table(f"{found['name']}: {headline(self)}. {found['sentence']}", rows)
+
+
+def worst_first(report: Report) -> list[tuple[int, dict[str, Any]]]:
+    """The checks, each with its number in the case."""
+    order = ("refuted", "undecided", "waived", "proven")
+    return sorted(enumerate(report.checks, 1), key=lambda numbered: order.index(numbered[1]["status"]))
+
+
+def headline(report: Report) -> str:
+    """The status alone would say `proven` of a case whose failures are waived."""
+    waived = sum(check["status"] == "waived" for check in report.checks)
+    if report.status == "proven" and waived:
+        return f"Passed with {waived} {'waiver' if waived == 1 else 'waivers'}"
+    return report.status.title()
+
+
+def caveats(report: Report) -> Iterator[str]:
+    """What a reader must know before relying on the verdict."""
+    found = report.summary
+    if found["interrupted"]:
+        yield "The run was interrupted; what it had not finished is undecided."
+    if found["timed_out"]:
+        yield "A time limit shaped some results, so another run may settle more or less."
+    if found["parity"]["method"] == "none":
+        yield "The model was not compared with its source library or with logged predictions."
+    if found.get("redaction"):
+        yield found["redaction"]
+
 
 def presentations(report: Report) -> Iterator[tuple[str, Iterator[bytes]]]:
     """The files made from a finished report, each as its name and its bytes. The manifest covers them all."""
-    from auditor.report import terminal
+    from auditor.report import junit, markdown, page, terminal
 
     yield "summary.txt", (f"{line}\n".encode() for line in terminal.summary(report, styled=False))
+    for name, writer in (("summary.md", markdown), ("junit.xml", junit), ("report.html", page)):
+        yield name, (piece.encode() for piece in writer.render(report))

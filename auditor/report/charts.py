@@ -1,0 +1,86 @@
+"""The report's pictures, as inline SVG. They hold numbers and our own words, and never users' text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+
+from auditor.queries.display import Scale
+
+_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 440, 220, 62, 432, 16, 180
+
+
+def ticks(scale: Scale, most: int = 5, whole: bool = False) -> list[float]:
+    """At most `most` + 1 round numbers on the scale."""
+    rough = scale.high / most - scale.low / most
+    if rough <= max(1e-300, abs(scale.low) * 1e-7):
+        return [scale.low]
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = max(next(power * k for k in (1, 2, 5, 10) if power * k >= rough), int(whole))
+    return [i * step for i in range(math.ceil(scale.low / step), math.floor(scale.high / step) + 1)]
+
+
+def _label(x: float) -> str:
+    return f"{x:,.8g}"
+
+
+def axis(scale: Scale, whole: bool = False) -> str:
+    """To go above or below gauges of the same width."""
+    marks = ticks(scale, 5, whole)
+    marks = marks[:: 1 + (max(len(_label(x)) for x in marks) > 6)]
+    parts = (
+        f'<text x="{p}%" y="11">{_label(x)}</text><line x1="{p}%" x2="{p}%" y1="14" y2="19"/>'
+        for x, p in zip(marks, map(scale.percent, marks))
+    )
+    return f'<svg class="axis" width="100%" height="19" aria-hidden="true">{"".join(parts)}</svg>'
+
+
+class _Frame:
+    """Numbers of features across, and something from 0 to `top` upward."""
+
+    def __init__(self, sizes: list[int], top: float, upward: str, whole: bool) -> None:
+        self._across, self._up = Scale(min(sizes) - 1, max(sizes) + 1), Scale(0, top or 1)
+        self._upward, self._whole = upward, whole
+        self.step = self.x(1) - self.x(0)
+
+    def x(self, size: float) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * self._across.share(size), 1)
+
+    def y(self, value: float) -> float:
+        return round(_BOTTOM - (_BOTTOM - _TOP) * self._up.share(value), 1)
+
+    def _axes(self) -> Iterator[str]:
+        for value in ticks(self._up, 5, self._whole):
+            yield f'<path class="grid" d="M{_LEFT} {self.y(value)}H{_RIGHT}"/>'
+            yield f'<text class="end" x="{_LEFT - 6}" y="{self.y(value) + 4}">{_label(value)}</text>'
+        for size in ticks(Scale(self._across.low + 1, self._across.high - 1), 12, True):
+            yield f'<text x="{self.x(size)}" y="{_BOTTOM + 17}">{_label(size)}</text>'
+        yield f'<text x="{(_LEFT + _RIGHT) // 2}" y="{_HEIGHT - 5}">features in the explanation</text>'
+        yield f'<text transform="rotate(-90)" x="{-(_TOP + _BOTTOM) // 2}" y="10">{self._upward}</text>'
+
+    def around(self, marks: list[str], description: str) -> str:
+        head = f'<svg class="chart" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{description}">'
+        return f"{head}{''.join(self._axes())}{''.join(marks)}</svg>"
+
+
+def histogram(sizes: Mapping[str, int]) -> str:
+    counts = {int(size): n for size, n in sizes.items()}
+    frame, marks = _Frame(list(counts), max(counts.values()), "rows", True), []
+    width = min(frame.step * 0.8, 48)
+    for size, n in counts.items():
+        x, height = frame.x(size), max(_BOTTOM - frame.y(n), 1)
+        marks.append(f'<path class="column" d="M{x - width / 2:.1f} {_BOTTOM}v{-height:.1f}h{width:.1f}V{_BOTTOM}z"/>')
+        if frame.step > 6 * len(f"{n:,}"):
+            marks.append(f'<text x="{x}" y="{frame.y(n) - 4:.1f}">{n:,}</text>')
+    return frame.around(marks, "Rows by number of features. " + "; ".join(f"{s}: {n}" for s, n in counts.items()))
+
+
+def scatter(counts: Mapping[tuple[int, float], int]) -> str:
+    """A disc for each size and imprecision, which grows with the number of rows there."""
+    sizes, top, most = [size for size, _ in counts], max(width for _, width in counts), max(counts.values())
+    frame = _Frame(sizes, top, "imprecision", False)
+    marks = [
+        f'<circle cx="{frame.x(size)}" cy="{frame.y(width)}" r="{max(2, min(9, 3 * most**0.5) * (n / most) ** 0.5):.1f}"/>'
+        for (size, width), n in sorted(counts.items())
+    ]
+    return frame.around(marks, f"Imprecision of up to {top:.3g}, for {min(sizes)} to {max(sizes)} features")
