@@ -20,7 +20,7 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cache, reduce
-from itertools import accumulate, pairwise, permutations
+from itertools import accumulate, compress, pairwise, permutations
 from operator import getitem, or_, xor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,7 @@ LINKS: dict[str, Callable[[float], float]] = {  # for sentences only
     "softplus": lambda s: max(s, 0) + math.log1p(math.exp(-abs(s))),
     "signed_square": lambda s: s * abs(s),
 }
+BITS = [1 << i for i in range(64)]
 Box = list[int]  # per variable, its cells as bits
 Input = dict[str, Any]  # per variable, a raw value
 Leaf = tuple[int, dict[int, int]]  # a value, and the cells that its path leaves to each variable on it
@@ -302,25 +303,26 @@ class Variable:
 class Table:
     """The leaves of a sum of trees on a box, as the bits of one integer: each tree in whole words, best leaf first."""
 
-    def __init__(self, base: int, trees: list[list[Leaf]], box: Box) -> None:
-        self.base, self.box, self.trees = base, box, [sorted(tree, key=lambda leaf: -leaf[0]) for tree in trees]
+    def __init__(self, base: int, trees: dict[int, list[Leaf]], box: Box) -> None:
+        self.base, self.box, self.heads, self.all = base, box, 0, 0
         self.words: list[dict[int, int]] = []  # the value of each single bit
-        self.heads = self.all = 0
         self.paths: list[dict[int, int]] = [{} for _ in box]  # per variable: cells -> the leaves that need them
-        for tree in self.trees:
-            if len(tree) == 1:
-                self.base += tree[0][0]
+        self.trees: dict[int, tuple[int, list[int]]] = {}  # by label: the first bit, and the values
+        self.needs: dict[tuple[int, int], dict[int, list[int]]] = {}  # per tree and variable, as `paths`
+        for label, leaves in trees.items():
+            if len(leaves) == 1:
+                self.base += leaves[0][0]
                 continue
-            at, local = 64 * len(self.words), dict[tuple[int, int], int]()
-            self.heads, self.all = self.heads | 1 << at, self.all | span(at, at + len(tree))
-            for i, (value, path) in enumerate(tree):
-                if i % 64 == 0:
-                    self.words.append({0: 0})
-                self.words[-1][1 << i % 64] = value
-                for part in path.items():
-                    local[part] = local.get(part, 0) | 1 << i
-            for (v, cells), leaves in local.items():
-                self.paths[v][cells] = self.paths[v].get(cells, 0) | leaves << at
+            at, leaves = 64 * len(self.words), sorted(leaves, key=lambda leaf: -leaf[0])
+            self.heads, self.all = self.heads | 1 << at, self.all | span(at, at + len(leaves))
+            self.trees[label] = at, (values := [value for value, _ in leaves])
+            self.words += [{0: 0, **dict(zip(BITS, values[i : i + 64]))} for i in range(0, len(values), 64)]
+            for i, (_, path) in enumerate(leaves):
+                for v, cells in path.items():
+                    self.needs.setdefault((label, v), {}).setdefault(cells, []).append(i)
+        for (label, v), groups in self.needs.items():
+            for cells, group in groups.items():
+                self.paths[v][cells] = self.paths[v].get(cells, 0) | sum(1 << i for i in group) << self.trees[label][0]
         self.by_cell, self.block, self.alive = cache(self._by_cell), cache(self._block), cache(self._alive)
 
     def _by_cell(self, v: int) -> list[int]:
@@ -347,6 +349,32 @@ class Table:
         words = memoryview(best.to_bytes(8 * len(self.words), sys.byteorder)).cast("Q")
         return self.base + int(sum(map(getitem, self.words, words if sys.byteorder == "little" else words[::-1])))
 
+    def tolled(self, step: str, box: Box, mask: int) -> int:
+        """The bound after tolls: a leaf pays the least toll on its cells, and each cell gets back the tolls on it."""
+        need(re.fullmatch(r"\+\d\d?(;[\d,]++)*+", step), "a step with tolls is malformed")
+        unit, *edges = step.split(";")
+        net = {label: values.copy() for label, (_, values) in self.trees.items()}
+        changes, scale = [[0] * (cells.bit_length() + 1) for cells in self.box], 2 ** int(unit)
+        for label, v, *rest in (map(int, edge.split(",")) for edge in edges):
+            tolls = []
+            for toll, (first, end) in zip(rest[::2], pairwise([0, *rest[1::2], len(changes[v]) - 1]), strict=True):
+                need(first <= end < len(changes[v]), "the cells of a toll are out of order")
+                changes[v][first] += toll
+                changes[v][end] -= toll
+                tolls.append((toll * scale, (1 << end) - (1 << first) & box[v]))
+            tolls.sort()
+            for cells, group in self.needs[label, v].items():  # the other leaves pay nothing, which is safe
+                paid, values = next((toll for toll, where in tolls if where & cells), 0), net[label]
+                for i in group if paid else ():
+                    values[i] -= paid
+        alive = [bit == "1" for bit in reversed(bin(mask))]
+        total = sum(
+            max(compress(net[label], alive[at : at + len(net[label])])) for label, (at, _) in self.trees.items()
+        )
+        for cells, refunds in zip(box, (list(accumulate(each)) for each in changes)):
+            total += scale * max(max(refunds[first:end]) for first, end in runs(cells))
+        return self.base + int(total)
+
 
 def parse_cells(text: str, box: Box) -> tuple[int, int]:
     """`3:0-4,9` is variable 3, cells 0 to 4 and 9."""
@@ -366,6 +394,8 @@ def replay(proof: Any, tables: list[Table], limits: list[int], far: Callable[[Bo
         box, masks = stack.pop()
         if step in tips:
             holds = tables[tips[step]].bound(masks[tips[step]]) <= limits[tips[step]]
+        elif step[0] == "+":
+            holds = tables[0].tolled(step, box, masks[0]) <= limits[0]
         elif step == "!":
             holds = far is not None and far(box)
         else:
@@ -436,7 +466,7 @@ class Space:
     def table(self, terms: Sum, box: Box, twins: dict[int, int], pairs: dict[int, int]) -> Table:
         """Side 1 reads the twin of each variable that has one. Paired trees are multiplied out into one."""
         signs = {(side, t): sign for sign, side, output in terms for t in self.model(side).members[output]}
-        trees, count = [], 0
+        trees, count = {}, 0
         for key in sorted(signs):
             leaves: list[Leaf] = [(0, {})]
             for side, t in [key, (1, pairs.get(key[1], -1))][: 2 - key[0]] if key in signs else ():
@@ -444,7 +474,7 @@ class Space:
                     leaves = [end for leaf in leaves for end in self.reach(side, t, sign, leaf, box, twins)]
                     need(count + len(leaves) <= MOST_LEAVES, "the box reaches too many leaves")
             count += len(leaves)
-            trees.append(leaves)
+            trees[2 * key[1] + key[0]] = leaves
         return Table(sum(sign * on_grid(self.model(side).base[o], self.k) for sign, side, o in terms), trees, box)
 
     def reach(self, side: int, t: int, sign: int, start: Leaf, box: Box, twins: dict[int, int]) -> Iterator[Leaf]:
@@ -753,7 +783,7 @@ class Claim:
             self.prove([terms], [safe], box, far)
         if aim == "reach":
             self.prove([negated(terms) for terms, _, _ in limited], [-sure - 1 for _, _, sure in limited], box, far)
-        words = "no change" + f" of {metric} below {float(least and Fraction(least) or 0):.9g}" * (least is not None)
+        words = "no change" + f" of {metric} below {float((least and Fraction(least)) or 0):.9g}" * (least is not None)
         words += f" to {say_input(row)}{f', with {say(fixed)} held,' * bool(fixed)} makes it"
         words += f" {'true' if aim == 'reach' else 'false'} that {goal.words}"
         for x in self.inputs("witnesses", row):

@@ -33,13 +33,13 @@ class Difference:
     layout: Layout
     box: Box
     base: int
-    trees: list[Tree]
+    trees: dict[int, Tree]  # by their labels in proofs
     low: int  # with each tree's smallest leaf
     high: int
 
     @cached_property
     def score(self) -> Score:
-        return Score.of(self.layout, self.base, self.trees or [[0]])
+        return Score.of(self.layout, self.base, list(self.trees.values()) or [[0]], list(self.trees))
 
     def ceiling(self, sign: int) -> int:
         """The cheap bound on sign · difference."""
@@ -102,7 +102,7 @@ class Pair:
         """The same over pairs."""
         score = self.plain(side, output)
         reads = np.array([*self.inputs(tuple(range(len(self.layout.size))))[side], -1])
-        return replace(score, layout=self.layout, variable=reads[score.variable])
+        return replace(score, layout=self.layout, variable=reads[score.variable], label=score.label | side)
 
     def differences(self, outputs: Sequence[int], boxes: Sequence[Box], late: Callable[[], bool] = bool) -> Differences:
         """The second output of the second input minus the first of the first, on each box.
@@ -112,7 +112,7 @@ class Pair:
         scores = [self.plain(side, output) for side, output in enumerate(outputs)]
         first, second = map(self._trees, scores)
         partner, spans = self._partners(first, second), list(map(self._span, boxes))
-        trees: list[list[Tree]] = [[] for _ in boxes]
+        trees: list[dict[int, Tree]] = [{} for _ in boxes]
         pairs, left = [], MOST_IN_ALL
         for i, j in partner.items():
             a, b = self._nodes[first[i]], self._nodes[second[j]]
@@ -121,17 +121,19 @@ class Pair:
             with suppress(_TooLargeError):
                 made = [self._product(a, b, boxes[n], spans[n], 0 if late() else most) for n in differing]
                 for n, (tree, _) in zip(differing, made):
-                    trees[n] += [tree] * (tree != [0])
+                    if tree != [0]:
+                        trees[n][int(scores[0].label[i])] = tree
                 pairs.append((i, j))
                 left -= max((count for _, count in made), default=0)
-        apart: list[Tree] = []
+        apart: dict[int, Tree] = {}
         for side, roots in enumerate((first, second)):
             if single := sorted(set(range(len(roots))) - {pair[side] for pair in pairs}):
-                whole = (self.score(1, outputs[1]) if side else -self.score(0, outputs[0])).trees()
-                apart += [whole[t] for t in single]
+                score = self.score(1, outputs[1]) if side else -self.score(0, outputs[0])
+                whole = score.trees()
+                apart |= {int(score.label[t]): whole[t] for t in single}
         base, (low, high) = scores[1].base - scores[0].base, _reach(apart)
         on = [
-            Difference(self.layout, box, base, own + apart, base + low + least, base + high + most)
+            Difference(self.layout, box, base, own | apart, base + low + least, base + high + most)
             for box, own, (least, most) in zip(boxes, trees, map(_reach, trees))
         ]
         places = [np.flatnonzero(self.space.models[-s].nodes.output == o).tolist() for s, o in enumerate(outputs)]
@@ -224,6 +226,6 @@ class Pair:
         return tree, walk(first, second, 0)
 
 
-def _reach(trees: list[Tree]) -> tuple[int, int]:
-    leaves = [[node for node in tree if isinstance(node, int)] for tree in trees]
+def _reach(trees: dict[int, Tree]) -> tuple[int, int]:
+    leaves = [[node for node in tree if isinstance(node, int)] for tree in trees.values()]
     return sum(map(min, leaves)), sum(map(max, leaves))

@@ -51,9 +51,10 @@ class Score:
     loose: Ints  # an index into `sets`
     no: Ints
     sets: list[int]
+    label: Ints  # per tree, its name in proofs: 2 · its place in the model file, plus 1 on the second side of a pair
 
     @classmethod
-    def of(cls, layout: Layout, base: int, trees: Iterable[Tree]) -> Score:
+    def of(cls, layout: Layout, base: int, trees: Iterable[Tree], labels: Sequence[int] = ()) -> Score:
         trees = list(trees)
         sets: dict[int, int] = {0: 0}
         rows: list[list[int]] = []
@@ -69,7 +70,17 @@ class Score:
                     rows.append([-1, node, 0, 0])
         start = np.array([0, *accumulate(map(len, trees))], np.int64)
         variable, number, loose, no = np.array(rows, np.int64).reshape(-1, 4).T.copy()
-        return cls(layout, base, start, variable, number, loose, no, list(sets))
+        return cls(
+            layout,
+            base,
+            start,
+            variable,
+            number,
+            loose,
+            no,
+            list(sets),
+            np.array(labels or range(0, 2 * len(trees), 2), np.int64),
+        )
 
     def __neg__(self) -> Score:
         return replace(self, base=-self.base, number=np.where(self.variable < 0, -self.number, self.number))
@@ -86,6 +97,7 @@ class Score:
             np.append(self.loose, other.loose + len(self.sets)),
             np.append(self.no, other.no + nodes),
             self.sets + other.sets,
+            np.append(self.label, other.label),
         )
 
     def trees(self) -> list[Tree]:

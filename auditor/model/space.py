@@ -147,7 +147,8 @@ class Space:
             loose[here] = [sets.setdefault(yes[t], len(sets)) for t in tests]
         start = np.append(0, np.cumsum(lengths[nodes.output == output]))
         no = np.where(variable < 0, 0, nodes.no[mine] - mine + np.arange(len(mine)))
-        return Score(self.layout, grid.base[output], start, variable, number, loose, no, list(sets))
+        label = 2 * np.flatnonzero(nodes.output == output) + which
+        return Score(self.layout, grid.base[output], start, variable, number, loose, no, list(sets), label)
 
 
 def _unseen(v: Variable) -> Label:

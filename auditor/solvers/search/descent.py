@@ -12,10 +12,12 @@ from auditor.solvers.search.node import (
     DEPTH,
     FLOOR,
     FOUND,
+    NEVER,
     NODES,
     OPTIMISE,
     PROOF_BYTES,
     PROVE,
+    SKIP,
     WORD_FROM,
     WORD_TO,
     WRITTEN,
@@ -25,6 +27,7 @@ from auditor.solvers.search.node import (
     excess,
     first_loose,
     narrow,
+    write,
 )
 from auditor.solvers.search.tables import Tables
 
@@ -36,11 +39,14 @@ FRAME = 8
 
 @kernel
 def descend(t: Tables, w: Work, nodes: int) -> int:
-    """Search until NODES reaches `nodes`. When optimising, a witness raises FLOOR, which is added to the limit."""
+    """Search until NODES reaches `nodes`. When optimising, a witness raises FLOOR, which is added to the limit.
+
+    OPTIMISE is how far FLOOR may rise before the search stops. SKIP says that the caller has closed the current node.
+    """
     while w.reg[NODES] < nodes and w.reg[WRITTEN] < PROOF_BYTES:
         w.reg[NODES] += 1
         mask = shifted(w.masks, (w.reg[DEPTH] + 1) * t.words)
-        over = excess(t, w, mask)
+        over = NEVER if w.reg[SKIP] else excess(t, w, mask)
         if over > w.reg[FLOOR]:
             v, side = choose(t, w, mask, w.asked[w.reg[CLOSER]])
             if v < 0:
@@ -53,9 +59,9 @@ def descend(t: Tables, w: Work, nodes: int) -> int:
             w.reg[FLOOR], w.reg[FOUND] = over, 1
             if over > w.reg[OPTIMISE]:
                 return WITNESS
-        if w.reg[PROVE]:
-            _write(w, 46, w.reg[CLOSER] if w.reg[CLOSER] else -1)  # "."
-            _write(w, 32, -1)
+        if w.reg[PROVE] and not w.reg[SKIP]:  # "." and, of several scores, the one that closes the node
+            w.reg[WRITTEN] = write(w.proof, write(w.proof, w.reg[WRITTEN], 46, w.reg[CLOSER] or -1), 32, -1)
+        w.reg[SKIP] = 0
         if not _next(t, w):
             return SAFE
     return PAUSED
@@ -134,30 +140,11 @@ def _child(t: Tables, w: Work, v: int, depth: int) -> None:
 @kernel
 def _write_split(t: Tables, w: Work, v: int, side: int) -> None:
     """`variable:cells`, the cells of the first child. A run is written out to its end, so that steps repeat."""
-    _write(w, 0, v)
-    mark = 58  # ":"
+    at, mark = write(w.proof, w.reg[WRITTEN], 0, v), 58  # ":"
     if w.lo[v] <= w.hi[v]:
-        _write(w, mark, w.lo[v] if side else 0)
-        _write(w, 45, t.ordered[v] - 1 if side else w.hi[v])  # "-"
-        mark = 44  # ","
+        at = write(w.proof, at, mark, w.lo[v] if side else 0)
+        at, mark = write(w.proof, at, 45, t.ordered[v] - 1 if side else w.hi[v]), 44  # "-" and ","
     for cell in range(first_loose(t, v), t.first_cell[v + 1]):
         if w.gone[cell] == 0:
-            _write(w, mark, cell - t.first_cell[v])
-            mark = 44
-    _write(w, 32, -1)
-
-
-@kernel
-def _write(w: Work, mark: int, number: int) -> None:
-    """A character unless it is 0, then a number unless it is negative."""
-    at = w.reg[WRITTEN]
-    w.proof[at] = mark
-    at += mark != 0
-    if number >= 0:
-        digits, rest = 1, number // 10
-        while rest:
-            digits, rest = digits + 1, rest // 10
-        for i in range(digits - 1, -1, -1):
-            w.proof[at + i], number = 48 + number % 10, number // 10
-        at += digits
-    w.reg[WRITTEN] = at
+            at, mark = write(w.proof, at, mark, cell - t.first_cell[v]), 44
+    w.reg[WRITTEN] = write(w.proof, at, 32, -1)

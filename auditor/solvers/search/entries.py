@@ -5,7 +5,19 @@ from __future__ import annotations
 from auditor.solvers.search.climb import Climb, copy, explore, pool_point, survey
 from auditor.solvers.search.descent import descend
 from auditor.solvers.search.native import Array, bare, entry, shifted
-from auditor.solvers.search.node import DEPTH, FLOOR, NODES, WORD_FROM, WORD_TO, WRITTEN, Work, at_point, bound, load
+from auditor.solvers.search.node import (
+    DEPTH,
+    FLOOR,
+    NODES,
+    SKIP,
+    WORD_FROM,
+    WORD_TO,
+    WRITTEN,
+    Work,
+    at_point,
+    bound,
+    load,
+)
 from auditor.solvers.search.tables import Tables
 
 
@@ -15,7 +27,7 @@ def search(tables: Tables, work: Work, box: Array, fresh: bool, nodes: int) -> i
     t, w = bare(tables), bare(work)
     if fresh:
         load(t, w, bare((box,))[0])
-        w.reg[DEPTH] = w.reg[FLOOR] = 0
+        w.reg[DEPTH] = w.reg[FLOOR] = w.reg[SKIP] = 0
     w.reg[NODES] = w.reg[WRITTEN] = 0
     return descend(t, w, nodes)
 

@@ -22,6 +22,7 @@ from auditor.solvers.search.node import (
     OPTIMISE,
     PROVE,
     SEED,
+    SKIP,
     WORD_FROM,
     WORD_TO,
     WRITTEN,
@@ -69,17 +70,24 @@ def new_plan(t: Tables) -> Plan:
         return np.zeros(count, np.int64)
 
     return Plan(
-        ints(8), ints(n), ints(scores), np.zeros(cells, np.uint8), ints(n), ints(n), ints(n), ints(7 * n), ints(cells),
-        np.zeros(cells, np.uint8), np.zeros(cells, np.uint8), ints((n + 1) * t.words), ints(scores), ints(scores),
-        first_slot, ints(first_slot[-1] * n), ints(first_slot[-1]), ints(first_slot[-1]),
-    )  # fmt: skip
+        reg=ints(8),
+        moves=ints(7 * n),
+        added=ints(cells),
+        allowed=ints((n + 1) * t.words),
+        first_slot=first_slot,
+        witnesses=ints(first_slot[-1] * n),
+        **{name: ints(n) for name in ("row", "rank", "influence", "order")},
+        **{name: ints(scores) for name in ("limit", "top", "doubted")},
+        **{name: ints(first_slot[-1]) for name in ("found_by", "found_at")},
+        **{name: np.zeros(cells, np.uint8) for name in ("frame", "box", "slab")},
+    )
 
 
 @entry
 def advance(tables: Tables, work: Work, climb: Climb, plan: Plan, action: int, score: int, nodes: int) -> int:
     """Make moves until all are made or `nodes` are used. RETREAT first undoes those that let the work's witness in."""
     t, w, c, p = bare(tables), bare(work), bare(climb), bare(plan)
-    w.reg[NODES] = w.reg[DEPTH] = w.reg[WRITTEN] = w.reg[OPTIMISE] = w.reg[PROVE] = 0
+    w.reg[NODES] = w.reg[DEPTH] = w.reg[SKIP] = w.reg[WRITTEN] = w.reg[OPTIMISE] = w.reg[PROVE] = 0
     if action == BEGIN:
         _begin(t, w, c, p, len(tables.base))
     elif action == RETREAT:
@@ -212,7 +220,7 @@ def _propose(t: Tables, p: Plan, v: int, kind: int) -> int:
     while first <= last and not box[last]:
         last -= 1
     start, end, two_sided = 0, size, 0 < first <= last < run - 1
-    if kind == _CHEAP_BELOW or kind == _DROP_BELOW:
+    if kind < _WIDEN_BELOW and kind % 2 == _CHEAP_BELOW:
         end = first if two_sided else 0
     elif kind == _WIDEN_LOOSE:
         start = run
@@ -274,11 +282,8 @@ def _test(t: Tables, w: Work, c: Climb, p: Plan, score: int, v: int, kind: int) 
     survey(t, w, c, v)
     for slot in range(p.first_slot[v], p.first_slot[v + 1]):
         hint = shifted(p.witnesses, slot * t.variables)
-        if (
-            hint[0] >= 0
-            and p.found_by[slot] == score
-            and (slot < p.first_slot[v] + 2 or p.slab[t.first_cell[v] + hint[v]])
-        ):
+        fits = hint[0] >= 0 and (slot < p.first_slot[v] + 2 or p.slab[t.first_cell[v] + hint[v]] != 0)
+        if fits and p.found_by[slot] == score:
             start_from(t, w, c, hint)
             if _slot(t, p, v, c.point[v]) == slot and ascend(t, w, c, score, limit, 0) > limit:
                 return WITNESS
@@ -292,7 +297,7 @@ def _test(t: Tables, w: Work, c: Climb, p: Plan, score: int, v: int, kind: int) 
         if status == WITNESS:
             copy(c.point, w.witness, t.variables)
             remember(t, c, score, c.point)
-        if status == SAFE or status == WITNESS:
+        if not p.doubted[score]:
             return status
     value = explore(t, w, c, score, limit, 1 + p.reg[KICKS] // 4, p.reg[KICKS])
     copy(c.point, c.best, t.variables)

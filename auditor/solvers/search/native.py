@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit, types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -52,6 +52,10 @@ def low_bit(word: int) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
+def high_bit(word: int) -> int:
+    return int(word).bit_length() - 1
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _bare(_: Any, given: Any) -> Any:
     kinds = [types.CPointer(t.dtype) if isinstance(t, types.Array) else t for t in given]
@@ -75,3 +79,4 @@ def _shifted(_: Any, pointer: Any, offset: Any) -> Any:
 overload(bare, jit_options=_INLINE)(lambda arrays: lambda arrays: _bare(arrays))
 overload(shifted, jit_options=_INLINE)(lambda array, offset: lambda array, offset: _shifted(array, offset))
 overload(low_bit, jit_options=_INLINE)(lambda word: lambda word: trailing_zeros(word))
+overload(high_bit, jit_options=_INLINE)(lambda word: lambda word: 63 - leading_zeros(word))

@@ -1,6 +1,6 @@
 """One node of the search: its box, the mask of the leaves that the box reaches, and its bound.
 
-This file and descent.py carry the truth. branch.py, climb.py and the guesses in growth.py can change only speed.
+This file, descent.py and joint.py carry the truth. branch.py, climb.py and the guesses in growth.py can change only speed.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ PROOF_BYTES = 1 << 18
 NEVER = -(1 << 62)
 
 # Registers
-DEPTH, NODES, WRITTEN, FLOOR, ASKED, WORD_FROM, WORD_TO, CLOSER, OPTIMISE, PROVE, FOUND, SEED, CUT = range(13)
+DEPTH, NODES, WRITTEN, FLOOR, ASKED, WORD_FROM, WORD_TO, CLOSER, OPTIMISE, PROVE, FOUND, SEED, CUT, SKIP = range(14)
 
 
 class Work(NamedTuple):
@@ -48,11 +48,21 @@ def new_work(t: Tables) -> Work:
     def ints(n: int) -> Array:
         return np.zeros(n, np.int64)
 
+    per_variable = {name: ints(t.variables) for name in ("lo", "hi", "loose_left", "witness")}
+    per_word = {name: ints(t.words + 64) for name in ("seen", "marked", "regret", "changed")}
     return Work(
-        ints(16), ints(scores), ints(scores), ints(t.variables), ints(t.variables), ints(t.cells), ints(t.variables),
-        ints(depths * t.words), ints(8 * depths), ints(t.variables), np.zeros(PROOF_BYTES + 12 * t.cells + 64, np.uint8),
-        ints(t.cells), ints(scores * t.mark_count), ints(t.words), ints(t.words), ints(t.words), ints(t.words + 1),
-    )  # fmt: skip
+        reg=ints(16),
+        asked=ints(scores),
+        limit=ints(scores),
+        gone=ints(t.cells),
+        masks=ints(depths * t.words),
+        frames=ints(8 * depths),
+        proof=np.zeros(PROOF_BYTES + 12 * t.cells + 64, np.uint8),
+        side=ints(t.cells),
+        wants=ints(scores * t.mark_count),
+        **per_variable,
+        **per_word,
+    )
 
 
 @inline
@@ -63,6 +73,17 @@ def row(t: Tables, index: int) -> Array:
 @inline
 def first_loose(t: Tables, v: int) -> int:
     return t.first_cell[v] + t.ordered[v]  # type: ignore[no-any-return]
+
+
+@inline
+def in_box(t: Tables, w: Work, v: int, cell: int) -> bool:
+    return bool(w.lo[v] <= cell <= w.hi[v] if cell < t.ordered[v] else w.gone[t.first_cell[v] + cell] == 0)
+
+
+@inline
+def allows(t: Tables, v: int, cell: int, slot: int) -> int:
+    """1 if the leaf allows this loose cell of `v`."""
+    return int(row(t, t.loose_row[v] + cell - t.ordered[v])[slot >> 6] >> (slot & 63) & 1)
 
 
 @kernel
@@ -184,3 +205,18 @@ def restrict(t: Tables, w: Work) -> None:
         narrow(t, w, spare, root, v)
         for i in range(start, end):
             root[i] = spare[i]
+
+
+@kernel
+def write(text: Array, at: int, mark: int, number: int) -> int:
+    """A character unless it is 0, then a number unless it is negative. Returns the new end."""
+    text[at] = mark
+    at += mark != 0
+    if number >= 0:
+        digits, rest = 1, number // 10
+        while rest:
+            digits, rest = digits + 1, rest // 10
+        for i in range(digits - 1, -1, -1):
+            text[at + i], number = 48 + number % 10, number // 10
+        at += digits
+    return at

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,7 +18,8 @@ from auditor.solvers.search.descent import PAUSED, SAFE, WITNESS
 from auditor.solvers.search.engine import FAR, Engine, Run
 from auditor.solvers.search.native import Array
 
-_MOST_KICKS = 64
+_WASTE_PER_KICK, _MOST_KICKS = 5000, 64
+_SMALL = 16  # words; such a model hardly ever needs the joint bound
 
 
 def is_compiled() -> bool:
@@ -26,17 +29,27 @@ def is_compiled() -> bool:
 
 
 class Search:
+    _compiled: ClassVar[set[bool]] = set()
+
     def __init__(self, scores: Sequence[Score]) -> None:
         self.scores = tuple(scores)
         self._engine = Engine(scores)
         self.tables = self._engine.tables
-        self._plan = growth.new_plan(self.tables)
         self._last: tuple[Point, list[int]] = (), []
-        origin = (0,) * self.tables.variables  # a trivial G compiles every kernel now, before any clock runs
-        self.grow(
-            Growth(origin, (1,) * len(origin), {0: self.values(origin)[0]}, (1,) * len(origin), origin, False),
-            Unlimited(),
-        )
+        self._compile(joint=self.tables.words > _SMALL)
+
+    def _compile(self, joint: bool) -> None:
+        """Ask trivial questions, so that the kernels are compiled before any clock runs."""
+        if joint not in self._compiled:
+            origin, cell = (0,) * self.tables.variables, (1,) * self.tables.variables
+            self.grow(Growth(origin, cell, {0: self.values(origin)[0]}, cell, origin, False), Unlimited())
+            if joint:
+                self._engine.compile_joint()
+            self._compiled.add(joint)
+
+    @cached_property
+    def _plan(self) -> growth.Plan:
+        return growth.new_plan(self.tables)
 
     def values(self, point: Point) -> list[int]:
         if point != self._last[0]:
@@ -74,16 +87,12 @@ class Search:
     def grow(self, task: Growth, budget: Budget) -> Grown:
         """Guess every step, and prove the final box by E, which the caller wants anyway."""
         engine, plan = self._engine, self._plan
-        plan.row[:], plan.rank[:], plan.box[:], plan.frame[:] = (
-            task.point,
-            task.rank,
-            engine.flags(task.box),
-            engine.flags(task.frame),
-        )
+        plan.row[:], plan.rank[:] = task.point, task.rank
+        plan.box[:], plan.frame[:] = engine.flags(task.box), engine.flags(task.frame)
         plan.limit[:] = [min(task.limits[i], FAR) if i in task.limits else -node.NEVER for i in range(len(self.scores))]
         plan.reg[growth.WIDEN], plan.reg[growth.KICKS] = task.widen, 1
         engine.forget(task.point)
-        action, failed = growth.BEGIN, -1
+        action, failed, wasted = growth.BEGIN, -1, 0
         while self._guess(action, failed, budget):
             before, peaks = budget.used, dict[int, Peak]()
             for which in sorted(task.limits, key=lambda i: (i != failed, task.limits[i] - int(plan.top[i]))):
@@ -96,8 +105,8 @@ class Search:
             if run.status != WITNESS:
                 break
             action, failed, engine.work.witness[:] = growth.RETREAT, which, run.point
-            # The dearer a wrong guess was, the more care the next ones deserve.
-            plan.reg[growth.KICKS] = max(plan.reg[growth.KICKS], min((budget.used - before) // 5000, _MOST_KICKS))
+            wasted += budget.used - before + _WASTE_PER_KICK // 2  # the dearer wrong guesses are, the more care
+            plan.reg[growth.KICKS] = min(1 + wasted // _WASTE_PER_KICK, _MOST_KICKS)
         return self._last_provable(task, budget)
 
     def _guess(self, action: int, failed: int, budget: Budget) -> bool:

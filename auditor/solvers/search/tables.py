@@ -32,6 +32,7 @@ class Tables(NamedTuple):
     first_word: Array  # per score, and the end; its heads come first
     trees: Array  # per score
     head: Array  # per word: the head of its tree
+    label: Array  # per word: its tree's name in proofs
     next_word: Array  # or -1
     large: Array  # per word: the sign bit if its tree has further words
     full: Array  # per word: the slots in use
@@ -96,6 +97,7 @@ def compile_scores(scores: Sequence[Score]) -> Tables:
         first_word=np.array(first_word),
         trees=np.array([len(s.start) - 1 for s in scores]),
         head=np.concatenate(heads),
+        label=np.concatenate([s.label[head - first] for s, head, first in zip(scores, heads, first_word)]),
         next_word=np.concatenate(next_word),
         large=(np.concatenate(next_word) >= 0).astype(np.int64) << 63,
         full=np.packbits(used, bitorder="little").view(np.int64),
