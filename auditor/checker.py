@@ -37,6 +37,8 @@ LINKS: dict[str, Callable[[float], float]] = {  # for sentences only
     "softplus": lambda s: max(s, 0) + math.log1p(math.exp(-abs(s))),
     "signed_square": lambda s: s * abs(s),
 }
+PAIR_KINDS = ("difference", "same_decision", "changed_decision")
+RATIO = r"\d{1,700}(/[1-9]\d{0,700})?"
 BITS = [1 << i for i in range(64)]
 Box = list[int]  # per variable, its cells as bits
 Input = dict[str, Any]  # per variable, a raw value
@@ -117,7 +119,8 @@ def span(first: int, end: int) -> int:
 
 
 class Model:
-    def __init__(self, document: Any) -> None:
+    def __init__(self, document: Any, digest: str = "") -> None:
+        self.digest = digest
         keys = "format version features outputs link classes cutoff sum trees source"
         name, version, features, outputs, link, self.classes, _, adding, trees, _ = fields(document, keys)
         need((name, version) == ("treeproof-model", 1), "the model's format or version is unknown")
@@ -420,9 +423,7 @@ class Space:
         self.index = {v.name: i for i, v in enumerate(self.variables)}
         self.owner = {column: i for i, v in enumerate(self.variables) for column in v.columns}
         once = len(self.index) == len(domain) and len(self.owner) == sum(len(v.columns) for v in self.variables)
-        need(
-            once and all(c in self.owner for m in models for c in m.features), "the domain must give each feature once"
-        )
+        need(once and all(c in self.owner for m in models for c in m.features), "a feature is not listed once")
         self.delta = cache(lambda side, output: self.model(side).allowance(output, self.k))
         self.yes = cache(self._yes)
 
@@ -436,7 +437,8 @@ class Space:
         return sum(goes_yes(list(split), model.seen(column, v.feeds(column, x))) << c for c, x in enumerate(v.values))
 
     def point(self, x: Input) -> list[int]:
-        return [v.cell(value) for v, value in zip(self.variables, fields_of(x, self.index))]
+        need(typed(x, dict).keys() == self.index.keys(), "an input must give each feature a value, and nothing else")
+        return [v.cell(x[v.name]) for v in self.variables]
 
     def box(self, term: Any) -> Box:
         box = [v.full for v in self.variables]
@@ -491,9 +493,9 @@ class Space:
                 i = i + 1 if yes else node[3]
             yield start[0] + sign * on_grid(node, self.k), path
 
-    def limit(self, side: int, output: int, sign: int, y: Fraction, raw: bool, strict: bool) -> tuple[int, int]:
+    def limit(self, side: int, output: int, sign: int, y: Any, raw: bool, strict: bool) -> tuple[int, int]:
         """(safe, sure): sign · score ≤ safe keeps the library within y, and sign · score > sure takes it beyond."""
-        model, delta, scale = self.model(side), self.delta(side, output), Fraction(2) ** self.k
+        model, delta, scale, y = self.model(side), self.delta(side, output), Fraction(2) ** self.k, Fraction(real(y))
         error = sign * model.link_error(y)
         inner = scale * min(sign * s for s in ([y] if raw else model.inverse(y - error)))
         outer = scale * max(sign * s for s in ([y] if raw else model.inverse(y + error)))
@@ -506,25 +508,17 @@ class Space:
         if "class" not in goal:
             _, interval, units = fields(goal, "output interval units")
             need(units in ("output", "score") and listed(interval, 2) != [None, None], "the goal is malformed")
-            for i, y in enumerate(interval):
-                limits[i] = (
-                    None if y is None else self.limit(side, o, 2 * i - 1, Fraction(real(y)), units == "score", False)
-                )
-            words = f"{'the score of ' * (units == 'score')}{name} is {say_range(*interval)}"
-            down, up = limits
-            if (
-                row
-                and down
-                and up
-                and interval[0] == interval[1]
-                and -down[1] <= (s := self.value(sums[1], row)) <= up[1]
-            ):
-                limits, words = [(-s, down[1]), (s, up[1])], f"{words} (on the grid{self.deviation((side, o))})"
+            raw = units == "score"
+            limits = [None if y is None else self.limit(side, o, s, y, raw, False) for s, y in zip((-1, 1), interval)]
+            (down, up), words = limits, f"{'the score of ' * raw}{name} is {say_range(*interval)}"
+            own = self.value(sums[1], row) if row and interval[0] == interval[1] else None
+            if own is not None and down and up and -down[1] <= own <= up[1]:  # one point means the row's own score
+                limits, words = [(-own, down[1]), (own, up[1])], f"{words} (on the grid{self.deviation((side, o))})"
             return Goal(list(sums), limits, words)
         chosen, cutoff, _ = fields(goal, "class cutoff output")
         if cutoff is not None:
             above = item([False, True], chosen)
-            limits[not above] = self.limit(side, o, 1 - 2 * above, Fraction(real(cutoff)), False, True)
+            limits[not above] = self.limit(side, o, 1 - 2 * above, cutoff, False, True)
             return Goal(list(sums), limits, f"{name} is {'above' if above else 'below'} {cutoff}")
         need(typed(chosen, int) == o and len(model.classes) == len(model.names) > 1, "the goal's class is wrong")
         rivals, tie = [r for r in range(len(model.names)) if r != o], model.link_error(Fraction(0)) / model.scale
@@ -533,12 +527,10 @@ class Space:
         return Goal([((1, side, r), (-1, side, o)) for r in rivals], [(-m - 1, m) for m in margins], words)
 
     def deviation(self, *outputs: tuple[int, int]) -> str:
-        return f"; the library may deviate by {math.ldexp(sum(self.delta(*o) for o in outputs), -self.k):.3g}"
+        return f"; the library may deviate by {self.real(sum(self.delta(*o) for o in outputs)):.3g}"
 
-
-def fields_of(x: Input, names: Iterable[str]) -> list[Any]:
-    need(typed(x, dict).keys() == set(names), "an input must give a value to each feature, and to nothing else")
-    return [x[name] for name in names]
+    def real(self, score: int) -> float:
+        return math.ldexp(score, -self.k)
 
 
 class Goal(NamedTuple):
@@ -554,20 +546,24 @@ class Goal(NamedTuple):
 
 
 class Claim:
-    """One certificate. Each `kind_` method returns the status and the sentence that it has established."""
+    """One certificate. Each `kind_` method takes a claim's fields, and returns the sentence that it established."""
 
     def __init__(self, space: Space, claim: Any, evidence: Any) -> None:
-        self.space, self.claim, self.evidence, self.steps = space, typed(claim, dict), typed(evidence, dict), 0
-        need(set(evidence) <= {"proofs", "witnesses", "extremes", "cores", "cover", "pairs"}, "unknown evidence")
-        self.proofs = typed(evidence.get("proofs", []), list)[::-1]
+        self.space, self.claim, self.evidence, self.unread = space, typed(claim, dict), evidence, typed(evidence, dict)
+        self.models, self.status, self.steps = [model.digest for model in space.models], PROVEN, 0
+        self.proofs = self.take("proofs")[::-1]
         self.twins: dict[int, int] = {}
-        self.pairs = {typed(a, int): typed(b, int) for a, b in evidence.get("pairs", [])}
+        self.pairs: dict[int, int] = {}
         self.questions: list[tuple[list[Sum], list[int], Box]] = []  # what the proofs answered, for a second opinion
         self.costs: tuple[list[list[Fraction]], Fraction] | None = None  # per cell; points this dear are exempt
-        rule = getattr(self, f"kind_{typed(claim['kind'], str)}", None)
+        rule: Any = getattr(self, f"kind_{typed(claim['kind'], str)}", None)
         need(rule and (len(space.models) == 1 or claim["kind"] in PAIR_KINDS), "the kind of claim is unknown")
-        self.status, self.sentence = rule()  # type: ignore[misc]
-        need(not self.proofs, "there are more proofs than the claim needs")
+        self.sentence: str = rule(**{key: value for key, value in claim.items() if key != "kind"})
+        need(not self.proofs and not self.unread, "there is more evidence than the claim needs")
+
+    def take(self, key: str) -> Any:
+        self.unread = {other: value for other, value in self.unread.items() if other != key}
+        return typed(self.evidence.get(key, []), list)
 
     def prove(self, sums: list[Sum], limits: list[int], box: Box, far: Callable[[Box], bool] | None = None) -> None:
         need(self.proofs, "a proof is missing")
@@ -575,91 +571,72 @@ class Claim:
         self.steps += replay(self.proofs.pop(), tables, limits, far)
         self.questions.append((sums, limits, box))
 
-    def inputs(self, key: str, before: Input | None = None) -> list[Input]:
+    def inputs(self, key: str, row: Input | None = None) -> list[Input]:
         """Witnesses in the domain. Each lists what differs from the one before it, and the first from the row."""
-        found = list(accumulate(typed(self.evidence.get(key, []), list), or_, initial=before or {}))[1:]
-        for x in found:
+        found = list(accumulate(self.take(key), or_, initial=row or {}))
+        for x in found[row is None :]:
             self.space.point(x)
-        return found
+        return found[1:]
 
     def breaks(self, goal: Goal, x: Input, surely: bool) -> bool:
         return any(self.space.value(terms, x) > (sure if surely else safe) for terms, safe, sure in goal.limited())
 
-    def kind_bound(self) -> tuple[int, str]:
-        _, term, goal = fields(self.claim, "kind term goal")
+    def kind_bound(self, term: Any, goal: Any) -> str:
         goal = self.space.goal(goal)
         for terms, safe, _ in goal.limited():
             self.prove([terms], [safe], self.space.box(term))
-        return PROVEN, f"for {say_term(term)}, {goal.words}"
+        return f"for {say_term(term)}, {goal.words}"
 
-    def kind_counterexample(self) -> tuple[int, str]:
-        _, term, goal = fields(self.claim, "kind term goal")
-        goal, (x,) = self.space.goal(goal), listed(self.inputs("witnesses"), 1)
+    def kind_counterexample(self, term: Any, goal: Any) -> str:
+        goal, (x,), self.status = self.space.goal(goal), listed(self.inputs("witnesses"), 1), REFUTED
         need(self.space.box(term) and not self.space.outside(term, x), "the witness is outside the term")
         need(self.breaks(goal, x, surely=True), "the witness does not break the limits")
-        return REFUTED, f"it is false that for {say_term(term)}, {goal.words}: see {say_input(x)}"
+        return f"it is false that for {say_term(term)}, {goal.words}: see {say_input(x)}"
 
-    def extremes(self, sums: list[Sum], term: Any, row: Input | None) -> tuple[list[int], str]:
+    def extremes(self, sums: list[Sum], term: Any, row: Any, ceilings: Any, attained: Any) -> tuple[list[int], str]:
         """Establish a ceiling for each direction, and a value that is attained."""
-        ceilings, attained = (
-            [int(exact(n)) for n in listed(self.claim[k], len(sums))] for k in ("ceilings", "attained")
-        )
+        space, model = self.space, self.space.model(0)
+        ceilings, attained = ([int(exact(n)) for n in listed(each, len(sums))] for each in (ceilings, attained))
         for terms, ceiling, value, x in zip(sums, ceilings, attained, listed(self.inputs("extremes", row), len(sums))):
-            self.prove([terms], [ceiling], self.space.box(term))
-            need(not self.space.outside(term, x) and self.space.value(terms, x) == value, "an extreme is not attained")
-        model, tight = self.space.model(0), "exactly" if ceilings == attained else "within"
+            self.prove([terms], [ceiling], space.box(term))
+            need(not space.outside(term, x) and space.value(terms, x) == value, "an extreme is not attained")
         if len(sums[0]) > 1:
-            return ceilings, f"it leads by at least {math.ldexp(-max(ceilings), -self.space.k):.9g}"
-        scale = 1 if model.link == "softmax" else float(model.scale)
-        low, high = (LINKS[model.link](scale * math.ldexp(s, -self.space.k)) for s in (-ceilings[0], ceilings[1]))
-        what = "its score" if model.link == "softmax" else "it"
-        return ceilings, f"{what} ranges {tight} [{low:.9g}, {high:.9g}]{self.space.deviation((0, sums[0][0][2]))}"
+            return ceilings, f"it leads by at least {space.real(-max(ceilings)):.9g}"
+        what, scale = ("its score", 1.0) if model.link == "softmax" else ("it", float(model.scale))
+        low, high = (LINKS[model.link](scale * space.real(s)) for s in (-ceilings[0], ceilings[1]))
+        tight = "exactly" if ceilings == attained else "within"
+        return ceilings, f"{what} ranges {tight} [{low:.9g}, {high:.9g}]{space.deviation((0, sums[0][0][2]))}"
 
-    def kind_range(self) -> tuple[int, str]:
-        _, term, o, _, _ = fields(self.claim, "kind term output ceilings attained")
-        name = say(item(self.space.model(0).names, o))
-        return PROVEN, f"of {name}, for {say_term(term)}: " + self.extremes([((-1, 0, o),), ((1, 0, o),)], term, None)[
-            1
-        ]
+    def kind_range(self, term: Any, output: Any, ceilings: Any, attained: Any) -> str:
+        name = say(item(self.space.model(0).names, output))
+        _, reach = self.extremes([((-1, 0, output),), ((1, 0, output),)], term, None, ceilings, attained)
+        return f"of {name}, for {say_term(term)}: {reach}"
 
-    def kind_explanation(self) -> tuple[int, str]:
-        _, row, term, goal, minimal, widest, _, _ = fields(
-            self.claim, "kind row term goal minimal widest ceilings attained"
-        )
-        space, box, _ = self.space, self.space.box(term), self.space.point(row)
+    def kind_explanation(self, row: Any, term: Any, goal: Any, minimal: Any, widest: Any, **ends: Any) -> str:
+        space, box, witnesses = self.space, self.space.box(term), self.inputs("witnesses", typed(row, dict))
         need(not space.outside(term, row), "the term does not cover the row")
-        goal = space.goal(goal, row)
-        ceilings, reach = self.extremes(goal.sums, term, row)
+        goal, blocked = space.goal(goal, row), [0] * len(box)  # cells that cannot be added
+        ceilings, reach = self.extremes(goal.sums, term, row, **ends)
         need(all(not limit or c <= limit[0] for c, limit in zip(ceilings, goal.limits)), "the range passes a limit")
-        blocked = [0] * len(box)  # cells that cannot be added
-        for x in self.inputs("witnesses", row):
+        for x in witnesses:
             off = [(v, 1 << cell) for v, cell in enumerate(space.point(x)) if not box[v] >> cell & 1]
             need(len(off) == 1 and self.breaks(goal, x, surely=False), "a witness shows no literal to be needed")
             blocked[off[0][0]] |= off[0][1]
         for v, cells, stop in zip(space.variables, box, blocked) if typed(minimal, bool) | typed(widest, bool) else ():
-            literals, numbers = v.literals(cells), span(0, len(v.low))
+            literals, numbers = v.literals(cells), cells & span(0, len(v.low))
             need(literals or v.name not in term, f"the literal on {v.name!r} excludes no cell")
             need(all(stop & ~literal for literal in literals), f"a literal on {v.name!r} is not shown to be needed")
-            for end, edges in (
-                zip(v.ends(term[v.name]["range"]), (v.low, v.values[: v.present]))
-                if literals and cells & numbers
-                else ()
-            ):
-                stated = (
-                    abs(end) < LARGEST["float64"]
-                )  # a limit inside a cell, or at the domain's end, could be loosened
-                need(
-                    not stated or end in (edges[1:] if edges is v.low else edges[:-1]), f"{v.name!r} is cut needlessly"
-                )
-            addable = (((cells & numbers) << 1 | (cells & numbers) >> 1) & numbers | v.full & ~numbers) & ~cells
+            low, high = term[v.name]["range"] if literals and numbers else (None, None)  # each must part two cells
+            need(low in [None, *v.low[1:]] and high in [None, *v.values[: v.present - 1]], f"{v.name!r} is cut loosely")
+            addable = ((numbers << 1 | numbers >> 1) | ~span(0, len(v.low))) & v.full & ~cells
             need(not widest or not addable & ~stop, f"the literal on {v.name!r} is not shown to be widest")
         quality = "; no literal can be dropped" * (minimal or widest) + " or loosened" * widest
-        return PROVEN, f"for {say_term(term)}, the row among them, {goal.words}{quality}; {reach}"
+        quality += " (`is missing` is only held or dropped)" * (widest and None in row.values())
+        return f"for {say_term(term)}, the row among them, {goal.words}{quality}; {reach}"
 
     def weights(self, given: Any) -> list[Fraction]:
-        need(set(typed(given, dict)) <= set(self.space.index), "a weight is for no feature")
-        weights = [Fraction(repr(real(given.get(name, 1)))) for name in self.space.index]
-        need(min(weights) >= 0, "a weight is negative")
+        weights = [Fraction(repr(real(typed(given, dict).get(name, 1)))) for name in self.space.index]
+        need(set(given) <= set(self.space.index) and min(weights) >= 0, "a weight is negative, or is for no feature")
         return weights
 
     def differing(self, row: Input, x: Input) -> frozenset[int]:
@@ -668,60 +645,45 @@ class Claim:
     def hitting(self, cores: list[frozenset[int]], weights: list[Fraction], least: Fraction) -> None:
         """Establish that every set of variables that meets all the cores weighs at least `least`."""
         unit, stack = math.lcm(*(w.denominator for w in weights)), [(frozenset[int](), frozenset[int]())]
-        for tag, *arguments in typed(self.evidence["cover"], list):
+        for tag, first, second in self.take("cover"):
             need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
             chosen, barred = stack.pop()
             if tag == "branch":  # the set holds a first variable of this core, in the order given
-                index, choices = listed(arguments, 2)
-                need(sorted(typed(v, int) for v in choices) == sorted(item(cores, index) - barred), "a wrong branch")
-                stack += [(chosen | {v}, barred | set(choices[:i])) for i, v in enumerate(choices)][::-1]
+                need(sorted(typed(v, int) for v in second) == sorted(item(cores, first) - barred), "a wrong branch")
+                stack += [(chosen | {v}, barred | set(second[:i])) for i, v in enumerate(second)][::-1]
                 continue
-            (scale, shares), load = listed(arguments, 2), [0] * len(weights)  # a solution of the dual LP
-            for index, share in typed(shares, list):
+            scale, load = typed(first, int), [0] * len(weights)  # the cores' shares are a solution of the dual LP
+            for index, share in typed(second, list):
                 need(typed(share, int) >= 0 and not item(cores, index) & chosen, "a packed core is already met")
                 for v in cores[index] - barred:
                     load[v] += share
-            need(
-                typed(scale, int) > 0 and all(n <= w * scale for n, w in zip(load, weights) if n), "a pack is too full"
-            )
-            rest = Fraction(math.ceil(Fraction(sum(share for _, share in shares) * unit, scale)), unit)
+            need(scale > 0 and all(n <= w * scale for n, w in zip(load, weights) if n), "a pack is too full")
+            rest = Fraction(math.ceil(Fraction(sum(share for _, share in second) * unit, scale)), unit)
             need(sum(weights[v] for v in chosen) + rest >= least, "a pack does not reach the claimed size")
         need(not stack, "the cover leaves a branch open")
 
-    def kind_needs(self) -> tuple[int, str]:
-        _, row, goal, weights, least = fields(self.claim, "kind row goal weights least")
-        goal, witnesses = self.space.goal(self.space.point(row) and goal, row), self.inputs("witnesses", row)
+    def kind_needs(self, row: Any, goal: Any, weights: Any, least: Any) -> str:
+        witnesses, goal = self.inputs("witnesses", typed(row, dict)), self.space.goal(goal, row)
         need(all(self.breaks(goal, x, surely=True) for x in witnesses), "a witness does not break the limits")
         self.hitting([self.differing(row, x) for x in witnesses], self.weights(weights), exact(least, RATIO))
-        size = (
-            f"weighs at least {least}, with the weights {say_input(weights)}"
-            if weights
-            else f"has {least} features or more"
-        )
-        return PROVEN, f"every explanation of why, for {say_input(row)}, {goal.words} {size}"
+        words = f"every explanation of why, for {say_input(row)}, {goal.words}"
+        heavy = f"weighs at least {least}, with the weights {say_input(weights)}"
+        return f"{words} {heavy if weights else f'has {least} features or more'}"
 
-    def kind_tightest(self) -> tuple[int, str]:
-        _, row, o, sides, count, spread = fields(self.claim, "kind row output sides features spread")
-        name, witnesses = say(item(self.space.model(0).names, o)), self.inputs("witnesses", row)
+    def kind_tightest(self, row: Any, output: Any, sides: Any, features: Any, spread: Any) -> str:
+        name, witnesses = say(item(self.space.model(0).names, output)), self.inputs("witnesses", typed(row, dict))
         signs, cores = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}[sides], []
-        scores, changed = (
-            [self.space.value(((1, 0, o),), x) for x in witnesses],
-            [self.differing(row, x) for x in witnesses],
-        )
-        for core in typed(self.evidence["cores"], list):
+        scores, least = [self.space.value(((1, 0, output),), x) for x in witnesses], int(exact(spread))
+        for core in self.take("cores"):
             total = sum(sign * item(scores, i) for sign, i in zip(signs, listed(core, len(signs))))
-            need(total >= exact(spread), "the witnesses of a core are too close")
-            cores.append(frozenset().union(*(changed[i] for i in core)))
-        self.hitting(cores, self.weights({}), Fraction(typed(count, int) + 1))
-        size = math.ldexp(int(spread) * signs[-1], -self.space.k)
+            need(total >= least, "the witnesses of a core are too close")
+            cores.append(frozenset().union(*(self.differing(row, witnesses[i]) for i in core)))
+        self.hitting(cores, self.weights({}), Fraction(typed(features, int) + 1))
         words = {"both": "in a range shorter than", "lower": "above", "upper": "below"}[sides]
-        return (
-            PROVEN,
-            f"no {count} features of {say_input(row)} keep the score of {name} {words} {size:.9g} (on the grid)",
-        )
+        words += f" {self.space.real(least * signs[-1]):.9g} (on the grid)"
+        return f"no {features} features of {say_input(row)} keep the score of {name} {words}"
 
-    def kind_complete(self) -> tuple[int, str]:
-        _, row, goal, shape, terms = fields(self.claim, "kind row goal shape terms")
+    def kind_complete(self, row: Any, goal: Any, shape: Any, terms: Any) -> str:
         space, point, witnesses = self.space, self.space.point(row), self.inputs("witnesses", row)
         goal, boxes = space.goal(goal, row), [space.box(t) for t in typed(terms, list)]
         stack: list[tuple[Box, list[tuple[int, int]]]] = [(space.box({}), [])]  # inside the box, but inside no cut
@@ -730,14 +692,12 @@ class Claim:
 
         def without(v: Variable, own: int, cell: int) -> list[int]:
             """The largest sets of cells, of this shape, that hold the row's cell and not the witness's."""
-            if shape == "literals":
+            if shape == "literals" or cell < len(v.low) <= own:
                 return [literal for literal in v.literals(1 << own) if not literal >> cell & 1]
-            if cell < len(v.low) <= own:
-                return [1 << own]
             beyond = 1 << cell if cell >= len(v.low) else span(0, cell + 1) if cell < own else span(cell, len(v.low))
             return [v.full & ~beyond]
 
-        for tag, index in typed(self.evidence["cover"], list):
+        for tag, index in self.take("cover"):
             need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
             box, barred = stack.pop()
             if tag == "listed":
@@ -750,165 +710,122 @@ class Claim:
         need(not stack, "the cover leaves a branch open")
         words = "; or ".join(map(say_term, terms)) or "nothing"
         words += " (a missing number is held as missing, or is free)" * (None in row.values())
-        return PROVEN, f"every explanation ({shape}) of why, for {say_input(row)}, {goal.words} lies within: {words}"
+        return f"every explanation ({shape}) of why, for {say_input(row)}, {goal.words} lies within: {words}"
 
-    def kind_contrast(self) -> tuple[int, str]:
-        _, row, goal, aim, fixed, metric, weights, least = fields(
-            self.claim, "kind row goal aim fixed metric weights least"
-        )
-        space, point, weights = self.space, self.space.point(row), self.weights(weights)
+    def kind_contrast(self, row: Any, goal: Any, aim: Any, fixed: Any, metric: Any, weights: Any, least: Any) -> str:
+        space, point, weight, leave = self.space, self.space.point(row), self.weights(weights), aim == "leave"
         need(aim in ("leave", "reach") and metric in ("features", "distance"), "the aim or the metric is unknown")
-        goal, held = (
-            space.goal(goal, row if aim == "leave" else None),
-            {space.index[name] for name in typed(fixed, list)},
-        )
+        goal, held = space.goal(goal, row if leave else None), {space.index[name] for name in typed(fixed, list)}
 
         def cost(i: int, new: Any) -> Fraction:
             old = row[space.variables[i].name]
             measured = metric == "distance" and space.variables[i].numeric and None not in (old, new)
-            return weights[i] * (abs(Fraction(new) - Fraction(old)) if measured else old != new)
+            return weight[i] * (abs(Fraction(new) - Fraction(old)) if measured else old != new)
 
-        costs = [
-            [
-                Fraction(0) if c == own else cost(i, v.low[c] if own < c < len(v.low) else x)
-                for c, x in enumerate(v.values)
-            ]
-            for i, (v, own) in enumerate(zip(space.variables, point))
-        ]
+        costs, box = [], [1 << point[i] if i in held else v.full for i, v in enumerate(space.variables)]
+        for i, (v, own) in enumerate(zip(space.variables, point)):  # each cell costs what its nearest value does
+            nearest = [*v.values[:own], row[v.name], *v.low[own + 1 :], *v.values[max(own + 1, len(v.low)) :]]
+            costs.append([cost(i, x) for x in nearest])
         cheapest = cache(lambda i, cells: min(min(costs[i][first:end]) for first, end in runs(cells)))
         self.costs = None if least is None else (costs, exact(least, RATIO))
         far = self.costs and (lambda box: bool(sum(map(cheapest, range(len(box)), box)) >= Fraction(least)))
-        box, limited = [1 << point[i] if i in held else v.full for i, v in enumerate(space.variables)], goal.limited()
-        for terms, safe, _ in limited if aim == "leave" else ():
+        for terms, safe, _ in goal.limited() if leave else ():
             self.prove([terms], [safe], box, far)
-        if aim == "reach":
-            self.prove([negated(terms) for terms, _, _ in limited], [-sure - 1 for _, _, sure in limited], box, far)
-        words = "no change" + f" of {metric} below {float((least and Fraction(least)) or 0):.9g}" * (least is not None)
+        if not leave:  # every input that is near enough surely misses one of the limits
+            opposites = [tuple((-sign, side, o) for sign, side, o in terms) for terms, _, _ in goal.limited()]
+            self.prove(opposites, [-sure - 1 for _, _, sure in goal.limited()], box, far)
+        words = "no change" if least is None else f"no change of {metric} below {float(Fraction(least)):.9g}"
         words += f" to {say_input(row)}{f', with {say(fixed)} held,' * bool(fixed)} makes it"
-        words += f" {'true' if aim == 'reach' else 'false'} that {goal.words}"
+        words += f" {'false' if leave else 'true'} that {goal.words}"
         for x in self.inputs("witnesses", row):
             moved = {name: x[name] for name in row if x[name] != row[name]}
             need(not moved.keys() & set(fixed), "the witness changes a feature that is held")
-            need(self.breaks(goal, x, surely=aim == "leave") == (aim == "leave"), "the witness misses the aim")
-            words += (
-                f"; {say_input(moved)} does, at {float(sum(cost(space.index[n], v) for n, v in moved.items())):.9g}"
-            )
-        return PROVEN, words + f" (weights {say_input(self.claim['weights'])})" * bool(self.claim["weights"])
+            need(self.breaks(goal, x, surely=leave) == leave, "the witness misses the aim")
+            words += f"; {say_input(moved)} does, at {float(sum(cost(space.index[n], x[n]) for n in moved)):.9g}"
+        return words + f" (weights {say_input(weights)})" * bool(weights)
 
-    def pair(self, term: Any, vary: Any) -> tuple[Box, list[tuple[Input, Input]], str]:
+    def pair(self, term: Any, vary: Any, verb: str = "changing") -> tuple[Box, list[tuple[Input, Input]], str]:
         """The box of pairs of inputs that satisfy the term and differ only in `vary`, and the witnesses among them."""
         box, witnesses = self.space.box(term), self.inputs("witnesses")
         self.twins = {self.space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
+        self.pairs = {typed(a, int): typed(b, int) for a, b in self.take("pairs")}
         need(len(self.twins) == len(vary) and (vary or len(self.space.models) == 2), "the pair is malformed")
         pairs = list(zip(witnesses[::2], witnesses[1::2], strict=True))
         for x, y in pairs:
             need(not self.space.outside(term, x) + self.space.outside(term, y), "a witness is outside the term")
             need(all(x[name] == y[name] or name in vary for name in x), "a pair differs in a feature that is held")
-        words = ["going to the previous model"] * (len(self.space.models) - 1) + [f"changing {say(vary)}"] * bool(vary)
+        words = ["going to the previous model"] * (len(self.space.models) - 1) + [f"{verb} {say(vary)}"] * bool(vary)
         return box + [box[v] for v in self.twins], pairs, f"for {say_term(term)}, {' and '.join(words)}"
 
-    def kind_difference(self) -> tuple[int, str]:
-        keys = "kind term vary rising outputs directions ceilings at_most"
-        _, term, vary, rising, outputs, directions, ceilings, at_most = fields(self.claim, keys)
-        space, (box, pairs, words), (a, b) = self.space, self.pair(term, vary), listed(outputs, 2)
-        name, _ = say(item(space.model(0).names, a)), item(space.model(1).names, b)
-        alone = len(space.models) == 1
-        need(directions in (["up"], ["down"], ["up", "down"]) and (not alone or a == b), "the difference is malformed")
+    def rising(self, box: Box, pairs: list[tuple[Input, Input]], neighbours: bool) -> list[Box]:
+        """Boxes that cover the pairs in which the twin has the higher cell. For a limit of 0, neighbours are enough."""
+        (i,) = listed(list(self.twins), 1)
+        v, cells = self.space.variables[i], range(*next(runs(box[i] & span(0, self.space.variables[i].present))))
+        need(v.numeric or (v.boolean and v.values[:2] != [True, False]), "the feature has no order")
+        need(all(x[v.name] < y[v.name] for x, y in pairs), "a pair does not rise")
+
+        def halves(first: int, end: int) -> list[tuple[int, int]]:
+            mid = (first + end) // 2
+            return [(span(first, mid), span(mid, end)), *halves(first, mid), *halves(mid, end)] if first < mid else []
+
+        blocks = [(1 << a, 1 << b) for a, b in pairwise(cells)] if neighbours else halves(cells.start, cells.stop)
+        return [[*box[:i], low, *box[i + 1 : -1], high] for low, high in blocks]
+
+    def kind_difference(self, term: Any, vary: Any, rising: Any, outputs: Any, **limits: Any) -> str:
+        space, (box, pairs, words) = self.space, self.pair(term, vary, "raising" if typed(rising, bool) else "changing")
+        (a, b), (directions, ceilings, at_most) = listed(outputs, 2), fields(limits, "directions ceilings at_most")
+        name, _, alone = say(item(space.model(0).names, a)), item(space.model(1).names, b), len(space.models) == 1
+        need(directions in (["up"], ["down"], ["up", "down"]) and (a == b if alone else not rising), "it is malformed")
         sums = [((-s, 0, a), (s, 1, b)) for s in ({"up": 1, "down": -1}[d] for d in directions)]
         ceilings = [None if c is None else int(exact(c)) for c in listed(ceilings, len(sums))]
-        if typed(rising, bool):  # the second input has the larger value
-            (i,), _ = listed(list(self.twins), 1), need(alone, "only one model can be monotone")
-            v = space.variables[i]
-            cells = list(range(*next(runs(box[i] & span(0, v.present)), (0, 0))))
-            need(
-                (v.numeric or v.values[: v.present] in ([False], [True], [False, True])) and cells, "there is no order"
-            )
-            need(v.numeric or v.boolean, "there is no order")
-            need(
-                all(None not in (x[v.name], y[v.name]) and x[v.name] < y[v.name] for x, y in pairs),
-                "a pair does not rise",
-            )
-            words = words.replace("changing", "raising") if not term else f"for {say_term(term)}, raising {say(vary)}"
-        for terms, ceiling in ((terms, c) for terms, c in zip(sums, ceilings) if c is not None):
-            need(not alone or ceiling >= 0, "an input does not differ from itself")
-            for low, high in rising_blocks(cells, ceiling == 0) if rising else [(0, 0)]:
-                self.prove([terms], [ceiling], [*box[:i], low, *box[i + 1 : -1], high] if rising else box)
+        for terms, ceiling in zip(sums, ceilings):
+            need(not alone or (ceiling or 0) >= 0, "an input does not differ from itself")
+            boxes = self.rising(box, pairs, neighbours=ceiling == 0) if rising else [box]
+            for part in boxes if ceiling is not None else ():
+                self.prove([terms], [ceiling], part)
         worst = max(((space.value(terms, x, y), n) for terms in sums for n, (x, y) in enumerate(pairs)), default=None)
         top = None if None in ceilings else max(ceilings)
-        way = "either way" if len(sums) == 2 or (alone and not rising) else directions[0]
-        words += f" moves the score of {name} {way} by"
-        facts = [] if top is None else [f"at most {math.ldexp(top, -space.k):.9g}"]
-        if worst:
-            facts.append(f"{math.ldexp(worst[0], -space.k):.9g} from {' to '.join(map(say_input, pairs[worst[1]]))}")
+        facts = [] if top is None else [f"at most {space.real(top):.9g}"]
+        facts += [f"{space.real(worst[0]):.9g} from {' to '.join(map(say_input, pairs[worst[1]]))}"] if worst else []
         need(facts, "the claim is empty")
-        words += f" {', and by '.join(facts)} (on the grid{space.deviation((0, a), (1, b))})"
-        if at_most is None:
-            return (PROVEN if top is not None else UNDECIDED), words
-        limit, words = Fraction(real(at_most)) * Fraction(2) ** space.k, f"{words}; the limit is {at_most}"
-        if worst and worst[0] > limit + space.delta(0, a) + space.delta(1, b):
-            return REFUTED, words
-        return (PROVEN if top is not None and top <= limit else UNDECIDED), words
+        limit = math.inf if at_most is None else Fraction(real(at_most)) * Fraction(2) ** space.k
+        if top is None or top > limit:
+            self.status = REFUTED if worst and worst[0] > limit + space.delta(0, a) + space.delta(1, b) else UNDECIDED
+        way = "either way" if len(sums) == 2 or (alone and not rising) else directions[0]
+        words += f" moves the score of {name} {way} by {', and by '.join(facts)}"
+        return f"{words} (on the grid{space.deviation((0, a), (1, b))})" + f"; the limit is {at_most}" * (
+            limit != math.inf
+        )
 
-    def kind_same_decision(self) -> tuple[int, str]:
-        _, term, vary, outputs, cutoffs = fields(self.claim, "kind term vary outputs cutoffs")
-        space, (box, _, words) = self.space, self.pair(term, vary)
+    def kind_same_decision(self, term: Any, vary: Any, outputs: Any, cutoffs: Any) -> str:
+        space, (box, pairs, words), classes = self.space, self.pair(term, vary), self.space.model(0).classes
+        need(not pairs, "this claim takes no witness")
         if cutoffs is None:  # the first of the largest scores wins
-            classes = space.model(0).classes
-            alike = classes == space.model(1).classes and len(space.model(0).names) == len(space.model(1).names)
-            need(outputs is None and alike and len(classes) == len(space.model(0).names) > 1, "the classes differ")
+            alike = all(m.classes == classes and len(m.names) == len(classes) > 1 for m in space.models)
+            need(outputs is None and alike, "the classes differ")
             for a, b in permutations(range(len(classes)), 2):
                 wins = [(s, c, r) for s, c in enumerate((a, b)) for r in range(len(classes)) if r != c]
                 sums: list[Sum] = [((1, s, c), (-1, s, r)) for s, c, r in wins]
                 sums.append(((1, 0, a), (-1, 0, b), (1, 1, b), (-1, 1, a)))  # implied by the others
                 self.prove(sums, [*(0 if r < c else -1 for _, c, r in wins), 0], box)
-            return PROVEN, f"{words} never changes the class (on the grid; the library may deviate by its allowance)"
-        sides = [(s, item(list(range(len(space.model(s).names))), o)) for s, o in enumerate(listed(outputs, 2))]
+            return f"{words} never changes the class (on the grid; the library may deviate by its allowance)"
+        names = [say(item(space.model(s).names, o)) for s, o in enumerate(listed(outputs, 2))]
         ends = [space.model(s).inverse(Fraction(real(y)))[1] for s, y in enumerate(listed(cutoffs, 2))]
         cuts = [math.floor(end * Fraction(2) ** space.k) for end in ends]
-        for high, low in permutations(sides):
-            up, down = (1, *high), (-1, *low)
-            self.prove(
-                [(up,), (down,), (up, down)], [cuts[high[0]], -cuts[low[0]] - 1, cuts[high[0]] - cuts[low[0]]], box
-            )
-        names = [say(space.model(s).names[o]) for s, o in sides]
+        for high, low in permutations((0, 1)):
+            up, down = (1, high, outputs[high]), (-1, low, outputs[low])
+            self.prove([(up,), (down,), (up, down)], [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]], box)
         words += f" never changes whether {names[0]} is above {cutoffs[0]} ({names[1]} above {cutoffs[1]})"
-        return PROVEN, f"{words} (on the grid{space.deviation(*sides)})"
+        return f"{words} (on the grid{space.deviation(*enumerate(outputs))})"
 
-    def kind_changed_decision(self) -> tuple[int, str]:
-        _, term, vary, goals = fields(self.claim, "kind term vary goals")
-        (_, pairs, words), (first, second) = self.pair(term, vary), listed(goals, 2)
-        (pair,), sides = listed(pairs, 1), [self.space.goal(goal, side=side) for side, goal in enumerate(goals)]
-        comparable = (first["cutoff"] is None) == (second["cutoff"] is None) and first["class"] != second["class"]
-        need(
-            comparable and (first["cutoff"] is not None or self.space.model(0).classes == self.space.model(1).classes),
-            "the decisions do not differ",
-        )
-        need(
-            all(self.space.value(t, *pair) <= safe for g in sides for t, safe, _ in g.limited()), "a decision is unsure"
-        )
-        return REFUTED, f"{words} changes the decision: " + "; ".join(
-            f"for {say_input(x)}, {g.words}" for x, g in zip(pair, sides)
-        )
-
-
-PAIR_KINDS = ("difference", "same_decision", "changed_decision")
-RATIO = r"\d{1,700}(/[1-9]\d{0,700})?"
-
-
-def negated(terms: Sum) -> Sum:
-    return tuple((-sign, side, output) for sign, side, output in terms)
-
-
-def rising_blocks(cells: list[int], adjacent: bool) -> list[tuple[int, int]]:
-    """Products of runs that cover every pair of a lower and a higher cell. For a limit of 0, neighbours are enough."""
-    if adjacent or len(cells) < 2:
-        return [(1 << a, 1 << b) for a, b in pairwise(cells)]
-    low, high = cells[: len(cells) // 2], cells[len(cells) // 2 :]
-    return [
-        (span(low[0], high[0]), span(high[0], high[-1] + 1)),
-        *rising_blocks(low, False),
-        *rising_blocks(high, False),
-    ]
+    def kind_changed_decision(self, term: Any, vary: Any, goals: Any) -> str:
+        space, (_, pairs, words), (a, b), self.status = self.space, self.pair(term, vary), listed(goals, 2), REFUTED
+        (pair,), sides = listed(pairs, 1), [space.goal(goal, side=side) for side, goal in enumerate(goals)]
+        by_class = a["cutoff"] is None and b["cutoff"] is None and space.model(0).classes == space.model(1).classes
+        need(a["class"] != b["class"] and (by_class or None not in (a["cutoff"], b["cutoff"])), "the decisions agree")
+        need(all(space.value(t, *pair) <= safe for g in sides for t, safe, _ in g.limited()), "a decision is unsure")
+        outcomes = [f"for {say_input(x)}, {goal.words}" for x, goal in zip(pair, sides)]
+        return f"{words} changes the decision: {'; '.join(outcomes)}"
 
 
 # Sentences
@@ -933,9 +850,8 @@ def say_range(low: Any, high: Any) -> str:
     def end(x: float, way: float, strict: str, closed: str) -> str:
         return min(f"{closed} {say(float(x))}", f"{strict} {say(math.nextafter(x, way * math.inf))}", key=len)
 
-    ends = [
-        end(x, *words) for x, *words in ((low, -1, "above", "at least"), (high, 1, "below", "at most")) if x is not None
-    ]
+    sides = ((low, -1, "above", "at least"), (high, 1, "below", "at most"))
+    ends = [end(x, way, strict, closed) for x, way, strict, closed in sides if x is not None]
     return say(float(low)) if low == high is not None else " and ".join(ends) or "a number"
 
 
@@ -958,17 +874,8 @@ def say_domain(domain: Any) -> str:
 
 # Files
 
-FAULTS = (
-    Invalid,
-    ArithmeticError,
-    LookupError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    RuntimeError,
-    OSError,
-    MemoryError,
-)
+MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, StopIteration)
+FAULTS = (Invalid, *MALFORMED, RuntimeError, OSError, MemoryError)
 
 
 class Checker:
@@ -985,10 +892,8 @@ class Checker:
             if digest not in self.models and path.is_file() and path.stat().st_size <= MOST_BYTES:
                 data = path.read_bytes()
                 if hashlib.sha256(data).hexdigest() == digest:
-                    self.models[digest] = Model(read_json(path)[0])
-        need(
-            digest in self.models, f"no model.json with the SHA-256 {digest} is beside it, or in the two folders above"
-        )
+                    self.models[digest] = Model(*read_json(path))
+        need(digest in self.models, f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
         return self.models[digest]
 
     def check(self, path: Path) -> Claim:
@@ -1002,9 +907,7 @@ class Checker:
             if not self.space or self.space[0] != key:
                 self.space = key, Space([self.model(digest, path) for digest in digests], domain)
             need(typed(k, int) == self.space[1].k, "the grid is not the model's")
-            established = Claim(self.space[1], claim, evidence)
-            established.models = digests  # type: ignore[attr-defined]
-            return established
+            return Claim(self.space[1], claim, evidence)
         except FAULTS as fault:
             raise Invalid(str(fault) if type(fault) is Invalid else f"it is malformed ({fault!r:.120})") from None
 

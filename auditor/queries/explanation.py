@@ -12,6 +12,7 @@ from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
 from auditor.model.variable import run_of
+from auditor.queries import display
 from auditor.queries.context import Context
 from auditor.queries.evaluate import peaks_evidence
 from auditor.queries.guarantee import Outcome, outcome
@@ -148,6 +149,9 @@ class Explanation:
         """A row of report.json, without `row` and `certificate`."""
         keys = "prediction interval bounds literals features minimal widest exact imprecision reduction codes decision reason"
         return {**{key: getattr(self, key) for key in keys.split()}, "units": self._outcome.units}
+
+    def _repr_html_(self) -> str:
+        return display.explanation(self.to_json())
 
     def __repr__(self) -> str:
         return f"<Explanation: {self.term} → {list(self.bounds)}>"

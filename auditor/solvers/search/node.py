@@ -1,6 +1,6 @@
 """One node of the search: its box, the mask of the leaves that the box reaches, and its bound.
 
-This file, descent.py and joint.py carry the truth. branch.py, climb.py and the guesses in growth.py can change only speed.
+This file, descent.py and joint.py carry the truth. branch.py, climb.py and growth.py's guesses change only speed.
 """
 
 from __future__ import annotations
