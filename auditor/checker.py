@@ -642,10 +642,11 @@ class Claim:
     def differing(self, row: Input, x: Input) -> frozenset[int]:
         return frozenset(v for v, (a, b) in enumerate(zip(self.space.point(row), self.space.point(x))) if a != b)
 
-    def hitting(self, cores: list[frozenset[int]], weights: list[Fraction], least: Fraction) -> None:
+    @staticmethod
+    def hitting(cover: Any, cores: list[frozenset[int]], weights: list[Fraction], least: Fraction) -> None:
         """Establish that every set of variables that meets all the cores weighs at least `least`."""
         unit, stack = math.lcm(*(w.denominator for w in weights)), [(frozenset[int](), frozenset[int]())]
-        for tag, first, second in self.take("cover"):
+        for tag, first, second in cover:
             need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
             chosen, barred = stack.pop()
             if tag == "branch":  # the set holds a first variable of this core, in the order given
@@ -665,7 +666,8 @@ class Claim:
     def kind_needs(self, row: Any, goal: Any, weights: Any, least: Any) -> str:
         witnesses, goal = self.inputs("witnesses", typed(row, dict)), self.space.goal(goal, row)
         need(all(self.breaks(goal, x, surely=True) for x in witnesses), "a witness does not break the limits")
-        self.hitting([self.differing(row, x) for x in witnesses], self.weights(weights), exact(least, RATIO))
+        cores = [self.differing(row, x) for x in witnesses]
+        self.hitting(self.take("cover"), cores, self.weights(weights), exact(least, RATIO))
         words = f"every explanation of why, for {say_input(row)}, {goal.words}"
         heavy = f"weighs at least {least}, with the weights {say_input(weights)}"
         return f"{words} {heavy if weights else f'has {least} features or more'}"
@@ -678,7 +680,7 @@ class Claim:
             total = sum(sign * item(scores, i) for sign, i in zip(signs, listed(core, len(signs))))
             need(total >= least, "the witnesses of a core are too close")
             cores.append(frozenset().union(*(self.differing(row, witnesses[i]) for i in core)))
-        self.hitting(cores, self.weights({}), Fraction(typed(features, int) + 1))
+        self.hitting(self.take("cover"), cores, self.weights({}), Fraction(typed(features, int) + 1))
         words = {"both": "in a range shorter than", "lower": "above", "upper": "below"}[sides]
         words += f" {self.space.real(least * signs[-1]):.9g} (on the grid)"
         return f"no {features} features of {say_input(row)} keep the score of {name} {words}"

@@ -74,11 +74,10 @@ def test_hitting_sets_are_those_of_brute_force(seed):
     least = min(sets.weight(s) for s in range(1 << 10) if all(s & core for core in sets.cores))
     found, (used, steps) = sets.below(least + 1, Budget()), sets.below(least, Budget()).written()
     assert sets.weight(found) == least and all(found & core for core in sets.cores)
-    replay = object.__new__(checker.Claim)
-    replay.evidence, cores = {"cover": steps}, [frozenset(v for v in range(10) if sets.cores[c] >> v & 1) for c in used]
-    replay.hitting(cores, list(map(Fraction, weights)), Fraction(least))
+    cores = [frozenset(v for v in range(10) if sets.cores[c] >> v & 1) for c in used]
+    checker.Claim.hitting(steps, cores, list(map(Fraction, weights)), Fraction(least))
     with pytest.raises(checker.Invalid):
-        replay.hitting(cores, list(map(Fraction, weights)), Fraction(least + 1))
+        checker.Claim.hitting(steps, cores, list(map(Fraction, weights)), Fraction(least + 1))
 
 
 @pytest.mark.parametrize("seed", range(30))
