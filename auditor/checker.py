@@ -128,7 +128,8 @@ class Model:
         need(len(self.features) == len(features), "the model lists a feature twice")
         self.names, self.base = [o["name"] for o in outputs], [real(o["base"]) for o in outputs]
         self.link, self.scale, self.slack = link["name"], Fraction(real(link["scale"])), Fraction(real(adding["slack"]))
-        self.roundoff, self.extra = ROUNDOFF[adding["precision"]], typed(adding["extra_operations"], int)
+        self.roundoff: Fraction = ROUNDOFF[adding["precision"]]
+        self.extra = typed(adding["extra_operations"], int)
         need(self.link in LINKS and self.scale > 0 and min(self.slack, self.extra) >= 0, "the model's sum is malformed")
         need(self.link != "identity" or self.scale == 1, "the identity link takes no scale")
         self.trees = [self.tree(typed(tree["nodes"], list)) for tree in trees]
@@ -171,7 +172,7 @@ class Model:
 
     def link_error(self, y: Fraction) -> Fraction:
         floor = 1 if self.link in ("sigmoid", "softplus", "softmax") else Fraction(1, 2**100)
-        return (self.link != "identity") * 16 * (self.roundoff or ROUNDOFF["float64"]) * (abs(y) + floor)
+        return Fraction(16 * (self.link != "identity")) * (self.roundoff or ROUNDOFF["float64"]) * (abs(y) + floor)
 
     def inverse(self, y: Fraction) -> list[Fraction]:
         """An interval that holds the score whose prediction is y; ±2^200 where there is none."""
@@ -195,7 +196,7 @@ def on_grid(x: float, k: int) -> int:
 
 
 def goes_yes(split: list[Any], x: Any) -> bool:
-    return split[2] if x is None else x <= split[1] if type(split[1]) is float else x in split[1]  # type: ignore[no-any-return]
+    return split[2] if x is None else x <= split[1] if type(split[1]) is float else x in split[1]
 
 
 # The domain
@@ -335,7 +336,7 @@ class Table:
             for first, end in runs(cells):
                 flips[first] ^= leaves
                 flips[end] ^= leaves
-        return list(accumulate(flips, lambda a, b: a ^ b if b else a))
+        return list(accumulate(flips, lambda a, b: a ^ b if b else a, initial=0))[1:]
 
     def _block(self, v: int, first: int, width: int) -> int:
         half = width // 2

@@ -20,7 +20,7 @@ ANY_KIND = [
     ("format", "treeproof-model", "format or its version"),
     ("version", 2, "format or its version"),
     ("version", True, "not of type int"),
-    ("note", "approved", "unexpected keyword"),
+    ("note", "approved", "expected the keys|unexpected keyword"),
     ("grid", 43, "grid is not the model's"),
     ("models", [], "one model or two"),
     ("models.0", "0" * 64, "no model.json"),
@@ -30,7 +30,7 @@ ANY_KIND = [
     ("domain.1.other", True, "rejects a category"),
     ("domain.1.categories.1", "retired", "wrong label"),
     ("claim.kind", "fair", "kind of claim is unknown"),
-    ("claim.note", "approved", "unexpected keyword"),
+    ("claim.note", "approved", "expected the keys|unexpected keyword"),
     ("evidence.note", "approved", "more evidence"),
     ("evidence", {}, ""),
 ]
