@@ -143,7 +143,7 @@ def test_the_source_file_and_z3(original, tmp_path):
     for path, status in ((original, 1), (original / ROW(0), 0)):
         assert verify(path, model=source).exit_status == status
         assert verify(path, model=tmp_path / "other.json").exit_status == 4
-    assert "Z3 confirmed 18 of 18" in verify(original, z3=True).messages[-1]
+    assert "Z3 confirmed 20 of 20" in verify(original, z3=True).messages[-1]
     assert verify(original / LOW, z3=True, timeout=0).status == "undecided"
 
 

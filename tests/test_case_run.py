@@ -24,7 +24,7 @@ def run(case, out=None, **options):
 @pytest.mark.parametrize("solver", ["search", "z3"])
 def test_the_loan_case(tmp_path, solver):
     report = run(CASES / "loan", tmp_path / "out", solver=solver)
-    assert [check["status"] for check in report.checks] == ["proven", "proven", "waived"]
+    assert [check["status"] for check in report.checks] == ["proven", "proven", "waived", *["proven"] * 4]
     rows = list(report.rows(0))
     assert rows == read(tmp_path / "out/report.json")["checks"][0]["rows"]
     assert rows[0]["literals"] == ["2000 < income ≤ 3000", "status is not unemployed"]
@@ -176,7 +176,8 @@ def test_a_log_that_differs_stops_the_run(tmp_path):
 def test_a_previous_model_with_other_features(tmp_path):
     text = HEAD.replace("loan.json", "{file: loan.json, previous: old.json}") + "features: {applicant: {min: 0}}\n"
     case = loan_case(tmp_path, text + EXPLAIN, "7,2200,self-employed,1\n")
-    old = {"features": [{"name": "applicant", "type": "numeric"}], "trees": [{"nodes": [["applicant", 5], 0, 1]}]}
+    features = [{"name": name, "type": "numeric"} for name in ("applicant", "income")]
+    old = {"features": features, "trees": [{"nodes": [["applicant", 5], 0, 1]}]}
     (tmp_path / "old.json").write_text(json.dumps(read(tmp_path / "loan.json") | old))
     report = run(case)
     assert (report.status, report.summary["previous"]["trees"]) == ("proven", 1)

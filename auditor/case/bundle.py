@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from auditor.case.case import Case
 from auditor.case.checks.base import Check, Json
+from auditor.case.facts import reasons, redacted
 from auditor.case.journal import Journal
 from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import Pairs, seal, sha256_of, streamed
@@ -25,13 +25,13 @@ def resolved(case: Case, checks: list[Check]) -> Json:
         for about, space in case.spaces.items()
     }
     head = {"format": "treeproof-resolved-case", "version": 1, "name": case.name}
-    return {**head, "spaces": spaces, "checks": [check.resolved() for check in checks]}
+    return {**head, "redacted": case.redact_rows, "spaces": spaces, "checks": [check.resolved() for check in checks]}
 
 
 def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Json) -> Report:
     """`subject` is the part of the report that was known before any check ran."""
     hashes: dict[str, str] = {}
-    reasons: set[str | None] = set()
+    unfinished: set[str | None] = set()
 
     def write(name: str, pieces: Iterable[bytes]) -> None:
         write_whole(journal.bundle / name, pieces)
@@ -43,7 +43,8 @@ def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Jso
             if (facts := journal.facts((position, task))) is None:
                 facts = case.rows["model"].heading(task) if check.per_row else {}
                 facts |= check.unanswered("interrupted", words.REASONS["interrupted"])
-            reasons.add(facts.get("reason"))
+                facts = redacted(facts) if check.redacted else facts
+            unfinished.update(reasons(facts))
             yield facts
 
     for role, model in case.models.items():
@@ -54,7 +55,9 @@ def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Jso
 
     verdicts = [check.verdict(results(position)) for position, check in enumerate(checks)]
     summary = {"format": "treeproof-report", "version": 1, "name": case.name, **_overall(verdicts)}
-    summary |= {"timed_out": "timeout" in reasons, "interrupted": "interrupted" in reasons}
+    summary |= {"timed_out": "timeout" in unfinished, "interrupted": "interrupted" in unfinished}
+    lost = [check.name for check in checks if check.redacted]
+    summary |= {"redacted": case.redact_rows, "redaction": words.redaction(lost) if case.redact_rows else None}
     report = Report(journal.bundle, {**summary, **subject, "checks": verdicts})
     in_full = [v | {"rows": results(i)} if checks[i].per_row else v for i, v in enumerate(verdicts)]
     write("report.json", streamed(report.summary | {"checks": in_full}))
@@ -73,8 +76,14 @@ def _with_rows(case: Case, checks: list[Check]) -> Json:
     document = resolved(case, checks)
     for entry, check in zip(document["checks"], checks):
         entry |= {"waiver": check.waiver, "rows": None if check.rows is None else map(int, check.rows)}
-    selected: Any = np.unique(np.concatenate([np.zeros(0, int), *(c.rows for c in checks if c.rows is not None)]))
-    return document | {"rows": Pairs((str(n), case.rows["model"].heading(int(n))["values"]) for n in selected)}
+
+    def values(about: str, users: Iterable[Check]) -> Pairs:
+        numbers = [check.rows for check in users if check.rows is not None and not check.redacted]
+        selected = np.unique(np.concatenate([np.zeros(0, int), *numbers]))
+        return Pairs((str(n), case.rows[about].heading(int(n))["values"]) for n in selected)
+
+    others = {about: [c for c in checks if about in c.reads] for about in case.models if about != "model"}
+    return document | {"rows": values("model", checks), "other_rows": {a: values(a, c) for a, c in others.items()}}
 
 
 def _overall(verdicts: list[Json]) -> Json:

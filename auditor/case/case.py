@@ -16,6 +16,7 @@ from auditor.errors import InputError, at
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.importers.parity import check_logged, check_parity
+from auditor.model.joint import joint_space
 from auditor.model.model import Model
 from auditor.model.space import Space
 from auditor.report.subject import describe_model
@@ -24,19 +25,24 @@ IMPORT_OPTIONS = ("all_trees", "missing", "categories")
 
 
 class Case:
-    """`spaces` and `rows` have the key `model` and, if the case names a previous model, `previous` and `pair`."""
+    """`spaces` and `rows` have the key `model` and, if the case names a previous model, `previous` and `pair`.
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    `add_model` adds further keys. `models` has them all but `pair`, and each is the name of a file in the bundle.
+    """
+
+    def __init__(self, path: str | PathLike[str], document: Document | None = None) -> None:
         self.path = Path(path) / "case.yaml" if Path(path).is_dir() else Path(path)
-        self.document = Document.read(self.path)
+        self.document = document or Document.read(self.path)
         content = self.document.content
         self.name: str = content.get("name", self.path.stem)
         self.defaults: dict[str, Any] = content.get("defaults") or {}
+        self.redact_rows: bool = content.get("redact_rows", False)
         self._entries = {"model": _spelled_out(content["model"], "file")}
         if "previous" in self._entries["model"]:
             self._entries["previous"] = _spelled_out(self._entries["model"]["previous"], "file")
-        self.models = {role: self._model(role) for role in self._entries}
+        self._imported = {role: self._model(role) for role in self._entries}
         self.spaces = self._spaces(content.get("features") or {})
+        self.models = {role: self.spaces[role].model for role in self._entries}  # a previous model may be renamed
         self._data = _spelled_out(content.get("data", {}), "file")
         self._logged = _spelled_out(self._data.get("logged", {}), "column")
         self._tables = {about: self._table(space) for about, space in self.spaces.items() if self._data}
@@ -48,11 +54,26 @@ class Case:
             raise InputError("a file's name cannot hold a null character")
         return self.path.parent / name.replace("\\", "/")
 
+    def add_model(self, name: str) -> str:
+        """Load a model that a guarantee reads, with its own view of the rows. Returns its key."""
+        model = load_model(self.file(name))
+        if (about := f"model-{model.sha256[:12]}") not in self.spaces:
+            self.models[about], self.spaces[about] = model, Space(model)
+            with at(f"for {name}"):
+                self.rows[about] = self._rows(self.spaces[about], self._table(self.spaces[about]))
+        return about
+
+    def place(self, row: int) -> str:
+        """A row's name in messages."""
+        return f"{self.file(self._data['file'])}: {self._tables['model'].place(row)}"
+
     def _model(self, role: str) -> Model:
         entry, keys = self._entries[role], ("model",) if role == "model" else ("model", "previous")
         with self.document.at(*keys, "file"):
             if role == "previous" and "previous" in entry:
                 raise InputError("a previous model has no `previous` of its own")
+            if role == "model" and "rename" in entry:
+                raise InputError("`rename` gives a previous model's features new names, so it goes under `previous`")
             file = self.file(entry["file"])
             model = load_model(file, **{key: entry[key] for key in IMPORT_OPTIONS if key in entry})
         with self.document.at(*keys, "sha256"):
@@ -61,9 +82,10 @@ class Case:
         return model
 
     def _spaces(self, settings: dict[str, Any]) -> dict[str, Space]:
-        model, previous = self.models["model"], self.models.get("previous")
+        model, previous = self._imported["model"], self._imported.get("previous")
         try:
-            joint = Space(model, settings, previous)
+            rename = self._entries.get("previous", {}).get("rename")
+            joint = joint_space(model, previous, settings, rename) if previous else Space(model, settings)
         except InputError as error:
             culprit = [name for name in settings if f"feature {name!r}" in str(error)]
             with self.document.at(*["features", *culprit[:1]] if culprit else ["model"]):
@@ -71,7 +93,7 @@ class Case:
         if not previous:
             return {"model": joint}
         with self.document.at("features"):
-            alone = {role: Space(m, _own_settings(m, joint, settings)) for role, m in self.models.items()}
+            alone = {role: Space(m, _own_settings(m, joint, settings)) for role, m in zip(self._entries, joint.models)}
         return {**alone, "pair": joint}
 
     def _table(self, space: Space) -> Table:
@@ -98,7 +120,7 @@ class Case:
 
     def parity(self, role: str) -> dict[str, Any]:
         """Compare one model with its library, or with the log, on the whole table. A mismatch is an InputError."""
-        model, table = self.models[role], self._tables.get(role)
+        model, table = self._imported[role], self._tables.get(role)
         if table and self._logged and role == "model":
             column = self._logged["column"]
             with self.document.at("data", "logged"), at(self.file(self._data["file"])):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,7 +13,7 @@ import yaml
 from jsonschema.exceptions import ValidationError
 
 from auditor import schema
-from auditor.errors import InputError, at, unknown
+from auditor.errors import InputError, unknown
 
 MOST_BYTES, MOST_DEPTH, MOST_VALUES = 1 << 20, 32, 200_000  # values are counted with every alias expanded
 Keys = tuple[str | int, ...]
@@ -68,7 +69,17 @@ class Document:
 
     def at(self, *keys: str | int) -> AbstractContextManager[None]:
         """Put the file and the line of these keys in front of any InputError raised inside."""
-        return at(self._place(self._line(keys)))
+        return self._placed(keys)
+
+    @contextmanager
+    def _placed(self, keys: Keys) -> Iterator[None]:
+        """The innermost place stands."""
+        try:
+            yield
+        except InputError as error:
+            if str(error).startswith(f"{self._name}, line "):
+                raise
+            raise self._error(keys, str(error)) from None
 
     def _line(self, keys: Keys) -> int:
         return next((self._lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self._lines), 1)
@@ -132,6 +143,16 @@ class Document:
             inner = rule.get("properties", {}).get(key.value, rule.get("additionalProperties"))
             own[key.value] = self._value(value, inner, (*keys, key.value), depth + 1)
         return merged | own
+
+
+class Flags(Document):
+    """A case that was given on the command line, and so has no lines to point to."""
+
+    def __init__(self, content: dict[str, Any]) -> None:
+        self.content = content
+
+    def at(self, *keys: str | int) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 def _plain(text: str, types: Any) -> Any:

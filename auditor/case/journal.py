@@ -85,6 +85,15 @@ class Journal:
             db.executemany("insert into files values (?, ?, ?, ?)", [(f.name, f.sha256, *task) for f, task in files])
             db.executemany("insert into results values (?, ?, ?, ?)", [(*d.task, d.facts, d.final) for d in batch])
 
+    def forget(self, position: int) -> None:
+        """Drop one check's results, and their files."""
+        names = list(self.certificates(position))
+        with self._db as db:
+            for table in ("results", "files"):
+                db.execute(f"delete from {table} where position = ?", [position])
+        for name in names:
+            (self.bundle / name).unlink()
+
     def facts(self, task: Task) -> dict[str, Any] | None:
         found = self._db.execute("select facts from results where position = ? and task = ?", task).fetchone()
         return json.loads(found[0]) if found else None

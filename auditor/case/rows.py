@@ -55,14 +55,16 @@ class Rows:
             values = None
         return {"row": number, "id": self._ids[number] if self._ids else None, "values": values}
 
-    def select(self, choice: Any) -> Ints:
-        """The numbers that a check's `rows` picks. Lying outside the domain never takes a row out."""
+    def select(self, choice: Any, term: Term | None = None) -> Ints:
+        """The numbers that a check's `rows` picks within `term`. Lying outside the domain never takes a row out."""
+        kept = np.ones(len(self), bool)
+        for name, values in term.parts.items() if term else ():
+            kept &= self._among(self.space.variables[self.space.index(name)], values)
         if isinstance(choice, list):
             if absent := set(choice).difference(self.numbers.tolist()):
                 raise InputError(f"row {min(absent)} is not among the case's {len(self):,} rows; rows count from 0")
-            picked = np.array(sorted(set(choice)), np.int64)
+            picked = self.numbers[kept & np.isin(self.numbers, choice)]
         else:
-            kept = np.ones(len(self), bool)
             for text in listed(choice.get("where")):
                 for v, values in parse_literal(text, self.space.variables):
                     kept &= self._among(v, values)

@@ -23,7 +23,7 @@ from auditor.evidence.manifest import compact, publish, require_replaceable
 from auditor.queries.guarantee import checked
 from auditor.report import Report
 from auditor.report.progress import Progress
-from auditor.solvers.budget import interruptible
+from auditor.solvers.budget import INTERRUPTED, interruptible
 
 
 def run_case(
@@ -57,18 +57,31 @@ def run_case(
         for position, check in enumerate(checks):
             with loaded.document.at("checks", position, check.kind):
                 check.prepare(local.bench)
-        planned = ((position, int(task)) for position, check in enumerate(checks) for task in check.plan())
-        tasks = (task for task in planned if journal.facts(task) is None) if len(journal) else planned
         with interruptible():
-            batches = pool.completed(job, local, tasks, journal.scratch, jobs, scheduler)
-            with shown.bar(sum(len(check.plan()) for check in checks), len(journal)) as advance, closing(batches):
-                for batch in batches:
-                    journal.record(batch)
-                    advance(len(batch))
+            _finish(job, local, journal, shown, jobs, scheduler)
             report = write_bundle(loaded, checks, journal, subject)
             publish(journal.bundle, folder)
         journal.needed = report.summary["interrupted"]
     return replace(report, folder=folder)
+
+
+def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: int, scheduler: str | None) -> None:
+    """Run the tasks that have no result, until no check asks for another round."""
+    again = True
+    while again:
+        planned = ((position, int(task)) for position, check in enumerate(job.checks) for task in check.plan())
+        tasks = (task for task in planned if journal.facts(task) is None) if len(journal) else planned
+        batches = pool.completed(job, local, tasks, journal.scratch, jobs, scheduler)
+        with shown.bar(sum(len(check.plan()) for check in job.checks), len(journal)) as advance, closing(batches):
+            for batch in batches:
+                journal.record(batch)
+                advance(len(batch))
+        again = False
+        for position, check in enumerate(job.checks):
+            results = filter(None, (journal.facts((position, int(task))) for task in check.plan()))
+            if not INTERRUPTED.is_set() and check.again(results):
+                journal.forget(position)
+                again = True
 
 
 def _subject(case: Case, solver: str) -> Json:

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from auditor.case.checks.base import Bench, Check, Result
+from auditor.case.checks.base import Bench, Check, Json
+from auditor.case.facts import filed, redacted
 from auditor.case.rows import Rows
 from auditor.errors import InputError, UndecidedError
 from auditor.evidence.certificate import Certificate
@@ -45,6 +46,17 @@ class Done(NamedTuple):
     final: bool  # false if Ctrl-C may have cut it short
 
 
+def answer(check: Check, number: int, bench: Bench) -> Json:
+    """One task's facts. A row that cannot be answered says why."""
+    try:
+        facts = check.run(number, bench)
+    except (InputError, UndecidedError) as error:
+        if isinstance(error, InputError) and not check.per_row:
+            raise InputError(f"check {check.name!r}: {error}") from None
+        facts = check.unanswered(getattr(error, "reason", "input"), str(error))
+    return (bench.rows["model"].heading(number) if check.per_row else {}) | facts
+
+
 class Worker:
     """Serves one thread. Without a `scratch` folder, certificates travel as bytes."""
 
@@ -67,18 +79,14 @@ class Worker:
 
     def _run(self, task: Task) -> Done:
         check, number = self.checks[task[0]], task[1]
-        try:
-            result = check.run(number, self.bench)
-        except (InputError, UndecidedError) as error:
-            if isinstance(error, InputError) and not check.per_row:
-                raise InputError(f"check {check.name!r}: {error}") from None
-            result = Result(check.unanswered(getattr(error, "reason", "input"), str(error)))
-        facts, files = (self.bench.rows["model"].heading(number) if check.per_row else {}) | result.facts, []
-        for key, certificate in result.certificates.items():
-            stem = f"{'row' if check.per_row else 'claim'}-{number}{f'-{key}' * (key != 'certificate')}"
-            facts[key] = certificate and f"{check.folder}/{stem}.json"
-            if certificate:
-                files.append(self._keep(facts[key], certificate))
+        facts, files = answer(check, number, self.bench), list[File]()
+
+        def keep(name: str, certificate: Certificate) -> str:
+            files.append(self._keep(name, certificate))
+            return name
+
+        stem = f"{check.folder}/{'row' if check.per_row else 'claim'}-{number}"
+        facts = redacted(facts) if check.redacted else filed(facts, stem, keep)
         return Done(task, compact(facts), files, not INTERRUPTED.is_set())
 
     def _keep(self, name: str, certificate: Certificate) -> File:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from auditor.cli import options
 from auditor.errors import InputError
 
 
@@ -17,12 +19,14 @@ from auditor.errors import InputError
     type=click.Choice(["smtlib", "dimacs"], case_sensitive=False),
     help="By default dimacs for a file ending in .cnf or .dimacs, and otherwise smtlib.",
 )
-@click.option("--where", multiple=True, metavar="LITERAL", help="Only inputs such as 'income > 2000'. Can be repeated.")
+@options.WHERE
 @click.option("--at-least", type=float, help="Ask for an input whose prediction may be below this.")
 @click.option("--at-most", type=float, help="Ask for an input whose prediction may be above this.")
-@click.option("--raw", is_flag=True, help="The limits are on the score, before the link.")
-@click.option("--output", help="Which of the model's outputs, by name or number.")
+@options.RAW
+@options.OUTPUT
 @click.option("-o", "--out", type=click.Path(path_type=Path), help="The file to write, instead of standard output.")
+@options.narrowing
+@options.importing
 def export(
     model: Path,
     language: str | None,
@@ -32,15 +36,14 @@ def export(
     raw: bool,
     output: str | None,
     out: Path | None,
+    **given: Any,
 ) -> None:
     """Write MODEL as SMT-LIB 2 or DIMACS, for another solver.
 
     SMT-LIB holds the whole model; with limits, `unsat` proves them. DIMACS holds the conditions and the trees' paths.
     """
     from auditor.evidence.files import write_whole
-    from auditor.importers import load_model
     from auditor.model.goal import within
-    from auditor.model.space import Space
     from auditor.queries.guarantee import limits_of
     from auditor.solvers.formula.export import dimacs, smtlib
 
@@ -48,7 +51,7 @@ def export(
     clauses_only = language == "dimacs" if language else out and out.suffix.lower() in (".cnf", ".dimacs")
     if limited and clauses_only:
         raise InputError("DIMACS has no arithmetic, so it takes no limits; use --format smtlib")
-    space = Space(load_model(model))
+    space = options.space_of(model, given)
     if out and out.exists() and out.samefile(model):
         raise InputError(f"{out}: this is the model itself; choose another file for -o")
     term, index = space.where(where), space.model.output(output)

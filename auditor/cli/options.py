@@ -14,7 +14,6 @@ from auditor.errors import InputError
 if TYPE_CHECKING:
     from auditor.evidence.certificate import Certificate
     from auditor.model.space import Space
-    from auditor.solvers.budget import Budget
 
 F = TypeVar("F", bound=Callable[..., Any])
 Given = Mapping[str, Any]
@@ -57,12 +56,19 @@ solving = together(
 )
 answering = together(
     click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON."),
-    click.option("--out", type=PATH, metavar="DIR", help="Save the certificate and the model in this folder."),
+    click.option("--out", type=PATH, metavar="DIR", help="Save the certificates and the model in this folder."),
 )
+asking = together(answering, narrowing, solving, importing, reading)
+WHERE = click.option(
+    "--where", multiple=True, metavar="LITERAL", help="Only inputs such as 'age > 30'. Can be repeated."
+)
+OUTPUT = click.option("--output", metavar="NAME", help="Which of the model's outputs, by name or number.")
+RAW = click.option("--raw", is_flag=True, help="The limits are on the score, before the link.")
+CUTOFF = click.option("--cutoff", type=float, metavar="C", help="For --decision; by default the model's own.")
 
 
 def import_options(given: Given) -> dict[str, Any]:
-    categories = _settings("--categories", given["categories"], "categories")
+    categories = settings("--categories", given["categories"], "categories")
     chosen = {
         "all_trees": given["all_trees"] or None,
         "missing": given["model_missing"],
@@ -75,23 +81,18 @@ def table_options(given: Given) -> dict[str, Any]:
     return {key: given[key] for key in ("missing", "decimal", "encoding", "sheet") if given[key]}
 
 
+def features_of(given: Given) -> dict[str, Any]:
+    features = settings("--feature", given["feature"], "features")
+    if given["no_missing"]:
+        features["*"] = {**features.get("*", {}), "missing": False}
+    return features
+
+
 def space_of(model: Path, given: Given) -> Space:
     from auditor.importers import load_model
     from auditor.model.space import Space
 
-    features = _settings("--feature", given["feature"], "features")
-    if given["no_missing"]:
-        features["*"] = {**features.get("*", {}), "missing": False}
-    return Space(load_model(model, **import_options(given)), features)
-
-
-def budget_of(given: Given) -> Budget:
-    """Its clock starts now."""
-    from auditor.queries.guarantee import checked
-    from auditor.solvers.budget import Budget
-
-    timeout, nodes = given["timeout"], given["nodes"]
-    return Budget(checked("--timeout", timeout, 0) if timeout is not None else 60 if nodes is None else None, nodes)
+    return Space(load_model(model, **import_options(given)), features_of(given))
 
 
 def save(certificate: Certificate, folder: Path, name: str) -> Path:
@@ -108,16 +109,16 @@ def show(lines: Iterable[str]) -> None:
     click.echo("\n".join(lines))
 
 
-def _settings(option: str, texts: Iterable[str], part: str) -> dict[str, Any]:
+def settings(option: str, texts: Iterable[str], part: str) -> dict[str, Any]:
     from auditor.case.document import Document
 
-    settings: dict[str, Any] = {}
+    merged: dict[str, Any] = {}
     for text in texts:
         quoted = f'"*"{text[1:]}' if text.startswith("*:") else text
-        if ":" not in text:
-            raise InputError(f"{option} {text!r}: write it as a line of a case file, with a colon after the name")
+        if ": " not in text:
+            raise InputError(f"{option} {text!r}: write it as a line of a case file: a name, a colon, a space, a value")
         found = Document(quoted, f"{option} {text!r}", part).content or {}
-        if twice := settings.keys() & found.keys():
+        if twice := merged.keys() & found.keys():
             raise InputError(f"{option} gives {min(twice)!r} twice; put its settings together")
-        settings |= found
-    return settings
+        merged |= found
+    return merged

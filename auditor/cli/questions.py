@@ -1,11 +1,8 @@
-"""audit explain and bounds: one question, without a case file."""
+"""audit explain, contrast and robust: a question about rows, without a case file."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,12 +10,10 @@ from auditor.cli import UNDECIDED, options
 from auditor.cli.options import PATH, Given
 from auditor.errors import InputError, at
 
-if TYPE_CHECKING:
-    from auditor.model.space import Space
-    from auditor.queries.context import Context
-
-_OUTPUT = click.option("--output", metavar="NAME", help="Which of the model's outputs, by name or number.")
-guaranteeing = options.together(
+_GUARANTEE = "within percent interval at_least at_most radius decision cutoff raw output"
+_ROW = click.option("--row", type=click.IntRange(0), required=True, metavar="N", help="Rows count from 0.")
+_WEIGHTS = click.option("--weights", multiple=True, metavar="'NAME: W'", help="What a feature costs; by default 1.")
+_guaranteeing = options.together(
     click.option("--within", type=float, metavar="W", help="Guarantee: the prediction ± W."),
     click.option("--percent", type=float, metavar="P", help="Guarantee: the prediction ± P%."),
     click.option("--interval", type=float, nargs=2, metavar="A B", help="Guarantee: from A to B."),
@@ -26,105 +21,108 @@ guaranteeing = options.together(
     click.option("--at-most", type=float, metavar="B", help="Guarantee: at most B."),
     click.option("--radius", type=float, metavar="R", help="Guarantee: the score ± R% of the leaf span."),
     click.option("--decision", is_flag=True, help="Guarantee: the same class, or the same side of the cut-off."),
-    click.option("--cutoff", type=float, metavar="C", help="For --decision; by default the model's own."),
-    click.option("--raw", is_flag=True, help="The limits are on the score, before the link."),
-    _OUTPUT,
+    options.CUTOFF,
+    options.RAW,
+    options.OUTPUT,
 )
+_files = options.together(click.argument("model", type=PATH), click.argument("rows", type=PATH))
+
+
+def _weights(given: Given) -> dict[str, Any]:
+    return {"weights": options.settings("--weights", given["weights"], "weights")} if given["weights"] else {}
 
 
 @click.command()
-@click.argument("model", type=PATH)
-@click.argument("rows", type=PATH)
-@click.option("--row", type=click.IntRange(0), required=True, metavar="N", help="Rows count from 0.")
-@guaranteeing
+@_files
+@_ROW
+@_guaranteeing
+@click.option("--quantiles", type=PATH, metavar="FILE", help="Guarantee: the row's interval in this quantile model.")
+@click.option("--between", type=float, nargs=2, metavar="A B", help="For --quantiles; by default 0.1 0.9.")
+@click.option("--reasons", type=click.IntRange(1), metavar="K", help="Guarantee: the tightest that K features give.")
+@click.option("--sides", type=click.Choice(["both", "lower", "upper"]), help="For --reasons; by default both.")
+@click.option("--minimum", is_flag=True, help="Find the fewest features, or the least total of --weights.")
+@_WEIGHTS
+@click.option("--alternatives", type=click.IntRange(1), metavar="N", help="Also list up to N explanations.")
+@click.option("--interactive", is_flag=True, help="Strike or pin literals and change the guarantee, at a prompt.")
 @click.option("--widen/--no-widen", default=True, help="With --no-widen, literals are only dropped.")
 @click.option("--start", multiple=True, metavar="LITERAL", help="Start from this term, which must explain the row.")
 @click.option("--keep", multiple=True, metavar="FEATURE", help="Try to drop this feature last.")
 @click.option("--drop", multiple=True, metavar="FEATURE", help="Try to drop this feature first.")
-@options.answering
-@options.narrowing
-@options.solving
-@options.importing
-@options.reading
-def explain(model: Path, rows: Path, row: int, **given: Any) -> int:
+@options.asking
+def explain(**given: Any) -> int:
     """Explain one row: which of its values guarantee its prediction.
 
     Give exactly one guarantee, as in: audit explain model.json rows.csv --row 7 --within 250
     """
-    from dataclasses import fields
-
-    import numpy as np
-
-    from auditor.case.rows import Rows
-    from auditor.case.tables import read_table
-    from auditor.queries import generate
-    from auditor.queries.guarantee import Guarantee
+    from auditor.cli.asking import Asking, chosen
     from auditor.report import terminal
-    from auditor.solvers.budget import interruptible
 
-    guarantee = Guarantee(**{f.name: given[f.name] for f in fields(Guarantee) if f.name in given})
-    space = options.space_of(model, given)
-    table = read_table(rows, space.features, groups=space.groups, keep_unseen=True, **options.table_options(given))
-    if row >= len(table):
-        raise InputError(f"{rows}: there is no row {row}; its rows count from 0 to {len(table) - 1}")
-    every, place = Rows(space, table.X, np.arange(len(table))), f"{rows}: {table.place(row)}"
-    with at(place):
-        point = space.point(every[row])
-    start = space.box(space.where(given["start"])) if given["start"] else None
-    rank, context = generate.ranks(space, given["keep"], given["drop"]), _context(space, given)
-    goal = guarantee.goal(context, point)
-    context.directions(goal)
-    budget = options.budget_of(given)
-    with interruptible(), at(place):
-        why = generate.explain(context, every[row], goal, budget, widen=given["widen"], start=start, rank=rank)
-    facts = every.heading(row) | why.to_json() | {"coverage": every.coverage(why.term)}
-    _answer(facts, why, f"row-{row}.json", terminal.explanation, space, given)
-    return 0 if why.minimal else UNDECIDED
+    choosing = chosen(given, "reasons sides minimum alternatives start keep drop") | _weights(given)
+    keys = chosen(given, _GUARANTEE) | choosing | {"widen": given["widen"]}
+    if given["quantiles"]:
+        keys["quantiles"] = {"model": str(given["quantiles"]), **chosen(given, "between")}
+    elif given["between"]:
+        raise InputError("--between belongs to --quantiles")
+    if given["interactive"] and (choosing or given["as_json"] or given["out"]):
+        raise InputError("--interactive takes only a guarantee and --no-widen; at its prompt, use `pin` and `save`")
+    asking = Asking("explain", keys, given)
+    if given["interactive"]:
+        return _interact(asking, given)
+    facts = asking.row()
+    asking.tell(facts, terminal.explanation(facts, options.width()))
+    return 0 if facts["minimal"] and facts.get("minimum", True) and facts.get("tightest", True) else UNDECIDED
+
+
+def _interact(asking: Any, given: Given) -> int:
+    from auditor.cli.interactive import interact
+
+    check, bench, row = asking.check, asking.bench, given["row"]
+    with at(asking.case.place(row)):
+        guarantee = check.promise.for_row(row, bench)
+        interact(bench.contexts["model"], bench.rows["model"][row], guarantee, check.budget, widen=given["widen"])
+    return 0
 
 
 @click.command()
-@click.argument("model", type=PATH)
-@click.option("--where", multiple=True, metavar="LITERAL", help="Only inputs such as 'income > 2000'. Can be repeated.")
-@_OUTPUT
-@options.answering
-@options.narrowing
-@options.solving
-@options.importing
-def bounds(model: Path, **given: Any) -> int:
-    """Find the lowest and the highest prediction that MODEL can give."""
-    from auditor.queries.evaluate import evaluate
+@_files
+@_ROW
+@_guaranteeing
+@click.option("--to", multiple=True, metavar="'KEY: VALUE'", help="A target: 'at_least: 2500', or 'class: yes'.")
+@click.option("--nearest", is_flag=True, help="A number costs its weight times the distance that it moves.")
+@click.option("--fixed", multiple=True, metavar="FEATURE", help="This feature keeps its value. Can be repeated.")
+@_WEIGHTS
+@options.asking
+def contrast(**given: Any) -> int:
+    """Find the smallest change that alters one row's outcome.
+
+    Give a guarantee to break, or a target to reach: audit contrast model.json rows.csv --row 7 --to 'at_least: 2500'
+    """
+    from auditor.cli.asking import Asking, chosen
     from auditor.report import terminal
-    from auditor.solvers.budget import interruptible
 
-    space = options.space_of(model, given)
-    term, output = space.where(given["where"]), space.model.output(given["output"])
-    context = _context(space, given)
-    context.both_ways(output)
-    with interruptible():
-        found = evaluate(context, term, output, options.budget_of(given))
-    _answer(found.to_json(), found, "bounds.json", terminal.extremes, space, given)
-    return 0 if found.exact else UNDECIDED
-
-
-def _context(space: Space, given: Given) -> Context:
-    from auditor.queries.context import Context
-    from auditor.report.progress import Progress
-
-    Progress().compiling()
-    return Context(space, given["solver"] or "search")
+    keys = chosen(given, f"{_GUARANTEE} nearest fixed") | _weights(given)
+    if given["to"]:
+        keys["to"] = {key: keys.pop(key) for key in ("cutoff", "output", "raw") if key in keys}
+        keys["to"] |= options.settings("--to", given["to"], "target")
+    asking: Any = Asking("contrast", keys, given)
+    facts = asking.row()
+    asking.tell(facts, terminal.contrast(facts, asking.check.aim, asking.check.fixed, options.width()))
+    return UNDECIDED if facts["reason"] else 0
 
 
-def _answer(
-    facts: dict[str, Any], found: Any, name: str, lines: Callable[[Any, int], Iterable[str]], space: Space, given: Given
-) -> None:
-    """Save the certificate of what was `found`, if asked to, and print the facts."""
-    from auditor.report import terminal
-    from auditor.report.subject import describe_model
+@click.command()
+@_files
+@click.option("--move", multiple=True, required=True, metavar="'NAME: HOW FAR'", help="An amount, 5% or any.")
+@click.option("--row", type=click.IntRange(0), metavar="N", help="Only this row. Rows count from 0.")
+@_guaranteeing
+@options.WHERE
+@options.asking
+def robust(**given: Any) -> int:
+    """Prove that small moves keep each row's prediction.
 
-    saved = given["out"] and options.save(found.certificate, given["out"], name)
-    if given["as_json"]:
-        click.echo(json.dumps(facts | {"certificate": saved and name}))
-        return
-    width = options.width()
-    setting = terminal.setting(describe_model(space), width)
-    options.show([*lines(facts, width), "", *setting, *terminal.field("Saved", str(saved or ""), width=10**6)])
+    Give the moves and one guarantee: audit robust model.json rows.csv --move 'income: 5%' --within 250
+    """
+    from auditor.cli.asking import Asking, chosen
+
+    keys = chosen(given, f"{_GUARANTEE} where") | {"moves": options.settings("--move", given["move"], "moves")}
+    return Asking("robust", keys, given).conclude()

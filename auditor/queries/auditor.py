@@ -21,11 +21,13 @@ from auditor.queries.evaluate import Range, evaluate
 from auditor.queries.explanation import Explanation
 from auditor.queries.guarantee import Guarantee, checked, limits_of
 from auditor.queries.minimum import minimum as lightest
+from auditor.queries.quantiles import BETWEEN, Quantiles
 from auditor.queries.reasons import reasons as tightest
+from auditor.queries.whole_model import WholeModel, encode
 from auditor.solvers.budget import Budget
 
 
-class Auditor:
+class Auditor(WholeModel):
     """Questions about one model on one domain. Use one auditor per thread.
 
     `features` narrows the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each question.
@@ -72,7 +74,8 @@ class Auditor:
         sides: str | None = None,
         **guarantee: Any,
     ) -> Explanation:
-        """G, then E. The guarantee is one of within, percent, interval, at_least, at_most, radius and decision.
+        """G, then E. The guarantee is one of within, percent, interval, at_least, at_most, radius, decision and
+        quantiles, which is a model of quantiles or {"model": ..., "between": [0.1, 0.9]}.
 
         With `widen=False` literals are only dropped. G tries to drop the features in `drop` first, and in `keep` last.
         `minimum` finds the fewest features, or the least total of `weights`. In place of a guarantee, `reasons=K`
@@ -99,9 +102,20 @@ class Auditor:
 
     def _question(self, row: Any, guarantee: Mapping[str, Any]) -> tuple[Row, goals.Goal]:
         values = self._context.space.row(row)
+        if "quantiles" in guarantee:
+            guarantee = self._from_quantiles(row, **guarantee)
         goal = Guarantee(**guarantee).goal(self._context, self._context.space.point(values))
         self._context.directions(goal)  # compile before the clock starts
         return values, goal
+
+    def _from_quantiles(self, row: Any, quantiles: Any, output: Any = None, **others: Any) -> dict[str, Any]:
+        setting = quantiles if isinstance(quantiles, Mapping) and "model" in quantiles else {"model": quantiles}
+        if others or setting.keys() - {"model", "between"}:
+            raise InputError('`quantiles` is a guarantee of its own: a model, or {"model": ..., "between": [0.1, 0.9]}')
+        source = setting["model"]
+        model = load_model(source.to_model() if hasattr(source, "to_model") else source)
+        read = Quantiles(model, setting.get("between", BETWEEN))
+        return {"interval": read.interval(read.space.row(row)), "output": output}
 
     def alternatives(self, row: Any, count: int = 10, *, widen: bool = True, **guarantee: Any) -> Alternatives:
         """Up to `count` widest explanations or, with `widen=False`, minimal subsets of the row's own literals."""
@@ -149,8 +163,14 @@ class Auditor:
         at_most: float | None = None,
         output: int | str | None = None,
         raw: bool = False,
+        rows: Any = None,
+        extremes: bool = True,
     ) -> Verdict:
-        """Prove or refute that the prediction stays within the limits wherever `where` holds."""
+        """Prove or refute that the prediction stays within the limits wherever `where` holds.
+
+        Real `rows` are tried first. With `extremes`, up to half of the budget goes to the exact range.
+        """
         goal = goals.within(self._context.space.grid, self.model.output(output), limits_of(at_least, at_most), raw)
         self._context.directions(goal)
-        return bound(self._context, self.term(where), goal, self._budget())
+        encoded = None if rows is None else encode(self._context.space, rows)
+        return bound(self._context, self.term(where), goal, self._budget(), rows=encoded, extremes=extremes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import click
@@ -11,6 +11,7 @@ import click
 from auditor.report import Report, words
 
 _COLOURS = {"proven": "green", "refuted": "red", "undecided": "yellow", "waived": "cyan"}
+_NOUNS = {"output": "the prediction", "score": "the score", "margin": "the lead in score"}
 _MOST_GROUPS, _MOST_NAMES, _MARGIN = 8, 12, 11
 
 
@@ -56,11 +57,17 @@ def _more(n: int) -> str:
     return f" and {n:,} more" if n > 0 else ""
 
 
-def summary(report: Report, styled: bool = True, width: int = 120) -> Iterator[str]:
-    def headed(status: str, text: str) -> str:
-        label = status.upper().ljust(_MARGIN)
-        return (click.style(label, _COLOURS[status], bold=True) if styled else label) + printable(text)
+def _headed(status: str, text: str, styled: bool) -> str:
+    label = status.upper().ljust(_MARGIN)
+    return (click.style(label, _COLOURS[status], bold=True) if styled else label) + printable(text)
 
+
+def check(found: Mapping[str, Any], styled: bool = True, width: int = 120) -> Iterator[str]:
+    yield _headed(found["status"], found["name"], styled)
+    yield from field("", found["sentence"], *(f"- {line}" for line in found["details"]), width=width)
+
+
+def summary(report: Report, styled: bool = True, width: int = 120) -> Iterator[str]:
     found = report.summary
     yield from (printable(found["name"]), "")
     for role in ("model", "previous"):
@@ -75,18 +82,27 @@ def summary(report: Report, styled: bool = True, width: int = 120) -> Iterator[s
         sample = f"a sample of {data['rows']:,} from " * (data["rows"] < data["table_rows"])
         yield from field("Data", f"{data['file']}: {sample}{words.count(data['table_rows'], 'row')}", width=width)
     yield from setting(found["model"], width)
-    for check in report.checks:
-        yield from ("", headed(check["status"], check["name"]))
-        yield from field("", check["sentence"], *(f"- {line}" for line in check["details"]), width=width)
-    yield from ("", headed(report.status, found["sentence"]))
+    yield from field("Redacted", found["redaction"] or "", width=width)
+    for each in report.checks:
+        yield from ("", *check(each, styled, width))
+    yield from ("", _headed(report.status, found["sentence"], styled))
+
+
+def _own(row: Mapping[str, Any], width: int) -> Iterator[str]:
+    decision = "" if row["decision"] is None else f"class {row['decision']}; "
+    text = f"{decision}{_NOUNS[row['units']]} is {words.number(row['prediction'])}"
+    yield from field(f"Row {row['row']}", text, width=width)
 
 
 def explanation(row: Mapping[str, Any], width: int = 120) -> Iterator[str]:
     """One row of report.json, in full."""
-    noun = {"output": "the prediction", "score": "the score", "margin": "its lead in score"}[row["units"]]
-    decision = "" if row["decision"] is None else f"class {row['decision']}; "
-    yield from field(f"Row {row['row']}", f"{decision}{noun} is {words.number(row['prediction'])}", width=width)
-    yield from field("Asked", f"why it stays in {words.interval(row['interval'])}", width=width)
+    if row["features"] is None:
+        yield from field("Finding", words.row(row), width=width)
+        return
+    noun = _NOUNS[row["units"]]
+    yield from _own(row, width)
+    asked = "the tightest guarantee" if "best" in row else f"why it stays in {words.interval(row['interval'])}"
+    yield from field("Asked", asked, width=width)
     yield from field("Because", *row["literals"] or ["it does so for every input"], width=width)
     reach = "ranges over exactly" if row["exact"] and row["units"] != "margin" else "stays within"
     yield from field(
@@ -94,19 +110,66 @@ def explanation(row: Mapping[str, Any], width: int = 120) -> Iterator[str]:
     )
     quality = "no literal can be dropped" + " or loosened" * row["widest"] if row["minimal"] else "not proven minimal"
     yield from field("Quality", quality + (f"; {words.REASONS[row['reason']]}" if row["reason"] else ""), width=width)
+    yield from field("Shortest", _shortest(row), width=width)
     yield from field("Covers", f"{row['coverage'] * 100:.3g}% of the table's rows", width=width)
     yield from field("Codes", ", ".join(row["codes"]), width=width)
+    if found := row.get("alternatives"):
+        yield from _alternatives(found, width)
 
 
-def extremes(found: Mapping[str, Any], width: int = 120) -> Iterator[str]:
-    """A range from E."""
-    noun, ends = "the score" if found["units"] == "score" else "the prediction", (found["lower"], found["upper"])
-    reach = f"ranges over exactly {words.interval(ends)}"
-    if not found["exact"]:
-        reach = f"stays within {words.interval(ends)}, which may not be tight: {words.REASONS[found['reason']]}"
+def _shortest(row: Mapping[str, Any]) -> str:
+    if "best" in row:
+        what = {"both": "width", "lower": "floor", "upper": "ceiling"}[row["sides"]]
+        if row["tightest"]:
+            return f"no set of as many features as asked gives a better {what}"
+        return f"the best {what} that as many features give the score is in {words.interval(row['best'])}"
+    if "fewest" not in row:
+        return ""
+    low, high = map(words.number, row["fewest"])
+    size = f"has fewer than {low} features" if row["fewest"][1] == len(row["features"]) else f"weighs less than {low}"
+    return f"no explanation {size}" + f"; this one has {high}" * (not row["minimum"])
+
+
+def _alternatives(found: Mapping[str, Any], width: int) -> Iterator[str]:
+    terms = [f"{n}. {words.conjunction(why['literals'])}" for n, why in enumerate(found["explanations"], 1)]
+    ending = {None: "there is no other", "count": "there are more"}.get(found["reason"])
+    yield from field("All", *terms, ending or f"there may be more: {words.REASONS[found['reason']]}", width=width)
+    yield from field("In all", ", ".join(found["in_all"]), width=width)
+    yield from field("In none", ", ".join(found["in_none"] or ()), width=width)
+
+
+def contrast(row: Mapping[str, Any], aim: str, fixed: Sequence[str], width: int = 120) -> Iterator[str]:
+    """One row of a `contrast` check, in full."""
+    yield from _own(row, width)
+    yield from field("Asked", f"the smallest change that {aim}", width=width)
+    yield from field("Held", ", ".join(fixed), width=width)
+    if row["impossible"]:
+        yield from field("Change", "none: no change does it", width=width)
+        return
+    changes = [
+        f"{words.values({n: x})} (now {words.value(row['values'][n])})" for n, x in (row["changes"] or {}).items()
+    ]
+    yield from field("Change", *changes or ["none is needed" if row["witness"] else "none was found"], width=width)
+    if changes:
+        yield from field("Then", f"{_NOUNS[row['units']]} is {words.number(row['witness_prediction'])}", width=width)
+    cost = f"{words.number(row['cost'])}; " if row["witness"] else ""
+    if row["smallest"]:
+        yield from field("Cost", f"{cost}no cheaper change does it", width=width)
+    else:
+        below = f"no change below {words.number(row['least'])} does it; {words.REASONS[row['reason']]}"
+        yield from field("Cost", cost + below, width=width)
+
+
+def bounds(found: Mapping[str, Any], width: int = 120) -> Iterator[str]:
+    """A `bound` check with its extremes, in full."""
+    reach = found["range"]
+    if found["asked"]["goal"]:
+        details = found["details"][: bool(found["witness"]) + bool(found["real_rows"])]
+        yield from (*check({**found, "details": details}, width=width), "")
     yield from field("For", words.conjunction(found["literals"]), width=width)
-    yield from field("Range", f"{noun} {reach}", width=width)
-    for label, value, x in zip(("Lowest", "Highest"), found["attained"], found["witnesses"]):
-        yield from field(
-            label, f"{words.number(value)}{'' if found['exact'] else ' so far,'} at {words.values(x)}", width=width
-        )
+    yield from field("Range", f"{_NOUNS[reach['units']]} {words.reach(reach)}", width=width)
+    for label, value, x in zip(("Lowest", "Highest"), reach["attained"], reach["witnesses"]):
+        text = f"{words.number(value)}{'' if reach['exact'] else ' so far,'} at {words.values(x)}"
+        yield from field(label, text, width=width)
+    steps = found["profile"]["steps"] if found["profile"] else []
+    yield from field("Profile", *(f"where {step['literal']}, it {words.reach(step)}" for step in steps), width=width)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -9,6 +10,8 @@ from itertools import accumulate
 from typing import Any
 
 from auditor.model.feature import Value
+from auditor.model.goal import Goal
+from auditor.model.link import Link
 from auditor.model.model import Model
 from auditor.model.numbers import written
 from auditor.model.term import Term
@@ -21,8 +24,9 @@ REASONS = {
     "rounding": "the answer lies within the library's rounding error",
     "pinned": "a literal is pinned",
     "input": "the values lie outside the domain or break the guarantee",
+    "outside": "the prediction lies outside the quantile model's interval",
 }
-_DIGITS = 7
+_DIGITS, _MOST_MOVES = 7, 8
 
 
 def count(n: int, noun: str) -> str:
@@ -50,20 +54,14 @@ def limits(ends: Sequence[float | None]) -> str:
     return " and ".join(f"{word} {written(x)}" for word, x in zip(("at least", "at most"), ends) if x is not None)
 
 
+def value(x: Value) -> str:
+    """A number is written in full."""
+    if isinstance(x, bool):
+        return str(x).lower()
+    return "missing" if x is None else written(x) if isinstance(x, float) else str(x)
+
+
 def values(named: Mapping[str, Value]) -> str:
-    """An input, with its numbers in full."""
-
-    def value(x: Value) -> str:
-        return (
-            "missing"
-            if x is None
-            else written(x)
-            if isinstance(x, float)
-            else str(x).lower()
-            if x is True or x is False
-            else str(x)
-        )
-
     return ", ".join(f"{name} = {value(x)}" for name, x in named.items())
 
 
@@ -101,15 +99,119 @@ def sizes(counts: Counter[int]) -> str:
     return f"{order[0]} to {count(order[-1], 'feature')} (median {median})"
 
 
+def target(model: Model, goal: Goal, crossing: bool) -> str:
+    """What a change must do to reach the goal."""
+    what = subject(model, goal.output, goal.raw)
+    if goal.decision is None:
+        return f"makes {what} {limits(goal.interval)}"
+    if crossing:
+        return f"takes {what} across {written(goal.cutoff or 0)}"
+    return f"gives class {model.classes[goal.decision]}"
+
+
+def verdict(status: str, claim: str, reason: str | None) -> str:
+    if status == "undecided":
+        return f"It is not known whether {claim}: {REASONS[reason or 'rounding']}."
+    return f"It is false that {claim}." if status == "refuted" else f"{claim[0].upper()}{claim[1:]}."
+
+
+def fewest(ends: Sequence[float]) -> str:
+    low, high = map(int, ends)
+    return f"{low} to " * (low < high) + count(high, "feature")
+
+
+def moves(allowed: Mapping[str, Any]) -> str:
+    parts = [
+        f"{name} {'freely' if move is None else 'by up to ' + written(move['amount']) + '%' * move['relative']}"
+        for name, move in allowed.items()
+    ]
+    parts[_MOST_MOVES:] = [count(len(parts) - _MOST_MOVES, "more feature")] * (len(parts) > _MOST_MOVES)
+    return f"moving {', '.join(parts)}"
+
+
+def reach(found: Mapping[str, Any]) -> str:
+    """What is known about a range."""
+    ends = interval((found["lower"], found["upper"]))
+    if found["exact"]:
+        return f"ranges over exactly {ends}"
+    return f"stays within {ends}, which may not be tight: {REASONS[found['reason']]}"
+
+
+def affected(rows: Mapping[str, Any] | None, verb: str = "break it") -> list[str]:
+    """What the case's rows showed, if there are any."""
+    if not rows:
+        return []
+    text = f"real rows that {verb}: {'at least ' * (not rows['complete'])}{rows['affected']:,} of {rows['tried']:,}"
+    return [text + f" ({rows['given'] - rows['tried']:,} more lie outside the claim)" * (rows["given"] > rows["tried"])]
+
+
+def largest(noun: str, found: Mapping[str, Any], link: Link) -> str:
+    """The range of the largest change between two scores, and what it means for the prediction."""
+    low, high = found["lower"], found["upper"]
+    text = f"the largest {noun}{' in score' * (found['units'] == 'score')} is "
+    if high is None:
+        return f"{text}at least {number(low)}"
+    text += f"exactly {number(high)}" if found["exact"] else f"in {interval((low, high))}"
+    if high and link.name == "exp" and high * link.scale < 700:
+        text += f", a factor of at most {math.ceil(math.exp(high * link.scale) * 1e4) / 1e4:.7g} in the prediction"
+    elif high and link.name == "sigmoid":  # a step gains most where it straddles 0
+        text += f", which is at most {math.ceil(math.tanh(high * link.scale / 4) * 1e6) / 1e6:g} in probability"
+    return text + (f"; {REASONS[found['reason']]}" if found["reason"] and found["status"] != "undecided" else "")
+
+
+def pair(found: Mapping[str, Any]) -> str:
+    """Two inputs, or one input for two models."""
+    (x, y), ends = found["inputs"], [number(p) for p in found["predictions"]]
+    ends = [f"{d} ({p})" for d, p in zip(found["decisions"], ends)] if found["decisions"] else ends
+    place = f"for {values(x)}" if found["row"] is None else f"in row {found['row']}"
+    if x == y:
+        return f"{place}, the model gives {ends[0]} and the previous model {ends[1]}"
+    old, new = ({name: z[name] for name in x if x[name] != y[name]} for z in (x, y))
+    place += f", with {values(old)}" * (found["row"] is not None)
+    return f"{place}, the model gives {ends[0]}; with {values(new)}, it gives {ends[1]}"
+
+
+def redaction(lost: Sequence[str]) -> str:
+    text = "Row values and ids are left out, with all terms and witnesses made from them."
+    if not lost:
+        return f"{text} Every verdict can still be verified."
+    names = ", ".join(f"“{name}”" for name in lost)
+    return f"{text} So these checks have no certificates and cannot be verified, and `audit verify` never gives 0: {names}."
+
+
+def named(found: Mapping[str, Any]) -> str:
+    return f"row {found['row']}" + (f" (id {found['id']})" if found.get("id") else "")
+
+
 def row(found: Mapping[str, Any]) -> str:
-    """A row of report.json in one line."""
-    name = f"row {found['row']}" + (f" (id {found['id']})" if found.get("id") else "")
-    if found["literals"] is None:
-        return f"{name} is not explained: {found['error']}"
+    """A row of an `explain` check in one line."""
+    if found["features"] is None:
+        return f"{named(found)} is not explained: {found['error']}"
     result = interval(found["bounds"]) if found["decision"] is None else f"class {found['decision']}"
     notes = [
         f"covers {found['coverage'] * 100:.3g}% of rows",
         *["codes " + ", ".join(found["codes"])] * bool(found["codes"]),
     ]
     notes += ["not proven minimal"] * (not found["minimal"])
-    return f"{name}: {conjunction(found['literals'])} → {result} ({'; '.join(notes)})"
+    term = ", ".join(found["features"]) if found["literals"] is None else conjunction(found["literals"])
+    return f"{named(found)}: {term or 'any input'} → {result} ({'; '.join(notes)})"
+
+
+def moved(found: Mapping[str, Any]) -> str:
+    """A row of a `robust` check in one line, or the change that a `contrast` found."""
+    if found["features"] is None:
+        return f"{named(found)} is undecided: {found.get('error') or REASONS[found['reason']]}"
+    if not found["features"]:
+        return f"{named(found)} does so as it is"
+    change = f"changing {', '.join(found['features'])}" if found["changes"] is None else values(found["changes"])
+    noun = {"output": "the prediction", "score": "the score", "margin": "the class's lead in score"}[found["units"]]
+    return f"{named(found)}: {change} takes {noun} from {number(found['prediction'])} to {number(found['witness_prediction'])}"
+
+
+def contrast(found: Mapping[str, Any]) -> str:
+    if found["impossible"]:
+        return f"{named(found)}: no change does it"
+    notes = [f"cost {number(found['cost'])}"] if found["cost"] else []
+    if found["least"] is not None and not found["smallest"]:
+        notes.append(f"no change below {number(found['least'])} does it")
+    return moved(found) + f" ({'; '.join(notes)})" * bool(notes)

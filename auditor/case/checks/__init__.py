@@ -1,4 +1,4 @@
-"""The kinds of check, one module each.
+"""The kinds of check.
 
 To add a kind: subclass `Check`, list it in KINDS, describe its keys in schema/case.json, and give bundle_checker.py
 a `kind_` method that recomputes its verdict.
@@ -12,10 +12,14 @@ from typing import Any
 from auditor.case.case import Case
 from auditor.case.checks.base import Check
 from auditor.case.checks.bound import Bound
+from auditor.case.checks.changes import Contrast, Robust
 from auditor.case.checks.explain import Explain
+from auditor.case.checks.pairs import Drift, Monotone, Sensitivity
 from auditor.errors import InputError
 
-KINDS: dict[str, type[Check]] = {kind.kind: kind for kind in (Explain, Bound)}
+KINDS: dict[str, type[Check]] = {
+    kind.kind: kind for kind in (Explain, Contrast, Robust, Bound, Sensitivity, Monotone, Drift)
+}
 
 
 def read_checks(case: Case, budget: Mapping[str, Any]) -> list[Check]:

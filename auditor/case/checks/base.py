@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any, ClassVar
 
@@ -14,7 +13,6 @@ import numpy as np
 from auditor.case.case import Case
 from auditor.case.rows import Ints, Rows
 from auditor.errors import InputError
-from auditor.evidence.certificate import Certificate
 from auditor.model.space import Space
 from auditor.queries.context import Context
 from auditor.solvers.budget import Budget
@@ -31,14 +29,6 @@ class Bench:
         self.rows = rows
 
 
-@dataclass(frozen=True)
-class Result:
-    """One task's findings. Each certificate is saved, and `facts` gains its path under the same key."""
-
-    facts: Json  # with `reason` where something is unfinished
-    certificates: Mapping[str, Certificate | None] = field(default_factory=dict)
-
-
 class Check(ABC):
     """Plans tasks, runs one, and concludes. It is pickled for workers, so it keeps no reference to the case.
 
@@ -51,7 +41,10 @@ class Check(ABC):
 
     def __init__(self, case: Case, index: int, budget: Mapping[str, Any]) -> None:
         entry = case.document.content["checks"][index]
-        self.name: str = entry["name"]
+        self.index, self.name = index, str(entry["name"])
+        self.hidden = case.redact_rows  # then no witness may come from a row
+        self.redacted = self.hidden and self.per_row
+        self.reads: list[str] = []  # the other models that it puts its rows to
         self.given: Json = {key: value for key, value in entry.items() if key not in ("name", "rows", "waiver")}
         self.folder = "-".join([f"certificates/{index + 1}", *re.findall("[a-z0-9]{1,12}", self.name.lower())[:5]])
         levels = (budget, entry, case.defaults, {"timeout": TIMEOUT})
@@ -65,6 +58,9 @@ class Check(ABC):
             if "rows" in entry and not self.per_row:
                 raise InputError(f"`{self.kind}` is about all inputs, so it takes no `rows`; narrow it with `where`")
             self.rows = case.rows["model"].select(entry.get("rows", {})) if self.per_row else None
+        with case.document.at("checks", index, "gate"):
+            if "gate" in entry and self.kind != "explain":
+                raise InputError(f"a `gate` limits explanations, so it belongs to `explain` and not to `{self.kind}`")
         with case.document.at("checks", index, self.kind):
             self.asked = self.read(entry, case)
 
@@ -81,8 +77,15 @@ class Check(ABC):
         return np.zeros(1, np.int64) if self.rows is None else self.rows
 
     @abstractmethod
-    def run(self, task: int, bench: Bench) -> Result:
-        """In a check per row, an InputError or UndecidedError is reported for that row, and the rest go on."""
+    def run(self, task: int, bench: Bench) -> Json:
+        """The facts, with certificates, and with a `reason` where something is unfinished.
+
+        In a check per row, an InputError or UndecidedError is reported for that row, and the rest go on.
+        """
+
+    def again(self, results: Iterable[Json]) -> bool:
+        """Whether these results call for running every task once more, which the check is then ready for."""
+        return False
 
     @abstractmethod
     def conclude(self, results: Iterable[Json]) -> Json:
@@ -117,6 +120,7 @@ class Check(ABC):
             found["sentence"] += f" {note}"
         count = None if self.rows is None else len(self.rows)
         shared = {"status": status, "outcome": outcome, "waiver": self.waiver, "row_count": count}
+        shared["redacted"] = self.redacted
         return self.resolved() | found | shared
 
 

@@ -1,47 +1,89 @@
-"""`bound`: wherever `where` holds, the prediction stays within limits."""
+"""`bound`: wherever `where` holds, the prediction stays within limits. It also gives the extremes, and a profile."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import ClassVar
 
 from auditor.case.case import Case
-from auditor.case.checks.base import Bench, Check, Json, Result
+from auditor.case.checks.base import Bench, Check, Json
+from auditor.errors import InputError
 from auditor.model import goal as goals
 from auditor.queries.bound import bound
+from auditor.queries.evaluate import Range, evaluate
 from auditor.queries.guarantee import limits_of
+from auditor.queries.profile import profile
 from auditor.report import words
+from auditor.solvers.budget import Budget
 
 
 class Bound(Check):
+    """With no limit, it is proven when the extremes and the profile are exact."""
+
     kind = "bound"
-    blank: ClassVar[Json] = {"status": "undecided", "witness": None, "prediction": None, "certificate": None}
+    blank: ClassVar[Json] = {
+        "status": "undecided",
+        **dict.fromkeys(("witness", "prediction", "witness_row", "real_rows", "range", "profile", "certificate")),
+    }
 
     def read(self, entry: Json, case: Case) -> Json:
         given, space = entry["bound"], case.spaces["model"]
-        output, raw = space.model.output(given.get("output")), given.get("raw", False)
-        self.term = space.where(given.get("where"))
-        self.goal = goals.within(space.grid, output, limits_of(given.get("at_least"), given.get("at_most")), raw)
-        self.subject = words.subject(space.model, output, raw)
-        self.shown = words.subject(space.model, output, space.model.link.name == "softmax")
-        return {"term": self.term.to_json(), "goal": self.goal.to_json()}
+        self.output, raw = space.model.output(given.get("output")), given.get("raw", False)
+        self.term, self.goal = space.where(given.get("where")), None
+        self.feature = space.names[space.index(given["profile"])] if "profile" in given else None
+        if "steps" in given and not self.feature:
+            raise InputError("`steps` belongs to `profile`")
+        if given.keys() & {"at_least", "at_most", "raw"} or not (self.feature or given.get("extremes")):
+            limits = limits_of(given.get("at_least"), given.get("at_most"))
+            self.goal = goals.within(space.grid, self.output, limits, raw)
+        self.extremes, self.steps = given.get("extremes", True) or not self.goal, given.get("steps", 20)
+        self.subject = words.subject(space.model, self.output, raw)
+        self.shown = words.subject(space.model, self.output, space.model.link.name == "softmax")
+        goal = self.goal and self.goal.to_json()
+        return {"term": self.term.to_json(), "goal": goal, "output": self.output, "profile": self.feature}
 
     def prepare(self, bench: Bench) -> None:
-        bench.contexts["model"].directions(self.goal)
+        bench.contexts["model"].both_ways(self.output)
 
-    def run(self, task: int, bench: Bench) -> Result:
-        found = bound(bench.contexts["model"], self.term, self.goal, self.budget())
-        facts = {key: getattr(found, key) for key in ("status", "witness", "prediction", "reason")}
-        return Result(facts, {"certificate": found.certificate})
+    def run(self, task: int, bench: Bench) -> Json:
+        context, budget = bench.contexts["model"], self.budget()
+        first, facts = budget.share(0.5 if self.feature else 1), dict(self.blank)
+        if self.goal:
+            rows = bench.rows.get("model")
+            X = rows and rows.X
+            found = bound(context, self.term, self.goal, first, rows=None if self.hidden else X, extremes=self.extremes)
+            count = bound(context, self.term, self.goal, Budget(nodes=0), rows=X).rows if self.hidden else found.rows
+            facts |= {key: getattr(found, key) for key in ("status", "witness", "prediction", "reason", "certificate")}
+            facts["witness_row"] = int(rows.numbers[found.row]) if rows and found.row is not None else None
+            facts |= {"real_rows": count and asdict(count), "range": found.range and _certified(found.range)}
+        else:
+            facts["range"] = _certified(evaluate(context, self.term, self.output, first))
+        steps = []
+        if self.feature:
+            along = profile(context, self.feature, self.term, self.output, budget, self.steps)
+            steps = [a | _certified(b) for a, b in zip(along.to_json()["steps"], along.steps.values())]
+            facts["profile"] = {"feature": self.feature, "steps": steps}
+        if not self.goal:
+            reason = next((part["reason"] for part in (facts["range"], *steps) if not part["exact"]), None)
+            facts |= {"status": "undecided" if reason else "proven", "reason": reason}
+        return facts
 
     def conclude(self, results: Iterable[Json]) -> Json:
-        (found,) = results
-        claim, details = f"{self.subject} is {words.limits(self.goal.interval)} {words.scope(self.term)}", []
-        if found["status"] == "proven":
-            sentence = f"{claim[0].upper()}{claim[1:]}."
-        elif found["status"] == "refuted":
-            sentence = f"It is false that {claim}."
-            details = [f"{self.shown} is {words.number(found['prediction'])} for {words.values(found['witness'])}"]
-        else:
-            sentence = f"It is not known whether {claim}: {words.REASONS[found['reason']]}."
+        (found,), details = results, []
+        claim = f"the range of {self.shown} is known exactly {words.scope(self.term)}"
+        if self.goal:
+            claim = f"{self.subject} is {words.limits(self.goal.interval)} {words.scope(self.term)}"
+        if found["witness"]:
+            place = "for" if found["witness_row"] is None else f"in row {found['witness_row']}:"
+            details += [f"{self.shown} is {words.number(found['prediction'])} {place} {words.values(found['witness'])}"]
+        details += words.affected(found["real_rows"])
+        details += [f"{self.shown} {words.reach(found['range'])}"] if found["range"] else []
+        steps = found["profile"]["steps"] if found["profile"] else []
+        details += [f"where {step['literal']}, it {words.reach(step)}" for step in steps]
+        sentence = words.verdict(found["status"], claim, found["reason"])
         return {**found, "literals": self.term.literals, "sentence": sentence, "details": details}
+
+
+def _certified(found: Range) -> Json:
+    return found.to_json() | {"certificate": found.certificate}

@@ -1,0 +1,141 @@
+"""`sensitivity`, `monotone` and `drift`: checks on all pairs of inputs. The case's rows are tried first."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+from auditor.case.case import Case
+from auditor.case.checks.base import Bench, Check, Json
+from auditor.case.rows import listed
+from auditor.errors import InputError, unknown
+from auditor.model.numbers import written
+from auditor.model.pair import Pair
+from auditor.model.space import Space
+from auditor.queries import compare
+from auditor.queries.comparison import Comparison
+from auditor.queries.context import Context
+from auditor.queries.difference import score_limit
+from auditor.queries.sample import Encoded
+from auditor.report import words
+from auditor.solvers.budget import Budget
+
+
+class _Pairs(Check):
+    about: ClassVar[str] = "model"
+    blank: ClassVar[Json] = {
+        "status": "undecided",
+        "exact": False,
+        **dict.fromkeys(("lower", "upper", "limit", "units", "allowance")),
+        **dict.fromkeys(("witness", "example", "real_rows", "certificate")),
+    }
+
+    @abstractmethod
+    def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
+        """Take the kind's own keys out of `given`. Returns the features that vary, and the subject of the sentence."""
+
+    @abstractmethod
+    def ask(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison: ...
+
+    def read(self, entry: Json, case: Case) -> Json:
+        if self.about not in case.spaces:
+            raise InputError("`drift` compares with a previous model; give `model.previous`")
+        given, space = dict(entry[self.kind]), case.spaces[self.about]
+        self.term, self.link = space.where(given.pop("where", None)), space.model.link
+        self.vary, self.action = self.varied(given, space)
+        self.options: dict[str, Any] = given
+        for name in self.vary:
+            compare._require_two_values(space, self.term, space.index(name), missing=self.kind != "monotone")
+        key, raw = "tolerance" if self.kind == "monotone" else "at_most", given.get("raw", False)
+        asked = {"term": self.term.to_json(), "vary": self.vary, "direction": given.get("direction")}
+        if compare._decides(given.get("decision", False), given.get(key), given.get("cutoff"), raw):
+            rule = compare._rule(
+                Pair(space, list(map(space.index, self.vary))), given.get("output"), given.get("cutoff")
+            )
+            self.subject = "the class"
+            if rule.outputs and "cutoff" in given:
+                self.subject = (
+                    f"whether {words.subject(space.model, rule.outputs[0])} is above {written(given['cutoff'])}"
+                )
+            return asked | {"decision": True, "outputs": rule.outputs, "cutoffs": rule.cutoffs, "at_most": None}
+        outputs, limit = compare._outputs(space, given.get("output")), score_limit(self.link, key, given.get(key), raw)
+        self.subject = words.subject(space.model, outputs[0], raw=limit != 0 or self.link.name == "softmax")
+        return asked | {"decision": False, "outputs": outputs, "cutoffs": None, "at_most": limit}
+
+    def prepare(self, bench: Bench) -> None:
+        bench.contexts["model"].both_ways(0)
+
+    def run(self, task: int, bench: Bench) -> Json:
+        context, rows = bench.contexts[self.about], bench.rows.get(self.about)
+        found = self.ask(context, self.budget(), rows.X if rows and not self.hidden else None)
+        count = self.ask(context, Budget(nodes=0), rows.X).rows if rows and self.hidden else found.rows
+        facts = {key: value for key, value in found.to_json().items() if key not in ("rows", "sentence")}
+        for pair in (facts["witness"], facts["example"]):
+            if rows and pair and pair["row"] is not None:
+                pair["row"] = int(rows.numbers[pair["row"]])
+        empty = not self.asked["decision"] and found.upper is None and not found.witness
+        return facts | {"real_rows": count and asdict(count), "certificate": None if empty else found.certificate}
+
+    def conclude(self, results: Iterable[Json]) -> Json:
+        (found,), limit = results, self.asked["at_most"]
+        verb = compare.DIRECTIONS[self.asked["direction"]][1] if self.asked["direction"] else "changes"
+        claim = f"{self.action} never {verb} {self.subject}" + (f" by more than {written(limit)}" if limit else "")
+        if limit is None and not self.asked["decision"]:
+            claim = f"the most that {self.action} can change {self.subject} is known exactly"
+        claim += f" {words.scope(self.term)}" * bool(self.term.parts)
+        details = []
+        if found["lower"] is not None and (found["upper"] != 0 or limit != 0):
+            noun = {"changes": "change", "lowers": "drop", "raises": "rise"}[verb]
+            details.append(words.largest(noun, found, self.link))
+        details += words.affected(found["real_rows"], "are affected" if limit is None else "break it")
+        pairs = [pair for pair in (found["example"], found["witness"]) if pair]
+        details += list(dict.fromkeys(map(words.pair, pairs)))
+        if found["status"] == "proven" and found["allowance"]:
+            details.append(f"the library's rounding may move the two scores by {found['allowance']:.2g} in all")
+        sentence = words.verdict(found["status"], claim, found["reason"])
+        return {**found, "literals": self.term.literals, "sentence": sentence, "details": details}
+
+
+class Sensitivity(_Pairs):
+    kind = "sensitivity"
+
+    def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
+        if not (names := list(dict.fromkeys(space.names[space.index(name)] for name in listed(given.pop("vary"))))):
+            raise InputError("`vary` must name a feature, or list several")
+        return names, f"changing only {' and '.join(names)}"
+
+    def ask(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
+        return compare.sensitivity(context, self.vary, self.term, budget, rows=rows, **self.options)
+
+
+class Monotone(_Pairs):
+    kind = "monotone"
+
+    def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
+        v = space.variables[space.index(given.pop("feature"))]
+        if v.feature.type == "categorical":
+            raise InputError(f"{v.name} has categories, which have no order; ask for its `sensitivity` instead")
+        given |= {"direction": given.get("direction", "increasing").lower(), "tolerance": given.get("tolerance", 0)}
+        if given["direction"] not in compare.DIRECTIONS:
+            raise unknown("direction", given["direction"], compare.DIRECTIONS)
+        return [v.name], f"raising {v.name}"
+
+    def ask(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
+        return compare.monotone(context, self.vary[0], self.term, budget, rows=rows, **self.options)
+
+
+class Drift(_Pairs):
+    kind = "drift"
+    about = "pair"
+
+    def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
+        action = "replacing the previous model"
+        if renamed := space.models[1].source.get("options", {}).get("rename"):
+            old, new = next(iter(renamed.items()))
+            action += f" (its {old} read as {new}{', and so on' * (len(renamed) > 1)})"
+        return [], action
+
+    def ask(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
+        return compare.drift(context, self.term, budget, rows=rows, **self.options)
