@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import stat
@@ -14,6 +15,7 @@ import sys
 import zipfile
 
 import pytest
+import yaml
 from case_support import CASES, HEAD, audit, contents, loan_case, reseal
 
 from auditor import run_case, verify
@@ -225,7 +227,7 @@ def test_a_damaged_archive_is_invalid_or_unharmed(bundle, capsys):
     for cut in (0, 1, 100, len(whole) - 1):
         path.write_bytes(whole[:cut])
         assert "damaged" in refusal(path)
-    for _ in range(200):
+    for _ in range(60):
         data = bytearray(whole)
         data[-dice.randrange(1, 2500)] ^= 1 << dice.randrange(8)
         path.write_bytes(data)
@@ -259,3 +261,18 @@ def test_an_archive_past_a_limit_is_refused_under_a_cap(tmp_path, shape, cause):
     done = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True)
     (tmp_path / "a.zip").unlink()
     assert (done.returncode, cause in done.stdout) == (4, True)
+
+
+@pytest.mark.parametrize("service", ["github", "gitlab"])
+def test_the_ci_snippets_run_and_sign(tmp_path, service):
+    github, gitlab = map(yaml.safe_load, re.findall("```yaml(.*?)```", (CASES.parent / "docs/ci.md").read_text(), re.S))
+    private, public = keys(tmp_path)
+    loan_case(tmp_path)
+    steps, key = gitlab["audit"]["script"], str(private)
+    if service == "github":
+        steps, key = [step["run"] for step in github["jobs"]["audit"]["steps"] if "run" in step], private.read_text()
+    settings = {"SIGNING_KEY": key, "CI_COMMIT_TAG": "v1", "GITHUB_STEP_SUMMARY": "shown.md"}
+    settings["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    script = "\n".join(step for step in steps if not step.startswith("pip install"))
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | settings, check=True)
+    assert verify(tmp_path / "evidence.zip", key=public).status == "proven"

@@ -117,7 +117,7 @@ def verify(
             if signer:
                 say(signature.check(bundle, signer))
             elif bundle and archive.signature_of(bundle).exists():
-                say("a signature is present but was not checked; give the signer's public key with --key")
+                say(signature.UNCHECKED)
             if z3:
                 status = checker.worst([status, _second_opinion(judge.opinions, say)])
             if model is not None:

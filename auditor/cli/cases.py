@@ -47,11 +47,12 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
     from auditor.report import terminal
 
     report = run_case(case, out, progress=True, **given)
-    folder = shlex.quote(min(os.path.relpath(report.folder), str(report.folder), key=len))
+    folder = min(os.path.relpath(report.folder), str(report.folder), key=len)
     options.show(terminal.summary(report, width=options.width()))
     if report.summary["interrupted"]:
         options.show(terminal.field("", "The run was interrupted. Give the same command again to resume it."))
-    options.show(terminal.field("Evidence", f"re-check it with: audit verify {folder}", width=10**6))
+    options.show(terminal.field("Report", os.path.join(folder, "report.html"), width=10**6))
+    options.show(terminal.field("Evidence", f"re-check it with: audit verify {shlex.quote(folder)}", width=10**6))
     return report.exit_status
 
 

@@ -17,6 +17,7 @@ from auditor.evidence.archive import signature_of
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 PREDICATE_TYPE = "urn:treeproof:audit:v1"
+UNCHECKED = "a signature is present but was not checked; give the signer's public key with --key"
 MOST_KEY_BYTES, MOST_ENVELOPE_BYTES = 1 << 20, 16 << 20
 
 
@@ -28,7 +29,8 @@ class Key(NamedTuple):
 
 def statement(bundle: Path) -> dict[str, Any]:
     """What a signer says of a verified bundle."""
-    (manifest, digest), model = read_json(bundle / "manifest.json"), read_json(bundle / "report.json")[0]["model"]
+    (manifest, digest), report = read_json(bundle / "manifest.json"), read_json(bundle / "report.json")[0]
+    model = report["model"]
     subjects = ((model["file"], model["file_sha256"]), ("evidence/model.json", manifest["files"]["model.json"]))
     return {
         "_type": "https://in-toto.io/Statement/v1",
@@ -37,6 +39,7 @@ def statement(bundle: Path) -> dict[str, Any]:
         "predicate": {
             "manifest": {"sha256": digest},
             "status": manifest["status"],
+            "redacted": report["redacted"],
             "checks": [{"name": check["name"], "status": check["status"]} for check in manifest["checks"]],
         },
     }

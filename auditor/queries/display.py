@@ -52,14 +52,19 @@ def gauge(
             return ""
         low, high = (edge if x is None else scale.percent(x) for x, edge in zip(ends, (0, 100)))
         width = max(high - low, 1)  # a single value stays visible
-        return f'<rect x="{(low + high - width) / 2:.4g}%" width="{width:.4g}%" {style}/>'
+        arrows = (
+            f'<svg x="{edge}%" style="overflow:visible"><path d="M0 2l{way} 8 {-way} 8" fill="#8fa9c7"/></svg>'
+            for end, edge, way in zip(ends, (0, 100), (-6, 6))
+            if end is None
+        )
+        return f'<rect x="{(low + high - width) / 2:.4g}%" width="{width:.4g}%" {style}/>{"".join(arrows)}'
 
     parts = box(band, 'y="2" height="16" fill="#dbe6f3" stroke="#8fa9c7"') + box(bar, 'y="6" height="8" fill="#27598f"')
     if tick is not None:
         parts += f'<line x1="{scale.percent(tick)}%" x2="{scale.percent(tick)}%" y2="20" stroke="#111"/>'
     if dot is not None:
         parts += f'<circle cx="{scale.percent(dot)}%" cy="10" r="4" fill="#b3261e"/>'
-    return f'<svg width="100%" height="20" aria-hidden="true">{parts}</svg>'
+    return f'<svg width="100%" height="20" style="overflow:visible" aria-hidden="true">{parts}</svg>'
 
 
 def table(title: str, rows: Iterable[tuple[str, str]]) -> str:

@@ -40,6 +40,9 @@ class _Frame:
 
     def __init__(self, sizes: list[int], top: float, upward: str, whole: bool) -> None:
         self._across, self._up = Scale(min(sizes) - 1, max(sizes) + 1), Scale(0, top or 1)
+        marks = ticks(self._up, 5, whole)
+        if len(marks) > 1 and marks[-1] < top:
+            self._up = Scale(0, marks[-1] + marks[1])
         self._upward, self._whole = upward, whole
         self.step = self.x(1) - self.x(0)
 
@@ -78,9 +81,9 @@ def histogram(sizes: Mapping[str, int]) -> str:
 def scatter(counts: Mapping[tuple[int, float], int]) -> str:
     """A disc for each size and imprecision, which grows with the number of rows there."""
     sizes, top, most = [size for size, _ in counts], max(width for _, width in counts), max(counts.values())
-    frame = _Frame(sizes, top, "imprecision", False)
+    frame, largest = _Frame(sizes, top, "imprecision", False), min(9, 3.5 * most**0.5)
     marks = [
-        f'<circle cx="{frame.x(size)}" cy="{frame.y(width)}" r="{max(2, min(9, 3 * most**0.5) * (n / most) ** 0.5):.1f}"/>'
+        f'<circle cx="{frame.x(size)}" cy="{frame.y(width)}" r="{max(2, largest * (n / most) ** 0.5):.1f}"/>'
         for (size, width), n in sorted(counts.items())
     ]
     return frame.around(marks, f"Imprecision of up to {top:.3g}, for {min(sizes)} to {max(sizes)} features")

@@ -80,4 +80,5 @@ def _domains(model: Mapping[str, Any]) -> dict[str, list[str]]:
 def _limits(check: Mapping[str, Any], model: Mapping[str, Any]) -> Any:
     """The limits of a bound, unless they are in other units than its ranges."""
     goal = check["asked"]["goal"]
-    return goal["interval"] if goal["units"] == "output" or model["link"] in ("identity", "softmax") else None
+    same = goal and (goal["units"] == "output" or model["link"] in ("identity", "softmax"))
+    return goal["interval"] if same else None

@@ -47,12 +47,13 @@ class Rows:
 
     def _measure(self, rows: Iterator[Json]) -> None:
         """Rows share a scale unless they would be too narrow on it to read."""
-        whole, widths, count, top, self.units = None, 0.0, 0, 0.0, "output"
+        whole, widths, count, top, units = None, 0.0, 0, 0.0, "output"
         for row in rows:
             if row.get("prediction") is not None:
                 own = Scale.over(_numbers(row))
                 whole, widths, count = Scale.over((*own, *(whole or ()))), widths + own.high - own.low, count + 1
-                top, self.units = max(top, row.get("imprecision") or 0), row.get("units", "output")
+                top, units = max(top, row.get("imprecision") or 0), row.get("units", "output")
+        self.noun = {"output": "Prediction", "score": "Score", "margin": "Lead in score"}[units]
         self._bin = top / _BINS or 1
         self.scale = whole if whole and not 0 < 12 * widths < count * (whole.high - whole.low) else None
 
@@ -68,5 +69,8 @@ class Rows:
             return 1, "not explained"
         if row["row"] in self._open:
             return 1, "not settled"
-        settled = any(row.get(key) for key in ("minimal", "smallest", "impossible")) or row.get("status") == "proven"
+        if self._check["kind"] == "explain":
+            settled = all(row.get(key, True) for key in ("minimal", "minimum", "tightest"))
+        else:
+            settled = row.get("smallest") or row.get("impossible") or row.get("status") == "proven"
         return (2, "") if settled or self._check.get("gate") else (1, "undecided")
