@@ -1,5 +1,6 @@
 """report.html in Chromium. What the page should say comes from report.json."""
 
+import json
 import tracemalloc
 
 import pytest
@@ -80,6 +81,19 @@ def test_intervals_and_counts_are_drawn_to_scale(browser, report):
         widths = [b - a for a, b in map(extent, part.locator(".ranges").last.locator("tbody rect").all())]
         lengths = [step["upper"] - step["lower"] for step in steps]
         assert [w / widths[0] for w in widths] == pytest.approx([n / lengths[0] for n in lengths], rel=0.01)
+
+
+def test_an_unfinished_range_shows_the_part_that_is_reached(browser, tmp_path):
+    model = json.dumps(str(CASES / "diabetes" / "diabetes.json"))
+    text = f"version: 1\nmodel: {model}\nchecks: [{{name: a, bound: {{extremes: true}}, nodes: 3}}]"
+    (tmp_path / "case.yaml").write_text(text)
+    report = run_case(tmp_path / "case.yaml", jobs=1)
+    found = report.checks[0]["range"]
+    with opened(browser, report.folder) as tab:
+        proven, reached = tab.locator(".ranges tbody rect").evaluate_all("all => all.map(r => r.getBBox().width)")
+        low, high = found["attained"]
+        assert reached / proven == pytest.approx((high - low) / (found["upper"] - found["lower"]), rel=0.01)
+        assert reached < proven and "not ruled out" in tab.inner_text("#check-1")
 
 
 def test_counter_examples_stand_side_by_side(browser, report):

@@ -43,9 +43,17 @@ class Scale(NamedTuple):
 
 
 def gauge(
-    scale: Scale, band: Ends | None, bar: Ends | None, tick: float | None = None, dot: float | None = None
+    scale: Scale,
+    band: Ends | None,
+    bar: Ends | None,
+    tick: float | None = None,
+    dot: float | None = None,
+    reached: Ends | None = None,
 ) -> str:
-    """A pale band, a dark bar, a line and a red dot on one scale. The same numbers must be given in text too."""
+    """A pale band, a dark bar, a line and a red dot on one scale. The same numbers must be given in text too.
+
+    If only part of the bar is known to be `reached`, the rest is hollow.
+    """
 
     def box(ends: Ends | None, style: str) -> str:
         if ends is None:
@@ -59,7 +67,9 @@ def gauge(
         )
         return f'<rect x="{(low + high - width) / 2:.4g}%" width="{width:.4g}%" {style}/>{"".join(arrows)}'
 
-    parts = box(band, 'y="2" height="16" fill="#dbe6f3" stroke="#8fa9c7"') + box(bar, 'y="6" height="8" fill="#27598f"')
+    parts = box(band, 'y="2" height="16" fill="#dbe6f3" stroke="#8fa9c7"')
+    parts += box(reached and bar, 'y="6.5" height="7" fill="#fff" stroke="#27598f"')
+    parts += box(reached or bar, 'y="6" height="8" fill="#27598f"')
     if tick is not None:
         parts += f'<line x1="{scale.percent(tick)}%" x2="{scale.percent(tick)}%" y2="20" stroke="#111"/>'
     if dot is not None:
