@@ -4,7 +4,7 @@ import json
 import tracemalloc
 
 import pytest
-from case_support import CASES
+from case_support import CASES, HEAD, loan_case, many_rows
 from page_support import chromium, every_kind, inflated, opened
 
 from auditor import run_case
@@ -51,6 +51,19 @@ def test_it_opens_with_the_verdict_and_what_failed(browser, report):
         assert "Waiver, expired" in section(tab, report, "expired")[0].inner_text()
         for link in set(tab.locator("a").evaluate_all("links => links.map(a => a.getAttribute('href'))")):
             assert tab.locator(link).count() if link.startswith("#") else (report.folder / link).is_file()
+
+
+def test_rows_are_marked_only_against_a_rule_that_does_not_hold(tmp_path):
+    gates = "".join(
+        f"  - {{name: g{n}, explain: {{within: 600}}, gate: {{max_features: 1, mostly: {n}}}}}\n" for n in (0.5, 1)
+    )
+    report = run_case(loan_case(tmp_path, f"{HEAD}checks:\n{gates}", many_rows(60)), jobs=1)
+    assert [(check["status"], len(check["gate"][0]["over"])) for check in report.checks] == [
+        ("proven", 27),
+        ("refuted", 27),
+    ]
+    parts = (report.folder / "report.html").read_text("utf-8").split('id="check-2"')
+    assert [part.count(">over the limit<") for part in parts] == [0, 27]
 
 
 def test_a_waived_failure_is_not_headed_proven(browser, tmp_path):

@@ -24,7 +24,8 @@ class Rows:
     def __init__(self, report: Report, position: int, draw: Callable[..., str], most: int, room: int) -> None:
         self._check = check = report.checks[position]
         rules = check.get("gate") or ()
-        self._over, self._open = ({n for rule in rules for n in rule[key]} for key in ("over", "open"))
+        self._open = {n for rule in rules for n in rule["open"]}
+        self._over = {n for rule in rules if rule["status"] != "proven" for n in rule["over"]}
         self._measure(report.rows(position))
         self.example: Json | None = None  # the first row that is refuted by a witness
         self.cloud, self.flagged = Counter[tuple[int, float]](), 0
@@ -59,7 +60,7 @@ class Rows:
 
     def _flag(self, row: Json) -> tuple[int, str]:
         """0 for a failure, 1 for an open question or a finding, 2 for neither; and a word for it."""
-        if row["row"] in self._over:
+        if row["row"] in self._over:  # a rule that holds may allow some rows to be, and does not mark them
             return 0, "over the limit"
         if row.get("status") == "refuted":
             return 0, "refuted"
