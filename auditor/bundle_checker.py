@@ -477,7 +477,7 @@ class Bundle:
         """The witness of a change to the row, if there is one, as the report must show it."""
         what, x, goal = f"row {row['row']} of report.json", row["values"], found.claim["goal"]
         y = next(iter(found.inputs("witnesses", before)), None) if found.claim["kind"] != "bound" else None
-        changes = y and {name: value for name, value in y.items() if value != x[name]}
+        changes: Any = y and {name: value for name, value in y.items() if value != x[name]}
         self.same(row, what, witness=y, changes=changes, features=None if y is None else list(changes))
         self.numbers(row, what, witness_prediction=y and self.prediction(found.space, goal, y))
         self.outcome(row, what, found, x)

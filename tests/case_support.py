@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+from auditor import run_case, schema, verify
 from auditor.cli import main
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -19,6 +20,15 @@ def loan_case(folder, text=HEAD + EXPLAIN, rows=None):
         (folder / "applicants.csv").write_text("applicant,income,status,married\n" + rows)
     (folder / "case.yaml").write_text(text)
     return folder / "case.yaml"
+
+
+def checked_run(case, out=None, **options):
+    """A run whose report fits the schema, and whose verdict the bundle checker reaches too."""
+    report = run_case(case, out, jobs=1, **options)
+    schema.validate("report", read(report.folder / "report.json"))
+    checked = verify(report.folder)
+    assert checked.exit_status == report.exit_status, checked.messages[-1]
+    return report
 
 
 def many_rows(count):

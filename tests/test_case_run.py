@@ -7,18 +7,11 @@ import sys
 import numpy as np
 import pytest
 from case_support import CASES, EXPLAIN, HEAD, contents, loan_case, read
+from case_support import checked_run as run
 
-from auditor import InputError, load_model, run_case, schema, verify
+from auditor import InputError, load_model, run_case
 from auditor.case.rows import Rows
 from auditor.model.space import Space
-
-
-def run(case, out=None, **options):
-    report = run_case(case, out, jobs=1, **options)
-    schema.validate("report", read(report.folder / "report.json"))
-    checked = verify(report.folder)
-    assert checked.exit_status == report.exit_status, checked.messages
-    return report
 
 
 @pytest.mark.parametrize("solver", ["search", "z3"])

@@ -46,6 +46,10 @@ checks:
   - name: Each prediction has a reason
     explain: {guarantee}
     rows: {{sample: {sample}}}    # leave this out for every row
+    # gate: {{max_features: 5, mostly: 0.95}}    # fail if explanations must be longer
+
+  # - name: This feature hardly matters
+  #   sensitivity: {sensitivity}
 
   # - name: Predictions stay in range
   #   bound: {bound}
@@ -65,6 +69,8 @@ def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], 
     else:
         guarantee = {"within": float(f"{predictions.std() / 4 or abs(predictions[0]) / 10 or 1:.1g}"), **pick}
     limit = {"raw": True, "at_most": 10} if decides and pick else {"at_most": float(f"{predictions.max():.2g}")}
+    change = guarantee if decides else {"at_most": guarantee["within"], **pick}
+    change = change | ({} if decides or model.link.name == "identity" else {"at_most": 0.1, "raw": True})
     examples = ['"*": {missing: false}', *_narrowed(model, table, groups)]
 
     def entry(file: Path, options: Mapping[str, Any]) -> str:
@@ -81,6 +87,7 @@ def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], 
         ),
         guarantee=_yaml(guarantee),
         sample=_SAMPLE,
+        sensitivity=_yaml({"vary": Space(model, groups).names[0], **change}),
         bound=_yaml(limit | pick),
     )
 

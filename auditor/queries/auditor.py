@@ -112,9 +112,7 @@ class Auditor(WholeModel):
         setting = quantiles if isinstance(quantiles, Mapping) and "model" in quantiles else {"model": quantiles}
         if others or setting.keys() - {"model", "between"}:
             raise InputError('`quantiles` is a guarantee of its own: a model, or {"model": ..., "between": [0.1, 0.9]}')
-        source = setting["model"]
-        model = load_model(source.to_model() if hasattr(source, "to_model") else source)
-        read = Quantiles(model, setting.get("between", BETWEEN))
+        read = Quantiles(load_model(setting["model"]), setting.get("between", BETWEEN))
         return {"interval": read.interval(read.space.row(row)), "output": output}
 
     def alternatives(self, row: Any, count: int = 10, *, widen: bool = True, **guarantee: Any) -> Alternatives:

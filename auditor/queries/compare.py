@@ -43,12 +43,14 @@ def sensitivity(
         raise InputError("`vary` must name a feature, or list several")
     varied = list(dict.fromkeys(map(space.index, [vary] if isinstance(vary, str) else vary)))
     for v in varied:
-        _require_two_values(space, term, v, missing=True)
+        require_two_values(space, term, v, missing=True)
     pair, words = Pair(space, varied), f"changing {' and '.join(space.names[v] for v in varied)}"
-    if _decides(decision, at_most, cutoff, raw):
-        return same_decision(context, _rule(pair, output, cutoff), term, words, budget, rows)
+    if decides(decision, at_most, cutoff, raw):
+        return same_decision(context, decision_rule(pair, output, cutoff), term, words, budget, rows)
     limit = score_limit(space.model.link, "at_most", at_most, raw)
-    question = Question(pair, term, _outputs(space, output), (1,), limit, f"{words} moves")  # the pair is symmetric
+    question = Question(
+        pair, term, paired_outputs(space, output), (1,), limit, f"{words} moves"
+    )  # the pair is symmetric
     return difference(context, question, budget, rows, exact)
 
 
@@ -72,10 +74,10 @@ def monotone(
         raise InputError(f"{space.names[v]} has categories, which have no order; ask for its `sensitivity` instead")
     if not isinstance(direction, str) or direction not in DIRECTIONS:
         raise unknown("direction", direction, DIRECTIONS)
-    _require_two_values(space, term, v, missing=False)
+    require_two_values(space, term, v, missing=False)
     (sign, verb), limit = DIRECTIONS[direction], score_limit(space.model.link, "tolerance", tolerance or 0, raw)
     words = f"raising {space.names[v]} {verb}"
-    question = Question(Pair(space, [v]), term, _outputs(space, output), (sign,), limit, words, rising=True)
+    question = Question(Pair(space, [v]), term, paired_outputs(space, output), (sign,), limit, words, rising=True)
     return difference(context, question, budget, rows, exact)
 
 
@@ -100,14 +102,14 @@ def drift(
     if renamed := space.models[1].source.get("options", {}).get("rename"):
         old, new = next(iter(renamed.items()))
         words += f" (its {old} read as {new}{', and so on' * (len(renamed) > 1)})"
-    if _decides(decision, at_most, cutoff, raw):
-        return same_decision(context, _rule(pair, output, cutoff), term, words, budget, rows)
+    if decides(decision, at_most, cutoff, raw):
+        return same_decision(context, decision_rule(pair, output, cutoff), term, words, budget, rows)
     limit = score_limit(space.model.link, "at_most", at_most, raw)
-    question = Question(pair, term, _outputs(space, output), (1, -1), limit, f"{words} moves")
+    question = Question(pair, term, paired_outputs(space, output), (1, -1), limit, f"{words} moves")
     return difference(context, question, budget, rows, exact)
 
 
-def _decides(decision: bool, at_most: float | None, cutoff: float | None, raw: bool) -> bool:
+def decides(decision: bool, at_most: float | None, cutoff: float | None, raw: bool) -> bool:
     if type(decision) is not bool or type(raw) is not bool:
         raise InputError("`decision` and `raw` are true or false")
     if decision and (at_most is not None or raw):
@@ -117,13 +119,13 @@ def _decides(decision: bool, at_most: float | None, cutoff: float | None, raw: b
     return decision
 
 
-def _rule(pair: Pair, output: int | str | None, cutoff: float | None) -> Rule:
+def decision_rule(pair: Pair, output: int | str | None, cutoff: float | None) -> Rule:
     model = pair.space.model
     by_largest = output is None and cutoff is None and len(model.classes) == len(model.outputs)
-    return Rule.of(pair, None if by_largest else _outputs(pair.space, output), cutoff)
+    return Rule.of(pair, None if by_largest else paired_outputs(pair.space, output), cutoff)
 
 
-def _outputs(space: Space, output: int | str | None) -> tuple[int, int]:
+def paired_outputs(space: Space, output: int | str | None) -> tuple[int, int]:
     """The output, and the previous model's: of the same name or, if they share no name, in the same place."""
     index, names, others = space.model.output(output), space.model.outputs, space.models[-1].outputs
     if names[index] in others:
@@ -133,7 +135,7 @@ def _outputs(space: Space, output: int | str | None) -> tuple[int, int]:
     return index, index
 
 
-def _require_two_values(space: Space, term: Term, index: int, missing: bool) -> None:
+def require_two_values(space: Space, term: Term, index: int, missing: bool) -> None:
     """A feature that cannot change would pass any check."""
     v, values = space.variables[index], term.parts.get(space.names[index])
     cells = [cell for cell in cells_in(space.box(term)[index]) if missing or cell < v.present]

@@ -124,11 +124,11 @@ class GatedRow:
     """The searches behind one row's `Sizes`, which hold its certificates. One is None if it is not needed, or if
     the row's own prediction is not proven to meet the goal. `previous` is for the previous model."""
 
-    def __init__(self, gate: Gate, question: Question, previous: Question | None = None) -> None:
+    def __init__(self, gate: Gate, question: Question, previous: Question | None = None, *, widen: bool = True) -> None:
         space = question[0].space
         gate.check(space, previous is not None)
         banned = {space.names[space.index(name)] for name in gate.never_needs}
-        self._gate, self.fewest = gate, _search(question)
+        self._gate, self.fewest = gate, _search(question, widen=widen)
         self.forbidden = _search(question, {n: float(n in banned) for n in space.names}) if banned else None
         self.previous = _search(previous) if previous and gate.max_growth is not None else None
 
@@ -159,14 +159,14 @@ class GatedRow:
                 self.fewest.settle([self.previous.range[1] + growth], budget.share(0.5))
 
 
-def _search(question: Question, weights: Mapping[str, float] | None = None) -> Shortest | None:
+def _search(question: Question, weights: Mapping[str, float] | None = None, widen: bool = True) -> Shortest | None:
     context, row, goal = question
     point = context.space.point(row)
     try:
         require(context, goal, point)
     except (InputError, UndecidedError):
         return None
-    return Shortest(context, row, goal, weights)
+    return Shortest(context, row, goal, weights, widen=widen)
 
 
 def decide(gate: Gate, rows: Sequence[GatedRow], budget: Callable[[], Budget]) -> str:

@@ -52,7 +52,7 @@ class Shortest:
         self._firm = HittingSets(self._weights.whole)  # cores whose witnesses the library confirms
         self._witnesses: list[Point] = []  # of those
         self._loose: HittingSets | None = None  # also the cores that exist only within its rounding error
-        self._cover, self._reason = Cover.packing(), "nodes"
+        self._cover, self._reason = Cover.packing(), ""
         self._held = sum(1 << v for v, size in enumerate(context.space.layout.size) if size > 1)
         self._top = self._firm.weight(self._held)
         self._cap, self._floor = self._top, 0  # the bottom cannot pass cap, nor the top fall below floor

@@ -121,7 +121,7 @@ class Reasons(Explanation):
     def __init__(self, found: Explanation, search: _Search, sides: str, reason: str) -> None:
         vars(self).update(vars(found))
         self._search, self.sides, self._unfinished = search, sides, reason
-        top = min(search.ceiling(search.best), sum(self._peaks[i].ceiling for i in search.sides))
+        top = sum(self._peaks[i].ceiling for i in search.sides)  # as the certificate has it
         self.tightest, real = search.least == top, self._space.grid.real
         self.best = (real(-top), real(-search.least)) if sides == "lower" else (real(search.least), real(top))
 

@@ -109,10 +109,14 @@ def target(model: Model, goal: Goal, crossing: bool) -> str:
     return f"gives class {model.classes[goal.decision]}"
 
 
+def stated(claim: str) -> str:
+    return f"{claim[0].upper()}{claim[1:]}."
+
+
 def verdict(status: str, claim: str, reason: str | None) -> str:
     if status == "undecided":
         return f"It is not known whether {claim}: {REASONS[reason or 'rounding']}."
-    return f"It is false that {claim}." if status == "refuted" else f"{claim[0].upper()}{claim[1:]}."
+    return f"It is false that {claim}." if status == "refuted" else stated(claim)
 
 
 def fewest(ends: Sequence[float]) -> str:
@@ -126,7 +130,7 @@ def moves(allowed: Mapping[str, Any]) -> str:
         for name, move in allowed.items()
     ]
     parts[_MOST_MOVES:] = [count(len(parts) - _MOST_MOVES, "more feature")] * (len(parts) > _MOST_MOVES)
-    return f"moving {', '.join(parts)}"
+    return f"moving {' and '.join(parts)}"
 
 
 def reach(found: Mapping[str, Any]) -> str:
@@ -176,7 +180,7 @@ def redaction(lost: Sequence[str]) -> str:
     if not lost:
         return f"{text} Every verdict can still be verified."
     names = ", ".join(f"“{name}”" for name in lost)
-    return f"{text} So these checks have no certificates and cannot be verified, and `audit verify` never gives 0: {names}."
+    return f"{text} These checks therefore have no certificates, and `audit verify` cannot confirm them: {names}."
 
 
 def named(found: Mapping[str, Any]) -> str:
@@ -205,7 +209,8 @@ def moved(found: Mapping[str, Any]) -> str:
         return f"{named(found)} does so as it is"
     change = f"changing {', '.join(found['features'])}" if found["changes"] is None else values(found["changes"])
     noun = {"output": "the prediction", "score": "the score", "margin": "the class's lead in score"}[found["units"]]
-    return f"{named(found)}: {change} takes {noun} from {number(found['prediction'])} to {number(found['witness_prediction'])}"
+    before, after = number(found["prediction"]), number(found["witness_prediction"])
+    return f"{named(found)}: {change} takes {noun} from {before} to {after}"
 
 
 def contrast(found: Mapping[str, Any]) -> str:

@@ -51,7 +51,7 @@ class Bound(Check):
         first, facts = budget.share(0.5 if self.feature else 1), dict(self.blank)
         if self.goal:
             rows = bench.rows.get("model")
-            X = rows and rows.X
+            X = rows.X if rows else None
             found = bound(context, self.term, self.goal, first, rows=None if self.hidden else X, extremes=self.extremes)
             count = bound(context, self.term, self.goal, Budget(nodes=0), rows=X).rows if self.hidden else found.rows
             facts |= {key: getattr(found, key) for key in ("status", "witness", "prediction", "reason", "certificate")}
@@ -71,9 +71,13 @@ class Bound(Check):
 
     def conclude(self, results: Iterable[Json]) -> Json:
         (found,), details = results, []
-        claim = f"the range of {self.shown} is known exactly {words.scope(self.term)}"
+        scope = words.scope(self.term)
         if self.goal:
-            claim = f"{self.subject} is {words.limits(self.goal.interval)} {words.scope(self.term)}"
+            claim = f"{self.subject} is {words.limits(self.goal.interval)} {scope}"
+            sentence = words.verdict(found["status"], claim, found["reason"])
+        else:
+            known = f"only in part: {words.REASONS[found['reason']]}" if found["reason"] else "exactly"
+            sentence = f"The range of {self.shown} {scope} is known {known}."
         if found["witness"]:
             place = "for" if found["witness_row"] is None else f"in row {found['witness_row']}:"
             details += [f"{self.shown} is {words.number(found['prediction'])} {place} {words.values(found['witness'])}"]
@@ -81,7 +85,6 @@ class Bound(Check):
         details += [f"{self.shown} {words.reach(found['range'])}"] if found["range"] else []
         steps = found["profile"]["steps"] if found["profile"] else []
         details += [f"where {step['literal']}, it {words.reach(step)}" for step in steps]
-        sentence = words.verdict(found["status"], claim, found["reason"])
         return {**found, "literals": self.term.literals, "sentence": sentence, "details": details}
 
 

@@ -1,4 +1,4 @@
-"""Changes to each row. `contrast` finds the smallest that alters the outcome; `robust` proves that small ones do not."""
+"""Changes to each row: `contrast` finds the smallest that matters, and `robust` proves that small ones do not."""
 
 from __future__ import annotations
 

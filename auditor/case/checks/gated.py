@@ -30,7 +30,8 @@ def read(given: Json, case: Case) -> Gate:
     if len(percentile) < len(given.get("percentile", {})):
         raise InputError("`percentile` gives one percentage twice")
     never = list(dict.fromkeys(space.names[space.index(name)] for name in listed(given.get("never_needs"))))
-    gate = Gate(**given | {"percentile": percentile, "never_needs": never})
+    keys: Json = given | {"percentile": percentile, "never_needs": never}
+    gate = Gate(**keys)
     gate.check(space, "previous" in case.spaces)
     return gate
 
@@ -56,7 +57,7 @@ def settle(
     if gate.max_growth is not None and not previous:  # against 0 features before, growth is size
         limit = gate.max_growth if gate.max_features is None else min(gate.max_growth, gate.max_features)
         gate = replace(gate, max_growth=None, max_features=limit)
-    row, search = GatedRow(gate, question, previous), budget.share(_SEARCH_SHARE)
+    row, search = GatedRow(gate, question, previous, widen=widen), budget.share(_SEARCH_SHARE)
     assert row.fewest
     row.settle(search)
     if close:
@@ -119,10 +120,10 @@ class Judge:
             claim = f"no row needs {' or '.join(never)}"
         elif f.rule == "max_growth":
             claim += " more than under the previous model"
-        tally = [f"{len(f.over):,} of {len(self._rows):,} rows break the limit"] * bool(f.over)
-        tally += [f"{words.count(len(f.open), 'row')} not settled"] * bool(f.open)
-        verdict = {"proven": "holds", "refuted": "fails", "undecided": "is undecided"}[f.status]
-        return f"{f.rule} {verdict}: {claim}" + f" ({'; '.join(tally)})" * bool(tally)
+        tally = [f.rule, *[f"{len(f.over):,} of {len(self._rows):,} over the limit"] * bool(f.over)]
+        tally += [f"{len(f.open):,} not settled"] * bool(f.open)
+        doubt = {"proven": "", "refuted": "it is false that ", "undecided": "it is not known whether "}[f.status]
+        return f"{doubt}{claim} ({'; '.join(tally)})"
 
     def _culprit(self, f: Finding, position: int, never: Sequence[str]) -> str:
         (number, label), row = self._rows[position], self._sizes[position]

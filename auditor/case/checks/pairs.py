@@ -47,11 +47,11 @@ class _Pairs(Check):
         self.vary, self.action = self.varied(given, space)
         self.options: dict[str, Any] = given
         for name in self.vary:
-            compare._require_two_values(space, self.term, space.index(name), missing=self.kind != "monotone")
+            compare.require_two_values(space, self.term, space.index(name), missing=self.kind != "monotone")
         key, raw = "tolerance" if self.kind == "monotone" else "at_most", given.get("raw", False)
         asked = {"term": self.term.to_json(), "vary": self.vary, "direction": given.get("direction")}
-        if compare._decides(given.get("decision", False), given.get(key), given.get("cutoff"), raw):
-            rule = compare._rule(
+        if compare.decides(given.get("decision", False), given.get(key), given.get("cutoff"), raw):
+            rule = compare.decision_rule(
                 Pair(space, list(map(space.index, self.vary))), given.get("output"), given.get("cutoff")
             )
             self.subject = "the class"
@@ -60,7 +60,10 @@ class _Pairs(Check):
                     f"whether {words.subject(space.model, rule.outputs[0])} is above {written(given['cutoff'])}"
                 )
             return asked | {"decision": True, "outputs": rule.outputs, "cutoffs": rule.cutoffs, "at_most": None}
-        outputs, limit = compare._outputs(space, given.get("output")), score_limit(self.link, key, given.get(key), raw)
+        outputs, limit = (
+            compare.paired_outputs(space, given.get("output")),
+            score_limit(self.link, key, given.get(key), raw),
+        )
         self.subject = words.subject(space.model, outputs[0], raw=limit != 0 or self.link.name == "softmax")
         return asked | {"decision": False, "outputs": outputs, "cutoffs": None, "at_most": limit}
 
@@ -81,10 +84,6 @@ class _Pairs(Check):
     def conclude(self, results: Iterable[Json]) -> Json:
         (found,), limit = results, self.asked["at_most"]
         verb = compare.DIRECTIONS[self.asked["direction"]][1] if self.asked["direction"] else "changes"
-        claim = f"{self.action} never {verb} {self.subject}" + (f" by more than {written(limit)}" if limit else "")
-        if limit is None and not self.asked["decision"]:
-            claim = f"the most that {self.action} can change {self.subject} is known exactly"
-        claim += f" {words.scope(self.term)}" * bool(self.term.parts)
         details = []
         if found["lower"] is not None and (found["upper"] != 0 or limit != 0):
             noun = {"changes": "change", "lowers": "drop", "raises": "rise"}[verb]
@@ -94,8 +93,17 @@ class _Pairs(Check):
         details += list(dict.fromkeys(map(words.pair, pairs)))
         if found["status"] == "proven" and found["allowance"]:
             details.append(f"the library's rounding may move the two scores by {found['allowance']:.2g} in all")
-        sentence = words.verdict(found["status"], claim, found["reason"])
-        return {**found, "literals": self.term.literals, "sentence": sentence, "details": details}
+        return {**found, "literals": self.term.literals, "sentence": self._sentence(found, verb), "details": details}
+
+    def _sentence(self, found: Json, verb: str) -> str:
+        limit, status = self.asked["at_most"], found["status"]
+        rest = self.subject + (f" by more than {written(limit)}" if limit else "")
+        rest += f" {words.scope(self.term)}" * bool(self.term.parts)
+        if limit is None and not self.asked["decision"]:
+            known = "exactly" if status == "proven" else f"only in part: {words.REASONS[found['reason']]}"
+            return f"The most that {self.action} can change {rest} is known {known}."
+        claim = f"{self.action} never {verb} {rest}" if status == "proven" else f"{self.action} can {verb[:-1]} {rest}"
+        return words.verdict(status, claim, found["reason"]) if status == "undecided" else words.stated(claim)
 
 
 class Sensitivity(_Pairs):
@@ -132,7 +140,7 @@ class Drift(_Pairs):
 
     def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
         action = "replacing the previous model"
-        if renamed := space.models[1].source.get("options", {}).get("rename"):
+        if renamed := space.models[-1].source.get("options", {}).get("rename"):
             old, new = next(iter(renamed.items()))
             action += f" (its {old} read as {new}{', and so on' * (len(renamed) > 1)})"
         return [], action

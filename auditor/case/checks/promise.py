@@ -10,7 +10,7 @@ from auditor.case.checks.base import Bench, Json
 from auditor.errors import InputError, at
 from auditor.model.goal import Goal
 from auditor.model.space import Row
-from auditor.queries.compare import _outputs
+from auditor.queries.compare import paired_outputs
 from auditor.queries.context import Context
 from auditor.queries.guarantee import KINDS, Guarantee
 from auditor.queries.quantiles import BETWEEN, Quantiles
@@ -51,7 +51,9 @@ class Promise:
     def compare(self, case: Case) -> None:
         """Get ready to put the same guarantee to the previous model."""
         self.reads.append("previous")
-        self.asked["previous_output"] = None if self.output is None else _outputs(case.spaces["pair"], self.output)[1]
+        self.asked["previous_output"] = (
+            None if self.output is None else paired_outputs(case.spaces["pair"], self.output)[1]
+        )
 
     def prepare(self, bench: Bench, about: str = "model") -> None:
         context = bench.contexts[about]
