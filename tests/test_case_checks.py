@@ -2,13 +2,19 @@
 
 import itertools
 import json
+import pickle
 import random
 import statistics
 
+import numpy as np
+import pandas as pd
 import pytest
+import xgboost
 from case_support import HEAD, checked_run, contents, loan_case, read
 
 from auditor import InputError, run_case, verify
+from auditor.case import run
+from auditor.case.tasks import Worker
 
 NAMES = ("income", "status", "married")
 CELLS = ((500, 1500, 2500, 3500), ("employed", "unemployed", "self-employed"), (False, True))
@@ -82,14 +88,20 @@ def test_gates_agree_with_brute_force(tmp_path):
             assert row["fewest"][0] <= fewest(loan, INPUTS[row["row"]], check["asked"]["within"]) <= row["fewest"][1]
 
 
-def test_the_middle_two_rows_decide_a_median(tmp_path):
-    pairs = [(a, b, w) for a, b in itertools.combinations(range(0, 24, 5), 2) for w in (100, 900)]
-    checks = [
-        f"explain: {{within: {w}}}, rows: [{a}, {b}], gate: {{median: {m}}}" for a, b, w in pairs for m in (1, 1.5, 2.5)
-    ]
-    sums = [fewest(loan, INPUTS[a], w) + fewest(loan, INPUTS[b], w) for a, b, w in pairs]
-    expected = ["proven" if total <= 2 * m else "refuted" for total in sums for m in (1, 1.5, 2.5)]
-    assert [check["status"] for check in checked_run(case(tmp_path, *checks)).checks] == expected
+@pytest.mark.parametrize(("limit", "status"), [(2.5, "proven"), (2, "refuted")])
+def test_the_middle_two_rows_decide_a_median(tmp_path, limit, status):
+    """Where `on` is true five flags count, so a row needs 1 feature or 4: the median of two such rows is 2.5."""
+    flags = [f"f{i}" for i in range(5)]
+    path = case(tmp_path, f"explain: {{within: 2}}, gate: {{median: {limit}}}", head=HEAD)
+    features = [{"name": name, "type": "boolean", "missing": False} for name in ("on", *flags)]
+    trees = [{"nodes": [["on", [True]], [name, [True]], 1, 0, 0]} for name in flags]
+    (tmp_path / "loan.json").write_text(
+        json.dumps(read(tmp_path / "loan.json") | {"features": features, "trees": trees})
+    )
+    (tmp_path / "applicants.csv").write_text(f"applicant,on,{','.join(flags)}\na,0,1,1,1,1,1\nb,1,1,1,1,1,1\n")
+    report = checked_run(path)
+    assert report.status == status
+    assert all(row["fewest"][0] <= n <= row["fewest"][1] for row, n in zip(report.rows(0), (1, 4), strict=True))
 
 
 def test_a_row_that_is_not_explained_still_counts(tmp_path):
@@ -274,6 +286,52 @@ def test_incompatible_models(tmp_path, change, cause):
     (tmp_path / "old.json").write_text(json.dumps(read(tmp_path / "old.json") | change | {"trees": [{"nodes": [0]}]}))
     with pytest.raises(InputError, match=cause):
         run_case(path)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_every_kind_verifies_on_a_classifier_with_missing_values_and_categories(tmp_path, classes):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=300).round(2), "zone": pd.Categorical(rng.choice(list("abc"), 300))})
+    frame["side"] = rng.choice(["left", "right"], 300)
+    y = ((frame.x > 0) * 1 + (frame.zone == "a") + (frame.side == "left") * (frame.x > 1)) % classes
+    frame.loc[::4, "x"], frame.loc[1::7, "zone"] = np.nan, np.nan
+    X = pd.get_dummies(frame, columns=["side"], dtype=float)
+    for name, trees in (("new", 6), ("before", 3)):
+        fitted = xgboost.XGBClassifier(n_estimators=trees, max_depth=3, n_jobs=1, enable_categorical=True).fit(X, y)
+        fitted.save_model(tmp_path / f"{name}.json")
+    frame[:12].astype({"zone": object}).replace({"c": "unseen"}).to_csv(tmp_path / "rows.csv")
+    checks = [
+        "explain: {decision: true, alternatives: 3}, gate: {max_growth: 0, never_needs: side, median: 1.5}",
+        "explain: {reasons: 1, output: 0}",
+        "explain: {radius: 10, output: 0, minimum: true}, gate: {max_growth: 1}",
+        "contrast: {decision: true, nearest: true}",
+        "contrast: {to: {class: 1}, fixed: zone}",
+        "robust: {moves: {x: 0.3, side: any}, decision: true}",
+        "robust: {moves: {zone: any}, within: 1, raw: true, output: 0, where: x > -1}",
+        "bound: {at_most: 0.5, raw: true, output: 0, profile: zone}",
+        "bound: {output: 0, profile: x, steps: 3, where: x <= 1}",
+        "sensitivity: {vary: side, decision: true}",
+        "sensitivity: {vary: side, decision: true, where: x < 0}",
+        "sensitivity: {vary: [zone, side], at_most: 0.5, raw: true, output: 0}",
+        "monotone: {feature: x, raw: true, output: 0}",
+        "drift: {decision: true}",
+        "drift: {output: 0}",
+    ]
+    head = "version: 1\nmodel: {file: new.json, previous: before.json}\ndata: rows.csv\n"
+    head += "features: {side: {one_hot: side_*}}\n"
+    report = checked_run(case(tmp_path, *checks, head=head))
+    assert "undecided" not in [check["status"] for check in report.checks[7:]]
+    for position in range(7):  # XGBoost rejects a label that it has not seen
+        assert all(
+            row["reason"] == ("input" if frame.zone[row["row"]] == "c" else None) for row in report.rows(position)
+        )
+
+
+def test_checks_survive_the_journey_to_a_worker(tmp_path, monkeypatch):
+    path = case(tmp_path, *EVERY)
+    here = contents(run_case(path, jobs=1).folder)
+    monkeypatch.setattr(run, "Worker", lambda job, scratch: Worker(pickle.loads(pickle.dumps(job)), scratch))
+    assert contents(run_case(path, jobs=1).folder) == here
 
 
 SECRET = "zq-1,2217.25,self-employed,1\nzq-2,913.75,unemployed,0\nzq-3,-7351.5,employed,0\n"

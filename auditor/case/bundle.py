@@ -1,4 +1,4 @@
-"""From a journal of results to a sealed bundle. docs/commands.md lists its files."""
+"""From a journal of results to a sealed bundle. docs/evidence.md lists its files."""
 
 from __future__ import annotations
 

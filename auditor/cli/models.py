@@ -23,6 +23,7 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
     """Write MODEL in treeproof's model format."""
     from auditor.evidence.files import write_whole
     from auditor.importers import load_model
+    from auditor.report.terminal import printable
     from auditor.report.words import count
 
     imported = load_model(model, **options.import_options(given))
@@ -35,7 +36,7 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
         size = f"{count(len(imported.nodes.output), 'tree')}, {count(len(imported.features), 'feature')}"
         click.echo(f"Wrote {out}: {size}, SHA-256 {imported.sha256}")
     for note in imported.source.get("notes", ()):
-        click.echo(f"Note: {note}", err=True)
+        click.echo(f"Note: {printable(note)}", err=True)
 
 
 @click.command()

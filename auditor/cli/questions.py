@@ -50,7 +50,7 @@ def _weights(given: Given) -> dict[str, Any]:
 @click.option("--drop", multiple=True, metavar="FEATURE", help="Try to drop this feature first.")
 @options.asking
 def explain(**given: Any) -> int:
-    """Explain one row: which of its values guarantee its prediction.
+    """Find which of a row's values guarantee its prediction.
 
     Give exactly one guarantee, as in: audit explain model.json rows.csv --row 7 --within 250
     """
@@ -69,7 +69,7 @@ def explain(**given: Any) -> int:
     if given["interactive"]:
         return _interact(asking, given)
     facts = asking.row()
-    asking.tell(facts, terminal.explanation(facts, options.width()))
+    asking.tell(facts, terminal.explanation(facts, options.width(), bool(given["weights"])))
     return 0 if facts["minimal"] and facts.get("minimum", True) and facts.get("tightest", True) else UNDECIDED
 
 

@@ -33,7 +33,7 @@ _EXACT = click.option("--exact/--no-exact", default=True, help="With --no-exact,
 @_shared
 @options.asking
 def bounds(**given: Any) -> int:
-    """Find the lowest and the highest prediction that MODEL can give."""
+    """Find the lowest and the highest prediction, or test limits."""
     from auditor.cli.asking import Asking, chosen
     from auditor.report import EXIT_STATUS, terminal
 
@@ -94,10 +94,11 @@ def monotone(raised: str, **given: Any) -> int:
 @_shared
 @options.asking
 def drift(**given: Any) -> int:
-    """Bound how far MODEL differs from PREVIOUS, or from its export.
+    """Bound how far MODEL differs from PREVIOUS.
 
-    For example: audit drift new.json old.json --at-most 100. The import options are for MODEL; a case file can give
-    them for both.
+    For example: audit drift new.json old.json --at-most 100
+
+    PREVIOUS may be an export of MODEL. The import options are for MODEL; a case file can give them for both.
     """
     from auditor.cli.asking import Asking, chosen
 

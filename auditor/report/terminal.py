@@ -94,7 +94,7 @@ def _own(row: Mapping[str, Any], width: int) -> Iterator[str]:
     yield from field(f"Row {row['row']}", text, width=width)
 
 
-def explanation(row: Mapping[str, Any], width: int = 120) -> Iterator[str]:
+def explanation(row: Mapping[str, Any], width: int = 120, weighted: bool = False) -> Iterator[str]:
     """One row of report.json, in full."""
     if row["features"] is None:
         yield from field("Finding", words.row(row), width=width)
@@ -110,24 +110,24 @@ def explanation(row: Mapping[str, Any], width: int = 120) -> Iterator[str]:
     )
     quality = "no literal can be dropped" + " or loosened" * row["widest"] if row["minimal"] else "not proven minimal"
     yield from field("Quality", quality + (f"; {words.REASONS[row['reason']]}" if row["reason"] else ""), width=width)
-    yield from field("Shortest", _shortest(row), width=width)
+    yield from field("Best", _best(row, weighted), width=width)
     yield from field("Covers", f"{row['coverage'] * 100:.3g}% of the table's rows", width=width)
     yield from field("Codes", ", ".join(row["codes"]), width=width)
     if found := row.get("alternatives"):
         yield from _alternatives(found, width)
 
 
-def _shortest(row: Mapping[str, Any]) -> str:
+def _best(row: Mapping[str, Any], weighted: bool) -> str:
     if "best" in row:
         what = {"both": "width", "lower": "floor", "upper": "ceiling"}[row["sides"]]
         if row["tightest"]:
-            return f"no set of as many features as asked gives a better {what}"
+            return f"no other choice of that many features gives a better {what}"
         return f"the best {what} that as many features give the score is in {words.interval(row['best'])}"
     if "fewest" not in row:
         return ""
     low, high = map(words.number, row["fewest"])
-    size = f"has fewer than {low} features" if row["fewest"][1] == len(row["features"]) else f"weighs less than {low}"
-    return f"no explanation {size}" + f"; this one has {high}" * (not row["minimum"])
+    text = f"no explanation weighs less than {low}" if weighted else f"no explanation has fewer than {low} features"
+    return text + f"; this one {'weighs' if weighted else 'has'} {high}" * (not row["minimum"])
 
 
 def _alternatives(found: Mapping[str, Any], width: int) -> Iterator[str]:

@@ -16,7 +16,7 @@ from auditor.model.space import Row
 from auditor.queries.context import Context
 from auditor.queries.contrast import contrast, contrast_oracle, target
 from auditor.queries.cores import Weights
-from auditor.queries.guarantee import outcome
+from auditor.queries.guarantee import KINDS, outcome, require
 from auditor.queries.robust import read_moves, robust_row
 from auditor.report import words
 
@@ -44,6 +44,8 @@ class Contrast(Check):
         self.to, self.nearest = given.get("to"), given.get("nearest", False)
         self.fixed = [space.names[v] for v in sorted({space.index(name) for name in listed(given.get("fixed"))})]
         self.weights = Weights(space, given.get("weights")).named
+        if self.to is None and not given.keys() & set(KEYS):
+            raise InputError(f"give a target to reach with `to`, or a guarantee to break: {KINDS}")
         if self.to is None:
             self.promise = Promise(given, case)
             asked, self.aim = self.promise.asked, f"breaks the guarantee that {self.promise.words}"
@@ -71,6 +73,11 @@ class Contrast(Check):
     def run(self, task: int, bench: Bench) -> Json:
         context, row = bench.contexts["model"], bench.rows["model"][task]
         goal = self._goal(context, context.space.point(row))
+        try:
+            if not self.to:
+                require(context, goal, context.space.point(row))
+        except InputError as error:
+            raise InputError(f"{error}, or make it a target with `to`") from None
         how = {"nearest": self.nearest, "fixed": self.fixed, "weights": self.weights}
         found = contrast(context, row, goal, self.budget(), reach=bool(self.to), **how)
         facts = found.to_json() | _changed(context, row, goal, found.witness, found.prediction)

@@ -16,8 +16,8 @@ from auditor.queries import generate
 from auditor.queries.alternatives import alternatives
 from auditor.queries.cores import Weights, shrinker
 from auditor.queries.explanation import Explanation
-from auditor.queries.gate import Question
-from auditor.queries.guarantee import outcome
+from auditor.queries.gate import UNKNOWN, Question
+from auditor.queries.guarantee import KINDS, outcome
 from auditor.queries.minimum import minimum
 from auditor.queries.reasons import reasons, whole
 from auditor.report import words
@@ -42,6 +42,8 @@ class Explain(Check):
     def read(self, entry: Json, case: Case) -> Json:
         given, space = entry["explain"], case.spaces["model"]
         _require_fit({key for key, value in given.items() if value is not False} | entry.keys() & {"gate"})
+        if not given.keys() & {*KEYS, "quantiles", "reasons"}:
+            raise InputError(f"give exactly one guarantee: {KINDS}; or quantiles, or reasons")
         self.widen = given.get("widen", True)
         self.start = space.box(space.where(given["start"])) if "start" in given else None
         self.rank = generate.ranks(space, listed(given.get("keep")), listed(given.get("drop")))
@@ -50,7 +52,8 @@ class Explain(Check):
             whole(key, given[key], 1) if key in given else 0 for key in ("reasons", "alternatives")
         )
         self.sides = given.get("sides", "both")
-        self.promise = Promise(given | {"within": 0} if self.reasons else given, case)
+        # `reasons` finds its own interval, so of its promise only the output is used
+        self.promise = Promise(given | {"within": 0, "raw": True} if self.reasons else given, case)
         self.gate, self.tighten = None, False
         if "gate" in entry:
             with case.document.at("checks", self.index, "gate"):
@@ -110,8 +113,12 @@ class Explain(Check):
         """With half the rows on each side of a `median`, the exact sizes of the middle two decide."""
         if not self.gate or self.gate.median is None or self.tighten or self.weights is not None:
             return False
-        findings = self.gate.findings([gated.sizes(row) for row in results])
-        tied = any(f.rule == "median" and f.status == "undecided" and not f.open for f in findings)
+        rows = [gated.sizes(row) for row in results]
+        findings = self.gate.findings(rows)
+        tied = len(rows) % 2 == 0 and any(
+            f.rule == "median" and f.status == "undecided" and all(rows[i].fewest == UNKNOWN for i in f.open)
+            for f in findings
+        )
         self.tighten = tied and all(f.status != "refuted" for f in findings)
         return self.tighten
 
@@ -149,7 +156,9 @@ class Explain(Check):
         if self.gate:
             status, rules, details = judge.verdict(self.gate)
             verb = {"proven": "passes", "refuted": "fails", "undecided": "is undecided"}[status]
-            sentence = f"The gate {verb} on {words.count(total, 'row')}, for explanations of why {self.promise.words}."
+            sentence = (
+                f"Over {words.count(total, 'row')}, the gate {verb}, for explanations of why {self.promise.words}."
+            )
             found |= {"status": status, "sentence": sentence + causes(unproven), "gate": rules}
             found["details"] = details + (faults or examples * (status == "proven"))
         return found

@@ -98,10 +98,10 @@ class _Pairs(Check):
     def _sentence(self, found: Json, verb: str) -> str:
         limit, status = self.asked["at_most"], found["status"]
         rest = self.subject + (f" by more than {written(limit)}" if limit else "")
-        rest += f" {words.scope(self.term)}" * bool(self.term.parts)
+        rest += f" where {self.term}" * bool(self.term.parts)
         if limit is None and not self.asked["decision"]:
             known = "exactly" if status == "proven" else f"only in part: {words.REASONS[found['reason']]}"
-            return f"The most that {self.action} can change {rest} is known {known}."
+            return f"The largest effect of {self.action} on {rest} is known {known}."
         claim = f"{self.action} never {verb} {rest}" if status == "proven" else f"{self.action} can {verb[:-1]} {rest}"
         return words.verdict(status, claim, found["reason"]) if status == "undecided" else words.stated(claim)
 
