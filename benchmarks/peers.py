@@ -1,7 +1,7 @@
 """The largest value of a score on a box, by HiGHS and by Veritas.
 
-Each returns (the value on the grid, or None if it did not finish; the CPU seconds of its search alone). Both are given
-only the leaves that the box reaches, and building their input is not timed.
+Each returns (the value on the grid, or None if it did not finish; the CPU seconds of its search alone). Building
+their input is not timed. HiGHS is given only the leaves that the box reaches, and Veritas prunes by the box itself.
 """
 
 import time
@@ -94,13 +94,16 @@ def veritas(score, box, seconds):
         for side, place in zip(sides, places):
             copy(nodes, tree, place, {**cells, v: side})
 
+    pruned = [v for v, n in enumerate(score.layout.ordered) if n and not box[v] >> n]
+    start = dict(enumerate(box)) | {v: (1 << score.layout.ordered[v]) - 1 for v in pruned}
+    limits = {v: veritas_library.Interval(lowest(box[v]) - 0.25, box[v].bit_length() - 0.75) for v in pruned}
     for nodes in score.trees():
         tree = ensemble.add_tree()
-        copy(iter(nodes), tree, tree.root(), dict(enumerate(box)))
+        copy(iter(nodes), tree, tree.root(), start)
     config = veritas_library.Config(veritas_library.HeuristicType.MAX_OUTPUT)
     config.max_memory, config.stop_when_optimal, config.focal_eps = 1 << 30, True, 1.0
     started = time.process_time()
-    search = config.get_search(ensemble, {})
+    search = config.get_search(ensemble, limits)
     try:
         while search.steps(200) == veritas_library.StopReason.NONE and time.process_time() - started < seconds:
             pass

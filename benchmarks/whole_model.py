@@ -12,9 +12,8 @@ import time
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import peers
-from protocol import LIBRARIES, MODELS, NARROW, SHARED, require_shared, saved_subject
+from protocol import LIBRARIES, MODELS, NARROW, require_shared, saved_subject, table_of
 
 from auditor import Auditor
 from auditor.model.pair import Pair
@@ -31,14 +30,6 @@ TARGETS = {
     "retrained": "within 2x in 30 s",
     "rows": "",
 }
-
-
-def table_of(name):
-    table = pd.read_csv(SHARED / "data" / f"{name}.csv").dropna()
-    X = pd.get_dummies(table.iloc[:, :-1], prefix_sep="=")
-    owner = np.array([list(table.columns).index(c.split("=")[0]) if "=" in c else -1 for c in X.columns])
-    y = table.iloc[:, -1]
-    return X.to_numpy(np.float32), (y == ">50K" if name == "adult" else y).to_numpy(float), owner
 
 
 def subject(name, library, variant="default"):

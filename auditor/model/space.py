@@ -42,6 +42,7 @@ class Space:
             tuple(len(v.low) for v in self.variables),
             tuple(0 if v.feature.missing_range else len(v.low) for v in self.variables),
         )
+        self._latest: tuple[Row, Point] = (), ()
         self._column = {f.name: i for i, f in enumerate(self.features)}
         self._owner = {name: i for i, v in enumerate(self.variables) for name in v.one_hot or [v.name]}
 
@@ -87,16 +88,20 @@ class Space:
 
     def point(self, row: Row) -> Point:
         """The row's cells. A row outside the domain is an error."""
-        return tuple(map(Variable.cell, self.variables, row))
+        known = self._latest  # a row is placed many times while it is explained
+        if row is not known[0]:
+            known = self._latest = row, tuple(map(Variable.cell, self.variables, row))
+        return known[1]
 
     def witness(self, point: Point, term: Term | None = None, near: Row | None = None) -> Row:
         """A real input at `point`: within `term` where it can be, and with the values of `near` where they fit."""
         parts: Mapping[str, Values] = term.parts if term else {}
-        result = [v.example(cell, parts.get(v.name)) for v, cell in zip(self.variables, point)]
-        for i, (v, value) in enumerate(zip(self.variables, near or ())):
-            if v.cell(value) == point[i] and (not term or term.admits(v.name, value)):
-                result[i] = value
-        return tuple(result)
+        if near is None:
+            return tuple(v.example(cell, parts.get(v.name)) for v, cell in zip(self.variables, point))
+        return tuple(
+            value if cell == own and (not term or term.admits(v.name, value)) else v.example(cell, parts.get(v.name))
+            for v, cell, own, value in zip(self.variables, point, self.point(near), near)
+        )
 
     def term(self, box: Box) -> Term:
         return Term({v: v.values(cells) for v, cells in zip(self.variables, box) if cells != v.full})

@@ -77,9 +77,9 @@ class Variable:
     code: str | None = None  # the user's reason code
     low: list[float] = field(default_factory=list)  # each numeric cell's least value
     high: list[float] = field(default_factory=list)
-    _examples: dict[int, float] = field(default_factory=dict, init=False)
+    _examples: dict[int, Value] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.feature.name
 
@@ -164,15 +164,18 @@ class Variable:
 
     def example(self, cell: int, within: Values | None = None) -> Value:
         """A short value in `cell`, which is also among `within` if the two meet."""
+        if isinstance(within, Numbers) and cell < self.present:
+            cuts = self.low[cell] < within.low or within.high < self.high[cell]
+            if cuts and self.cells(within) >> cell & 1:
+                return self._short(within & Numbers(self.low[cell], self.high[cell]))
+        if cell not in self._examples:
+            self._examples[cell] = self._example(cell)
+        return self._examples[cell]
+
+    def _example(self, cell: int) -> Value:
         if cell == self.present:
             return None
-        if self.labels:
-            return self.labels[cell]
-        if isinstance(within, Numbers) and self.cells(within) >> cell & 1:
-            return self._short(within & Numbers(self.low[cell], self.high[cell]))
-        if cell not in self._examples:
-            self._examples[cell] = self._short(Numbers(self.low[cell], self.high[cell]))
-        return self._examples[cell]
+        return self.labels[cell] if self.labels else self._short(Numbers(self.low[cell], self.high[cell]))
 
     def _short(self, values: Numbers) -> float:
         return shortest_between(*self._inward(values))

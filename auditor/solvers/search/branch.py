@@ -10,7 +10,7 @@ A heuristic: any split that leaves cells on both sides is correct, and a witness
 from __future__ import annotations
 
 from auditor.solvers.search.native import Array, inline, kernel, low_bit, shifted
-from auditor.solvers.search.node import CUT, Work, best_slot, first_loose, row
+from auditor.solvers.search.node import CUT, Work, allows, best_slot, first_loose, row
 from auditor.solvers.search.tables import Tables
 
 
@@ -164,10 +164,10 @@ def separate(t: Tables, w: Work, mask: Array, at_point: Array, score: int) -> in
             w.reg[CUT] = w.hi[v] + 1 if only_loose else a if cell < a else b + 1
             for other in range(first_loose(t, v), t.first_cell[v + 1]):
                 w.side[other] = only_loose or t.home[v] >= w.reg[CUT]
-            return v
-        if not row(t, t.loose_row[v] + cell - t.ordered[v])[slot >> 6] >> (slot & 63) & 1:
+            return int(v)
+        if not allows(t, v, cell, slot):
             w.reg[CUT] = w.hi[v] + 1
             for other in range(first_loose(t, v), t.first_cell[v + 1]):
                 w.side[other] = other == t.first_cell[v] + cell
-            return v
+            return int(v)
     return -1

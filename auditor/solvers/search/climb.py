@@ -147,7 +147,7 @@ def _sweep(t: Tables, w: Work, c: Climb, v: int, start: int, end: int) -> int:
     for cell in range(t.ordered[v], size - t.first_cell[v]):
         if c.gain[cell] > top and w.gone[t.first_cell[v] + cell] == 0:
             best, top = cell, c.gain[cell]
-    return best
+    return int(best)
 
 
 @inline

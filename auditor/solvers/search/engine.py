@@ -34,6 +34,7 @@ class Run:
     point: Point | None  # attains `value`
     proof: Proof | None
     status: int = PAUSED
+    ceiling: int = FAR  # the plain bound of the whole box
 
 
 class Engine:
@@ -71,6 +72,7 @@ class Engine:
         """The largest value, with its proof, unless it passes `stop`."""
         run = Run(-FAR, None, Proof())
         self.improve(which, flags, run, stop, 0, budget)
+        run.ceiling = int(self.aside.reg[node.ROOT_BOUND])
         return self._descend({which: run.value}, flags, run, stop, budget)
 
     def decide(self, limits: Limits, flags: Array, budget: Budget, prove: bool) -> Run:
@@ -132,7 +134,7 @@ class Engine:
             w.reg[node.FLOOR] = run.value - floor
             outcome = self._tighten(budget)
             if outcome == joint.OPEN:  # the point on which the trees nearly agree is a good start
-                self.pools[which, 0] = state.point
+                self.pools[which, 0] = state.point[: self.tables.variables]
                 self.improve(which, flags, run, stop, 0, budget)
             elif outcome == joint.CLOSED:
                 w.reg[node.SKIP] = 1

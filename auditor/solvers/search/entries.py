@@ -9,6 +9,7 @@ from auditor.solvers.search.node import (
     DEPTH,
     FLOOR,
     NODES,
+    ROOT_BOUND,
     SKIP,
     WORD_FROM,
     WORD_TO,
@@ -43,10 +44,14 @@ def evaluate(tables: Tables, work: Work) -> None:
 
 @entry
 def improve(tables: Tables, work: Work, climb: Climb, box: Array, score: int, enough: int, kicks: int) -> int:
-    """Local search in the box. The best point found is left in `best`, and takes place 0 of the pool."""
+    """Local search in the box. The best point found is left in `best`, and takes place 0 of the pool.
+
+    ROOT_BOUND is left at the sum of each tree's best leaf.
+    """
     t, w, c = bare(tables), bare(work), bare(climb)
     w.reg[NODES], w.reg[WORD_FROM], w.reg[WORD_TO] = 0, t.first_word[score], t.first_word[score + 1]
     load(t, w, bare((box,))[0])
+    w.reg[ROOT_BOUND] = bound(t, shifted(w.masks, t.words), score)
     survey(t, w, c, 0)
     value = explore(t, w, c, score, enough, 1 + kicks // 2, kicks)
     copy(pool_point(t, c, score, 0), c.best, t.variables)

@@ -64,16 +64,18 @@ class Joint(NamedTuple):
 
 
 def new_joint(t: Tables, f: Factors) -> Joint:
-    cells, small, large = int(np.diff(t.first_cell).max()) + 1, np.int32, np.int64
+    cells = int(np.diff(t.first_cell).max()) + 1
+    lists = ("need_leaf", "need_group", "edges", "segments", "link_group", "link_segment")
+    values = ("net", "aside", "paid", "group_work", "edge_work", "segment_work")
     return Joint(
-        np.zeros_like(f.first),
-        *(np.zeros(f.room + 1, small) for _ in range(6)),
-        np.zeros(2 * t.variables, large),
-        *(np.zeros(f.room + 1, large) for _ in range(6)),
-        *(np.zeros(n, large) for n in (_STACK, t.variables, cells)),
-        np.zeros(cells * (cells.bit_length() + 1)),
-        np.zeros(t.variables, large),
-        np.zeros(32 * f.room, np.uint8),
+        first=np.zeros_like(f.first),
+        tolls=np.zeros(_STACK, np.int64),
+        sums=np.zeros(cells, np.int64),
+        peaks=np.zeros(cells * (cells.bit_length() + 1)),
+        text=np.zeros(32 * f.room, np.uint8),
+        **{name: np.zeros(f.room + 1, np.int32) for name in lists},
+        **{name: np.zeros(f.room + 1, np.int64) for name in values},
+        **{name: np.zeros(2 * t.variables, np.int64) for name in ("span", "refund", "point")},
     )
 
 

@@ -67,7 +67,7 @@ class Search:
         run = self._engine.maximise(which, flags, FAR, budget.share(0.6))
         if run.status == SAFE:
             return _peak(run, run.value, run.proof)
-        return self._lower_ceiling(which, flags, _peak(run, self.scores[which].ceiling(box), Proof(b". ")), budget)
+        return self._lower_ceiling(which, flags, _peak(run, run.ceiling, Proof(b". ")), budget)
 
     def _lower_ceiling(self, which: int, flags: Array, peak: Peak, budget: Budget) -> Peak:
         """Prove ever lower limits, in steps that about triple the cost. An unfinished descent proves little."""

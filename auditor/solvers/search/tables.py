@@ -114,7 +114,7 @@ def compile_scores(scores: Sequence[Score]) -> Tables:
         loose_row=first_row[:-1] + pairs,
         rows=np.zeros(first_row[-1] * words, np.int64),
         first_end=np.zeros(2 * size.sum() + 1, np.int64),
-        ends=np.zeros(0, np.int64),
+        ends=np.zeros(0, np.int32),
     )
     _walk(tables, forest, False)
     np.cumsum(tables.first_need, out=tables.first_need)
@@ -179,11 +179,14 @@ def unpack(bits: int, count: int) -> Array:
 
 def _with_ends(t: Tables) -> Tables:
     variable, first, last = t.needs.reshape(-1, 3).T
-    slot, real = np.repeat(np.arange(64 * t.words), np.diff(t.first_need)), first <= last
-    cell = t.first_cell[variable[real]]
-    key = np.append(2 * (cell + first[real]), 2 * (cell + last[real]) + 1)
+    slot, cell = (
+        np.repeat(np.arange(64 * t.words, dtype=np.int32), np.diff(t.first_need)),
+        t.first_cell.astype(np.int32),
+    )
+    starts, stops = (first > 0) & (first <= last), (first <= last) & (last < t.ordered.astype(np.int32)[variable] - 1)
+    key = np.append(2 * (cell[variable] + first)[starts], 2 * (cell[variable] + last)[stops] + 1)
     t.first_end[1:] = np.cumsum(np.bincount(key, minlength=len(t.first_end) - 1))
-    return t._replace(ends=np.tile(slot[real], 2)[np.argsort(key, kind="stable")])
+    return t._replace(ends=np.append(slot[starts], slot[stops])[np.argsort(key, kind="stable")])
 
 
 @entry
