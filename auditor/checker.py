@@ -7,8 +7,6 @@ docs/certificates.md specifies what it checks.
 Exit status: 0 all proven, 1 something refuted, 2 bad arguments, 3 undecided, 4 evidence invalid or incomplete.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math
@@ -17,36 +15,34 @@ import runpy
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from decimal import Context, Decimal, localcontext
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cache, reduce
-from itertools import accumulate, compress, pairwise, permutations
+from itertools import accumulate, compress, islice, pairwise, permutations
 from operator import getitem, or_, xor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 PROVEN, REFUTED, BAD_INPUT, UNDECIDED, INVALID = range(5)
-MOST_BYTES, MOST_LEAVES = 1 << 30, 1 << 22
+MOST_BYTES, MOST_LEAVES, MOST_VALUES = 1 << 30, 1 << 22, 1 << 24
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
 LINKS: dict[str, Callable[[float], float]] = {  # for sentences only
     "identity": lambda s: s,
     "softmax": lambda s: s,
-    "exp": lambda s: math.exp(min(s, 709)),
+    "exp": lambda s: math.exp(s) if s < 709.78 else math.inf,
     "sigmoid": lambda s: 1 / (1 + math.exp(min(-s, 709))),
     "softplus": lambda s: max(s, 0) + math.log1p(math.exp(-abs(s))),
     "signed_square": lambda s: s * abs(s),
 }
+FEATURE_KEYS = {"numeric": "precision missing_range", "categorical": "categories other", "boolean": ""}
 PAIR_KINDS = ("difference", "same_decision", "changed_decision")
-RATIO = r"\d{1,700}(/[1-9]\d{0,700})?"
+RATIO = "[0-9]{1,700}(/[1-9][0-9]{0,700})?"
 BITS = [1 << i for i in range(64)]
 Box = list[int]  # per variable, its cells as bits
 Input = dict[str, Any]  # per variable, a raw value
 Leaf = tuple[int, dict[int, int]]  # a value, and the cells that its path leaves to each variable on it
 Sum = tuple[tuple[int, int, int], ...]  # of scores, each (sign, side, output); side 1 is the second of a pair
-
-
-# Reading
 
 
 class Invalid(Exception):
@@ -59,7 +55,8 @@ def need(condition: object, fault: str) -> None:
 
 
 def typed(value: Any, *kinds: type) -> Any:
-    need(type(value) in kinds, f"{value!r:.60} is not of type {kinds[0].__name__}")
+    if type(value) not in kinds:
+        raise Invalid(f"{value!r:.60} is not of type {kinds[0].__name__}")
     return value
 
 
@@ -74,31 +71,36 @@ def listed(value: Any, length: int) -> list[Any]:
     return list(value)
 
 
+def distinct(labels: Any, *kinds: type) -> list[Any]:
+    need(len({str(typed(label, *kinds)) for label in typed(labels, list)}) == len(labels), "a name is listed twice")
+    return list(labels)
+
+
 def item(items: list[Any], index: Any) -> Any:
     need(0 <= typed(index, int) < len(items), f"the index {index} is out of range")
     return items[index]
 
 
 def real(value: Any) -> float:
-    need(math.isfinite(typed(value, float, int)) and float(value) == value, f"{value!r:.60} is not a float64")
+    need(math.isfinite(typed(value, float, int)) and float(value) == value, "a number is not a float64")
     return float(value)
 
 
-def exact(text: Any, pattern: str = r"-?\d{1,40}") -> Fraction:
+def exact(text: Any, pattern: str = "-?[0-9]{1,40}") -> Fraction:
     need(re.fullmatch(pattern, typed(text, str)), f"{text!r:.60} is not a number of the form {pattern}")
     return Fraction(text)
 
 
-def read_json(path: Path) -> tuple[Any, str]:
-    """A file's content and its SHA-256."""
+def read_json(path: Path, wanted: str = "") -> tuple[Any, str]:
+    """A file's content, unless another hash is wanted, and its SHA-256."""
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         need(len(dict(pairs)) == len(pairs), "a key appears twice")
         return dict(pairs)
 
     need(path.is_file() and path.stat().st_size <= MOST_BYTES, f"{path.name!r} is absent, or larger than 1 GiB")
-    data = path.read_bytes()
-    return json.loads(data, object_pairs_hook=unique), hashlib.sha256(data).hexdigest()
+    digest = hashlib.sha256(data := path.read_bytes()).hexdigest()
+    return json.loads(data, object_pairs_hook=unique) if wanted in ("", digest) else None, digest
 
 
 def runs(cells: int) -> Iterator[tuple[int, int]]:
@@ -115,30 +117,32 @@ def span(first: int, end: int) -> int:
     return (1 << end) - (1 << first) if first < end else 0
 
 
-# The model and its arithmetic
-
-
 class Model:
+    """A model file. Whatever could be read in two ways is refused."""
+
     def __init__(self, document: Any, digest: str = "") -> None:
-        self.digest = digest
-        keys = "format version features outputs link classes cutoff sum trees source"
-        name, version, features, outputs, link, self.classes, _, adding, trees, _ = fields(document, keys)
-        need((name, version) == ("treeproof-model", 1), "the model's format or version is unknown")
-        self.features = {typed(f["name"], str): f for f in typed(features, list)}
-        need(len(self.features) == len(features), "the model lists a feature twice")
-        self.names, self.base = [o["name"] for o in outputs], [real(o["base"]) for o in outputs]
-        self.link, self.scale, self.slack = link["name"], Fraction(real(link["scale"])), Fraction(real(adding["slack"]))
-        self.roundoff: Fraction = ROUNDOFF[adding["precision"]]
-        self.extra = typed(adding["extra_operations"], int)
+        keys, self.digest = "format version features outputs link classes cutoff sum trees source", digest
+        name, version, features, outputs, link, classes, _, adding, trees, _ = fields(document, keys)
+        need((name, typed(version, int)) == ("treeproof-model", 1), "the model's format or version is unknown")
+        names = distinct([fields(f, f"name type missing {FEATURE_KEYS[f['type']]}")[0] for f in features], str)
+        self.features, self.classes = dict(zip(names, features)), distinct(classes or [], str, int, bool)
+        self.labels = {f["name"]: set(distinct(f.get("categories", [False, True]), str, int, bool)) for f in features}
+        self.thresholds: dict[str, set[float]] = {f["name"]: set() for f in features if f["type"] == "numeric"}
+        self.names = distinct([fields(o, "name base")[0] for o in outputs], str)
+        self.link, scale = fields(link, "name scale")
+        precision, extra, slack = fields(adding, "precision extra_operations slack")
+        self.scale, self.slack, self.extra = Fraction(real(scale)), Fraction(real(slack)), typed(extra, int)
+        self.base, self.roundoff = [real(o["base"]) for o in outputs], ROUNDOFF[precision]
         need(self.link in LINKS and self.scale > 0 and min(self.slack, self.extra) >= 0, "the model's sum is malformed")
         need(self.link != "identity" or self.scale == 1, "the identity link takes no scale")
-        self.trees = [self.tree(typed(tree["nodes"], list)) for tree in trees]
+        self.trees = [self.tree(typed(fields(tree, "nodes output")[0], list)) for tree in trees]
         self.members: list[list[int]] = [[] for _ in outputs]  # each output's trees
         for t, tree in enumerate(trees):
             item(self.members, tree["output"]).append(t)
         self.leaves = [[node for node in tree if type(node) is float] for tree in self.trees]
         sums = [[abs(b), *(max(map(abs, self.leaves[t])) for t in ts)] for b, ts in zip(self.base, self.members)]
         self.k = min(56 - math.frexp(max(map(math.fsum, sums)))[1], 1000)
+        need(self.k >= 56 - 101, "the model's leaves are too large")  # `inverse` takes 2^200 to be beyond every score
 
     def tree(self, nodes: list[Any]) -> list[Any]:
         """Leaves become floats, and splits [column, test, missing, index of the no child]."""
@@ -150,8 +154,11 @@ class Model:
                 waiting.pop()[3] = len(tree)
             if type(node) is list:
                 column, test, missing = node
-                numeric = self.features[column]["type"] == "numeric"
-                waiting.append([column, real(test) if numeric else frozenset(typed(test, list)), missing is True, 0])
+                if column in self.thresholds:
+                    self.thresholds[column].add(test := real(test))
+                else:  # or the labels that no model lists would not all go the same way
+                    need((test := frozenset(typed(test, list))) <= self.labels[column], "a split has an unknown label")
+                waiting.append([column, test, typed(missing, bool), 0])
             tree.append(waiting[-1] if type(node) is list else real(node))
         need(not waiting, "a tree is cut off")
         return tree
@@ -199,9 +206,6 @@ def goes_yes(split: list[Any], x: Any) -> bool:
     return split[2] if x is None else x <= split[1] if type(split[1]) is float else x in split[1]
 
 
-# The domain
-
-
 class Variable:
     """A feature, or a one-hot group, cut into cells: numbers or labels, then any other label, then missing."""
 
@@ -216,21 +220,21 @@ class Variable:
         self.low: list[float] = []
         self.values: list[Any] = []  # one in each cell
         if self.numeric:
-            _, ends, self.integer, _ = fields(entry, "name range integer missing")
+            ends, self.integer = fields(entry, "range name integer missing")[0], typed(entry["integer"], bool)
             need(kinds == {"numeric"}, f"{self.name!r} is not numeric")
             self.cut(self.ends(ends), uses, models)
         else:
             _, labels, self.other, *_ = fields(entry, "name categories other missing" + " one_hot" * bool(self.one_hot))
-            self.known = set(self.one_hot.values()) or {c for f in uses for c in f.get("categories", [False, True])}
-            self.values = [self.label(c) for c in typed(labels, list)]
-            need(len(set(labels)) == len(labels) and set(labels) <= self.known, f"{self.name!r} has a wrong label")
+            self.known = {c for m in models for c in m.labels.get(self.name, ())}
+            self.known.update(distinct([*self.one_hot.values()], str, int))
+            self.values = [self.label(c) for c in distinct(labels, str, int, bool)]
+            need(set(labels) <= self.known, f"{self.name!r} has a wrong label")
             if self.one_hot:
                 need(kinds <= {"numeric", "boolean"} and not self.missing, f"{self.name!r} is no one-hot group")
-                need(len(self.known) == len(self.one_hot), f"{self.name!r} repeats a label")
+                need(all(self.name not in m.features for m in models), f"the group {self.name!r} has a column's name")
             else:
                 need(self.boolean or kinds == {"categorical"}, f"{self.name!r} is not categorical")
-                for f in (f for f in uses if f.get("other") is not True):
-                    accepted = set(f.get("categories", [False, True]))
+                for accepted in (set(f.get("categories", [False, True])) for f in uses if f.get("other") is not True):
                     need(not self.other and set(labels) <= accepted, f"a model rejects a category of {self.name!r}")
             self.index = {label: cell for cell, label in enumerate(labels)}
             self.values += [object()] * typed(self.other, bool)
@@ -240,22 +244,20 @@ class Variable:
 
     def cut(self, ends: list[float], uses: list[Any], models: list[Model]) -> None:
         largest = min(LARGEST[f["precision"]] for f in uses)
-        cuts = {n[1] for m in models for tree in m.trees for n in tree if type(n) is list and n[0] == self.name}
+        cuts = {threshold for m in models for threshold in m.thresholds.get(self.name, ())}
         for band in filter(None, (f["missing_range"] for f in uses)):
             cuts |= {math.nextafter(real(band[0]), -math.inf), real(band[1])}
         for before, last in pairwise([-math.inf, *sorted(cuts | {LARGEST["float64"]})]):
-            low, high = self.inward(
-                max(math.nextafter(before, math.inf), ends[0], -largest), min(last, ends[1], largest)
-            )
+            first = math.nextafter(before, math.inf)
+            low, high = self.inward(max(first, ends[0], -largest), min(last, ends[1], largest))
             if low <= high:
                 self.low.append(low)
                 self.values.append(high)
 
     def inward(self, low: float, high: float) -> tuple[float, float]:
-        return (float(math.ceil(low)), float(math.floor(high))) if self.integer is True and low <= high else (low, high)
+        return (float(math.ceil(low)), float(math.floor(high))) if self.integer and low <= high else (low, high)
 
-    @staticmethod
-    def ends(pair: Any) -> list[float]:
+    def ends(self, pair: Any) -> list[float]:
         return [side * LARGEST["float64"] if x is None else real(x) for side, x in zip((-1, 1), listed(pair, 2))]
 
     def label(self, value: Any) -> Any:
@@ -266,11 +268,12 @@ class Variable:
             cell = self.present if self.missing else -1
         elif self.numeric:
             cell = bisect_right(self.low, real(value)) - 1
-            if cell < 0 or value > self.values[cell] or (self.integer is True and value != math.floor(value)):
+            if cell < 0 or value > self.values[cell] or (self.integer and value != math.floor(value)):
                 cell = -1
         else:
             cell = self.index.get(self.label(value), self.present - 1 if self.other and value not in self.known else -1)
-        need(cell >= 0, f"{value!r:.60} is outside the domain of {self.name!r}")
+        if cell < 0:
+            raise Invalid(f"{value!r:.60} is outside the domain of {self.name!r}")
         return cell
 
     def cells(self, part: Any) -> int:
@@ -290,6 +293,12 @@ class Variable:
             return bool(self.cells(part) >> self.cell(value) & 1)
         return part["range"] is not None and bool(self.ends(part["range"])[0] <= value <= self.ends(part["range"])[1])
 
+    def snug(self, part: Any) -> bool:
+        """Whether the part is its cells, no more and no less: each end that it states parts two of them."""
+        low, high = part.get("range") or (None, None)
+        parting = low in [None, *self.low[1:]] and high in [None, *self.values[: self.present - 1]]
+        return parting and (low is None or high is None or bool(low <= high))
+
     def feeds(self, column: str, value: Any) -> Any:
         return value == self.one_hot[column] if self.one_hot else value
 
@@ -299,9 +308,6 @@ class Variable:
             if first > 0 and end < self.present:
                 return [cells | span(first, self.present), cells | span(0, end)]
         return [cells] * (cells != self.full)
-
-
-# Split trees
 
 
 class Table:
@@ -355,7 +361,7 @@ class Table:
 
     def tolled(self, step: str, box: Box, mask: int) -> int:
         """The bound after tolls: a leaf pays the least toll on its cells, and each cell gets back the tolls on it."""
-        need(re.fullmatch(r"\+\d\d?(;[\d,]++)*+", step), "a step with tolls is malformed")
+        need(re.fullmatch(r"\+[0-9]{1,2}(;[0-9,]++)*+", step), "a step with tolls is malformed")
         unit, *edges = step.split(";")
         net = {label: values.copy() for label, (_, values) in self.trees.items()}
         changes, scale = [[0] * (cells.bit_length() + 1) for cells in self.box], 2 ** int(unit)
@@ -372,9 +378,7 @@ class Table:
                 for i in group if paid else ():
                     values[i] -= paid
         alive = [bit == "1" for bit in reversed(bin(mask))]
-        total = sum(
-            max(compress(net[label], alive[at : at + len(net[label])])) for label, (at, _) in self.trees.items()
-        )
+        total = sum(max(compress(net[t], alive[at : at + len(net[t])])) for t, (at, _) in self.trees.items())
         for cells, refunds in zip(box, (list(accumulate(each)) for each in changes)):
             total += scale * max(max(refunds[first:end]) for first, end in runs(cells))
         return self.base + int(total)
@@ -382,10 +386,10 @@ class Table:
 
 def parse_cells(text: str, box: Box) -> tuple[int, int]:
     """`3:0-4,9` is variable 3, cells 0 to 4 and 9."""
-    need(re.fullmatch(r"\d{1,9}:\d{1,9}([-,]\d{1,9})*", text), f"the proof step {text!r:.60} is unknown")
+    need(re.fullmatch(r"(?a)\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", text), f"the proof step {text[:60]!r} is unknown")
     v, _, parts = text.partition(":")
     size = item(box, int(v)).bit_length()
-    ends = [[min(int(n), size) for n in part.split("-")] for part in parts.split(",")]
+    ends = ([min(int(n), size) for n in part.split("-")] for part in set(parts.split(",")))
     return int(v), reduce(or_, (span(pair[0], pair[-1] + 1) for pair in ends))
 
 
@@ -413,6 +417,15 @@ def replay(proof: Any, tables: list[Table], limits: list[int], far: Callable[[Bo
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
     need(not stack, "the proof leaves a branch open")
     return count
+
+
+class Goal(NamedTuple):
+    sums: list[Sum]  # its directions
+    limits: list[tuple[int, int] | None]
+    words: str
+
+    def limited(self) -> list[tuple[Sum, int, int]]:
+        return [(terms, *limit) for terms, limit in zip(self.sums, self.limits) if limit]
 
 
 class Space:
@@ -474,7 +487,8 @@ class Space:
             leaves: list[Leaf] = [(0, {})]
             for side, t in [key, (1, pairs.get(key[1], -1))][: 2 - key[0]] if key in signs else ():
                 if sign := signs.pop((side, t), 0):
-                    leaves = [end for leaf in leaves for end in self.reach(side, t, sign, leaf, box, twins)]
+                    ends = (end for leaf in leaves for end in self.reach(side, t, sign, leaf, box, twins))
+                    leaves = list(islice(ends, MOST_LEAVES + 1 - count))
                     need(count + len(leaves) <= MOST_LEAVES, "the box reaches too many leaves")
             count += len(leaves)
             trees[2 * key[1] + key[0]] = leaves
@@ -514,7 +528,8 @@ class Space:
             (down, up), words = limits, f"{'the score of ' * raw}{name} is {say_range(*interval)}"
             own = self.value(sums[1], row) if row and interval[0] == interval[1] else None
             if own is not None and down and up and -down[1] <= own <= up[1]:  # one point means the row's own score
-                limits, words = [(-own, down[1]), (own, up[1])], f"{words} (on the grid{self.deviation((side, o))})"
+                limits = [(-own, down[1]), (own, up[1])]
+                words += f" but for rounding: the score is the row's own (on the grid{self.deviation((side, o))})"
             return Goal(list(sums), limits, words)
         chosen, cutoff, _ = fields(goal, "class cutoff output")
         if cutoff is not None:
@@ -528,22 +543,17 @@ class Space:
         return Goal([((1, side, r), (-1, side, o)) for r in rivals], [(-m - 1, m) for m in margins], words)
 
     def deviation(self, *outputs: tuple[int, int]) -> str:
-        return f"; the library may deviate by {self.real(sum(self.delta(*o) for o in outputs)):.3g}"
+        return f"; the library's score may deviate by {self.shown(sum(self.delta(*o) for o in outputs), 1, 3)}"
 
-    def real(self, score: int) -> float:
-        return math.ldexp(score, -self.k)
+    def shown(self, score: int, way: int, digits: int = 9) -> str:
+        return say_rounded(score / Fraction(2) ** self.k, way, digits)
 
-
-class Goal(NamedTuple):
-    sums: list[Sum]  # its directions
-    limits: list[tuple[int, int] | None]
-    words: str
-
-    def limited(self) -> list[tuple[Sum, int, int]]:
-        return [(terms, *limit) for terms, limit in zip(self.sums, self.limits) if limit]
-
-
-# Claims
+    def predicted(self, score: int, way: int) -> str:
+        """Like `shown`, but through the link, whose own error is far below the margin added here."""
+        if (model := self.model(0)).link in ("identity", "softmax"):
+            return self.shown(score, way)
+        y = LINKS[model.link](float(model.scale) * math.ldexp(score, -self.k))
+        return say_rounded(Fraction(y + way * (abs(y) / 1e12 + 1e-300)), way) if abs(y) < 1e308 else str(way * math.inf)
 
 
 class Claim:
@@ -574,6 +584,7 @@ class Claim:
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
         """Witnesses in the domain. Each lists what differs from the one before it, and the first from the row."""
+        need(len(self.take(key)) * (len(self.space.index) + 16) <= MOST_VALUES, "there are too many witnesses")
         found = list(accumulate(self.take(key), or_, initial=row or {}))
         for x in found[row is None :]:
             self.space.point(x)
@@ -581,6 +592,12 @@ class Claim:
 
     def breaks(self, goal: Goal, x: Input, surely: bool) -> bool:
         return any(self.space.value(terms, x) > (sure if surely else safe) for terms, safe, sure in goal.limited())
+
+    def all_break(self, goal: Goal, witnesses: list[Input]) -> str:
+        """Establish that each breaks the goal. The words are a caveat, where the library may not confirm that."""
+        near = [x for x in witnesses if not self.breaks(goal, x, surely=True)]
+        need(all(self.breaks(goal, x, surely=False) for x in near), "a witness does not break the limits")
+        return " (with the limits narrowed for rounding)" * bool(near)
 
     def kind_bound(self, term: Any, goal: Any) -> str:
         goal = self.space.goal(goal)
@@ -602,11 +619,10 @@ class Claim:
             self.prove([terms], [ceiling], space.box(term))
             need(not space.outside(term, x) and space.value(terms, x) == value, "an extreme is not attained")
         if len(sums[0]) > 1:
-            return ceilings, f"it leads by at least {space.real(-max(ceilings)):.9g}"
-        what, scale = ("its score", 1.0) if model.link == "softmax" else ("it", float(model.scale))
-        low, high = (LINKS[model.link](scale * space.real(s)) for s in (-ceilings[0], ceilings[1]))
-        tight = "exactly" if ceilings == attained else "within"
-        return ceilings, f"{what} ranges {tight} [{low:.9g}, {high:.9g}]{space.deviation((0, sums[0][0][2]))}"
+            return ceilings, f"it leads by at least {space.shown(-max(ceilings), -1)} (on the grid)"
+        what, tight = "its score" if model.link == "softmax" else "it", "exactly" if ceilings == attained else "within"
+        ends = f"[{space.predicted(-ceilings[0], -1)}, {space.predicted(ceilings[1], 1)}]"
+        return ceilings, f"{what} ranges {tight} {ends}{space.deviation((0, sums[0][0][2]))}"
 
     def kind_range(self, term: Any, output: Any, ceilings: Any, attained: Any) -> str:
         name = say(item(self.space.model(0).names, output))
@@ -621,18 +637,19 @@ class Claim:
         need(all(not limit or c <= limit[0] for c, limit in zip(ceilings, goal.limits)), "the range passes a limit")
         for x in witnesses:
             off = [(v, 1 << cell) for v, cell in enumerate(space.point(x)) if not box[v] >> cell & 1]
-            need(len(off) == 1 and self.breaks(goal, x, surely=False), "a witness shows no literal to be needed")
+            need(len(off) == 1, "a witness shows no literal to be needed")
             blocked[off[0][0]] |= off[0][1]
         for v, cells, stop in zip(space.variables, box, blocked) if typed(minimal, bool) | typed(widest, bool) else ():
             literals, numbers = v.literals(cells), cells & span(0, len(v.low))
             need(literals or v.name not in term, f"the literal on {v.name!r} excludes no cell")
-            need(all(stop & ~literal for literal in literals), f"a literal on {v.name!r} is not shown to be needed")
-            low, high = term[v.name]["range"] if literals and numbers else (None, None)  # each must part two cells
-            need(low in [None, *v.low[1:]] and high in [None, *v.values[: v.present - 1]], f"{v.name!r} is cut loosely")
+            for literal, other in zip(literals, literals[::-1] if literals[1:] else [v.full]):
+                need(stop & other & ~literal, f"a literal on {v.name!r} is not shown to be needed")
+            need(v.snug(term.get(v.name, {})), f"{v.name!r} is cut loosely")
             addable = ((numbers << 1 | numbers >> 1) | ~span(0, len(v.low))) & v.full & ~cells
             need(not widest or not addable & ~stop, f"the literal on {v.name!r} is not shown to be widest")
         quality = "; no literal can be dropped" * (minimal or widest) + " or loosened" * widest
         quality += " (`is missing` is only held or dropped)" * (widest and None in row.values())
+        quality += self.all_break(goal, witnesses)
         return f"for {say_term(term)}, the row among them, {goal.words}{quality}; {reach}"
 
     def weights(self, given: Any) -> list[Fraction]:
@@ -666,7 +683,8 @@ class Claim:
 
     def kind_needs(self, row: Any, goal: Any, weights: Any, least: Any) -> str:
         witnesses, goal = self.inputs("witnesses", typed(row, dict)), self.space.goal(goal, row)
-        need(all(self.breaks(goal, x, surely=True) for x in witnesses), "a witness does not break the limits")
+        need(not self.breaks(goal, row, surely=True), "the row itself breaks the limits")
+        need(not self.all_break(goal, witnesses), "a witness does not break the limits by more than rounding")
         cores = [self.differing(row, x) for x in witnesses]
         self.hitting(self.take("cover"), cores, self.weights(weights), exact(least, RATIO))
         words = f"every explanation of why, for {say_input(row)}, {goal.words}"
@@ -683,7 +701,7 @@ class Claim:
             cores.append(frozenset().union(*(self.differing(row, witnesses[i]) for i in core)))
         self.hitting(self.take("cover"), cores, self.weights({}), Fraction(typed(features, int) + 1))
         words = {"both": "in a range shorter than", "lower": "above", "upper": "below"}[sides]
-        words += f" {self.space.real(least * signs[-1]):.9g} (on the grid)"
+        words += f" {self.space.shown(least * signs[-1], -signs[-1])} (on the grid)"
         return f"no {features} features of {say_input(row)} keep the score of {name} {words}"
 
     def kind_complete(self, row: Any, goal: Any, shape: Any, terms: Any) -> str:
@@ -691,7 +709,9 @@ class Claim:
         goal, boxes = space.goal(goal, row), [space.box(t) for t in typed(terms, list)]
         stack: list[tuple[Box, list[tuple[int, int]]]] = [(space.box({}), [])]  # inside the box, but inside no cut
         need(shape in ("literals", "widest"), "the shape is unknown")
-        need(all(self.breaks(goal, x, surely=False) for x in witnesses), "a witness does not break the limits")
+        caveat = self.all_break(goal, witnesses)
+        need(not self.breaks(goal, row, surely=True), "the row itself breaks the limits")
+        need(all(v.snug(term.get(v.name, {})) for term in terms for v in space.variables), "a term is cut loosely")
 
         def without(v: Variable, own: int, cell: int) -> list[int]:
             """The largest sets of cells, of this shape, that hold the row's cell and not the witness's."""
@@ -711,7 +731,7 @@ class Claim:
             cuts = [(i, kept) for i, kept in cuts if all(i != j or kept & ~other for j, other in barred)]
             stack += [([*box[:i], kept, *box[i + 1 :]], barred + cuts[:n]) for n, (i, kept) in enumerate(cuts)][::-1]
         need(not stack, "the cover leaves a branch open")
-        words = "; or ".join(map(say_term, terms)) or "nothing"
+        words = ("; or ".join(map(say_term, terms)) or "nothing") + caveat
         words += " (a missing number is held as missing, or is free)" * (None in row.values())
         return f"every explanation ({shape}) of why, for {say_input(row)}, {goal.words} lies within: {words}"
 
@@ -737,14 +757,14 @@ class Claim:
         if not leave:  # every input that is near enough surely misses one of the limits
             opposites = [tuple((-sign, side, o) for sign, side, o in terms) for terms, _, _ in goal.limited()]
             self.prove(opposites, [-sure - 1 for _, _, sure in goal.limited()], box, far)
-        words = "no change" if least is None else f"no change of {metric} below {float(Fraction(least)):.9g}"
+        words = "no change" if least is None else f"no change of {metric} below {say_rounded(Fraction(least), -1)}"
         words += f" to {say_input(row)}{f', with {say(fixed)} held,' * bool(fixed)} makes it"
         words += f" {'false' if leave else 'true'} that {goal.words}"
         for x in self.inputs("witnesses", row):
             moved = {name: x[name] for name in row if x[name] != row[name]}
             need(not moved.keys() & set(fixed), "the witness changes a feature that is held")
             need(self.breaks(goal, x, surely=leave) == leave, "the witness misses the aim")
-            words += f"; {say_input(moved)} does, at {float(sum(cost(space.index[n], x[n]) for n in moved)):.9g}"
+            words += f"; {say_input(moved)} does, at {say_rounded(sum(cost(space.index[n], x[n]) for n in moved), 1)}"
         return words + f" (weights {say_input(weights)})" * bool(weights)
 
     def pair(self, term: Any, vary: Any, verb: str = "changing") -> tuple[Box, list[tuple[Input, Input]], str]:
@@ -777,7 +797,7 @@ class Claim:
     def kind_difference(self, term: Any, vary: Any, rising: Any, outputs: Any, **limits: Any) -> str:
         space, (box, pairs, words) = self.space, self.pair(term, vary, "raising" if typed(rising, bool) else "changing")
         (a, b), (directions, ceilings, at_most) = listed(outputs, 2), fields(limits, "directions ceilings at_most")
-        name, _, alone = say(item(space.model(0).names, a)), item(space.model(1).names, b), len(space.models) == 1
+        names, alone = [say(item(space.model(s).names, o)) for s, o in enumerate((a, b))], len(space.models) == 1
         need(directions in (["up"], ["down"], ["up", "down"]) and (a == b if alone else not rising), "it is malformed")
         sums = [((-s, 0, a), (s, 1, b)) for s in ({"up": 1, "down": -1}[d] for d in directions)]
         ceilings = [None if c is None else int(exact(c)) for c in listed(ceilings, len(sums))]
@@ -786,19 +806,19 @@ class Claim:
             boxes = self.rising(box, pairs, neighbours=ceiling == 0) if rising else [box]
             for part in boxes if ceiling is not None else ():
                 self.prove([terms], [ceiling], part)
-        worst = max(((space.value(terms, x, y), n) for terms in sums for n, (x, y) in enumerate(pairs)), default=None)
+        worst = sorted((space.value(terms, *pair), i) for terms in sums for i, pair in enumerate(pairs))[-1:]
         top = None if None in ceilings else max(ceilings)
-        facts = [] if top is None else [f"at most {space.real(top):.9g}"]
-        facts += [f"{space.real(worst[0]):.9g} from {' to '.join(map(say_input, pairs[worst[1]]))}"] if worst else []
+        facts = [] if top is None else [f"at most {space.shown(top, 1)}"]
+        facts += [f"{space.shown(n, -1)} from {' to '.join(map(say_input, pairs[i]))}" for n, i in worst]
         need(facts, "the claim is empty")
         limit = math.inf if at_most is None else Fraction(real(at_most)) * Fraction(2) ** space.k
         if top is None or top > limit:
-            self.status = REFUTED if worst and worst[0] > limit + space.delta(0, a) + space.delta(1, b) else UNDECIDED
+            sure = limit + space.delta(0, a) + space.delta(1, b)
+            self.status = REFUTED if any(n > sure for n, _ in worst) else UNDECIDED
         way = "either way" if len(sums) == 2 or (alone and not rising) else directions[0]
-        words += f" moves the score of {name} {way} by {', and by '.join(facts)}"
-        return f"{words} (on the grid{space.deviation((0, a), (1, b))})" + f"; the limit is {at_most}" * (
-            limit != math.inf
-        )
+        words += f" moves the score of {', there '.join(dict.fromkeys(names))} {way} by {', and by '.join(facts)}"
+        words += f" (on the grid{space.deviation((0, a), (1, b))})"
+        return words if at_most is None else f"{words}; the limit is {at_most}"
 
     def kind_same_decision(self, term: Any, vary: Any, outputs: Any, cutoffs: Any) -> str:
         space, (box, pairs, words), classes = self.space, self.pair(term, vary), self.space.model(0).classes
@@ -826,23 +846,29 @@ class Claim:
         (pair,), sides = listed(pairs, 1), [space.goal(goal, side=side) for side, goal in enumerate(goals)]
         by_class = a["cutoff"] is None and b["cutoff"] is None and space.model(0).classes == space.model(1).classes
         need(a["class"] != b["class"] and (by_class or None not in (a["cutoff"], b["cutoff"])), "the decisions agree")
+        one_rule = by_class or (a["output"], a["cutoff"]) == (b["output"], b["cutoff"])
+        need(one_rule or space.model(0) is not space.model(1), "the sides decide by different rules")
         need(all(space.value(t, *pair) <= safe for g in sides for t, safe, _ in g.limited()), "a decision is unsure")
         outcomes = [f"for {say_input(x)}, {goal.words}" for x, goal in zip(pair, sides)]
         return f"{words} changes the decision: {'; '.join(outcomes)}"
-
-
-# Sentences
 
 
 def say(value: Any) -> str:
     """Users' text stays text: it cannot end a line or pass for our words."""
     if type(value) is list:
         return ", ".join(map(say, value))
-    if type(value) is str and value != "missing" and re.fullmatch(r"[\w.()/=-]+", value):
+    if type(value) is str and re.fullmatch(r"(?!(missing|true|false|-?\d+)$)[\w.()/=-]+", value):
         return value
     if type(value) is float:
         return repr(value).removesuffix(".0")
     return "missing" if value is None else json.dumps(value, ensure_ascii=not str(value).isprintable())
+
+
+def say_rounded(x: Fraction | int, way: int, digits: int = 9) -> str:
+    """Rounded up (1) or down (-1), so that a sentence never claims more than is proven."""
+    context = Context(prec=digits, rounding=ROUND_CEILING if way > 0 else ROUND_FLOOR)
+    short = context.divide(x.numerator, x.denominator).normalize(context)
+    return format(short, "f" if -5 <= short.adjusted() < 16 else "g")
 
 
 def say_input(x: Input) -> str:
@@ -875,8 +901,6 @@ def say_domain(domain: Any) -> str:
     return "; ".join(say_part(entry["name"], entry) + group for entry, group in zip(domain, groups))
 
 
-# Files
-
 MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, StopIteration)
 FAULTS = (Invalid, *MALFORMED, RuntimeError, OSError, MemoryError)
 
@@ -892,10 +916,9 @@ class Checker:
         need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
         names = ("model.json", "previous.json", f"model-{digest[:12]}.json")
         for path in (folder / name for folder in near.resolve().parents[:3] for name in names):
-            if digest not in self.models and path.is_file() and path.stat().st_size <= MOST_BYTES:
-                data = path.read_bytes()
-                if hashlib.sha256(data).hexdigest() == digest:
-                    self.models[digest] = Model(*read_json(path))
+            readable = digest not in self.models and path.is_file() and path.stat().st_size <= MOST_BYTES
+            if readable and (found := read_json(path, digest))[1] == digest:
+                self.models[digest] = Model(*found)
         need(digest in self.models, f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
         return self.models[digest]
 
@@ -920,12 +943,12 @@ def worst(statuses: Iterable[int]) -> int:
 
 
 def check_path(path: Path, checker: Checker, tell: Callable[[str], object] = print) -> int:
-    """Check a certificate, or every one in a folder. A run's own verdict is repeated, and not recomputed."""
-    files, statuses, domain = [path], [], None
+    """Check a certificate, or every one in a folder. A run's own verdict can make the status worse, never better."""
+    files, statuses, space, run = [path], [], None, (path / "manifest.json").exists()
     if path.is_dir():
         others = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
         files = sorted(file for file in path.rglob("*.json") if not others.fullmatch(file.name))
-        if any((path / name).exists() for name in ("manifest.json", "report.json", "case.json", "certificates")):
+        if run or any((path / name).exists() for name in ("report.json", "case.json", "certificates")):
             statuses.append(check_manifest(path, tell))
     for file in files:
         label = say(str(file.relative_to(path) if path.is_dir() else file))
@@ -935,14 +958,14 @@ def check_path(path: Path, checker: Checker, tell: Callable[[str], object] = pri
             tell(f"INVALID {label}: {fault}")
             statuses.append(INVALID)
             continue
-        if claim.space is not domain:
-            domain = claim.space
-            tell(f"domain: {say_domain(domain.domain)}")
+        if claim.space is not space:
+            tell(f"model: SHA-256 {', previously '.join(claim.models)}")
+            tell(f"domain: {say_domain((space := claim.space).domain)}")
         tell(f"{('proven', 'refuted', '', 'undecided')[claim.status]} {label}: {claim.sentence}")
-        statuses.append(claim.status if not (path / "manifest.json").exists() else PROVEN)
-    if not statuses:
-        tell(f"INVALID {say(str(path))}: it holds no certificate")
-    return worst(statuses)
+        statuses.append(UNDECIDED if run and claim.status == REFUTED else claim.status)  # it may have been waived
+    if not files:
+        tell(f"{'undecided' if run else 'INVALID'} {say(str(path))}: it holds no certificate")
+    return worst(statuses if files else [*statuses, UNDECIDED if run else INVALID])
 
 
 def check_manifest(folder: Path, tell: Callable[[str], object]) -> int:

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import math
+from functools import cache
 
 from shared_files import ROOT
 
@@ -23,7 +25,7 @@ def accepted(certificate, folder):
 
 
 def above(x):
-    return {"range": [x + 0.5, None], "missing": False}
+    return {"range": [math.nextafter(x, math.inf), None], "missing": False}
 
 
 def among(*labels):
@@ -126,6 +128,7 @@ def loan_certificates():
     return json.loads(json.dumps(found))
 
 
+@cache
 def loan_models():
     return [load_model(LOAN), load_model(previous_document())]
 

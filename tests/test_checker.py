@@ -68,7 +68,7 @@ BY_KIND = [
     ("range", "evidence.extremes.1.income", 2500, "not attained"),
     ("explanation", "claim.row.income", 1000, "does not cover"),
     ("explanation", "claim.goal.interval.1", 2249, "passes a limit"),
-    ("explanation", "claim.goal.interval", [-100, 2500], "no literal to be needed"),
+    ("explanation", "claim.goal.interval", [-100, 2500], "does not break"),
     ("explanation", "claim.term.income.range.1", None, "does not hold"),
     ("explanation", "claim.term.income.range.0", 2000.5, "cut loosely"),
     ("explanation", "claim.term.status", among("employed", "unemployed", "self-employed"), "does not hold"),
@@ -81,6 +81,8 @@ BY_KIND = [
     ("needs", "claim.weights", {"income": 0.5}, "too full"),
     ("needs", "claim.weights", {"status": -1}, "negative"),
     ("needs", "evidence.witnesses.0.income", 3500, "does not break"),
+    ("needs", "claim.least", "\u09e7", "not a number"),
+    ("needs", "claim.goal.interval", [0, 10], "row itself"),
     ("needs", "evidence.cover", [], "branch open"),
     ("needs", "evidence.cover", [["pack", 1, [[0, 1], [0, 1]]]], "too full"),
     ("needs", "evidence.cover", [["branch", 0, [0]], ["pack", 1, [[0, 1]]]], "already met"),
@@ -89,6 +91,8 @@ BY_KIND = [
     ("tightest", "claim.features", 1, "does not reach"),
     ("tightest", "claim.spread", str(750 * STEP + 1), "too close"),
     ("tightest", "evidence.cover.1", GONE, "branch open"),
+    ("complete", "claim.terms.0.income.range.0", 2999, "cut loosely"),
+    ("complete", "claim.goal.interval", [0, 10], "row itself"),
     ("complete", "claim.terms", [], "out of range"),
     ("complete", "claim.terms.0.income", above(3000), "not inside"),
     ("complete", "evidence.witnesses.0.income", 3500, "does not break"),
@@ -115,9 +119,38 @@ BY_KIND = [
     ("same_decision", "claim.cutoffs", [2400, 2400], "does not hold"),
     ("same_decision", "claim.term.income", ALL_CELLS, "does not hold"),
     ("changed_decision", "claim.goals.1.class", 0, "decisions agree"),
-    ("changed_decision", "claim.goals.1.cutoff", 2250, "unsure"),
+    ("changed_decision", "claim.goals.1.cutoff", 2200, "different rules"),
+    ("changed_decision", "claim.goals", [{"class": c, "cutoff": 2250, "output": 0} for c in (0, 1)], "unsure"),
     ("changed_decision", "evidence.witnesses.1.income", 3500, "feature that is held"),
 ]
+
+
+ROW = "{income: 2200, status: self-employed, married: true}"
+SINGLE, RICH = ROW.replace("true", "false"), "for all inputs where income is above 2000"
+WHY, DEVIATION = f"of why, for {ROW}, amount is at least 1750 and at most 2250", "the library's score may deviate by 0"
+SENTENCES = {
+    "explanation": f"{RICH} and at most 3000; status is employed or self-employed, the row among them, amount is at "
+    f"least 1750 and at most 2250; no literal can be dropped or loosened; it ranges exactly [2000, 2250]; {DEVIATION}",
+    "range": f"of amount, {RICH}: it ranges exactly [1650, 2500]; {DEVIATION}",
+    "bound": f"{RICH}, amount is at least 1650 and at most 2500",
+    "counterexample": f"it is false that {RICH}, amount is at least 1700: see {{income: ",
+    "needs": f"every explanation {WHY} has 1 features or more",
+    "tightest": f"no 0 features of {ROW} keep the score of amount in a range shorter than 750 (on the grid)",
+    "complete": f"every explanation (widest) {WHY} lies within: all inputs where income is above 2000",
+    "contrast": f"no change of distance below 200 to {ROW} makes it false that amount is at least 1500; "
+    "{income: 2000} does, at 200",
+    "reach": f"no change to {ROW}, with income held, makes it true that amount is at least 2400",
+    "difference": "for all inputs, changing married moves the score of amount either way by at most 250, and by 250 "
+    f"from {ROW} to {SINGLE} (on the grid; {DEVIATION}); the limit is 250",
+    "monotone": "for all inputs, raising income moves the score of amount down by at most 0 "
+    f"(on the grid; {DEVIATION}); the limit is 0",
+    "two models": "for all inputs, going to the previous model moves the score of amount up by at most 100 "
+    f"(on the grid; {DEVIATION})",
+    "same_decision": "for all inputs where income is above 3000, changing married never changes whether amount is "
+    f"above 1000 (amount above 1000) (on the grid; {DEVIATION})",
+    "changed_decision": "for all inputs, changing married changes the decision: "
+    f"for {ROW}, amount is below 2100; for {SINGLE}, amount is above 2100",
+}
 
 
 @pytest.fixture(scope="module")
@@ -145,12 +178,15 @@ def test_there_is_an_example_and_a_schema_for_every_kind(originals):
     kinds = {name.removeprefix("kind_") for name in vars(checker.Claim) if name.startswith("kind_")}
     described = schema.validator("certificate").schema["properties"]["claim"]["properties"]["kind"]["enum"]
     assert kinds == {document["claim"]["kind"] for document in originals.values()} == set(described)
+    for document in originals.values():
+        schema.validate("certificate", document)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_true_claims_are_accepted(name, originals, tmp_path):
-    schema.validate("certificate", originals[name])
-    assert check(originals[name], tmp_path).status == (checker.REFUTED if name in REFUTATIONS else checker.PROVEN)
+    found = check(originals[name], tmp_path)
+    assert found.status == (checker.REFUTED if name in REFUTATIONS else checker.PROVEN)
+    assert found.sentence.startswith(SENTENCES[name])
 
 
 @pytest.mark.parametrize("name", NAMES)

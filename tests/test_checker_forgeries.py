@@ -1,0 +1,448 @@
+"""Models and certificates written by hand to mislead. Each is refused, or gets a sentence that is true."""
+
+import hashlib
+import json
+import math
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+
+from auditor import checker
+
+X = {"name": "x", "type": "numeric", "missing": True, "precision": "float64", "missing_range": None}
+C = {"name": "c", "type": "categorical", "missing": False, "categories": ["a", "b"], "other": True}
+B = {"name": "b", "type": "boolean", "missing": False}
+STEP = [["x", 0, False], 0, 8]  # missing gives 8
+HILL = [["x", 0, False], 0, ["x", 1, True], 8, 0]  # 8 on (0, 1], and for missing
+PAIR = {"term": {}, "vary": ["x"]}
+
+
+def model(*trees, features=(X,), link="identity", scale=1, outputs=1, precision="exact", slack=0, **more):
+    """Tree t adds to output t, modulo their number."""
+    return {
+        "format": "treeproof-model",
+        "version": 1,
+        "features": list(features),
+        "outputs": [{"name": f"y{o}", "base": 0} for o in range(outputs)],
+        "link": {"name": link, "scale": scale},
+        "classes": None,
+        "cutoff": 0.5,
+        "sum": {"precision": precision, "extra_operations": 0, "slack": slack},
+        "trees": [{"output": t % outputs, "nodes": nodes} for t, nodes in enumerate(trees)],
+        "source": {},
+    } | more
+
+
+def grid(*models):
+    def magnitude(m, o):
+        leaves = ([abs(n) for n in t["nodes"] if type(n) is not list] for t in m["trees"] if t["output"] == o)
+        return abs(m["outputs"][o]["base"]) + sum(map(max, leaves))
+
+    return 56 - math.frexp(max(magnitude(m, o) for m in models for o in range(len(m["outputs"]))))[1]
+
+
+def steps(m, *scores):
+    return [str(round(Fraction(score) * Fraction(2) ** grid(m))) for score in scores]
+
+
+def entry(f):
+    if f["type"] == "numeric":
+        return {"name": f["name"], "range": [None, None], "integer": False, "missing": f["missing"]}
+    labels = {"categories": f.get("categories", [False, True]), "other": f.get("other", False)}
+    return {"name": f["name"], **labels, "missing": f["missing"]}
+
+
+def write(folder, models, claim, domain=None, **evidence):
+    models, digests = models if type(models) is list else [models], []
+    for name, document in zip(("model.json", "previous.json"), models):
+        (folder / name).write_bytes(data := json.dumps(document).encode())
+        digests.append(hashlib.sha256(data).hexdigest())
+    head = {"format": "treeproof-certificate", "version": 1, "models": digests, "grid": grid(*models)}
+    body = {"domain": domain or list(map(entry, models[0]["features"])), "claim": claim, "evidence": evidence}
+    (folder / "claim.json").write_text(json.dumps(head | body))
+    return folder / "claim.json"
+
+
+def check(folder, *arguments, **evidence):
+    return checker.Checker().check(write(folder, *arguments, **evidence))
+
+
+def refused(fault, *arguments, **evidence):
+    with pytest.raises(checker.Invalid, match=fault):
+        check(*arguments, **evidence)
+
+
+def goal(low, high, units="output"):
+    return {"output": 0, "interval": [low, high], "units": units}
+
+
+def between(low, high, missing=False):
+    return {"x": {"range": [low, high], "missing": missing}}
+
+
+def bound(low, high, term=(), kind="bound"):
+    return {"kind": kind, "term": dict(term), "goal": goal(low, high)}
+
+
+def difference(m, ceiling, **more):
+    claim = {"kind": "difference", **PAIR, "rising": False, "outputs": [0, 0], "directions": ["up"]}
+    return claim | {"ceilings": [None] if ceiling is None else steps(m, ceiling), "at_most": None} | more
+
+
+def why(m, term, low, high, ends, row=0.5, **more):
+    claim = {"kind": "explanation", "row": {"x": row}, "term": term, "goal": goal(low, high)}
+    return claim | {"ceilings": steps(m, *ends), "attained": steps(m, *ends), "minimal": True, "widest": False} | more
+
+
+def numbers(text):
+    return [Decimal(n) for n in re.findall(r"(?<![\w.])-?(?:\d[\d.]*(?:e[-+]?\d+)?|inf)", text)]
+
+
+# Model files
+
+
+@pytest.mark.parametrize(
+    ("hostile", "fault"),
+    [
+        (model([["c", ["z"], False], 9, 0], features=[C]), "unknown label"),  # "z" would count as *other*, and give 0
+        (model([["b", [False], False], 9, 0], features=[B | {"categories": [True], "other": True}]), "keys"),
+        (model([0], features=[C | {"missing_range": [0, 1]}]), "keys"),
+        (model([0], features=[C | {"categories": [1, "1"]}]), "twice"),
+        (model([0], features=[X, X]), "twice"),
+        (model([0], [0], outputs=2, classes=["a", "a"]), "twice"),
+        (model([0]) | {"outputs": [{"name": "y", "base": 0}] * 2}, "twice"),
+        (model([0]) | {"trees": [{"output": 0, "nodes": [0], "weight": 2}]}, "keys"),
+        (model([["x", 0, 1], 0, 0]), "not of type bool"),
+        (model([["x", 2**53 + 1, True], 0, 0]), "not a float64"),
+        (model([["x", math.nan, True], 0, 0]), "not a float64"),
+        (model([["x", 0, True], 0]), "cut off"),
+        (model([0, 9]), "after its end"),
+        (model([0], version=True), "not of type int"),
+        (model([0], version=2), "version"),
+        (model([0], slack=-1), "malformed"),
+        (model([0], link="exp", scale=0), "malformed"),
+        (model([0], scale=2), "no scale"),
+        (model([0], sum={"precision": "float32", "extra_operations": -1, "slack": 0}), "malformed"),
+        (model([0], sum={"precision": "float32", "extra_operations": 2**24 - 1, "slack": 0}), "too many operations"),
+    ],
+)
+def test_a_model_that_could_be_read_in_two_ways(hostile, fault, tmp_path):
+    refused(fault, tmp_path, hostile, bound(None, 1), proofs=[["."]])
+
+
+def test_no_score_is_so_low_that_its_exponential_is_negative(tmp_path):
+    refused("too large", tmp_path, model([-(2.0**300)], link="exp"), bound(None, -1), proofs=[["."]])
+    refused("does not hold", tmp_path, model([-(2.0**99)], link="exp"), bound(None, -1), proofs=[["."]])
+
+
+# Domains
+
+
+def test_a_one_hot_group(tmp_path):
+    m = model(STEP, [["b", [True], False], 1, 0], features=[X, B])
+    group = {"name": "g", "categories": ["p", "q"], "other": True, "missing": False, "one_hot": {"x": "p", "b": "q"}}
+    assert check(tmp_path, m, bound(None, 8), [group], proofs=[["0:0 . ."]])
+    refused("does not hold", tmp_path, m, bound(1, None), [group], proofs=[["0:0 . 0:1 . ."]])
+    assert check(tmp_path, m, bound(1, None), [group | {"other": False}], proofs=[["0:0 . ."]])
+    for change, fault in [
+        ({"name": "x"}, "column's name"),
+        ({"one_hot": {"x": "p", "b": "p"}, "categories": ["p"]}, "twice"),
+        ({"one_hot": {"x": "p", "b": None}, "categories": ["p"]}, "not of type"),
+        ({"one_hot": {"x": "p", "b": "q", "z": "r"}}, "no model has"),
+        ({"categories": ["p", "p"]}, "twice"),
+    ]:
+        refused(fault, tmp_path, m, bound(None, 9), [group | change], proofs=[["."]])
+    refused("listed once", tmp_path, m, bound(None, 9), [group, entry(X)], proofs=[["."]])
+    labelled = group | {"one_hot": {"c": "p"}, "categories": ["p"]}
+    refused("no one-hot", tmp_path, model([0], features=[C]), bound(None, 9), [labelled], proofs=[["."]])
+
+
+def test_a_domain_has_the_models_types(tmp_path):
+    for f, wrong, fault in [
+        (C, entry(X) | {"name": "c", "missing": False}, "not numeric"),
+        (X, entry(C) | {"name": "x", "categories": [], "other": False}, "not categorical"),
+        (X, entry(X) | {"integer": 1}, "not of type bool"),
+    ]:
+        refused(fault, tmp_path, model([0], features=[f]), bound(None, 1), [wrong], proofs=[["."]])
+
+
+def test_whole_numbers_and_missing_ranges(tmp_path):
+    m, whole = model([["x", 0.25, True], 0, ["x", 0.75, True], 8, 0]), [entry(X) | {"integer": True}]
+    assert check(tmp_path, m, bound(None, 0), whole, proofs=[["."]])
+    refused("does not hold", tmp_path, m, bound(None, 0), proofs=[["."]])
+    for x in (0.5, 1.5):
+        refused("outside the domain", tmp_path, m, bound(1, 2, kind="counterexample"), whole, witnesses=[{"x": x}])
+    m = model(STEP, features=[X | {"missing_range": [-2, -1]}])
+    for low, high in [(-3, -2), (-1, 0), (-1.5, -1.5)]:
+        refused("does not hold", tmp_path, m, bound(None, 0, between(low, high)), proofs=[["."]])
+        assert check(tmp_path, m, bound(None, 0, kind="counterexample"), witnesses=[{"x": max(-2, min(high, -1))}])
+    for low, high in [(None, math.nextafter(-2, -3)), (math.nextafter(-1, 0), 0)]:
+        assert check(tmp_path, m, bound(None, 0, between(low, high)), proofs=[["."]])
+
+
+def test_a_label_that_no_model_lists(tmp_path):
+    m = model([["c", ["a", "b"], False], 0, 8], features=[C])
+    only = {"c": {"categories": ["a"], "other": True, "missing": False}}
+    refused("does not hold", tmp_path, m, bound(None, 0, only), proofs=[["."]])
+    assert check(tmp_path, m, bound(None, 0, only, "counterexample"), witnesses=[{"c": "z"}])
+    narrow = [entry(C) | {"categories": ["a"]}]
+    refused("outside the domain", tmp_path, m, bound(1, 2, kind="counterexample"), narrow, witnesses=[{"c": "b"}])
+    refused("wrong label", tmp_path, m, bound(None, 0, {"c": only["c"] | {"categories": ["z"], "other": False}}))
+
+
+def test_text_cannot_pass_for_a_number_or_a_truth_value():
+    assert len({checker.say(value) for value in (1, "1", -1, "-1", True, "true", None, "missing")}) == 8
+
+
+# Rounding
+
+
+@pytest.mark.parametrize(
+    ("m", "delta"),
+    [
+        (model([1], [2], slack=0.25), Fraction(1, 4)),
+        (model([1], [-2], [4], precision="float32"), Fraction(3 * 7, 2**24 - 3)),
+        (model([8], sum={"precision": "float32", "extra_operations": 2, "slack": 0}), Fraction(3 * 8, 2**24 - 3)),
+        (model([1], [1e-30], [1e-30], [0]), Fraction(2, 2**55)),
+    ],
+)
+def test_the_allowance(m, delta):
+    assert checker.Model(m).allowance(0, grid(m)) == math.ceil(delta * 2 ** grid(m))
+
+
+def test_within_the_allowance_nothing_is_proven_or_refuted(tmp_path):
+    m, witness = model([4], slack=1), [{"x": 0}]
+    for low, high in [(3, None), (None, 5)]:
+        assert check(tmp_path, m, bound(low, high), proofs=[["."]])
+    for low, high in [(3.001, None), (None, 4.999)]:
+        refused("does not hold", tmp_path, m, bound(low, high), proofs=[["."]])
+    for low, high in [(5, None), (None, 3)]:
+        refused("does not break", tmp_path, m, bound(low, high, kind="counterexample"), witnesses=witness)
+    for low, high in [(5.001, None), (None, 2.999)]:
+        assert check(tmp_path, m, bound(low, high, kind="counterexample"), witnesses=witness)
+
+
+LINKS = {
+    "exp": math.exp,
+    "sigmoid": lambda s: 1 / (1 + math.exp(-s)),
+    "softplus": lambda s: math.log1p(math.exp(s)),
+    "signed_square": lambda s: s * abs(s),
+}
+
+
+@pytest.mark.parametrize("score", [-1.5, 0.75])
+@pytest.mark.parametrize("link", LINKS)
+def test_a_limit_must_clear_the_links_own_error(link, score, tmp_path):
+    m, y, witness = model([score], link=link, scale=2), LINKS[link](2 * score), [{"x": 0}]
+    error = 16 * 2.0**-53 * (abs(y) + (link in ("sigmoid", "softplus")))
+    for way in (-1, 1):
+        near, far, short, past = ([None, y + way * n * error][::way] for n in (0.7, 1.3, -0.7, -1.3))
+        assert check(tmp_path, m, bound(*far), proofs=[["."]])
+        refused("does not hold", tmp_path, m, bound(*near), proofs=[["."]])
+        refused("does not break", tmp_path, m, bound(*short, kind="counterexample"), witnesses=witness)
+        assert check(tmp_path, m, bound(*past, kind="counterexample"), witnesses=witness)
+
+
+def test_a_decision_is_strict(tmp_path):
+    for above, cutoff in [(1, 3.5), (0, 4.5)]:
+        claim = bound(0, 0) | {"goal": {"output": 0, "class": above, "cutoff": cutoff}}
+        assert check(tmp_path, model([4]), claim, proofs=[["."]]).sentence.endswith(
+            f"{['below', 'above'][above]} {cutoff}"
+        )
+        claim["goal"]["cutoff"] = 4
+        refused("does not hold", tmp_path, model([4]), claim, proofs=[["."]])
+
+
+def test_a_class_must_lead_by_both_allowances(tmp_path):
+    claim = bound(0, 0) | {"goal": {"output": 1, "class": 1, "cutoff": None}}
+    two = {"outputs": 2, "classes": ["no", "yes"], "slack": 1}
+    assert "class yes has" in check(tmp_path, model([2], [4.001], **two), claim, proofs=[["."]]).sentence
+    refused("does not hold", tmp_path, model([2], [4], **two), claim, proofs=[["."]])
+    tiny = model([0], [1e-15], **two | {"slack": 0, "link": "softmax"})
+    refused("does not hold", tmp_path, tiny, claim, proofs=[["."]])
+    refused("no function", tmp_path, tiny, bound(None, 2), proofs=[["."]])
+    refused(
+        "does not break", tmp_path, model([4], [2], **two), claim | {"kind": "counterexample"}, witnesses=[{"x": 0}]
+    )
+    claim["goal"]["class"] = 0
+    refused("class is wrong", tmp_path, model([2], [9], **two), claim, proofs=[["."]])
+
+
+@pytest.mark.parametrize(
+    ("link", "low", "high"),
+    [("identity", 0.9999999996, 1.0000000004), ("identity", -1e20 / 3, 1e20 / 3), ("exp", -800, 800), ("exp", 1, 2)]
+    + [("sigmoid", -800, -750), ("sigmoid", 40, 50), ("softplus", -1, 1), ("signed_square", -1 / 3, 1 / 3)],
+)
+def test_a_printed_range_holds_the_true_one(link, low, high, tmp_path):
+    m = model([["x", 0, True], low, high], link=link)
+    claim = {"kind": "range", "term": {}, "output": 0, **dict.fromkeys(("ceilings", "attained"), steps(m, -low, high))}
+    sentence = check(tmp_path, m, claim, proofs=[["."]] * 2, extremes=[{"x": 0}, {"x": 1}]).sentence
+    true = {
+        "identity": lambda s: s,
+        "exp": Decimal.exp,
+        "sigmoid": lambda s: 1 / (1 + (-s).exp()),
+        "softplus": lambda s: (1 + s.exp()).ln(),
+        "signed_square": lambda s: s * abs(s),
+    }[link]
+    for way, shown, score in zip((-1, 1), numbers(sentence), (low, high)):
+        y = true(Decimal(score))
+        assert 0 <= way * (shown - y) and (abs(shown - y) <= abs(y) / 10**7 + Decimal("1e-299") or y > 1e308)
+    assert "the library's score may deviate" in sentence
+
+
+def test_printed_ceilings_and_costs_claim_no_more_than_is_proven(tmp_path):
+    m = model([["x", 0, True], 0, 1.0000000004])
+    found = check(tmp_path, m, difference(m, 1.0000000004), proofs=[["."]], witnesses=[{"x": 0}, {"x": 1}])
+    assert "at most 1.00000001, and by 1 from" in found.sentence
+    claim = {"kind": "contrast", "row": {"x": -0.9999999996}, "goal": goal(None, 0), "aim": "leave", "fixed": []}
+    claim |= {"metric": "distance", "weights": {}, "least": str(Fraction(0.9999999996))}
+    found = check(tmp_path, m, claim, proofs=[["0:1 ! ."]], witnesses=[{"x": 1e-9}])
+    assert "below 0.999999999 " in found.sentence and found.sentence.endswith("at 1.00000001")
+    for sides, sign, words in [("upper", 1, "below 0.999999999 "), ("lower", -1, "above -0.999999999 ")]:
+        m = model([["x", 0, True], 0, sign * 0.9999999996])
+        claim = {"kind": "tightest", "row": {"x": 0}, "output": 0, "sides": sides, "features": 0}
+        claim["spread"] = steps(m, 0.9999999996)[0]
+        assert (
+            words
+            in check(tmp_path, m, claim, witnesses=[{"x": 1}], cores=[[0]], cover=[["pack", 1, [[0, 1]]]]).sentence
+        )
+
+
+# Explanations
+
+ENDS = {"proofs": [["."]] * 2, "extremes": [{}, {}]}
+
+
+def test_a_missing_value_shows_neither_end_of_a_range_to_be_needed(tmp_path):
+    flat = model([["x", 0, False], 0, ["x", 1, False], 0, ["x", 2, False], 0, 0], [["x", 1e300, False], 0, 8])
+    claim = why(flat, between(5e-324, 1), 0, 1, (0, 0))
+    refused("not shown to be needed", tmp_path, flat, claim, **ENDS, witnesses=[{"x": None}])
+    m = model(HILL)
+    claim = why(m, between(5e-324, 1, missing=True), 7, 9, (-8, 8), widest=True)
+    assert check(tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}, {"x": 2}])
+    for x in (0, 2):
+        refused("not shown to be needed", tmp_path, m, claim, **ENDS, witnesses=[{"x": x}])
+    claim["term"]["x"]["missing"] = False
+    refused("widest", tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}, {"x": 2}])
+
+
+def test_a_range_that_admits_no_number_is_not_minimal(tmp_path):
+    m = model(HILL)
+    claim = why(m, between(math.nextafter(1, 2), 0, missing=True), 7, 9, (-8, 8), row=None)
+    refused("cut loosely", tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}])
+    claim["term"]["x"]["range"] = None
+    assert check(tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}])
+
+
+def test_minimal_says_when_it_rests_on_narrowed_limits(tmp_path):
+    m = model(STEP, slack=1)
+    for high, caveat in [(8.5, True), (6.5, False)]:
+        found = check(tmp_path, m, why(m, between(None, 0), None, high, (0, 0), row=0), **ENDS, witnesses=[{"x": 1}])
+        assert ("narrowed for rounding" in found.sentence) == caveat
+    claim = {"kind": "needs", "row": {"x": 0}, "goal": goal(None, 8.5), "weights": {}, "least": "1"}
+    refused("more than rounding", tmp_path, m, claim, witnesses=[{"x": 1}], cover=[["pack", 1, [[0, 1]]]])
+
+
+def test_one_point_is_the_rows_own_score(tmp_path):
+    m = model(STEP, slack=1)
+    for y in (-1, 1):
+        found = check(tmp_path, m, why(m, between(None, 0), y, y, (0, 0), row=0, minimal=False), **ENDS)
+        assert f"y0 is {y} but for rounding" in found.sentence
+        refused("passes a limit", tmp_path, m, why(m, between(None, 0), y * 1.01, y * 1.01, (0, 0), row=0), **ENDS)
+
+
+# Pairs
+
+
+def test_a_changed_decision_needs_one_rule(tmp_path):
+    goals = [{"output": 0, "class": 0, "cutoff": 9}, {"output": 0, "class": 1, "cutoff": -9}]
+    claim = {"kind": "changed_decision", **PAIR, "goals": goals}
+    refused("different rules", tmp_path, model([0]), claim, witnesses=[{"x": 0}, {}])
+    goals[1] |= {"output": 1, "cutoff": 9}
+    refused("different rules", tmp_path, model([0], [10], outputs=2), claim, witnesses=[{"x": 0}, {}])
+
+
+def test_a_difference_names_both_outputs(tmp_path):
+    a, b = model([1], [5], outputs=2), model([5], [1], outputs=2)
+    claim = difference(a, 0, vary=[], outputs=[0, 1])
+    assert "y0, there y1 up by at most 0" in check(tmp_path, [a, b], claim, proofs=[["."]]).sentence
+    refused("malformed", tmp_path, a, claim | PAIR, proofs=[["."]])
+    refused("kind of claim", tmp_path, [a, b], bound(None, 9), proofs=[["."]])
+
+
+def test_a_refuted_difference_clears_both_allowances(tmp_path):
+    m, witnesses = model(STEP, slack=1), [{"x": 0}, {"x": 1}]
+    for limit, status in [(6, checker.UNDECIDED), (5.999, checker.REFUTED), (None, checker.UNDECIDED)]:
+        assert check(tmp_path, m, difference(m, None, at_most=limit), witnesses=witnesses).status == status
+    refused("empty", tmp_path, m, difference(m, None))
+    refused("does not rise", tmp_path, m, difference(m, None, rising=True), witnesses=witnesses[::-1])
+
+
+def test_small_falls_add_up(tmp_path):
+    m = model([["x", 0, True], 2, ["x", 1, True], 1, 0])
+    assert check(tmp_path, m, difference(m, 2, rising=True, directions=["down"]), proofs=[["."]] * 2)
+    refused("does not hold", tmp_path, m, difference(m, 1, rising=True, directions=["down"]), proofs=[["."]] * 2)
+
+
+def test_a_tie_goes_to_the_first_class(tmp_path):
+    claim = {"kind": "same_decision", **PAIR, "outputs": None, "cutoffs": None}
+    two = {"outputs": 2, "classes": ["no", "yes"]}
+    assert check(tmp_path, model(STEP, [0], **two), claim, proofs=[[".1"], ["."]])
+    for proof in (".", ".1", ".2", "0:0 1:0 . . .", "0:0 1:0 .1 .2 ."):
+        refused("does not hold", tmp_path, model([0], STEP, **two), claim, proofs=[[proof], ["0:0 . .1"]])
+    renamed = model(STEP, [0], **two | {"classes": ["yes", "no"]})
+    refused("classes differ", tmp_path, [model(STEP, [0], **two), renamed], claim, proofs=[[".1"], ["."]])
+
+
+# Tolls
+
+
+def test_tolls_are_paid_back(tmp_path):
+    m = model(STEP, [["x", 0, False], 8, 0])  # always 8, though each tree alone reaches 8
+    toll = f"+{grid(m)};0,0,0,1,8;2,0,8,1,0"
+    assert check(tmp_path, m, bound(None, 8), proofs=[[toll]])
+    refused("does not hold", tmp_path, m, bound(None, 7.999), proofs=[[toll]])
+    for step, fault in [
+        (";0,0,0,1,8", "does not hold"),
+        (";0,0,8;2,0,8", "does not hold"),
+        (";0,0,0,2,8,1,8", "out of order"),
+        (";0,0,0,4,8", "out of order"),
+        (";0,0,-8", "malformed"),
+        (";0,0,0,1", "malformed"),
+        (";1,0,8", "malformed"),
+    ]:
+        refused(fault, tmp_path, m, bound(None, 8), proofs=[[f"+{grid(m)}{step}"]])
+
+
+# Folders
+
+
+def test_a_manifest_cannot_improve_the_status(tmp_path):
+    def status(verdict, files=()):
+        (tmp_path / "manifest.json").write_text(json.dumps({"files": dict(files), "status": verdict}))
+        return checker.check_path(tmp_path, checker.Checker(), lambda line: None)
+
+    assert status("proven") == checker.UNDECIDED
+    write(tmp_path, model([1]), bound(None, 0, kind="counterexample"), witnesses=[{"x": 0}])
+    assert (status("proven"), status("refuted")) == (checker.UNDECIDED, checker.REFUTED)
+    digest = hashlib.sha256(write(tmp_path, model([1]), bound(None, 1), proofs=[["."]]).read_bytes()).hexdigest()
+    assert (status("proven", {"claim.json": digest}), status("undecided")) == (checker.PROVEN, checker.UNDECIDED)
+    for name in ("claim.json", "absent.json"):
+        assert status("proven", {name: "0" * 64}) == checker.INVALID
+    (tmp_path / "manifest.json").rename(tmp_path / "report.json")
+    assert checker.check_path(tmp_path, checker.Checker(), lambda line: None) == checker.INVALID
+
+
+def test_each_claim_follows_its_model_and_domain(tmp_path):
+    lines, digests = [], []
+    for leaf in (1, 2):
+        (folder := tmp_path / str(leaf)).mkdir()
+        domain = [entry(X) | {"range": [leaf, None], "integer": True}]
+        digests += json.loads(write(folder, model([leaf]), bound(None, 2), domain, proofs=[["."]]).read_text())[
+            "models"
+        ]
+    assert checker.check_path(tmp_path, checker.Checker(), lines.append) == checker.PROVEN
+    assert lines[0::3] == [f"model: SHA-256 {digest}" for digest in digests]
+    assert lines[1::3] == [f"domain: x is at least {leaf} (whole) or missing" for leaf in (1, 2)]
