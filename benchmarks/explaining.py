@@ -19,6 +19,8 @@ import protocol
 from explaining_tables import report
 
 from auditor import Auditor, checker
+from auditor.model.score import box_of
+from auditor.queries.evaluate import Range
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
 
@@ -28,29 +30,25 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.process_time() - started
 
 
-def product(auditor, row, radius, judge, folder):
-    why, seconds = timed(auditor.explain, row, radius=radius)
-    path = folder / "row.json"
-    _, writing = timed(lambda: why.certificate.save(path))
-    claim, checking = timed(judge.check, path)
-    facts = {"seconds": seconds, "writing": writing, "checking": checking, "steps": claim.steps}
-    facts |= {"tolled": b"+" in path.read_bytes().partition(b'"proofs"')[2], "bytes": path.stat().st_size}
-    facts |= {"size": why.size, "reduction": why.reduction, "minimal": why.minimal, "exact": why.exact}
+def describe(auditor, why, row, path):
     space = auditor._context.space
-    row_size = sum(len(v.literals(1 << c)) for v, c in zip(space.variables, space.point(space.row(row))))
-    direct = space.box(auditor.direct_reason(row))
-    direct_size = sum(len(v.literals(cells)) for v, cells in zip(space.variables, direct))
-    return why, facts | {"row_size": row_size, "direct_size": direct_size}
+    boxes = {"size": why.box, "row_size": box_of(space.point(space.row(row)))}
+    boxes["direct_size"] = space.box(auditor.direct_reason(row))
+    facts = {key: sum(len(v.literals(cells)) for v, cells in zip(space.variables, box)) for key, box in boxes.items()}
+    facts |= {"tolled": b"+" in path.read_bytes().partition(b'"proofs"')[2], "bytes": path.stat().st_size}
+    return facts | {"reduction": why.reduction, "minimal": why.minimal, "exact": why.exact}
 
 
-def prototype(baseline, auditor, row, radius):
-    """Its G and E. Our E on its box must give its values, and its size is counted in our literals."""
+def prototype(baseline, row, radius):
     x = row.astype(np.float32)
     centre, width = baseline.value(baseline.cells(x)), radius / 100 * baseline.span
-    started = time.process_time()
     low, high = baseline.explain(x, centre - width, centre + width)
-    ends = [baseline.extreme(low, high, sign) for sign in (-1, 1)]
-    seconds, space, box = time.process_time() - started, auditor._context.space, []
+    return low, high, [baseline.extreme(low, high, sign) for sign in (-1, 1)], baseline.undecided
+
+
+def compare(baseline, auditor, low, high, ends, undecided):
+    """Our E on the prototype's box must give its values. Its size is counted in our literals."""
+    space, box = auditor._context.space, []
     column = {f.name: i for i, f in enumerate(space.features)}
     for v in space.variables:
         if v.one_hot:  # the prototype holds each column on its own
@@ -67,54 +65,84 @@ def prototype(baseline, auditor, row, radius):
         if found.exact and not np.allclose(ours, theirs, rtol=0, atol=1e-5 * baseline.span):
             raise SystemExit(f"the prototype finds {theirs}, and the search {ours}")
     size = sum(len(v.literals(cells)) for v, cells in zip(space.variables, box))
-    return {"seconds": seconds, "size": size, "finished": finished and not baseline.undecided}
+    return {"size": size, "finished": finished and not undecided}
 
 
-def evaluations(auditor, why, formula, cap):
-    """E on G's box from nothing, one side at a time. A peer that does not finish is charged only the cap."""
-    search = auditor._context.directions(why._goal)
+def evaluations(auditor, boxes, formula, cap):
+    """E on G's boxes from nothing, one side at a time. A peer that does not finish is charged only the cap."""
+    search = auditor._context.both_ways(0)
     tolerance = 1e-5 * auditor.model.span(0) / float(auditor._context.space.grid.unit)
-    for which, score in enumerate(search.scores):
-        peak, seconds = timed(search.maximise, which, why.box, Budget(60))
-        found = {"search": (peak.value if peak.exact else None, seconds)}
-        found |= {"HiGHS": peers.highs(score, why.box, cap), "Veritas": peers.veritas(score, why.box, cap)}
-        second, seconds = timed(formula.maximise, which, why.box, Budget(cap))
-        found["Z3"] = second.value if second.exact else None, seconds
-        for name, (value, _) in found.items():
+    questions = [(which, box) for box in boxes for which in (0, 1)]
+    peaks = [timed(search.maximise, which, box, Budget(60)) for which, box in questions]
+
+    def z3(which, box):
+        peak, seconds = timed(formula.maximise, which, box, Budget(cap))
+        return peak.value if peak.exact else None, seconds
+
+    found = {
+        "HiGHS": [peers.highs(search.scores[which], box, cap) for which, box in questions],
+        "Veritas": [peers.veritas(search.scores[which], box, cap) for which, box in questions],
+        "Z3": [z3(which, box) for which, box in questions],
+    }
+    results = [{"search": {"seconds": seconds, "finished": peak.exact}} for peak, seconds in peaks]
+    for name, answers in found.items():
+        for (value, seconds), (peak, _), result in zip(answers, peaks, results):
             if value is not None and not peak.value - tolerance <= value <= peak.ceiling + tolerance:
                 raise SystemExit(f"{name} finds {value}, and the search {peak.value} to {peak.ceiling}")
-        stated = {name: result for name, result in found.items() if result[1] is not None}
-        yield {
-            n: {"seconds": s if v is not None else min(s, cap), "finished": v is not None}
-            for n, (v, s) in stated.items()
-        }
+            if seconds is not None:
+                finished = value is not None
+                result[name] = {"seconds": seconds if finished else min(seconds, cap), "finished": finished}
+    return results
 
 
 def measure(subject, options, folder):
     auditor, judge = Auditor(subject.model, subject.features, timeout=options.timeout), checker.Checker()
-    product(auditor, subject.rows[-1], 0.5, judge, folder)  # compile, and let the checker read the model
+    warm = auditor.explain(subject.rows[-1], radius=0.5)  # compile, and let the checker read the model
+    judge.check(warm.certificate.save(folder / "warm.json"))
     baseline = protocol.prototype(subject) if subject.path.suffix in (".json", ".txt") else None
     formula, hard = None, subject.name.split()[0] not in protocol.NARROW
     conditions = sum(v.present - 1 for v in auditor._context.space.variables)
     for radius in options.radii if not (hard and options.quick) else options.radii[:3]:
         dear = hard and radius >= 5
-        for index, row in enumerate(subject.rows[: options.hard_rows if dear else options.rows]):
-            why, facts = product(auditor, row, radius, judge, folder)
-            record = {"model": subject.name, "conditions": conditions, "radius": radius, "row": index, "search": facts}
-            if baseline and (not dear or "ames" in subject.name or index == 0):
-                record["prototype"] = prototype(baseline, auditor, row, radius)
-            if index < options.peer_rows and baseline and not (options.quick and radius not in (1, 5)):
-                formula = formula or make_oracle("z3", auditor._context.both_ways(0).scores)
-                record["evaluations"] = list(evaluations(auditor, why, formula, options.cap))
+        rows = subject.rows[: options.hard_rows if dear else options.rows]
+        # Each solver does its rows in one stretch, as it would on its own.
+        answers = [timed(auditor.explain, row, radius=radius) for row in rows]
+        writing = [
+            timed(lambda why, i: why.certificate.save(folder / f"{i}.json"), why, i)[1]
+            for i, (why, _) in enumerate(answers)
+        ]
+        checking = [timed(judge.check, folder / f"{i}.json") for i in range(len(rows))]
+        compared = rows[: 0 if not baseline else 1 if dear and "ames" not in subject.name else None]
+        theirs = [timed(prototype, baseline, row, radius) for row in compared]
+        peer_rows = options.peer_rows if baseline and not (options.quick and radius not in (1, 5)) else 0
+        formula = formula or (peer_rows and make_oracle("z3", auditor._context.both_ways(0).scores))
+        sides = evaluations(auditor, [why.box for why, _ in answers[:peer_rows]], formula, options.cap)
+        for i, (why, seconds) in enumerate(answers):
+            facts = {
+                "seconds": seconds,
+                "writing": writing[i],
+                "checking": checking[i][1],
+                "steps": checking[i][0].steps,
+            }
+            record = {"model": subject.name, "conditions": conditions, "radius": radius, "row": i}
+            record["search"] = facts | describe(auditor, why, rows[i], folder / f"{i}.json")
+            if i < len(theirs):
+                record["prototype"] = {"seconds": theirs[i][1]} | compare(baseline, auditor, *theirs[i][0])
+            record["evaluations"] = sides[2 * i : 2 * i + 2]
             yield record | {"megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
 
 def global_maximum(folder):
+    """The minimum is far harder, so the certificate only encloses it."""
     subject = protocol.subject("ames", "xgboost")
-    found, seconds = timed(Auditor(subject.model, subject.features, timeout=1200).evaluate)
+    auditor = Auditor(subject.model, subject.features)
+    context = auditor._context
+    search, everything = context.both_ways(0), context.space.layout.full
+    top, seconds = timed(search.maximise, 1, everything, Budget(600))
+    found = Range(auditor.term(), "nodes", context, 0, (search.maximise(0, everything, Budget(nodes=1)), top))
     path = found.certificate.save(folder / "range.json")
     _, checking = timed(checker.Checker().check, path)
-    facts = {"lower": found.lower, "upper": found.upper, "exact": found.exact, "bytes": path.stat().st_size}
+    facts = {"maximum": found.upper, "exact": top.exact, "bytes": path.stat().st_size}
     return {"global": facts | {"seconds": seconds, "checking": checking}}
 
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from statistics import fmean, geometric_mean, median
 
-from protocol import NARROW
+from protocol import LIBRARIES, NARROW
 
 PEERS = ["Veritas", "HiGHS", "Z3"]
 
@@ -39,7 +39,7 @@ def by_group(rows):
         "narrow, r ≤ 2.5": [r for r in narrow if r["radius"] <= 2.5],
         "narrow, r ≥ 5": [r for r in narrow if r["radius"] >= 5],
         "ames, r ≤ 2.5": [r for r in ames if r["radius"] <= 2.5],
-        **{f"{name}, r = 10": [r for r in ames if (r["model"], r["radius"]) == (name, 10)] for name in dict.fromkeys(r["model"] for r in ames)},
+        **{f"ames {name}, r = 10": [r for r in ames if name in r["model"] and r["radius"] == 10] for name in LIBRARIES},
         "the extra models": [r for r in rows if r not in narrow and r not in ames],
     }  # fmt: skip
     speed, evidence = [], []
@@ -47,7 +47,8 @@ def by_group(rows):
         ours, both = [r["search"] for r in group], [r for r in group if "prototype" in r]
         sizes = [f"{fmean(r[key] for r in ours):.1f}" for key in ("row_size", "direct_size", "size")]
         longer = f"{fmean(r['search']['size'] - r['prototype']['size'] for r in both):+.2f}" if both else "–"
-        left = f"{sum(not (r['minimal'] and r['exact']) for r in ours)} / {sum(not r['prototype']['finished'] for r in both)}"
+        left = [sum(not (r["minimal"] and r["exact"]) for r in ours), sum(not r["prototype"]["finished"] for r in both)]
+        left = " / ".join(map(str, left))
         reduction = f"{fmean(r['reduction'] for r in ours):.1%}"
         speed.append([name, len(group), ratio(group), ratio(group, True), " / ".join(sizes), longer, reduction, left])
         slower = [r["checking"] / (r["seconds"] + r["writing"]) for r in ours]
@@ -107,7 +108,7 @@ def report(records, plot):
     by_group(rows)
     by_peer(questions)
     for facts in (r["global"] for r in records if "global" in r):
-        print("The range of the ames XGBoost model over all inputs:", facts)
+        print("The maximum of the ames XGBoost model over all inputs:", facts)
     print(f"Peak memory, peers and checker included: {max(r['megabytes'] for r in rows):,.0f} MB. Plot: {plot}")
     cactus(rows, questions, plot)
 

@@ -65,7 +65,7 @@ def table_of(name):
 
 
 def extra(name):
-    """XGBoost's default classifier on adult, 1,000 trees on california, or scikit-learn's default forest on wine-red."""
+    """XGBoost's classifier on adult, 1,000 trees on california, or scikit-learn's forest on wine-red."""
     import skops.io
     import xgboost
     from sklearn.ensemble import RandomForestRegressor

@@ -43,13 +43,15 @@ class Goal:
 
 def _limit(grid: Grid, output: int, sign: int, value: float, raw: bool, strict: bool = False) -> Limit:
     """The limit on sign · score that keeps sign · prediction at most (if strict, below) sign · value."""
-    model, y = grid.model, Fraction(value)
-    inner = outer = sign * y
-    if not raw and model.link.name != "identity":
-        error = sign * model.link.error(y, model.precision)
-        inner = min(sign * s for s in model.link.inverse(y - error))
-        outer = max(sign * s for s in model.link.inverse(y + error))
-    inner, delta = inner / grid.unit, grid.deltas[output]
+    model, delta = grid.model, grid.deltas[output]
+    if raw or model.link.name == "identity":
+        numerator, denominator = (sign * value).as_integer_ratio()
+        steps, rest = divmod(numerator << max(grid.k, 0), denominator << max(-grid.k, 0))
+        return Limit(steps - (strict and not rest) - delta, steps + delta)
+    y = Fraction(value)
+    error = sign * model.link.error(y, model.precision)
+    inner = min(sign * s for s in model.link.inverse(y - error)) / grid.unit
+    outer = max(sign * s for s in model.link.inverse(y + error))
     return Limit((math.ceil(inner) - 1 if strict else math.floor(inner)) - delta, math.floor(outer / grid.unit) + delta)
 
 

@@ -10,6 +10,7 @@ from typing import IO
 from auditor.model.variable import lowest
 
 _IN_MEMORY = 1 << 23
+MOST_BYTES = 1 << 28  # a search whose proof grows past this gives up, since the checker reads at most 1 GiB
 
 
 class Proof:
@@ -18,9 +19,11 @@ class Proof:
     def __init__(self, steps: bytes = b"") -> None:
         self._steps = bytearray(steps)
         self._file: IO[bytes] | None = None
+        self.size = len(steps)
 
     def add(self, steps: bytes) -> None:
         self._steps += steps
+        self.size += len(steps)
         if len(self._steps) > _IN_MEMORY:
             if not self._file:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the proof)

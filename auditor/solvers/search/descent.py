@@ -31,7 +31,7 @@ from auditor.solvers.search.node import (
 )
 from auditor.solvers.search.tables import Tables
 
-PAUSED, SAFE, WITNESS, TOO_DEEP = range(4)
+PAUSED, SAFE, WITNESS, TOO_LARGE = range(4)
 # A frame is one open split.
 _VARIABLE, _LO, _HI, _SECOND_LO, _SECOND_HI, _IN_SECOND = range(6)
 FRAME = 8
@@ -53,7 +53,7 @@ def descend(t: Tables, w: Work, nodes: int) -> int:
                 v = _attained(t, w, mask)
             if v >= 0:
                 if w.reg[DEPTH] >= DEEPEST:
-                    return TOO_DEEP
+                    return TOO_LARGE
                 _enter(t, w, v, side)
                 continue
             w.reg[FLOOR], w.reg[FOUND] = over, 1

@@ -11,11 +11,12 @@ from itertools import accumulate
 import numpy as np
 
 from auditor.model.score import Box, Point, Score
+from auditor.solvers import proof
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Limits
 from auditor.solvers.proof import Proof
 from auditor.solvers.search import climb, entries, factors, joint, node
-from auditor.solvers.search.descent import PAUSED, SAFE, WITNESS
+from auditor.solvers.search.descent import PAUSED, SAFE, TOO_LARGE, WITNESS
 from auditor.solvers.search.native import Array
 from auditor.solvers.search.tables import compile_scores, unpack
 
@@ -165,6 +166,7 @@ class Engine:
         run.status = entries.search(self.tables, w, flags, fresh, nodes)
         if run.proof:
             run.proof.add(w.proof[: reg[node.WRITTEN]].tobytes())
+            run.status = TOO_LARGE if run.status == PAUSED and run.proof.size > proof.MOST_BYTES else run.status
         if reg[node.FOUND]:
             run.value, run.point = floor + int(reg[node.FLOOR]), tuple(w.witness.tolist())
             self.pools[which, 0] = w.witness
