@@ -10,7 +10,7 @@ from typing import Any
 
 from auditor.model.feature import Label, Value, below
 from auditor.model.names import find_name
-from auditor.model.numbers import boundary
+from auditor.model.numbers import boundary, written
 from auditor.model.variable import Labels, Numbers, Values, Variable
 
 
@@ -71,8 +71,8 @@ def _numbers(v: Variable, values: Numbers) -> str:
         boundary(t, v.feature.precision, v.integer) if math.isfinite(t) else None
         for t in (below(values.low), values.high)
     )
-    if high and values.low == values.high:
-        text = f"{v.name} is {boundary(values.high, 'float64', v.integer)[0]}"
+    if (low or high) and (only := max(values.low, v.low[0])) == min(values.high, v.high[-1]):
+        text = f"{v.name} is {written(only)}"
     elif low and high:
         text = f"{low[0]} {'<' if low[1] else '≤'} {v.name} {'≤' if high[1] else '<'} {high[0]}"
     elif low:
