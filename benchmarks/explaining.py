@@ -112,7 +112,7 @@ def measure(subject, options, folder):
             for i, (why, _) in enumerate(answers)
         ]
         checking = [timed(judge.check, folder / f"{i}.json") for i in range(len(rows))]
-        compared = rows[: 0 if not baseline else 1 if dear and "ames" not in subject.name else None]
+        compared = rows if baseline and not (dear and subject.name == "1000-trees") else []  # it would take hours
         theirs = [timed(prototype, baseline, row, radius) for row in compared]
         peer_rows = options.peer_rows if baseline and not (options.quick and radius not in (1, 5)) else 0
         formula = formula or (peer_rows and make_oracle("z3", auditor._context.both_ways(0).scores))
