@@ -6,17 +6,11 @@ from pathlib import Path
 
 from ensembles import covered, evaluate
 
-from auditor import Auditor, checker
-from auditor.queries.whole_model import WholeModel
+from auditor import checker
 
 LOAN = Path(__file__).resolve().parent.parent / "cases" / "loan" / "loan.json"
 STATUS = {"proven": checker.PROVEN, "refuted": checker.REFUTED, "undecided": checker.UNDECIDED}
 SOLVERS = ["search", "z3"]
-
-if not issubclass(Auditor, WholeModel):
-
-    class Auditor(Auditor, WholeModel):
-        pass
 
 
 def checked(certificate, folder):

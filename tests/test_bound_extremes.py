@@ -3,8 +3,9 @@ import random
 
 import pytest
 from ensembles import covered, evaluate, inputs, random_document
-from pair_support import LOAN, SOLVERS, Auditor, checked, confirm, random_where
+from pair_support import LOAN, SOLVERS, checked, confirm, random_where
 
+from auditor import Auditor
 from auditor.model import goal as goals
 from auditor.queries.bound import bound
 from auditor.queries.whole_model import encode

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from ensembles import covered, evaluate, inputs, random_document
-from pair_support import LOAN, Auditor, classifier, confirm, random_where
+from pair_support import LOAN, classifier, confirm, random_where
 
-from auditor import InputError
+from auditor import Auditor, InputError
 
 
 def releases(seed, outputs=1):

@@ -3,9 +3,9 @@ import random
 import numpy as np
 import pytest
 from ensembles import evaluate, inputs, random_document
-from pair_support import LOAN, SOLVERS, Auditor, confirm, pairs, random_where, scorer
+from pair_support import LOAN, SOLVERS, confirm, pairs, random_where, scorer
 
-from auditor import InputError
+from auditor import Auditor, InputError
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -6,9 +6,9 @@ from itertools import product
 
 import pytest
 from ensembles import random_document
-from pair_support import LOAN, Auditor, confirm
+from pair_support import LOAN, confirm
 
-from auditor import checker, load_model
+from auditor import Auditor, checker, load_model
 from auditor.model import pair as pair_module
 from auditor.model.pair import Pair
 from auditor.model.space import Space

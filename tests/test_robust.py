@@ -2,9 +2,9 @@ import random
 
 import pytest
 from ensembles import evaluate, inputs, random_document
-from pair_support import LOAN, SOLVERS, STATUS, Auditor, checked, classifier, confirm
+from pair_support import LOAN, SOLVERS, STATUS, checked, classifier, confirm
 
-from auditor import InputError
+from auditor import Auditor, InputError
 
 ROW = {"income": 2200, "status": "self-employed", "married": True}
 

@@ -3,10 +3,10 @@ import random
 import pandas as pd
 import pytest
 from ensembles import evaluate, inputs, random_document
-from pair_support import LOAN, SOLVERS, Auditor, checked, classifier, confirm, pairs, random_where, scorer
+from pair_support import LOAN, SOLVERS, checked, classifier, confirm, pairs, random_where, scorer
 from shared_files import SHARED, needs_shared
 
-from auditor import InputError
+from auditor import Auditor, InputError
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

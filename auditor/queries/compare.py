@@ -48,9 +48,8 @@ def sensitivity(
     if decides(decision, at_most, cutoff, raw):
         return same_decision(context, decision_rule(pair, output, cutoff), term, words, budget, rows)
     limit = score_limit(space.model.link, "at_most", at_most, raw)
-    question = Question(
-        pair, term, paired_outputs(space, output), (1,), limit, f"{words} moves"
-    )  # the pair is symmetric
+    signs = (1,)  # the pair is symmetric
+    question = Question(pair, term, paired_outputs(space, output), signs, limit, f"{words} moves")
     return difference(context, question, budget, rows, exact)
 
 
@@ -98,15 +97,20 @@ def drift(
     space = context.space
     if len(space.models) != 2:
         raise InputError("drift needs a previous model to compare with")
-    pair, words = Pair(space), "replacing the previous model"
-    if renamed := space.models[1].source.get("options", {}).get("rename"):
-        old, new = next(iter(renamed.items()))
-        words += f" (its {old} read as {new}{', and so on' * (len(renamed) > 1)})"
+    pair, words = Pair(space), replacing(space)
     if decides(decision, at_most, cutoff, raw):
         return same_decision(context, decision_rule(pair, output, cutoff), term, words, budget, rows)
     limit = score_limit(space.model.link, "at_most", at_most, raw)
     question = Question(pair, term, paired_outputs(space, output), (1, -1), limit, f"{words} moves")
     return difference(context, question, budget, rows, exact)
+
+
+def replacing(space: Space) -> str:
+    words = "replacing the previous model"
+    if renamed := space.models[-1].source.get("options", {}).get("rename"):
+        old, new = next(iter(renamed.items()))
+        words += f" (its {old} read as {new}{', and so on' * (len(renamed) > 1)})"
+    return words
 
 
 def decides(decision: bool, at_most: float | None, cutoff: float | None, raw: bool) -> bool:

@@ -139,11 +139,7 @@ class Drift(_Pairs):
     about = "pair"
 
     def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
-        action = "replacing the previous model"
-        if renamed := space.models[-1].source.get("options", {}).get("rename"):
-            old, new = next(iter(renamed.items()))
-            action += f" (its {old} read as {new}{', and so on' * (len(renamed) > 1)})"
-        return [], action
+        return [], compare.replacing(space)
 
     def ask(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
         return compare.drift(context, self.term, budget, rows=rows, **self.options)
