@@ -24,6 +24,10 @@ _HOMES = {
 __all__ = ["Auditor", "InputError", "UndecidedError", "load_model", "run_case", "verify"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'auditor' has no attribute {name!r}")

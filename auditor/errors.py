@@ -24,7 +24,7 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     folded = {n.casefold(): n for n in names}
     if near := difflib.get_close_matches(str(name).casefold(), folded, n=1):
         return InputError(f"unknown {what} {name!r}; did you mean {folded[near[0]]!r}?")
-    listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return InputError(f"unknown {what} {name!r}; choose from {listed}")
 
 

@@ -70,6 +70,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" 
         ("version: 1\nmodel: loan.json\n" + EXPLAIN, "line 4: `explain` needs rows"),
         (CHECK, "line 5: a check has exactly one of"),
         (CHECK + "    explain: {witin: 1}", "line 6: unknown key 'witin'; did you mean 'within'"),
+        (CHECK + "    explain: {within: 1, gate: {median: 2}}", "line 6: `gate` goes beside `explain`"),
         (CHECK + "    explain: {within:1}", "line 6: .*space after the colon"),
         (CHECK + "    explain: {within: 1,000}", "line 6: .*without commas"),
         (CHECK + "    explain: {within: '1'}", "line 6: .*without quotes"),

@@ -8,6 +8,8 @@ import pytest
 from case_support import CASES, EXPLAIN, HEAD, audit, loan_case, read
 
 from auditor import load_model, schema
+from auditor.model.joint import renamed
+from auditor.queries import generate
 
 MODEL, ROWS = CASES / "loan/loan.json", CASES / "loan/applicants.csv"
 ROW_0 = ("explain", MODEL, ROWS, "--row", 0)
@@ -69,9 +71,12 @@ def test_bounds(capsys):
     ("arguments", "status", "message"),
     [
         ([], 2, "Usage"),
-        (["rnu"], 2, "No such command"),
+        (["expalin"], 2, "did you mean 'explain'"),
+        (["run", ROWS], 2, "applicants.csv: this is not a case file"),
+        (["run", CASES / "lending/limit.txt"], 2, "limit.txt: this is not a case file"),
+        (["verify", CASES / "loan/case.yaml"], 4, "`audit run` makes the folder"),
         (["run", "absent.yaml"], 2, "absent.yaml: cannot read"),
-        (["verify", "absent"], 4, "INVALID"),
+        (["verify", "absent"], 4, "INVALID: absent: there is no such file"),
         (ROW_0, 2, "exactly one guarantee"),
         ([*ROW_0, "--within", "nan"], 2, "finite"),
         ([*ROW_0, "--at-most", 5], 2, "row 0 (line 2): the interval [-inf, 5] excludes"),
@@ -106,6 +111,38 @@ def test_run_prints_a_summary_in_which_names_stay_text(capsys, tmp_path):
     )
     assert audit(capsys, *ROW_0, "--within", 1, "--out", tmp_path / "evidence")[0] == 2
     assert audit(capsys, "verify", tmp_path / "evidence")[0] == 1
+    status, out, _ = audit(capsys, "verify", tmp_path / "evidence/report.html")
+    assert (status, "verify the folder" in out) == (4, True)
+
+
+def test_no_summary_in_the_help_is_cut_short(capsys):
+    assert "...\n" not in audit(capsys, "--help")[1].partition("Commands:")[2]
+
+
+def test_a_renamed_previous_model_is_tied_to_its_file(capsys, tmp_path):
+    old, folder = tmp_path / "old.json", tmp_path / "evidence"
+    old.write_text(MODEL.read_text().replace('"income"', '"pay"').replace("1750", "1700"))
+    head = HEAD.replace("loan.json", "{file: loan.json, previous: {file: old.json, rename: {pay: income}}}")
+    checks = "    gate: {max_growth: 3}\n  - {name: drift, drift: {at_most: 50}}\n"
+    assert audit(capsys, "run", loan_case(tmp_path, head + EXPLAIN + checks))[0] == 0
+    (drift,) = folder.glob("certificates/2-*/*.json")
+    for path in (folder, drift):
+        status, out, _ = audit(capsys, "verify", path, "--model", MODEL, "--previous", old)
+        assert (status, "with its pay read as income" in out) == (0, True)
+        assert audit(capsys, "verify", path, "--previous", MODEL)[0] == 4
+        status, out, _ = audit(capsys, "verify", path, "--model", old)
+        assert (status, "with --previous" in out) == (4, True)
+    earlier = next(folder.glob("certificates/1-*/*previous*.json"))  # about the previous model alone
+    assert [audit(capsys, "verify", earlier, "--model", source)[0] for source in (old, MODEL)] == [0, 4]
+    assert audit(capsys, "verify", earlier, "--previous", old)[0] == 4
+
+
+def test_the_audited_model_cannot_be_a_renamed_copy_of_the_source(capsys, tmp_path):
+    case = loan_case(tmp_path, "version: 1\nmodel: loan.json\nchecks: [{name: a, monotone: {feature: pay}}]")
+    (tmp_path / "loan.json").write_bytes(renamed(load_model(MODEL), {"income": "pay"}).canonical)
+    assert audit(capsys, "run", case)[0] == 0
+    found = [audit(capsys, "verify", tmp_path / "evidence", "--model", m)[0] for m in (tmp_path / "loan.json", MODEL)]
+    assert found == [0, 4]
 
 
 def test_help_and_verify_do_not_load_numba(capsys, tmp_path):
@@ -116,7 +153,15 @@ def test_help_and_verify_do_not_load_numba(capsys, tmp_path):
     assert out.splitlines()[-1] == "0 0 False"
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_the_first_run_says_that_it_is_compiling(capsys, monkeypatch, tmp_path, compiled):
-    monkeypatch.setattr("auditor.solvers.search.is_compiled", lambda: compiled)
-    assert ("Compiling" in audit(capsys, "run", loan_case(tmp_path))[2]) != compiled
+def test_a_run_says_once_that_it_is_compiling_and_only_if_it_is(capsys, monkeypatch, tmp_path):
+    import numba
+
+    commands = [("run", loan_case(tmp_path), "--jobs", 1), (*ROW_0, "--within", 250)]
+    audit(capsys, *commands[0])
+    assert "Compiling" not in subprocess.check_output(
+        [sys.executable, "-m", "auditor", *map(str, commands[0])], stderr=subprocess.STDOUT, text=True
+    )
+    explain = generate.explain
+    monkeypatch.setattr(generate, "explain", lambda *a, **k: numba.njit(lambda: 1)() and explain(*a, **k))
+    for command in commands:
+        assert audit(capsys, *command)[2].count("Compiling") == (not numba.config.DISABLE_JIT)

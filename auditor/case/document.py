@@ -64,8 +64,13 @@ class Document:
         except OSError as error:
             raise InputError(f"{path}: cannot read the case: {error.strerror}") from None
         if len(text) > MOST_BYTES:
-            raise InputError(f"{path}: the file is past the limit of 1 MiB for a case")
-        return cls(text, path)
+            raise InputError(f"{path}: the file is past the limit of 1 MiB for a case; `audit init` writes one")
+        try:
+            return cls(text, path)
+        except InputError as error:
+            if path.suffix.lower() in (".yaml", ".yml") or b"checks" in text:
+                raise
+            raise InputError(f"{path}: this is not a case file; `audit init MODEL DATA` writes one") from error
 
     def at(self, *keys: str | int) -> AbstractContextManager[None]:
         """Put the file and the line of these keys in front of any InputError raised inside."""
@@ -191,7 +196,10 @@ def _fault(error: ValidationError) -> tuple[bool, Keys, str]:
         case "additionalProperties", {"properties": known}, dict(found), _:
             key = next(k for k in found if k not in known)
             hint = "; put a space after the colon" if ":" in key else "; write 1000, without commas" * key.isdecimal()
-            return False, (*keys, key), f"{unknown('key', key, known)}{hint}"
+            if keys[:1] == ("checks",) and len(keys) == 3 and key in ("gate", "rows", "waiver", "timeout", "nodes"):
+                return False, (*keys, key), f"`{key}` goes beside {name}, at the same indentation, and not inside it"
+            cause = str(unknown("key", key, known))
+            return False, (*keys, key), cause.partition("; ")[0] + hint if hint else cause
         case "required", _, dict(found), list(needed):
             return True, keys, f"{name} needs the key `{next(k for k in needed if k not in found)}`"
         case "type", _, _, str() | list():

@@ -51,8 +51,7 @@ def run_case(
         require_replaceable(folder)
     job = Job(loaded.spaces, loaded.rows, solver or loaded.defaults.get("solver", "search"), checks)
     subject = _subject(loaded, job.solver)
-    shown.compiling()
-    with _writing(named), closing(Journal(folder, _key(loaded, checks, subject))) as journal:
+    with shown.compiling(), _writing(named), closing(Journal(folder, _key(loaded, checks, subject))) as journal:
         local = Worker(job, journal.scratch)
         for position, check in enumerate(checks):
             with loaded.document.at("checks", position, check.kind):

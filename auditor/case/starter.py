@@ -36,6 +36,7 @@ data:
 
 # Claims hold for every input that the model accepts, missing values and unseen categories included.
 # Narrow that here, and explanations get shorter. A row outside the domain cannot be explained.
+# `integer: true` also makes a threshold such as 2.5000000000000004 print as a whole number.
 features:
 {features}
 

@@ -22,6 +22,7 @@ _WORDS = {
     checker.UNDECIDED: "undecided",
     checker.INVALID: "invalid",
 }
+_PARTS = ("report.html", "report.json", "manifest.json", "case.json", "model.json", "summary.txt", "summary.md")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class _Checker(checker.Checker):
 
     def __init__(self, z3_seconds: float | None) -> None:
         super().__init__()
-        self.subjects: set[str] = set()
+        self.subjects: dict[str, set[str]] = {"model": set(), "previous": set()}
         self.files: dict[str, Path] = {}
         self.opinions = Counter[str]()
         self._seconds, self._imported = z3_seconds, cache(self._import)
@@ -52,13 +53,13 @@ class _Checker(checker.Checker):
 
     def check(self, path: Path) -> checker.Claim:
         claim = super().check(path)
-        digests = vars(claim)["models"]
-        self.subjects.add(digests[0])
+        for digests, digest in zip(self.subjects.values(), claim.models):
+            digests.add(digest)
         if self._seconds is not None:
             from auditor.evidence.recheck import recheck
             from auditor.solvers.budget import Budget
 
-            opinion = recheck(claim, [self._imported(digest) for digest in digests], Budget(self._seconds))
+            opinion = recheck(claim, [self._imported(digest) for digest in claim.models], Budget(self._seconds))
             checker.need(opinion != "contradicted", "Z3 contradicts it; please report this certificate")
             self.opinions[opinion] += 1
         return claim
@@ -82,6 +83,7 @@ def verify(
     path: str | PathLike[str],
     *,
     model: str | PathLike[str] | None = None,
+    previous: str | PathLike[str] | None = None,
     key: str | PathLike[str] | None = None,
     z3: bool = False,
     timeout: float = 60,
@@ -90,9 +92,9 @@ def verify(
 ) -> Verification:
     """Check a certificate, a folder of them, or the output of a run with its verdicts, as a folder or an archive.
 
-    `model` is the source file, which is imported again and compared. `key` is the public key, in PEM, that must have
-    signed the evidence. With `z3` each claim is also put to Z3, for up to `timeout` seconds. `verbose` adds what each
-    certificate of a run says. `tell` hears each message as it comes.
+    `model` and `previous` are source files, which are imported again and compared. `key` is the public key, in PEM,
+    that must have signed the evidence. With `z3` each claim is also put to Z3, for up to `timeout` seconds. `verbose`
+    adds what each certificate of a run says. `tell` hears each message as it comes.
     """
     messages, judge, path = list[str](), _Checker(timeout if z3 else None), Path(path)
 
@@ -101,12 +103,15 @@ def verify(
         if tell:
             tell(message)
 
-    if model is not None and not Path(model).is_file():
-        raise InputError(f"{model}: there is no such model file")
+    sources = {role: Path(file) for role, file in (("model", model), ("previous", previous)) if file is not None}
+    for file in sources.values():
+        if not file.is_file():
+            raise InputError(f"{file}: there is no such model file")
     if path.is_file() and path.name.lower().endswith((".tar", ".tar.gz", ".tgz", ".7z")):
         raise InputError(f"{path}: only ZIP archives are read; unpack this one, and verify its folder")
     signer = None if key is None else signature.public_key(Path(key))
     try:
+        _require_evidence(path)
         with archive.unpacked(path) if archive.is_archive(path) else nullcontext(archive.bundle_in(path)) as bundle:
             if bundle:
                 status = bundle_checker.check_bundle(bundle, checker, judge, say, verbose)
@@ -120,12 +125,22 @@ def verify(
                 say(signature.UNCHECKED)
             if z3:
                 status = checker.worst([status, _second_opinion(judge.opinions, say)])
-            if model is not None:
-                say(_same_model(model, bundle, judge))
+            for role, file in sources.items():
+                say(_same_model(file, role, bundle, judge))
     except checker.Invalid as fault:
         say(f"INVALID: {fault}")
         status = checker.INVALID
     return Verification(status, messages)
+
+
+def _require_evidence(path: Path) -> None:
+    """Name the usual slips, which the checker could only call malformed."""
+    name, beside = checker.say(str(path)), path.parent
+    checker.need(path.exists(), f"{name}: there is no such file or folder")
+    if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
+        raise checker.Invalid(f"{name} is no evidence; `audit run` makes the folder to verify from a case")
+    if path.is_file() and path.name in _PARTS and (beside / "manifest.json").exists():
+        raise checker.Invalid(f"{name} is only a part of the evidence; verify the folder {checker.say(str(beside))}")
 
 
 def _second_opinion(opinions: Counter[str], say: Callable[[str], None]) -> int:
@@ -136,18 +151,34 @@ def _second_opinion(opinions: Counter[str], say: Callable[[str], None]) -> int:
     return checker.UNDECIDED
 
 
-def _same_model(source: str | PathLike[str], bundle: Path | None, judge: _Checker) -> str:
-    found = [checker.read_json(bundle / "model.json")] if bundle else [(judge.document(d), d) for d in judge.subjects]
-    same = all(_imports_to(source, document, digest) for document, digest in found)
-    checker.need(same, f"the evidence is about another model than {checker.say(str(source))}")
-    return f"{checker.say(str(source))} imports to the very model that the evidence is about"
+def _same_model(source: Path, role: str, bundle: Path | None, judge: _Checker) -> str:
+    name, what = checker.say(str(source)), "model" if role == "model" else "previous model"
+    if bundle:
+        found = [checker.read_json(file) for file in bundle.glob(f"{role}.json")]
+    else:
+        found = [(judge.document(digest), digest) for digest in sorted(judge.subjects[role])]
+    checker.need(found, f"the evidence has no {what} to compare with {name}")
+    renames = [_renames_to(source, document, digest) for document, digest in found]
+    # A run renames only its previous model. Honouring a rename in the audited one would let its features swap roles.
+    if None in renames or (bundle and role == "model" and any(renames)):
+        hint = "; give that of a previous model with --previous" * bool(role == "model" and judge.subjects["previous"])
+        raise checker.Invalid(f"the evidence is about another {what} than {name}{hint}")
+    read = (f", with its {checker.say(a)} read as {checker.say(b)}" for r in renames if r for a, b in r.items())
+    return f"{name} imports to the very {what} that the evidence is about{''.join(read)}"
 
 
-def _imports_to(source: str | PathLike[str], document: Any, digest: str) -> bool:
+def _renames_to(source: Path, document: Any, digest: str) -> dict[str, str] | None:
+    """The new names, often none, with which the source imports to this document. None if it is another model."""
     from auditor.importers import load_model
+    from auditor.model.joint import renamed
 
     try:
-        return load_model(source, **document["source"].get("options", {})).sha256 == digest
+        options = dict(document["source"].get("options", {}))
+        names: dict[str, str] = options.pop("rename", {})
+        model = load_model(source, **options)
+        if model.sha256 == digest:
+            return {}
+        return names if names and renamed(model, names).sha256 == digest else None
     except checker.FAULTS:
         load_model(source)  # an unreadable file is bad input; options that do not fit it mean another model
-        return False
+        return None

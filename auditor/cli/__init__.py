@@ -11,7 +11,7 @@ from importlib import import_module
 
 import click
 
-from auditor.errors import InputError, UndecidedError
+from auditor.errors import InputError, UndecidedError, unknown
 
 BAD_INPUT, UNDECIDED, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
 _COMMANDS = {  # module and function
@@ -44,6 +44,13 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"auditor.cli.{module}"), name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not args[0].startswith("-"):
+            ctx.fail(str(unknown("command", args[0], _COMMANDS)))
+        return super().resolve_command(ctx, args)
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="treeproof", prog_name="treeproof")
@@ -52,7 +59,8 @@ def audit() -> None:
 
     Start with `audit init MODEL DATA`, then `audit run case.yaml`.
 
-    Exit status: 0 all proven, 1 something refuted, 2 bad input, 3 undecided, 4 evidence invalid or incomplete.
+    Exit status: 0 all proven, 1 something refuted, 2 bad input, 3 undecided, 4 evidence invalid or incomplete,
+    70 a fault in treeproof.
     """
 
 

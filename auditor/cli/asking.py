@@ -45,7 +45,7 @@ class Asking:
             content["checks"][0]["rows"] = [row]
         budget = {key: checked(f"--{key}", given[key], 0) for key in ("timeout", "nodes") if given[key] is not None}
         (self.check,) = read_checks(self.case, budget)
-        Progress().compiling()
+        click.get_current_context().with_resource(Progress().compiling())
         self.bench = Bench(self.case.spaces, self.case.rows, given["solver"] or "search")
         self.check.prepare(self.bench)
 

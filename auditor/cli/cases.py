@@ -56,12 +56,13 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
     return report.exit_status
 
 
-@click.command()
+@click.command(short_help="Re-check a certificate, or the evidence of a run.")
 @click.argument("path", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", help="Import this file again, and require the same model.")
+@click.option("--previous", type=PATH, metavar="FILE", help="Likewise for the model that it was compared with.")
 @click.option("--key", type=PATH, metavar="FILE", help="Require a signature by this public key, in PEM.")
 @click.option("--z3", is_flag=True, help="Also put each claim to Z3.")
-@click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="For Z3, per claim.")
+@click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="For Z3; by default 60.")
 @click.option("-v", "--verbose", is_flag=True, help="Print what each certificate of a run establishes.")
 def verify(path: Path, **given: Any) -> int:
     """Re-check a certificate, the output folder of a run, or its archive.

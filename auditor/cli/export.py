@@ -12,7 +12,7 @@ from auditor.errors import InputError
 
 
 @click.command()
-@click.argument("model", type=click.Path(path_type=Path))
+@click.argument("model", type=options.PATH)
 @click.option(
     "--format",
     "language",
@@ -20,11 +20,11 @@ from auditor.errors import InputError
     help="By default dimacs for a file ending in .cnf or .dimacs, and otherwise smtlib.",
 )
 @options.WHERE
-@click.option("--at-least", type=float, help="Ask for an input whose prediction may be below this.")
-@click.option("--at-most", type=float, help="Ask for an input whose prediction may be above this.")
+@click.option("--at-least", type=float, metavar="A", help="Ask for an input whose prediction may be below this.")
+@click.option("--at-most", type=float, metavar="B", help="Ask for an input whose prediction may be above this.")
 @options.RAW
 @options.OUTPUT
-@click.option("-o", "--out", type=click.Path(path_type=Path), help="The file to write, instead of standard output.")
+@click.option("-o", "--out", type=options.PATH, help="The file to write, instead of standard output.")
 @options.narrowing
 @options.importing
 def export(
@@ -52,8 +52,7 @@ def export(
     if limited and clauses_only:
         raise InputError("DIMACS has no arithmetic, so it takes no limits; use --format smtlib")
     space = options.space_of(model, given)
-    if out and out.exists() and out.samefile(model):
-        raise InputError(f"{out}: this is the model itself; choose another file for -o")
+    options.spare(model, out)
     term, index = space.where(where), space.model.output(output)
     goal = within(space.grid, index, limits_of(at_least, at_most) if limited else (None, None), raw)
     text = dimacs(space, term, index) if clauses_only else smtlib(space, term, goal)

@@ -10,7 +10,7 @@ import click
 
 from auditor.cli import options
 from auditor.cli.options import PATH
-from auditor.errors import InputError, at
+from auditor.errors import at
 
 _CHUNK = 50_000  # rows
 
@@ -27,10 +27,9 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
     from auditor.report.words import count
 
     imported = load_model(model, **options.import_options(given))
+    options.spare(model, out)
     if out is None:
         click.echo(imported.canonical, nl=False)
-    elif out.exists() and out.samefile(model):
-        raise InputError(f"{out}: this is the model itself; choose another file for -o")
     else:
         write_whole(out, [imported.canonical])
         size = f"{count(len(imported.nodes.output), 'tree')}, {count(len(imported.features), 'feature')}"

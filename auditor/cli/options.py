@@ -95,6 +95,11 @@ def space_of(model: Path, given: Given) -> Space:
     return Space(load_model(model, **import_options(given)), features_of(given))
 
 
+def spare(model: Path, out: Path | None) -> None:
+    if out and out.exists() and out.samefile(model):
+        raise InputError(f"{out}: this is the model itself; choose another file for -o")
+
+
 def save(certificate: Certificate, folder: Path, name: str) -> Path:
     if any((parent / "manifest.json").exists() for parent in (folder, *folder.resolve().parents[:2])):
         raise InputError(f"{folder}: it is in the sealed evidence of a run; name another folder with --out")

@@ -16,7 +16,7 @@ from auditor.errors import InputError
 PASSWORD = "TREEPROOF_KEY_PASSWORD"
 
 
-@click.command()
+@click.command(short_help="Make one archive of the evidence, and sign it.")
 @click.argument("folder", type=PATH)
 @click.option("-o", "--out", type=PATH, metavar="FILE", help="The archive to write; by default FOLDER.zip.")
 @click.option("--sign", "key", type=PATH, metavar="KEY", help="Sign with this private key: Ed25519, ECDSA or RSA PEM.")

@@ -164,7 +164,8 @@ def _stored_labels(entry: dict[str, Any], given: list[Label] | None, corrupt: bo
         if corrupt and not text.isascii():  # it counted characters, but stored that many bytes
             if given is None:
                 raise InputError(
-                    "before 3.4, XGBoost corrupts labels that are not ASCII; list them, in order, in `categories`"
+                    "before 3.4, XGBoost corrupts labels that are not ASCII; list all of the column's labels, in "
+                    "training order, with the option `categories`, as in 'region: [north, south]'"
                 )
             if len(given) != len(offsets) - 1 or not "".join(map(str, given)).encode().startswith(text):
                 raise InputError("`categories` does not match what remains of its labels; list all, in training order")

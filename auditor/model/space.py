@@ -110,6 +110,8 @@ class Space:
         """A term from literals such as `income > 2000`, simplified. One that no input satisfies is an error."""
         if isinstance(given, Term):
             pairs = [(self.variables[self.index(name)], values) for name, values in given.parts.items()]
+        elif isinstance(given, Mapping) or not isinstance(given, Iterable | None):
+            raise InputError(f"give a term or literals such as 'income > 2000', not a {type(given).__name__}")
         else:
             texts = [given] if isinstance(given, str) else given or ()
             pairs = [pair for text in texts for pair in parse_literal(text, self.variables)]

@@ -104,7 +104,7 @@ class Auditor(WholeModel):
         values = self._context.space.row(row)
         if "quantiles" in guarantee:
             guarantee = self._from_quantiles(row, **guarantee)
-        goal = Guarantee(**guarantee).goal(self._context, self._context.space.point(values))
+        goal = Guarantee.of(guarantee).goal(self._context, self._context.space.point(values))
         self._context.directions(goal)  # compile before the clock starts
         return values, goal
 

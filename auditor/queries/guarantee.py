@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, NamedTuple
 
-from auditor.errors import InputError, UndecidedError
+from auditor.errors import InputError, UndecidedError, unknown
 from auditor.model import goal as goals
 from auditor.model.feature import Label
 from auditor.model.goal import Goal, Interval
@@ -20,11 +20,18 @@ KINDS = "within, percent, interval, at_least, at_most, radius or decision"
 
 def checked(name: str, value: Any, least: float = -math.inf) -> float:
     """A finite number from the user."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(float(min(abs(value), 1e308))) < 1e300:
+    if isinstance(value, bool) or not isinstance(value, Real) or not _moderate(value):
         raise InputError(f"`{name}` must be a finite number, not {value!r:.40}")
     if float(value) < least:
         raise InputError(f"`{name}` must be at least {least:g}, not {value}")
     return float(value)
+
+
+def _moderate(value: Real) -> bool:
+    try:
+        return abs(float(value)) < 1e300
+    except OverflowError:
+        return False
 
 
 def limits_of(at_least: Any, at_most: Any) -> Interval:
@@ -51,6 +58,14 @@ class Guarantee:
     cutoff: float | None = None  # for `decision`; by default the model's own
     output: int | str | None = None
     raw: bool = False  # limits are on the score, before the link
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Guarantee:
+        """From the keywords that a method of `Auditor` has left over, which may hold a slip."""
+        known = [field.name for field in fields(cls)]
+        if strays := [key for key in keywords if key not in known]:
+            raise unknown("keyword", strays[0], known)
+        return cls(**keywords)
 
     def __post_init__(self) -> None:
         limits = self.at_least if self.at_most is None else self.at_most

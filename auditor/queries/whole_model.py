@@ -110,7 +110,7 @@ class WholeModel:
         The guarantee is as for `explain`, and the timeout is per row.
         """
         space = self._context.space
-        asked = Guarantee(**guarantee)
+        asked = Guarantee.of(guarantee)
         return robust(self._context, encode(space, rows), moves, space.where(where), asked, self._budget)
 
     def profile(

@@ -18,11 +18,20 @@ class Progress:
         if self._shown:
             print(text, file=sys.stderr, flush=True)
 
-    def compiling(self) -> None:
-        from auditor.solvers.search import is_compiled
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Say so, once, if numba starts on any kernel that is not in its cache."""
+        from numba.core import event
 
-        if not is_compiled():
-            self.note("Compiling the search for this machine. This happens once and takes up to a minute.")
+        pending = ["Compiling the search for this machine. This happens once and takes up to a minute."]
+
+        def on_start(*_: object) -> None:
+            while pending:
+                self.note(pending.pop())
+
+        listener = type("Notice", (event.Listener,), {"on_start": on_start, "on_end": lambda *_: None})
+        with event.install_listener("numba:compile", listener()):
+            yield
 
     @contextmanager
     def bar(self, total: int, done: int) -> Iterator[Callable[[int], None]]:
