@@ -17,9 +17,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, localcontext
 from fractions import Fraction
-from functools import cache, reduce
-from itertools import accumulate, compress, islice, pairwise, permutations
-from operator import getitem, or_, xor
+from functools import cache, lru_cache, reduce
+from itertools import accumulate, compress, islice, pairwise, permutations, starmap
+from operator import and_, getitem, or_, xor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,10 +36,10 @@ LINKS: dict[str, Callable[[float], float]] = {  # for sentences only
     "signed_square": lambda s: s * abs(s),
 }
 FEATURE_KEYS = {"numeric": "precision missing_range", "categorical": "categories other", "boolean": ""}
-PAIR_KINDS = ("difference", "same_decision", "changed_decision")
 RATIO = "[0-9]{1,700}(/[1-9][0-9]{0,700})?"
 BITS = [1 << i for i in range(64)]
 Box = list[int]  # per variable, its cells as bits
+Far = Callable[[Box], bool] | None  # whether all of a box is too costly a change to count
 Input = dict[str, Any]  # per variable, a raw value
 Leaf = tuple[int, dict[int, int]]  # a value, and the cells that its path leaves to each variable on it
 Sum = tuple[tuple[int, int, int], ...]  # of scores, each (sign, side, output); side 1 is the second of a pair
@@ -238,18 +238,17 @@ class Variable:
                     need(not self.other and set(labels) <= accepted, f"a model rejects a category of {self.name!r}")
             self.index = {label: cell for cell, label in enumerate(labels)}
             self.values += [object()] * typed(self.other, bool)
-        self.present = len(self.values)
-        self.values += [None] * self.missing
+        self.present, self.values = len(self.values), self.values + [None] * self.missing
         self.full = span(0, len(self.values))
 
     def cut(self, ends: list[float], uses: list[Any], models: list[Model]) -> None:
         largest = min(LARGEST[f["precision"]] for f in uses)
+        least, most = max(ends[0], -largest), min(ends[1], largest)
         cuts = {threshold for m in models for threshold in m.thresholds.get(self.name, ())}
         for band in filter(None, (f["missing_range"] for f in uses)):
             cuts |= {math.nextafter(real(band[0]), -math.inf), real(band[1])}
         for before, last in pairwise([-math.inf, *sorted(cuts | {LARGEST["float64"]})]):
-            first = math.nextafter(before, math.inf)
-            low, high = self.inward(max(first, ends[0], -largest), min(last, ends[1], largest))
+            low, high = self.inward(max(math.nextafter(before, math.inf), least), min(last, most))
             if low <= high:
                 self.low.append(low)
                 self.values.append(high)
@@ -393,9 +392,10 @@ def parse_cells(text: str, box: Box) -> tuple[int, int]:
     return int(v), reduce(or_, (span(pair[0], pair[-1] + 1) for pair in ends))
 
 
-def replay(proof: Any, tables: list[Table], limits: list[int], far: Callable[[Box], bool] | None) -> int:
+def replay(proof: Any, tables: list[Table], box: Box, limits: list[int], far: Far) -> int:
     """Establish that at each point of the box, unless it is `far`, some sum is within its limit. Counts the steps."""
-    stack, count = [(tables[0].box, [table.all for table in tables])], 0
+    narrower = [(v, cells) for v, cells in enumerate(box) if cells != tables[0].box[v]]
+    stack, count = [(box, [reduce(and_, starmap(table.alive, narrower), table.all) for table in tables])], 0
     tips, splits = {f".{i or ''}": i for i in range(len(tables))}, cache(lambda text: parse_cells(text, tables[0].box))
     for count, step in enumerate((s for chunk in typed(proof, list) for s in typed(chunk, str).split()), 1):
         need(stack, "the proof goes on after its end")
@@ -410,8 +410,7 @@ def replay(proof: Any, tables: list[Table], limits: list[int], far: Callable[[Bo
             v, first = splits(step)
             holds = box[v] & first not in (0, box[v])
             for cells in (box[v] & ~first, box[v] & first) if holds else ():
-                child = box.copy()
-                child[v] = cells
+                (child := box.copy())[v] = cells
                 stack.append((child, [mask & table.alive(v, cells) for table, mask in zip(tables, masks)]))
         if not holds:
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
@@ -490,8 +489,7 @@ class Space:
                     ends = (end for leaf in leaves for end in self.reach(side, t, sign, leaf, box, twins))
                     leaves = list(islice(ends, MOST_LEAVES + 1 - count))
                     need(count + len(leaves) <= MOST_LEAVES, "the box reaches too many leaves")
-            count += len(leaves)
-            trees[2 * key[1] + key[0]] = leaves
+            trees[2 * key[1] + key[0]], count = leaves, count + len(leaves)
         return Table(sum(sign * on_grid(self.model(side).base[o], self.k) for sign, side, o in terms), trees, box)
 
     def reach(self, side: int, t: int, sign: int, start: Leaf, box: Box, twins: dict[int, int]) -> Iterator[Leaf]:
@@ -565,10 +563,11 @@ class Claim:
         self.proofs = self.take("proofs")[::-1]
         self.twins: dict[int, int] = {}
         self.pairs: dict[int, int] = {}
+        self.table = lru_cache(1)(lambda terms, *box: space.table(terms, list(box), self.twins, self.pairs))
         self.questions: list[tuple[list[Sum], list[int], Box]] = []  # what the proofs answered, for a second opinion
         self.costs: tuple[list[list[Fraction]], Fraction] | None = None  # per cell; points this dear are exempt
         rule: Any = getattr(self, f"kind_{typed(claim['kind'], str)}", None)
-        need(rule and (len(space.models) == 1 or claim["kind"] in PAIR_KINDS), "the kind of claim is unknown")
+        need(rule and (len(space.models) == 1 or "vary" in claim), "the kind of claim is unknown")
         self.sentence: str = rule(**{key: value for key, value in claim.items() if key != "kind"})
         need(not self.proofs and not self.unread, "there is more evidence than the claim needs")
 
@@ -576,10 +575,10 @@ class Claim:
         self.unread = {other: value for other, value in self.unread.items() if other != key}
         return typed(self.evidence.get(key, []), list)
 
-    def prove(self, sums: list[Sum], limits: list[int], box: Box, far: Callable[[Box], bool] | None = None) -> None:
+    def prove(self, sums: list[Sum], limits: list[int], box: Box, far: Far = None, around: Box | None = None) -> None:
         need(self.proofs, "a proof is missing")
-        tables = [self.space.table(terms, box, self.twins, self.pairs) for terms in sums]
-        self.steps += replay(self.proofs.pop(), tables, limits, far)
+        tables = [self.table(terms, *around or box) for terms in sums]  # questions inside one box share its table
+        self.steps += replay(self.proofs.pop(), tables, box, limits, far)
         self.questions.append((sums, limits, box))
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
@@ -805,7 +804,7 @@ class Claim:
             need(not alone or (ceiling or 0) >= 0, "an input does not differ from itself")
             boxes = self.rising(box, pairs, neighbours=ceiling == 0) if rising else [box]
             for part in boxes if ceiling is not None else ():
-                self.prove([terms], [ceiling], part)
+                self.prove([terms], [ceiling], part, around=box)
         worst = sorted((space.value(terms, *pair), i) for terms in sums for i, pair in enumerate(pairs))[-1:]
         top = None if None in ceilings else max(ceilings)
         facts = [] if top is None else [f"at most {space.shown(top, 1)}"]
@@ -935,7 +934,8 @@ class Checker:
             need(typed(k, int) == self.space[1].k, "the grid is not the model's")
             return Claim(self.space[1], claim, evidence)
         except FAULTS as fault:
-            raise Invalid(str(fault) if type(fault) is Invalid else f"it is malformed ({fault!r:.120})") from None
+            cause = "too large for this machine" if type(fault) is MemoryError else f"malformed ({fault!r:.120})"
+            raise Invalid(str(fault) if type(fault) is Invalid else f"it is {cause}") from None
 
 
 def worst(statuses: Iterable[int]) -> int:

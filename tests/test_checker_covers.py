@@ -143,9 +143,9 @@ def term_of(box):
 
 
 @pytest.mark.parametrize("shape", ["literals", "widest"])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(18))
 def test_a_list_is_complete_only_with_every_largest_explanation(seed, shape, tmp_path):
-    m, row = random_model(rng := random.Random(seed)), rng.choice(POINTS) | {"x": [0, 1, 2, 3, None, 1][seed]}
+    m, row = random_model(rng := random.Random(seed)), rng.choice(POINTS) | {"x": [0, 1, 2, 3, None, 1][seed % 6]}
     limit = max(score(m, row), sorted(score(m, p) for p in POINTS)[20])
     own, bad = [VALUES[n].index(row[n]) for n in VALUES], [p for p in POINTS if score(m, p) > limit]
     terms, cover = [], []
@@ -191,10 +191,34 @@ def test_a_cut_off_belongs_to_the_lower_side(tmp_path):
     for cutoff, step in itertools.product((0, 8 - 1e-15), (".", ".1", ".2")):
         refused("does not hold", tmp_path, m, claim | {"cutoffs": [cutoff] * 2}, proofs=[[step]] * 2)
     flat, claim = model([4]), claim | {"vary": []}
-    assert check(tmp_path, [flat, model([6])], claim | {"cutoffs": [1, 3]}, proofs=[[".2"]] * 2)
+    renamed = model([6]) | {"outputs": [{"name": "old", "base": 0}]}
+    found = check(tmp_path, [flat, renamed], claim | {"cutoffs": [1, 3]}, proofs=[[".2"]] * 2)
+    assert "whether y0 is above 1 (old above 3)" in found.sentence
+    even = model([["x", 0, True], 0, 1e-10], link="sigmoid")  # 0.5 is not above 0.5
+    refused("does not hold", tmp_path, even, claim | {"vary": ["x"], "cutoffs": [0.5, 0.5]}, proofs=[[".1"]] * 2)
     for first in (".1", ".2"):
         refused("does not hold", tmp_path, [flat, model([6])], claim | {"cutoffs": [3, 7]}, proofs=[[first], ["."]])
     refused("no witness", tmp_path, [flat] * 2, claim | {"cutoffs": [9, 9]}, witnesses=[{"x": 0}, {}])
+
+
+def test_the_questions_about_classes(tmp_path):
+    m = model([3], [2], [1], outputs=3, classes=["a", "b", "c"])
+    claim = {"kind": "same_decision", "term": {}, "vary": ["x"], "outputs": None, "cutoffs": None}
+    questions = check(tmp_path, m, claim, proofs=[[".4"]] * 6).questions
+    for (a, b), (sums, limits, _) in zip(itertools.permutations(range(3), 2), questions, strict=True):
+        for scores in itertools.product(itertools.product(range(2), repeat=3), repeat=2):
+            totals = [sum(sign * scores[side][o] for sign, side, o in terms) for terms in sums]
+            disagree = [side.index(max(side)) for side in scores] == [a, b]
+            assert all(total > limit for total, limit in zip(totals, limits)) == disagree
+    refused("classes differ", tmp_path, model([3], classes=["a", "b"]), claim)
+
+
+def test_a_refund_is_the_largest_in_the_box(tmp_path):
+    m = model([["x", 0, False], 0, ["x", 1, False], 0, ["x", 2, False], 8, 0])
+    claim, step = {"kind": "bound", "term": {}, "goal": goal(None, 7)}, f"+{grid(m)};0,0,0,2,8,3,0"
+    refused("does not hold", tmp_path, m, claim, proofs=[["0:0,2", step, "."]])
+    claim = {"kind": "difference", "term": {}, "vary": ["x"], "rising": False, "outputs": [0, 0], "at_most": None}
+    assert check(tmp_path, m, claim | {"directions": ["up"], "ceilings": steps(m, 8)}, proofs=[["+0;1,1,5"]])
 
 
 def test_an_extreme_lies_in_the_term(tmp_path):

@@ -4,8 +4,10 @@ import hashlib
 import json
 import math
 import re
-from decimal import Decimal
+import sys
+from decimal import Decimal, localcontext
 from fractions import Fraction
+from unittest import mock
 
 import pytest
 
@@ -122,7 +124,8 @@ def numbers(text):
         (model([0], version=True), "not of type int"),
         (model([0], version=2), "version"),
         (model([0], slack=-1), "malformed"),
-        (model([0], link="exp", scale=0), "malformed"),
+        (model([0], link="exp", scale=0), "sum is malformed"),
+        (model([0], link="cube"), "sum is malformed"),
         (model([0], scale=2), "no scale"),
         (model([0], sum={"precision": "float32", "extra_operations": -1, "slack": 0}), "malformed"),
         (model([0], sum={"precision": "float32", "extra_operations": 2**24 - 1, "slack": 0}), "too many operations"),
@@ -155,6 +158,15 @@ def test_a_one_hot_group(tmp_path):
     ]:
         refused(fault, tmp_path, m, bound(None, 9), [group | change], proofs=[["."]])
     refused("listed once", tmp_path, m, bound(None, 9), [group, entry(X)], proofs=[["."]])
+    refused(
+        "no one-hot",
+        tmp_path,
+        model([0]),
+        bound(0, 0),
+        [group | {"one_hot": {"x": "p"}, "categories": [], "missing": True}],
+    )
+    twins = [group | {"one_hot": {column: "p"}, "categories": ["p"]} for column in "xb"]
+    refused("listed once", tmp_path, m, bound(None, 9), twins, proofs=[["."]])
     labelled = group | {"one_hot": {"c": "p"}, "categories": ["p"]}
     refused("no one-hot", tmp_path, model([0], features=[C]), bound(None, 9), [labelled], proofs=[["."]])
 
@@ -192,6 +204,30 @@ def test_a_label_that_no_model_lists(tmp_path):
     refused("wrong label", tmp_path, m, bound(None, 0, {"c": only["c"] | {"categories": ["z"], "other": False}}))
 
 
+def test_a_term_gains_no_cell_that_it_or_the_domain_lacks(tmp_path):
+    m, strict = model([["c", ["a"], False], 0, 8], features=[C]), [entry(C) | {"other": False}]
+    for domain, other in [(None, False), (strict, True)]:
+        only = {"c": {"categories": ["a"], "other": other, "missing": True}}
+        assert check(tmp_path, m, bound(None, 0, only), domain, proofs=[["."]])
+        only["c"]["categories"] = []
+        refused("no input", tmp_path, m, bound(None, 0, only), domain, proofs=[["."]])
+    refused("outside the domain", tmp_path, m, bound(1, 2, kind="counterexample"), strict, witnesses=[{"c": "z"}])
+    m, whole = model([["x", 0.5, True], 0, 8]), [entry(X) | {"integer": True}]
+    refused("no input", tmp_path, m, bound(None, 9, between(0.25, 0.75)), whole, proofs=[["."]])
+    assert check(tmp_path, m, bound(None, 0, between(0, 0.75)), whole, proofs=[["."]])
+
+
+def test_two_models_share_the_inputs_that_both_accept(tmp_path):
+    wide, fussy = model([8], features=[X, C, B]), [X | {"missing": False, "precision": "float32"}]
+    narrow = model([1], features=[*fussy, C | {"categories": ["a"], "other": False}])
+    domain = [entry(fussy[0]), entry(C) | {"categories": ["a"], "other": False}, entry(B)]
+    claim, x = difference(wide, -7, vary=[]), {"x": 1e38, "c": "a", "b": True}
+    assert check(tmp_path, [wide, narrow], claim, domain, proofs=[["."]], witnesses=[x, {}])
+    refused("outside the domain", tmp_path, [wide, narrow], claim, domain, witnesses=[x | {"x": 1e39}, {}])
+    refused("cannot be missing", tmp_path, [wide, narrow], claim, [entry(X), *domain[1:]])
+    refused("rejects", tmp_path, [wide, narrow], claim, [domain[0], entry(C) | {"other": False}, domain[2]])
+
+
 def test_text_cannot_pass_for_a_number_or_a_truth_value():
     assert len({checker.say(value) for value in (1, "1", -1, "-1", True, "true", None, "missing")}) == 8
 
@@ -206,6 +242,8 @@ def test_text_cannot_pass_for_a_number_or_a_truth_value():
         (model([1], [-2], [4], precision="float32"), Fraction(3 * 7, 2**24 - 3)),
         (model([8], sum={"precision": "float32", "extra_operations": 2, "slack": 0}), Fraction(3 * 8, 2**24 - 3)),
         (model([1], [1e-30], [1e-30], [0]), Fraction(2, 2**55)),
+        (model([["x", 0, True], 1, 1e-30]), Fraction(1, 2**55)),
+        (model([["x", 0, True], 1, -8], precision="float32"), Fraction(8, 2**24 - 1)),
     ],
 )
 def test_the_allowance(m, delta):
@@ -245,6 +283,52 @@ def test_a_limit_must_clear_the_links_own_error(link, score, tmp_path):
         assert check(tmp_path, m, bound(*past, kind="counterexample"), witnesses=witness)
 
 
+@pytest.mark.parametrize("link", LINKS)
+def test_an_inverse_is_an_enclosure(link):
+    inverse = checker.Model(model([0], link=link)).inverse
+    with localcontext(prec=200):
+        for y in (Decimal("0.5"), Decimal("1e-80")):
+            true = {"exp": y.ln(), "sigmoid": (y / (1 - y)).ln(), "softplus": (y.exp() - 1).ln()}.get(link, y.sqrt())
+            low, high = inverse(Fraction(y))
+            assert low < Fraction(true) < high < low + Fraction(1, 10**20)
+    for y, way in {"signed_square": [], "sigmoid": [(0, -1), (1, 1)]}.get(link, [(0, -1)]):
+        assert inverse(Fraction(y)) == [way * 2**200] * 2
+
+
+def test_a_limit_between_two_steps_of_the_grid(tmp_path):
+    m, tiny = model(STEP), 1e-30  # the score is 0 where x is 0
+    refused("does not hold", tmp_path, m, bound(None, -tiny, between(0, 0)), proofs=[["."]])
+    assert check(tmp_path, m, bound(None, -tiny, kind="counterexample"), witnesses=[{"x": 0}])
+    claim = bound(0, 0, between(0, 0)) | {"goal": {"output": 0, "class": 0, "cutoff": tiny}}
+    assert check(tmp_path, m, claim, proofs=[["."]])
+
+
+def test_the_doubt_in_an_inverse_counts_against_the_claim(tmp_path):
+    m = model([["x", 0, True], 0, 1e-15], link="exp")  # the grid is finer than the enclosure
+    space = checker.Space([checker.Model(m)], [entry(X)])
+    safe, sure = space.limit(0, 0, 1, 1, raw=False, strict=False)
+    with localcontext(prec=99):
+        inner, outer = ((1 + way * Decimal(2) ** -49 * (1 + Decimal(2) ** -100)).ln() for way in (-1, 1))
+        assert safe <= inner * 2**space.k and outer * 2**space.k < sure + 1
+    claim = bound(None, 1e-45, kind="counterexample")
+    refused("does not break", tmp_path, model([-103.5], link="exp"), claim, witnesses=[{"x": 0}])  # near underflow
+
+
+def test_units(tmp_path):
+    m, claim = model([1], link="exp"), bound(0, 0)
+    assert check(tmp_path, m, claim | {"goal": goal(None, 2, "score")}, proofs=[["."]])
+    refused("does not hold", tmp_path, m, claim | {"goal": goal(None, 2)}, proofs=[["."]])
+    refused("malformed", tmp_path, m, claim | {"goal": goal(None, 9, "cents")}, proofs=[["."]])
+    decision = {"output": 0, "class": 0, "cutoff": 2}
+    refused("does not hold", tmp_path, m, claim | {"goal": decision}, proofs=[["."]])
+
+
+def test_a_lead_is_the_least_over_the_rivals(tmp_path):
+    m = model([1], [0], [1 / 3], outputs=3, classes=["a", "b", "c"])
+    claim = why(m, {}, 0, 0, (-1, Fraction(1 / 3) - 1)) | {"goal": {"output": 0, "class": 0, "cutoff": None}}
+    assert "leads by at least 0.666666666 " in check(tmp_path, m, claim, **ENDS).sentence
+
+
 def test_a_decision_is_strict(tmp_path):
     for above, cutoff in [(1, 3.5), (0, 4.5)]:
         claim = bound(0, 0) | {"goal": {"output": 0, "class": above, "cutoff": cutoff}}
@@ -262,6 +346,9 @@ def test_a_class_must_lead_by_both_allowances(tmp_path):
     refused("does not hold", tmp_path, model([2], [4], **two), claim, proofs=[["."]])
     tiny = model([0], [1e-15], **two | {"slack": 0, "link": "softmax"})
     refused("does not hold", tmp_path, tiny, claim, proofs=[["."]])
+    flatter = model([0], [1e-13], **two | {"slack": 0, "link": "softmax", "scale": 0.001})
+    refused("does not hold", tmp_path, flatter, claim, proofs=[["."]])
+    refused("class is wrong", tmp_path, model([0], [9], outputs=2), claim, proofs=[["."]])
     refused("no function", tmp_path, tiny, bound(None, 2), proofs=[["."]])
     refused(
         "does not break", tmp_path, model([4], [2], **two), claim | {"kind": "counterexample"}, witnesses=[{"x": 0}]
@@ -272,8 +359,15 @@ def test_a_class_must_lead_by_both_allowances(tmp_path):
 
 @pytest.mark.parametrize(
     ("link", "low", "high"),
-    [("identity", 0.9999999996, 1.0000000004), ("identity", -1e20 / 3, 1e20 / 3), ("exp", -800, 800), ("exp", 1, 2)]
-    + [("sigmoid", -800, -750), ("sigmoid", 40, 50), ("softplus", -1, 1), ("signed_square", -1 / 3, 1 / 3)],
+    [
+        *[
+            ("identity", 0.9999999996, 1.0000000004),
+            ("identity", -1e20 / 3, 1e20 / 3),
+            ("exp", -800, 800),
+            ("exp", 1, 2),
+        ],
+        *[("sigmoid", -800, -750), ("sigmoid", 40, 50), ("softplus", -1, 1), ("signed_square", -1 / 3, 1 / 3)],
+    ],
 )
 def test_a_printed_range_holds_the_true_one(link, low, high, tmp_path):
     m = model([["x", 0, True], low, high], link=link)
@@ -288,7 +382,7 @@ def test_a_printed_range_holds_the_true_one(link, low, high, tmp_path):
     }[link]
     for way, shown, score in zip((-1, 1), numbers(sentence), (low, high)):
         y = true(Decimal(score))
-        assert 0 <= way * (shown - y) and (abs(shown - y) <= abs(y) / 10**7 + Decimal("1e-299") or y > 1e308)
+        assert way * (shown - y) >= 0 and (abs(shown - y) <= abs(y) / 10**7 + Decimal("1e-299") or y > 1e308)
     assert "the library's score may deviate" in sentence
 
 
@@ -328,6 +422,38 @@ def test_a_missing_value_shows_neither_end_of_a_range_to_be_needed(tmp_path):
     refused("widest", tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}, {"x": 2}])
 
 
+def test_widest_blocks_both_neighbours_and_ends_on_cells(tmp_path):
+    m = model(HILL, [["x", -1, True], 0, ["x", 2, True], 0, 0])
+    claim = why(m, between(5e-324, 1, missing=True), 7, 9, (-8, 8), minimal=False, widest=True)
+    found = check(tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}, {"x": 2}])
+    assert "; no literal can be dropped or loosened; " in found.sentence
+    for low, high in [(-5, 2), (0, 5)]:
+        refused("widest", tmp_path, m, claim, **ENDS, witnesses=[{"x": low}, {"x": high}])
+    claim["term"]["x"]["range"][1] = 0.75
+    refused("cut loosely", tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}, {"x": 2}])
+    m = model(STEP)
+    for ends, row, score in [((-sys.float_info.max, 0), 0, 0), ((5e-324, sys.float_info.max), 1, 8)]:
+        claim = why(m, between(*ends), score, score, (-score, score), row=row)
+        refused("cut loosely", tmp_path, m, claim, **ENDS, witnesses=[{"x": 1 - row}])
+
+
+def test_a_change_keeps_what_is_held_and_is_cheap_at_its_nearest(tmp_path):
+    m = model([["x", 1, True], 0, ["x", 2, True], 8, ["x", 3, True], 8, 8])
+    claim = {"kind": "contrast", "row": {"x": 0}, "goal": goal(None, 0), "aim": "leave", "fixed": []}
+    claim |= {"metric": "distance", "weights": {}, "least": "1"}
+    assert check(tmp_path, m, claim, proofs=[["0:1,3 ! 0:2 ! ."]])
+    for change, fault in [
+        ({"least": "2"}, "does not hold"),
+        ({"weights": {"x": 0}}, "does not hold"),
+        ({"weights": {"y": 2}}, "no feature"),
+        ({"aim": "stay"}, "unknown"),
+        ({"metric": "miles"}, "unknown"),
+    ]:
+        for proof in ("0:1,3 ! 0:2 ! .", "0:1-3 ! ."):
+            refused(fault, tmp_path, m, claim | change, proofs=[[proof]])
+    refused("is held", tmp_path, m, claim | {"fixed": ["x"], "least": None}, proofs=[["."]], witnesses=[{"x": 2}])
+
+
 def test_a_range_that_admits_no_number_is_not_minimal(tmp_path):
     m = model(HILL)
     claim = why(m, between(math.nextafter(1, 2), 0, missing=True), 7, 9, (-8, 8), row=None)
@@ -343,6 +469,17 @@ def test_minimal_says_when_it_rests_on_narrowed_limits(tmp_path):
         assert ("narrowed for rounding" in found.sentence) == caveat
     claim = {"kind": "needs", "row": {"x": 0}, "goal": goal(None, 8.5), "weights": {}, "least": "1"}
     refused("more than rounding", tmp_path, m, claim, witnesses=[{"x": 1}], cover=[["pack", 1, [[0, 1]]]])
+
+
+def test_an_explanation_stays_clear_of_the_allowance(tmp_path):
+    m = model([["x", 0, True], 3, 4], slack=1)
+    claim, ends = why(m, {}, None, 4.5, (-3, 4), row=0), {**ENDS, "extremes": [{}, {"x": 1}]}
+    refused("passes a limit", tmp_path, m, claim, **ends)
+    for row, low, high in [(0, 3, 3), (1, 4, 4)]:
+        claim = why(m, {}, low, high, (-3, 4), row=row)
+        refused("passes a limit", tmp_path, m, claim, **ENDS | {"extremes": [{"x": 0}, {"x": 1}]})
+        claim = {"kind": "needs", "row": {"x": row}, "goal": goal(low, high), "weights": {}, "least": "1"}
+        refused("more than rounding", tmp_path, m, claim, witnesses=[{"x": 1 - row}], cover=[["pack", 1, [[0, 1]]]])
 
 
 def test_one_point_is_the_rows_own_score(tmp_path):
@@ -384,6 +521,59 @@ def test_small_falls_add_up(tmp_path):
     m = model([["x", 0, True], 2, ["x", 1, True], 1, 0])
     assert check(tmp_path, m, difference(m, 2, rising=True, directions=["down"]), proofs=[["."]] * 2)
     refused("does not hold", tmp_path, m, difference(m, 1, rising=True, directions=["down"]), proofs=[["."]] * 2)
+
+
+def test_falls_of_one_step_add_up_too(tmp_path):
+    m = model([["x", 0, True], 2, ["x", 1, True], 1, 0], [2.0**55])
+    assert grid(m) == 0
+    refused("does not hold", tmp_path, m, difference(m, 1, rising=True, directions=["down"]), proofs=[["."]] * 2)
+
+
+def test_no_leaf_is_dropped_at_the_limit(tmp_path):
+    for most, fault in [(6, "does not hold"), (5, "too many leaves")]:
+        with mock.patch.object(checker, "MOST_LEAVES", most):
+            refused(fault, tmp_path, model(STEP, STEP, STEP), bound(None, 23), proofs=[["."]])
+
+
+def test_a_boolean_rises_from_false(tmp_path):
+    m = model([["b", [True], False], 8, 0], features=[B])
+    claim = difference(m, 0, vary=["b"], rising=True, directions=["down"])
+    assert check(tmp_path, m, claim, proofs=[["."]])
+    backward = [entry(B) | {"categories": [True, False]}]
+    refused("no order", tmp_path, m, claim | {"directions": ["up"]}, backward, proofs=[["."]])
+    refused("does not rise", tmp_path, m, claim, proofs=[["."]], witnesses=[{"b": True}, {}])
+
+
+def test_each_varied_feature_has_its_own_twin(tmp_path):
+    m = model(STEP, [["b", [True], False], 1, 0], features=[X, B])
+    claim = difference(m, 9, vary=["x", "b"])
+    assert check(tmp_path, m, claim, proofs=[["3:0 . ."]])
+    refused("does not hold", tmp_path, m, claim | {"ceilings": steps(m, 8)}, proofs=[["."]], pairs=[[0, 0], [1, 1]])
+    refused("pair is malformed", tmp_path, m, claim | {"vary": ["x", "x"]})
+
+
+def test_both_directions_and_both_models_count(tmp_path):
+    a, b = model([1], slack=1), model([9], slack=2)
+    claim = difference(b, 0, vary=[], directions=["up", "down"], at_most=5) | {"ceilings": steps(b, 8, -8)}
+    evidence = {"proofs": [["."]] * 2, "witnesses": [{"x": 0}, {}]}
+    found = check(tmp_path, [a, b], claim, **evidence)
+    assert found.status == checker.UNDECIDED
+    assert "either way by at most 8, and by 8 " in found.sentence and "deviate by 3)" in found.sentence
+    assert check(tmp_path, [a, b], claim | {"at_most": 4.9}, **evidence).status == checker.REFUTED
+    refused("it is malformed$", tmp_path, [a, b], claim | {"directions": ["up", "up"]}, **evidence)
+
+
+def test_a_changed_class(tmp_path):
+    goals, two = [{"output": c, "class": c, "cutoff": None} for c in (0, 1)], {"outputs": 2, "classes": ["no", "yes"]}
+    claim, pair = {"kind": "changed_decision", **PAIR, "goals": goals}, [{"x": 0}, {"x": 1}]
+    m = model([4], STEP, **two)
+    assert check(tmp_path, m, claim, witnesses=pair).status == checker.REFUTED
+    refused("agree", tmp_path, [m, m | {"classes": ["yes", "no"]}], claim, witnesses=pair)
+    for side, cutoff in [(0, 5), (1, 3)]:
+        mixed = [g | {"cutoff": cutoff} if s == side else g for s, g in enumerate(goals)]
+        refused("agree", tmp_path, [m, m | {"cutoff": 1}], claim | {"goals": mixed}, witnesses=pair)
+    goals = [{"output": 0, "class": c, "cutoff": cutoff} for c, cutoff in enumerate((5, 3))]
+    assert check(tmp_path, [model([4]), model([4], cutoff=3)], claim | {"goals": goals}, witnesses=pair)
 
 
 def test_a_tie_goes_to_the_first_class(tmp_path):
@@ -446,3 +636,15 @@ def test_each_claim_follows_its_model_and_domain(tmp_path):
     assert checker.check_path(tmp_path, checker.Checker(), lines.append) == checker.PROVEN
     assert lines[0::3] == [f"model: SHA-256 {digest}" for digest in digests]
     assert lines[1::3] == [f"domain: x is at least {leaf} (whole) or missing" for leaf in (1, 2)]
+
+
+def test_a_folder_has_the_worst_status_of_its_files(tmp_path):
+    path = write(tmp_path, model([1]), bound(None, 0, kind="counterexample"), witnesses=[{"x": 0}])
+    assert checker.check_path(tmp_path, checker.Checker(), lambda line: None) == checker.REFUTED
+    path.write_text(path.read_text().replace('"grid"', '"version": 1, "grid"'))
+    with pytest.raises(checker.Invalid, match="appears twice"):
+        checker.Checker().check(path)
+    (inner := tmp_path / "inner").mkdir()
+    outside = {"../model.json": hashlib.sha256((tmp_path / "model.json").read_bytes()).hexdigest()}
+    (inner / "manifest.json").write_text(json.dumps({"files": outside, "status": "proven"}))
+    assert checker.check_manifest(inner, lambda line: None) == checker.INVALID

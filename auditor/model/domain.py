@@ -52,6 +52,8 @@ def joint_features(models: Sequence[Model]) -> tuple[Feature, ...]:
 
 
 def variables(models: Sequence[Model], features: Sequence[Feature], settings: Settings) -> tuple[Variable, ...]:
+    if not isinstance(settings, Mapping) or not all(isinstance(name, str) for name in settings):
+        raise InputError("`features` must map names to their settings, such as {'age': {'min': 0}}")
     for name, setting in settings.items():
         with at(f"feature {name!r}"):
             _check_setting(setting)

@@ -46,8 +46,9 @@ class Model:
         self.features = tuple(_feature(i, entry) for i, entry in enumerate(document["features"]))
         self.outputs: tuple[str, ...] = tuple(o["name"] for o in document["outputs"])
         self.base = tuple(_finite(o.get("base", 0), "a base") for o in document["outputs"])
-        self.link = Link(document.get("link", {}).get("name", "identity"), document.get("link", {}).get("scale", 1.0))
-        self.classes: tuple[Label, ...] = tuple(document.get("classes") or ())
+        link, classes = document.get("link", {}), document.get("classes") or ()
+        self.link = Link(link.get("name", "identity"), _finite(link.get("scale", 1), "the link's scale"))
+        self.classes: tuple[Label, ...] = tuple(int(c) if isinstance(c, float) else c for c in classes)  # 1.0 is 1
         self.cutoff = _finite(document.get("cutoff", 0.5), "the cutoff")
         adding = document.get("sum", {})
         self.precision: str = adding.get("precision", "float64")
