@@ -70,7 +70,9 @@ def test_the_examples_of_the_other_pages_run(checkout):
 def test_slips_in_python():
     asked, row = auditor.Auditor(ROOT / "cases/loan/loan.json"), [2200, "employed", True]
     why = asked.explain(row, within=np.float32(250))
+    assert why.term.without("married") == why.term != why.term.without("Income")  # it says nothing of `married`
     for slip, message in [
+        (lambda: why.term.without("maried"), "did you mean 'married'"),
         (lambda: asked.explain(row, whithin=250), "did you mean 'within'"),
         (lambda: asked.robust([row], {"income": 1}, witin=250), "did you mean 'within'"),
         (lambda: asked.explain(row, within=10**400), "finite"),

@@ -104,7 +104,7 @@ class Space:
         )
 
     def term(self, box: Box) -> Term:
-        return Term({v: v.values(cells) for v, cells in zip(self.variables, box) if cells != v.full})
+        return Term({v: v.values(cells) for v, cells in zip(self.variables, box) if cells != v.full}, self.names)
 
     def where(self, given: Where) -> Term:
         """A term from literals such as `income > 2000`, simplified. One that no input satisfies is an error."""
@@ -120,7 +120,7 @@ class Space:
             parts[v] = values & parts.get(v, Numbers(missing=v.domain.missing) if v.low else v.domain)
             if not v.cells(parts[v]):
                 raise InputError(f"the term is inconsistent: no value of {v.name} ({v.extent()}) satisfies it")
-        return Term({v: parts[v] for v in self.variables if v in parts})
+        return Term({v: parts[v] for v in self.variables if v in parts}, self.names)
 
     def box(self, term: Term) -> Box:
         """The cells that meet `term`. Every score is constant on a cell, so nothing is lost."""

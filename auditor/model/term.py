@@ -17,8 +17,9 @@ from auditor.model.variable import Labels, Numbers, Values, Variable
 class Term:
     """The values allowed to each feature that is restricted at all. It is always simplified."""
 
-    def __init__(self, parts: Mapping[Variable, Values]) -> None:
-        self._variables = dict(parts)
+    def __init__(self, parts: Mapping[Variable, Values], names: Sequence[str] = ()) -> None:
+        """`names` are all of the domain's features, by which `without` tells a free feature from a slip."""
+        self._variables, self._names = dict(parts), names
         self.parts = {v.name: values for v, values in parts.items()}
 
     @property
@@ -34,9 +35,10 @@ class Term:
         ]
 
     def without(self, *features: str) -> Term:
-        """The term with everything it says about these features struck out."""
-        struck = {find_name("feature of this term:", name, self.features) for name in features}
-        return Term(dict(part for i, part in enumerate(self._variables.items()) if i not in struck))
+        """The term with everything it says about these features struck out, which may be nothing."""
+        names = self._names or self.features
+        struck = {names[find_name("feature", name, names)] for name in features}
+        return Term({v: values for v, values in self._variables.items() if v.name not in struck}, self._names)
 
     def admits(self, feature: str, value: Value) -> bool:
         values = self.parts.get(feature)
