@@ -1,7 +1,7 @@
-"""The errors that users see."""
+"""The errors that users see, and the quoting of their text in messages."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -24,8 +24,17 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     folded = {n.casefold(): n for n in names}
     if near := difflib.get_close_matches(str(name).casefold(), folded, n=1):
         return InputError(f"unknown {what} {name!r}; did you mean {folded[near[0]]!r}?")
-    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    return InputError(f"unknown {what} {name!r}; choose from {listed}")
+    return InputError(f"unknown {what} {name!r}; choose from {some_of(names)}")
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+
+
+def printable(text: object) -> str:
+    """Users' text stays text: it can neither start a line nor send the terminal a command."""
+    plain = str(text)
+    return plain if plain.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
 
 
 class UndecidedError(Exception):

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.importers import load_model
-from auditor.importers.parity import check_parity
+from auditor.importers.parity import _predictor, check_parity
+from auditor.importers.source import identify
 from auditor.model.grid import Grid
 from auditor.model.predict import scores
 from auditor.model.rows import encode_frame
@@ -83,3 +84,8 @@ def picked(model, frame):
     predictions = model.link(scores(model, encode_frame(model.features, frame)))
     index = predictions[:, 0] > model.cutoff if len(model.outputs) == 1 else predictions.argmax(axis=1)
     return [model.classes[int(i)] for i in index]
+
+
+def library_scores(source, model, X):
+    """The source library's raw scores for encoded rows: rows × outputs."""
+    return _predictor(identify(source), model)(np.asarray(X, np.float64)).scores

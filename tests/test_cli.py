@@ -115,6 +115,12 @@ def test_run_prints_a_summary_in_which_names_stay_text(capsys, tmp_path):
     assert (status, "verify the folder" in out) == (4, True)
 
 
+def test_a_binary_classifier_says_which_class_its_prediction_is_for(capsys, tmp_path):
+    (tmp_path / "m.json").write_text(json.dumps(read(MODEL) | {"classes": ["refuse", "grant"], "cutoff": 900}))
+    assert "a high prediction gives grant, and a low one refuse" in audit(capsys, "bounds", tmp_path / "m.json")[1]
+    assert "Classes" not in audit(capsys, "bounds", MODEL)[1]
+
+
 def test_no_summary_in_the_help_is_cut_short(capsys):
     assert "...\n" not in audit(capsys, "--help")[1].partition("Commands:")[2]
 

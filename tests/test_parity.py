@@ -5,11 +5,11 @@ import lightgbm
 import numpy as np
 import pytest
 import xgboost
-from import_support import NUMBERS, table, target
+from import_support import NUMBERS, library_scores, table, target
 
 from auditor.errors import InputError
 from auditor.importers import load_model, parity
-from auditor.importers.parity import check_logged, check_parity, library_scores
+from auditor.importers.parity import check_logged, check_parity
 from auditor.importers.probes import chosen_splits, probes
 from auditor.model.model import Model
 from auditor.model.rows import encode_frame

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from claims import accepted
+from import_support import library_scores
 from shared_files import SHARED, needs_shared
 
 from auditor import Auditor, load_model
 from auditor.evidence.recheck import recheck
-from auditor.importers.parity import library_scores
 from auditor.model.space import Space
 from auditor.model.variable import cells_in
 from auditor.solvers.budget import Budget

@@ -11,7 +11,7 @@ from importlib import import_module
 
 import click
 
-from auditor.errors import InputError, UndecidedError, unknown
+from auditor.errors import InputError, UndecidedError, printable, unknown
 
 BAD_INPUT, UNDECIDED, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
 _COMMANDS = {  # module and function
@@ -95,5 +95,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), err=True)
+    click.echo(printable(message), err=True)
     return status

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from auditor.cli import options
+from auditor.cli.options import PATH
 from auditor.errors import InputError, at
 
 if TYPE_CHECKING:
@@ -21,17 +23,9 @@ INTERVALS = (0.25, 0.75), (0.1, 0.9), (0.05, 0.95)
 
 
 @click.command()
-@click.argument("data", type=click.Path(path_type=Path))
+@click.argument("data", type=PATH)
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
-@click.option(
-    "-o",
-    "--out",
-    type=click.Path(path_type=Path),
-    default="learned",
-    show_default=True,
-    metavar="DIR",
-    help="Where to write.",
-)
+@click.option("-o", "--out", type=PATH, default="learned", show_default=True, metavar="DIR", help="Where to write.")
 @click.option("--quantiles", default="100", show_default=True, help="A count, or a list such as 0.1,0.5,0.9.")
 @click.option("--max-depth", default=3, show_default=True, help="The most tests on a path.")
 @click.option("--min-support", type=int, help="The fewest rows in a leaf. By default 20, or one per quantile.")
@@ -43,11 +37,8 @@ INTERVALS = (0.25, 0.75), (0.1, 0.9), (0.05, 0.95)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Chooses those rows.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Can be repeated.")
 @click.option("--category", multiple=True, metavar="COLUMN", help="Read a column's numbers as labels. Can be repeated.")
-@click.option("--missing", multiple=True, metavar="TEXT", help="What stands for no value, such as NA. Can be repeated.")
 @click.option("--skip-missing-target", is_flag=True, help="Leave out the rows that have no target.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark.")
-@click.option("--encoding", default="utf-8", show_default=True, help="Of a text file.")
-@click.option("--sheet", help="Of a workbook.")
+@options.reading
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Then keep the best trees so far.")
 @click.option(
     "--memory-limit", default=2000.0, show_default=True, metavar="MB", help="Likewise, for the search's cache."
@@ -65,7 +56,7 @@ def learn(
     missing: tuple[str, ...],
     skip_missing_target: bool,
     decimal: str | None,
-    encoding: str,
+    encoding: str | None,
     sheet: str | None,
     **settings: Any,
 ) -> None:
@@ -79,6 +70,7 @@ def learn(
     from auditor.cli.learn_page import page
     from auditor.evidence.files import write_whole
     from auditor.model.model import Model
+    from auditor.report.progress import Progress
     from qdl import QuantileTreeRegressor
 
     if not 0 < holdout < 1:
@@ -87,9 +79,15 @@ def learn(
     if blocked := [path for path in (out, *out.parents) if path.is_file()]:
         raise InputError(f"{blocked[0]}: this is a file; give --out a folder")
     table = read_frame(
-        data, missing, expect=[target], text=[*category, *ignore], decimal=decimal, encoding=encoding, sheet=sheet
+        data,
+        missing,
+        expect=[target],
+        text=[*category, *ignore],
+        decimal=decimal,
+        encoding=encoding or "utf-8",
+        sheet=sheet,
     )
-    with at(data):
+    with at(data), Progress().compiling():
         X, y = _columns(table, target, ignore, skip_missing_target)
         held = np.random.default_rng(seed).permutation(len(y)) < max(1, round(holdout * len(y)))
         _fit(trees, X[~held], y[~held])

@@ -10,7 +10,7 @@ import click
 
 from auditor.cli import options
 from auditor.cli.options import PATH
-from auditor.errors import at
+from auditor.errors import at, printable
 
 _CHUNK = 50_000  # rows
 
@@ -23,7 +23,6 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
     """Write MODEL in treeproof's model format."""
     from auditor.evidence.files import write_whole
     from auditor.importers import load_model
-    from auditor.report.terminal import printable
     from auditor.report.words import count
 
     imported = load_model(model, **options.import_options(given))

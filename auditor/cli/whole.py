@@ -98,7 +98,8 @@ def drift(**given: Any) -> int:
 
     For example: audit drift new.json old.json --at-most 100
 
-    PREVIOUS may be an export of MODEL. The import options are for MODEL; a case file can give them for both.
+    PREVIOUS may be an export of MODEL. The import options are for MODEL. If PREVIOUS needs them too, convert it
+    first with `audit import`.
     """
     from auditor.cli.asking import Asking, chosen
 

@@ -54,15 +54,6 @@ class Parity:
         )
 
 
-def library_scores(source: Any, model: Model, X: Array) -> Array:
-    """The source library's raw scores for encoded rows: rows × outputs."""
-    found = identify(source)
-    if found.kind == "treeproof":
-        raise InputError(f"{found.place}: a model in treeproof's own format has no source library")
-    with at(found.place):
-        return _predictor(found, model)(np.asarray(X, np.float64)).scores
-
-
 def check_parity(source: Any, model: Model, X: Array) -> Parity:
     """Compare with the source library on X and on both sides of every split. A mismatch is an InputError."""
     found = identify(source)

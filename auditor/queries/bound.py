@@ -13,10 +13,11 @@ from auditor.model.goal import Goal
 from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
-from auditor.queries.comparison import REASONS, say, sentences
+from auditor.queries.comparison import say, sentences
 from auditor.queries.context import Context
 from auditor.queries.evaluate import Range
 from auditor.queries.guarantee import outcome
+from auditor.queries.phrases import REASONS
 from auditor.queries.sample import NEVER, Encoded, RowCount, Sample
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Answer, Peak

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from auditor.errors import InputError, unknown
+from auditor.errors import InputError, some_of, unknown
 from auditor.model.pair import Pair
 from auditor.model.space import Space
 from auditor.model.term import Term
@@ -39,9 +39,7 @@ def sensitivity(
 ) -> Comparison:
     """Changing only the features in `vary` moves the prediction by at most `at_most`, or never changes the decision."""
     space = context.space
-    if not isinstance(vary, str | list | tuple) or not vary:
-        raise InputError("`vary` must name a feature, or list several")
-    varied = list(dict.fromkeys(map(space.index, [vary] if isinstance(vary, str) else vary)))
+    varied = to_vary(space, vary)
     for v in varied:
         require_two_values(space, term, v, missing=True)
     pair, words = Pair(space, varied), f"changing {' and '.join(space.names[v] for v in varied)}"
@@ -68,11 +66,7 @@ def monotone(
 ) -> Comparison:
     """Raising the feature never moves the prediction against `direction` by more than `tolerance`."""
     space = context.space
-    v = space.index(feature)
-    if space.variables[v].feature.type == "categorical":
-        raise InputError(f"{space.names[v]} has categories, which have no order; ask for its `sensitivity` instead")
-    if not isinstance(direction, str) or direction not in DIRECTIONS:
-        raise unknown("direction", direction, DIRECTIONS)
+    v = to_raise(space, feature, direction)
     require_two_values(space, term, v, missing=False)
     (sign, verb), limit = DIRECTIONS[direction], score_limit(space.model.link, "tolerance", tolerance or 0, raw)
     words = f"raising {space.names[v]} {verb}"
@@ -105,6 +99,21 @@ def drift(
     return difference(context, question, budget, rows, exact)
 
 
+def to_vary(space: Space, vary: str | Sequence[str]) -> list[int]:
+    if not isinstance(vary, str | list | tuple) or not vary:
+        raise InputError("`vary` must name a feature, or list several")
+    return list(dict.fromkeys(map(space.index, [vary] if isinstance(vary, str) else vary)))
+
+
+def to_raise(space: Space, feature: str, direction: str) -> int:
+    v = space.index(feature)
+    if space.variables[v].feature.type == "categorical":
+        raise InputError(f"{space.names[v]} has categories, which have no order; ask for its `sensitivity` instead")
+    if not isinstance(direction, str) or direction not in DIRECTIONS:
+        raise unknown("direction", direction, DIRECTIONS)
+    return v
+
+
 def replacing(space: Space) -> str:
     words = "replacing the previous model"
     if renamed := space.models[-1].source.get("options", {}).get("rename"):
@@ -135,7 +144,7 @@ def paired_outputs(space: Space, output: int | str | None) -> tuple[int, int]:
     if names[index] in others:
         return index, others.index(names[index])
     if len(names) != len(others) or set(names) & set(others):
-        raise InputError(f"the previous model has no output {names[index]!r}; it has {', '.join(others[:12])}")
+        raise InputError(f"the previous model has no output {names[index]!r}; it has {some_of(others)}")
     return index, index
 
 

@@ -9,19 +9,12 @@ from typing import Any
 
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label, Value
-from auditor.model.numbers import written
 from auditor.model.pair import Pair
 from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
+from auditor.queries.phrases import value
 from auditor.queries.sample import Found, RowCount
-
-REASONS = {
-    "rounding": "the answer turns on the library's rounding",
-    "timeout": "time ran out",
-    "nodes": "the node budget ran out",
-    "interrupted": "it was interrupted",
-}
 
 
 @dataclass(frozen=True)
@@ -105,9 +98,6 @@ def example(
 
 
 def say(x: Mapping[str, Value]) -> str:
-    def value(v: Value) -> str:
-        return "missing" if v is None else written(v) if isinstance(v, float) else str(v)
-
     shown = [f"{name} = {value(v)}" for name, v in list(x.items())[:16]]
     return ", ".join(shown) + ", ..." * (len(x) > 16)
 

@@ -16,10 +16,11 @@ from auditor.model.pair import Pair
 from auditor.model.score import Box, Ints, Point, with_cells
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, run_of
-from auditor.queries.comparison import REASONS, Comparison, deviation, example, inputs, sentences
+from auditor.queries.comparison import Comparison, deviation, example, inputs, sentences
 from auditor.queries.context import Context
 from auditor.queries.guarantee import checked
 from auditor.queries.largest import Largest, lateness
+from auditor.queries.phrases import REASONS
 from auditor.queries.sample import Encoded, Found, Sample
 from auditor.solvers.budget import Budget
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, NamedTuple
 
-from auditor.model.numbers import written
+from auditor.errors import printable
+from auditor.queries.phrases import NOUNS, interval
 
 Ends = Sequence[float | None]
 _LETTER = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"  # of Hebrew, Arabic and their neighbours
@@ -17,9 +17,7 @@ _RIGHT_TO_LEFT = re.compile(f"({_LETTER})(?! ?{_LETTER})")
 
 def text(value: object) -> str:
     """Users' text as HTML. Control characters are spelled out, and right-to-left names cannot turn a literal round."""
-    plain = str(value)
-    if not plain.isprintable():
-        plain = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
+    plain = printable(value)
     return html.escape(plain) if plain.isascii() else _RIGHT_TO_LEFT.sub("\\1\u200e", html.escape(plain))
 
 
@@ -87,7 +85,7 @@ def table(title: str, rows: Iterable[tuple[str, str]]) -> str:
 
 def explanation(found: Mapping[str, Any]) -> str:
     """`found` is an explanation's `to_json()`."""
-    noun = {"output": "prediction", "score": "score", "margin": "lead in score"}[found["units"]]
+    noun = NOUNS[found["units"]]
     asked, bounds, prediction = found["interval"], found["bounds"], found["prediction"]
     picture = gauge(Scale.over([*asked, *bounds, prediction]), asked, bounds, prediction)
     proven = [key for key in ("minimum", "tightest", "minimal", "widest") if found.get(key)]
@@ -102,13 +100,4 @@ def explanation(found: Mapping[str, Any]) -> str:
         "Unfinished": text(found["reason"] or ""),
         "Codes": text(", ".join(found["codes"])),
     }
-    return table(f"Explanation: {decision}the {noun} is {prediction:.7g}", rows.items())
-
-
-def interval(ends: Ends) -> str:
-    """Rounded outward, so that what is printed still holds."""
-    low, high = (
-        word if x is None else written(float(Context(7, way).plus(Decimal(repr(x)))))
-        for x, way, word in zip(ends, (ROUND_FLOOR, ROUND_CEILING), ("-inf", "inf"))
-    )
-    return f"[{low}, {high}]"
+    return table(f"Explanation: {decision}{noun} is {prediction:.7g}", rows.items())

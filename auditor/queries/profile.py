@@ -10,9 +10,9 @@ from auditor.errors import InputError
 from auditor.evidence.certificate import Certificate
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, run_of
-from auditor.queries.comparison import REASONS
 from auditor.queries.context import Context
 from auditor.queries.evaluate import Range, evaluate
+from auditor.queries.phrases import REASONS
 from auditor.solvers.budget import Budget
 
 

@@ -21,10 +21,11 @@ from auditor.model.goal import Goal
 from auditor.model.pair import Pair
 from auditor.model.score import Ints, Point, Score
 from auditor.model.term import Term
-from auditor.queries.comparison import REASONS, Comparison, deviation, example, inputs, sentences
+from auditor.queries.comparison import Comparison, deviation, example, inputs, sentences
 from auditor.queries.context import Context
 from auditor.queries.guarantee import checked
 from auditor.queries.largest import lateness, turns
+from auditor.queries.phrases import REASONS
 from auditor.queries.sample import NEVER, Encoded, Found, Sample
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget

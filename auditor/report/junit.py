@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from auditor.errors import printable
 from auditor.report import Report
-from auditor.report.terminal import printable
 
 _TAGS = {"refuted": "failure", "undecided": "error", "waived": "skipped"}  # CI services show `skipped` as a success
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from auditor.errors import printable
 from auditor.report import Report, caveats, headline, words, worst_first
-from auditor.report.terminal import printable
 
 MOST_BYTES, _MOST_LINE, _MOST_NOTES = 50_000, 800, 8  # GitHub takes 65,536 characters in a comment
 _SIGNS = {"proven": "✅", "refuted": "❌", "undecided": "❓", "waived": "⚠️"}

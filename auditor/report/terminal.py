@@ -8,16 +8,12 @@ from typing import Any
 
 import click
 
+from auditor.errors import printable
+from auditor.queries.phrases import NOUNS
 from auditor.report import Report, words
 
 _COLOURS = {"proven": "green", "refuted": "red", "undecided": "yellow", "waived": "cyan"}
-_NOUNS = {"output": "the prediction", "score": "the score", "margin": "the lead in score"}
 _MOST_GROUPS, _MOST_NAMES, _MARGIN = 8, 12, 11
-
-
-def printable(text: object) -> str:
-    """Users' text stays text: it can neither start a line nor send the terminal a command."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def field(label: str, *texts: str, width: int = 120) -> Iterator[str]:
@@ -46,6 +42,9 @@ def setting(model: Mapping[str, Any], width: int = 120) -> Iterator[str]:
     if rest := sum(map(len, list(groups.values())[_MOST_GROUPS:])):
         domains.append(f"and {words.count(rest, 'more feature')}, which each certificate lists")
     yield from field("Domain", *domains, width=width)
+    if model["classes"] and len(model["outputs"]) == 1:
+        first, second = map(words.value, model["classes"])
+        yield from field("Classes", f"a high prediction gives {second}, and a low one {first}", width=width)
     precisions = " and ".join(sorted({f["precision"] for f in model["features"]} - {None}))
     allowance = max(model["allowances"])
     adding = f"the library's score may be up to {allowance:.2g} from the exact one" if allowance else "the sum is exact"
@@ -90,7 +89,7 @@ def summary(report: Report, styled: bool = True, width: int = 120) -> Iterator[s
 
 def _own(row: Mapping[str, Any], width: int) -> Iterator[str]:
     decision = "" if row["decision"] is None else f"class {row['decision']}; "
-    text = f"{decision}{_NOUNS[row['units']]} is {words.number(row['prediction'])}"
+    text = f"{decision}{NOUNS[row['units']]} is {words.number(row['prediction'])}"
     yield from field(f"Row {row['row']}", text, width=width)
 
 
@@ -99,7 +98,7 @@ def explanation(row: Mapping[str, Any], width: int = 120, weighted: bool = False
     if row["features"] is None:
         yield from field("Finding", words.row(row), width=width)
         return
-    noun = _NOUNS[row["units"]]
+    noun = NOUNS[row["units"]]
     yield from _own(row, width)
     asked = "the tightest guarantee" if "best" in row else f"why it stays in {words.interval(row['interval'])}"
     yield from field("Asked", asked, width=width)
@@ -151,7 +150,7 @@ def contrast(row: Mapping[str, Any], aim: str, fixed: Sequence[str], width: int 
     ]
     yield from field("Change", *changes or ["none is needed" if row["witness"] else "none was found"], width=width)
     if changes:
-        yield from field("Then", f"{_NOUNS[row['units']]} is {words.number(row['witness_prediction'])}", width=width)
+        yield from field("Then", f"{NOUNS[row['units']]} is {words.number(row['witness_prediction'])}", width=width)
     cost = f"{words.number(row['cost'])}; " if row["witness"] else ""
     if row["smallest"]:
         yield from field("Cost", f"{cost}no cheaper change does it", width=width)
@@ -167,7 +166,7 @@ def bounds(found: Mapping[str, Any], width: int = 120) -> Iterator[str]:
         details = found["details"][: bool(found["witness"]) + bool(found["real_rows"])]
         yield from (*check({**found, "details": details}, width=width), "")
     yield from field("For", words.conjunction(found["literals"]), width=width)
-    yield from field("Range", f"{_NOUNS[reach['units']]} {words.reach(reach)}", width=width)
+    yield from field("Range", f"{NOUNS[reach['units']]} {words.reach(reach)}", width=width)
     for label, value, x in zip(("Lowest", "Highest"), reach["attained"], reach["witnesses"]):
         text = f"{words.number(value)}{'' if reach['exact'] else ' so far,'} at {words.values(x)}"
         yield from field(label, text, width=width)

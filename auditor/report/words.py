@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import accumulate
 from typing import Any
 
@@ -16,17 +15,12 @@ from auditor.model.model import Model
 from auditor.model.numbers import written
 from auditor.model.term import Term
 from auditor.queries.guarantee import Guarantee, limits_of
+from auditor.queries.phrases import DIGITS
+from auditor.queries.phrases import REASONS as REASONS
+from auditor.queries.phrases import interval as interval
+from auditor.queries.phrases import value as value
 
-REASONS = {
-    "timeout": "the time ran out",
-    "nodes": "the budget of nodes ran out",
-    "interrupted": "the run was interrupted",
-    "rounding": "the answer lies within the library's rounding error",
-    "pinned": "a literal is pinned",
-    "input": "the values lie outside the domain or break the guarantee",
-    "outside": "the prediction lies outside the quantile model's interval",
-}
-_DIGITS, _MOST_MOVES = 7, 8
+_MOST_MOVES = 8
 
 
 def count(n: int, noun: str) -> str:
@@ -38,27 +32,11 @@ def each(n: int, noun: str) -> str:
 
 
 def number(x: float) -> str:
-    return written(float(f"{x:.{_DIGITS}g}"))
-
-
-def interval(ends: Sequence[float | None]) -> str:
-    """Rounded outward, so that what is printed still holds."""
-    low, high = (
-        word if x is None else written(float(Context(_DIGITS, way).plus(Decimal(repr(x)))))
-        for x, way, word in zip(ends, (ROUND_FLOOR, ROUND_CEILING), ("-inf", "inf"))
-    )
-    return f"[{low}, {high}]"
+    return written(float(f"{x:.{DIGITS}g}"))
 
 
 def limits(ends: Sequence[float | None]) -> str:
     return " and ".join(f"{word} {written(x)}" for word, x in zip(("at least", "at most"), ends) if x is not None)
-
-
-def value(x: Value) -> str:
-    """A number is written in full."""
-    if isinstance(x, bool):
-        return str(x).lower()
-    return "missing" if x is None else written(x) if isinstance(x, float) else str(x)
 
 
 def values(named: Mapping[str, Value]) -> str:

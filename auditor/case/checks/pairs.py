@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Check, Json
 from auditor.case.rows import listed
-from auditor.errors import InputError, unknown
+from auditor.errors import InputError
 from auditor.model.numbers import written
 from auditor.model.pair import Pair
 from auditor.model.space import Space
@@ -110,8 +110,7 @@ class Sensitivity(_Pairs):
     kind = "sensitivity"
 
     def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
-        if not (names := list(dict.fromkeys(space.names[space.index(name)] for name in listed(given.pop("vary"))))):
-            raise InputError("`vary` must name a feature, or list several")
+        names = [space.names[v] for v in compare.to_vary(space, listed(given.pop("vary")))]
         return names, f"changing only {' and '.join(names)}"
 
     def ask(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
@@ -122,13 +121,9 @@ class Monotone(_Pairs):
     kind = "monotone"
 
     def varied(self, given: Json, space: Space) -> tuple[list[str], str]:
-        v = space.variables[space.index(given.pop("feature"))]
-        if v.feature.type == "categorical":
-            raise InputError(f"{v.name} has categories, which have no order; ask for its `sensitivity` instead")
         given |= {"direction": given.get("direction", "increasing").lower(), "tolerance": given.get("tolerance", 0)}
-        if given["direction"] not in compare.DIRECTIONS:
-            raise unknown("direction", given["direction"], compare.DIRECTIONS)
-        return [v.name], f"raising {v.name}"
+        name = space.names[compare.to_raise(space, given.pop("feature"), given["direction"])]
+        return [name], f"raising {name}"
 
     def ask(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
         return compare.monotone(context, self.vary[0], self.term, budget, rows=rows, **self.options)
