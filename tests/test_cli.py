@@ -121,6 +121,16 @@ def test_a_binary_classifier_says_which_class_its_prediction_is_for(capsys, tmp_
     assert "Classes" not in audit(capsys, "bounds", MODEL)[1]
 
 
+def test_one_hot_columns_are_told_how_to_become_a_feature(capsys, tmp_path):
+    features = [{"name": f"zone_{label}", "type": "numeric"} for label in "ab"]
+    trees = [{"nodes": [["zone_a", 0.5], 0, 9]}]
+    (tmp_path / "m.json").write_text(json.dumps(read(MODEL) | {"features": features, "trees": trees}))
+    status, _, error = audit(capsys, "sensitivity", tmp_path / "m.json", "zone")
+    remedy = error.rsplit("'", 2)[1]
+    found = audit(capsys, "sensitivity", tmp_path / "m.json", "zone", "--feature", remedy, "--json")[1]
+    assert (status, json.loads(found)["upper"]) == (2, 9)
+
+
 def test_no_summary_in_the_help_is_cut_short(capsys):
     assert "...\n" not in audit(capsys, "--help")[1].partition("Commands:")[2]
 

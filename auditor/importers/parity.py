@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor.errors import InputError, at
+from auditor.errors import InputError, at, some_of
 from auditor.importers.columns import Array
 from auditor.importers.ensemble import UNIT, Answer, Predictor
 from auditor.importers.probes import chosen_splits, plain_rows, probes
@@ -99,6 +99,11 @@ def check_logged(model: Model, X: Array, logged: Any, output: int | str | None =
                 f"row {rows[wrong][0]}: the log has the class {cells[rows][wrong][0]!r}, but the model picks another"
             )
         return Parity("logged", rows=len(rows))
+    if model.classes and (label := next((c for c in cells[rows] if _is_label(c) and classes.find(c) is None), None)):
+        raise InputError(
+            f"the log has {label!r:.40}, but the model's classes are {some_of(list(map(str, model.classes)))}; "
+            "a file may hold only their codes, so log those or a probability"
+        )
     column, values = model.output(output), np.empty(len(rows))
     for i, row in enumerate(rows.tolist()):
         with at(f"row {row}: the logged prediction"):
@@ -113,6 +118,10 @@ def check_logged(model: Model, X: Array, logged: Any, output: int | str | None =
             f"{len(wrong)} of {len(rows)} rows differ. Check that this model and these columns made the log"
         )
     return Parity("logged", rows=len(rows), largest_difference=float(np.abs(values - predictions).max()))
+
+
+def _is_label(cell: object) -> bool:
+    return isinstance(cell, str) and not any(map(str.isdigit, cell))
 
 
 def _logging_error(cells: Array, values: Array) -> Array:

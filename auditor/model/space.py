@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.errors import InputError
+from auditor.errors import InputError, some_of
 from auditor.model import domain
 from auditor.model.feature import Feature, Label, Value
 from auditor.model.grid import Grid
@@ -50,7 +50,15 @@ class Space:
         """The variable that the user means."""
         if name in self._owner and name not in self.names:
             raise InputError(f"{name!r} is a column of the one-hot group {self.names[self._owner[name]]!r}; name that")
-        return find_name("feature", name, self.names)
+        try:
+            return find_name("feature", name, self.names)
+        except InputError:
+            if len(columns := [n for n in self.names if n.startswith(f"{name}_")]) < 2:
+                raise
+            raise InputError(
+                f"unknown feature {name!r}; name one of {some_of(columns)} or, if they are one-hot columns, make them "
+                f"one feature with the setting '{name}: {{one_hot: {name}_*}}'"
+            ) from None
 
     def row(self, given: Any) -> Row:
         """From a dict, a Series, or an array in the order of the model's features."""

@@ -101,6 +101,8 @@ def explanation(row: Mapping[str, Any], width: int = 120, weighted: bool = False
     noun = NOUNS[row["units"]]
     yield from _own(row, width)
     asked = "the tightest guarantee" if "best" in row else f"why it stays in {words.interval(row['interval'])}"
+    if row["units"] == "margin":
+        asked = "why this class stays ahead of every other"
     yield from field("Asked", asked, width=width)
     yield from field("Because", *row["literals"] or ["it does so for every input"], width=width)
     reach = "ranges over exactly" if row["exact"] and row["units"] != "margin" else "stays within"
