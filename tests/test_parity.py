@@ -141,8 +141,8 @@ def test_logged_classes(fitted):
     X = encode_frame(model.features, FRAME)
     assert check_logged(model, X, logged).method == "logged"
     assert check_logged(model, X, fitted.predict_proba(FRAME)[:, 1]).rows == 300
-    with pytest.raises(InputError, match="the log has 'yes', but the model's classes are 0, 1"):
-        check_logged(model, X, ["yes"] * 300)
+    with pytest.raises(InputError, match="the log has 'high', but the model's classes are 0, 1"):
+        check_logged(model, X, ["high"] * 300)
     logged[3] ^= 1
     with pytest.raises(InputError, match="row 3: the log has the class"):
         check_logged(model, X, logged)
