@@ -432,6 +432,9 @@ def test_widest_blocks_both_neighbours_and_ends_on_cells(tmp_path):
     claim["term"]["x"]["range"][1] = 0.75
     refused("cut loosely", tmp_path, m, claim, **ENDS, witnesses=[{"x": 0}, {"x": 2}])
     m = model(STEP)
+    refused(
+        "widest", tmp_path, m, why(m, between(None, 0), 0, 1, (0, 0), 0, widest=True), **ENDS, witnesses=[{"x": None}]
+    )
     for ends, row, score in [((-sys.float_info.max, 0), 0, 0), ((5e-324, sys.float_info.max), 1, 8)]:
         claim = why(m, between(*ends), score, score, (-score, score), row=row)
         refused("cut loosely", tmp_path, m, claim, **ENDS, witnesses=[{"x": 1 - row}])
