@@ -860,7 +860,8 @@ def say(value: Any) -> str:
         return value
     if type(value) is float:
         return repr(value).removesuffix(".0")
-    return "missing" if value is None else json.dumps(value, ensure_ascii=not str(value).isprintable())
+    plain = json.dumps(value, ensure_ascii=False)
+    return "missing" if value is None else plain if plain.isprintable() else json.dumps(value)
 
 
 def say_rounded(x: Fraction | int, way: int, digits: int = 9) -> str:

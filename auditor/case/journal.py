@@ -40,6 +40,8 @@ class Journal:
             self._db.close()
             if error.sqlite_errorname == "SQLITE_BUSY":
                 raise InputError(f"{out}: another run is writing this folder; wait, or use another --out") from None
+            if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise InputError(f"{self._folder}: cannot write it ({error}); free some disk space") from None
             raise InputError(f"{self._folder}: cannot resume from it ({error}); delete it to start afresh") from None
 
     def _resume(self, out: Path, key: str) -> None:
