@@ -121,9 +121,11 @@ class Search:
 
     def _prove(self, which: int, limit: int, budget: Budget) -> tuple[Run, Peak | None]:
         """The exact peak of the guessed box or, failing that, a proof of just the limit."""
-        run = self._engine.maximise(which, self._plan.box, limit, budget.share(0.5))
-        if run.status in (SAFE, WITNESS):
-            return run, _peak(run, run.value, run.proof) if run.status == SAFE else None
+        run = self._engine.maximise(which, self._plan.box, limit, budget.share(0.7))
+        if run.status == SAFE:
+            return run, _peak(run, run.value, run.proof)
+        if run.status == WITNESS or 50 * (limit - run.value) < run.ceiling - run.value:  # the limit is no easier
+            return run, None
         decided = self._engine.decide({which: limit}, self._plan.box, budget.share(0.5), prove=True)
         return decided, _peak(run, limit, decided.proof) if decided.status == SAFE else None
 
