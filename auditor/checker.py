@@ -947,6 +947,9 @@ def check_path(path: Path, checker: Checker, tell: Callable[[str], object] = pri
     """Check a certificate, or every one in a folder. A run's own verdict can make the status worse, never better."""
     files, statuses, space, run = [path], [], None, (path / "manifest.json").exists()
     if path.is_dir():
+        if inner := None if run else next(path.rglob("manifest.json"), None):  # a failed gate's claims are all proven
+            tell(f"INVALID {say(str(path))}: it holds a run, whose verdict counts too; check {say(str(inner.parent))}")
+            return INVALID
         others = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
         files = sorted(file for file in path.rglob("*.json") if not others.fullmatch(file.name))
         if run or any((path / name).exists() for name in ("report.json", "case.json", "certificates")):

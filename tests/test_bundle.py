@@ -114,6 +114,15 @@ def test_valid_evidence_of_a_failed_audit_gives_1_with_the_standard_library_alon
         assert (done.returncode, "valid and complete" in done.stdout) == (1, True)
 
 
+def test_a_folder_above_a_failed_audit_does_not_pass(tmp_path):
+    case, above = loan_case(tmp_path, HEAD + EXPLAIN + "    gate: {max_features: 1}\n"), tmp_path / "release"
+    report = run_case(case, above / "evidence", jobs=1)
+    (above / "notes.txt").touch()
+    assert (report.exit_status, verify(above).exit_status) == (1, 4)
+    done = subprocess.run([sys.executable, report.folder / "checker.py", above], capture_output=True, text=True)
+    assert (done.returncode, "it holds a run" in done.stdout) == (4, True)
+
+
 def test_added_files_links_and_paths_that_leave_are_invalid(bundle):
     (bundle / "notes.txt").write_text("")
     assert "not in the manifest" in verify(bundle).messages[-1]
