@@ -67,6 +67,7 @@ def test_spellings(space, typed, printed):
         ("agee > 3", "did you mean 'age'"),
         ("job is clerc", "did you mean 'clerk'"),
         ("age > old", "not a number"),
+        ("age > true", "not a number"),
         ("age > nan", "not a number"),
         ("age != 3", "one range"),
         ("job > clerk", "no order"),
@@ -90,6 +91,10 @@ def random_boxes(space):
             cells = run_of(rng.randint(0, run), rng.randint(0, run) - 1) | rng.getrandbits(size) >> run << run
             box.append(cells or (1 << size) - 1)
         yield tuple(box)
+
+
+def test_true_and_false_are_1_and_0_for_a_number(space):
+    assert [space.where(f"age is {word}") for word in ("True", "no")] == [space.where(f"age = {n}") for n in (1, 0)]
 
 
 def test_printed_literals_read_back(space):

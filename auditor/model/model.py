@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor import schema
-from auditor.errors import InputError, at, unknown
+from auditor.errors import InputError, at, some_of, unknown
 from auditor.model.feature import LARGEST, Feature, Label
 from auditor.model.link import Link
 
@@ -72,9 +72,7 @@ class Model:
         """The index of the output that the user picked, by name or number."""
         if which is None:
             if len(self.outputs) > 1:
-                raise InputError(
-                    f"the model has several outputs; pick one with `output`: {', '.join(self.outputs[:12])}"
-                )
+                raise InputError(f"the model has several outputs; pick one with `output`: {some_of(self.outputs)}")
             return 0
         if isinstance(which, int) and 0 <= which < len(self.outputs):
             return which

@@ -16,6 +16,7 @@ import numpy as np
 from auditor.errors import InputError, at
 from auditor.model.feature import above, below
 from auditor.model.names import find_label, find_name
+from auditor.model.values import truth
 from auditor.model.variable import Labels, Numbers, Values, Variable
 
 MOST_CHARACTERS = 100_000
@@ -85,6 +86,8 @@ def _predicate(v: Variable, verb: str, rest: str) -> Values:
 def _numbers(v: Variable, verb: str, rest: str, negated: bool, missing: bool) -> Numbers:
     if negated:
         raise InputError(f"a literal on the number {v.name} must be one range; use < or >")
+    if verb not in _MIRROR and (flag := truth(rest)) is not None:  # libraries save a Boolean column as 0 and 1
+        rest = str(flag)
     if not re.fullmatch(_NUMBER, rest, re.I) or not math.isfinite(x := float(rest)):
         raise InputError(f"{v.name} is numeric, and {rest[:40]!r} is not a number such as 2000 or 0.5")
     cast = verb in ("<", ">") and v.feature.precision == "float32" and not v.integer and abs(x) < 3.4e38
