@@ -102,8 +102,10 @@ def measure(subject, options, folder):
     baseline = protocol.prototype(subject) if subject.path.suffix in (".json", ".txt") else None
     formula, hard = None, subject.name.split()[0] not in protocol.NARROW
     conditions = sum(v.present - 1 for v in auditor._context.space.variables)
-    for radius in options.radii if not (hard and options.quick) else options.radii[:3]:
-        dear = hard and radius >= 5
+    for radius in options.radii:
+        dear = hard and radius >= (2.5 if subject.name == "1000-trees" else 5)
+        if dear and options.quick:
+            continue
         rows = subject.rows[: options.hard_rows if dear else options.rows]
         # Each solver does its rows in one stretch, as it would on its own.
         answers = [timed(auditor.explain, row, radius=radius) for row in rows]
@@ -152,7 +154,7 @@ def main():
     parser.add_argument("--tables", nargs="+", default=[*protocol.TABLES, *protocol.EXTRAS])
     parser.add_argument("--radii", nargs="+", type=float, default=protocol.RADII)
     parser.add_argument("--rows", type=int, default=100)
-    parser.add_argument("--hard-rows", type=int, default=100, help="on ames and the extra models at r ≥ 5")
+    parser.add_argument("--hard-rows", type=int, default=100, help="on ames and the extra models at wide radii")
     parser.add_argument("--peer-rows", type=int, default=10, help="for Z3, HiGHS and Veritas")
     parser.add_argument("--cap", type=float, default=10, help="seconds for a peer on one side of E")
     parser.add_argument("--timeout", type=float, default=900, help="seconds for the search on one row")
