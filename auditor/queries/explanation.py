@@ -147,7 +147,8 @@ class Explanation:
 
     def to_json(self) -> dict[str, Any]:
         """A row of report.json, without `row` and `certificate`."""
-        keys = "prediction interval bounds literals features minimal widest exact imprecision reduction codes decision reason"
+        keys = "prediction interval bounds literals features minimal widest exact"
+        keys += " imprecision reduction codes decision reason"
         return {**{key: getattr(self, key) for key in keys.split()}, "units": self._outcome.units}
 
     def _repr_html_(self) -> str:
