@@ -1,5 +1,5 @@
 """The search oracle: branch and bound over bit masks of leaves, compiled by numba."""
 
-from auditor.solvers.search.oracle import Search, is_compiled
+from auditor.solvers.search.oracle import Search
 
-__all__ = ["Search", "is_compiled"]
+__all__ = ["Search"]

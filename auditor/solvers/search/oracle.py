@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -20,12 +19,6 @@ from auditor.solvers.search.native import Array
 
 _WASTE_PER_KICK, _MOST_KICKS = 5000, 64
 _SMALL = 16  # words; such a model hardly ever needs the joint bound
-
-
-def is_compiled() -> bool:
-    """Whether numba has the kernels in its cache."""
-    cache = getattr(growth.advance, "stats", None)
-    return cache is None or any(Path(cache.cache_path).glob("growth.advance-*.nbi"))
 
 
 class Search:
