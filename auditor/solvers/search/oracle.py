@@ -57,7 +57,7 @@ class Search:
     def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:
         self._engine.forget(start)
         flags = self._engine.flags(box)
-        run = self._engine.maximise(which, flags, FAR, budget.share(0.6))
+        run = self._engine.maximise(which, flags, FAR, budget.share(0.4))
         if run.status == SAFE:
             return _peak(run, run.value, run.proof)
         return self._lower_ceiling(which, flags, _peak(run, run.ceiling, Proof(b". ")), budget)
@@ -67,12 +67,14 @@ class Search:
         step, cost = (peak.ceiling - peak.value) // 8, 1000
         while not peak.exact and not budget.spent:
             limit, before = max(peak.ceiling - step - 1, peak.value), budget.used
-            run = self._engine.decide({which: limit}, flags, budget, prove=True)
+            run = self._engine.decide({which: limit}, flags, budget.share(0.6), prove=True)
             if run.status == WITNESS:
                 peak = _peak(run, peak.ceiling, peak.proof)
             elif run.status == SAFE:
                 peak, last, cost = peak._replace(ceiling=limit, proof=run.proof), cost, max(budget.used - before, 1000)
                 step = step * (2 if cost > 4 * last else 3 if cost > 2 * last else 4) // 3
+            elif step and budget.used - before > 2 * cost:  # too long a step, with enough left for a shorter one
+                step //= 2
             else:
                 break
         return peak
