@@ -18,6 +18,7 @@ from auditor.solvers.search.engine import FAR, Engine, Run
 from auditor.solvers.search.native import Array
 
 _WASTE_PER_KICK, _MOST_KICKS = 5000, 64
+_CHEAP = 20_000  # nodes
 _SMALL = 16  # words; such a model hardly ever needs the joint bound
 
 
@@ -64,17 +65,17 @@ class Search:
 
     def _lower_ceiling(self, which: int, flags: Array, peak: Peak, budget: Budget) -> Peak:
         """Prove ever lower limits, in steps that about triple the cost. An unfinished descent proves little."""
-        step, cost = (peak.ceiling - peak.value) // 8, 1000
+        step, cost = (peak.ceiling - peak.value) // 8, _CHEAP
         while not peak.exact and not budget.spent:
-            limit, before = max(peak.ceiling - step - 1, peak.value), budget.used
-            run = self._engine.decide({which: limit}, flags, budget.share(0.6), prove=True)
+            limit, share = max(peak.ceiling - step - 1, peak.value), budget.share(nodes=6 * cost)
+            run = self._engine.decide({which: limit}, flags, share, prove=True)
             if run.status == WITNESS:
                 peak = _peak(run, peak.ceiling, peak.proof)
             elif run.status == SAFE:
-                peak, last, cost = peak._replace(ceiling=limit, proof=run.proof), cost, max(budget.used - before, 1000)
-                step = step * (2 if cost > 4 * last else 3 if cost > 2 * last else 4) // 3
-            elif step and budget.used - before > 2 * cost:  # too long a step, with enough left for a shorter one
-                step //= 2
+                peak = peak._replace(ceiling=limit, proof=run.proof)
+                step, cost = step if share.used > 2 * cost else step * 3 // 2, max(share.used, _CHEAP)
+            elif run.status == PAUSED:  # too long a step
+                step, cost = step // 2, cost if step else 2 * cost
             else:
                 break
         return peak
