@@ -1,6 +1,6 @@
 """The yardstick: G + E on the paper's protocol, beside the prototype, Z3, HiGHS and Veritas, in one run on one core.
 
-    python benchmarks/explaining.py --quick           # five minutes
+    python benchmarks/explaining.py --quick           # under five minutes
     python benchmarks/explaining.py --out DIR         # the paper's 100 rows; hours, nearly all of them the peers'
 
 It stops if two solvers disagree on a value or a certificate does not verify. Times are CPU seconds.

@@ -1,6 +1,6 @@
 """The `audit` command at scale: start-up, cores, streaming, killed workers and memory.
 
-    python benchmarks/scaling.py [startup] [cold] [cores] [streaming] [killed] [memory]
+    python benchmarks/scaling.py [startup] [cold] [cores] [hard] [streaming] [killed] [memory]
 
 With no argument it runs them all. Times are wall-clock, so the machine must be quiet. Unix only.
 """
@@ -60,6 +60,13 @@ def diabetes_case(folder, count):
     return write_case(folder, CASES / "diabetes/diabetes.json", header, zip(*columns), {"within": 50})
 
 
+def wine_case(folder, count):
+    """Rows that take tens of milliseconds each, where those of the other cases take one or two."""
+    of = protocol.subject("wine-white", "xgboost")
+    rows = np.resize(of.rows, (count, of.rows.shape[1])).tolist()
+    return write_case(folder, of.path, [f.name for f in of.model.features], rows, {"radius": 7.5}, of.features)
+
+
 def manifest(folder):
     return (folder / "manifest.json").read_bytes()
 
@@ -87,14 +94,19 @@ def lasting(folder, make):
     return case, count, seconds
 
 
-def cores(folder):
-    for title, make in (("100 trees", diabetes_case), ("3 trees", loan_case)):
+def cores(folder, cases=(("100 trees", diabetes_case), ("3 trees", loan_case))):
+    for title, make in cases:
         case, count, one = lasting(folder, make)
         every, _ = audit("run", case, "--out", folder / "all")
         print(
             f"{title}, {count:,} rows: {one:.1f} s on one core, {every:.1f} s on {core_count()}: {one / every:.2f}× "
             f"(target 1.7× on two); identical: {manifest(folder / 'one') == manifest(folder / 'all')}"
         )
+
+
+def hard(folder):
+    protocol.require_shared()
+    cores(folder, [("100 trees, wide intervals", wine_case)])
 
 
 def streaming(folder):
@@ -133,7 +145,7 @@ def memory(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, cold, cores, streaming, killed, memory)}
+    parts = {part.__name__: part for part in (startup, cold, cores, streaming, killed, memory, hard)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:
