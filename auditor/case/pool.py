@@ -91,7 +91,8 @@ def completed(
                 idle.append(lane)
             while idle and waiting and not INTERRUPTED.is_set():
                 lane, busy = idle.pop(0), busy + 1
-                lane.inbox.put([waiting.popleft() for _ in range(min(lane.size, -(-len(waiting) // 2)))])
-                waiting.extend(islice(tasks, max(2 * _LARGEST_BATCH - len(waiting), 0)))
+                shares = 4 * max(jobs, busy)  # batches shrink towards the end, so that the lanes finish together
+                lane.inbox.put([waiting.popleft() for _ in range(min(lane.size, -(-len(waiting) // shares)))])
+                waiting.extend(islice(tasks, max(shares * _LARGEST_BATCH - len(waiting), 0)))
             if done:
                 yield done
