@@ -1,0 +1,16 @@
+"""All that a reader has to trust: the standard library alone, and nothing else of ours.
+
+Read it in this order. docs/certificates.md and docs/resolved-case.md specify what it checks.
+
+    reading.py                        hostile JSON, and the one way to refuse it
+    model.py  links.py                what a model file means
+    cells.py  space.py                a domain cut into cells, and the score of an input
+    goals.py                          a user's limit as two integers
+    leaves.py  replay.py              when a proof holds
+    claims/                           a rule for each kind of claim
+    sentences.py  certificates.py     words for what was established; files and folders
+    bundle/                           the output of a run: its questions, verdicts and report
+
+The files down to replay.py are the kernel, on which everything else rests. auditor/evidence/assembly.py joins all of
+them into the two stand-alone checkers, so no two of them may define the same name.
+"""

@@ -1,0 +1,169 @@
+"""Checks the file of a certificate, or every one in a folder."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from auditor.trusted.claims.evidence import Evidence
+from auditor.trusted.claims.rules import establish
+from auditor.trusted.model import Model, read_model
+from auditor.trusted.phrases import say_domain
+from auditor.trusted.reading import (
+    FAULTS,
+    INVALID,
+    MOST_BYTES,
+    REFUTED,
+    STATUS_WORDS,
+    STATUSES,
+    UNDECIDED,
+    Invalid,
+    fields,
+    file_sha256,
+    need,
+    parse_json,
+    read_bytes,
+    read_json,
+    say,
+    typed,
+    worst,
+)
+from auditor.trusted.replay import Question
+from auditor.trusted.sentences import say_established
+from auditor.trusted.space import Input, Space, read_space
+
+Tell = Callable[[str], object]
+NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A certificate that has been accepted."""
+
+    space: Space
+    claim: dict[str, Any]  # as it was written
+    established: Any  # what the rule for its kind returned
+    status: int
+    sentence: str
+    steps: int  # in its proofs
+    questions: list[Question]  # that its proofs answered
+    inputs: list[Input]  # its row and witnesses
+
+    @property
+    def models(self) -> list[str]:
+        return [model.digest for model in self.space.models]
+
+
+def say_fault(fault: BaseException, what: str = "it") -> str:
+    if isinstance(fault, Invalid):
+        return str(fault)
+    if isinstance(fault, MemoryError):
+        return f"{what} is too large for this machine"
+    return f"{what} is malformed ({fault!r:.120})"
+
+
+class Checker:
+    """Checks certificates, and remembers the models and domains that they share."""
+
+    def __init__(self) -> None:
+        self.models: dict[str, Model] = {}
+        self.model_files: dict[str, Path] = {}
+        self.spaces: dict[str, Space] = {}
+
+    def check(self, path: Path) -> Checked:
+        """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
+        try:
+            keys = ("format", "version", "models", "grid", "domain", "claim", "evidence")
+            name, version, digests, k, domain, claim, parts = fields(read_json(path), *keys)
+            need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
+            space = self.space(digests, domain, path)
+            need(typed(k, int) == space.k, "the grid is not the model's")
+            evidence = Evidence(space, typed(parts, dict))
+            found = establish(space, typed(claim, dict), evidence)
+            sentence = say_established(space, found)
+        except FAULTS as fault:
+            raise Invalid(say_fault(fault)) from None
+        inputs = evidence.inputs_read
+        return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs)
+
+    def space(self, digests: Any, domain: Any, near: Path) -> Space:
+        need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
+        key = json.dumps([digests, domain])
+        if key not in self.spaces:
+            if len(self.spaces) == 8:  # a run has few, and a folder of others must not fill the memory
+                self.spaces.clear()
+            self.spaces[key] = read_space([self.model(digest, near) for digest in digests], domain)
+        return self.spaces[key]
+
+    def model(self, digest: Any, near: Path) -> Model:
+        """The model with this SHA-256, from the folder of the file `near` or one of the two above it."""
+        need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
+        if digest in self.models:
+            return self.models[digest]
+        for folder in near.resolve().parents[:3]:
+            for path in (folder / "model.json", folder / "previous.json", folder / f"model-{digest[:12]}.json"):
+                if path.is_file() and path.stat().st_size <= MOST_BYTES:
+                    data = read_bytes(path)
+                    if hashlib.sha256(data).hexdigest() == digest:
+                        self.models[digest] = read_model(parse_json(data), digest)
+                        self.model_files[digest] = path
+                        return self.models[digest]
+        raise Invalid(f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
+
+
+def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
+    """Check a certificate, or every one in a folder. A run's own verdict can make the status worse, never better."""
+    if not path.is_dir():
+        return worst(check_each({str(path): path}, checker, tell))
+    is_run = (path / "manifest.json").exists()
+    if not is_run and (inner := next(path.rglob("manifest.json"), None)):  # all the claims of a failed gate are proven
+        tell(f"INVALID {say(str(path))}: it holds a run, whose verdict counts too; check {say(str(inner.parent))}")
+        return INVALID
+    statuses = []
+    if is_run or any((path / name).exists() for name in ("report.json", "case.json", "certificates")):
+        statuses.append(check_manifest(path, tell))
+    files = sorted(file for file in path.rglob("*.json") if not NO_CERTIFICATE.fullmatch(file.name))
+    for status in check_each({str(file.relative_to(path)): file for file in files}, checker, tell):
+        statuses.append(UNDECIDED if is_run and status == REFUTED else status)  # it may have been waived
+    if not files:
+        tell(f"{'undecided' if is_run else 'INVALID'} {say(str(path))}: it holds no certificate")
+        statuses.append(UNDECIDED if is_run else INVALID)
+    return worst(statuses)
+
+
+def check_each(files: dict[str, Path], checker: Checker, tell: Tell) -> list[int]:
+    statuses = []
+    announced = None
+    for name, file in files.items():
+        try:
+            found = checker.check(file)
+        except Invalid as fault:
+            tell(f"INVALID {say(name)}: {fault}")
+            statuses.append(INVALID)
+            continue
+        if found.space is not announced:
+            announced = found.space
+            tell(f"model: SHA-256 {', previously '.join(found.models)}")
+            tell(f"domain: {say_domain(found.space)}")
+        tell(f"{STATUS_WORDS[found.status]} {say(name)}: {found.sentence}")
+        statuses.append(found.status)
+    return statuses
+
+
+def check_manifest(folder: Path, tell: Tell) -> int:
+    """Check the hashes of a run's files, and return the verdict that it recorded."""
+    try:
+        manifest = read_json(folder / "manifest.json")
+        for name, digest in manifest["files"].items():
+            file = (folder / name).resolve()
+            need(file.is_relative_to(folder.resolve()) and file.is_file(), f"{say(name)} is absent")
+            need(file_sha256(file) == digest, f"{say(name)} has changed")
+        status = STATUSES[manifest["status"]]
+    except FAULTS as fault:
+        tell(f"INVALID manifest.json: {say_fault(fault)}")
+        return INVALID
+    tell(f"the run recorded the verdict {STATUS_WORDS[status]}; bundle_checker.py recomputes verdicts")
+    return status

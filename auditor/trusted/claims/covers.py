@@ -1,0 +1,188 @@
+"""Claims about all the explanations of a row.
+
+They rest on cores. An input that misses the goal differs from the row in some variables, and every explanation must
+restrict one of those, or it would let that input in. Such a set of variables is a core.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from auditor.trusted.cells import Variable, holds, span
+from auditor.trusted.claims.evidence import Established, Evidence, all_break
+from auditor.trusted.goals import Goal, read_goal
+from auditor.trusted.reading import item, listed, need, ratio_of, real, steps_of, typed
+from auditor.trusted.space import Box, Input, Space
+
+Core = frozenset[int]
+Cut = tuple[int, int]  # a variable, and the cells that it keeps
+SIGNS_OF_SIDES = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}
+
+
+def read_weights(space: Space, given: Any) -> list[Fraction]:
+    """For each variable, by default 1. A weight counts as its shortest decimal spelling, so 0.1 is a tenth."""
+    weights = [Fraction(repr(real(typed(given, dict).get(name, 1)))) for name in space.index]
+    need(given.keys() <= space.index.keys() and min(weights) >= 0, "a weight is negative, or is for no feature")
+    return weights
+
+
+def core_of(space: Space, point: list[int], x: Input) -> Core:
+    return frozenset(v for v, (own, cell) in enumerate(zip(point, space.point(x))) if own != cell)
+
+
+def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], least: Fraction) -> None:
+    """Establish that every set of variables that meets all the cores weighs `least` or more.
+
+    The cover is a tree of cases. A case is about the sets that hold all the `chosen` variables and no `barred` one.
+    """
+    stack = [(Core(), Core())]
+    for tag, first, second in cover:
+        need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
+        chosen, barred = stack.pop()
+        if tag == "pack":
+            weight = sum(weights[v] for v in chosen) + packed_weight(first, second, cores, weights, chosen, barred)
+            need(weight >= least, "a pack does not reach the claimed size")
+            continue
+        # Each set meets this core, so in the given order some variable of the core is the first that it holds.
+        order = [typed(v, int) for v in second]
+        need(sorted(order) == sorted(item(cores, first) - barred), "a wrong branch")
+        stack += reversed([(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order)])
+    need(not stack, "the cover leaves a branch open")
+
+
+def packed_weight(
+    scale: Any, shares: Any, cores: list[Core], weights: list[Fraction], chosen: Core, barred: Core
+) -> Fraction:
+    """A lower bound on the weight that it takes to meet the cores which `chosen` does not.
+
+    Each core has a share, and no variable's cores have more in all than its weight. So a set that meets them weighs
+    at least the sum of the shares. (They are a solution of the dual linear program.)
+    """
+    need(typed(scale, int) > 0, "a pack is too full")
+    loads = [0] * len(weights)
+    for index, share in typed(shares, list):
+        need(typed(share, int) >= 0 and not item(cores, index) & chosen, "a packed core is already met")
+        for v in cores[index] - barred:
+            loads[v] += share
+    need(all(load <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
+    total = Fraction(sum(share for _, share in shares), scale)
+    denominator = math.lcm(*(weight.denominator for weight in weights))  # every set's weight is a multiple of 1 / this
+    return Fraction(math.ceil(total * denominator), denominator)
+
+
+@dataclass(frozen=True)
+class Needs(Established):
+    row: Input
+    goal: Goal
+    weights: dict[str, float]
+    least: Fraction
+
+
+def check_needs(space: Space, evidence: Evidence, row: Any, goal: Any, weights: Any, least: Any) -> Needs:
+    """The features of every explanation of the row weigh `least` or more, in the library too."""
+    point = evidence.row(row)
+    witnesses = evidence.inputs("witnesses", row)
+    wanted = read_goal(space, goal, row)
+    need(not wanted.surely_broken_by(space, row), "the row itself breaks the limits")
+    need(all_break(space, wanted, witnesses), "a witness does not break the limits by more than rounding")
+    cores = [core_of(space, point, x) for x in witnesses]
+    check_hitting(evidence.take("cover"), cores, read_weights(space, weights), ratio_of(least))
+    return Needs(row, wanted, weights, ratio_of(least))
+
+
+@dataclass(frozen=True)
+class Tightest(Established):
+    row: Input
+    output: int
+    sides: str
+    features: int
+    spread: int
+
+
+def check_tightest(
+    space: Space, evidence: Evidence, row: Any, output: Any, sides: Any, features: Any, spread: Any
+) -> Tightest:
+    """Whichever `features` variables are held at the row's values, the others can still reach `spread`.
+
+    That is the length of the score's range for both sides, the score for the upper, and −score for the lower. Here a
+    core is the variables in which one or two witnesses, which reach the spread, differ from the row.
+    """
+    item(space.model(0).outputs, output)
+    point = evidence.row(row)
+    witnesses = evidence.inputs("witnesses", row)
+    scores = [space.score(output, x) for x in witnesses]
+    signs = SIGNS_OF_SIDES[sides]
+    cores = []
+    for members in evidence.take("cores"):
+        reached = sum(sign * item(scores, i) for sign, i in zip(signs, listed(members, len(signs))))
+        need(reached >= steps_of(spread), "the witnesses of a core are too close")
+        cores.append(Core().union(*(core_of(space, point, witnesses[i]) for i in members)))
+    check_hitting(evidence.take("cover"), cores, read_weights(space, {}), Fraction(typed(features, int) + 1))
+    return Tightest(row, output, sides, features, steps_of(spread))
+
+
+@dataclass(frozen=True)
+class Complete(Established):
+    row: Input
+    goal: Goal
+    shape: str
+    terms: list[Any]
+    surely: bool  # otherwise it holds only for the limits as narrowed for rounding
+
+
+def check_complete(space: Space, evidence: Evidence, row: Any, goal: Any, shape: Any, terms: Any) -> Complete:
+    """Every explanation of the row that has this shape lies within one of the terms.
+
+    The cover is a tree of cases. A case is about the explanations that lie within its box, but within no barred cut.
+    """
+    point = evidence.row(row)
+    witnesses = evidence.inputs("witnesses", row)
+    wanted = read_goal(space, goal, row)
+    boxes = [space.box(term) for term in typed(terms, list)]
+    need(shape in ("literals", "widest"), "the shape is unknown")
+    surely = all_break(space, wanted, witnesses)
+    need(not wanted.surely_broken_by(space, row), "the row itself breaks the limits")
+    need(all(space.variable(name).snug(part) for term in terms for name, part in term.items()), "a term is cut loosely")
+
+    stack: list[tuple[Box, list[Cut]]] = [(space.box({}), [])]
+    for tag, index in evidence.take("cover"):
+        need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
+        box, barred = stack.pop()
+        if tag == "listed":
+            within = all(not cells & ~outer for cells, outer in zip(box, item(boxes, index)))
+            need(within, "a branch is not inside its listed term")
+            continue
+        # Each explanation keeps the witness out, so in this order some cut is the first that it lies within.
+        cuts = open_cuts(space, shape, point, space.point(item(witnesses, index)), box, barred)
+        stack += reversed([([*box[:v], kept, *box[v + 1 :]], barred + cuts[:i]) for i, (v, kept) in enumerate(cuts)])
+    need(not stack, "the cover leaves a branch open")
+    return Complete(row, wanted, shape, terms, surely)
+
+
+def open_cuts(space: Space, shape: str, row: list[int], witness: list[int], box: Box, barred: list[Cut]) -> list[Cut]:
+    """The ways to keep the witness out of the box, but for those that lie within a barred cut."""
+    cuts = []
+    for v, variable in enumerate(space.variables):
+        if row[v] == witness[v]:
+            continue
+        for cells in separating(variable, shape, row[v], witness[v]):
+            kept = box[v] & cells
+            if not any(v == barred_v and not kept & ~barred_cells for barred_v, barred_cells in barred):
+                cuts.append((v, kept))
+    return cuts
+
+
+def separating(variable: Variable, shape: str, own: int, unwanted: int) -> list[int]:
+    """The largest sets of cells, of this shape, that hold the row's own cell and not the witness's."""
+    numbers = len(variable.low)
+    missing_against_a_number = unwanted < numbers <= own
+    if shape == "literals" or missing_against_a_number:
+        return [literal for literal in variable.literals(1 << own) if not holds(literal, unwanted)]
+    if unwanted >= numbers:
+        excluded = 1 << unwanted
+    elif unwanted < own:
+        excluded = span(0, unwanted + 1)
+    else:
+        excluded = span(unwanted, numbers)
+    return [variable.full & ~excluded]

@@ -1,0 +1,89 @@
+"""A certificate's evidence, of which a rule must use up every part."""
+
+from functools import lru_cache
+from typing import Any
+
+from auditor.trusted.goals import Goal
+from auditor.trusted.leaves import LeafTable, Pairing
+from auditor.trusted.reading import PROVEN, need, typed
+from auditor.trusted.replay import Exemption, Question, replay
+from auditor.trusted.space import Box, Input, Space, Sum
+
+MOST_VALUES = 1 << 24  # in all the inputs of one list
+VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
+ONE_INPUT = Pairing()
+
+
+class Established:
+    """What a rule returns."""
+
+    @property
+    def status(self) -> int:
+        return PROVEN
+
+
+class Evidence:
+    def __init__(self, space: Space, parts: dict[str, Any]) -> None:
+        self.space = space
+        self.unread = dict(parts)
+        self.proofs: list[Any] | None = None  # those not yet replayed, the next one last
+        self.steps = 0
+        # What the evidence says about the model, for a second opinion:
+        self.questions: list[Question] = []
+        self.inputs_read: list[Input] = []
+        self.table = lru_cache(1)(self._table)  # questions inside one box share its table
+
+    def _table(self, total: Sum, box: tuple[int, ...], pairing: Pairing) -> LeafTable:
+        return LeafTable(self.space, total, list(box), pairing)
+
+    def take(self, key: str) -> list[Any]:
+        return list(typed(self.unread.pop(key, []), list))
+
+    def remaining_proofs(self) -> list[Any]:
+        if self.proofs is None:
+            self.proofs = self.take("proofs")[::-1]
+        return self.proofs
+
+    def prove(
+        self,
+        sums: list[Sum],
+        limits: list[int],
+        box: Box,
+        pairing: Pairing = ONE_INPUT,
+        exemption: Exemption | None = None,
+        around: Box | None = None,
+    ) -> None:
+        """Establish, by the next proof, that at each point of the box some sum is within its limit."""
+        need(self.remaining_proofs(), "a proof is missing")
+        question = Question(sums, limits, box, pairing, exemption)
+        tables = [self.table(total, tuple(around or box), pairing) for total in sums]
+        self.steps += replay(self.remaining_proofs().pop(), question, tables)
+        self.questions.append(question)
+
+    def inputs(self, key: str, row: Input | None = None) -> list[Input]:
+        """Inputs in the domain. Each entry lists what differs from the one before it, and the first from the row."""
+        entries = self.take(key)
+        need(len(entries) * (len(self.space.index) + VALUES_PER_INPUT) <= MOST_VALUES, "there are too many witnesses")
+        found = []
+        x = row or {}
+        for changes in entries:
+            x = x | typed(changes, dict)
+            self.space.point(x)
+            found.append(x)
+        self.inputs_read += found
+        return found
+
+    def row(self, row: Any) -> list[int]:
+        """The cells of the claim's row, which must lie in the domain."""
+        self.inputs_read.append(row)
+        return self.space.point(row)
+
+    def require_used_up(self) -> None:
+        need(not self.remaining_proofs() and not self.unread, "there is more evidence than the claim needs")
+
+
+def all_break(space: Space, goal: Goal, witnesses: list[Input]) -> bool:
+    """Establish that each witness breaks the goal. Returns whether they all do so surely, in the library too."""
+    doubtful = [x for x in witnesses if not goal.surely_broken_by(space, x)]
+    need(all(goal.broken_by(space, x) for x in doubtful), "a witness does not break the limits")
+    return not doubtful

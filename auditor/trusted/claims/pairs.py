@@ -1,0 +1,249 @@
+"""Claims about all pairs of inputs that satisfy a term and differ only in the variables in `vary`.
+
+Side 0 is the first model on the first input, and side 1 the last model on the second. A box of pairs has a twin for
+each varied variable, which side 1 reads in its place. Proofs are about the integer scores, so what is established says
+how much room the library's rounding has. Where rounding could hide the effect itself, nothing is proven.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise, permutations
+from typing import Any, NamedTuple
+
+from auditor.trusted.cells import Labelled, runs, span
+from auditor.trusted.claims.evidence import Established, Evidence
+from auditor.trusted.goals import Goal, is_among_classes, read_goal
+from auditor.trusted.leaves import Pairing
+from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, item, listed, need, real, steps_of, typed
+from auditor.trusted.space import Box, Input, Score, Space, Sum
+
+Pair = tuple[Input, Input]
+SIGNS_OF_DIRECTIONS = {"up": 1, "down": -1}
+
+
+class Pairs(NamedTuple):
+    box: Box
+    pairing: Pairing
+    witnesses: list[Pair]
+
+
+def read_pairs(space: Space, evidence: Evidence, term: Any, vary: Any) -> Pairs:
+    box = space.box(term)
+    twins = {space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
+    need(len(twins) == len(vary) and (vary or len(space.models) == 2), "the pair is malformed")
+    partners = {typed(a, int): typed(b, int) for a, b in evidence.take("pairs")}
+    inputs = evidence.inputs("witnesses")
+    witnesses = list(zip(inputs[::2], inputs[1::2], strict=True))
+    for x, y in witnesses:
+        need(space.satisfies(x, term) and space.satisfies(y, term), "a witness is outside the term")
+        need(all(x[name] == y[name] or name in vary for name in x), "a pair differs in a feature that is held")
+    return Pairs(box + [box[v] for v in twins], Pairing(twins, partners), witnesses)
+
+
+@dataclass(frozen=True)
+class Difference(Established):
+    term: Any
+    vary: list[str]
+    rising: bool
+    outputs: list[int]
+    directions: list[str]
+    at_most: float | None
+    ceiling: int | None  # on the move in any of the directions, if each has one
+    moves: list[tuple[int, Pair]]  # each pair of witnesses, with its largest move in one of the directions
+    allowance: int  # how far the library's own difference can be from that of the integer scores
+    verdict: int
+    clear: bool  # the limit holds with room for the allowance, and so in the library as it stands
+
+    @property
+    def status(self) -> int:
+        return self.verdict
+
+
+def check_difference(
+    space: Space,
+    evidence: Evidence,
+    term: Any,
+    vary: Any,
+    rising: Any,
+    outputs: Any,
+    directions: Any,
+    ceilings: Any,
+    at_most: Any,
+) -> Difference:
+    """From side 0 to side 1, the score moves in each direction by at most its ceiling, if it has one.
+
+    With `rising`, that is about the pairs whose second input has the larger value of the one varied variable.
+    """
+    pairs = read_pairs(space, evidence, term, vary)
+    first, second = listed(outputs, 2)
+    item(space.model(0).outputs, first)
+    item(space.model(1).outputs, second)
+    one_model = len(space.models) == 1
+    need(directions in (["up"], ["down"], ["up", "down"]), "the directions are malformed")
+    need(not one_model or first == second, "the outputs are malformed")
+    if typed(rising, bool):
+        need(one_model, "a rising pair of two models is malformed")
+        require_rising(space, vary, pairs.witnesses)
+
+    sums = [(Score(-sign, 0, first), Score(sign, 1, second)) for sign in map(SIGNS_OF_DIRECTIONS.__getitem__, directions)]
+    proven = []
+    for total, text in zip(sums, listed(ceilings, len(sums))):
+        if text is None:
+            continue
+        ceiling = steps_of(text)
+        need(not one_model or ceiling >= 0, "an input does not differ from itself")
+        for box in rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]:
+            evidence.prove([total], [ceiling], box, pairs.pairing, around=pairs.box)
+        proven.append(ceiling)
+
+    top = max(proven) if len(proven) == len(sums) else None
+    moves = [(max(space.value(total, *pair) for total in sums), pair) for pair in pairs.witnesses]
+    need(top is not None or moves, "the claim is empty")
+    allowance = space.delta(0, first) + space.delta(1, second)
+    limit = None if at_most is None else space.in_steps(real(at_most))
+    clear = top is not None and limit is not None and top + allowance <= limit
+    if limit is not None and any(move > limit + allowance for move, _ in moves):
+        verdict = REFUTED
+    elif clear or holds_but_for_rounding(space, outputs, top, limit):
+        verdict = PROVEN
+    else:
+        verdict = UNDECIDED
+    return Difference(term, vary, rising, outputs, directions, at_most, top, moves, allowance, verdict, clear)
+
+
+def holds_but_for_rounding(space: Space, outputs: list[int], ceiling: int | None, limit: Fraction | None) -> bool:
+    """Whether the integer scores keep the limit, and that says something about the library.
+
+    It says nothing if the grid has blurred the leaves. Nor does it if the scores may differ and the limit is finer than
+    one rounding in the library, since the library's scores then keep it only by chance.
+    """
+    if ceiling is None or space.blurred:
+        return False
+    if limit is None:
+        return True
+    one_rounding = max(space.model(side).one_rounding(output, space.k) for side, output in enumerate(outputs))
+    return ceiling <= limit and (ceiling <= 0 or one_rounding <= limit)
+
+
+def require_rising(space: Space, vary: list[str], witnesses: list[Pair]) -> None:
+    (name,) = listed(vary, 1)
+    variable = space.variable(name)
+    if isinstance(variable, Labelled):
+        need(variable.boolean and variable.examples != [True, False], "the feature has no order")
+    need(all(x[name] < y[name] for x, y in witnesses), "a pair does not rise")
+
+
+def rising_boxes(space: Space, pairs: Pairs, neighbours: bool) -> list[Box]:
+    """Boxes that cover the pairs in which the twin has the higher cell.
+
+    For a ceiling of 0 each cell and the next are enough, since a longer rise is a chain of those.
+    """
+    (v,) = pairs.pairing.twins
+    first, end = next(runs(pairs.box[v] & span(0, len(space.variables[v].examples))))
+    blocks = [(1 << a, 1 << b) for a, b in pairwise(range(first, end))] if neighbours else halves(first, end)
+    return [[*pairs.box[:v], lower, *pairs.box[v + 1 : -1], higher] for lower, higher in blocks]
+
+
+def halves(first: int, end: int) -> list[tuple[int, int]]:
+    """Two cells lie in different halves of the run, or in the same one."""
+    middle = (first + end) // 2
+    if middle == first:
+        return []
+    return [(span(first, middle), span(middle, end)), *halves(first, middle), *halves(middle, end)]
+
+
+@dataclass(frozen=True)
+class SameDecision(Established):
+    term: Any
+    vary: list[str]
+    outputs: list[int] | None
+    cutoffs: list[float] | None
+    doubt: int  # the library decides as the integer scores do, unless a score is this near a cut-off or a tie
+    blurred: bool
+
+    @property
+    def status(self) -> int:
+        return UNDECIDED if self.blurred else PROVEN
+
+
+def check_same_decision(
+    space: Space, evidence: Evidence, term: Any, vary: Any, outputs: Any, cutoffs: Any
+) -> SameDecision:
+    """By their integer scores, both sides decide alike: on the same side of their cut-offs, or for the same class.
+
+    Each proof rules out one way to disagree. Its sums are the conditions of that way, of which one always fails. The
+    last is implied by the others, and is there because shared paths cancel in it.
+    """
+    pairs = read_pairs(space, evidence, term, vary)
+    need(not pairs.witnesses, "this claim takes no witness")
+    if cutoffs is None:
+        classes = space.model(0).classes
+        alike = all(model.classes == classes and len(model.outputs) == len(classes) > 1 for model in space.models)
+        need(outputs is None and alike, "the classes differ")
+        ways = ways_to_change_class(len(classes))
+        decisions = [(side, {"class": c, "cutoff": None, "output": c}) for side in (0, 1) for c in range(len(classes))]
+    else:
+        ways = ways_to_cross(space, listed(outputs, 2), listed(cutoffs, 2))
+        decisions = [(s, {"class": c, "cutoff": cutoffs[s], "output": outputs[s]}) for s in (0, 1) for c in (0, 1)]
+    for sums, limits in ways:
+        evidence.prove(sums, limits, pairs.box, pairs.pairing)
+    goals = [read_goal(space, stated, side=side) for side, stated in decisions]
+    doubt = max(0, *(limit.sure - limit.safe - 1 for goal in goals for _, limit in goal.limited))
+    return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
+
+
+def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[tuple[list[Sum], list[int]]]:
+    cuts = []  # for each side, the largest score that is not above its cut-off
+    for side in (0, 1):
+        item(space.model(side).outputs, outputs[side])
+        _, score = space.model(side).link.inverse(Fraction(real(cutoffs[side])))
+        cuts.append(math.floor(space.in_steps(score)))
+    ways: list[tuple[list[Sum], list[int]]] = []
+    for high, low in permutations((0, 1)):
+        above, below = Score(1, high, outputs[high]), Score(-1, low, outputs[low])
+        ways.append(([(above,), (below,), (above, below)], [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]]))
+    return ways
+
+
+def ways_to_change_class(count: int) -> list[tuple[list[Sum], list[int]]]:
+    """The first of the largest scores wins. So a class must lead an earlier rival, and at least tie a later one."""
+    ways = []
+    for a, b in permutations(range(count), 2):
+        sums: list[Sum] = []
+        limits = []
+        for side, winner in enumerate((a, b)):
+            for rival in range(count):
+                if rival != winner:
+                    sums.append((Score(1, side, winner), Score(-1, side, rival)))
+                    limits.append(0 if rival < winner else -1)
+        sums.append((Score(1, 0, a), Score(-1, 0, b), Score(1, 1, b), Score(-1, 1, a)))
+        ways.append((sums, [*limits, 0]))
+    return ways
+
+
+@dataclass(frozen=True)
+class ChangedDecision(Established):
+    term: Any
+    vary: list[str]
+    goals: list[Goal]  # what each side decides
+    pair: Pair
+
+    @property
+    def status(self) -> int:
+        return REFUTED
+
+
+def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: Any, goals: Any) -> ChangedDecision:
+    """For some pair the two sides decide differently, in the library too."""
+    (pair,) = listed(read_pairs(space, evidence, term, vary).witnesses, 1)
+    first, second = listed(goals, 2)
+    decisions = [read_goal(space, stated, side=side) for side, stated in enumerate(goals)]
+    by_class = is_among_classes(first) and is_among_classes(second) and space.model(0).classes == space.model(1).classes
+    by_cutoff = first["cutoff"] is not None and second["cutoff"] is not None
+    need(first["class"] != second["class"] and (by_class or by_cutoff), "the decisions agree")
+    if by_cutoff and space.model(0) is space.model(1):
+        same_rule = (first["output"], first["cutoff"]) == (second["output"], second["cutoff"])
+        need(same_rule, "the sides decide by different rules")
+    need(not any(decision.broken_by(space, *pair) for decision in decisions), "a decision is unsure")
+    return ChangedDecision(term, vary, decisions, pair)

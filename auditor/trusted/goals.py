@@ -1,0 +1,112 @@
+"""What a prediction must do, as limits on integer scores that allow for the library's rounding."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from auditor.trusted.reading import fields, item, listed, need, real, typed
+from auditor.trusted.space import Input, Score, Space, Sum
+
+
+class Limit(NamedTuple):
+    """Up to `safe` the library's result meets the goal, and above `sure` it does not. In between, rounding decides."""
+
+    safe: int
+    sure: int
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Each direction is a sum that must stay within its limit, if it has one."""
+
+    stated: dict[str, Any]  # as it was written
+    side: int
+    directions: list[Sum]
+    limits: list[Limit | None]
+    own_score: bool = False  # the goal is to have the very score of the row
+
+    @property
+    def limited(self) -> list[tuple[Sum, Limit]]:
+        return [(direction, limit) for direction, limit in zip(self.directions, self.limits) if limit]
+
+    def broken_by(self, space: Space, *inputs: Input) -> bool:
+        """Whether the library's result may miss the goal."""
+        return any(space.value(direction, *inputs) > limit.safe for direction, limit in self.limited)
+
+    def surely_broken_by(self, space: Space, *inputs: Input) -> bool:
+        return any(space.value(direction, *inputs) > limit.sure for direction, limit in self.limited)
+
+
+def is_among_classes(stated: Any) -> bool:
+    """Whether the goal is that one class has the largest score."""
+    return "class" in stated and stated["cutoff"] is None
+
+
+def down_and_up(side: int, output: int) -> list[Sum]:
+    return [(Score(-1, side, output),), (Score(1, side, output),)]
+
+
+def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool = False) -> Limit:
+    """The limit that keeps the prediction at most y, or at least y if the sign is −1. With `raw`, y is a score."""
+    sign, side, output = score
+    y = Fraction(real(y))
+    inner = outer = sign * y
+    if not raw:
+        link = space.model(side).link
+        error = sign * link.error(y)
+        inner = min(sign * s for s in link.inverse(y - error))
+        outer = max(sign * s for s in link.inverse(y + error))
+    last_inside = math.ceil(space.in_steps(inner)) - 1 if strict else math.floor(space.in_steps(inner))
+    delta = space.delta(side, output)
+    return Limit(last_inside - delta, math.floor(space.in_steps(outer)) + delta)
+
+
+def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0) -> Goal:
+    item(space.model(side).outputs, stated["output"])
+    if "class" not in stated:
+        return interval_goal(space, stated, row, side)
+    fields(stated, "class", "cutoff", "output")
+    if is_among_classes(stated):
+        return class_goal(space, stated, side)
+    return cutoff_goal(space, stated, side)
+
+
+def interval_goal(space: Space, stated: Any, row: Input | None, side: int) -> Goal:
+    output, interval, units = fields(stated, "output", "interval", "units")
+    low, high = listed(interval, 2)
+    need(units in ("output", "score") and interval != [None, None], "the goal is malformed")
+    raw = units == "score"
+    down = None if low is None else limit_on(space, Score(-1, side, output), low, raw)
+    up = None if high is None else limit_on(space, Score(1, side, output), high, raw)
+    # Rounding would make an interval of one point unprovable. For a row that may predict it, it means the row's score.
+    if row and down and up and low == high and not space.blurred:
+        own = space.score(output, row)
+        if -down.sure <= own <= up.sure:
+            limits: list[Limit | None] = [Limit(-own, down.sure), Limit(own, up.sure)]
+            return Goal(stated, side, down_and_up(side, output), limits, own_score=True)
+    return Goal(stated, side, down_and_up(side, output), [down, up])
+
+
+def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:
+    """The prediction is strictly above the cut-off, for class 1, or strictly below it."""
+    output = stated["output"]
+    above = item([False, True], stated["class"])
+    limit = limit_on(space, Score(-1 if above else 1, side, output), stated["cutoff"], strict=True)
+    return Goal(stated, side, down_and_up(side, output), [limit, None] if above else [None, limit])
+
+
+def class_goal(space: Space, stated: Any, side: int) -> Goal:
+    """The class leads each rival by so much that neither the sums nor the link can round them level."""
+    model, winner = space.model(side), stated["output"]
+    one_output_per_class = len(model.classes) == len(model.outputs) > 1
+    need(typed(stated["class"], int) == winner and one_output_per_class, "the goal's class is wrong")
+    tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))
+    directions: list[Sum] = []
+    limits: list[Limit | None] = []
+    for rival in range(len(model.outputs)):
+        if rival != winner:
+            margin = space.delta(side, winner) + space.delta(side, rival) + tie
+            directions.append((Score(1, side, rival), Score(-1, side, winner)))
+            limits.append(Limit(-margin - 1, margin))
+    return Goal(stated, side, directions, limits)

@@ -1,0 +1,217 @@
+"""What a model file means, and how far its library's sums can be from exact ones.
+
+Leaves are rounded once to a grid of steps 2^-k. From there on a score is an exact sum of integers.
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from auditor.trusted.links import LINK_NAMES, Link
+from auditor.trusted.reading import distinct, fields, item, listed, need, real, typed
+
+LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
+ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
+FEATURE_KEYS = {"numeric": ("precision", "missing_range"), "categorical": ("categories", "other"), "boolean": ()}
+SCORE_BITS = 56  # the grid is as fine as it can be while every score fits in this many bits
+LARGEST_SCORE_BITS = 101  # so that BEYOND, in links.py, is far beyond every score
+FINEST_GRID = 1000
+NEGLIGIBLE = 2.0**-30  # about a billionth
+
+
+@dataclass(frozen=True)
+class Feature:
+    type: str
+    missing: bool  # whether the model accepts a missing value
+    precision: str | None = None  # of a number
+    missing_range: list[float] | None = None  # the numbers that count as missing
+    labels: frozenset[Any] = frozenset()
+    other: bool = False  # whether the model accepts labels that it does not list
+
+    def seen(self, value: Any) -> Any:
+        """A value as the splits see it."""
+        if self.missing_range and value is not None and self.missing_range[0] <= value <= self.missing_range[1]:
+            return None
+        return value
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    column: str
+    test: float | frozenset[Any]  # a threshold, or the labels that go to the yes child
+    missing_goes_yes: bool
+
+    def goes_yes(self, value: Any) -> bool:
+        if value is None:
+            return self.missing_goes_yes
+        if isinstance(self.test, float):
+            return bool(value <= self.test)
+        return value in self.test
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Nodes in preorder: a split is followed by its yes child. A leaf is its value."""
+
+    nodes: list[Split | float]
+    no_child: dict[int, int]  # by the position of a split
+    leaves: list[float]
+
+    def leaf(self, seen: dict[str, Any]) -> float:
+        position = 0
+        while isinstance(node := self.nodes[position], Split):
+            position = position + 1 if node.goes_yes(seen[node.column]) else self.no_child[position]
+        return node
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    base: float
+    trees: list[int]  # by position in the model
+
+
+@dataclass(frozen=True)
+class Model:
+    digest: str
+    features: dict[str, Feature]
+    outputs: list[Output]
+    trees: list[Tree]
+    link: Link
+    classes: list[Any]
+    cutoff: float
+    precision: str  # of the library's sum
+    extra_operations: int
+    slack: float
+    source: dict[str, Any]  # where the file says that it came from; no claim rests on it
+
+    def addends(self, output: int) -> list[list[float]]:
+        """A score takes one value from each of these lists."""
+        own = self.outputs[output]
+        return [[own.base], *(self.trees[t].leaves for t in own.trees)]
+
+    def grid(self) -> int:
+        """The k of the finest grid that suits this model."""
+        largest = max(math.fsum(max(map(abs, values)) for values in self.addends(o)) for o in range(len(self.outputs)))
+        _, bits = math.frexp(largest)
+        need(bits <= LARGEST_SCORE_BITS, "the model's leaves are too large")
+        return min(SCORE_BITS - bits, FINEST_GRID)
+
+    def magnitude(self, output: int, k: int) -> int:
+        """A bound, in steps, on every partial sum."""
+        return self.rounded_addends(output, k) + sum(on_grid(max(map(abs, x)), k) for x in self.addends(output))
+
+    def rounded_addends(self, output: int, k: int) -> int:
+        """How many addends the grid can move, each by less than one step."""
+        return sum(any(grid_error(x, k) for x in values) for values in self.addends(output))
+
+    def allowance(self, output: int, k: int) -> int:
+        """δ: how many steps the library's own score can be from the integer one.
+
+        The second term is the usual bound on a floating-point sum, in any order (Higham 2002, section 4.2).
+        """
+        nu = (len(self.outputs[output].trees) + self.extra_operations) * ROUNDOFF[self.precision]
+        need(nu < 1, "the sum has too many operations for its precision")
+        library = nu / (1 - nu) * self.magnitude(output, k) + Fraction(self.slack) * Fraction(2) ** k
+        return self.rounded_addends(output, k) + math.ceil(library)
+
+    def one_rounding(self, output: int, k: int) -> int:
+        """How many steps a single addition in the library can be off."""
+        return math.ceil(ROUNDOFF[self.precision] * self.magnitude(output, k))
+
+    def is_blurred(self, k: int) -> bool:
+        """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
+        values = (x for o in range(len(self.outputs)) for each in self.addends(o) for x in each)
+        return any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values)
+
+
+def on_grid(x: float, k: int) -> int:
+    return round(math.ldexp(x, k))
+
+
+def grid_error(x: float, k: int) -> float:
+    return abs(math.ldexp(on_grid(x, k), -k) - x)
+
+
+def read_model(document: Any, digest: str = "") -> Model:
+    """Whatever could be read in two ways is refused."""
+    fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
+    known = (document["format"], typed(document["version"], int)) == ("treeproof-model", 1)
+    need(known, "the model's format or version is unknown")
+
+    names = distinct([entry["name"] for entry in typed(document["features"], list)], str)
+    features = dict(zip(names, map(read_feature, document["features"])))
+
+    outputs = []
+    for entry in typed(document["outputs"], list):
+        name, base = fields(entry, "name", "base")
+        outputs.append(Output(name, real(base), []))
+    distinct([output.name for output in outputs], str)
+
+    trees: list[Tree] = []
+    for entry in typed(document["trees"], list):
+        nodes, output = fields(entry, "nodes", "output")
+        item(outputs, output).trees.append(len(trees))
+        trees.append(read_tree(nodes, features))
+
+    link, scale = fields(document["link"], "name", "scale")
+    precision, extra_operations, slack = fields(document["sum"], "precision", "extra_operations", "slack")
+    need(link in LINK_NAMES and real(scale) > 0, "the model's link is malformed")
+    need(link != "identity" or scale == 1, "the identity link takes no scale")
+    need(typed(extra_operations, int) >= 0 and real(slack) >= 0, "the model's sum is malformed")
+    return Model(
+        digest=digest,
+        features=features,
+        outputs=outputs,
+        trees=trees,
+        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),
+        classes=[] if document["classes"] is None else distinct(document["classes"], str, int, bool),
+        cutoff=real(document["cutoff"]),
+        precision=precision,
+        extra_operations=extra_operations,
+        slack=real(slack),
+        source=typed(document["source"], dict),
+    )
+
+
+def read_feature(entry: Any) -> Feature:
+    _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]])
+    typed(missing, bool)
+    if kind == "boolean":
+        return Feature(kind, missing, labels=frozenset([False, True]))
+    if kind == "categorical":
+        labels, other = rest
+        return Feature(kind, missing, labels=frozenset(distinct(labels, str, int, bool)), other=typed(other, bool))
+    precision, ends = rest
+    need(precision in LARGEST, "a feature's precision is unknown")
+    return Feature(kind, missing, precision, None if ends is None else list(map(real, listed(ends, 2))))
+
+
+def read_tree(given: Any, features: dict[str, Feature]) -> Tree:
+    nodes: list[Split | float] = []
+    no_child: dict[int, int] = {}
+    waiting: list[int] = []  # the splits whose no child is still to come
+    for node in typed(given, list):
+        if nodes and isinstance(nodes[-1], float):
+            need(waiting, "a tree goes on after its end")
+            no_child[waiting.pop()] = len(nodes)
+        if type(node) is list:
+            waiting.append(len(nodes))
+            nodes.append(read_split(node, features))
+        else:
+            nodes.append(real(node))
+    need(nodes and not waiting, "a tree is cut off")
+    return Tree(nodes, no_child, [node for node in nodes if isinstance(node, float)])
+
+
+def read_split(node: list[Any], features: dict[str, Feature]) -> Split:
+    column, test, missing_goes_yes = node
+    typed(missing_goes_yes, bool)
+    if features[column].type == "numeric":
+        return Split(column, real(test), missing_goes_yes)
+    labels = frozenset(typed(test, list))
+    # Otherwise the labels that no model lists would not all go the same way.
+    need(labels <= features[column].labels, "a split has an unknown label")
+    return Split(column, labels, missing_goes_yes)

@@ -1,0 +1,203 @@
+"""A sentence for each kind of claim, written from what its rule established."""
+
+from collections.abc import Callable
+from typing import Any
+
+from auditor.trusted.claims.changes import Contrast
+from auditor.trusted.claims.covers import Complete, Needs, Tightest
+from auditor.trusted.claims.evidence import Established
+from auditor.trusted.claims.pairs import ChangedDecision, Difference, SameDecision
+from auditor.trusted.claims.terms import Bound, Counterexample, Explanation, Extremes, Range
+from auditor.trusted.goals import Goal
+from auditor.trusted.phrases import (
+    DOWN,
+    UP,
+    say_count,
+    say_goal,
+    say_input,
+    say_output,
+    say_prediction,
+    say_rounded,
+    say_score,
+    say_term,
+)
+from auditor.trusted.reading import PROVEN, REFUTED, say
+from auditor.trusted.space import Space
+
+NARROWED = " (with the limits narrowed for rounding)"
+BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
+
+
+def say_rounding(space: Space, allowance: int) -> str:
+    """What makes a statement about integer scores true of the library."""
+    if not allowance:
+        return ""
+    return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
+
+
+def say_wanted(space: Space, goal: Goal) -> str:
+    words = say_goal(space.model(goal.side), goal.stated)
+    if goal.own_score:
+        words += f" (the row's own score{say_rounding(space, 2 * space.delta(0, goal.stated['output']))})"
+    return words
+
+
+def say_extremes(space: Space, extremes: Extremes) -> str:
+    allowance = max(sum(space.delta(0, score.output) for score in direction) for direction in extremes.directions)
+    among_classes = len(extremes.directions[0]) > 1
+    if among_classes:
+        return f"it leads by at least {say_score(space, -max(extremes.ceilings), DOWN)}{say_rounding(space, allowance)}"
+    down, up = extremes.ceilings
+    what = "its score" if space.model(0).link.name == "softmax" else "it"
+    ends = f"[{say_prediction(space, -down, DOWN)}, {say_prediction(space, up, UP)}]"
+    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{say_rounding(space, allowance)}"
+
+
+def say_bound(space: Space, found: Bound) -> str:
+    return f"for {say_term(found.term)}, {say_wanted(space, found.goal)}"
+
+
+def say_counterexample(space: Space, found: Counterexample) -> str:
+    scope = say_term(found.term, "some input")
+    return f"for {scope}, it is false that {say_wanted(space, found.goal)}: see {say_input(found.witness)}"
+
+
+def say_range_found(space: Space, found: Range) -> str:
+    name = say_output(space.model(0), found.output)
+    return f"of {name}, for {say_term(found.term)}: {say_extremes(space, found.extremes)}"
+
+
+def say_explanation(space: Space, found: Explanation) -> str:
+    words = f"for {say_term(found.term)}, the row among them, {say_wanted(space, found.goal)}"
+    if found.minimal or found.widest:
+        words += "; no literal can be dropped"
+    if found.widest:
+        words += " or loosened"
+    if found.widest and None in found.row.values():
+        words += " (`is missing` is only held or dropped)"
+    if not found.surely:
+        words += NARROWED
+    return f"{words}; {say_extremes(space, found.extremes)}"
+
+
+def say_needs(space: Space, found: Needs) -> str:
+    words = f"every explanation of why, for {say_input(found.row)}, {say_wanted(space, found.goal)}"
+    if found.weights:
+        return f"{words} weighs at least {found.least}, with the weights {say_input(found.weights)}"
+    return f"{words} has {found.least} {'feature' if found.least == 1 else 'features'} or more"
+
+
+def say_tightest(space: Space, found: Tightest) -> str:
+    if found.sides == "lower":
+        limit = f"above {say_score(space, -found.spread, UP)}"
+    else:
+        relation = "in a range shorter than" if found.sides == "both" else "below"
+        limit = f"{relation} {say_score(space, found.spread, DOWN)}"
+    allowance = space.delta(0, found.output) * (2 if found.sides == "both" else 1)
+    score = say_output(space.model(0), found.output, raw=True)
+    held = f"{say_count(found.features, 'feature')} of {say_input(found.row)}"
+    return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}"
+
+
+def say_complete(space: Space, found: Complete) -> str:
+    words = f"every explanation ({found.shape}) of why, for {say_input(found.row)}, {say_wanted(space, found.goal)}"
+    words += f" lies within: {'; or '.join(map(say_term, found.terms)) or 'nothing'}"
+    if not found.surely:
+        words += NARROWED
+    if None in found.row.values():
+        words += " (a missing number is held as missing, or is free)"
+    return words
+
+
+def say_contrast(space: Space, found: Contrast) -> str:
+    words = "no change"
+    if found.least is not None:
+        words += f" of {found.metric} below {say_rounded(found.least, DOWN)}"
+    words += f" to {say_input(found.row)}"
+    if found.fixed:
+        words += f", with {say(found.fixed)} held,"
+    words += f" makes it {'false' if found.aim == 'leave' else 'true'} that {say_wanted(space, found.goal)}"
+    for change in found.changes:
+        words += f"; {say_input(change.moved)} does, at {say_rounded(change.cost, UP)}"
+    if found.weights:
+        words += f", with the weights {say_input(found.weights)}"
+    return words
+
+
+def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
+    """What leads from one side of a pair to the other."""
+    actions = []
+    if len(space.models) == 2:
+        actions.append("going to the previous model")
+    if vary:
+        actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
+    return " and ".join(actions)
+
+
+def say_difference(space: Space, found: Difference) -> str:
+    names = dict.fromkeys(say_output(space.model(side), output) for side, output in enumerate(found.outputs))
+    symmetric = len(space.models) == 1 and not found.rising
+    way = "either way" if symmetric or len(found.directions) == 2 else found.directions[0]
+    moves = f"{say_action(space, found.vary, found.rising)} moves the score of {', there '.join(names)} {way}"
+    facts = []
+    if found.ceiling is not None:
+        facts.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
+    if found.moves:
+        move, (x, y) = max(found.moves, key=lambda each: each[0])
+        place = f"at {say_input(x)}" if x == y else f"from {say_input(x)} to {say_input(y)}"
+        facts.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
+    if found.status == REFUTED:
+        facts.reverse()
+    words = "; ".join(fact + say_rounding(space, found.allowance) for fact in facts) + say_limit(found)
+    return words + BLURRED if space.blurred and found.status not in (PROVEN, REFUTED) else words
+
+
+def say_limit(found: Difference) -> str:
+    if found.at_most is None:
+        return ""
+    if found.status == PROVEN:
+        verdict = "is kept" if found.clear else "is kept, apart from that rounding"
+    else:
+        verdict = "is broken" if found.status == REFUTED else "is neither proven nor refuted"
+    return f"; the limit of {say(found.at_most)} {verdict}"
+
+
+def say_same_decision(space: Space, found: SameDecision) -> str:
+    words = f"for {say_term(found.term)}, {say_action(space, found.vary)} never changes "
+    if found.outputs and found.cutoffs:
+        first, second = (
+            f"{say_output(space.model(side), found.outputs[side])} is above {say(found.cutoffs[side])}"
+            for side in (0, 1)
+        )
+        words += f"whether {first}" if first == second else f"whether {first} (on the other side, whether {second})"
+    else:
+        words += "the class"
+    if found.doubt:
+        edge = "the cut-off" if found.cutoffs else "a tie"
+        words += f", apart from rounding (where a score is within {say_score(space, found.doubt, UP, 3)} of {edge})"
+    return words + BLURRED if found.blurred else words
+
+
+def say_changed_decision(space: Space, found: ChangedDecision) -> str:
+    outcomes = [f"for {say_input(x)}, {say_wanted(space, goal)}" for x, goal in zip(found.pair, found.goals)]
+    scope = say_term(found.term, "some input")
+    return f"for {scope}, {say_action(space, found.vary)} changes the decision: {'; '.join(outcomes)}"
+
+
+SENTENCES: dict[type, Callable[[Space, Any], str]] = {
+    Bound: say_bound,
+    Counterexample: say_counterexample,
+    Range: say_range_found,
+    Explanation: say_explanation,
+    Needs: say_needs,
+    Tightest: say_tightest,
+    Complete: say_complete,
+    Contrast: say_contrast,
+    Difference: say_difference,
+    SameDecision: say_same_decision,
+    ChangedDecision: say_changed_decision,
+}
+
+
+def say_established(space: Space, found: Established) -> str:
+    return SENTENCES[type(found)](space, found)

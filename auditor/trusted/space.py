@@ -1,0 +1,124 @@
+"""One or two models on a domain: which inputs exist, and what each one scores."""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from auditor.trusted.cells import Variable, read_variable, span, thresholds_of
+from auditor.trusted.model import Model, Split, on_grid
+from auditor.trusted.reading import need, typed
+
+Box = list[int]  # for each variable, a set of its cells
+Input = dict[str, Any]  # for each variable, a value
+
+
+class Score(NamedTuple):
+    """Plus or minus one output's score. Side 0 is the first model; side 1 is the last, on a pair's second input."""
+
+    sign: int
+    side: int
+    output: int
+
+
+Sum = tuple[Score, ...]
+
+
+def negated(total: Sum) -> Sum:
+    return tuple(Score(-sign, side, output) for sign, side, output in total)
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    models: list[Model]
+    domain: list[Any]  # as it was written
+    variables: list[Variable]
+    index: dict[str, int]  # of each variable, by its name
+    owner: dict[str, int]  # the variable of each column
+    k: int  # a step of the grid is 2^-k
+    known_yes_cells: dict[tuple[int, Split], int] = field(default_factory=dict)
+    known_deltas: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    def model(self, side: int) -> Model:
+        return self.models[-1 if side else 0]
+
+    def variable(self, name: str) -> Variable:
+        return self.variables[self.index[name]]
+
+    def delta(self, side: int, output: int) -> int:
+        """The allowance, in steps."""
+        if (side, output) not in self.known_deltas:
+            self.known_deltas[side, output] = self.model(side).allowance(output, self.k)
+        return self.known_deltas[side, output]
+
+    @cached_property
+    def blurred(self) -> bool:
+        return any(model.is_blurred(self.k) for model in self.models)
+
+    def in_steps(self, score: Fraction | float) -> Fraction:
+        return Fraction(score) * Fraction(2) ** self.k
+
+    def in_score_units(self, steps: int) -> float:
+        return math.ldexp(steps, -self.k)
+
+    def point(self, x: Input) -> list[int]:
+        """The cells of an input, which must lie in the domain."""
+        need(typed(x, dict).keys() == self.index.keys(), "an input must give each feature a value, and nothing else")
+        return [variable.cell(x[variable.name]) for variable in self.variables]
+
+    def box(self, term: Any) -> Box:
+        """The least box that holds every input which satisfies the term."""
+        box = [variable.full for variable in self.variables]
+        for name, part in typed(term, dict).items():
+            box[self.index[name]] = self.variable(name).cells(part)
+        need(all(box), "no input satisfies the term")
+        return box
+
+    def satisfies(self, x: Input, term: Any) -> bool:
+        return all(self.variable(name).admits(part, x[name]) for name, part in term.items())
+
+    def columns(self, side: int, x: Input) -> dict[str, Any]:
+        """An input as one model is given it."""
+        owners = {column: self.variables[self.owner[column]] for column in self.model(side).features}
+        return {column: variable.feeds(column, x[variable.name]) for column, variable in owners.items()}
+
+    def value(self, total: Sum, *inputs: Input) -> int:
+        """The sum on an input for each side, by walking the trees. It uses no cells, so it does not rest on them."""
+        value = 0
+        for sign, side, output in total:
+            model = self.model(side)
+            seen = {name: model.features[name].seen(x) for name, x in self.columns(side, inputs[side]).items()}
+            leaves = [model.trees[t].leaf(seen) for t in model.outputs[output].trees]
+            value += sign * sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
+        return value
+
+    def score(self, output: int, x: Input, side: int = 0) -> int:
+        return self.value((Score(1, side, output),), x, x)
+
+    def yes_cells(self, side: int, split: Split) -> int:
+        """The cells, of the variable that the split reads, which go to its yes child."""
+        if (cells := self.known_yes_cells.get((side, split))) is not None:
+            return cells
+        feature = self.model(side).features[split.column]
+        variable = self.variables[self.owner[split.column]]
+        if variable.low and not feature.missing_range:  # a short cut for the usual case: the same as below
+            cells = span(0, bisect_right(variable.examples, split.test))
+            cells |= int(split.missing_goes_yes) << len(variable.examples)
+        else:
+            seen = (feature.seen(variable.feeds(split.column, value)) for value in variable.values)
+            cells = sum(1 << cell for cell, value in enumerate(seen) if split.goes_yes(value))
+        self.known_yes_cells[side, split] = cells
+        return cells
+
+
+def read_space(models: list[Model], domain: Any) -> Space:
+    """Each column of each model must belong to exactly one variable. Two models share the coarser grid."""
+    thresholds = thresholds_of(models)
+    variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list)]
+    index = {variable.name: i for i, variable in enumerate(variables)}
+    owner = {column: i for i, variable in enumerate(variables) for column in variable.columns}
+    once = len(index) == len(variables) and len(owner) == sum(len(variable.columns) for variable in variables)
+    need(once and owner.keys() == thresholds.keys(), "a feature is not listed once")
+    return Space(models, domain, variables, index, owner, min(model.grid() for model in models))
