@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, reduce
-from itertools import accumulate, islice
+from itertools import islice
 from operator import getitem, xor
 from typing import NamedTuple
 
@@ -134,8 +134,10 @@ class LeafTable:
             for first, end in runs(cells):
                 switches[first] ^= leaves
                 switches[end] ^= leaves
-        # Where nothing switches, the mask is shared and not copied.
-        return list(accumulate(switches, lambda mask, switch: mask ^ switch if switch else mask))
+        masks = [switches[0]]
+        for switch in switches[1:]:
+            masks.append(masks[-1] ^ switch if switch else masks[-1])  # an unchanged mask is shared, and not copied
+        return masks
 
     def _allowing_block(self, v: int, first: int, width: int) -> int:
         """The width is a power of two."""

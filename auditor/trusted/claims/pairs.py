@@ -86,7 +86,9 @@ def check_difference(
         need(one_model, "a rising pair of two models is malformed")
         require_rising(space, vary, pairs.witnesses)
 
-    sums = [(Score(-sign, 0, first), Score(sign, 1, second)) for sign in map(SIGNS_OF_DIRECTIONS.__getitem__, directions)]
+    sums = [
+        (Score(-sign, 0, first), Score(sign, 1, second)) for sign in map(SIGNS_OF_DIRECTIONS.__getitem__, directions)
+    ]
     proven = []
     for total, text in zip(sums, listed(ceilings, len(sums))):
         if text is None:

@@ -1,0 +1,216 @@
+"""case.json: the models and their domains, the questions, and the rows that they are asked of."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from auditor.trusted.bundle.files import read_document
+from auditor.trusted.bundle.questions import (
+    Spaces,
+    not_negative,
+    read_bound,
+    read_contrast,
+    read_drift,
+    read_explain,
+    read_monotone,
+    read_robust,
+    read_sensitivity,
+)
+from auditor.trusted.bundle.records import Record
+from auditor.trusted.bundle.same_row import require_same_row
+from auditor.trusted.bundle.selection import Selection, Table, read_selection, require_selected, sample_of
+from auditor.trusted.certificates import Checker
+from auditor.trusted.reading import distinct, fields, need, say, typed
+from auditor.trusted.space import Input, Space
+
+QUESTION_READERS: dict[str, Callable[[Record, Spaces], Any]] = {
+    "bound": read_bound,
+    "sensitivity": read_sensitivity,
+    "monotone": read_monotone,
+    "drift": read_drift,
+    "explain": read_explain,
+    "contrast": read_contrast,
+    "robust": read_robust,
+}
+KINDS_PER_ROW = ("explain", "contrast", "robust")
+ADDED_KEYS = ("sources", "codes", "data")  # the first release wrote none of these, and no `selection`
+
+
+@dataclass(frozen=True)
+class Waiver:
+    reason: str
+    expires: date
+    on: date  # the day of the run
+
+
+@dataclass(frozen=True)
+class Check:
+    stated: dict[str, Any]  # as it was written
+    name: str
+    kind: str
+    question: Any  # what the reader for its kind returned
+    waiver: Waiver | None
+    rows: list[int] | None  # None for a check about all inputs
+    selection: Selection | None
+    redacted: bool
+
+
+@dataclass(frozen=True)
+class ResolvedCase:
+    stated: dict[str, Any]  # as it was written
+    spaces: Spaces
+    table: Table | None
+    checks: list[Check]
+    values: dict[str, dict[int, Input | None]]  # for each model, the rows as it reads them; None if it cannot
+
+    @property
+    def model_files(self) -> set[str]:
+        return {f"{about}.json" for about in self.spaces if about != "pair"}
+
+
+def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> ResolvedCase:
+    case = read_document(folder, "case.json", "treeproof-resolved-case")
+    typed(case.take("name"), str)
+    redacted = typed(case.take("redacted"), bool)
+    spaces = read_spaces(case.take("spaces"), folder, hashes, checker)
+
+    has_added_keys = any(key in case for key in ADDED_KEYS)
+    table = None
+    if has_added_keys:
+        read_sources(case.take("sources"), case.take("codes"), spaces)
+        table = read_table(case.take("data"))
+    checks = [read_check(entry, spaces, redacted, has_added_keys) for entry in case.parts("checks")]
+    need(checks, "the case has no checks")
+    distinct([check.name for check in checks], str)
+
+    values = read_values(case.take("rows"), case.take("other_rows"), checks, spaces)
+    for check in checks:
+        if check.rows and check.selection:
+            need(table, "a check has rows, and the case no table")
+            assert table
+            require_selected(check.rows, check.selection, table, spaces["model"], values["model"])
+    case.close()
+    return ResolvedCase(case.stated, spaces, table, checks, values)
+
+
+def read_spaces(stated: Any, folder: Path, hashes: dict[str, str], checker: Checker) -> Spaces:
+    spaces = {}
+    for about, entry in typed(stated, dict).items():
+        need(re.fullmatch("model|previous|pair|model-[0-9a-f]{12}", about), f"case.json has the space {say(about)}")
+        digests, domain = fields(entry, "models", "domain")
+        names = ["model.json", "previous.json"] if about == "pair" else [f"{about}.json"]
+        need(digests == [hashes.get(name) for name in names], "case.json has the wrong `models`")
+        spaces[about] = checker.space(digests, domain, folder / "case.json")
+        if about.startswith("model-"):
+            need(about == f"model-{digests[0][:12]}" and is_unrestricted(spaces[about]), "a quantile model is altered")
+    need("model" in spaces and ("previous" in spaces) == ("pair" in spaces), "case.json lacks a space")
+    if "pair" in spaces:
+        require_comparable(spaces["pair"])
+    return spaces
+
+
+def is_unrestricted(space: Space) -> bool:
+    """Whether the domain is all that the model accepts."""
+    for entry in space.domain:
+        feature = space.model(0).features.get(entry["name"])
+        if feature is None or entry["missing"] != feature.missing:
+            return False
+        if "range" in entry and (entry["range"] != [None, None] or entry["integer"]):
+            return False
+        if "range" not in entry and (set(entry["categories"]), entry["other"]) != (feature.labels, feature.other):
+            return False
+    return True
+
+
+def require_comparable(pair: Space) -> None:
+    """Equal scores must mean equal predictions, and the same class."""
+    model, previous = pair.models
+    need((model.link.name, model.link.scale) == (previous.link.name, previous.link.scale), "the models' links differ")
+    places = {str(label): place for place, label in enumerate(previous.classes)}
+    in_place = all(places.get(str(label), place) == place for place, label in enumerate(model.classes))
+    need(in_place, "the models list their classes in different places")
+
+
+def read_sources(sources: Any, codes: Any, spaces: Spaces) -> None:
+    """The files that the models came from, and the user's reason codes. The report must repeat them."""
+    roles = [role for role in ("model", "previous") if role in spaces]
+    for role, source, own in zip(roles, fields(sources, *roles), fields(codes, *roles)):
+        for text in (*fields(source, "file", "file_sha256"), *typed(own, dict).values()):
+            typed(text, str)
+        need(own.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
+
+
+def read_table(stated: Any) -> Table | None:
+    if stated is None:
+        return None
+    _, _, rows, sample, seed, _, options = fields(
+        stated, "file", "file_sha256", "table_rows", "sample", "seed", "id", "options"
+    )
+    need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
+    return Table(rows, seed, sample_of(range(typed(rows, int)), sample, seed))
+
+
+def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: bool) -> Check:
+    name, kind = typed(entry.take("name"), str), typed(entry.take("kind"), str)
+    entry.what = f"in case.json, the check {say(name)}"
+    need(kind in QUESTION_READERS, f"{entry.what} is of an unknown kind")
+    question = QUESTION_READERS[kind](entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
+    typed(entry.take("given"), dict)
+    for limit in fields(entry.take("budget"), "timeout", "nodes"):
+        not_negative(limit)
+
+    rows, selection = None, None
+    if kind in KINDS_PER_ROW:
+        rows = [typed(n, int) for n in typed(entry.take("rows"), list)]
+        need(rows and rows[0] >= 0 and rows == sorted(set(rows)), "a check selects no rows, or one twice")
+        if has_selection:
+            selection = read_selection(entry.take("selection"), spaces["model"])
+    else:
+        entry.confirm(rows=None)
+        if has_selection:
+            entry.confirm(selection=None)
+    waiver = read_waiver(entry.take("waiver"))
+    return Check(entry.stated, name, kind, question, waiver, rows, selection, redacted and rows is not None)
+
+
+def read_waiver(stated: Any) -> Waiver | None:
+    if stated is None:
+        return None
+    reason, expires, on = fields(stated, "reason", "expires", "on")
+    return Waiver(typed(reason, str), read_date(expires), read_date(on))
+
+
+def read_date(text: Any) -> date:
+    need(re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", typed(text, str)), f"{say(text)} is no date such as 2030-12-31")
+    return date.fromisoformat(text)
+
+
+def models_read_by(check: Check) -> list[str]:
+    """Those that a check puts its rows to."""
+    if check.rows is None or check.redacted:
+        return []
+    models = ["model"]
+    if check.kind == "explain" and check.question.guarantee.quantile_model:
+        models.append(check.question.guarantee.quantile_model)
+    if check.kind == "explain" and check.question.gate and check.question.gate.growth:
+        models.append("previous")
+    return models
+
+
+def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, dict[int, Input | None]]:
+    """Each model has exactly the rows that some check puts to it, and they are the same rows."""
+    others = [about for about in spaces if about not in ("model", "pair")]
+    values: dict[str, dict[int, Input | None]] = {}
+    for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
+        numbers = {n for check in checks if about in models_read_by(check) for n in check.rows or ()}
+        need(typed(stated, dict).keys() == set(map(str, numbers)), "case.json does not have the rows of its checks")
+        values[about] = {n: stated[str(n)] for n in sorted(numbers)}
+        for x in values[about].values():
+            need(x is None or typed(x, dict).keys() == spaces[about].index.keys(), "a row has the wrong features")
+    for about in others:
+        for number, x in values[about].items():
+            require_same_row(number, spaces["model"], values["model"][number], spaces[about], x)
+    return values

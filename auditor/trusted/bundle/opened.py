@@ -1,0 +1,46 @@
+"""A run's folder, opened: it hands out certificates, but only as answers to what the case asks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from auditor.trusted.bundle.case import ResolvedCase
+from auditor.trusted.bundle.files import CERTIFICATE_NAME
+from auditor.trusted.bundle.records import identical
+from auditor.trusted.certificates import Checked, Checker
+from auditor.trusted.reading import Invalid, need, say, typed
+from auditor.trusted.space import Space
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    hashes: dict[str, str]
+    case: ResolvedCase
+    checker: Checker
+    on_accepting: Callable[[str, Checked], object]
+    used: list[str] = field(default_factory=list)  # the certificates of the check in hand
+
+    @property
+    def space(self) -> Space:
+        return self.case.spaces["model"]
+
+    def claim(self, name: Any, kinds: tuple[str, ...], about: str = "model", /, **asked: Any) -> Checked:
+        """What a certificate establishes. It must be about the case's models and domain, and have these fields."""
+        need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
+        need(name in self.hashes, f"{say(name)} is not in the manifest")
+        try:
+            found = self.checker.check(self.folder / name)
+        except Invalid as fault:
+            raise Invalid(f"{say(name)}: {fault}") from None
+        space = self.case.spaces[about]
+        wrong = f"for its check, {say(name)} has the wrong"
+        need(found.claim["kind"] in kinds, f"{wrong} `kind`")
+        need(found.models == [model.digest for model in space.models], f"{wrong} `models`")
+        need(found.space.domain == space.domain, f"{wrong} `domain`")
+        for key, value in asked.items():
+            need(identical(value, found.claim[key]), f"{wrong} `{key}`")
+        self.used.append(name)
+        self.on_accepting(name, found)
+        return found

@@ -1,0 +1,83 @@
+"""Which rows of the table a check is about. The table is not in the evidence, so a filter is checked only in part."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from auditor.trusted.bundle.questions import read_names
+from auditor.trusted.reading import fields, need, typed
+from auditor.trusted.space import Input, Space
+
+LARGEST_SAMPLE = 1 << 25
+WRONG_ROWS = "a check does not have the rows that it selects"
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: int  # in the file
+    seed: int
+    numbers: Sequence[int]  # of those that the case uses: all, or a sample
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The rows that pass each of the first three, or a sample of those."""
+
+    numbers: list[int] | None
+    where: list[Any]  # terms
+    ids: list[str | None] | None  # each None if the evidence is redacted
+    sample: int | None
+    seed: int
+
+
+def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
+    """At most `size` of the numbers, in their order."""
+    typed(seed, int)
+    if size is None or typed(size, int) >= len(numbers):
+        return numbers
+    need(0 < size <= LARGEST_SAMPLE, "a sample is empty, or too large")
+    return [numbers[i] for i in sorted(random.Random(seed).sample(range(len(numbers)), size))]
+
+
+def read_selection(stated: Any, space: Space) -> Selection:
+    numbers, where, ids, sample, seed = fields(stated, "numbers", "where", "ids", "sample", "seed")
+    if numbers is not None:
+        need(all(type(n) is int for n in typed(numbers, list)), "a row's number is malformed")
+    if ids is not None:
+        need(all(each is None or type(each) is str for each in typed(ids, list)), "a row's id is malformed")
+    for term in typed(where, list):
+        for name in read_names(space, list(typed(term, dict))):
+            space.variable(name).cells(term[name])
+    if sample is not None:
+        typed(sample, int)
+    return Selection(numbers, where, ids, sample, typed(seed, int))
+
+
+def require_selected(
+    rows: list[int], selection: Selection, table: Table, space: Space, values: dict[int, Input | None]
+) -> None:
+    """`values` has the rows that any check shows."""
+    candidates = table.numbers
+    if selection.numbers is not None:
+        candidates = sorted(set(selection.numbers))
+        need(are_among(candidates, table.numbers), WRONG_ROWS)
+    if not selection.where and selection.ids is None:
+        expected = sample_of(candidates, selection.sample, selection.seed)
+        need(len(rows) == len(expected) and rows == list(expected), WRONG_ROWS)
+        return
+
+    need(are_among(rows, candidates), WRONG_ROWS)
+    need(selection.sample is None or len(rows) <= selection.sample, WRONG_ROWS)
+    shown = {n: x for n, x in values.items() if x is not None}
+    passing = {n for n, x in shown.items() if all(space.satisfies(x, term) for term in selection.where)}
+    need(all(n in passing for n in rows if n in shown), WRONG_ROWS)
+    if selection.ids is None and (selection.sample is None or len(rows) < selection.sample):
+        if selection.numbers is not None:
+            passing &= set(selection.numbers)
+        need(passing <= set(rows), WRONG_ROWS)
+
+
+def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
+    known = others if isinstance(others, range) else set(others)
+    return all(n in known for n in numbers)
