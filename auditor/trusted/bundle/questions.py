@@ -135,7 +135,9 @@ class Guarantee:
 
 def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guarantee:
     model = spaces["model"].model(0)
-    given = [(kind, not_negative(asked[kind])) for kind in ("within", "percent", "radius") if asked.take(kind) is not None]
+    given = [
+        (kind, not_negative(asked[kind])) for kind in ("within", "percent", "radius") if asked.take(kind) is not None
+    ]
     limits = [asked.take("at_least"), asked.take("at_most")]
     given += [("interval", ends) for ends in (limits, asked.take("interval")) if ends not in (None, [None, None])]
     cutoff, output, raw = asked.take("cutoff"), asked.take("output"), typed(asked.take("raw"), bool)

@@ -208,7 +208,10 @@ FINDINGS: dict[type, Callable[[ResolvedCase, Any, Any], str]] = {
 def say_verdict(case: ResolvedCase, verdict: Verdict, policy: WaiverPolicy) -> Iterator[str]:
     check, finding, label = verdict.check, verdict.finding, verdict.word
     if check.redacted:
-        label, words = "unverified", f"{STATUS_WORDS[verdict.outcome]} is the run's own word, since its rows are redacted"
+        label, words = (
+            "unverified",
+            f"{STATUS_WORDS[verdict.outcome]} is the run's own word, since its rows are redacted",
+        )
     else:
         words = FINDINGS[type(check.question)](case, check.question, finding)
     if label == "proven" and isinstance(finding, ModelFinding) and finding.measured:
