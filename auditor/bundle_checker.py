@@ -1,569 +1,2079 @@
-"""Re-checks the output folder of an audit: python bundle_checker.py FOLDER [--verbose]
+"""Re-checks the output folder of an audit: python bundle_checker.py FOLDER [--verbose] [--as-of DATE] [--no-waivers]
 
 checker.py, which must lie beside this file, establishes what each certificate claims. This file establishes that those
-are the claims which case.json asks for, and recomputes every verdict and the rows of report.json from them. Both use
-the standard library alone. A careful reader runs their own copies, and not those that came in the folder.
+are the claims which case.json asks for, and recomputes every verdict and figure of report.json from them, as
+docs/resolved-case.md specifies. Both use the standard library alone. A careful reader runs their own copies, and not
+those that came in the folder.
 
 Exit status: 0 all proven or waived, 1 something refuted, 2 bad arguments, 3 undecided, 4 invalid or incomplete.
 """
 
-from __future__ import annotations
+# Assembled from the files in auditor/trusted, which are the ones to read and to change.
 
-import hashlib
+import argparse
 import math
+import random
+import re
 import runpy
 import statistics
 import sys
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from fractions import Fraction
-from functools import cache, reduce
-from operator import or_
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
-STATUS = {"proven": 0, "refuted": 1, "undecided": 3}
-UNKNOWN = (0, math.inf)  # the fewest features of a row that is not explained
-Tell = Callable[[str], object]
+CHECKER = Path(__file__).with_name("checker.py")
+if not CHECKER.is_file():
+    print(__doc__)
+    sys.exit(2)
+checker_py = runpy.run_path(str(CHECKER))
+BAD_INPUT = checker_py["BAD_INPUT"]
+BLURRED = checker_py["BLURRED"]
+Checked = checker_py["Checked"]
+Checker = checker_py["Checker"]
+FAULTS = checker_py["FAULTS"]
+INVALID = checker_py["INVALID"]
+Input = checker_py["Input"]
+Invalid = checker_py["Invalid"]
+Labelled = checker_py["Labelled"]
+Model = checker_py["Model"]
+PROVEN = checker_py["PROVEN"]
+Pair = checker_py["Pair"]
+REFUTED = checker_py["REFUTED"]
+SCORE_BITS = checker_py["SCORE_BITS"]
+SIGNS_OF_DIRECTIONS = checker_py["SIGNS_OF_DIRECTIONS"]
+SIGNS_OF_SIDES = checker_py["SIGNS_OF_SIDES"]
+STATUSES = checker_py["STATUSES"]
+STATUS_WORDS = checker_py["STATUS_WORDS"]
+Space = checker_py["Space"]
+Tell = checker_py["Tell"]
+UNDECIDED = checker_py["UNDECIDED"]
+Variable = checker_py["Variable"]
+distinct = checker_py["distinct"]
+fields = checker_py["fields"]
+file_sha256 = checker_py["file_sha256"]
+is_among_classes = checker_py["is_among_classes"]
+item = checker_py["item"]
+listed = checker_py["listed"]
+need = checker_py["need"]
+read_goal = checker_py["read_goal"]
+read_json = checker_py["read_json"]
+read_weights = checker_py["read_weights"]
+real = checker_py["real"]
+say = checker_py["say"]
+say_action = checker_py["say_action"]
+say_count = checker_py["say_count"]
+say_domain = checker_py["say_domain"]
+say_fault = checker_py["say_fault"]
+say_goal = checker_py["say_goal"]
+say_input = checker_py["say_input"]
+say_output = checker_py["say_output"]
+say_part = checker_py["say_part"]
+say_range = checker_py["say_range"]
+say_term = checker_py["say_term"]
+typed = checker_py["typed"]
+worst = checker_py["worst"]
 
 
-def close(a: Any, b: Any, size: float = 0) -> bool:
-    """Equal, but for the last bits, in which two implementations of exp may differ."""
-    if type(a) is list:
-        return type(b) is list and len(a) == len(b) and all(close(x, y, size) for x, y in zip(a, b))
-    return a is b if a is None or b is None else math.isclose(a, b, rel_tol=1e-13, abs_tol=1e-13 * size)
+# ==== auditor/trusted/bundle/records.py ===============================================================================
+# An object in a report, of which every key must be accounted for.
+
+LAST_BITS = 1e-13  # in which two implementations of exp may differ
 
 
-def worst(statuses: Iterable[str]) -> str:
-    return max(statuses, key=["proven", "undecided", "refuted"].index)
+def identical(a: Any, b: Any) -> bool:
+    """Equality of JSON values. Unlike in Python, true is not 1."""
+    if isinstance(a, dict):
+        return isinstance(b, dict) and a.keys() == b.keys() and all(identical(a[key], b[key]) for key in a)
+    if isinstance(a, list):
+        return isinstance(b, list) and len(a) == len(b) and all(map(identical, a, b))
+    return bool(a == b) and isinstance(a, bool) == isinstance(b, bool)
 
 
-def finite(numbers: Iterable[Any]) -> list[Any]:
+def nearly(a: Any, b: Any, size: float = 0) -> bool:
+    """Whether numbers, or lists of them, are equal but for the last bits: their own, or those of `size`."""
+    if isinstance(a, list):
+        return isinstance(b, list) and len(a) == len(b) and all(nearly(x, y, size) for x, y in zip(a, b))
+    if a is None or b is None:
+        return a is b
+    return not isinstance(b, bool) and math.isclose(a, b, rel_tol=LAST_BITS, abs_tol=LAST_BITS * size)
+
+
+def finite_or_null(*numbers: Any) -> list[float | None]:
     return [float(x) if math.isfinite(x) else None for x in numbers]
 
 
-class Bundle:
-    """`core` is checker.py. Each `kind_` method returns a check's status, and what that check asked."""
+class Record:
+    """Each key is confirmed, or passed over by name. `close` refuses any other, so nothing unchecked rides along."""
 
-    def __init__(self, folder: Path, core: Any, checker: Any, tell: Tell, verbose: bool) -> None:
-        self.folder, self.core, self.checker, self.tell, self.verbose = folder, core, checker, tell, verbose
-        self.need, self.say = core.need, core.say
-        self.manifest = self.read("manifest.json", "treeproof-manifest")
-        self.check_files(self.manifest["files"])
-        self.case = self.read("case.json", "treeproof-resolved-case")
-        self.report = self.read("report.json", "treeproof-report")
-        self.used: list[str] = []  # by the check in hand
-        self.space, self.model = cache(self._space), cache(lambda about: self.read(f"{about}.json", "treeproof-model"))
+    def __init__(self, stated: Any, what: str) -> None:
+        self.stated: dict[str, Any] = typed(stated, dict)
+        self.what = what
+        self.unread = set(stated)
+        self.inner: list[Record] = []
 
-    def _space(self, about: str) -> Any:
-        (digest,), domain = self.case["spaces"][about]["models"], self.case["spaces"][about]["domain"]
-        return self.core.Space([self.checker.model(digest, self.folder / "case.json")], domain)
+    def __getitem__(self, key: str) -> Any:
+        """A look at a value, which does not account for it."""
+        if key not in self.stated:
+            raise Invalid(f"{self.what} has no `{key}`")
+        return self.stated[key]
 
-    def read(self, name: str, kind: str) -> Any:
-        document = self.core.read_json(self.folder / name)[0]
-        self.need((document["format"], document["version"]) == (kind, 1), f"the format of {name} is unknown")
-        return document
+    def __contains__(self, key: str) -> bool:
+        return key in self.stated
 
-    def check_files(self, listed: dict[str, str]) -> None:
-        """Only what a walk of the folder finds is ever opened, so no path in the manifest can leave it."""
-        found, folders = set(), [self.folder]
-        while folders:
-            for path in folders.pop().iterdir():
-                name = path.relative_to(self.folder).as_posix()
-                self.need(not path.is_symlink(), f"{self.say(name)} is a link")
-                if path.is_dir():
-                    folders.append(path)
-                elif name != "manifest.json":
-                    self.need(name in listed and path.is_file(), f"{self.say(name)} is not in the manifest")
-                    with path.open("rb") as file:
-                        digest = hashlib.file_digest(file, "sha256").hexdigest()
-                    self.need(digest == listed[name], f"{self.say(name)} has changed")
-                    found.add(name)
-        for name in listed:
-            self.need(name in found, f"{self.say(name)} is absent")
+    def take(self, key: str) -> Any:
+        """A value that the caller goes on to check."""
+        self.unread.discard(key)
+        return self[key]
 
-    def same(self, stated: Any, what: str, **established: Any) -> None:
+    def confirm(self, **established: Any) -> None:
         for key, value in established.items():
-            self.need(stated[key] == value, f"{what} has the wrong `{key}`")
+            if not identical(value, self.take(key)):
+                raise Invalid(f"{self.what} has the wrong `{key}`")
 
-    def subject(self) -> None:
-        """Tie the case to the models' files, and say what the claims are about."""
-        spaces, files = self.case["spaces"], self.manifest["files"]
-        for about, space in spaces.items():
-            names = ["model.json", "previous.json"] if about == "pair" else [f"{about}.json"]
-            self.same(space, "case.json", models=[files[name] for name in names])
-            if about in ("model", "previous"):
-                self.same(self.report[about], "report.json", sha256=files[names[0]])
-            if about != "pair":
-                self.tell(f"{self.say(about)}: {self.say(names[0])}, SHA-256 {files[names[0]]}")
-        domain = spaces["model"]["domain"]
-        self.same(self.report, "report.json", name=self.case["name"], domain=domain, redacted=self.case["redacted"])
-        self.tell(f"domain: {self.core.say_domain(domain)}")
-        for about in ("previous", "pair"):
-            if about in spaces and spaces[about]["domain"] != domain:
-                self.tell(f"domain ({about}): {self.core.say_domain(spaces[about]['domain'])}")
+    def confirm_numbers(self, **established: Any) -> None:
+        for key, value in established.items():
+            if not nearly(value, self.take(key)):
+                raise Invalid(f"{self.what} has a wrong number in `{key}`")
 
-    def verdict(self) -> str:
-        self.subject()
-        statuses, used, unverified = [], set(), 0
-        self.need(self.case["checks"], "the case has no checks")
-        lists = [self.core.listed(d["checks"], len(self.case["checks"])) for d in (self.report, self.manifest)]
-        for check, reported, sealed in zip(self.case["checks"], *lists):
-            self.used, name = [], f"the check {self.say(check['name'])}"
-            if redacted := self.case["redacted"] and check["rows"] is not None:
-                outcome, words = worst([reported["outcome"]]), "is the run's own word, since its rows are redacted"
-            else:
-                outcome, words = getattr(self, f"kind_{check['kind']}")(check, reported)
-            status, note = self.waived(outcome, check["waiver"])
-            shared = {key: check[key] for key in ("name", "kind", "given", "asked", "waiver")}
-            self.same(reported, f"in report.json, {name}", status=status, outcome=outcome, redacted=redacted, **shared)
-            self.same(sealed, f"in the manifest, {name}", name=check["name"], status=status)
-            self.same(sealed, f"in the manifest, {name}", certificates=sorted(self.used))
-            label, words = ("unverified", f"{outcome} {words}") if redacted else (status, words)
-            self.tell(f"{label} {self.say(check['name'])}: {words}{note}")
-            statuses.append("proven" if status == "waived" else status)
-            used.update(self.used)
-            unverified += redacted
-        used_or_known = used | {f"{stem}.json" for stem in ("case", "report", *self.case["spaces"]) if stem != "pair"}
-        for name in self.manifest["files"]:
-            shown = "/" not in name and not name.endswith(".json")  # a page, a summary or a checker
-            self.need(shown or name in used_or_known, f"{self.say(name)} supports no check")
-        self.same(self.report, "report.json", status=(status := worst(statuses)))
-        self.same(self.manifest, "the manifest", status=status)
-        if unverified:
-            lost = f"{unverified} of {len(statuses)} checks are redacted and cannot be verified"
-            self.tell(f"the rest of the evidence is valid, but {lost}; the run recorded the verdict: {status}")
-            return worst([status, "undecided"])
-        self.tell(f"the evidence is valid and complete ({len(used)} certificates); the audit's verdict is: {status}")
-        return status
+    def pass_over(self, *keys: str) -> None:
+        """Only for the keys that docs/resolved-case.md lists as wording, or as unverified."""
+        self.unread.difference_update(keys)
 
-    def waived(self, outcome: str, waiver: Any) -> tuple[str, str]:
-        """A waiver is judged on the day of the run."""
-        if waiver is None:
-            return outcome, ""
-        on, expires = date.fromisoformat(waiver["on"]), date.fromisoformat(waiver["expires"])
-        if on > expires:
-            return "refuted", f"; its waiver expired on {expires}"
-        since = ", which has passed since the run" * (datetime.now(UTC).date() > expires)
-        note = f"; {outcome}, and waived until {expires}{since}: {self.say(waiver['reason'])}"
-        return (outcome, "") if outcome == "proven" else ("waived", note)
+    def part(self, key: str, what: str = "") -> "Record":
+        self.inner.append(Record(self.take(key), what or self.what))
+        return self.inner[-1]
 
-    def claim(self, name: str, about: str = "model", **asked: Any) -> Any:
+    def optional_part(self, key: str, what: str = "") -> "Record | None":
+        return None if self.take(key) is None else self.part(key, what)
+
+    def parts(self, key: str, what: str = "") -> "list[Record]":
+        records = [Record(entry, what or self.what) for entry in typed(self.take(key), list)]
+        self.inner += records
+        return records
+
+    def close(self) -> None:
+        need(not self.unread, f"{self.what} has the key {say(min(self.unread, default=''))}, which no rule reads")
+        for record in self.inner:
+            record.close()
+
+
+# ==== auditor/trusted/bundle/files.py =================================================================================
+# The manifest, and the files that a run's folder may hold.
+
+DOCUMENTS = ("case.json", "report.json")
+PRESENTATIONS = ("report.html", "summary.txt", "summary.md", "junit.xml")
+CHECKERS = ("checker.py", "bundle_checker.py")
+CERTIFICATE_NAME = re.compile(r"certificates/[a-z0-9-]+/[a-z0-9-]+\.json")
+
+
+def read_document(folder: Path, name: str, kind: str) -> Record:
+    document = Record(read_json(folder / name), name)
+    known = (document.take("format"), typed(document.take("version"), int)) == (kind, 1)
+    need(known, f"the format of {name} is unknown")
+    return document
+
+
+def check_hashes(folder: Path, hashes: dict[str, Any]) -> None:
+    """The folder holds these files and no others. Only what a walk finds is opened, so no name can lead outside."""
+    found = set()
+    folders = [folder]
+    while folders:
+        for path in folders.pop().iterdir():
+            name = path.relative_to(folder).as_posix()
+            need(not path.is_symlink(), f"{say(name)} is a link")
+            if path.is_dir():
+                folders.append(path)
+            elif name != "manifest.json":
+                need(name in hashes and path.is_file(), f"{say(name)} is not in the manifest")
+                need(file_sha256(path) == hashes[name], f"{say(name)} has changed")
+                found.add(name)
+    for name in (*hashes, *DOCUMENTS, *PRESENTATIONS, *CHECKERS):
+        need(name in found, f"{say(name)} is absent")
+
+
+def require_no_strays(names: Iterable[str], models: set[str], certificates: set[str]) -> None:
+    """Each file has a purpose: otherwise a second page, or a refutation that no verdict counts, could lie there."""
+    expected = {*DOCUMENTS, *PRESENTATIONS, *CHECKERS, *models, *certificates}
+    for name in names:
+        need(name in expected, f"{say(name)} supports no check")
+
+
+# ==== auditor/trusted/bundle/questions.py =============================================================================
+# What a check asks, read strictly: a key that no rule reads, or a name that no variable has, makes it invalid.
+
+Spaces = dict[str, Space]  # by what they are about: `model`, `previous`, `pair`, or a quantile model's name
+WAYS_AGAINST = {"increasing": "down", "decreasing": "up"}
+
+
+def not_negative(value: Any, *kinds: type) -> Any:
+    """A limit, or None."""
+    need(value is None or real(typed(value, *kinds or (float, int))) >= 0, "a limit in a question is negative")
+    return value
+
+
+def read_names(space: Space, names: Any) -> list[str]:
+    for name in distinct(names, str):
+        need(name in space.index, f"a question names {say(name)}, which is no variable")
+    return list(names)
+
+
+def read_term(space: Space, term: Any) -> Any:
+    read_names(space, list(typed(term, dict)))
+    space.box(term)
+    return term
+
+
+def read_stated_weights(space: Space, weights: Any) -> dict[str, float]:
+    read_weights(space, weights)
+    return dict(weights)
+
+
+def paired_output(model: Model, previous: Model, output: int) -> int:
+    """The previous model's output of the same name or, if they share no name, in the same place."""
+    names, others = ([each.name for each in m.outputs] for m in (model, previous))
+    if item(names, output) in others:
+        return others.index(names[output])
+    need(len(names) == len(others) and not set(names) & set(others), "the previous model has no such output")
+    return output
+
+
+@dataclass(frozen=True)
+class BoundQuestion:
+    term: Any
+    goal: Any  # None asks only for the range
+    output: int
+    profile: str | None
+
+
+def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
+    space = spaces["model"]
+    goal, output, profile = asked.take("goal"), asked.take("output"), asked.take("profile")
+    item(space.model(0).outputs, output)
+    if goal is not None:
+        read_goal(space, goal)
+        need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
+    if profile is not None:
+        read_names(space, [profile])
+    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile)
+
+
+@dataclass(frozen=True)
+class PairQuestion:
+    about: str
+    term: Any
+    vary: list[str]
+    rising: bool
+    directions: list[str]  # in which the move is limited
+    decision: bool
+    outputs: list[int] | None  # None for the decision among several classes
+    cutoffs: list[float] | None
+    at_most: float | None
+
+
+def read_sensitivity(asked: Record, spaces: Spaces) -> PairQuestion:
+    asked.confirm(direction=None)
+    need(asked["vary"], "a sensitivity varies no feature")
+    return read_pair_question(asked, spaces, "model", ["up"])  # the pair is symmetric
+
+
+def read_monotone(asked: Record, spaces: Spaces) -> PairQuestion:
+    asked.confirm(decision=False)
+    need(asked["at_most"] is not None and len(asked["vary"]) == 1, "a monotone check has one feature and a limit")
+    return read_pair_question(asked, spaces, "model", [WAYS_AGAINST[asked.take("direction")]], rising=True)
+
+
+def read_drift(asked: Record, spaces: Spaces) -> PairQuestion:
+    asked.confirm(direction=None, vary=[])
+    return read_pair_question(asked, spaces, "pair", ["up", "down"])
+
+
+def read_pair_question(
+    asked: Record, spaces: Spaces, about: str, directions: list[str], rising: bool = False
+) -> PairQuestion:
+    space = spaces[about]
+    first, second = space.model(0), space.model(1)
+    decision = typed(asked.take("decision"), bool)
+    outputs, cutoffs, at_most = asked.take("outputs"), asked.take("cutoffs"), not_negative(asked.take("at_most"))
+    if outputs is None:
+        need(decision and cutoffs is None and is_multiclass(first), "a comparison names no output")
+    else:
+        asked.confirm(outputs=[outputs[0], paired_output(first, second, outputs[0])])
+        need(decision == (cutoffs is not None), "cut-offs belong to a decision")
+    if decision:
+        need(at_most is None, "a decision takes no limit")
+    if cutoffs is not None:
+        own, other = map(real, listed(cutoffs, 2))
+        need(own == other or (own, other) == (first.cutoff, second.cutoff), "the two sides have unlike cut-offs")
+    term, vary = read_term(space, asked.take("term")), read_names(space, asked.take("vary"))
+    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most)
+
+
+def is_multiclass(model: Model) -> bool:
+    return len(model.classes) == len(model.outputs) > 1
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """What must stay true of each row's prediction."""
+
+    kind: str  # within, percent, radius, interval, decision or quantiles; or reasons, which finds its own interval
+    value: Any  # a width; two ends; a cut-off, or None for the model's own; or two levels of quantiles
+    output: int | None  # None for the decision among several classes
+    raw: bool  # it is about the score
+    quantile_model: str | None = None
+
+
+def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guarantee:
+    model = spaces["model"].model(0)
+    given = [
+        (kind, not_negative(asked[kind])) for kind in ("within", "percent", "radius") if asked.take(kind) is not None
+    ]
+    limits = [asked.take("at_least"), asked.take("at_most")]
+    given += [("interval", ends) for ends in (limits, asked.take("interval")) if ends not in (None, [None, None])]
+    cutoff, output, raw = asked.take("cutoff"), asked.take("output"), typed(asked.take("raw"), bool)
+    if typed(asked.take("decision"), bool):
+        given.append(("decision", None if cutoff is None else real(cutoff)))
+    if asked.take("quantiles") is not None:
+        given.append(("quantiles", asked["quantiles"]))
+    if reasons:
+        given.append(("reasons", None))
+    need(len(given) == 1, "a question has no guarantee, or more than one")
+
+    kind, value = given[0]
+    need(kind == "decision" or cutoff is None, "a cut-off belongs to a decision")
+    need(not raw or kind not in ("decision", "quantiles"), "this guarantee cannot be about the score")
+    need(raw or kind != "reasons", "`reasons` is about the score")
+    if output is None:
+        need(kind == "decision" and cutoff is None and is_multiclass(model), "a guarantee names no output")
+    else:
+        item(model.outputs, output)
+    if kind == "decision" and cutoff is None and output is not None:
+        need(model.classes and len(model.outputs) == 1, "this output has no cut-off of its own")
+    if kind == "interval":
+        need(asked["interval"] != [None, None], "an interval has no end")
+        value = [None if end is None else real(end) for end in listed(value, 2)]
+    if kind == "quantiles":
+        name, between = fields(value, "model", "between")
+        low, high = map(real, listed(between, 2))
+        need(name.startswith("model-") and name in spaces, "the quantile model is absent")
+        levels = quantile_levels(spaces[name].model(0))
+        need(levels[0] <= low < high <= levels[-1], "the quantile model has no such level")
+        return Guarantee(kind, [low, high], output, raw, name)
+    return Guarantee(kind, value, output, raw or kind == "radius")
+
+
+def quantile_levels(model: Model) -> list[float]:
+    """Its outputs are named like q0.1."""
+    levels = sorted({float(output.name.removeprefix("q")) for output in model.outputs})
+    need(len(levels) == len(model.outputs) > 1 and model.link.name == "identity", "it is no model of quantiles")
+    return levels
+
+
+@dataclass(frozen=True)
+class GateRule:
+    name: str  # max_features, median, percentile, never_needs or max_growth
+    limit: float
+    percent: Fraction | None  # of the rows, which must be within the limit; None for the median
+
+
+@dataclass(frozen=True)
+class Gate:
+    rules: list[GateRule]
+    never_needs: list[str]
+    growth: bool  # a rule compares with the previous model
+
+
+def read_gate(stated: Any, spaces: Spaces) -> Gate:
+    keys = ("max_features", "mostly", "median", "percentile", "never_needs", "max_growth")
+    max_features, mostly, median, percentiles, never_needs, max_growth = fields(stated, *keys)
+    share = Fraction(100)
+    if mostly is not None:
+        need(max_features is not None or max_growth is not None, "`mostly` applies to no rule")
+        share *= Fraction(repr(real(mostly)))
+    rules = []
+    if max_features is not None:
+        rules.append(GateRule("max_features", not_negative(max_features, int), share))
+    if median is not None:
+        rules.append(GateRule("median", not_negative(median), None))
+    for percent, limit in typed(percentiles, list):
+        rules.append(GateRule("percentile", not_negative(typed(limit, int)), Fraction(repr(real(percent)))))
+    if read_names(spaces["model"], never_needs):
+        rules.append(GateRule("never_needs", 0, Fraction(100)))
+    if max_growth is not None:
+        need("previous" in spaces, "`max_growth` has no previous model")
+        rules.append(GateRule("max_growth", not_negative(max_growth, int), share))
+    need(rules, "a gate has no rule")
+    need(all(r.percent is None or 0 < r.percent <= 100 for r in rules), "a gate's share of the rows is out of range")
+    return Gate(rules, never_needs, max_growth is not None)
+
+
+@dataclass(frozen=True)
+class ExplainQuestion:
+    guarantee: Guarantee
+    widen: bool
+    minimum: dict[str, float] | None  # the weights, if each explanation must have the least weight
+    reasons: dict[str, Any] | None  # `features` and `sides`
+    alternatives: int | None
+    gate: Gate | None
+    previous_output: int | None
+
+
+def read_explain(asked: Record, spaces: Spaces) -> ExplainQuestion:
+    minimum, reasons, alternatives, gate = map(asked.take, ("minimum", "reasons", "alternatives", "gate"))
+    guarantee = read_guarantee(asked, spaces, reasons=reasons is not None)
+    if minimum is not None:
+        read_stated_weights(spaces["model"], minimum)
+    if alternatives is not None:
+        need(typed(alternatives, int) > 0, "a question asks for no alternatives")
+    if reasons is not None:
+        features, sides = fields(reasons, "features", "sides")
+        need(typed(features, int) > 0 and sides in SIGNS_OF_SIDES, "`reasons` is malformed")
+        need(minimum is None and alternatives is None and gate is None, "`reasons` goes with nothing else")
+    previous_output = None
+    if gate is not None:
+        gate = read_gate(gate, spaces)
+        need(not minimum, "a gate takes no weights")
+    if gate and gate.growth:
+        pair = spaces["pair"]
+        if guarantee.output is not None:
+            previous_output = paired_output(pair.model(0), pair.model(1), guarantee.output)
+        asked.confirm(previous_output=previous_output)
+    widen = typed(asked.take("widen"), bool)
+    return ExplainQuestion(guarantee, widen, minimum, reasons, alternatives, gate, previous_output)
+
+
+@dataclass(frozen=True)
+class ContrastQuestion:
+    guarantee: Guarantee | None  # to break; or else
+    to: Any  # a goal to reach. If its class is None, that is the other side of its cut-off
+    fixed: list[str]
+    metric: str
+    weights: dict[str, float]
+
+
+def read_contrast(asked: Record, spaces: Spaces) -> ContrastQuestion:
+    space, to, guarantee = spaces["model"], asked.take("to"), None
+    if to is None:
+        asked.confirm(quantiles=None)
+        guarantee = read_guarantee(asked, spaces)
+    elif is_crossing(to):
+        real(to["cutoff"])
+        read_goal(space, to | {"class": 0})
+    else:
+        read_goal(space, to)
+    metric = asked.take("metric")
+    need(metric in ("features", "distance"), "the metric is unknown")
+    fixed, weights = read_names(space, asked.take("fixed")), read_stated_weights(space, asked.take("weights"))
+    return ContrastQuestion(guarantee, to, fixed, metric, weights)
+
+
+def is_crossing(to: Any) -> bool:
+    return "class" in to and to["class"] is None
+
+
+@dataclass(frozen=True)
+class Move:
+    amount: float
+    relative: bool  # the amount is a percentage of the value
+
+
+@dataclass(frozen=True)
+class RobustQuestion:
+    guarantee: Guarantee
+    moves: dict[str, Move | None]  # None is any move
+    term: Any
+
+
+def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
+    space, stated = spaces["model"], typed(asked.take("moves"), dict)
+    asked.confirm(quantiles=None)
+    moves: dict[str, Move | None] = {}
+    for name in read_names(space, list(stated)):
+        moves[name] = None
+        if stated[name] is not None:
+            amount, relative = fields(stated[name], "amount", "relative")
+            need(space.variable(name).low, f"{say(name)} has no numbers to move by an amount")
+            moves[name] = Move(not_negative(real(amount)), typed(relative, bool))
+    need(any(move is None or move.amount > 0 for move in moves.values()), "nothing moves, so any model would pass")
+    return RobustQuestion(read_guarantee(asked, spaces), moves, read_term(space, asked.take("term")))
+
+
+# ==== auditor/trusted/bundle/same_row.py ==============================================================================
+# Two models each read a row of the table in their own way. Where they read the same column, they must agree.
+
+# Folded as below. A model that has such a label reads it as that, and another model as a missing value.
+GAP_WORDS = frozenset(["", "na", "nan", "null", "none", "nil", "missing"])
+
+
+class Reading(NamedTuple):
+    value: Any
+    labels: frozenset[Any] | None  # that the model knows; None for a number or a truth value
+
+
+def folded(name: Any) -> str:
+    """Without regard to case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", str(name)).casefold()
+
+
+def readings(space: Space, x: Input) -> dict[str, Reading]:
+    """By the name of each variable, and of each column of a one-hot group."""
+    found = {}
+    for variable in space.variables:
+        value = x[variable.name]
+        has_labels = isinstance(variable, Labelled) and not variable.boolean
+        found[variable.name] = Reading(value, variable.known if isinstance(variable, Labelled) and has_labels else None)
+        for column in variable.one_hot:
+            found[column] = Reading(variable.feeds(column, value), None)
+    return found
+
+
+def require_same_row(number: int, space: Space, x: Input | None, other_space: Space, y: Input | None) -> None:
+    if x is None or y is None:
+        return
+    own, others = readings(space, x), readings(other_space, y)
+    unmatched = {folded(name): name for name in own if name not in others}
+    for name, other in others.items():
+        match = name if name in own else unmatched.get(folded(name))
+        if match is not None:
+            need(may_be_one_cell(own[match], other), f"row {number} has two values for {say(match)} in case.json")
+
+
+def may_be_one_cell(a: Reading, b: Reading) -> bool:
+    if a.value == b.value:
+        return True
+    if a.labels is None and b.labels is None:
+        return False
+    if a.labels is None or b.labels is None:  # a number to one model, and a label to the other
+        number, label = (a, b) if a.labels is None else (b, a)
+        return not (type(label.value) is int and label.value in (label.labels or ()) and number.value is not None)
+    if a.value is None or b.value is None:
+        return folded(b.value if a.value is None else a.value) in GAP_WORDS
+    return folded(a.value) == folded(b.value) or stands_in_for(a, b) or stands_in_for(b, a)
+
+
+def stands_in_for(unseen: Reading, other: Reading) -> bool:
+    """A model reads every label that it does not know as one that stands for them all."""
+    labels = unseen.labels or frozenset()
+    is_unseen_to_both = other.value not in (other.labels or ())
+    return unseen.value not in labels and (other.value not in labels or is_unseen_to_both)
+
+
+# ==== auditor/trusted/bundle/selection.py =============================================================================
+# Which rows of the table a check is about. The table is not in the evidence, so a filter is checked only in part.
+
+LARGEST_SAMPLE = 1 << 25
+WRONG_ROWS = "a check does not have the rows that it selects"
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: int  # in the file
+    seed: int
+    numbers: Sequence[int]  # of those that the case uses: all, or a sample
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The rows that pass each of the first three, or a sample of those."""
+
+    numbers: list[int] | None
+    where: list[Any]  # terms
+    ids: list[str | None] | None  # each None if the evidence is redacted
+    sample: int | None
+    seed: int
+
+
+def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
+    """At most `size` of the numbers, in their order."""
+    typed(seed, int)
+    if size is None or typed(size, int) >= len(numbers):
+        return numbers
+    need(0 < size <= LARGEST_SAMPLE, "a sample is empty, or too large")
+    return [numbers[i] for i in sorted(random.Random(seed).sample(range(len(numbers)), size))]
+
+
+def read_selection(stated: Any, space: Space) -> Selection:
+    numbers, where, ids, sample, seed = fields(stated, "numbers", "where", "ids", "sample", "seed")
+    if numbers is not None:
+        need(all(type(n) is int for n in typed(numbers, list)), "a row's number is malformed")
+    if ids is not None:
+        need(all(each is None or type(each) is str for each in typed(ids, list)), "a row's id is malformed")
+    for term in typed(where, list):
+        for name in read_names(space, list(typed(term, dict))):
+            space.variable(name).cells(term[name])
+    if sample is not None:
+        typed(sample, int)
+    return Selection(numbers, where, ids, sample, typed(seed, int))
+
+
+def require_selected(
+    rows: list[int], selection: Selection, table: Table, space: Space, values: dict[int, Input | None]
+) -> None:
+    """`values` has the rows that any check shows."""
+    candidates = table.numbers
+    if selection.numbers is not None:
+        candidates = sorted(set(selection.numbers))
+        need(are_among(candidates, table.numbers), WRONG_ROWS)
+    if not selection.where and selection.ids is None:
+        expected = sample_of(candidates, selection.sample, selection.seed)
+        need(len(rows) == len(expected) and rows == list(expected), WRONG_ROWS)
+        return
+
+    need(are_among(rows, candidates), WRONG_ROWS)
+    need(selection.sample is None or len(rows) <= selection.sample, WRONG_ROWS)
+    shown = {n: x for n, x in values.items() if x is not None}
+    passing = {n for n, x in shown.items() if all(space.satisfies(x, term) for term in selection.where)}
+    need(all(n in passing for n in rows if n in shown), WRONG_ROWS)
+    if selection.ids is None and (selection.sample is None or len(rows) < selection.sample):
+        if selection.numbers is not None:
+            passing &= set(selection.numbers)
+        need(passing <= set(rows), WRONG_ROWS)
+
+
+def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
+    known = others if isinstance(others, range) else set(others)
+    return all(n in known for n in numbers)
+
+
+# ==== auditor/trusted/bundle/case.py ==================================================================================
+# case.json: the models and their domains, the questions, and the rows that they are asked of.
+
+QUESTION_READERS: dict[str, Callable[[Record, Spaces], Any]] = {
+    "bound": read_bound,
+    "sensitivity": read_sensitivity,
+    "monotone": read_monotone,
+    "drift": read_drift,
+    "explain": read_explain,
+    "contrast": read_contrast,
+    "robust": read_robust,
+}
+KINDS_PER_ROW = ("explain", "contrast", "robust")
+ADDED_KEYS = ("sources", "codes", "data")  # the first release wrote none of these, and no `selection`
+
+
+@dataclass(frozen=True)
+class Waiver:
+    reason: str
+    expires: date
+    on: date  # the day of the run
+
+
+@dataclass(frozen=True)
+class Check:
+    stated: dict[str, Any]  # as it was written
+    name: str
+    kind: str
+    question: Any  # what the reader for its kind returned
+    waiver: Waiver | None
+    rows: list[int] | None  # None for a check about all inputs
+    selection: Selection | None
+    redacted: bool
+
+
+@dataclass(frozen=True)
+class ResolvedCase:
+    stated: dict[str, Any]  # as it was written
+    spaces: Spaces
+    table: Table | None
+    checks: list[Check]
+    values: dict[str, dict[int, Input | None]]  # for each model, the rows as it reads them; None if it cannot
+
+    @property
+    def model_files(self) -> set[str]:
+        return {f"{about}.json" for about in self.spaces if about != "pair"}
+
+
+def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> ResolvedCase:
+    case = read_document(folder, "case.json", "treeproof-resolved-case")
+    typed(case.take("name"), str)
+    redacted = typed(case.take("redacted"), bool)
+    spaces = read_spaces(case.take("spaces"), folder, hashes, checker)
+
+    has_added_keys = any(key in case for key in ADDED_KEYS)
+    table = None
+    if has_added_keys:
+        read_sources(case.take("sources"), case.take("codes"), spaces)
+        table = read_table(case.take("data"))
+    checks = [read_check(entry, spaces, redacted, has_added_keys) for entry in case.parts("checks")]
+    need(checks, "the case has no checks")
+    distinct([check.name for check in checks], str)
+
+    values = read_values(case.take("rows"), case.take("other_rows"), checks, spaces)
+    for check in checks:
+        if check.rows and check.selection:
+            need(table, "a check has rows, and the case no table")
+            assert table
+            require_selected(check.rows, check.selection, table, spaces["model"], values["model"])
+    case.close()
+    return ResolvedCase(case.stated, spaces, table, checks, values)
+
+
+def read_spaces(stated: Any, folder: Path, hashes: dict[str, str], checker: Checker) -> Spaces:
+    spaces = {}
+    for about, entry in typed(stated, dict).items():
+        need(re.fullmatch("model|previous|pair|model-[0-9a-f]{12}", about), f"case.json has the space {say(about)}")
+        digests, domain = fields(entry, "models", "domain")
+        names = ["model.json", "previous.json"] if about == "pair" else [f"{about}.json"]
+        need(digests == [hashes.get(name) for name in names], "case.json has the wrong `models`")
+        spaces[about] = checker.space(digests, domain, folder / "case.json")
+        if about.startswith("model-"):
+            need(about == f"model-{digests[0][:12]}" and is_unrestricted(spaces[about]), "a quantile model is altered")
+    need("model" in spaces and ("previous" in spaces) == ("pair" in spaces), "case.json lacks a space")
+    if "pair" in spaces:
+        require_comparable(spaces["pair"])
+    return spaces
+
+
+def is_unrestricted(space: Space) -> bool:
+    """Whether the domain is all that the model accepts."""
+    for entry in space.domain:
+        feature = space.model(0).features.get(entry["name"])
+        if feature is None or entry["missing"] != feature.missing:
+            return False
+        if "range" in entry and (entry["range"] != [None, None] or entry["integer"]):
+            return False
+        if "range" not in entry and (frozenset(entry["categories"]), entry["other"]) != (feature.labels, feature.other):
+            return False
+    return True
+
+
+def require_comparable(pair: Space) -> None:
+    """Equal scores must mean equal predictions, and the same class."""
+    model, previous = pair.models
+    need((model.link.name, model.link.scale) == (previous.link.name, previous.link.scale), "the models' links differ")
+    places = {str(label): place for place, label in enumerate(previous.classes)}
+    in_place = all(places.get(str(label), place) == place for place, label in enumerate(model.classes))
+    need(in_place, "the models list their classes in different places")
+
+
+def read_sources(sources: Any, codes: Any, spaces: Spaces) -> None:
+    """The files that the models came from, and the user's reason codes. The report must repeat them."""
+    roles = [role for role in ("model", "previous") if role in spaces]
+    for role, source, own in zip(roles, fields(sources, *roles), fields(codes, *roles)):
+        for text in (*fields(source, "file", "file_sha256"), *typed(own, dict).values()):
+            typed(text, str)
+        need(own.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
+
+
+def read_table(stated: Any) -> Table | None:
+    if stated is None:
+        return None
+    _, _, rows, sample, seed, _, options = fields(
+        stated, "file", "file_sha256", "table_rows", "sample", "seed", "id", "options"
+    )
+    need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
+    return Table(rows, seed, sample_of(range(typed(rows, int)), sample, seed))
+
+
+def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: bool) -> Check:
+    name, kind = typed(entry.take("name"), str), typed(entry.take("kind"), str)
+    entry.what = f"in case.json, the check {say(name)}"
+    need(kind in QUESTION_READERS, f"{entry.what} is of an unknown kind")
+    question = QUESTION_READERS[kind](entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
+    typed(entry.take("given"), dict)
+    for limit in fields(entry.take("budget"), "timeout", "nodes"):
+        not_negative(limit)
+
+    rows, selection = None, None
+    if kind in KINDS_PER_ROW:
+        rows = [typed(n, int) for n in typed(entry.take("rows"), list)]
+        need(rows and rows[0] >= 0 and rows == sorted(set(rows)), "a check selects no rows, or one twice")
+        if has_selection:
+            selection = read_selection(entry.take("selection"), spaces["model"])
+    else:
+        entry.confirm(rows=None)
+        if has_selection:
+            entry.confirm(selection=None)
+    waiver = read_waiver(entry.take("waiver"))
+    return Check(entry.stated, name, kind, question, waiver, rows, selection, redacted and rows is not None)
+
+
+def read_waiver(stated: Any) -> Waiver | None:
+    if stated is None:
+        return None
+    reason, expires, on = fields(stated, "reason", "expires", "on")
+    return Waiver(typed(reason, str), read_date(expires), read_date(on))
+
+
+def read_date(text: Any) -> date:
+    need(re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", typed(text, str)), f"{say(text)} is no date such as 2030-12-31")
+    return date.fromisoformat(text)
+
+
+def models_read_by(check: Check) -> list[str]:
+    """Those that a check puts its rows to."""
+    if check.rows is None or check.redacted:
+        return []
+    models = ["model"]
+    if check.kind == "explain" and check.question.guarantee.quantile_model:
+        models.append(check.question.guarantee.quantile_model)
+    if check.kind == "explain" and check.question.gate and check.question.gate.growth:
+        models.append("previous")
+    return models
+
+
+def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, dict[int, Input | None]]:
+    """Each model has exactly the rows that some check puts to it, and they are the same rows."""
+    others = [about for about in spaces if about not in ("model", "pair")]
+    values: dict[str, dict[int, Input | None]] = {}
+    for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
+        numbers = {n for check in checks if about in models_read_by(check) for n in check.rows or ()}
+        need(typed(stated, dict).keys() == set(map(str, numbers)), "case.json does not have the rows of its checks")
+        values[about] = {n: stated[str(n)] for n in sorted(numbers)}
+        for x in values[about].values():
+            need(x is None or typed(x, dict).keys() == spaces[about].index.keys(), "a row has the wrong features")
+    for about in others:
+        for number, x in values[about].items():
+            require_same_row(number, spaces["model"], values["model"][number], spaces[about], x)
+    return values
+
+
+# ==== auditor/trusted/bundle/opened.py ================================================================================
+# A run's folder, opened: it hands out certificates, but only as answers to what the case asks.
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    hashes: dict[str, str]
+    case: ResolvedCase
+    checker: Checker
+    on_accepting: Callable[[str, Checked], object]
+    used: list[str] = field(default_factory=list)  # the certificates of the check in hand
+
+    @property
+    def space(self) -> Space:
+        return self.case.spaces["model"]
+
+    def claim(self, name: Any, kinds: tuple[str, ...], about: str = "model", /, **asked: Any) -> Checked:
         """What a certificate establishes. It must be about the case's models and domain, and have these fields."""
-        self.need(name in self.manifest["files"], f"{self.say(name)} is not in the manifest")
+        need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
+        need(name in self.hashes, f"{say(name)} is not in the manifest")
         try:
             found = self.checker.check(self.folder / name)
-        except self.core.Invalid as fault:
-            raise self.core.Invalid(f"{self.say(name)}: {fault}") from None
-        stated = {**found.claim, "models": found.models, "domain": found.space.domain}
-        self.same(stated, f"for its check, {self.say(name)}", **asked, **self.case["spaces"][about])
+        except Invalid as fault:
+            raise Invalid(f"{say(name)}: {fault}") from None
+        space = self.case.spaces[about]
+        wrong = f"for its check, {say(name)} has the wrong"
+        need(found.claim["kind"] in kinds, f"{wrong} `kind`")
+        need(found.models == [model.digest for model in space.models], f"{wrong} `models`")
+        need(found.space.domain == space.domain, f"{wrong} `domain`")
+        for key, value in asked.items():
+            need(identical(value, found.claim[key]), f"{wrong} `{key}`")
         self.used.append(name)
-        if self.verbose:
-            self.tell(f"  {self.say(name)}: {found.sentence}")
+        self.on_accepting(name, found)
         return found
 
-    def numbers(self, stated: Any, what: str, **established: Any) -> None:
-        self.need(all(close(x, stated[key]) for key, x in established.items()), f"{what} has a wrong number")
 
-    def linked(self, space: Any, score: float | None) -> Any:
-        """A score in the units that reports show."""
-        model = space.model(0)
-        if score is None or model.link == "softmax":
-            return score
-        return self.core.LINKS[model.link](float(model.scale) * score)
+# ==== auditor/trusted/bundle/rows.py ==================================================================================
+# What checks about each row share: a row's goal, and its figures in the units that reports show.
 
-    def score(self, space: Any, output: int, x: Any, side: int = 0) -> float:
-        return math.ldexp(space.value(((1, side, output),), x, x), -space.k)
+@dataclass(frozen=True)
+class Row:
+    """A row of the table, as one of the models reads it."""
 
-    def prediction(self, space: Any, goal: Any, x: Any) -> Any:
-        """Among several classes: the lead, in score, of the goal's class."""
-        if "class" in goal and goal["cutoff"] is None:
-            return math.ldexp(-max(space.value(terms, x) for terms in space.goal(goal).sums), -space.k)
-        return self.linked(space, self.score(space, goal["output"], x))
+    bundle: Bundle
+    number: int
+    about: str = "model"
 
-    # Checks about all inputs
+    @property
+    def space(self) -> Space:
+        return self.bundle.case.spaces[self.about]
 
-    def reach(self, stated: Any, term: Any, output: int) -> Any:
-        """A range in the report must be that of its certificate."""
-        found = self.claim(stated["certificate"], kind="range", term=term, output=output)
-        space, claim, what = found.space, found.claim, "a range in report.json"
-        ends, attained = (
-            [self.linked(space, math.ldexp(sign * int(n), -space.k)) for sign, n in zip((-1, 1), claim[key])]
-            for key in ("ceilings", "attained")
-        )
-        self.numbers(stated, what, lower=ends[0], upper=ends[1], attained=attained)
-        self.same(stated, what, exact=claim["ceilings"] == claim["attained"], witnesses=found.inputs("extremes"))
-        return found
+    @property
+    def is_in_domain(self) -> bool:
+        x = self.bundle.case.values[self.about][self.number]
+        try:
+            return x is not None and bool(self.space.point(x))
+        except Invalid:
+            return False
 
-    def kind_bound(self, check: Any, reported: Any) -> tuple[str, str]:
-        asked, term, name = check["asked"], check["asked"]["term"], check["asked"]["profile"]
-        whole = reported["range"] and self.reach(reported["range"], term, asked["output"])
-        steps, space = reported["profile"]["steps"] if reported["profile"] else [], self.space("model")
-        if steps:
-            parts = [self.reach(step, term | {name: step["values"]}, asked["output"]).claim["term"] for step in steps]
-            covered = reduce(or_, (space.box(part)[space.index[name]] for part in parts))
-            self.need(covered == space.box(term)[space.index[name]], "a profile leaves out a stretch of its feature")
-        if asked["goal"] is None:
-            exact = whole and all(part["exact"] for part in (reported["range"], *steps)) and (steps or name is None)
-            return "proven" if exact else "undecided", whole.sentence if whole else "there is no certificate"
-        if reported["certificate"] is None:
-            self.same(reported, "a bound in report.json", witness=None)
-            return "undecided", "there is no certificate"
-        found = self.claim(reported["certificate"], term=term, goal=asked["goal"])
-        self.need(found.claim["kind"] in ("bound", "counterexample"), "a bound rests on another kind of claim")
-        x = found.inputs("witnesses")[0] if found.claim["kind"] == "counterexample" else None
-        value = x and self.prediction(space, asked["goal"], x)
-        self.need(reported["witness"] == x and close(value, reported["prediction"]), "report.json has a wrong witness")
-        return "refuted" if x else "proven", found.sentence
-
-    def kind_sensitivity(self, check: Any, reported: Any) -> tuple[str, str]:
-        return self.comparison(check["asked"], reported, "model", ["up"])  # the pair is symmetric
-
-    def kind_monotone(self, check: Any, reported: Any) -> tuple[str, str]:
-        against = {"increasing": "down", "decreasing": "up"}[check["asked"]["direction"]]
-        return self.comparison(check["asked"] | {"decision": False}, reported, "model", [against], rising=True)
-
-    def kind_drift(self, check: Any, reported: Any) -> tuple[str, str]:
-        return self.comparison(check["asked"] | {"vary": []}, reported, "pair", ["up", "down"])
-
-    def comparison(self, asked: Any, reported: Any, about: str, ways: Any, rising: bool = False) -> tuple[str, str]:
-        what, outputs, limit = "a comparison in report.json", asked["outputs"], asked["at_most"]
-        if reported["certificate"] is None:
-            self.same(reported, what, upper=None, exact=False, witness=None, example=None)
-            return "undecided", "there is no certificate"
-        kind = {"kind": "difference", "rising": rising, "outputs": outputs, "directions": ways, "at_most": limit}
-        if asked["decision"] and reported["witness"]:
-            kind = {"kind": "changed_decision"}
-        elif asked["decision"]:
-            kind = {"kind": "same_decision", "outputs": outputs, "cutoffs": asked["cutoffs"]}
-        found = self.claim(reported["certificate"], about, **kind, term=asked["term"], vary=asked["vary"])
-        space, inputs = found.space, found.inputs("witnesses")
-        pairs, status = list(zip(inputs[::2], inputs[1::2])), next(s for s in STATUS if STATUS[s] == found.status)
-        for side, goal in enumerate(found.claim.get("goals", ())):
-            rule = {"cutoff": asked["cutoffs"][side], "output": outputs[side]} if outputs else {"cutoff": None}
-            self.same(goal, f"for its check, {self.say(reported['certificate'])}", **rule)
-        for shown in filter(None, (reported["witness"], reported["example"])):
-            x, y = shown["inputs"]
-            self.need((x, y) in pairs or ((y, x) in pairs and not rising), "report.json has a wrong witness")
-            if outputs and space.model(0).link != "softmax":
-                scores = [self.score(space, outputs[side], z, side) for side, z in enumerate((x, y))]
-                self.numbers(shown, what, predictions=[self.linked(space, score) for score in scores])
-        if not asked["decision"]:
-            rises = [space.value(((-1, 0, outputs[0]), (1, 1, outputs[1])), *pair) for pair in pairs]
-            low = max([0, *(rise if way == "up" else -rise for rise in rises for way in ways)])
-            high = None if None in found.claim["ceilings"] else max(map(int, found.claim["ceilings"]))
-            self.numbers(reported, what, lower=math.ldexp(low, -space.k), upper=high and math.ldexp(high, -space.k))
-            self.same(reported, what, exact=low == high, limit=limit)
-            status = "undecided" if limit is None and low != high else status
-        return status, found.sentence
-
-    # Checks per row
-
-    def rows(self, check: Any, reported: Any) -> Any:
-        """The report's entries, which must be for the rows that the check selects."""
-        numbers, entries = check["rows"], reported["rows"]
-        self.need(numbers and numbers == sorted(set(numbers)), "a check selects no rows, or one twice")
-        self.need([entry["row"] for entry in entries] == numbers, "report.json does not have the rows of its check")
-        self.same(reported, "a check in report.json", row_count=len(numbers))
-        for entry in entries:
-            self.same(entry, f"row {entry['row']} of report.json", values=self.case["rows"][str(entry["row"])])
-        return entries
-
-    def values(self, row: Any, about: str) -> Any:
-        """A row as one of the models reads it. Models may differ in their columns, and in the labels they know."""
-        x = row["values"] if about == "model" else self.case["other_rows"][about][str(row["row"])]
-        for own in self.space("model").variables if about != "model" else ():
-            v = self.space(about).variables[self.space(about).index[own.name]] if own.name in x else None
-            pair = {x.get(own.name), row["values"][own.name]}
-            if v and v.numeric == own.numeric and (v.numeric or pair <= v.known & own.known):
-                self.need(len(pair) == 1, f"row {row['row']} has two values for {self.say(own.name)} in case.json")
+    @property
+    def values(self) -> Input:
+        x = self.bundle.case.values[self.about][self.number]
+        need(x is not None, f"row {self.number} has no values")
+        assert x is not None
         return x
 
-    def quantiles(self, asked: Any, row: Any) -> tuple[list[float], float]:
-        """Interpolates between the row's sorted quantiles. Also gives the size of the largest number involved."""
-        space, x, ends = self.space(asked["model"]), self.values(row, asked["model"]), []
-        levels = sorted(float(name.removeprefix("q")) for name in space.model(0).names)
-        values = sorted(self.score(space, output, x) for output in range(len(levels)))
-        for level in asked["between"]:
-            self.need(space.point(x) and levels[0] <= level <= levels[-1], "the quantile model has no such level")
-            i = max(bisect_left(levels, level), 1)
-            weight = (level - levels[i - 1]) / (levels[i] - levels[i - 1])
-            ends.append(values[i - 1] + weight * (values[i] - values[i - 1]))
-        return ends, math.ldexp(1, 56 - space.k)
+    def read_by(self, about: str) -> "Row":
+        return replace(self, about=about)
 
-    def row_claim(self, asked: Any, row: Any, name: str, about: str = "model", /, **fields: Any) -> Any:
-        """A claim whose goal is the one that the check's guarantee gives for this row."""
-        found, x = self.claim(name, about, **fields), self.values(row, about)
-        goal, space, model = found.claim["goal"], found.space, found.space.model(0)
-        output = asked["output" if about == "model" else "previous_output"]
-        fault = f"{self.say(name)} is about another guarantee than its check"
-        if asked["decision"] and output is None:
-            scores = [space.value(((1, 0, o),), x) for o in range(len(model.names))]
-            self.need(goal == {"cutoff": None} | dict.fromkeys(("class", "output"), scores.index(max(scores))), fault)
-            return found
-        raw, centre = asked["raw"] or asked["radius"] is not None, self.score(space, output, x)
-        centre, width = centre if raw else self.linked(space, centre), asked["within"]
-        if asked["decision"]:
-            cutoff = self.model(about)["cutoff"] if asked["cutoff"] is None else asked["cutoff"]
-            self.need(goal == {"class": int(centre > cutoff), "cutoff": cutoff, "output": output}, fault)
-            return found
-        raw = raw or bool(asked.get("reasons"))
-        self.need((goal["output"], goal.get("units")) == (output, "score" if raw else "output"), fault)
-        if asked["percent"] is not None:
-            width = abs(centre) * asked["percent"] / 100
-        if asked["radius"] is not None:
-            span = math.fsum(max(model.leaves[t]) - min(model.leaves[t]) for t in model.members[output])
-            width = span * asked["radius"] / 100
-        if asked["quantiles"]:
-            ends, size = self.quantiles(asked["quantiles"], row)
-            self.need(close(ends, goal["interval"], size), fault)
-        elif width is not None:
-            self.need(close([centre - width, centre + width], goal["interval"], abs(centre) + width), fault)
-        elif not asked.get("reasons"):  # which finds its own interval
-            self.need(goal["interval"] == (asked["interval"] or [asked["at_least"], asked["at_most"]]), fault)
-        return found
+    def score(self, output: int) -> float:
+        return self.space.in_score_units(self.space.score(output, self.values))
 
-    def outcome(self, stated: Any, what: str, found: Any, x: Any) -> None:
-        """The row's own prediction, and the interval asked."""
-        goal, space = found.claim["goal"], found.space
-        ends = (
-            goal.get("interval") or [goal["cutoff"] or 0, None][:: 1 if goal["class"] or goal["cutoff"] is None else -1]
-        )
-        ends = [self.linked(space, end) for end in ends] if goal.get("units") == "score" else ends
-        self.numbers(stated, what, prediction=self.prediction(space, goal, x), interval=ends)
 
-    def explanation(self, asked: Any, row: Any, stated: Any) -> Any:
-        """The claim that explains one row, or None. The report must say what the claim does."""
-        what, x = f"row {row['row']} of report.json", row["values"]
+def rows_of(bundle: Bundle, numbers: list[int], check: Record) -> Iterator[tuple[Row, Record]]:
+    """Each row of a check, with its entry in the report."""
+    entries = check.parts("rows")
+    need(identical(numbers, [entry["row"] for entry in entries]), "report.json does not have the rows of its check")
+    for number, stated in zip(numbers, entries):
+        stated.what = f"row {number} of report.json"
+        stated.confirm(row=number, values=bundle.case.values["model"][number])
+        stated.pass_over("id", "reason")
+        yield Row(bundle, number), stated
+
+
+class Wanted(NamedTuple):
+    """A goal. Its ends are computed in floating point, from numbers of up to this size."""
+
+    goal: dict[str, Any]
+    size: float = 0
+
+
+def goal_of(row: Row, guarantee: Guarantee) -> Wanted:
+    model, output = row.space.model(0), guarantee.output
+    if output is None:
+        scores = [row.space.score(each, row.values) for each in range(len(model.outputs))]
+        winner = scores.index(max(scores))
+        return Wanted({"class": winner, "cutoff": None, "output": winner})
+
+    own = row.score(output) if guarantee.raw else model.link.shown(row.score(output))
+    if guarantee.kind == "decision":
+        cutoff = model.cutoff if guarantee.value is None else guarantee.value
+        return Wanted({"class": int(own > cutoff), "cutoff": cutoff, "output": output})
+    if guarantee.kind == "interval":
+        interval, size = guarantee.value, 0.0
+    elif guarantee.kind == "quantiles":
+        interval, size = quantile_interval(row.read_by(str(guarantee.quantile_model)), guarantee.value)
+    else:
+        width = half_width(row, guarantee, output, own)
+        interval, size = [own - width, own + width], abs(own) + width
+    return Wanted({"output": output, "interval": interval, "units": "score" if guarantee.raw else "output"}, size)
+
+
+def half_width(row: Row, guarantee: Guarantee, output: int, own: float) -> float:
+    if guarantee.kind == "percent":
+        return float(abs(own) * guarantee.value / 100)
+    if guarantee.kind == "radius":
+        leaf_span = math.fsum(max(values) - min(values) for values in row.space.model(0).addends(output))
+        return float(leaf_span * guarantee.value / 100)
+    return float(guarantee.value)
+
+
+def quantile_interval(row: Row, between: list[float]) -> tuple[list[float], float]:
+    """Interpolates between the row's sorted quantiles. Also gives the size of the largest number involved."""
+    row.space.point(row.values)
+    levels = quantile_levels(row.space.model(0))
+    values = sorted(row.score(output) for output in range(len(levels)))
+    ends = []
+    for level in between:
+        i = max(bisect_left(levels, level), 1)
+        weight = (level - levels[i - 1]) / (levels[i] - levels[i - 1])
+        ends.append(values[i - 1] + weight * (values[i] - values[i - 1]))
+    return ends, row.space.in_score_units(1 << SCORE_BITS)
+
+
+def claim_about(row: Row, guarantee: Guarantee, name: Any, kinds: tuple[str, ...], /, **asked: Any) -> Checked:
+    """A claim whose goal is the one that the guarantee gives for this row."""
+    found = row.bundle.claim(name, kinds, row.about, **asked)
+    stated = found.claim["goal"]
+    if guarantee.kind == "reasons":  # the explanation finds its own interval
+        fits = (stated["output"], stated.get("units")) == (guarantee.output, "score")
+    else:
+        goal, size = goal_of(row, guarantee)
+        if size and nearly(goal["interval"], stated.get("interval"), size):
+            goal["interval"] = stated["interval"]
+        fits = identical(goal, stated)
+    need(fits, f"{say(name)} is about another guarantee than its check")
+    return found
+
+
+def shown_score(space: Space, steps: int) -> float:
+    return space.model(0).link.shown(space.in_score_units(steps))
+
+
+def shown_units(space: Space) -> str:
+    return "score" if space.model(0).link.name == "softmax" else "output"
+
+
+def prediction_at(space: Space, goal: Any, x: Input) -> float:
+    """Among several classes, it is the lead in score of the goal's class."""
+    if is_among_classes(goal):
+        return space.in_score_units(-max(space.value(rival, x) for rival in read_goal(space, goal).directions))
+    return shown_score(space, space.score(goal["output"], x))
+
+
+def confirm_outcome(stated: Record, row: Row, wanted: Wanted, names_class: bool = True) -> None:
+    """The row's own prediction and class, and the interval asked."""
+    space, goal = row.space, wanted.goal
+    model = space.model(0)
+    interval: list[float | None]
+    if is_among_classes(goal):
+        interval = [0, None]
+    elif "class" in goal:
+        interval = [goal["cutoff"], None] if goal["class"] else [None, goal["cutoff"]]
+    elif goal["units"] == "score":
+        interval = [None if end is None else model.link.shown(end) for end in goal["interval"]]
+    else:
+        interval = goal["interval"]
+    need(nearly(interval, stated.take("interval"), wanted.size), f"{stated.what} has a wrong number in `interval`")
+    stated.confirm_numbers(prediction=prediction_at(space, goal, row.values))
+
+    has_class = "class" in goal and model.classes and (is_among_classes(goal) or len(model.outputs) == 1)
+    stated.confirm(
+        decision=model.classes[goal["class"]] if names_class and has_class else None,
+        units="margin" if is_among_classes(goal) else shown_units(space),
+    )
+
+
+def confirm_counts(check: Record, **counts: Counter[Any]) -> None:
+    check.confirm(**{key: {str(name): n for name, n in counted.items()} for key, counted in counts.items()})
+
+
+# ==== auditor/trusted/bundle/changes.py ===============================================================================
+# The checks about changes to each row: `contrast` and `robust`.
+
+LARGEST_COST = 1e308  # that a report shows
+HELD = Move(0, relative=False)
+
+
+def confirm_change(stated: Record, row: Row, goal: Any, witness: Input | None) -> None:
+    if witness is None:
+        stated.confirm(witness=None, changes=None, features=None, witness_prediction=None)
+        return
+    changes = {name: value for name, value in witness.items() if value != row.values[name]}
+    stated.confirm(witness=witness, changes=changes, features=[name for name in row.space.index if name in changes])
+    stated.confirm_numbers(witness_prediction=prediction_at(row.space, goal, witness))
+
+
+def confirm_unanswered(stated: Record, row: Row) -> None:
+    confirm_change(stated, row, None, None)
+    stated.confirm(certificate=None, prediction=None, interval=None)
+    stated.pass_over("error")
+
+
+@dataclass(frozen=True)
+class ContrastFinding:
+    status: int
+    rows: int
+    smallest: int  # the rows that have a change, than which none is smaller
+    impossible: int  # those for which no change does it
+
+
+def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, numbers: list[int]) -> ContrastFinding:
+    smallest = impossible = 0
+    unproven, features = Counter[str](), Counter[str]()
+    for row, stated in rows_of(bundle, numbers, check):
+        stated.confirm(nearest=question.metric == "distance")
         if stated["certificate"] is None:
-            self.same(stated, what, minimal=False, widest=False, bounds=None, literals=None, features=None)
-            return None
-        found = self.row_claim(asked, row, stated["certificate"], kind="explanation", row=x)
-        claim, space, goal = found.claim, found.space, found.claim["goal"]
-        self.same(stated, what, features=list(claim["term"]), minimal=claim["minimal"], widest=claim["widest"])
-        self.same(stated, what, exact=claim["ceilings"] == claim["attained"])
-        self.outcome(stated, what, found, x)
-        ceilings, classes = [math.ldexp(int(c), -space.k) for c in claim["ceilings"]], space.model(0).classes
-        if rivals := "class" in goal and goal["cutoff"] is None:
-            self.numbers(stated, what, bounds=[-max(ceilings), None])
+            confirm_unanswered(stated, row)
+            stated.confirm(cost=None, least=None, smallest=False, impossible=False)
         else:
-            self.numbers(stated, what, bounds=[self.linked(space, -ceilings[0]), self.linked(space, ceilings[1])])
-        named = "class" in goal and classes and (rivals or len(space.model(0).names) == 1)
-        self.same(stated, what, decision=classes[goal["class"]] if named else None)
-        return found
+            confirm_contrast(row, question, stated)
+        smallest += stated["smallest"]
+        impossible += stated["impossible"]
+        features.update(stated["features"] or ())
+        finished = stated["smallest"] or stated["impossible"]
+        need(finished == (stated["reason"] is None), f"{stated.what} has the wrong `reason`")
+        if not finished:
+            unproven[stated["reason"]] += 1
+    check.confirm(smallest=smallest, impossible=impossible)
+    confirm_counts(check, unproven=unproven, feature_counts=features)
+    return ContrastFinding(UNDECIDED if unproven else PROVEN, len(numbers), smallest, impossible)
 
-    def fewest(self, row: Any, stated: Any, whys: list[Any], weights: Any, about: str = "model") -> tuple[Any, Any]:
-        """The range of a row's least weight: explanations give the top, and a `needs` claim the bottom."""
-        bottom, top = UNKNOWN
-        if whys:
-            cost, same = dict(zip(whys[0].space.index, whys[0].weights(weights))), whys[0].claim
-            top = min(sum(cost[name] for name in why.claim["term"]) for why in whys)
-            if name := stated["bound_certificate"]:
-                needs = self.claim(name, about, kind="needs", row=same["row"], goal=same["goal"], weights=weights)
-                bottom = Fraction(needs.claim["least"])  # type: ignore[assignment]
-        self.same(stated, f"row {row['row']} of report.json", fewest=finite((bottom, top)))
-        return bottom, top
 
-    def beside(self, asked: Any, row: Any, key: str, main: Any, weights: Any) -> tuple[Any, Any]:
-        """The range for the forbidden features, or under the previous model."""
-        about, stated = "model" if key == "forbidden" else key, row.get(key)
-        if not main or not stated:
-            return UNKNOWN
-        whys = [main] * (about == "model")
-        if name := stated["certificate"]:
-            whys.append(self.row_claim(asked, row, name, about, kind="explanation", row=self.values(row, about)))
-            self.same(stated, f"row {row['row']} of report.json", features=list(whys[-1].claim["term"]))
-        return self.fewest(row, stated, whys, weights, about)
+def contrast_of(row: Row, question: ContrastQuestion, name: Any) -> Checked:
+    asked = {"row": row.values, "fixed": question.fixed, "metric": question.metric, "weights": question.weights}
+    if question.guarantee:
+        return claim_about(row, question.guarantee, name, ("contrast",), aim="leave", **asked)
+    goal = question.to
+    if is_crossing(goal):
+        goal = goal | {"class": int(prediction_at(row.space, goal, row.values) <= goal["cutoff"])}
+    return row.bundle.claim(name, ("contrast",), aim="reach", goal=goal, **asked)
 
-    def tightest(self, asked: Any, row: Any, why: Any) -> bool:
-        what, sides = f"row {row['row']} of report.json", asked["reasons"]["sides"]
-        self.need(len(why.claim["term"]) <= asked["reasons"]["features"], f"{what} has too many features")
-        fields = {"kind": "tightest", "row": row["values"], "output": asked["output"], **asked["reasons"]}
-        least = int(self.claim(row["bound_certificate"], **fields).claim["spread"])
-        top = sum(int(why.claim["ceilings"][i]) for i in {"both": (0, 1), "lower": (0,), "upper": (1,)}[sides])
-        best = [math.ldexp(n, -why.space.k) for n in ((-top, -least) if sides == "lower" else (least, top))]
-        self.same(row, what, best=best, sides=sides, tightest=least == top)
-        return least == top
 
-    def alternatives(self, asked: Any, row: Any, why: Any) -> None:
-        stated, what = row["alternatives"], f"row {row['row']} of report.json"
-        terms = [self.explanation(asked, row, other).claim["term"] for other in stated["explanations"]]
-        if not stated["certificate"]:
-            return self.same(stated, what, complete=False, in_none=None)
-        fields = {"row": row["values"], "goal": why.claim["goal"], "shape": "widest" if asked["widen"] else "literals"}
-        self.claim(stated["certificate"], kind="complete", terms=terms, **fields)
-        in_all = [name for name in why.space.index if all(name in term for term in terms)]
-        in_none = [name for name in why.space.index if all(name not in term for term in terms)]
-        return self.same(stated, what, complete=True, in_all=in_all, in_none=in_none)
+def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> None:
+    found = contrast_of(row, question, stated.take("certificate"))
+    goal, least = found.claim["goal"], found.established.least
+    change = next(iter(found.established.changes), None)
+    confirm_outcome(stated, row, Wanted(goal), names_class=question.to is None)
+    confirm_change(stated, row, goal, change.witness if change else None)
+    stated.confirm(impossible=least is None, smallest=change is not None and change.cost == least)
+    stated.confirm_numbers(
+        cost=None if change is None else min(change.cost, LARGEST_COST),
+        least=None if least is None else min(least, LARGEST_COST),
+    )
 
-    def outside(self, asked: Any, row: Any) -> None:
-        """A finding: the prediction lies outside the quantile model's interval."""
-        (ends, size), (low, high) = self.quantiles(asked["quantiles"], row), row["interval"]
-        what = f"row {row['row']} of report.json"
-        self.numbers(row, what, prediction=self.prediction(self.space("model"), asked, row["values"]))
-        self.need(close(ends, [low, high], size) and not low <= row["prediction"] <= high, f"{what} is no finding")
 
-    def kind_explain(self, check: Any, reported: Any) -> tuple[str, str]:
-        asked, rows, gate, done, sizes = check["asked"], self.rows(check, reported), check["asked"]["gate"], 0, []
-        banned = {name: float(name in gate["never_needs"]) for name in self.space("model").index if gate}
-        for row in rows:
-            why = self.explanation(asked, row, row)
-            finished = bool(why and why.claim["minimal"])
-            if gate or asked["minimum"] is not None:
-                ends = self.fewest(row, row, [why] if why else [], {} if gate else asked["minimum"])
-                self.same(row, f"row {row['row']} of report.json", minimum=ends[0] == ends[1])
-                finished &= row["minimum"]
-            if gate:
-                before = self.beside(asked, row, "previous", why, {})
-                growth = (ends[0] - before[1], ends[1] - before[0])
-                sizes.append((ends, self.beside(asked, row, "forbidden", why, banned), growth))
-            if why and asked["reasons"]:
-                finished &= self.tightest(asked, row, why)
-            if why and asked["alternatives"]:
-                self.alternatives(asked, row, why)
-            if row["reason"] == "outside":
-                self.outside(asked, row)
-            done += finished
-        terms, outside = (
-            [r["features"] for r in rows if r["certificate"]],
-            [r for r in rows if r["reason"] == "outside"],
+@dataclass(frozen=True)
+class RobustFinding:
+    status: int
+    rows: Counter[int]  # by status
+
+
+def judge_robust(bundle: Bundle, question: RobustQuestion, check: Record, numbers: list[int]) -> RobustFinding:
+    statuses = Counter[int]()
+    for row, stated in rows_of(bundle, numbers, check):
+        status = confirm_robust(row, question, stated)
+        stated.confirm(status=STATUS_WORDS[status])
+        statuses[status] += 1
+    check.confirm(statuses={STATUS_WORDS[status]: count for status, count in statuses.items()})
+    return RobustFinding(worst(statuses), statuses)
+
+
+def confirm_robust(row: Row, question: RobustQuestion, stated: Record) -> int:
+    if stated["prediction"] is None:
+        confirm_unanswered(stated, row)
+        return UNDECIDED
+    term = reached_from(row, question)
+    if stated.take("certificate") is None:
+        confirm_outcome(stated, row, goal_of(row, question.guarantee))
+        confirm_change(stated, row, None, None)
+        return UNDECIDED
+    found = claim_about(row, question.guarantee, stated["certificate"], ("bound", "counterexample"), term=term)
+    confirm_outcome(stated, row, Wanted(found.claim["goal"]))
+    confirm_change(stated, row, found.claim["goal"], found.established.witness if found.status == REFUTED else None)
+    return found.status
+
+
+def reached_from(row: Row, question: RobustQuestion) -> dict[str, Any]:
+    """The term of the inputs that the moves reach from a row, within the question's own term."""
+    x = row.values
+    need(row.is_in_domain and row.space.satisfies(x, question.term), "a row lies outside the term of its check")
+    term = dict(question.term)
+    for variable in row.space.variables:
+        name, value = variable.name, x[variable.name]
+        move = question.moves.get(name, HELD)
+        if move is None:
+            continue
+        if isinstance(variable, Labelled):
+            labels = [value] if value in variable.cell_of else []
+            term[name] = {"categories": labels, "other": value is not None and not labels, "missing": value is None}
+        elif value is None:  # no amount moves a missing value
+            term[name] = {"range": None, "missing": True}
+        else:
+            width = abs(value) * move.amount / 100 if move.relative else move.amount
+            low, high = term[name]["range"] if name in term else (None, None)
+            low = max(value - width, -math.inf if low is None else low)
+            high = min(value + width, math.inf if high is None else high)
+            term[name] = {"range": finite_or_null(low, high), "missing": False}
+    return term
+
+
+# ==== auditor/trusted/bundle/gates.py =================================================================================
+# A gate limits how many features the rows need, of which only ranges are known.
+#
+# Each rule is monotone in every row's figure. So it is proven if it holds at the worst end of every range, and refuted if
+# it fails at the best end.
+
+Ends = tuple[Any, Any]
+UNKNOWN: Ends = (0, math.inf)
+
+
+class Sizes(NamedTuple):
+    """The least number of features that an explanation of one row has."""
+
+    fewest: Ends = UNKNOWN
+    forbidden: Ends = UNKNOWN  # counting only those in `never_needs`
+    previous: Ends = UNKNOWN  # under the previous model
+
+    def limited_by(self, rule: GateRule) -> Ends:
+        if rule.name == "never_needs":
+            return self.forbidden
+        if rule.name == "max_growth":
+            return self.fewest[0] - self.previous[1], self.fewest[1] - self.previous[0]
+        return self.fewest
+
+
+@dataclass(frozen=True)
+class RuleFinding:
+    rule: GateRule
+    status: int
+    over: int  # how many rows are proven to be over the limit
+
+
+def judge_gate(gate: Gate, sizes: list[Sizes], numbers: list[int], check: Record) -> list[RuleFinding]:
+    findings = []
+    for rule, stated in zip(gate.rules, listed(check.parts("gate", "a gate in report.json"), len(gate.rules))):
+        ranges = [row.limited_by(rule) for row in sizes]
+        at_best = figure_of(rule, [bottom for bottom, _ in ranges])
+        at_worst = figure_of(rule, [top for _, top in ranges])
+        status = UNDECIDED
+        if at_worst <= rule.limit:
+            status = PROVEN
+        elif at_best > rule.limit:
+            status = REFUTED
+        over = [n for n, (bottom, _) in zip(numbers, ranges) if bottom > rule.limit]
+        unsettled = [n for n, (bottom, top) in zip(numbers, ranges) if bottom <= rule.limit < top]
+        stated.confirm(rule=rule.name, limit=rule.limit, percent=None if rule.percent is None else float(rule.percent))
+        stated.confirm(status=STATUS_WORDS[status], value=finite_or_null(at_best, at_worst), over=over, open=unsettled)
+        stated.pass_over("sentence")
+        findings.append(RuleFinding(rule, status, len(over)))
+    return findings
+
+
+def figure_of(rule: GateRule, values: list[Any]) -> Any:
+    """What the rule compares with its limit: the median, or the least value that its share of the rows is within."""
+    if rule.percent is None:
+        return statistics.median(values)
+    return sorted(values)[math.ceil(rule.percent * len(values) / 100) - 1]
+
+
+# ==== auditor/trusted/bundle/subject.py ===============================================================================
+# What the report says of the models and the table.
+
+Codes = dict[str, str]  # the reason code of each variable that has one
+
+
+def confirm_subject(report: Record, case: ResolvedCase) -> Codes:
+    """Returns the codes of the audited model."""
+    report.confirm(name=case.stated["name"], redacted=case.stated["redacted"], domain=case.spaces["model"].domain)
+    report.pass_over("treeproof", "build", "solver", "parity")
+    confirm_table(report, case)
+    if "previous" in case.spaces:
+        previous = report.part("previous", "in report.json, the previous model")
+        previous.pass_over("parity", "compared")
+        confirm_model(previous, case, "previous")
+    else:
+        report.confirm(previous=None)
+    return confirm_model(report.part("model", "in report.json, the model"), case, "model")
+
+
+def confirm_table(report: Record, case: ResolvedCase) -> None:
+    if "data" not in case.stated:
+        report.pass_over("data")
+    elif case.table is None:
+        report.confirm(data=None)
+    else:
+        data = report.part("data", "in report.json, the table")
+        data.confirm(**{key: case.stated["data"][key] for key in ("file", "file_sha256", "table_rows", "id")})
+        data.confirm(rows=len(case.table.numbers))
+        data.pass_over("notes", "outside")
+
+
+def confirm_model(stated: Record, case: ResolvedCase, role: str) -> Codes:
+    space = case.spaces[role]
+    model = space.model(0)
+    stated.confirm(
+        sha256=model.digest,
+        source=model.source,
+        trees=len(model.trees),
+        nodes=sum(len(tree.nodes) for tree in model.trees),
+        outputs=[output.name for output in model.outputs],
+        classes=model.classes,
+        link=model.link.name,
+        sum_precision=model.precision,
+        allowances=[space.in_score_units(space.delta(0, output)) for output in range(len(model.outputs))],
+    )
+    features = listed(stated.parts("features"), len(space.variables))
+    codes = {}
+    for feature, variable in zip(features, space.variables):
+        confirm_feature(feature, space, variable)
+        if feature.take("code") is not None:
+            codes[variable.name] = typed(feature["code"], str)
+    if "sources" in case.stated:
+        stated.confirm(**case.stated["sources"][role])
+        need(codes == case.stated["codes"][role], f"{stated.what} has the wrong `code`")
+    else:
+        stated.pass_over("file", "file_sha256")
+    return codes
+
+
+def confirm_feature(stated: Record, space: Space, variable: Variable) -> None:
+    stated.pass_over("domain")
+    if variable.one_hot:
+        stated.confirm(name=variable.name, type="categorical", precision=None)
+    else:
+        feature = space.model(0).features[variable.name]
+        stated.confirm(name=variable.name, type=feature.type, precision=feature.precision)
+
+
+# ==== auditor/trusted/bundle/explain.py ===============================================================================
+# The `explain` check: each row's explanation, and what else is known of its explanations.
+
+@dataclass(frozen=True)
+class ExplainFinding:
+    status: int
+    rows: int
+    finished: int  # the rows whose explanation is all that was asked
+    outside: int  # those whose prediction lies outside the quantile model's interval
+    rules: list[RuleFinding]
+
+
+def judge_explain(
+    bundle: Bundle, question: ExplainQuestion, check: Record, numbers: list[int], codes: Codes
+) -> ExplainFinding:
+    terms, sizes, outside = [], [], 0
+    unproven = Counter[str]()
+    for row, stated in rows_of(bundle, numbers, check):
+        outside += confirm_outside(row, question.guarantee, stated)
+        if stated["certificate"] is None:
+            confirm_unexplained(question, stated)
+            finished, found = False, Sizes()
+        else:
+            why = confirm_explanation(row, question.guarantee, stated, codes)
+            stated.pass_over("coverage")
+            terms.append(why.claim["term"])
+            finished, found = confirm_best(row, question, stated, why)
+            if question.alternatives:
+                confirm_alternatives(row, question, stated.part("alternatives"), why, codes)
+        sizes.append(found)
+        if not finished:
+            unproven[stated["reason"] or "rounding"] += 1
+
+    check.confirm(explained=len(terms), outside=[row["row"] for row in check["rows"] if row["reason"] == "outside"])
+    confirm_counts(
+        check,
+        unproven=unproven,
+        sizes=Counter(map(len, terms)),
+        feature_counts=Counter(name for term in terms for name in term),
+        code_counts=Counter(code for term in terms for code in set(codes_of(term, codes))),
+    )
+    if question.gate:
+        rules = judge_gate(question.gate, sizes, numbers, check)
+        status = worst(rule.status for rule in rules)
+    else:
+        check.confirm(gate=None)
+        rules, status = [], UNDECIDED if unproven else PROVEN
+    return ExplainFinding(status, len(numbers), len(numbers) - unproven.total(), outside, rules)
+
+
+def codes_of(term: Any, codes: Codes) -> list[str]:
+    return [codes[name] for name in term if name in codes]
+
+
+def confirm_outside(row: Row, guarantee: Guarantee, stated: Record) -> bool:
+    """Whether the prediction lies outside the quantile model's interval: a finding, which cannot be relabelled."""
+    reported = stated["reason"] == "outside"
+    if not guarantee.quantile_model or not row.is_in_domain or not row.read_by(guarantee.quantile_model).is_in_domain:
+        need(not reported, f"{stated.what} is no finding")
+        return False
+    goal, size = goal_of(row, guarantee)
+    prediction, (low, high) = prediction_at(row.space, goal, row.values), goal["interval"]
+    outside = not low <= prediction <= high
+    if nearly(prediction, low, size) or nearly(prediction, high, size):
+        outside = reported
+    if reported:
+        need(outside and nearly([low, high], stated.take("interval"), size), f"{stated.what} is no finding")
+        stated.confirm_numbers(prediction=prediction)
+    elif outside:
+        need(stated["reason"] == "interrupted", f"{stated.what} hides that it lies outside its interval")
+    return outside
+
+
+def confirm_unexplained(question: ExplainQuestion, stated: Record) -> None:
+    stated.confirm(certificate=None, bounds=None, literals=None, features=None)
+    stated.confirm(minimal=False, widest=False, exact=False)
+    stated.pass_over("error")
+    if stated["reason"] != "outside":
+        stated.confirm(prediction=None, interval=None)
+    if question.gate or question.minimum is not None:
+        stated.confirm(fewest=finite_or_null(*UNKNOWN), minimum=False)
+
+
+def explanation_of(row: Row, guarantee: Guarantee, name: Any) -> Checked:
+    return claim_about(row, guarantee, name, ("explanation",), row=row.values)
+
+
+def confirm_explanation(row: Row, guarantee: Guarantee, stated: Record, codes: Codes) -> Checked:
+    why = explanation_of(row, guarantee, stated.take("certificate"))
+    found, goal = why.established, why.claim["goal"]
+    stated.confirm(features=list(found.term), codes=codes_of(found.term, codes))
+    stated.confirm(minimal=found.minimal, widest=found.widest, exact=found.extremes.exact)
+    stated.pass_over("literals", "reason")
+    confirm_outcome(stated, row, Wanted(goal))
+
+    ceilings = found.extremes.ceilings
+    if is_among_classes(goal):
+        stated.confirm_numbers(bounds=[row.space.in_score_units(-max(ceilings)), None])
+    else:
+        stated.confirm_numbers(bounds=[shown_score(row.space, -ceilings[0]), shown_score(row.space, ceilings[1])])
+    asked, imprecision = length_of(stated["interval"]), length_of(stated["bounds"])
+    reduction = None
+    if asked is not None and imprecision is not None:
+        reduction = (asked - imprecision) / asked if asked else 0
+    stated.confirm_numbers(imprecision=imprecision, reduction=reduction)
+    return why
+
+
+def length_of(ends: list[Any]) -> float | None:
+    return None if None in ends else float(ends[1] - ends[0])
+
+
+def confirm_best(row: Row, question: ExplainQuestion, stated: Record, why: Checked) -> tuple[bool, Sizes]:
+    """Whether the explanation is as good as was asked; and what a gate needs to know of the row."""
+    finished = bool(why.established.minimal)
+    if question.reasons:
+        return confirm_tightest(row, question, stated, why) and finished, Sizes()
+    if question.minimum is None and not question.gate:
+        return finished, Sizes()
+
+    sizes = Sizes(confirm_fewest(row, stated, [why], question.minimum or {}))
+    is_minimum = sizes.fewest[0] == sizes.fewest[1]
+    stated.confirm(minimum=is_minimum)
+    gate = question.gate
+    if gate and gate.never_needs and "forbidden" in stated:
+        weights = {name: float(name in gate.never_needs) for name in row.space.index}
+        ends = confirm_beside(row, question.guarantee, stated.part("forbidden"), [why], weights)
+        sizes = sizes._replace(forbidden=ends)
+    if gate and gate.growth and "previous" in stated:
+        guarantee = replace(question.guarantee, output=question.previous_output)
+        ends = confirm_beside(row.read_by("previous"), guarantee, stated.part("previous"), [], {})
+        sizes = sizes._replace(previous=ends)
+    return finished and (is_minimum or question.minimum is None), sizes
+
+
+def confirm_fewest(row: Row, stated: Record, whys: list[Checked], weights: dict[str, float]) -> Ends:
+    """The range of a row's least weight: explanations give the top, and a `needs` claim the bottom."""
+    weight_of = dict(zip(row.space.index, read_weights(row.space, weights)))
+    top = min((sum(weight_of[name] for name in why.claim["term"]) for why in whys), default=math.inf)
+    bottom = 0
+    if (name := stated.take("bound_certificate")) is not None:
+        asked = {"row": row.values, "goal": whys[0].claim["goal"], "weights": weights}
+        bottom = row.bundle.claim(name, ("needs",), row.about, **asked).established.least
+    stated.confirm(fewest=finite_or_null(bottom, top))
+    return bottom, top
+
+
+def confirm_beside(
+    row: Row, guarantee: Guarantee, stated: Record, whys: list[Checked], weights: dict[str, float]
+) -> Ends:
+    """A second range for a row: that of its forbidden features, or that under the previous model."""
+    stated.pass_over("reason")
+    if stated.take("certificate") is None:
+        stated.confirm(features=None, literals=None)
+    else:
+        whys = [*whys, explanation_of(row, guarantee, stated["certificate"])]
+        stated.confirm(features=list(whys[-1].claim["term"]))
+        stated.pass_over("literals")
+    return confirm_fewest(row, stated, whys, weights)
+
+
+def confirm_tightest(row: Row, question: ExplainQuestion, stated: Record, why: Checked) -> bool:
+    assert question.reasons
+    sides = question.reasons["sides"]
+    need(len(why.claim["term"]) <= question.reasons["features"], f"{stated.what} has too many features")
+    asked = {"row": row.values, "output": question.guarantee.output, **question.reasons}
+    least = row.bundle.claim(stated.take("bound_certificate"), ("tightest",), **asked).established.spread
+    ceiling_of = dict(zip((-1, 1), why.established.extremes.ceilings))
+    reached = sum(ceiling_of[sign] for sign in SIGNS_OF_SIDES[sides])
+    ends = (-reached, -least) if sides == "lower" else (least, reached)
+    stated.confirm(best=list(map(row.space.in_score_units, ends)), sides=sides, tightest=least == reached)
+    return bool(least == reached)
+
+
+def confirm_alternatives(row: Row, question: ExplainQuestion, stated: Record, main: Checked, codes: Codes) -> None:
+    whys = [confirm_explanation(row, question.guarantee, entry, codes) for entry in stated.parts("explanations")]
+    terms = [why.claim["term"] for why in whys]
+    boxes = {tuple(row.space.box(term)) for term in terms}
+    need(0 < len(boxes) == len(terms) <= (question.alternatives or 0), f"{stated.what} has the wrong alternatives")
+    stated.pass_over("reason")
+
+    complete = stated.take("certificate") is not None
+    stated.confirm(complete=complete)
+    need(complete == (stated["reason"] is None), f"{stated.what} has the wrong `reason` for its alternatives")
+    if complete or len(whys) > 1:  # a list that was cut short at once holds what there was
+        finished = all(why.claim["widest" if question.widen else "minimal"] for why in whys)
+        need(finished, f"{stated.what} has an alternative that is not minimal")
+    if not complete:
+        stated.confirm(in_none=None)
+        stated.pass_over("in_all")
+        return
+    asked = {"row": row.values, "goal": main.claim["goal"], "shape": "widest" if question.widen else "literals"}
+    row.bundle.claim(stated["certificate"], ("complete",), terms=terms, **asked)
+    stated.confirm(
+        in_all=[name for name in row.space.index if all(name in term for term in terms)],
+        in_none=[name for name in row.space.index if not any(name in term for term in terms)],
+    )
+
+
+# ==== auditor/trusted/bundle/whole_model.py ===========================================================================
+# Checks about all inputs. Each rests on one certificate, and a bound may have ranges beside it.
+
+@dataclass(frozen=True)
+class ModelFinding:
+    status: int
+    claim: Checked | None  # on which the status rests
+    measured: bool = False  # no limit was tested: the status says only whether the figure is exact
+
+
+def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
+    stated.pass_over("reason", "literals", "real_rows", "witness_row")
+    part = stated.optional_part("range", "a range in report.json")
+    whole = confirm_range(bundle, part, question.term, question.output) if part else None
+    steps = confirm_profile(bundle, question, stated)
+
+    if question.goal is None:
+        stated.confirm(certificate=None, witness=None, prediction=None)
+        complete = whole is not None and bool(steps or question.profile is None)
+        exact = whole is not None and all(found.established.extremes.exact for found in (whole, *steps))
+        return ModelFinding(PROVEN if complete and exact and not bundle.space.blurred else UNDECIDED, whole, True)
+    if stated.take("certificate") is None:
+        stated.confirm(witness=None, prediction=None)
+        return ModelFinding(UNDECIDED, None)
+
+    found = bundle.claim(stated["certificate"], ("bound", "counterexample"), term=question.term, goal=question.goal)
+    witness = found.established.witness if found.status == REFUTED else None
+    stated.confirm(witness=witness)
+    stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
+    return ModelFinding(found.status, found)
+
+
+def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int) -> Checked:
+    found = bundle.claim(stated.take("certificate"), ("range",), term=term, output=output)
+    space, extremes = bundle.space, found.established.extremes
+    (down, up), (least, most) = extremes.ceilings, extremes.attained
+    stated.confirm_numbers(
+        lower=shown_score(space, -down),
+        upper=shown_score(space, up),
+        attained=[shown_score(space, -least), shown_score(space, most)],
+        allowance=space.in_score_units(space.delta(0, output)),
+    )
+    stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
+    stated.pass_over("reason", "literals")
+    return found
+
+
+def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
+    """The steps together cover all that the term allows of their feature."""
+    if question.profile is None or stated["profile"] is None:
+        stated.confirm(profile=None)
+        return []
+    profile = stated.part("profile", "a profile in report.json")
+    profile.confirm(feature=question.profile)
+    space, v = bundle.space, bundle.space.index[question.profile]
+    steps, covered = [], 0
+    for step in profile.parts("steps"):
+        term = question.term | {question.profile: step.take("values")}
+        steps.append(confirm_range(bundle, step, term, question.output))
+        step.pass_over("literal")
+        covered |= space.box(term)[v]
+    need(covered == space.box(question.term)[v], "a profile leaves out a stretch of its feature")
+    return steps
+
+
+def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    stated.pass_over("reason", "literals", "real_rows")
+    space = bundle.case.spaces[question.about]
+    measured = not question.decision and question.at_most is None
+    has_run = stated.take("certificate") is not None or stated["allowance"] is not None
+    stated.confirm_numbers(allowance=pair_allowance(space, question) if has_run else None)
+    if question.decision or not has_run:
+        stated.confirm(limit=None, units=None, lower=None, upper=None, exact=False)
+    else:
+        stated.confirm(limit=question.at_most, units="output" if space.model(0).link.name == "identity" else "score")
+
+    if stated["certificate"] is None:
+        has_range = has_run and not question.decision
+        stated.confirm(lower=0 if has_range else None, upper=None, exact=False, witness=None, example=None)
+        return ModelFinding(UNDECIDED, None, measured)
+    if question.decision:
+        return judge_decisions(bundle, question, stated)
+    return judge_difference(bundle, question, stated)
+
+
+def pair_allowance(space: Space, question: PairQuestion) -> float:
+    steps = 0
+    for side in (0, 1):
+        outputs = [question.outputs[side]] if question.outputs else range(len(space.model(side).outputs))
+        steps += max(space.delta(side, output) for output in outputs)
+    return space.in_score_units(steps)
+
+
+def judge_difference(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    keys = ("term", "vary", "rising", "outputs", "directions", "at_most")
+    asked = {key: getattr(question, key) for key in keys}
+    found = bundle.claim(stated["certificate"], ("difference",), question.about, **asked)
+    space, ceiling = found.space, found.established.ceiling
+    largest = max([0, *(move for move, _ in found.established.moves)])
+    stated.confirm_numbers(
+        lower=space.in_score_units(largest), upper=None if ceiling is None else space.in_score_units(ceiling)
+    )
+    stated.confirm(exact=largest == ceiling)
+
+    assert question.outputs
+    pairs = [pair for _, pair in found.established.moves]
+    if not question.rising:
+        pairs += [(y, x) for x, y in pairs]
+    witness = confirm_pair(stated, "witness", space, pairs, question.outputs, None)
+    confirm_pair(stated, "example", space, pairs, question.outputs, None)
+    attained = move_between(space, question, witness) if witness else 0
+    need(attained == largest, "report.json has a wrong witness: it does not attain the largest change found")
+
+    if question.at_most is None:
+        return ModelFinding(found.status if largest == ceiling else UNDECIDED, found, measured=True)
+    return ModelFinding(found.status, found)
+
+
+def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
+    assert question.outputs
+    first, second = (space.score(question.outputs[side], pair[side], side) for side in (0, 1))
+    if question.rising:
+        return SIGNS_OF_DIRECTIONS[question.directions[0]] * (second - first)
+    return abs(second - first)
+
+
+def judge_decisions(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    name, asked = stated["certificate"], {"term": question.term, "vary": question.vary}
+    if stated["witness"] is None:
+        asked |= {"outputs": question.outputs, "cutoffs": question.cutoffs}
+        found = bundle.claim(name, ("same_decision",), question.about, **asked)
+        stated.confirm(witness=None, example=None)
+        return ModelFinding(found.status, found)
+
+    found = bundle.claim(name, ("changed_decision",), question.about, **asked)
+    goals = found.claim["goals"]
+    outputs = [goal["output"] for goal in goals]
+    cutoffs: list[Any] = question.cutoffs or [None, None]
+    need([goal["cutoff"] for goal in goals] == cutoffs, f"{name} has the wrong `cutoff`")
+    need(question.outputs in (None, outputs), f"{name} has the wrong `output`")
+    decisions = [decision_label(found.space, goal) for goal in goals]
+    for key in ("witness", "example"):
+        confirm_pair(stated, key, found.space, [found.established.pair], outputs, decisions)
+    return ModelFinding(found.status, found)
+
+
+def decision_label(space: Space, goal: Any) -> Any:
+    model = space.model(0)
+    if goal["cutoff"] is None or (model.classes and len(model.outputs) == 1):
+        return model.classes[goal["class"]]
+    return f"{'above' if goal['class'] else 'below'} {goal['cutoff']:.9g}"
+
+
+def confirm_pair(
+    check: Record, key: str, space: Space, pairs: list[Pair], outputs: list[int], decisions: list[Any] | None
+) -> Pair | None:
+    """Two inputs that the report shows, which must be a pair of the certificate's."""
+    stated = check.optional_part(key, "a witness in report.json")
+    if stated is None:
+        return None
+    x, y = listed(stated.take("inputs"), 2)
+    need(any(identical(list(pair), [x, y]) for pair in pairs), "report.json has a wrong witness")
+    predictions = [full_prediction(space, side, outputs[side], z) for side, z in enumerate((x, y))]
+    stated.confirm_numbers(predictions=predictions)
+    stated.confirm(decisions=decisions)
+    stated.pass_over("row")
+    return x, y
+
+
+def full_prediction(space: Space, side: int, output: int, x: Input) -> float:
+    """Under softmax too, where it depends on every score."""
+    model = space.model(side)
+    if model.link.name != "softmax":
+        return model.link.shown(space.in_score_units(space.score(output, x, side)))
+    scale = float(model.link.scale)
+    scores = [scale * space.in_score_units(space.score(o, x, side)) for o in range(len(model.outputs))]
+    weights = [math.exp(score - max(scores)) for score in scores]
+    return weights[output] / math.fsum(weights)
+
+
+# ==== auditor/trusted/bundle/verdicts.py ==============================================================================
+# Recomputes each check's verdict, and the run's, and holds the report and the manifest to them.
+
+REASONS = (None, "timeout", "nodes", "interrupted", "rounding", "blurred", "pinned", "input", "outside", "count")
+PARTS_WITH_REASONS = ("rows", "forbidden", "previous", "alternatives", "explanations", "range", "profile", "steps")
+
+
+@dataclass(frozen=True)
+class WaiverPolicy:
+    """How the reader wants waivers judged. By default each is judged as the run did, on the day that it states."""
+
+    as_of: date | None = None
+    honoured: bool = True
+
+
+AS_THE_RUN = WaiverPolicy()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    check: Check
+    finding: Any  # what the judge for its kind returned; None if the check is redacted
+    outcome: int  # before any waiver
+    word: str  # after it: proven, refuted, undecided or waived
+
+    @property
+    def status(self) -> int:
+        return status_of(self.word)
+
+
+@dataclass(frozen=True)
+class VerifiedRun:
+    case: ResolvedCase
+    report: dict[str, Any]
+    verdicts: list[Verdict]
+    certificates: int
+
+    @property
+    def status(self) -> int:
+        """A redacted check is the run's own word, which can make the status worse but never proven."""
+        return worst(worst([v.status, UNDECIDED]) if v.check.redacted else v.status for v in self.verdicts)
+
+
+class Listener:
+    """Hears of each thing as soon as it is established."""
+
+    def case(self, case: ResolvedCase) -> None: ...
+
+    def certificate(self, name: str, found: Checked) -> None: ...
+
+    def verdict(self, case: ResolvedCase, verdict: Verdict) -> None: ...
+
+
+def status_of(word: str) -> int:
+    return PROVEN if word == "waived" else STATUSES[word]
+
+
+def after_waiver(outcome: int, waiver: Waiver | None, policy: WaiverPolicy) -> str:
+    """A waiver holds through its last day. After that it fails its check, even one that no longer needs it."""
+    if waiver is None or not policy.honoured:
+        return STATUS_WORDS[outcome]
+    if (policy.as_of or waiver.on) > waiver.expires:
+        return STATUS_WORDS[REFUTED]
+    return STATUS_WORDS[PROVEN] if outcome == PROVEN else "waived"
+
+
+def verify_run(folder: Path, checker: Checker, policy: WaiverPolicy, listener: Listener) -> VerifiedRun:
+    """Evidence that is not as specified raises one of FAULTS."""
+    manifest = read_document(folder, "manifest.json", "treeproof-manifest")
+    hashes = typed(manifest.take("files"), dict)
+    check_hashes(folder, hashes)
+    case = read_case(folder, hashes, checker)
+    report = read_document(folder, "report.json", "treeproof-report")
+    codes = confirm_subject(report, case)
+    listener.case(case)
+
+    verdicts, recorded = [], []
+    certificates: set[str] = set()
+    entries = (listed(document.parts("checks"), len(case.checks)) for document in (report, manifest))
+    for check, stated, sealed in zip(case.checks, *entries):
+        stated.what = f"in report.json, the check {say(check.name)}"
+        sealed.what = f"in the manifest, the check {say(check.name)}"
+        bundle = Bundle(folder, hashes, case, checker, listener.certificate)
+        finding = judge(bundle, check, stated, codes)
+        outcome = finding.status if finding else STATUSES[stated["outcome"]]
+        word = after_waiver(outcome, check.waiver, AS_THE_RUN)
+        confirm_check(stated, check, outcome, word)
+        sealed.confirm(name=check.name, status=word, certificates=sorted(bundle.used))
+        certificates.update(bundle.used)
+        recorded.append(status_of(word))
+        verdicts.append(Verdict(check, finding, outcome, after_waiver(outcome, check.waiver, policy)))
+        listener.verdict(case, verdicts[-1])
+
+    require_no_strays(hashes, case.model_files, certificates)
+    reasons = {reason for entry in report["checks"] for reason in reasons_in(entry)}
+    report.confirm(timed_out="timeout" in reasons, interrupted="interrupted" in reasons)
+    report.pass_over("sentence", "redaction")
+    for document in (report, manifest):
+        document.confirm(status=STATUS_WORDS[worst(recorded)])
+        document.close()
+    return VerifiedRun(case, report.stated, verdicts, len(certificates))
+
+
+def judge(bundle: Bundle, check: Check, stated: Record, codes: Codes) -> Any:
+    if check.redacted:
+        stated.pass_over(*stated.stated)
+        return None
+    if check.rows is None:
+        return (judge_bound if check.kind == "bound" else judge_pairs)(bundle, check.question, stated)
+    if check.kind == "explain":
+        return judge_explain(bundle, check.question, stated, check.rows, codes)
+    return (judge_contrast if check.kind == "contrast" else judge_robust)(bundle, check.question, stated, check.rows)
+
+
+def confirm_check(stated: Record, check: Check, outcome: int, word: str) -> None:
+    """What every kind of check has in the report. It repeats the case, but for the numbers of the rows."""
+    stated.confirm(**{key: value for key, value in check.stated.items() if key != "rows"})
+    stated.confirm(status=word, outcome=STATUS_WORDS[outcome], redacted=check.redacted)
+    stated.confirm(row_count=None if check.rows is None else len(check.rows))
+    stated.pass_over("sentence", "details", "selected")
+    stated.close()
+
+
+def reasons_in(entry: dict[str, Any]) -> Iterator[str | None]:
+    """Why the run says that any part is unfinished."""
+    need(entry.get("reason") in REASONS, "report.json has an unknown `reason`")
+    yield entry.get("reason")
+    for key in PARTS_WITH_REASONS:
+        parts = entry.get(key) or []
+        for part in parts if isinstance(parts, list) else [parts]:
+            yield from reasons_in(part)
+
+
+# ==== auditor/trusted/bundle/words.py =================================================================================
+# Sentences for a run, written from its questions and from what was established.
+
+BEST_OF_SIDES = {"both": "narrowest range", "lower": "highest floor", "upper": "lowest ceiling"}
+
+
+def say_subject(case: ResolvedCase) -> Iterator[str]:
+    for about, space in case.spaces.items():
+        if about != "pair":
+            yield f"{about}: {about}.json, SHA-256 {space.model(0).digest}"
+    domain = say_domain(case.spaces["model"])
+    yield f"domain: {domain}"
+    for about in ("previous", "pair"):
+        if about in case.spaces and (other := say_domain(case.spaces[about])) != domain:
+            yield f"domain ({about}): {other}"
+
+
+def say_numbers(numbers: list[int]) -> str:
+    """With runs joined, as in 0-5, 7."""
+    stretches: list[list[int]] = []
+    for n in sorted(set(numbers)):
+        if stretches and stretches[-1][1] == n - 1:
+            stretches[-1][1] = n
+        else:
+            stretches.append([n, n])
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in stretches)
+
+
+def say_selection(case: ResolvedCase, check: Check) -> str:
+    rows, selection, table = check.rows or [], check.selection, case.table
+    if selection is None or table is None:
+        return f"{say_numbers(rows)}; the evidence does not record how they were chosen"
+    steps = []
+    if len(table.numbers) < table.rows:
+        steps.append(f"a sample of {len(table.numbers)} (seed {table.seed})")
+    if selection.numbers is not None:
+        steps.append(f"those numbered {say_numbers(selection.numbers)}")
+    if parts := [say_part(name, part) for term in selection.where for name, part in term.items()]:
+        steps.append(f"those where {'; '.join(parts)}")
+    if selection.ids is not None:
+        ids = f"{len(selection.ids)} that are redacted" if None in selection.ids else say(selection.ids)
+        steps.append(f"those with the ids {ids}")
+    if selection.sample is not None:
+        steps.append(f"a sample of at most {selection.sample} (seed {selection.seed})")
+    if not steps:
+        return f"all {len(rows)} that the case counts in its table"
+    words = f"{len(rows)} of the {table.rows} that the case counts in its table: {', then '.join(steps)}"
+    if parts or selection.ids is not None:
+        words += " (only the table can show that none is left out)"
+    return words
+
+
+def say_guarantee(model: Model, guarantee: Guarantee) -> str:
+    kind, value = guarantee.kind, guarantee.value
+    if guarantee.output is None:
+        return "the class stays the same"
+    what = say_output(model, guarantee.output, guarantee.raw)
+    if kind == "decision":
+        return f"{what} stays on its side of {say(model.cutoff if value is None else value)}"
+    if kind == "interval":
+        return f"{what} is {say_range(*value)}"
+    if kind == "quantiles":
+        low, high = map(say, value)
+        return f"{what} stays between the row's quantiles {low} and {high}, by {guarantee.quantile_model}"
+    unit = {"within": "", "percent": "%", "radius": "% of the leaf span"}[kind]
+    return f"{what} stays within {say(value)}{unit} of the row's own"
+
+
+def say_of_bound(case: ResolvedCase, question: BoundQuestion, finding: ModelFinding) -> str:
+    space = case.spaces["model"]
+    if finding.claim:
+        return finding.claim.sentence + BLURRED if finding.measured and space.blurred else finding.claim.sentence
+    if question.goal:
+        claim = say_goal(space.model(0), question.goal)
+        return f"there is no certificate of whether, for {say_term(question.term)}, {claim}"
+    name = say_output(space.model(0), question.output)
+    return f"there is no certificate of the range of {name}, for {say_term(question.term)}"
+
+
+def say_of_pairs(case: ResolvedCase, question: PairQuestion, finding: ModelFinding) -> str:
+    if finding.claim:
+        return finding.claim.sentence
+    action = say_action(case.spaces[question.about], question.vary, question.rising)
+    return f"there is no certificate of the effect of {action}, for {say_term(question.term)}"
+
+
+def say_of_explain(case: ResolvedCase, question: ExplainQuestion, finding: ExplainFinding) -> str:
+    model = case.spaces["model"].model(0)
+    if question.gate:
+        rules = "; ".join(say_rule(question.gate, each) for each in finding.rules)
+        guarantee = say_guarantee(model, question.guarantee)
+        words = f"on {say_count(finding.rows, 'row')}, to guarantee that {guarantee}: {rules}"
+    else:
+        words = f"for {finding.finished} of {say_count(finding.rows, 'row')}, {say_wanted_explanation(model, question)}"
+    if finding.outside:
+        words += f"; for {say_count(finding.outside, 'row')} the prediction lies outside that interval"
+    return words
+
+
+def say_wanted_explanation(model: Model, question: ExplainQuestion) -> str:
+    if question.reasons:
+        score = say_output(model, question.guarantee.output or 0, raw=True)
+        best, features = BEST_OF_SIDES[question.reasons["sides"]], say_count(question.reasons["features"], "feature")
+        return f"an explanation gives {score} the {best} that any {features} can give"
+    kind = "a minimal explanation"
+    if question.minimum:
+        kind = f"an explanation of the least weight, with the weights {say_input(question.minimum)},"
+    elif question.minimum is not None:
+        kind = "an explanation with the fewest features"
+    return f"{kind} guarantees that {say_guarantee(model, question.guarantee)}"
+
+
+def say_rule(gate: Gate, finding: RuleFinding) -> str:
+    rule = finding.rule
+    who = "the median row needs"
+    if rule.percent is not None:
+        who = "every row needs" if rule.percent == 100 else f"{say(float(rule.percent))}% of rows need"
+    claim = f"{who} at most {say(rule.limit)} {'feature' if rule.limit == 1 else 'features'}"
+    if rule.name == "never_needs":
+        claim = f"no row needs {' or '.join(map(say, gate.never_needs))}"
+    elif rule.name == "max_growth":
+        claim += " more than under the previous model"
+    doubt = {PROVEN: "", REFUTED: "it is false that ", UNDECIDED: "it is not known whether "}[finding.status]
+    return doubt + claim + (f" ({finding.over} over the limit)" if finding.over else "")
+
+
+def say_of_contrast(case: ResolvedCase, question: ContrastQuestion, finding: ContrastFinding) -> str:
+    model = case.spaces["model"].model(0)
+    if question.guarantee:
+        aim = f"makes it false that {say_guarantee(model, question.guarantee)}"
+    elif is_crossing(question.to):
+        aim = f"takes {say_output(model, question.to['output'])} across {say(question.to['cutoff'])}"
+    else:
+        aim = f"makes it true that {say_goal(model, question.to)}"
+    words = f"for {finding.smallest} of {say_count(finding.rows, 'row')}, the change"
+    words += " of the least distance" if question.metric == "distance" else " of the fewest features"
+    if question.weights:
+        words += f", with the weights {say_input(question.weights)},"
+    words += f" that {aim} is known"
+    if finding.impossible:
+        words += f"; for {finding.impossible}, no change does it"
+    if question.fixed:
+        words += f"; {say(question.fixed)} cannot change"
+    return words
+
+
+def say_move(name: str, move: Move | None) -> str:
+    if move is None:
+        return f"{say(name)} freely"
+    return f"{say(name)} by up to {say(move.amount)}{'%' if move.relative else ''}"
+
+
+def say_of_robust(case: ResolvedCase, question: RobustQuestion, finding: RobustFinding) -> str:
+    claim = say_guarantee(case.spaces["model"].model(0), question.guarantee)
+    claim += f" when moving {' and '.join(say_move(name, move) for name, move in question.moves.items())}"
+    if question.term:
+        claim += f", among {say_term(question.term, 'inputs')}"
+    rows = say_count(finding.rows.total(), "row")
+    words = f"for {finding.rows[PROVEN]} of {rows}, {claim}"
+    if finding.rows[REFUTED]:
+        words = f"for {finding.rows[REFUTED]} of {rows}, it is false for some input that {claim}"
+    if finding.rows[UNDECIDED]:
+        words += f"; for {finding.rows[UNDECIDED]}, it is not known"
+    return words
+
+
+FINDINGS: dict[type, Callable[[ResolvedCase, Any, Any], str]] = {
+    BoundQuestion: say_of_bound,
+    PairQuestion: say_of_pairs,
+    ExplainQuestion: say_of_explain,
+    ContrastQuestion: say_of_contrast,
+    RobustQuestion: say_of_robust,
+}
+
+
+def say_verdict(case: ResolvedCase, verdict: Verdict, policy: WaiverPolicy) -> Iterator[str]:
+    check, finding, label = verdict.check, verdict.finding, verdict.word
+    if check.redacted:
+        label, words = (
+            "unverified",
+            f"{STATUS_WORDS[verdict.outcome]} is the run's own word, since its rows are redacted",
         )
-        counts = {"sizes": Counter(str(len(t)) for t in terms), "feature_counts": Counter(n for t in terms for n in t)}
-        self.same(
-            reported, "a check in report.json", explained=len(terms), outside=[r["row"] for r in outside], **counts
-        )
-        words = f"; {len(outside)} predictions lie outside their intervals" * bool(outside)
-        if gate:
-            status, rules = self.gate(gate, sizes, check["rows"], reported["gate"])
-            return status, f"on {len(rows)} rows, for {self.question(asked | {'gate': None})}: {rules}{words}"
-        words = f"{done} of {len(rows)} rows have a minimal explanation for {self.question(asked)}{words}"
-        return "proven" if done == len(rows) else "undecided", words
-
-    def question(self, asked: Any) -> str:
-        return str(self.core.say_input({k: v for k, v in asked.items() if v is not None and v is not False}))
-
-    def gate(self, gate: Any, sizes: list[Any], numbers: list[int], reported: Any) -> tuple[str, str]:
-        """A rule is proven if it holds at the worst end of every range, and refuted if it fails at the best end."""
-        (fewest, forbidden, growth), most = zip(*sizes), 100 * Fraction(repr(gate["mostly"] or 1))
-        rules = [
-            ("max_features", gate["max_features"], most, fewest),
-            ("median", gate["median"], None, fewest),
-            *(("percentile", limit, Fraction(repr(percent)), fewest) for percent, limit in gate["percentile"]),
-            ("never_needs", 0 if gate["never_needs"] else None, 100, forbidden),
-            ("max_growth", gate["max_growth"], most, growth),
-        ]
-        rules, statuses, words = [rule for rule in rules if rule[1] is not None], [], []
-        for (rule, limit, percent, ranges), stated in zip(rules, self.core.listed(reported, len(rules))):
-            self.need(percent is None or 0 < percent <= 100, "a gate's share of the rows is out of range")
-            best, last = (
-                statistics.median(ends) if percent is None else sorted(ends)[-(-percent * len(ends) // 100) - 1]
-                for ends in zip(*ranges)
-            )
-            statuses.append("proven" if last <= limit else "refuted" if best > limit else "undecided")
-            over = [n for n, (bottom, _) in zip(numbers, ranges) if bottom > limit]
-            left = [n for n, (bottom, top) in zip(numbers, ranges) if bottom <= limit < top]
-            found = {"status": statuses[-1], "value": finite((best, last)), "over": over, "open": left}
-            self.same(
-                stated, "a gate in report.json", rule=rule, limit=limit, percent=percent and float(percent), **found
-            )
-            share = "" if percent in (None, 100) else f" for {float(percent):g}% of rows"
-            words.append(f"{rule} {self.say(gate[rule] if rule == 'never_needs' else limit)}{share} is {statuses[-1]}")
-        return worst(statuses), "; ".join(words)
-
-    def changed(self, row: Any, found: Any, before: Any) -> Any:
-        """The witness of a change to the row, if there is one, as the report must show it."""
-        what, x, goal = f"row {row['row']} of report.json", row["values"], found.claim["goal"]
-        y = next(iter(found.inputs("witnesses", before)), None) if found.claim["kind"] != "bound" else None
-        changes: Any = y and {name: value for name, value in y.items() if value != x[name]}
-        self.same(row, what, witness=y, changes=changes, features=None if y is None else list(changes))
-        self.numbers(row, what, witness_prediction=y and self.prediction(found.space, goal, y))
-        self.outcome(row, what, found, x)
-        return changes
-
-    def kind_contrast(self, check: Any, reported: Any) -> tuple[str, str]:
-        asked, rows, to = check["asked"], self.rows(check, reported), check["asked"]["to"]
-        fields = {"kind": "contrast", **{key: asked[key] for key in ("fixed", "metric", "weights")}}
-        for row in rows:
-            what, x, name = f"row {row['row']} of report.json", row["values"], row["certificate"]
-            if name is None:
-                self.same(row, what, smallest=False, impossible=False, witness=None, changes=None, least=None)
-                continue
-            if to is None:
-                found = self.row_claim(asked, row, name, row=x, aim="leave", **fields)
-            else:
-                crossing = to.get("class", 0) is None
-                side = {"class": int(self.prediction(self.space("model"), to, x) <= to["cutoff"])} if crossing else {}
-                found = self.claim(name, row=x, aim="reach", goal=to | side, **fields)
-            changes, least = self.changed(row, found, x), found.claim["least"] and Fraction(found.claim["least"])
-            cost = None if changes is None else Fraction(0)
-            for v, weight in zip(found.space.variables, found.weights(asked["weights"])):
-                if changes and v.name in changes:
-                    old, new = x[v.name], changes[v.name]
-                    measured = asked["metric"] == "distance" and v.numeric and None not in (old, new)
-                    cost += weight * (abs(Fraction(new) - Fraction(old)) if measured else 1)
-            self.same(row, what, impossible=least is None, smallest=cost == least is not None)
-            self.numbers(row, what, cost=cost and min(cost, 1e308), least=least and min(least, 1e308))
-        counts = {key: sum(row[key] for row in rows) for key in ("smallest", "impossible")}
-        self.same(reported, "a check in report.json", **counts)
-        words = f"of {len(rows)} rows, {counts['smallest']} have a smallest change and {counts['impossible']} have none"
-        return "proven" if sum(counts.values()) == len(rows) else "undecided", f"{words}, for {self.question(asked)}"
-
-    def around(self, asked: Any, x: Any) -> Any:
-        """The term of the inputs that the moves reach from a row, within the check's own term."""
-        space, term = self.space("model"), dict(asked["term"])
-        self.need(space.point(x) and not space.outside(term, x), "a row lies outside the term of its check")
-        for v in space.variables:
-            move, value = asked["moves"].get(v.name, {"amount": 0, "relative": False}), x[v.name]
-            if move and v.numeric and value is not None:
-                width = abs(value) * move["amount"] / 100 if move["relative"] else move["amount"]
-                low, high = term[v.name]["range"] if v.name in term else (None, None)
-                ends = (
-                    max(value - width, -math.inf if low is None else low),
-                    min(value + width, math.inf if high is None else high),
-                )
-                term[v.name] = {"range": finite(ends), "missing": False}
-            elif move and v.numeric:
-                term[v.name] = {"range": None, "missing": True}
-            elif move:
-                known, missing = value in v.index, value is None
-                term[v.name] = {"categories": [value] * known, "other": not known and not missing, "missing": missing}
-        return term
-
-    def kind_robust(self, check: Any, reported: Any) -> tuple[str, str]:
-        asked, statuses = check["asked"], Counter[str]()
-        for row in self.rows(check, reported):
-            status, what = "undecided", f"row {row['row']} of report.json"
-            if name := row["certificate"]:
-                found = self.row_claim(asked, row, name, term=self.around(asked, row["values"]))
-                self.need(found.claim["kind"] in ("bound", "counterexample"), f"{what} rests on another kind of claim")
-                status = "proven" if self.changed(row, found, None) is None else "refuted"
-            self.same(row, what, status=status, **{} if name else {"witness": None, "changes": None})
-            statuses[status] += 1
-        self.same(reported, "a check in report.json", statuses=statuses)
-        return worst(statuses), f"rows by verdict are {self.core.say_input(statuses)}, for {self.question(asked)}"
+    else:
+        words = FINDINGS[type(check.question)](case, check.question, finding)
+    if label == "proven" and isinstance(finding, ModelFinding) and finding.measured:
+        label = "measured"
+    yield f"{label} {say(check.name)}: {words}{say_waiver(verdict, policy)}"
+    if check.rows:
+        yield f"  rows: {say_selection(case, check)}"
 
 
-def check_bundle(folder: Path, core: Any, checker: Any, tell: Tell = print, verbose: bool = False) -> int:
-    """The one place that accepts a bundle: anything unexpected on the way makes it invalid."""
+def say_waiver(verdict: Verdict, policy: WaiverPolicy) -> str:
+    waiver = verdict.check.waiver
+    if waiver is None or verdict.word == "proven":
+        return ""
+    if not policy.honoured:
+        return "; its waiver is set aside"
+    if verdict.word != "waived":
+        return f"; {STATUS_WORDS[verdict.outcome]}, and its waiver expired on {waiver.expires}"
+    words = f"; {STATUS_WORDS[verdict.outcome]}, and waived until {waiver.expires}"
+    if policy.as_of is None and datetime.now(UTC).date() > waiver.expires:
+        words += ", which has passed since the run"
+    return f"{words}: {say(waiver.reason)}"
+
+
+def say_conclusion(run: VerifiedRun, policy: WaiverPolicy) -> str:
+    verdict = STATUS_WORDS[worst(each.status for each in run.verdicts)]
+    checks = say_count(len(run.verdicts), "check")
+    if waived := sum(each.word == "waived" for each in run.verdicts):
+        verdict += f", with {waived} of {checks} waived"
+    if waivers := sum(each.check.waiver is not None for each in run.verdicts):
+        if not policy.honoured:
+            verdict += f", with {say_count(waivers, 'waiver')} set aside"
+        elif policy.as_of:
+            verdict += f", as of {policy.as_of}"
+    if redacted := sum(each.check.redacted for each in run.verdicts):
+        lost = f"{redacted} of {len(run.verdicts)} checks are redacted and cannot be verified"
+        return f"the rest of the evidence is valid, but {lost}; the run recorded the verdict: {verdict}"
+    certificates = say_count(run.certificates, "certificate")
+    return f"the evidence is valid and complete ({certificates}); the audit's verdict is: {verdict}"
+
+
+# ==== auditor/trusted/bundle/command.py ===============================================================================
+
+UNREAD = "this checker does not read the page, the summaries or the wording in report.json; `audit verify` does"
+
+
+@dataclass(frozen=True)
+class Narrator(Listener):
+    tell: Tell
+    policy: WaiverPolicy
+    verbose: bool
+
+    def case(self, case: ResolvedCase) -> None:
+        for line in say_subject(case):
+            self.tell(line)
+
+    def certificate(self, name: str, found: Checked) -> None:
+        if self.verbose:
+            self.tell(f"  {say(name)}: {found.sentence}")
+
+    def verdict(self, case: ResolvedCase, verdict: Verdict) -> None:
+        for line in say_verdict(case, verdict, self.policy):
+            self.tell(line)
+
+
+def check_bundle(folder: Path, checker: Checker, policy: WaiverPolicy, tell: Tell, verbose: bool) -> VerifiedRun:
+    """The one place that accepts a run. Anything unexpected on the way raises Invalid."""
     try:
-        return STATUS[Bundle(folder, core, checker, tell, verbose).verdict()]
-    except core.FAULTS as fault:
-        tell(f"INVALID: {fault if type(fault) is core.Invalid else f'the bundle is malformed ({fault!r:.120})'}")
-        return int(core.INVALID)
+        return verify_run(folder, checker, policy, Narrator(tell, policy, verbose))
+    except FAULTS as fault:
+        raise Invalid(say_fault(fault, "the bundle")) from None
 
 
 def main(arguments: list[str]) -> int:
-    paths, beside = [a for a in arguments if a != "--verbose"], Path(__file__).with_name("checker.py")
-    if len(paths) != 1 or not beside.is_file():
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--verbose", action="store_true")
+    parser.add_argument("--as-of", type=date.fromisoformat)
+    parser.add_argument("--no-waivers", action="store_true")
+    try:
+        given, strays = parser.parse_known_args(arguments)
+    except argparse.ArgumentError as error:
+        print(error)
+        return BAD_INPUT
+    if strays or given.folder is None:
         print(__doc__)
-        return 2
-    core = SimpleNamespace(**runpy.run_path(str(beside)))
-    return check_bundle(Path(paths[0]), core, core.Checker(), print, "--verbose" in arguments)
+        return BAD_INPUT
+
+    policy = WaiverPolicy(given.as_of, honoured=not given.no_waivers)
+    try:
+        run = check_bundle(given.folder, Checker(), policy, print, given.verbose)
+    except Invalid as fault:
+        print(f"INVALID: {fault}")
+        return INVALID
+    print(UNREAD)
+    print(say_conclusion(run, policy))
+    return run.status
 
 
 if __name__ == "__main__":
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(main(sys.argv[1:]))

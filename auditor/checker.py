@@ -1,11 +1,13 @@
 """Re-checks treeproof certificates: python checker.py CERTIFICATE-OR-FOLDER
 
-This file is all that a reader has to trust. It uses the standard library alone, computes in integers and fractions,
-derives cells, grid and allowance from the model file, replays proofs and never searches. Every field is hostile.
-docs/certificates.md specifies what it checks.
+It uses the standard library alone, computes in integers and fractions, derives cells, grid and allowance from the model
+file, replays proofs and never searches. docs/certificates.md specifies what it checks. The folder of a run goes to
+bundle_checker.py, if that lies beside this file.
 
 Exit status: 0 all proven, 1 something refuted, 2 bad arguments, 3 undecided, 4 evidence invalid or incomplete.
 """
+
+# Assembled from the files in auditor/trusted, which are the ones to read and to change.
 
 import hashlib
 import json
@@ -13,40 +15,35 @@ import math
 import re
 import runpy
 import sys
+from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, localcontext
+from dataclasses import dataclass, field
+from decimal import Context, Decimal, ROUND_CEILING, ROUND_FLOOR, localcontext
 from fractions import Fraction
-from functools import cache, lru_cache, reduce
-from itertools import accumulate, compress, islice, pairwise, permutations, starmap
-from operator import and_, getitem, or_, xor
+from functools import cache, cached_property, lru_cache, reduce
+from itertools import accumulate, compress, islice, pairwise, permutations
+from operator import getitem, xor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+
+# ==== auditor/trusted/reading.py ======================================================================================
+# Reads JSON of which every field is hostile, and refuses what is not as specified.
+
 PROVEN, REFUTED, BAD_INPUT, UNDECIDED, INVALID = range(5)
-MOST_BYTES, MOST_LEAVES, MOST_VALUES = 1 << 30, 1 << 22, 1 << 24
-LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
-ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
-LINKS: dict[str, Callable[[float], float]] = {  # for sentences only
-    "identity": lambda s: s,
-    "softmax": lambda s: s,
-    "exp": lambda s: math.exp(s) if s < 709.78 else math.inf,
-    "sigmoid": lambda s: 1 / (1 + math.exp(min(-s, 709))),
-    "softplus": lambda s: max(s, 0) + math.log1p(math.exp(-abs(s))),
-    "signed_square": lambda s: s * abs(s),
-}
-FEATURE_KEYS = {"numeric": "precision missing_range", "categorical": "categories other", "boolean": ""}
-RATIO = "[0-9]{1,700}(/[1-9][0-9]{0,700})?"
-BITS = [1 << i for i in range(64)]
-Box = list[int]  # per variable, its cells as bits
-Far = Callable[[Box], bool] | None  # whether all of a box is too costly a change to count
-Input = dict[str, Any]  # per variable, a raw value
-Leaf = tuple[int, dict[int, int]]  # a value, and the cells that its path leaves to each variable on it
-Sum = tuple[tuple[int, int, int], ...]  # of scores, each (sign, side, output); side 1 is the second of a pair
+STATUS_WORDS = {PROVEN: "proven", REFUTED: "refuted", UNDECIDED: "undecided"}
+STATUSES = {word: status for status, word in STATUS_WORDS.items()}
+MOST_BYTES = 1 << 30
 
 
 class Invalid(Exception):
     """The evidence does not establish its claim."""
+
+
+# Evidence of the wrong shape makes Python raise one of these. Whoever accepts evidence catches them all, and refuses.
+MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, StopIteration)
+FAULTS = (Invalid, *MALFORMED, RuntimeError, OSError, MemoryError)
 
 
 def need(condition: object, fault: str) -> None:
@@ -54,16 +51,22 @@ def need(condition: object, fault: str) -> None:
         raise Invalid(fault)
 
 
+def worst(statuses: Iterable[int]) -> int:
+    return max(statuses, key=(PROVEN, UNDECIDED, REFUTED, INVALID).index, default=INVALID)
+
+
 def typed(value: Any, *kinds: type) -> Any:
+    """The value, if its type is exactly one of these. So true is not 1."""
     if type(value) not in kinds:
         raise Invalid(f"{value!r:.60} is not of type {kinds[0].__name__}")
     return value
 
 
-def fields(value: Any, names: str) -> list[Any]:
+def fields(value: Any, *names: str) -> list[Any]:
     """The values of exactly these keys, so that nothing unchecked can ride along."""
-    need(set(typed(value, dict)) == set(names.split()), f"expected the keys {names}, found {list(value)!r:.200}")
-    return [value[name] for name in names.split()]
+    if typed(value, dict).keys() != set(names):
+        raise Invalid(f"expected the keys {', '.join(names)}, found {list(value)!r:.200}")
+    return [value[name] for name in names]
 
 
 def listed(value: Any, length: int) -> list[Any]:
@@ -72,7 +75,9 @@ def listed(value: Any, length: int) -> list[Any]:
 
 
 def distinct(labels: Any, *kinds: type) -> list[Any]:
-    need(len({str(typed(label, *kinds)) for label in typed(labels, list)}) == len(labels), "a name is listed twice")
+    """A list in which no two items even look alike, as 1 and "1" would."""
+    spellings = {str(typed(label, *kinds)) for label in typed(labels, list)}
+    need(len(spellings) == len(labels), "a name is listed twice")
     return list(labels)
 
 
@@ -86,823 +91,2188 @@ def real(value: Any) -> float:
     return float(value)
 
 
-def exact(text: Any, pattern: str = "-?[0-9]{1,40}") -> Fraction:
-    need(re.fullmatch(pattern, typed(text, str)), f"{text!r:.60} is not a number of the form {pattern}")
+def steps_of(text: Any) -> int:
+    """A score in steps of the grid. It is written as text, since JSON readers round large numbers."""
+    need(re.fullmatch("-?[0-9]{1,40}", typed(text, str)), f"{text!r:.60} is not a number of steps")
+    return int(text)
+
+
+def ratio_of(text: Any) -> Fraction:
+    is_ratio = re.fullmatch("[0-9]{1,700}(/[1-9][0-9]{0,700})?", typed(text, str))
+    need(is_ratio, f"{text!r:.60} is not a number such as 3 or 7/2")
     return Fraction(text)
 
 
-def read_json(path: Path, wanted: str = "") -> tuple[Any, str]:
-    """A file's content, unless another hash is wanted, and its SHA-256."""
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        need(len(dict(pairs)) == len(pairs), "a key appears twice")
-        return dict(pairs)
-
+def read_bytes(path: Path) -> bytes:
     need(path.is_file() and path.stat().st_size <= MOST_BYTES, f"{path.name!r} is absent, or larger than 1 GiB")
-    digest = hashlib.sha256(data := path.read_bytes()).hexdigest()
-    return json.loads(data, object_pairs_hook=unique) if wanted in ("", digest) else None, digest
+    return path.read_bytes()
 
 
-def runs(cells: int) -> Iterator[tuple[int, int]]:
-    """Each run of set bits, as (first, end)."""
-    while cells:
-        first = (cells & -cells).bit_length() - 1
-        cells += 1 << first
-        end = (cells & -cells).bit_length() - 1
-        cells -= 1 << end
-        yield first, end
+def parse_json(data: bytes) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        need(len(found) == len(pairs), "a key appears twice")
+        return found
+
+    return json.loads(data, object_pairs_hook=unique)
 
 
-def span(first: int, end: int) -> int:
-    return (1 << end) - (1 << first) if first < end else 0
+def read_json(path: Path) -> Any:
+    return parse_json(read_bytes(path))
 
 
-class Model:
-    """A model file. Whatever could be read in two ways is refused."""
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def __init__(self, document: Any, digest: str = "") -> None:
-        keys, self.digest = "format version features outputs link classes cutoff sum trees source", digest
-        name, version, features, outputs, link, classes, _, adding, trees, _ = fields(document, keys)
-        need((name, typed(version, int)) == ("treeproof-model", 1), "the model's format or version is unknown")
-        names = distinct([fields(f, f"name type missing {FEATURE_KEYS[f['type']]}")[0] for f in features], str)
-        self.features, self.classes = dict(zip(names, features)), distinct(classes or [], str, int, bool)
-        self.labels = {f["name"]: set(distinct(f.get("categories", [False, True]), str, int, bool)) for f in features}
-        self.thresholds: dict[str, set[float]] = {f["name"]: set() for f in features if f["type"] == "numeric"}
-        self.names = distinct([fields(o, "name base")[0] for o in outputs], str)
-        self.link, scale = fields(link, "name scale")
-        precision, extra, slack = fields(adding, "precision extra_operations slack")
-        self.scale, self.slack, self.extra = Fraction(real(scale)), Fraction(real(slack)), typed(extra, int)
-        self.base, self.roundoff = [real(o["base"]) for o in outputs], ROUNDOFF[precision]
-        need(self.link in LINKS and self.scale > 0 and min(self.slack, self.extra) >= 0, "the model's sum is malformed")
-        need(self.link != "identity" or self.scale == 1, "the identity link takes no scale")
-        self.trees = [self.tree(typed(fields(tree, "nodes output")[0], list)) for tree in trees]
-        self.members: list[list[int]] = [[] for _ in outputs]  # each output's trees
-        for t, tree in enumerate(trees):
-            item(self.members, tree["output"]).append(t)
-        self.leaves = [[node for node in tree if type(node) is float] for tree in self.trees]
-        sums = [[abs(b), *(max(map(abs, self.leaves[t])) for t in ts)] for b, ts in zip(self.base, self.members)]
-        self.k = min(56 - math.frexp(max(map(math.fsum, sums)))[1], 1000)
-        need(self.k >= 56 - 101, "the model's leaves are too large")  # `inverse` takes 2^200 to be beyond every score
 
-    def tree(self, nodes: list[Any]) -> list[Any]:
-        """Leaves become floats, and splits [column, test, missing, index of the no child]."""
-        tree: list[Any] = []
-        waiting: list[Any] = [[0] * 4]
-        for node in nodes:
-            if not tree or type(tree[-1]) is float:
-                need(waiting, "a tree goes on after its end")
-                waiting.pop()[3] = len(tree)
-            if type(node) is list:
-                column, test, missing = node
-                if column in self.thresholds:
-                    self.thresholds[column].add(test := real(test))
-                else:  # or the labels that no model lists would not all go the same way
-                    need((test := frozenset(typed(test, list))) <= self.labels[column], "a split has an unknown label")
-                waiting.append([column, test, typed(missing, bool), 0])
-            tree.append(waiting[-1] if type(node) is list else real(node))
-        need(not waiting, "a tree is cut off")
-        return tree
+def say(value: Any) -> str:
+    """A value for a message. Users' text stays text: it cannot end a line or pass for our words."""
+    if value is None:
+        return "missing"
+    if type(value) is list:
+        return ", ".join(map(say, value))
+    if type(value) is float:
+        return repr(value).removesuffix(".0")
+    if type(value) is str and re.fullmatch(r"(?!(missing|true|false|-?\d+)$)[\w.()/=-]+", value):
+        return value
+    quoted = json.dumps(value, ensure_ascii=False)
+    return quoted if quoted.isprintable() else json.dumps(value)
 
-    def seen(self, column: str, value: Any) -> Any:
+
+# ==== auditor/trusted/links.py ========================================================================================
+# A link turns a score into a prediction. Claims need the way back: from a limit on one to a limit on the other.
+
+LINK_NAMES = ("identity", "exp", "sigmoid", "softplus", "signed_square", "softmax")
+BEYOND = Fraction(2**200)  # stands for the score of a prediction that the link never gives
+LINK_ROUNDINGS = 16  # how many roundings the library's own link is taken to be off, at most
+LARGEST_EXPONENT = 709.78  # above this, exp overflows a float64
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    scale: Fraction  # multiplies the score first
+    roundoff: Fraction  # of the arithmetic in which the library evaluates the link
+
+    def error(self, y: Fraction) -> Fraction:
+        """ε: how far the library's own link can be off, near the prediction y."""
+        if self.name == "identity":
+            return Fraction(0)
+        adds_one = self.name in ("sigmoid", "softplus", "softmax")  # so the error does not shrink with y
+        return LINK_ROUNDINGS * self.roundoff * (abs(y) + (1 if adds_one else Fraction(1, 2**100)))
+
+    def inverse(self, y: Fraction) -> tuple[Fraction, Fraction]:
+        """An interval that holds the score whose prediction is y."""
+        need(self.name != "softmax", "a softmax probability is no function of one score")
+        if self.name == "identity":
+            return y, y
+        if y <= 0 and self.name != "signed_square":
+            return -BEYOND, -BEYOND
+        if y >= 1 and self.name == "sigmoid":
+            return BEYOND, BEYOND
+        score = self.inverse_in_decimal(y)
+        doubt = (abs(score) + 1) / 10**24
+        return (score - doubt) / self.scale, (score + doubt) / self.scale
+
+    def inverse_in_decimal(self, y: Fraction) -> Fraction:
+        """With 60 digits. Only softplus loses any, and at most 35."""
+        if self.name == "sigmoid":
+            y = y / (1 - y)
+        with localcontext(Context(prec=60)):
+            x = Decimal(y.numerator) / y.denominator
+            if self.name == "signed_square":
+                return Fraction(abs(x).sqrt().copy_sign(x))
+            if self.name == "softplus" and x > Decimal("1e-35"):
+                return Fraction(x + (1 - (-min(x, Decimal(1000))).exp()).ln())
+            return Fraction(x.ln())
+
+    def shown(self, score: float) -> float:
+        """The prediction, in floating point, for figures that people read. Under softmax, the score itself."""
+        if self.name in ("identity", "softmax"):
+            return score
+        s = float(self.scale) * score
+        if self.name == "exp":
+            return math.exp(s) if s < LARGEST_EXPONENT else math.inf
+        if self.name == "sigmoid":
+            return 1 / (1 + math.exp(min(-s, LARGEST_EXPONENT)))
+        if self.name == "softplus":
+            return max(s, 0) + math.log1p(math.exp(-abs(s)))
+        return s * abs(s)
+
+
+# ==== auditor/trusted/model.py ========================================================================================
+# What a model file means, and how far its library's sums can be from exact ones.
+#
+# Leaves are rounded once to a grid of steps 2^-k. From there on a score is an exact sum of integers.
+
+LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
+ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
+FEATURE_KEYS = {"numeric": ("precision", "missing_range"), "categorical": ("categories", "other"), "boolean": ()}
+SCORE_BITS = 56  # the grid is as fine as it can be while every score fits in this many bits
+LARGEST_SCORE_BITS = 101  # so that BEYOND, in links.py, is far beyond every score
+FINEST_GRID = 1000
+NEGLIGIBLE = 2.0**-30  # about a billionth
+
+
+@dataclass(frozen=True)
+class Feature:
+    type: str
+    missing: bool  # whether the model accepts a missing value
+    precision: str | None = None  # of a number
+    missing_range: list[float] | None = None  # the numbers that count as missing
+    labels: frozenset[Any] = frozenset()
+    other: bool = False  # whether the model accepts labels that it does not list
+
+    def seen(self, value: Any) -> Any:
         """A value as the splits see it."""
-        band = self.features[column].get("missing_range")
-        return None if band and value is not None and band[0] <= value <= band[1] else value
+        if self.missing_range and value is not None and self.missing_range[0] <= value <= self.missing_range[1]:
+            return None
+        return value
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    column: str
+    test: float | frozenset[Any]  # a threshold, or the labels that go to the yes child
+    missing_goes_yes: bool
+
+    def goes_yes(self, value: Any) -> bool:
+        if value is None:
+            return self.missing_goes_yes
+        if isinstance(self.test, float):
+            return bool(value <= self.test)
+        return value in self.test
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Nodes in preorder: a split is followed by its yes child. A leaf is its value."""
+
+    nodes: list[Split | float]
+    no_child: dict[int, int]  # by the position of a split
+    leaves: list[float]
+
+    def leaf(self, seen: dict[str, Any]) -> float:
+        position = 0
+        while isinstance(node := self.nodes[position], Split):
+            position = position + 1 if node.goes_yes(seen[node.column]) else self.no_child[position]
+        return node
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    base: float
+    trees: list[int]  # by position in the model
+
+
+@dataclass(frozen=True)
+class Model:
+    digest: str
+    features: dict[str, Feature]
+    outputs: list[Output]
+    trees: list[Tree]
+    link: Link
+    classes: list[Any]
+    cutoff: float
+    precision: str  # of the library's sum
+    extra_operations: int
+    slack: float
+    source: dict[str, Any]  # where the file says that it came from; no claim rests on it
+
+    def addends(self, output: int) -> list[list[float]]:
+        """A score takes one value from each of these lists."""
+        own = self.outputs[output]
+        return [[own.base], *(self.trees[t].leaves for t in own.trees)]
+
+    def grid(self) -> int:
+        """The k of the finest grid that suits this model."""
+        largest = max(math.fsum(max(map(abs, values)) for values in self.addends(o)) for o in range(len(self.outputs)))
+        _, bits = math.frexp(largest)
+        need(bits <= LARGEST_SCORE_BITS, "the model's leaves are too large")
+        return min(SCORE_BITS - bits, FINEST_GRID)
+
+    def magnitude(self, output: int, k: int) -> int:
+        """A bound, in steps, on every partial sum."""
+        return self.rounded_addends(output, k) + sum(on_grid(max(map(abs, x)), k) for x in self.addends(output))
+
+    def rounded_addends(self, output: int, k: int) -> int:
+        """How many addends the grid can move, each by less than one step."""
+        return sum(any(grid_error(x, k) for x in values) for values in self.addends(output))
 
     def allowance(self, output: int, k: int) -> int:
-        """δ: how many steps of the grid the library's own score can be from the integer one."""
-        terms = [[self.base[output]], *(self.leaves[t] for t in self.members[output])]
-        rounding = sum(any(math.ldexp(on_grid(x, k), -k) != x for x in term) for term in terms)
-        magnitude = rounding + sum(on_grid(max(map(abs, term)), k) for term in terms)
-        nu = (len(terms) - 1 + self.extra) * self.roundoff
+        """δ: how many steps the library's own score can be from the integer one.
+
+        The second term is the usual bound on a floating-point sum, in any order (Higham 2002, section 4.2).
+        """
+        nu = (len(self.outputs[output].trees) + self.extra_operations) * ROUNDOFF[self.precision]
         need(nu < 1, "the sum has too many operations for its precision")
-        return int(rounding + math.ceil(nu / (1 - nu) * magnitude + self.slack * Fraction(2) ** k))
+        library = nu / (1 - nu) * self.magnitude(output, k) + Fraction(self.slack) * Fraction(2) ** k
+        return self.rounded_addends(output, k) + math.ceil(library)
 
-    def link_error(self, y: Fraction) -> Fraction:
-        floor = 1 if self.link in ("sigmoid", "softplus", "softmax") else Fraction(1, 2**100)
-        return Fraction(16 * (self.link != "identity")) * (self.roundoff or ROUNDOFF["float64"]) * (abs(y) + floor)
+    def one_rounding(self, output: int, k: int) -> int:
+        """How many steps a single addition in the library can be off."""
+        return math.ceil(ROUNDOFF[self.precision] * self.magnitude(output, k))
 
-    def inverse(self, y: Fraction) -> list[Fraction]:
-        """An interval that holds the score whose prediction is y; ±2^200 where there is none."""
-        need(self.link != "softmax", "a softmax probability is no function of one score")
-        if self.link == "identity":
-            return [y, y]
-        if (y <= 0 and self.link != "signed_square") or (y >= 1 and self.link == "sigmoid"):
-            return [Fraction(2**200 if y > 0 else -(2**200))] * 2
-        y = y / (1 - y) if self.link == "sigmoid" else y
-        with localcontext(Context(prec=60)):
-            d = Decimal(y.numerator) / y.denominator
-            if self.link == "softplus" and d > Decimal("1e-35"):
-                s = Fraction(d + (1 - (-min(d, Decimal(1000))).exp()).ln())
-            else:
-                s = Fraction(abs(d).sqrt().copy_sign(d) if self.link == "signed_square" else d.ln())
-        return [(s + side * (abs(s) + 1) / 10**24) / self.scale for side in (-1, 1)]
+    def is_blurred(self, k: int) -> bool:
+        """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
+        values = (x for o in range(len(self.outputs)) for each in self.addends(o) for x in each)
+        return any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values)
 
 
 def on_grid(x: float, k: int) -> int:
     return round(math.ldexp(x, k))
 
 
-def goes_yes(split: list[Any], x: Any) -> bool:
-    return split[2] if x is None else x <= split[1] if type(split[1]) is float else x in split[1]
+def grid_error(x: float, k: int) -> float:
+    return abs(math.ldexp(on_grid(x, k), -k) - x)
 
 
-class Variable:
-    """A feature, or a one-hot group, cut into cells: numbers or labels, then any other label, then missing."""
+def read_model(document: Any, digest: str = "") -> Model:
+    """Whatever could be read in two ways is refused."""
+    fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
+    known = (document["format"], typed(document["version"], int)) == ("treeproof-model", 1)
+    need(known, "the model's format or version is unknown")
 
-    def __init__(self, entry: Any, models: list[Model]) -> None:
-        self.name, self.one_hot = typed(entry["name"], str), typed(entry.get("one_hot", {}), dict)
-        self.columns, self.numeric = list(self.one_hot) or [self.name], "range" in entry
-        uses = [m.features[column] for m in models for column in self.columns if column in m.features]
-        kinds = {f["type"] for f in uses}
-        need(all(any(c in m.features for m in models) for c in self.columns), f"no model has all of {self.columns!r}")
-        self.missing, self.boolean = typed(entry["missing"], bool), kinds == {"boolean"} and not self.one_hot
-        need(not self.missing or all(f["missing"] is True for f in uses), f"{self.name!r} cannot be missing")
-        self.low: list[float] = []
-        self.values: list[Any] = []  # one in each cell
-        if self.numeric:
-            ends, self.integer = fields(entry, "range name integer missing")[0], typed(entry["integer"], bool)
-            need(kinds == {"numeric"}, f"{self.name!r} is not numeric")
-            self.cut(self.ends(ends), uses, models)
+    names = distinct([entry["name"] for entry in typed(document["features"], list)], str)
+    features = dict(zip(names, map(read_feature, document["features"])))
+
+    outputs = []
+    for entry in typed(document["outputs"], list):
+        name, base = fields(entry, "name", "base")
+        outputs.append(Output(name, real(base), []))
+    distinct([output.name for output in outputs], str)
+
+    trees: list[Tree] = []
+    for entry in typed(document["trees"], list):
+        nodes, output = fields(entry, "nodes", "output")
+        item(outputs, output).trees.append(len(trees))
+        trees.append(read_tree(nodes, features))
+
+    link, scale = fields(document["link"], "name", "scale")
+    precision, extra_operations, slack = fields(document["sum"], "precision", "extra_operations", "slack")
+    need(link in LINK_NAMES and real(scale) > 0, "the model's link is malformed")
+    need(link != "identity" or scale == 1, "the identity link takes no scale")
+    need(typed(extra_operations, int) >= 0 and real(slack) >= 0, "the model's sum is malformed")
+    return Model(
+        digest=digest,
+        features=features,
+        outputs=outputs,
+        trees=trees,
+        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),
+        classes=[] if document["classes"] is None else distinct(document["classes"], str, int, bool),
+        cutoff=real(document["cutoff"]),
+        precision=precision,
+        extra_operations=extra_operations,
+        slack=real(slack),
+        source=typed(document["source"], dict),
+    )
+
+
+def read_feature(entry: Any) -> Feature:
+    _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]])
+    typed(missing, bool)
+    if kind == "boolean":
+        return Feature(kind, missing, labels=frozenset([False, True]))
+    if kind == "categorical":
+        labels, other = rest
+        return Feature(kind, missing, labels=frozenset(distinct(labels, str, int, bool)), other=typed(other, bool))
+    precision, ends = rest
+    need(precision in LARGEST, "a feature's precision is unknown")
+    return Feature(kind, missing, precision, None if ends is None else list(map(real, listed(ends, 2))))
+
+
+def read_tree(given: Any, features: dict[str, Feature]) -> Tree:
+    nodes: list[Split | float] = []
+    no_child: dict[int, int] = {}
+    waiting: list[int] = []  # the splits whose no child is still to come
+    for node in typed(given, list):
+        if nodes and isinstance(nodes[-1], float):
+            need(waiting, "a tree goes on after its end")
+            no_child[waiting.pop()] = len(nodes)
+        if type(node) is list:
+            waiting.append(len(nodes))
+            nodes.append(read_split(node, features))
         else:
-            _, labels, self.other, *_ = fields(entry, "name categories other missing" + " one_hot" * bool(self.one_hot))
-            self.known = {c for m in models for c in m.labels.get(self.name, ())}
-            self.known.update(distinct([*self.one_hot.values()], str, int))
-            self.values = [self.label(c) for c in distinct(labels, str, int, bool)]
-            need(set(labels) <= self.known, f"{self.name!r} has a wrong label")
-            if self.one_hot:
-                need(kinds <= {"numeric", "boolean"} and not self.missing, f"{self.name!r} is no one-hot group")
-                need(all(self.name not in m.features for m in models), f"the group {self.name!r} has a column's name")
-            else:
-                need(self.boolean or kinds == {"categorical"}, f"{self.name!r} is not categorical")
-                for accepted in (set(f.get("categories", [False, True])) for f in uses if f.get("other") is not True):
-                    need(not self.other and set(labels) <= accepted, f"a model rejects a category of {self.name!r}")
-            self.index = {label: cell for cell, label in enumerate(labels)}
-            self.values += [object()] * typed(self.other, bool)
-        self.present, self.values = len(self.values), self.values + [None] * self.missing
-        self.full = span(0, len(self.values))
+            nodes.append(real(node))
+    need(nodes and not waiting, "a tree is cut off")
+    return Tree(nodes, no_child, [node for node in nodes if isinstance(node, float)])
 
-    def cut(self, ends: list[float], uses: list[Any], models: list[Model]) -> None:
-        largest = min(LARGEST[f["precision"]] for f in uses)
-        least, most = max(ends[0], -largest), min(ends[1], largest)
-        cuts = {threshold for m in models for threshold in m.thresholds.get(self.name, ())}
-        for band in filter(None, (f["missing_range"] for f in uses)):
-            cuts |= {math.nextafter(real(band[0]), -math.inf), real(band[1])}
-        for before, last in pairwise([-math.inf, *sorted(cuts | {LARGEST["float64"]})]):
-            low, high = self.inward(max(math.nextafter(before, math.inf), least), min(last, most))
-            if low <= high:
-                self.low.append(low)
-                self.values.append(high)
 
-    def inward(self, low: float, high: float) -> tuple[float, float]:
-        return (float(math.ceil(low)), float(math.floor(high))) if self.integer and low <= high else (low, high)
+def read_split(node: list[Any], features: dict[str, Feature]) -> Split:
+    column, test, missing_goes_yes = node
+    typed(missing_goes_yes, bool)
+    if features[column].type == "numeric":
+        return Split(column, real(test), missing_goes_yes)
+    labels = frozenset(typed(test, list))
+    # Otherwise the labels that no model lists would not all go the same way.
+    need(labels <= features[column].labels, "a split has an unknown label")
+    return Split(column, labels, missing_goes_yes)
 
-    def ends(self, pair: Any) -> list[float]:
-        return [side * LARGEST["float64"] if x is None else real(x) for side, x in zip((-1, 1), listed(pair, 2))]
 
-    def label(self, value: Any) -> Any:
-        return typed(value, bool) if self.boolean else typed(value, str, int)
+# ==== auditor/trusted/cells.py ========================================================================================
+# Cuts each feature of a domain into cells: sets of values that no split tells apart.
+#
+# A variable's cells are numbered from 0: its numbers in rising order, or its labels and then *any other label*; and last
+# *missing*. A set of cells is an integer with one bit for each.
+
+UNLISTED = object()  # a label that equals none of any model's
+
+
+def span(first: int, end: int) -> int:
+    """The cells from `first` up to, and without, `end`."""
+    return (1 << end) - (1 << first) if first < end else 0
+
+
+def runs(cells: int) -> Iterator[tuple[int, int]]:
+    """Each run of neighbouring cells, as the arguments of `span`."""
+    while cells:
+        first = (cells & -cells).bit_length() - 1  # x & -x is the lowest bit of x
+        cells += 1 << first  # the carry clears the run, and sets the bit after it
+        end = (cells & -cells).bit_length() - 1
+        cells -= 1 << end
+        yield first, end
+
+
+def holds(cells: int, cell: int) -> bool:
+    return bool(cells >> cell & 1)
+
+
+@dataclass(frozen=True)
+class Variable(ABC):
+    """A feature, or a one-hot group, on its domain. A `part` is what a term says about one variable."""
+
+    name: str
+    missing: bool
+    one_hot: dict[str, Any]  # column: label. It is empty unless this is a group
+    examples: list[Any]  # a value from each cell but *missing*; of numbers, the largest
+    low: list[float]  # the least value of each cell of numbers
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(self.one_hot) or [self.name]
+
+    @cached_property
+    def values(self) -> list[Any]:
+        """A value from each cell."""
+        return [*self.examples, None] if self.missing else self.examples
+
+    @cached_property
+    def full(self) -> int:
+        return span(0, len(self.values))
+
+    @cached_property
+    def numbers(self) -> int:
+        """The cells that hold numbers."""
+        return span(0, len(self.low))
+
+    def feeds(self, column: str, value: Any) -> Any:
+        """What one of the model's columns is given when this variable has the value."""
+        return value == self.one_hot[column] if self.one_hot else value
 
     def cell(self, value: Any) -> int:
-        if value is None:
-            cell = self.present if self.missing else -1
-        elif self.numeric:
-            cell = bisect_right(self.low, real(value)) - 1
-            if cell < 0 or value > self.values[cell] or (self.integer and value != math.floor(value)):
-                cell = -1
-        else:
-            cell = self.index.get(self.label(value), self.present - 1 if self.other and value not in self.known else -1)
-        if cell < 0:
+        missing_cell = len(self.examples) if self.missing else None
+        cell = missing_cell if value is None else self.find(value)
+        if cell is None:
             raise Invalid(f"{value!r:.60} is outside the domain of {self.name!r}")
         return cell
 
     def cells(self, part: Any) -> int:
-        """The cells that meet one part of a term."""
-        *values, missing = fields(part, "range missing" if self.numeric else "categories other missing")
-        cells = (typed(missing, bool) and self.missing) << self.present
-        if not self.numeric:
-            need(all(self.label(c) in self.known for c in typed(values[0], list)), f"{self.name!r} has a wrong label")
-            cells |= sum({1 << self.index[c] for c in values[0] if c in self.index})
-            return int(cells | (1 << self.present - 1 if typed(values[1], bool) and self.other else 0))
-        low, high = (1, 0) if values[0] is None else self.inward(*self.ends(values[0]))
-        first = bisect_left(self.values, low, hi=self.present)
-        return int(cells | (span(first, bisect_right(self.low, high)) if low <= high else 0))
-
-    def admits(self, part: Any, value: Any) -> bool:
-        if value is None or not self.numeric:
-            return bool(self.cells(part) >> self.cell(value) & 1)
-        return part["range"] is not None and bool(self.ends(part["range"])[0] <= value <= self.ends(part["range"])[1])
-
-    def snug(self, part: Any) -> bool:
-        """Whether the part is its cells, no more and no less: each end that it states parts two of them."""
-        low, high = part.get("range") or (None, None)
-        parting = low in [None, *self.low[1:]] and high in [None, *self.values[: self.present - 1]]
-        return parting and (low is None or high is None or bool(low <= high))
-
-    def feeds(self, column: str, value: Any) -> Any:
-        return value == self.one_hot[column] if self.one_hot else value
+        """The cells that hold any value that the part admits."""
+        cells = self.meet(part)
+        if typed(part["missing"], bool) and self.missing:
+            cells |= 1 << len(self.examples)
+        return cells
 
     def literals(self, cells: int) -> list[int]:
-        """The literals of a set of cells, each as the cells that it admits. A two-sided range is two."""
-        for first, end in runs(cells & span(0, len(self.low))):
-            if first > 0 and end < self.present:
-                return [cells | span(first, self.present), cells | span(0, end)]
-        return [cells] * (cells != self.full)
+        """The literals that together admit just these cells, each as the cells that it admits."""
+        for first, end in runs(cells & self.numbers):
+            if first > 0 and end < len(self.low):  # a range with two ends is two literals
+                return [cells | span(first, len(self.low)), cells | span(0, end)]
+        return [] if cells == self.full else [cells]
+
+    @abstractmethod
+    def find(self, value: Any) -> int | None:
+        """The cell of a value that is not missing, if it lies in the domain."""
+
+    @abstractmethod
+    def meet(self, part: Any) -> int:
+        """As `cells`, but for *missing*."""
+
+    @abstractmethod
+    def admits(self, part: Any, value: Any) -> bool:
+        """Whether the value satisfies the part. That is more exact than by cells, since a part can cut a cell."""
+
+    @abstractmethod
+    def snug(self, part: Any) -> bool:
+        """Whether the part is its cells, no more and no less."""
 
 
-class Table:
-    """The leaves of a sum of trees on a box, as the bits of one integer: each tree in whole words, best leaf first."""
+@dataclass(frozen=True)
+class Numeric(Variable):
+    integer: bool
 
-    def __init__(self, base: int, trees: dict[int, list[Leaf]], box: Box) -> None:
-        self.base, self.box, self.heads, self.all = base, box, 0, 0
-        self.words: list[dict[int, int]] = []  # the value of each single bit
-        self.paths: list[dict[int, int]] = [{} for _ in box]  # per variable: cells -> the leaves that need them
-        self.trees: dict[int, tuple[int, list[int]]] = {}  # by label: the first bit, and the values
-        self.needs: dict[tuple[int, int], dict[int, list[int]]] = {}  # per tree and variable, as `paths`
-        for label, leaves in trees.items():
+    def find(self, value: Any) -> int | None:
+        cell = bisect_right(self.low, real(value)) - 1
+        if cell < 0 or value > self.examples[cell]:
+            return None
+        if self.integer and value != math.floor(value):
+            return None
+        return cell
+
+    def meet(self, part: Any) -> int:
+        ends, _ = fields(part, "range", "missing")
+        if ends is None:
+            return 0
+        low, high = inward(*read_ends(ends), self.integer)
+        if low > high:
+            return 0
+        return span(bisect_left(self.examples, low), bisect_right(self.low, high))
+
+    def admits(self, part: Any, value: Any) -> bool:
+        if value is None:
+            return bool(part["missing"])
+        if part["range"] is None:
+            return False
+        low, high = read_ends(part["range"])
+        return bool(low <= value <= high)
+
+    def snug(self, part: Any) -> bool:
+        """Each end that the part states must lie between two cells."""
+        low, high = part["range"] or (None, None)
+        if low is not None and high is not None and low > high:
+            return False
+        return low in [None, *self.low[1:]] and high in [None, *self.examples[:-1]]
+
+
+@dataclass(frozen=True)
+class Labelled(Variable):
+    cell_of: dict[Any, int]  # the labels of the domain
+    known: frozenset[Any]  # those of any model, in the domain or not
+    other: bool
+    boolean: bool
+
+    def label(self, value: Any) -> Any:
+        return read_label(value, self.boolean)
+
+    def find(self, value: Any) -> int | None:
+        if self.label(value) in self.known:
+            return self.cell_of.get(value)
+        return len(self.cell_of) if self.other else None
+
+    def meet(self, part: Any) -> int:
+        labels, other, _ = fields(part, "categories", "other", "missing")
+        cells = 0
+        for label in typed(labels, list):
+            need(self.label(label) in self.known, f"{self.name!r} has a wrong label")
+            if label in self.cell_of:
+                cells |= 1 << self.cell_of[label]
+        if typed(other, bool) and self.other:
+            cells |= 1 << len(self.cell_of)
+        return cells
+
+    def admits(self, part: Any, value: Any) -> bool:
+        if value is None:
+            return bool(part["missing"])
+        return bool(value in part["categories"] if value in self.known else part["other"])
+
+    def snug(self, part: Any) -> bool:
+        return True
+
+
+def read_label(value: Any, boolean: bool) -> Any:
+    return typed(value, bool) if boolean else typed(value, str, int)
+
+
+def read_ends(pair: Any) -> tuple[float, float]:
+    """Both ends are closed, and null is no limit."""
+    low, high = listed(pair, 2)
+    return -LARGEST["float64"] if low is None else real(low), LARGEST["float64"] if high is None else real(high)
+
+
+def inward(low: float, high: float, integer: bool) -> tuple[float, float]:
+    if integer and low <= high:
+        return float(math.ceil(low)), float(math.floor(high))
+    return low, high
+
+
+def thresholds_of(models: list[Model]) -> dict[str, set[float]]:
+    """For each column, the numbers t such that some model treats t unlike the next float64."""
+    found: dict[str, set[float]] = {name: set() for model in models for name in model.features}
+    for model in models:
+        for name, feature in model.features.items():
+            if feature.missing_range:
+                first, last = feature.missing_range
+                found[name] |= {math.nextafter(first, -math.inf), last}
+        for tree in model.trees:
+            for node in tree.nodes:
+                if isinstance(node, Split) and isinstance(node.test, float):
+                    found[node.column].add(node.test)
+    return found
+
+
+def read_variable(entry: Any, models: list[Model], thresholds: dict[str, set[float]]) -> Variable:
+    """One entry of a domain. Every model must accept all of its values."""
+    name = typed(entry["name"], str)
+    columns = list(typed(entry.get("one_hot", {}), dict)) or [name]
+    need(all(column in thresholds for column in columns), f"no model has all of {columns!r}")
+    uses = [model.features[column] for model in models for column in columns if column in model.features]
+    if typed(entry["missing"], bool):
+        need(all(feature.missing for feature in uses), f"{name!r} cannot be missing")
+    if "range" in entry:
+        fields(entry, "name", "range", "integer", "missing")
+        return read_numeric(entry, uses, thresholds[name])
+    if entry.get("one_hot"):
+        need(name not in thresholds, f"the group {name!r} has a column's name")
+        return read_group(entry, uses)
+    return read_categorical(entry, uses)
+
+
+def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Numeric:
+    need(all(feature.type == "numeric" for feature in uses), f"{entry['name']!r} is not numeric")
+    integer = typed(entry["integer"], bool)
+    largest = min(LARGEST[str(feature.precision)] for feature in uses)
+    least, most = read_ends(entry["range"])
+    lows, highs = [], []
+    for before, last in pairwise([-math.inf, *sorted(thresholds | {LARGEST["float64"]})]):
+        first = math.nextafter(before, math.inf)
+        low, high = inward(max(first, least, -largest), min(last, most, largest), integer)
+        if low <= high:
+            lows.append(low)
+            highs.append(high)
+    return Numeric(entry["name"], entry["missing"], {}, highs, lows, integer)
+
+
+def read_group(entry: Any, uses: list[Feature]) -> Labelled:
+    """Here *other* means that all of the columns are 0."""
+    name, _, _, missing, one_hot = fields(entry, "name", "categories", "other", "missing", "one_hot")
+    need(not missing and all(feature.type != "categorical" for feature in uses), f"{name!r} is no one-hot group")
+    return labelled(entry, frozenset(distinct(list(one_hot.values()), str, int)), boolean=False)
+
+
+def read_categorical(entry: Any, uses: list[Feature]) -> Labelled:
+    name, labels, other, _ = fields(entry, "name", "categories", "other", "missing")
+    kinds = {feature.type for feature in uses}
+    need(kinds in ({"boolean"}, {"categorical"}), f"{name!r} is not categorical")
+    known = frozenset(label for feature in uses for label in feature.labels)
+    variable = labelled(entry, known, boolean=kinds == {"boolean"})
+    for feature in uses:
+        need(feature.other or (not other and set(labels) <= feature.labels), f"a model rejects a category of {name!r}")
+    return variable
+
+
+def labelled(entry: Any, known: frozenset[Any], boolean: bool) -> Labelled:
+    labels = [read_label(label, boolean) for label in distinct(entry["categories"], str, int, bool)]
+    need(set(labels) <= known, f"{entry['name']!r} has a wrong label")
+    other = typed(entry["other"], bool)
+    return Labelled(
+        name=entry["name"],
+        missing=entry["missing"],
+        one_hot=entry.get("one_hot", {}),
+        examples=[*labels, UNLISTED] if other else labels,
+        low=[],
+        cell_of={label: cell for cell, label in enumerate(labels)},
+        known=known,
+        other=other,
+        boolean=boolean,
+    )
+
+
+# ==== auditor/trusted/space.py ========================================================================================
+# One or two models on a domain: which inputs exist, and what each one scores.
+
+Box = list[int]  # for each variable, a set of its cells
+Input = dict[str, Any]  # for each variable, a value
+
+
+class Score(NamedTuple):
+    """Plus or minus one output's score. Side 0 is the first model; side 1 is the last, on a pair's second input."""
+
+    sign: int
+    side: int
+    output: int
+
+
+Sum = tuple[Score, ...]
+
+
+def negated(total: Sum) -> Sum:
+    return tuple(Score(-sign, side, output) for sign, side, output in total)
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    models: list[Model]
+    domain: list[Any]  # as it was written
+    variables: list[Variable]
+    index: dict[str, int]  # of each variable, by its name
+    owner: dict[str, int]  # the variable of each column
+    k: int  # a step of the grid is 2^-k
+    known_yes_cells: dict[tuple[int, Split], int] = field(default_factory=dict)
+    known_deltas: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    def model(self, side: int) -> Model:
+        return self.models[-1 if side else 0]
+
+    def variable(self, name: str) -> Variable:
+        return self.variables[self.index[name]]
+
+    def delta(self, side: int, output: int) -> int:
+        """The allowance, in steps."""
+        if (side, output) not in self.known_deltas:
+            self.known_deltas[side, output] = self.model(side).allowance(output, self.k)
+        return self.known_deltas[side, output]
+
+    @cached_property
+    def blurred(self) -> bool:
+        return any(model.is_blurred(self.k) for model in self.models)
+
+    def in_steps(self, score: Fraction | float) -> Fraction:
+        return Fraction(score) * Fraction(2) ** self.k
+
+    def in_score_units(self, steps: int) -> float:
+        return math.ldexp(steps, -self.k)
+
+    def point(self, x: Input) -> list[int]:
+        """The cells of an input, which must lie in the domain."""
+        need(typed(x, dict).keys() == self.index.keys(), "an input must give each feature a value, and nothing else")
+        return [variable.cell(x[variable.name]) for variable in self.variables]
+
+    def box(self, term: Any) -> Box:
+        """The least box that holds every input which satisfies the term."""
+        box = [variable.full for variable in self.variables]
+        for name, part in typed(term, dict).items():
+            box[self.index[name]] = self.variable(name).cells(part)
+        need(all(box), "no input satisfies the term")
+        return box
+
+    def satisfies(self, x: Input, term: Any) -> bool:
+        return all(self.variable(name).admits(part, x[name]) for name, part in term.items())
+
+    def columns(self, side: int, x: Input) -> dict[str, Any]:
+        """An input as one model is given it."""
+        owners = {column: self.variables[self.owner[column]] for column in self.model(side).features}
+        return {column: variable.feeds(column, x[variable.name]) for column, variable in owners.items()}
+
+    def value(self, total: Sum, *inputs: Input) -> int:
+        """The sum on an input for each side, by walking the trees. It uses no cells, so it does not rest on them."""
+        value = 0
+        for sign, side, output in total:
+            model = self.model(side)
+            seen = {name: model.features[name].seen(x) for name, x in self.columns(side, inputs[side]).items()}
+            leaves = [model.trees[t].leaf(seen) for t in model.outputs[output].trees]
+            value += sign * sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
+        return value
+
+    def score(self, output: int, x: Input, side: int = 0) -> int:
+        return self.value((Score(1, side, output),), x, x)
+
+    def yes_cells(self, side: int, split: Split) -> int:
+        """The cells, of the variable that the split reads, which go to its yes child."""
+        if (cells := self.known_yes_cells.get((side, split))) is not None:
+            return cells
+        feature = self.model(side).features[split.column]
+        variable = self.variables[self.owner[split.column]]
+        if variable.low and not feature.missing_range:  # a short cut for the usual case: the same as below
+            cells = span(0, bisect_right(variable.examples, split.test))
+            cells |= int(split.missing_goes_yes) << len(variable.examples)
+        else:
+            seen = (feature.seen(variable.feeds(split.column, value)) for value in variable.values)
+            cells = sum(1 << cell for cell, value in enumerate(seen) if split.goes_yes(value))
+        self.known_yes_cells[side, split] = cells
+        return cells
+
+
+def read_space(models: list[Model], domain: Any) -> Space:
+    """Each column of each model must belong to exactly one variable. Two models share the coarser grid."""
+    thresholds = thresholds_of(models)
+    variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list)]
+    index = {variable.name: i for i, variable in enumerate(variables)}
+    owner = {column: i for i, variable in enumerate(variables) for column in variable.columns}
+    once = len(index) == len(variables) and len(owner) == sum(len(variable.columns) for variable in variables)
+    need(once and owner.keys() == thresholds.keys(), "a feature is not listed once")
+    return Space(models, domain, variables, index, owner, min(model.grid() for model in models))
+
+
+# ==== auditor/trusted/goals.py ========================================================================================
+# What a prediction must do, as limits on integer scores that allow for the library's rounding.
+
+class Limit(NamedTuple):
+    """Up to `safe` the library's result meets the goal, and above `sure` it does not. In between, rounding decides."""
+
+    safe: int
+    sure: int
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Each direction is a sum that must stay within its limit, if it has one."""
+
+    stated: dict[str, Any]  # as it was written
+    side: int
+    directions: list[Sum]
+    limits: list[Limit | None]
+    own_score: bool = False  # the goal is to have the very score of the row
+
+    @property
+    def limited(self) -> list[tuple[Sum, Limit]]:
+        return [(direction, limit) for direction, limit in zip(self.directions, self.limits) if limit]
+
+    def broken_by(self, space: Space, *inputs: Input) -> bool:
+        """Whether the library's result may miss the goal."""
+        return any(space.value(direction, *inputs) > limit.safe for direction, limit in self.limited)
+
+    def surely_broken_by(self, space: Space, *inputs: Input) -> bool:
+        return any(space.value(direction, *inputs) > limit.sure for direction, limit in self.limited)
+
+
+def is_among_classes(stated: Any) -> bool:
+    """Whether the goal is that one class has the largest score."""
+    return "class" in stated and stated["cutoff"] is None
+
+
+def down_and_up(side: int, output: int) -> list[Sum]:
+    return [(Score(-1, side, output),), (Score(1, side, output),)]
+
+
+def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool = False) -> Limit:
+    """The limit that keeps the prediction at most y, or at least y if the sign is −1. With `raw`, y is a score."""
+    sign, side, output = score
+    y = Fraction(real(y))
+    inner = outer = sign * y
+    if not raw:
+        link = space.model(side).link
+        error = sign * link.error(y)
+        inner = min(sign * s for s in link.inverse(y - error))
+        outer = max(sign * s for s in link.inverse(y + error))
+    last_inside = math.ceil(space.in_steps(inner)) - 1 if strict else math.floor(space.in_steps(inner))
+    delta = space.delta(side, output)
+    return Limit(last_inside - delta, math.floor(space.in_steps(outer)) + delta)
+
+
+def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0) -> Goal:
+    item(space.model(side).outputs, stated["output"])
+    if "class" not in stated:
+        return interval_goal(space, stated, row, side)
+    fields(stated, "class", "cutoff", "output")
+    if is_among_classes(stated):
+        return class_goal(space, stated, side)
+    return cutoff_goal(space, stated, side)
+
+
+def interval_goal(space: Space, stated: Any, row: Input | None, side: int) -> Goal:
+    output, interval, units = fields(stated, "output", "interval", "units")
+    low, high = listed(interval, 2)
+    need(units in ("output", "score") and interval != [None, None], "the goal is malformed")
+    raw = units == "score"
+    down = None if low is None else limit_on(space, Score(-1, side, output), low, raw)
+    up = None if high is None else limit_on(space, Score(1, side, output), high, raw)
+    # Rounding would make an interval of one point unprovable. For a row that may predict it, it means the row's score.
+    if row and down and up and low == high and not space.blurred:
+        own = space.score(output, row)
+        if -down.sure <= own <= up.sure:
+            limits: list[Limit | None] = [Limit(-own, down.sure), Limit(own, up.sure)]
+            return Goal(stated, side, down_and_up(side, output), limits, own_score=True)
+    return Goal(stated, side, down_and_up(side, output), [down, up])
+
+
+def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:
+    """The prediction is strictly above the cut-off, for class 1, or strictly below it."""
+    output = stated["output"]
+    above = item([False, True], stated["class"])
+    limit = limit_on(space, Score(-1 if above else 1, side, output), stated["cutoff"], strict=True)
+    return Goal(stated, side, down_and_up(side, output), [limit, None] if above else [None, limit])
+
+
+def class_goal(space: Space, stated: Any, side: int) -> Goal:
+    """The class leads each rival by so much that neither the sums nor the link can round them level."""
+    model, winner = space.model(side), stated["output"]
+    one_output_per_class = len(model.classes) == len(model.outputs) > 1
+    need(typed(stated["class"], int) == winner and one_output_per_class, "the goal's class is wrong")
+    tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))
+    directions: list[Sum] = []
+    limits: list[Limit | None] = []
+    for rival in range(len(model.outputs)):
+        if rival != winner:
+            margin = space.delta(side, winner) + space.delta(side, rival) + tie
+            directions.append((Score(1, side, rival), Score(-1, side, winner)))
+            limits.append(Limit(-margin - 1, margin))
+    return Goal(stated, side, directions, limits)
+
+
+# ==== auditor/trusted/leaves.py =======================================================================================
+# Bounds a sum of trees on a box: no input scores more than the best reachable leaf of each tree, added up.
+#
+# A proof needs that bound on many boxes. So each leaf gets one bit of a long integer, and the leaves that a box reaches
+# are a *mask*: the AND, over the variables, of the leaves that allow one of the box's cells.
+
+MOST_LEAVES = 1 << 22
+WORD = 64  # bits
+BITS = [1 << bit for bit in range(WORD)]
+
+
+class Leaf(NamedTuple):
+    value: int
+    path: dict[int, int]  # for each variable that its path narrows, the cells that remain
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """How a claim about a pair of inputs reads side 1."""
+
+    twins: dict[int, int] = field(default_factory=dict)  # a variable, and the one that side 1 reads in its place
+    partners: dict[int, int] = field(default_factory=dict)  # a tree of side 0, and one of side 1 to bound it with
+
+
+def tree_label(side: int, position: int) -> int:
+    """How proofs name a tree."""
+    return 2 * position + side
+
+
+def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> dict[int, list[Leaf]]:
+    """For each tree of the sum, by its label, the leaves that the box reaches.
+
+    Two partners count as one tree, with a leaf for each two leaves whose paths share a point. Any choice of partners
+    is sound, since each tree is taken from `signs`, and so counted, exactly once.
+    """
+    signs = {(side, t): sign for sign, side, output in total for t in space.model(side).outputs[output].trees}
+    trees: dict[int, list[Leaf]] = {}
+    room = MOST_LEAVES
+    for side, position in sorted(signs):
+        if (side, position) not in signs:
+            continue
+        members = [(side, position)]
+        if side == 0 and position in pairing.partners and (1, pairing.partners[position]) in signs:
+            members.append((1, pairing.partners[position]))
+        leaves = [Leaf(0, {})]
+        for member in members:
+            sign = signs.pop(member)
+            longer = (end for leaf in leaves for end in descend(space, *member, sign, leaf, box, pairing.twins))
+            leaves = list(islice(longer, room + 1))
+            need(len(leaves) <= room, "the box reaches too many leaves")
+        trees[tree_label(side, position)] = leaves
+        room -= len(leaves)
+    return trees
+
+
+def descend(
+    space: Space, side: int, position: int, sign: int, start: Leaf, box: Box, twins: dict[int, int]
+) -> Iterator[Leaf]:
+    """The leaves of one tree that the box reaches within the path of `start`, each added to `start`."""
+    tree = space.model(side).trees[position]
+    stack = [(0, start.path)]
+    while stack:
+        at, path = stack.pop()
+        while isinstance(node := tree.nodes[at], Split):
+            v = space.owner[node.column]
+            if side == 1:
+                v = twins.get(v, v)
+            cells = path.get(v, box[v])
+            yes = cells & space.yes_cells(side, node)
+            if yes and yes != cells:
+                stack.append((tree.no_child[at], {**path, v: cells & ~yes}))
+                path = {**path, v: yes}
+            at = at + 1 if yes else tree.no_child[at]
+        yield Leaf(start.value + sign * on_grid(node, space.k), path)
+
+
+class LeafTable:
+    """The leaves of a sum on a box, as bits. Each tree starts a new word, and has its best leaf in its lowest bit."""
+
+    def __init__(self, space: Space, total: Sum, box: Box, pairing: Pairing) -> None:
+        self.box = box
+        self.base = sum(sign * on_grid(space.model(side).outputs[o].base, space.k) for sign, side, o in total)
+        self.every_leaf = 0
+        self.first_bits = 0  # the lowest bit of each tree
+        self.words: list[dict[int, int]] = []  # for each word, the value of each single bit
+        self.start: dict[int, int] = {}  # for each tree, the position of its lowest bit
+        self.values: dict[int, list[int]] = {}  # for each tree, best first
+        self.groups: dict[tuple[int, int], dict[int, list[int]]] = {}  # for a tree and a variable: its leaves, by cells
+        self.needing: list[dict[int, int]] = [{} for _ in box]  # for each variable: a mask of leaves, by cells
+
+        for label, leaves in reachable_leaves(space, total, box, pairing).items():
             if len(leaves) == 1:
-                self.base += leaves[0][0]
-                continue
-            at, leaves = 64 * len(self.words), sorted(leaves, key=lambda leaf: -leaf[0])
-            self.heads, self.all = self.heads | 1 << at, self.all | span(at, at + len(leaves))
-            self.trees[label] = at, (values := [value for value, _ in leaves])
-            self.words += [{0: 0, **dict(zip(BITS, values[i : i + 64]))} for i in range(0, len(values), 64)]
-            for i, (_, path) in enumerate(leaves):
-                for v, cells in path.items():
-                    self.needs.setdefault((label, v), {}).setdefault(cells, []).append(i)
-        for (label, v), groups in self.needs.items():
-            for cells, group in groups.items():
-                self.paths[v][cells] = self.paths[v].get(cells, 0) | sum(1 << i for i in group) << self.trees[label][0]
-        self.by_cell, self.block, self.alive = cache(self._by_cell), cache(self._block), cache(self._alive)
+                self.base += leaves[0].value
+            else:
+                self.add_tree(label, sorted(leaves, key=lambda leaf: -leaf.value))
+        for (label, v), by_cells in self.groups.items():
+            for cells, group in by_cells.items():
+                mask = sum(1 << i for i in group) << self.start[label]
+                self.needing[v][cells] = self.needing[v].get(cells, 0) | mask
 
-    def _by_cell(self, v: int) -> list[int]:
-        flips = [0] * (self.box[v].bit_length() + 1)
-        flips[0] = reduce(xor, self.paths[v].values(), self.all)  # the leaves that do not mind this variable
-        for cells, leaves in self.paths[v].items():
+        self.allowing_each_cell = cache(self._allowing_each_cell)
+        self.allowing_block = cache(self._allowing_block)
+        self.allowing = cache(self._allowing)
+
+    def add_tree(self, label: int, leaves: list[Leaf]) -> None:
+        start = self.start[label] = WORD * len(self.words)
+        values = self.values[label] = [leaf.value for leaf in leaves]
+        self.first_bits |= 1 << start
+        self.every_leaf |= span(start, start + len(leaves))
+        for first in range(0, len(values), WORD):
+            self.words.append({0: 0, **dict(zip(BITS, values[first : first + WORD]))})
+        for i, leaf in enumerate(leaves):
+            for v, cells in leaf.path.items():
+                self.groups.setdefault((label, v), {}).setdefault(cells, []).append(i)
+
+    def _allowing_each_cell(self, v: int) -> list[int]:
+        """A sweep over the cells, which switches each leaf on at the start of a run that it allows, and off after."""
+        switches = [0] * (self.box[v].bit_length() + 1)
+        switches[0] = reduce(xor, self.needing[v].values(), self.every_leaf)  # those that allow every cell
+        for cells, leaves in self.needing[v].items():
             for first, end in runs(cells):
-                flips[first] ^= leaves
-                flips[end] ^= leaves
-        return list(accumulate(flips, lambda a, b: a ^ b if b else a, initial=0))[1:]
+                switches[first] ^= leaves
+                switches[end] ^= leaves
+        masks = [switches[0]]
+        for switch in switches[1:]:
+            masks.append(masks[-1] ^ switch if switch else masks[-1])  # an unchanged mask is shared, and not copied
+        return masks
 
-    def _block(self, v: int, first: int, width: int) -> int:
+    def _allowing_block(self, v: int, first: int, width: int) -> int:
+        """The width is a power of two."""
+        if width == 1:
+            return self.allowing_each_cell(v)[first]
         half = width // 2
-        return self.block(v, first, half) | self.block(v, first + half, half) if half else self.by_cell(v)[first]
+        return self.allowing_block(v, first, half) | self.allowing_block(v, first + half, half)
 
-    def _alive(self, v: int, cells: int) -> int:
-        """The leaves that allow one of these cells. Two blocks, a power of two wide, cover each run."""
-        widths = [(first, end, 1 << (end - first).bit_length() - 1) for first, end in runs(cells)]
-        return reduce(or_, (self.block(v, first, n) | self.block(v, end - n, n) for first, end, n in widths))
+    def _allowing(self, v: int, cells: int) -> int:
+        """The leaves that allow one of these cells. Two blocks, which may overlap, cover each run."""
+        mask = 0
+        for first, end in runs(cells):
+            width = 1 << ((end - first).bit_length() - 1)
+            mask |= self.allowing_block(v, first, width) | self.allowing_block(v, end - width, width)
+        return mask
+
+    def reached_by(self, box: Box) -> int:
+        """The mask of a box inside the table's own."""
+        mask = self.every_leaf
+        for v, cells in enumerate(box):
+            if cells != self.box[v]:
+                mask &= self.allowing(v, cells)
+        return mask
+
+    def lowest_bit_of_each_tree(self, mask: int) -> int:
+        """x & (x − 1) is x without its lowest bit. A box reaches a leaf of every tree, so none borrows from another."""
+        return mask ^ (mask & (mask - self.first_bits))
 
     def bound(self, mask: int) -> int:
-        """The sum of each tree's best leaf in the mask. A box is not empty, so each tree has one, and none borrows."""
-        best = mask ^ mask & mask - self.heads
-        words = memoryview(best.to_bytes(8 * len(self.words), sys.byteorder)).cast("Q")
-        return self.base + int(sum(map(getitem, self.words, words if sys.byteorder == "little" else words[::-1])))
-
-    def tolled(self, step: str, box: Box, mask: int) -> int:
-        """The bound after tolls: a leaf pays the least toll on its cells, and each cell gets back the tolls on it."""
-        need(re.fullmatch(r"\+[0-9]{1,2}(;[0-9,]++)*+", step), "a step with tolls is malformed")
-        unit, *edges = step.split(";")
-        net = {label: values.copy() for label, (_, values) in self.trees.items()}
-        changes, scale = [[0] * (cells.bit_length() + 1) for cells in self.box], 2 ** int(unit)
-        for label, v, *rest in (map(int, edge.split(",")) for edge in edges):
-            tolls = []
-            for toll, (first, end) in zip(rest[::2], pairwise([0, *rest[1::2], len(changes[v]) - 1]), strict=True):
-                need(first <= end < len(changes[v]), "the cells of a toll are out of order")
-                changes[v][first] += toll
-                changes[v][end] -= toll
-                tolls.append((toll * scale, (1 << end) - (1 << first) & box[v]))
-            tolls.sort()
-            for cells, group in self.needs[label, v].items():  # the other leaves pay nothing, which is safe
-                paid, values = next((toll for toll, where in tolls if where & cells), 0), net[label]
-                for i in group if paid else ():
-                    values[i] -= paid
-        alive = [bit == "1" for bit in reversed(bin(mask))]
-        total = sum(max(compress(net[t], alive[at : at + len(net[t])])) for t, (at, _) in self.trees.items())
-        for cells, refunds in zip(box, (list(accumulate(each)) for each in changes)):
-            total += scale * max(max(refunds[first:end]) for first, end in runs(cells))
-        return self.base + int(total)
+        best = self.lowest_bit_of_each_tree(mask)
+        words = memoryview(best.to_bytes(WORD // 8 * len(self.words), sys.byteorder)).cast("Q")
+        if sys.byteorder == "big":
+            words = words[::-1]
+        return self.base + int(sum(map(getitem, self.words, words)))
 
 
-def parse_cells(text: str, box: Box) -> tuple[int, int]:
-    """`3:0-4,9` is variable 3, cells 0 to 4 and 9."""
-    need(re.fullmatch(r"(?a)\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", text), f"the proof step {text[:60]!r} is unknown")
-    v, _, parts = text.partition(":")
-    size = item(box, int(v)).bit_length()
-    ends = ([min(int(n), size) for n in part.split("-")] for part in set(parts.split(",")))
-    return int(v), reduce(or_, (span(pair[0], pair[-1] + 1) for pair in ends))
+# ==== auditor/trusted/replay.py =======================================================================================
+# Replays a proof. It never searches: the proof says where to split a box, and why each piece is safe.
+
+SPLIT_STEP = re.compile(r"\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", re.ASCII)
+TOLL_STEP = re.compile(r"\+[0-9]{1,2}(;[0-9,]++)*+")
 
 
-def replay(proof: Any, tables: list[Table], box: Box, limits: list[int], far: Far) -> int:
-    """Establish that at each point of the box, unless it is `far`, some sum is within its limit. Counts the steps."""
-    narrower = [(v, cells) for v, cells in enumerate(box) if cells != tables[0].box[v]]
-    stack, count = [(box, [reduce(and_, starmap(table.alive, narrower), table.all) for table in tables])], 0
-    tips, splits = {f".{i or ''}": i for i in range(len(tables))}, cache(lambda text: parse_cells(text, tables[0].box))
-    for count, step in enumerate((s for chunk in typed(proof, list) for s in typed(chunk, str).split()), 1):
+@dataclass(frozen=True)
+class Exemption:
+    """A point is exempt if its cells together cost `least` or more."""
+
+    costs: list[list[Fraction]]  # for each variable, of each cell
+    least: Fraction
+
+
+@dataclass(frozen=True)
+class Question:
+    """Is it so that at each point of the box, unless it is exempt, at least one of the sums is within its limit?"""
+
+    sums: list[Sum]
+    limits: list[int]
+    box: Box
+    pairing: Pairing
+    exemption: Exemption | None = None
+
+
+def replay(proof: Any, question: Question, tables: list[LeafTable]) -> int:
+    """Establish that the answer is yes, and count the steps. There is a table for each sum, on a box around its box.
+
+    The stack holds the boxes that are still open, with their masks. A step splits the top one in two, or closes it.
+    """
+    stack = [(question.box, [table.reached_by(question.box) for table in tables])]
+    tips = {"." if i == 0 else f".{i}": i for i in range(len(tables))}
+    count = 0
+
+    @cache
+    def split_of(step: str) -> tuple[int, int]:
+        return read_split_step(step, tables[0].box)
+
+    @cache
+    def cheapest(v: int, cells: int) -> Fraction:
+        assert question.exemption
+        return min(min(question.exemption.costs[v][first:end]) for first, end in runs(cells))
+
+    for count, step in enumerate(steps_in(proof), 1):
         need(stack, "the proof goes on after its end")
         box, masks = stack.pop()
         if step in tips:
-            holds = tables[tips[step]].bound(masks[tips[step]]) <= limits[tips[step]]
+            i = tips[step]
+            valid = tables[i].bound(masks[i]) <= question.limits[i]
         elif step[0] == "+":
-            holds = tables[0].tolled(step, box, masks[0]) <= limits[0]
+            valid = bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
         elif step == "!":
-            holds = far is not None and far(box)
+            exemption = question.exemption
+            valid = exemption is not None and sum(map(cheapest, range(len(box)), box)) >= exemption.least
         else:
-            v, first = splits(step)
-            holds = box[v] & first not in (0, box[v])
-            for cells in (box[v] & ~first, box[v] & first) if holds else ():
-                (child := box.copy())[v] = cells
-                stack.append((child, [mask & table.alive(v, cells) for table, mask in zip(tables, masks)]))
-        if not holds:
+            v, chosen = split_of(step)
+            first, rest = box[v] & chosen, box[v] & ~chosen
+            valid = bool(first and rest)
+            for cells in (rest, first):
+                child = box.copy()
+                child[v] = cells
+                stack.append((child, [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]))
+        if not valid:
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
     need(not stack, "the proof leaves a branch open")
     return count
 
 
-class Goal(NamedTuple):
-    sums: list[Sum]  # its directions
-    limits: list[tuple[int, int] | None]
-    words: str
-
-    def limited(self) -> list[tuple[Sum, int, int]]:
-        return [(terms, *limit) for terms, limit in zip(self.sums, self.limits) if limit]
+def steps_in(proof: Any) -> Iterator[str]:
+    for chunk in typed(proof, list):
+        yield from typed(chunk, str).split()
 
 
-class Space:
-    """One or two models on a domain."""
-
-    def __init__(self, models: list[Model], domain: Any) -> None:
-        self.models, self.domain, self.k = models, domain, min(m.k for m in models)
-        self.variables = [Variable(entry, models) for entry in typed(domain, list)]
-        self.index = {v.name: i for i, v in enumerate(self.variables)}
-        self.owner = {column: i for i, v in enumerate(self.variables) for column in v.columns}
-        once = len(self.index) == len(domain) and len(self.owner) == sum(len(v.columns) for v in self.variables)
-        need(once and all(c in self.owner for m in models for c in m.features), "a feature is not listed once")
-        self.delta = cache(lambda side, output: self.model(side).allowance(output, self.k))
-        self.yes = cache(self._yes)
-
-    def model(self, side: int) -> Model:
-        return self.models[-side]
-
-    def _yes(self, side: int, *split: Any) -> int:
-        model, column, v = self.model(side), split[0], self.variables[self.owner[split[0]]]
-        if v.numeric and not model.features[column]["missing_range"]:
-            return span(0, bisect_right(v.values, split[1], hi=v.present)) | int(split[2]) << v.present
-        return sum(goes_yes(list(split), model.seen(column, v.feeds(column, x))) << c for c, x in enumerate(v.values))
-
-    def point(self, x: Input) -> list[int]:
-        need(typed(x, dict).keys() == self.index.keys(), "an input must give each feature a value, and nothing else")
-        return [v.cell(x[v.name]) for v in self.variables]
-
-    def box(self, term: Any) -> Box:
-        box = [v.full for v in self.variables]
-        for name, part in typed(term, dict).items():
-            box[self.index[name]] = self.variables[self.index[name]].cells(part)
-        need(all(box), "no input satisfies the term")
-        return box
-
-    def outside(self, term: Any, x: Input) -> list[str]:
-        return [name for name, part in term.items() if not self.variables[self.index[name]].admits(part, x[name])]
-
-    def value(self, terms: Sum, *inputs: Input) -> int:
-        """A sum of scores on raw inputs, by walking the trees."""
-        total = 0
-        for sign, side, output in terms:
-            model, x = self.model(side), inputs[side]
-            owners = ((c, self.variables[self.owner[c]]) for c in model.features)
-            seen = {c: model.seen(c, v.feeds(c, x[v.name])) for c, v in owners}
-            total += sign * on_grid(model.base[output], self.k)
-            for tree in map(model.trees.__getitem__, model.members[output]):
-                i = 0
-                while type(node := tree[i]) is list:
-                    i = i + 1 if goes_yes(node, seen[node[0]]) else node[3]
-                total += sign * on_grid(node, self.k)
-        return total
-
-    def table(self, terms: Sum, box: Box, twins: dict[int, int], pairs: dict[int, int]) -> Table:
-        """Side 1 reads the twin of each variable that has one. Paired trees are multiplied out into one."""
-        signs = {(side, t): sign for sign, side, output in terms for t in self.model(side).members[output]}
-        trees, count = {}, 0
-        for key in sorted(signs):
-            leaves: list[Leaf] = [(0, {})]
-            for side, t in [key, (1, pairs.get(key[1], -1))][: 2 - key[0]] if key in signs else ():
-                if sign := signs.pop((side, t), 0):
-                    ends = (end for leaf in leaves for end in self.reach(side, t, sign, leaf, box, twins))
-                    leaves = list(islice(ends, MOST_LEAVES + 1 - count))
-                    need(count + len(leaves) <= MOST_LEAVES, "the box reaches too many leaves")
-            trees[2 * key[1] + key[0]], count = leaves, count + len(leaves)
-        return Table(sum(sign * on_grid(self.model(side).base[o], self.k) for sign, side, o in terms), trees, box)
-
-    def reach(self, side: int, t: int, sign: int, start: Leaf, box: Box, twins: dict[int, int]) -> Iterator[Leaf]:
-        tree, stack = self.model(side).trees[t], [(0, start[1])]
-        while stack:
-            i, path = stack.pop()
-            while type(node := tree[i]) is list:
-                v = twins.get(self.owner[node[0]], self.owner[node[0]]) if side else self.owner[node[0]]
-                cells = path.get(v, box[v])
-                yes = cells & self.yes(side, node[0], node[1], node[2])
-                if yes and yes != cells:
-                    stack.append((node[3], {**path, v: cells ^ yes}))
-                    path = {**path, v: yes}
-                i = i + 1 if yes else node[3]
-            yield start[0] + sign * on_grid(node, self.k), path
-
-    def limit(self, side: int, output: int, sign: int, y: Any, raw: bool, strict: bool) -> tuple[int, int]:
-        """(safe, sure): sign · score ≤ safe keeps the library within y, and sign · score > sure takes it beyond."""
-        model, delta, scale, y = self.model(side), self.delta(side, output), Fraction(2) ** self.k, Fraction(real(y))
-        error = sign * model.link_error(y)
-        inner = scale * min(sign * s for s in ([y] if raw else model.inverse(y - error)))
-        outer = scale * max(sign * s for s in ([y] if raw else model.inverse(y + error)))
-        return (math.ceil(inner) - 1 if strict else math.floor(inner)) - delta, math.floor(outer) + delta
-
-    def goal(self, goal: Any, row: Input | None = None, side: int = 0) -> Goal:
-        model, o = self.model(side), goal["output"]
-        name, sums = say(item(model.names, o)), [((-1, side, o),), ((1, side, o),)]
-        limits: list[tuple[int, int] | None] = [None, None]
-        if "class" not in goal:
-            _, interval, units = fields(goal, "output interval units")
-            need(units in ("output", "score") and listed(interval, 2) != [None, None], "the goal is malformed")
-            raw = units == "score"
-            limits = [None if y is None else self.limit(side, o, s, y, raw, False) for s, y in zip((-1, 1), interval)]
-            (down, up), words = limits, f"{'the score of ' * raw}{name} is {say_range(*interval)}"
-            own = self.value(sums[1], row) if row and interval[0] == interval[1] else None
-            if own is not None and down and up and -down[1] <= own <= up[1]:  # one point means the row's own score
-                limits = [(-own, down[1]), (own, up[1])]
-                words += f" but for rounding: the score is the row's own (on the grid{self.deviation((side, o))})"
-            return Goal(list(sums), limits, words)
-        chosen, cutoff, _ = fields(goal, "class cutoff output")
-        if cutoff is not None:
-            above = item([False, True], chosen)
-            limits[not above] = self.limit(side, o, 1 - 2 * above, cutoff, False, True)
-            return Goal(list(sums), limits, f"{name} is {'above' if above else 'below'} {cutoff}")
-        need(typed(chosen, int) == o and len(model.classes) == len(model.names) > 1, "the goal's class is wrong")
-        rivals, tie = [r for r in range(len(model.names)) if r != o], model.link_error(Fraction(0)) / model.scale
-        margins = [self.delta(side, o) + self.delta(side, r) + math.ceil(tie * Fraction(2) ** self.k) for r in rivals]
-        words = f"class {say(model.classes[o])} has the largest score"
-        return Goal([((1, side, r), (-1, side, o)) for r in rivals], [(-m - 1, m) for m in margins], words)
-
-    def deviation(self, *outputs: tuple[int, int]) -> str:
-        return f"; the library's score may deviate by {self.shown(sum(self.delta(*o) for o in outputs), 1, 3)}"
-
-    def shown(self, score: int, way: int, digits: int = 9) -> str:
-        return say_rounded(score / Fraction(2) ** self.k, way, digits)
-
-    def predicted(self, score: int, way: int) -> str:
-        """Like `shown`, but through the link, whose own error is far below the margin added here."""
-        if (model := self.model(0)).link in ("identity", "softmax"):
-            return self.shown(score, way)
-        y = LINKS[model.link](float(model.scale) * math.ldexp(score, -self.k))
-        return say_rounded(Fraction(y + way * (abs(y) / 1e12 + 1e-300)), way) if abs(y) < 1e308 else str(way * math.inf)
+def read_split_step(step: str, box: Box) -> tuple[int, int]:
+    """`3:0-4,9` is variable 3, with its cells 0 to 4 and 9."""
+    need(SPLIT_STEP.fullmatch(step), f"the proof step {step[:60]!r} is unknown")
+    v, _, stretches = step.partition(":")
+    size = item(box, int(v)).bit_length()  # larger cells do not exist, and would only cost memory
+    cells = 0
+    for stretch in set(stretches.split(",")):
+        ends = [min(int(cell), size) for cell in stretch.split("-")]
+        cells |= span(ends[0], ends[-1] + 1)
+    return int(v), cells
 
 
-class Claim:
-    """One certificate. Each `kind_` method takes a claim's fields, and returns the sentence that it established."""
+def bound_after_tolls(step: str, table: LeafTable, box: Box, mask: int) -> int:
+    """A bound that takes the trees jointly.
 
-    def __init__(self, space: Space, claim: Any, evidence: Any) -> None:
-        self.space, self.claim, self.evidence, self.unread = space, typed(claim, dict), evidence, typed(evidence, dict)
-        self.models, self.status, self.steps = [model.digest for model in space.models], PROVEN, 0
-        self.proofs = self.take("proofs")[::-1]
-        self.twins: dict[int, int] = {}
-        self.pairs: dict[int, int] = {}
-        self.table = lru_cache(1)(lambda terms, *box: space.table(terms, list(box), self.twins, self.pairs))
-        self.questions: list[tuple[list[Sum], list[int], Box]] = []  # what the proofs answered, for a second opinion
-        self.costs: tuple[list[list[Fraction]], Fraction] | None = None  # per cell; points this dear are exempt
-        rule: Any = getattr(self, f"kind_{typed(claim['kind'], str)}", None)
-        need(rule and (len(space.models) == 1 or "vary" in claim), "the kind of claim is unknown")
-        self.sentence: str = rule(**{key: value for key, value in claim.items() if key != "kind"})
-        need(not self.proofs and not self.unread, "there is more evidence than the claim needs")
+    A tree may charge a toll on each cell of a variable. A leaf pays the least toll on the cells that it allows, and
+    each cell gets back all the tolls on it. No input pays more than it gets back, so whatever the tolls are, the best
+    leaves after paying, plus the best refunds, are a bound.
+    """
+    need(TOLL_STEP.fullmatch(step), "a step with tolls is malformed")
+    exponent, *charges = step.split(";")
+    unit = 2 ** int(exponent)
+    after_paying = {label: values.copy() for label, values in table.values.items()}
+    refund_changes = [[0] * (cells.bit_length() + 1) for cells in table.box]  # from each cell to the next
 
-    def take(self, key: str) -> Any:
-        self.unread = {other: value for other, value in self.unread.items() if other != key}
-        return typed(self.evidence.get(key, []), list)
+    for charge in charges:
+        label, v, *numbers = map(int, charge.split(","))  # then: toll, cell, toll, cell, ..., toll
+        size = len(refund_changes[v]) - 1
+        tolls = []
+        for toll, (first, end) in zip(numbers[::2], pairwise([0, *numbers[1::2], size]), strict=True):
+            need(first <= end <= size, "the cells of a toll are out of order")
+            refund_changes[v][first] += toll
+            refund_changes[v][end] -= toll
+            tolls.append((toll * unit, span(first, end) & box[v]))
+        tolls.sort()
+        values = after_paying[label]
+        for allowed, group in table.groups[label, v].items():  # the other leaves pay nothing, which is safe
+            if least := next((toll for toll, cells in tolls if cells & allowed), 0):
+                for i in group:
+                    values[i] -= least
 
-    def prove(self, sums: list[Sum], limits: list[int], box: Box, far: Far = None, around: Box | None = None) -> None:
-        need(self.proofs, "a proof is missing")
-        tables = [self.table(terms, *around or box) for terms in sums]  # questions inside one box share its table
-        self.steps += replay(self.proofs.pop(), tables, box, limits, far)
-        self.questions.append((sums, limits, box))
+    reached = [bit == "1" for bit in reversed(bin(mask))]
+    total = table.base
+    for label, values in after_paying.items():
+        start = table.start[label]
+        total += max(compress(values, reached[start : start + len(values)]))
+    for cells, changes in zip(box, refund_changes):
+        refunds = list(accumulate(changes))
+        total += unit * max(max(refunds[first:end]) for first, end in runs(cells))
+    return total
+
+
+# ==== auditor/trusted/claims/evidence.py ==============================================================================
+# A certificate's evidence, of which a rule must use up every part.
+
+MOST_VALUES = 1 << 24  # in all the inputs of one list
+VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
+ONE_INPUT = Pairing()
+
+
+class Established:
+    """What a rule returns."""
+
+    @property
+    def status(self) -> int:
+        return PROVEN
+
+
+class Evidence:
+    def __init__(self, space: Space, parts: dict[str, Any]) -> None:
+        self.space = space
+        self.unread = dict(parts)
+        self.proofs: list[Any] | None = None  # those not yet replayed, the next one last
+        self.steps = 0
+        # What the evidence says about the model, for a second opinion:
+        self.questions: list[Question] = []
+        self.inputs_read: list[Input] = []
+        self.table = lru_cache(1)(self._table)  # questions inside one box share its table
+
+    def _table(self, total: Sum, box: tuple[int, ...], pairing: Pairing) -> LeafTable:
+        return LeafTable(self.space, total, list(box), pairing)
+
+    def take(self, key: str) -> list[Any]:
+        return list(typed(self.unread.pop(key, []), list))
+
+    def remaining_proofs(self) -> list[Any]:
+        if self.proofs is None:
+            self.proofs = self.take("proofs")[::-1]
+        return self.proofs
+
+    def prove(
+        self,
+        sums: list[Sum],
+        limits: list[int],
+        box: Box,
+        pairing: Pairing = ONE_INPUT,
+        exemption: Exemption | None = None,
+        around: Box | None = None,
+    ) -> None:
+        """Establish, by the next proof, that at each point of the box some sum is within its limit."""
+        need(self.remaining_proofs(), "a proof is missing")
+        question = Question(sums, limits, box, pairing, exemption)
+        tables = [self.table(total, tuple(around or box), pairing) for total in sums]
+        self.steps += replay(self.remaining_proofs().pop(), question, tables)
+        self.questions.append(question)
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
-        """Witnesses in the domain. Each lists what differs from the one before it, and the first from the row."""
-        need(len(self.take(key)) * (len(self.space.index) + 16) <= MOST_VALUES, "there are too many witnesses")
-        found = list(accumulate(self.take(key), or_, initial=row or {}))
-        for x in found[row is None :]:
+        """Inputs in the domain. Each entry lists what differs from the one before it, and the first from the row."""
+        entries = self.take(key)
+        need(len(entries) * (len(self.space.index) + VALUES_PER_INPUT) <= MOST_VALUES, "there are too many witnesses")
+        found = []
+        x = row or {}
+        for changes in entries:
+            x = x | typed(changes, dict)
             self.space.point(x)
-        return found[1:]
+            found.append(x)
+        self.inputs_read += found
+        return found
 
-    def breaks(self, goal: Goal, x: Input, surely: bool) -> bool:
-        return any(self.space.value(terms, x) > (sure if surely else safe) for terms, safe, sure in goal.limited())
+    def row(self, row: Any) -> list[int]:
+        """The cells of the claim's row, which must lie in the domain."""
+        self.inputs_read.append(row)
+        return self.space.point(row)
 
-    def all_break(self, goal: Goal, witnesses: list[Input]) -> str:
-        """Establish that each breaks the goal. The words are a caveat, where the library may not confirm that."""
-        near = [x for x in witnesses if not self.breaks(goal, x, surely=True)]
-        need(all(self.breaks(goal, x, surely=False) for x in near), "a witness does not break the limits")
-        return " (with the limits narrowed for rounding)" * bool(near)
-
-    def kind_bound(self, term: Any, goal: Any) -> str:
-        goal = self.space.goal(goal)
-        for terms, safe, _ in goal.limited():
-            self.prove([terms], [safe], self.space.box(term))
-        return f"for {say_term(term)}, {goal.words}"
-
-    def kind_counterexample(self, term: Any, goal: Any) -> str:
-        goal, (x,), self.status = self.space.goal(goal), listed(self.inputs("witnesses"), 1), REFUTED
-        need(self.space.box(term) and not self.space.outside(term, x), "the witness is outside the term")
-        need(self.breaks(goal, x, surely=True), "the witness does not break the limits")
-        return f"it is false that for {say_term(term)}, {goal.words}: see {say_input(x)}"
-
-    def extremes(self, sums: list[Sum], term: Any, row: Any, ceilings: Any, attained: Any) -> tuple[list[int], str]:
-        """Establish a ceiling for each direction, and a value that is attained."""
-        space, model = self.space, self.space.model(0)
-        ceilings, attained = ([int(exact(n)) for n in listed(each, len(sums))] for each in (ceilings, attained))
-        for terms, ceiling, value, x in zip(sums, ceilings, attained, listed(self.inputs("extremes", row), len(sums))):
-            self.prove([terms], [ceiling], space.box(term))
-            need(not space.outside(term, x) and space.value(terms, x) == value, "an extreme is not attained")
-        if len(sums[0]) > 1:
-            return ceilings, f"it leads by at least {space.shown(-max(ceilings), -1)} (on the grid)"
-        what, tight = "its score" if model.link == "softmax" else "it", "exactly" if ceilings == attained else "within"
-        ends = f"[{space.predicted(-ceilings[0], -1)}, {space.predicted(ceilings[1], 1)}]"
-        return ceilings, f"{what} ranges {tight} {ends}{space.deviation((0, sums[0][0][2]))}"
-
-    def kind_range(self, term: Any, output: Any, ceilings: Any, attained: Any) -> str:
-        name = say(item(self.space.model(0).names, output))
-        _, reach = self.extremes([((-1, 0, output),), ((1, 0, output),)], term, None, ceilings, attained)
-        return f"of {name}, for {say_term(term)}: {reach}"
-
-    def kind_explanation(self, row: Any, term: Any, goal: Any, minimal: Any, widest: Any, **ends: Any) -> str:
-        space, box, witnesses = self.space, self.space.box(term), self.inputs("witnesses", typed(row, dict))
-        need(not space.outside(term, row), "the term does not cover the row")
-        goal, blocked = space.goal(goal, row), [0] * len(box)  # cells that cannot be added
-        ceilings, reach = self.extremes(goal.sums, term, row, **ends)
-        need(all(not limit or c <= limit[0] for c, limit in zip(ceilings, goal.limits)), "the range passes a limit")
-        for x in witnesses:
-            off = [(v, 1 << cell) for v, cell in enumerate(space.point(x)) if not box[v] >> cell & 1]
-            need(len(off) == 1, "a witness shows no literal to be needed")
-            blocked[off[0][0]] |= off[0][1]
-        for v, cells, stop in zip(space.variables, box, blocked) if typed(minimal, bool) | typed(widest, bool) else ():
-            literals, numbers = v.literals(cells), cells & span(0, len(v.low))
-            need(literals or v.name not in term, f"the literal on {v.name!r} excludes no cell")
-            for literal, other in zip(literals, literals[::-1] if literals[1:] else [v.full]):
-                need(stop & other & ~literal, f"a literal on {v.name!r} is not shown to be needed")
-            need(v.snug(term.get(v.name, {})), f"{v.name!r} is cut loosely")
-            addable = ((numbers << 1 | numbers >> 1) | ~span(0, len(v.low))) & v.full & ~cells
-            need(not widest or not addable & ~stop, f"the literal on {v.name!r} is not shown to be widest")
-        quality = "; no literal can be dropped" * (minimal or widest) + " or loosened" * widest
-        quality += " (`is missing` is only held or dropped)" * (widest and None in row.values())
-        quality += self.all_break(goal, witnesses)
-        return f"for {say_term(term)}, the row among them, {goal.words}{quality}; {reach}"
-
-    def weights(self, given: Any) -> list[Fraction]:
-        weights = [Fraction(repr(real(typed(given, dict).get(name, 1)))) for name in self.space.index]
-        need(set(given) <= set(self.space.index) and min(weights) >= 0, "a weight is negative, or is for no feature")
-        return weights
-
-    def differing(self, row: Input, x: Input) -> frozenset[int]:
-        return frozenset(v for v, (a, b) in enumerate(zip(self.space.point(row), self.space.point(x))) if a != b)
-
-    @staticmethod
-    def hitting(cover: Any, cores: list[frozenset[int]], weights: list[Fraction], least: Fraction) -> None:
-        """Establish that every set of variables that meets all the cores weighs at least `least`."""
-        unit, stack = math.lcm(*(w.denominator for w in weights)), [(frozenset[int](), frozenset[int]())]
-        for tag, first, second in cover:
-            need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
-            chosen, barred = stack.pop()
-            if tag == "branch":  # the set holds a first variable of this core, in the order given
-                need(sorted(typed(v, int) for v in second) == sorted(item(cores, first) - barred), "a wrong branch")
-                stack += [(chosen | {v}, barred | set(second[:i])) for i, v in enumerate(second)][::-1]
-                continue
-            scale, load = typed(first, int), [0] * len(weights)  # the cores' shares are a solution of the dual LP
-            for index, share in typed(second, list):
-                need(typed(share, int) >= 0 and not item(cores, index) & chosen, "a packed core is already met")
-                for v in cores[index] - barred:
-                    load[v] += share
-            need(scale > 0 and all(n <= w * scale for n, w in zip(load, weights) if n), "a pack is too full")
-            rest = Fraction(math.ceil(Fraction(sum(share for _, share in second) * unit, scale)), unit)
-            need(sum(weights[v] for v in chosen) + rest >= least, "a pack does not reach the claimed size")
-        need(not stack, "the cover leaves a branch open")
-
-    def kind_needs(self, row: Any, goal: Any, weights: Any, least: Any) -> str:
-        witnesses, goal = self.inputs("witnesses", typed(row, dict)), self.space.goal(goal, row)
-        need(not self.breaks(goal, row, surely=True), "the row itself breaks the limits")
-        need(not self.all_break(goal, witnesses), "a witness does not break the limits by more than rounding")
-        cores = [self.differing(row, x) for x in witnesses]
-        self.hitting(self.take("cover"), cores, self.weights(weights), exact(least, RATIO))
-        words = f"every explanation of why, for {say_input(row)}, {goal.words}"
-        heavy = f"weighs at least {least}, with the weights {say_input(weights)}"
-        return f"{words} {heavy if weights else f'has {least} features or more'}"
-
-    def kind_tightest(self, row: Any, output: Any, sides: Any, features: Any, spread: Any) -> str:
-        name, witnesses = say(item(self.space.model(0).names, output)), self.inputs("witnesses", typed(row, dict))
-        signs, cores = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}[sides], []
-        scores, least = [self.space.value(((1, 0, output),), x) for x in witnesses], int(exact(spread))
-        for core in self.take("cores"):
-            total = sum(sign * item(scores, i) for sign, i in zip(signs, listed(core, len(signs))))
-            need(total >= least, "the witnesses of a core are too close")
-            cores.append(frozenset().union(*(self.differing(row, witnesses[i]) for i in core)))
-        self.hitting(self.take("cover"), cores, self.weights({}), Fraction(typed(features, int) + 1))
-        words = {"both": "in a range shorter than", "lower": "above", "upper": "below"}[sides]
-        words += f" {self.space.shown(least * signs[-1], -signs[-1])} (on the grid)"
-        return f"no {features} features of {say_input(row)} keep the score of {name} {words}"
-
-    def kind_complete(self, row: Any, goal: Any, shape: Any, terms: Any) -> str:
-        space, point, witnesses = self.space, self.space.point(row), self.inputs("witnesses", row)
-        goal, boxes = space.goal(goal, row), [space.box(t) for t in typed(terms, list)]
-        stack: list[tuple[Box, list[tuple[int, int]]]] = [(space.box({}), [])]  # inside the box, but inside no cut
-        need(shape in ("literals", "widest"), "the shape is unknown")
-        caveat = self.all_break(goal, witnesses)
-        need(not self.breaks(goal, row, surely=True), "the row itself breaks the limits")
-        need(all(v.snug(term.get(v.name, {})) for term in terms for v in space.variables), "a term is cut loosely")
-
-        def without(v: Variable, own: int, cell: int) -> list[int]:
-            """The largest sets of cells, of this shape, that hold the row's cell and not the witness's."""
-            if shape == "literals" or cell < len(v.low) <= own:
-                return [literal for literal in v.literals(1 << own) if not literal >> cell & 1]
-            beyond = 1 << cell if cell >= len(v.low) else span(0, cell + 1) if cell < own else span(cell, len(v.low))
-            return [v.full & ~beyond]
-
-        for tag, index in self.take("cover"):
-            need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
-            box, barred = stack.pop()
-            if tag == "listed":
-                need(not any(a & ~b for a, b in zip(box, item(boxes, index))), "a branch is not inside its listed term")
-                continue
-            cells = enumerate(zip(space.variables, point, space.point(item(witnesses, index))))
-            cuts = [(i, box[i] & kept) for i, (v, own, cell) in cells if own != cell for kept in without(v, own, cell)]
-            cuts = [(i, kept) for i, kept in cuts if all(i != j or kept & ~other for j, other in barred)]
-            stack += [([*box[:i], kept, *box[i + 1 :]], barred + cuts[:n]) for n, (i, kept) in enumerate(cuts)][::-1]
-        need(not stack, "the cover leaves a branch open")
-        words = ("; or ".join(map(say_term, terms)) or "nothing") + caveat
-        words += " (a missing number is held as missing, or is free)" * (None in row.values())
-        return f"every explanation ({shape}) of why, for {say_input(row)}, {goal.words} lies within: {words}"
-
-    def kind_contrast(self, row: Any, goal: Any, aim: Any, fixed: Any, metric: Any, weights: Any, least: Any) -> str:
-        space, point, weight, leave = self.space, self.space.point(row), self.weights(weights), aim == "leave"
-        need(aim in ("leave", "reach") and metric in ("features", "distance"), "the aim or the metric is unknown")
-        goal, held = space.goal(goal, row if leave else None), {space.index[name] for name in typed(fixed, list)}
-
-        def cost(i: int, new: Any) -> Fraction:
-            old = row[space.variables[i].name]
-            measured = metric == "distance" and space.variables[i].numeric and None not in (old, new)
-            return weight[i] * (abs(Fraction(new) - Fraction(old)) if measured else old != new)
-
-        costs, box = [], [1 << point[i] if i in held else v.full for i, v in enumerate(space.variables)]
-        for i, (v, own) in enumerate(zip(space.variables, point)):  # each cell costs what its nearest value does
-            nearest = [*v.values[:own], row[v.name], *v.low[own + 1 :], *v.values[max(own + 1, len(v.low)) :]]
-            costs.append([cost(i, x) for x in nearest])
-        cheapest = cache(lambda i, cells: min(min(costs[i][first:end]) for first, end in runs(cells)))
-        self.costs = None if least is None else (costs, exact(least, RATIO))
-        far = self.costs and (lambda box: bool(sum(map(cheapest, range(len(box)), box)) >= Fraction(least)))
-        for terms, safe, _ in goal.limited() if leave else ():
-            self.prove([terms], [safe], box, far)
-        if not leave:  # every input that is near enough surely misses one of the limits
-            opposites = [tuple((-sign, side, o) for sign, side, o in terms) for terms, _, _ in goal.limited()]
-            self.prove(opposites, [-sure - 1 for _, _, sure in goal.limited()], box, far)
-        words = "no change" if least is None else f"no change of {metric} below {say_rounded(Fraction(least), -1)}"
-        words += f" to {say_input(row)}{f', with {say(fixed)} held,' * bool(fixed)} makes it"
-        words += f" {'false' if leave else 'true'} that {goal.words}"
-        for x in self.inputs("witnesses", row):
-            moved = {name: x[name] for name in row if x[name] != row[name]}
-            need(not moved.keys() & set(fixed), "the witness changes a feature that is held")
-            need(self.breaks(goal, x, surely=leave) == leave, "the witness misses the aim")
-            words += f"; {say_input(moved)} does, at {say_rounded(sum(cost(space.index[n], x[n]) for n in moved), 1)}"
-        return words + f" (weights {say_input(weights)})" * bool(weights)
-
-    def pair(self, term: Any, vary: Any, verb: str = "changing") -> tuple[Box, list[tuple[Input, Input]], str]:
-        """The box of pairs of inputs that satisfy the term and differ only in `vary`, and the witnesses among them."""
-        box, witnesses = self.space.box(term), self.inputs("witnesses")
-        self.twins = {self.space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
-        self.pairs = {typed(a, int): typed(b, int) for a, b in self.take("pairs")}
-        need(len(self.twins) == len(vary) and (vary or len(self.space.models) == 2), "the pair is malformed")
-        pairs = list(zip(witnesses[::2], witnesses[1::2], strict=True))
-        for x, y in pairs:
-            need(not self.space.outside(term, x) + self.space.outside(term, y), "a witness is outside the term")
-            need(all(x[name] == y[name] or name in vary for name in x), "a pair differs in a feature that is held")
-        words = ["going to the previous model"] * (len(self.space.models) - 1) + [f"{verb} {say(vary)}"] * bool(vary)
-        return box + [box[v] for v in self.twins], pairs, f"for {say_term(term)}, {' and '.join(words)}"
-
-    def rising(self, box: Box, pairs: list[tuple[Input, Input]], neighbours: bool) -> list[Box]:
-        """Boxes that cover the pairs in which the twin has the higher cell. For a limit of 0, neighbours are enough."""
-        (i,) = listed(list(self.twins), 1)
-        v, cells = self.space.variables[i], range(*next(runs(box[i] & span(0, self.space.variables[i].present))))
-        need(v.numeric or (v.boolean and v.values[:2] != [True, False]), "the feature has no order")
-        need(all(x[v.name] < y[v.name] for x, y in pairs), "a pair does not rise")
-
-        def halves(first: int, end: int) -> list[tuple[int, int]]:
-            mid = (first + end) // 2
-            return [(span(first, mid), span(mid, end)), *halves(first, mid), *halves(mid, end)] if first < mid else []
-
-        blocks = [(1 << a, 1 << b) for a, b in pairwise(cells)] if neighbours else halves(cells.start, cells.stop)
-        return [[*box[:i], low, *box[i + 1 : -1], high] for low, high in blocks]
-
-    def kind_difference(self, term: Any, vary: Any, rising: Any, outputs: Any, **limits: Any) -> str:
-        space, (box, pairs, words) = self.space, self.pair(term, vary, "raising" if typed(rising, bool) else "changing")
-        (a, b), (directions, ceilings, at_most) = listed(outputs, 2), fields(limits, "directions ceilings at_most")
-        names, alone = [say(item(space.model(s).names, o)) for s, o in enumerate((a, b))], len(space.models) == 1
-        need(directions in (["up"], ["down"], ["up", "down"]) and (a == b if alone else not rising), "it is malformed")
-        sums = [((-s, 0, a), (s, 1, b)) for s in ({"up": 1, "down": -1}[d] for d in directions)]
-        ceilings = [None if c is None else int(exact(c)) for c in listed(ceilings, len(sums))]
-        for terms, ceiling in zip(sums, ceilings):
-            need(not alone or (ceiling or 0) >= 0, "an input does not differ from itself")
-            boxes = self.rising(box, pairs, neighbours=ceiling == 0) if rising else [box]
-            for part in boxes if ceiling is not None else ():
-                self.prove([terms], [ceiling], part, around=box)
-        worst = sorted((space.value(terms, *pair), i) for terms in sums for i, pair in enumerate(pairs))[-1:]
-        top = None if None in ceilings else max(ceilings)
-        facts = [] if top is None else [f"at most {space.shown(top, 1)}"]
-        facts += [f"{space.shown(n, -1)} from {' to '.join(map(say_input, pairs[i]))}" for n, i in worst]
-        need(facts, "the claim is empty")
-        limit = math.inf if at_most is None else Fraction(real(at_most)) * Fraction(2) ** space.k
-        if top is None or top > limit:
-            sure = limit + space.delta(0, a) + space.delta(1, b)
-            self.status = REFUTED if any(n > sure for n, _ in worst) else UNDECIDED
-        way = "either way" if len(sums) == 2 or (alone and not rising) else directions[0]
-        words += f" moves the score of {', there '.join(dict.fromkeys(names))} {way} by {', and by '.join(facts)}"
-        words += f" (on the grid{space.deviation((0, a), (1, b))})"
-        return words if at_most is None else f"{words}; the limit is {at_most}"
-
-    def kind_same_decision(self, term: Any, vary: Any, outputs: Any, cutoffs: Any) -> str:
-        space, (box, pairs, words), classes = self.space, self.pair(term, vary), self.space.model(0).classes
-        need(not pairs, "this claim takes no witness")
-        if cutoffs is None:  # the first of the largest scores wins
-            alike = all(m.classes == classes and len(m.names) == len(classes) > 1 for m in space.models)
-            need(outputs is None and alike, "the classes differ")
-            for a, b in permutations(range(len(classes)), 2):
-                wins = [(s, c, r) for s, c in enumerate((a, b)) for r in range(len(classes)) if r != c]
-                sums: list[Sum] = [((1, s, c), (-1, s, r)) for s, c, r in wins]
-                sums.append(((1, 0, a), (-1, 0, b), (1, 1, b), (-1, 1, a)))  # implied by the others
-                self.prove(sums, [*(0 if r < c else -1 for _, c, r in wins), 0], box)
-            return f"{words} never changes the class (on the grid; the library may deviate by its allowance)"
-        names = [say(item(space.model(s).names, o)) for s, o in enumerate(listed(outputs, 2))]
-        ends = [space.model(s).inverse(Fraction(real(y)))[1] for s, y in enumerate(listed(cutoffs, 2))]
-        cuts = [math.floor(end * Fraction(2) ** space.k) for end in ends]
-        for high, low in permutations((0, 1)):
-            up, down = (1, high, outputs[high]), (-1, low, outputs[low])
-            self.prove([(up,), (down,), (up, down)], [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]], box)
-        words += f" never changes whether {names[0]} is above {cutoffs[0]} ({names[1]} above {cutoffs[1]})"
-        return f"{words} (on the grid{space.deviation(*enumerate(outputs))})"
-
-    def kind_changed_decision(self, term: Any, vary: Any, goals: Any) -> str:
-        space, (_, pairs, words), (a, b), self.status = self.space, self.pair(term, vary), listed(goals, 2), REFUTED
-        (pair,), sides = listed(pairs, 1), [space.goal(goal, side=side) for side, goal in enumerate(goals)]
-        by_class = a["cutoff"] is None and b["cutoff"] is None and space.model(0).classes == space.model(1).classes
-        need(a["class"] != b["class"] and (by_class or None not in (a["cutoff"], b["cutoff"])), "the decisions agree")
-        one_rule = by_class or (a["output"], a["cutoff"]) == (b["output"], b["cutoff"])
-        need(one_rule or space.model(0) is not space.model(1), "the sides decide by different rules")
-        need(all(space.value(t, *pair) <= safe for g in sides for t, safe, _ in g.limited()), "a decision is unsure")
-        outcomes = [f"for {say_input(x)}, {goal.words}" for x, goal in zip(pair, sides)]
-        return f"{words} changes the decision: {'; '.join(outcomes)}"
+    def require_used_up(self) -> None:
+        need(not self.remaining_proofs() and not self.unread, "there is more evidence than the claim needs")
 
 
-def say(value: Any) -> str:
-    """Users' text stays text: it cannot end a line or pass for our words."""
-    if type(value) is list:
-        return ", ".join(map(say, value))
-    if type(value) is str and re.fullmatch(r"(?!(missing|true|false|-?\d+)$)[\w.()/=-]+", value):
-        return value
-    if type(value) is float:
-        return repr(value).removesuffix(".0")
-    plain = json.dumps(value, ensure_ascii=False)
-    return "missing" if value is None else plain if plain.isprintable() else json.dumps(value)
+def all_break(space: Space, goal: Goal, witnesses: list[Input]) -> bool:
+    """Establish that each witness breaks the goal. Returns whether they all do so surely, in the library too."""
+    doubtful = [x for x in witnesses if not goal.surely_broken_by(space, x)]
+    need(all(goal.broken_by(space, x) for x in doubtful), "a witness does not break the limits")
+    return not doubtful
 
 
-def say_rounded(x: Fraction | int, way: int, digits: int = 9) -> str:
-    """Rounded up (1) or down (-1), so that a sentence never claims more than is proven."""
-    context = Context(prec=digits, rounding=ROUND_CEILING if way > 0 else ROUND_FLOOR)
+# ==== auditor/trusted/claims/covers.py ================================================================================
+# Claims about all the explanations of a row.
+#
+# They rest on cores. An input that misses the goal differs from the row in some variables, and every explanation must
+# restrict one of those, or it would let that input in. Such a set of variables is a core.
+
+Core = frozenset[int]
+Cut = tuple[int, int]  # a variable, and the cells that it keeps
+SIGNS_OF_SIDES = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}
+
+
+def read_weights(space: Space, given: Any) -> list[Fraction]:
+    """For each variable, by default 1. A weight counts as its shortest decimal spelling, so 0.1 is a tenth."""
+    weights = [Fraction(repr(real(typed(given, dict).get(name, 1)))) for name in space.index]
+    need(given.keys() <= space.index.keys() and min(weights) >= 0, "a weight is negative, or is for no feature")
+    return weights
+
+
+def core_of(space: Space, point: list[int], x: Input) -> Core:
+    return frozenset(v for v, (own, cell) in enumerate(zip(point, space.point(x))) if own != cell)
+
+
+def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], least: Fraction) -> None:
+    """Establish that every set of variables that meets all the cores weighs `least` or more.
+
+    The cover is a tree of cases. A case is about the sets that hold all the `chosen` variables and no `barred` one.
+    """
+    stack = [(Core(), Core())]
+    for tag, first, second in cover:
+        need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
+        chosen, barred = stack.pop()
+        if tag == "pack":
+            weight = sum(weights[v] for v in chosen) + packed_weight(first, second, cores, weights, chosen, barred)
+            need(weight >= least, "a pack does not reach the claimed size")
+            continue
+        # Each set meets this core, so in the given order some variable of the core is the first that it holds.
+        order = [typed(v, int) for v in second]
+        need(sorted(order) == sorted(item(cores, first) - barred), "a wrong branch")
+        stack += reversed([(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order)])
+    need(not stack, "the cover leaves a branch open")
+
+
+def packed_weight(
+    scale: Any, shares: Any, cores: list[Core], weights: list[Fraction], chosen: Core, barred: Core
+) -> Fraction:
+    """A lower bound on the weight that it takes to meet the cores which `chosen` does not.
+
+    Each core has a share, and no variable's cores have more in all than its weight. So a set that meets them weighs
+    at least the sum of the shares. (They are a solution of the dual linear program.)
+    """
+    need(typed(scale, int) > 0, "a pack is too full")
+    loads = [0] * len(weights)
+    for index, share in typed(shares, list):
+        need(typed(share, int) >= 0 and not item(cores, index) & chosen, "a packed core is already met")
+        for v in cores[index] - barred:
+            loads[v] += share
+    need(all(load <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
+    total = Fraction(sum(share for _, share in shares), scale)
+    denominator = math.lcm(*(weight.denominator for weight in weights))  # every set's weight is a multiple of 1 / this
+    return Fraction(math.ceil(total * denominator), denominator)
+
+
+@dataclass(frozen=True)
+class Needs(Established):
+    row: Input
+    goal: Goal
+    weights: dict[str, float]
+    least: Fraction
+
+
+def check_needs(space: Space, evidence: Evidence, row: Any, goal: Any, weights: Any, least: Any) -> Needs:
+    """The features of every explanation of the row weigh `least` or more, in the library too."""
+    point = evidence.row(row)
+    witnesses = evidence.inputs("witnesses", row)
+    wanted = read_goal(space, goal, row)
+    need(not wanted.surely_broken_by(space, row), "the row itself breaks the limits")
+    need(all_break(space, wanted, witnesses), "a witness does not break the limits by more than rounding")
+    cores = [core_of(space, point, x) for x in witnesses]
+    check_hitting(evidence.take("cover"), cores, read_weights(space, weights), ratio_of(least))
+    return Needs(row, wanted, weights, ratio_of(least))
+
+
+@dataclass(frozen=True)
+class Tightest(Established):
+    row: Input
+    output: int
+    sides: str
+    features: int
+    spread: int
+
+
+def check_tightest(
+    space: Space, evidence: Evidence, row: Any, output: Any, sides: Any, features: Any, spread: Any
+) -> Tightest:
+    """Whichever `features` variables are held at the row's values, the others can still reach `spread`.
+
+    That is the length of the score's range for both sides, the score for the upper, and −score for the lower. Here a
+    core is the variables in which one or two witnesses, which reach the spread, differ from the row.
+    """
+    item(space.model(0).outputs, output)
+    point = evidence.row(row)
+    witnesses = evidence.inputs("witnesses", row)
+    scores = [space.score(output, x) for x in witnesses]
+    signs = SIGNS_OF_SIDES[sides]
+    cores = []
+    for members in evidence.take("cores"):
+        reached = sum(sign * item(scores, i) for sign, i in zip(signs, listed(members, len(signs))))
+        need(reached >= steps_of(spread), "the witnesses of a core are too close")
+        cores.append(Core().union(*(core_of(space, point, witnesses[i]) for i in members)))
+    check_hitting(evidence.take("cover"), cores, read_weights(space, {}), Fraction(typed(features, int) + 1))
+    return Tightest(row, output, sides, features, steps_of(spread))
+
+
+@dataclass(frozen=True)
+class Complete(Established):
+    row: Input
+    goal: Goal
+    shape: str
+    terms: list[Any]
+    surely: bool  # otherwise it holds only for the limits as narrowed for rounding
+
+
+def check_complete(space: Space, evidence: Evidence, row: Any, goal: Any, shape: Any, terms: Any) -> Complete:
+    """Every explanation of the row that has this shape lies within one of the terms.
+
+    The cover is a tree of cases. A case is about the explanations that lie within its box, but within no barred cut.
+    """
+    point = evidence.row(row)
+    witnesses = evidence.inputs("witnesses", row)
+    wanted = read_goal(space, goal, row)
+    boxes = [space.box(term) for term in typed(terms, list)]
+    need(shape in ("literals", "widest"), "the shape is unknown")
+    surely = all_break(space, wanted, witnesses)
+    need(not wanted.surely_broken_by(space, row), "the row itself breaks the limits")
+    need(all(space.variable(name).snug(part) for term in terms for name, part in term.items()), "a term is cut loosely")
+
+    stack: list[tuple[Box, list[Cut]]] = [(space.box({}), [])]
+    for tag, index in evidence.take("cover"):
+        need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
+        box, barred = stack.pop()
+        if tag == "listed":
+            within = all(not cells & ~outer for cells, outer in zip(box, item(boxes, index)))
+            need(within, "a branch is not inside its listed term")
+            continue
+        # Each explanation keeps the witness out, so in this order some cut is the first that it lies within.
+        cuts = open_cuts(space, shape, point, space.point(item(witnesses, index)), box, barred)
+        stack += reversed([([*box[:v], kept, *box[v + 1 :]], barred + cuts[:i]) for i, (v, kept) in enumerate(cuts)])
+    need(not stack, "the cover leaves a branch open")
+    return Complete(row, wanted, shape, terms, surely)
+
+
+def open_cuts(space: Space, shape: str, row: list[int], witness: list[int], box: Box, barred: list[Cut]) -> list[Cut]:
+    """The ways to keep the witness out of the box, but for those that lie within a barred cut."""
+    cuts = []
+    for v, variable in enumerate(space.variables):
+        if row[v] == witness[v]:
+            continue
+        for cells in separating(variable, shape, row[v], witness[v]):
+            kept = box[v] & cells
+            if not any(v == barred_v and not kept & ~barred_cells for barred_v, barred_cells in barred):
+                cuts.append((v, kept))
+    return cuts
+
+
+def separating(variable: Variable, shape: str, own: int, unwanted: int) -> list[int]:
+    """The largest sets of cells, of this shape, that hold the row's own cell and not the witness's."""
+    numbers = len(variable.low)
+    missing_against_a_number = unwanted < numbers <= own
+    if shape == "literals" or missing_against_a_number:
+        return [literal for literal in variable.literals(1 << own) if not holds(literal, unwanted)]
+    if unwanted >= numbers:
+        excluded = 1 << unwanted
+    elif unwanted < own:
+        excluded = span(0, unwanted + 1)
+    else:
+        excluded = span(unwanted, numbers)
+    return [variable.full & ~excluded]
+
+
+# ==== auditor/trusted/claims/changes.py ===============================================================================
+# The claim that no smaller change to a row achieves an aim.
+
+@dataclass(frozen=True)
+class Change:
+    witness: Input
+    moved: Input  # the values that differ from the row's
+    cost: Fraction
+
+
+@dataclass(frozen=True)
+class Contrast(Established):
+    row: Input
+    goal: Goal
+    aim: str
+    fixed: list[str]
+    metric: str
+    weights: dict[str, float]
+    least: Fraction | None
+    changes: list[Change]
+
+
+def check_contrast(
+    space: Space, evidence: Evidence, row: Any, goal: Any, aim: Any, fixed: Any, metric: Any, weights: Any, least: Any
+) -> Contrast:
+    """With the `fixed` variables held, no change that costs less than `least` achieves the aim, and each witness does.
+
+    The aim is to `leave` the goal or to `reach` it, in the library. If `least` is null, no change at all achieves it.
+    """
+    point = evidence.row(row)
+    weight_of = read_weights(space, weights)
+    need(aim in ("leave", "reach") and metric in ("features", "distance"), "the aim or the metric is unknown")
+    wanted = read_goal(space, goal, row if aim == "leave" else None)
+    box = space.box({})
+    for name in typed(fixed, list):
+        box[space.index[name]] = 1 << point[space.index[name]]
+
+    exemption = None
+    if least is not None:
+        costs = []
+        for variable, own, weight in zip(space.variables, point, weight_of):
+            old = row[variable.name]
+            costs.append([weight * distance(variable, old, new, metric) for new in nearest(variable, own, old)])
+        exemption = Exemption(costs, ratio_of(least))
+
+    if aim == "leave":  # every cheaper input keeps each limit
+        for direction, limit in wanted.limited:
+            evidence.prove([direction], [limit.safe], box, exemption=exemption)
+    else:  # every cheaper input surely passes some limit: direction > sure, which is −direction ≤ −sure − 1
+        opposites = [negated(direction) for direction, _ in wanted.limited]
+        evidence.prove(opposites, [-limit.sure - 1 for _, limit in wanted.limited], box, exemption=exemption)
+
+    changes = []
+    for x in evidence.inputs("witnesses", row):
+        moved = {name: x[name] for name in row if x[name] != row[name]}
+        need(not moved.keys() & set(fixed), "the witness changes a feature that is held")
+        achieved = wanted.surely_broken_by(space, x) if aim == "leave" else not wanted.broken_by(space, x)
+        need(achieved, "the witness misses the aim")
+        cost = Fraction(0)
+        for name, new in moved.items():
+            cost += weight_of[space.index[name]] * distance(space.variable(name), row[name], new, metric)
+        changes.append(Change(x, moved, cost))
+    return Contrast(row, wanted, aim, fixed, metric, weights, exemption.least if exemption else None, changes)
+
+
+def distance(variable: Variable, old: Any, new: Any, metric: str) -> Fraction:
+    if metric == "distance" and variable.low and old is not None and new is not None:
+        return abs(Fraction(new) - Fraction(old))
+    return Fraction(old != new)
+
+
+def nearest(variable: Variable, own: int, value: Any) -> list[Any]:
+    """For each cell, its value nearest to this one, which lies in the cell `own`."""
+    found = list(variable.values)  # of a cell of numbers, the largest
+    found[own] = value
+    for cell in range(own + 1, len(variable.low)):
+        found[cell] = variable.low[cell]
+    return found
+
+
+# ==== auditor/trusted/claims/pairs.py =================================================================================
+# Claims about all pairs of inputs that satisfy a term and differ only in the variables in `vary`.
+#
+# Side 0 is the first model on the first input, and side 1 the last model on the second. A box of pairs has a twin for
+# each varied variable, which side 1 reads in its place. Proofs are about the integer scores, so what is established says
+# how much room the library's rounding has. Where rounding could hide the effect itself, nothing is proven.
+
+Pair = tuple[Input, Input]
+SIGNS_OF_DIRECTIONS = {"up": 1, "down": -1}
+
+
+class Pairs(NamedTuple):
+    box: Box
+    pairing: Pairing
+    witnesses: list[Pair]
+
+
+def read_pairs(space: Space, evidence: Evidence, term: Any, vary: Any) -> Pairs:
+    box = space.box(term)
+    twins = {space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
+    need(len(twins) == len(vary) and (vary or len(space.models) == 2), "the pair is malformed")
+    partners = {typed(a, int): typed(b, int) for a, b in evidence.take("pairs")}
+    inputs = evidence.inputs("witnesses")
+    witnesses = list(zip(inputs[::2], inputs[1::2], strict=True))
+    for x, y in witnesses:
+        need(space.satisfies(x, term) and space.satisfies(y, term), "a witness is outside the term")
+        need(all(x[name] == y[name] or name in vary for name in x), "a pair differs in a feature that is held")
+    return Pairs(box + [box[v] for v in twins], Pairing(twins, partners), witnesses)
+
+
+@dataclass(frozen=True)
+class Difference(Established):
+    term: Any
+    vary: list[str]
+    rising: bool
+    outputs: list[int]
+    directions: list[str]
+    at_most: float | None
+    ceiling: int | None  # on the move in any of the directions, if each has one
+    moves: list[tuple[int, Pair]]  # each pair of witnesses, with its largest move in one of the directions
+    allowance: int  # how far the library's own difference can be from that of the integer scores
+    verdict: int
+    clear: bool  # the limit holds with room for the allowance, and so in the library as it stands
+
+    @property
+    def status(self) -> int:
+        return self.verdict
+
+
+def check_difference(
+    space: Space,
+    evidence: Evidence,
+    term: Any,
+    vary: Any,
+    rising: Any,
+    outputs: Any,
+    directions: Any,
+    ceilings: Any,
+    at_most: Any,
+) -> Difference:
+    """From side 0 to side 1, the score moves in each direction by at most its ceiling, if it has one.
+
+    With `rising`, that is about the pairs whose second input has the larger value of the one varied variable.
+    """
+    pairs = read_pairs(space, evidence, term, vary)
+    first, second = listed(outputs, 2)
+    item(space.model(0).outputs, first)
+    item(space.model(1).outputs, second)
+    one_model = len(space.models) == 1
+    need(directions in (["up"], ["down"], ["up", "down"]), "the directions are malformed")
+    need(not one_model or first == second, "the outputs are malformed")
+    if typed(rising, bool):
+        need(one_model, "a rising pair of two models is malformed")
+        require_rising(space, vary, pairs.witnesses)
+
+    sums = [
+        (Score(-sign, 0, first), Score(sign, 1, second)) for sign in map(SIGNS_OF_DIRECTIONS.__getitem__, directions)
+    ]
+    proven = []
+    for total, text in zip(sums, listed(ceilings, len(sums))):
+        if text is None:
+            continue
+        ceiling = steps_of(text)
+        need(not one_model or ceiling >= 0, "an input does not differ from itself")
+        for box in rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]:
+            evidence.prove([total], [ceiling], box, pairs.pairing, around=pairs.box)
+        proven.append(ceiling)
+
+    top = max(proven) if len(proven) == len(sums) else None
+    moves = [(max(space.value(total, *pair) for total in sums), pair) for pair in pairs.witnesses]
+    need(top is not None or moves, "the claim is empty")
+    allowance = space.delta(0, first) + space.delta(1, second)
+    limit = None if at_most is None else space.in_steps(real(at_most))
+    clear = top is not None and limit is not None and top + allowance <= limit
+    if limit is not None and any(move > limit + allowance for move, _ in moves):
+        verdict = REFUTED
+    elif clear or holds_but_for_rounding(space, outputs, top, limit):
+        verdict = PROVEN
+    else:
+        verdict = UNDECIDED
+    return Difference(term, vary, rising, outputs, directions, at_most, top, moves, allowance, verdict, clear)
+
+
+def holds_but_for_rounding(space: Space, outputs: list[int], ceiling: int | None, limit: Fraction | None) -> bool:
+    """Whether the integer scores keep the limit, and that says something about the library.
+
+    It says nothing if the grid has blurred the leaves. Nor does it if the scores may differ and the limit is finer than
+    one rounding in the library, since the library's scores then keep it only by chance.
+    """
+    if ceiling is None or space.blurred:
+        return False
+    if limit is None:
+        return True
+    one_rounding = max(space.model(side).one_rounding(output, space.k) for side, output in enumerate(outputs))
+    return ceiling <= limit and (ceiling <= 0 or one_rounding <= limit)
+
+
+def require_rising(space: Space, vary: list[str], witnesses: list[Pair]) -> None:
+    (name,) = listed(vary, 1)
+    variable = space.variable(name)
+    if isinstance(variable, Labelled):
+        need(variable.boolean and variable.examples != [True, False], "the feature has no order")
+    need(all(x[name] < y[name] for x, y in witnesses), "a pair does not rise")
+
+
+def rising_boxes(space: Space, pairs: Pairs, neighbours: bool) -> list[Box]:
+    """Boxes that cover the pairs in which the twin has the higher cell.
+
+    For a ceiling of 0 each cell and the next are enough, since a longer rise is a chain of those.
+    """
+    (v,) = pairs.pairing.twins
+    first, end = next(runs(pairs.box[v] & span(0, len(space.variables[v].examples))))
+    blocks = [(1 << a, 1 << b) for a, b in pairwise(range(first, end))] if neighbours else halves(first, end)
+    return [[*pairs.box[:v], lower, *pairs.box[v + 1 : -1], higher] for lower, higher in blocks]
+
+
+def halves(first: int, end: int) -> list[tuple[int, int]]:
+    """Two cells lie in different halves of the run, or in the same one."""
+    middle = (first + end) // 2
+    if middle == first:
+        return []
+    return [(span(first, middle), span(middle, end)), *halves(first, middle), *halves(middle, end)]
+
+
+@dataclass(frozen=True)
+class SameDecision(Established):
+    term: Any
+    vary: list[str]
+    outputs: list[int] | None
+    cutoffs: list[float] | None
+    doubt: int  # the library decides as the integer scores do, unless a score is this near a cut-off or a tie
+    blurred: bool
+
+    @property
+    def status(self) -> int:
+        return UNDECIDED if self.blurred else PROVEN
+
+
+def check_same_decision(
+    space: Space, evidence: Evidence, term: Any, vary: Any, outputs: Any, cutoffs: Any
+) -> SameDecision:
+    """By their integer scores, both sides decide alike: on the same side of their cut-offs, or for the same class.
+
+    Each proof rules out one way to disagree. Its sums are the conditions of that way, of which one always fails. The
+    last is implied by the others, and is there because shared paths cancel in it.
+    """
+    pairs = read_pairs(space, evidence, term, vary)
+    need(not pairs.witnesses, "this claim takes no witness")
+    if cutoffs is None:
+        classes = space.model(0).classes
+        alike = all(model.classes == classes and len(model.outputs) == len(classes) > 1 for model in space.models)
+        need(outputs is None and alike, "the classes differ")
+        ways = ways_to_change_class(len(classes))
+        decisions = [(side, {"class": c, "cutoff": None, "output": c}) for side in (0, 1) for c in range(len(classes))]
+    else:
+        ways = ways_to_cross(space, listed(outputs, 2), listed(cutoffs, 2))
+        decisions = [(s, {"class": c, "cutoff": cutoffs[s], "output": outputs[s]}) for s in (0, 1) for c in (0, 1)]
+    for sums, limits in ways:
+        evidence.prove(sums, limits, pairs.box, pairs.pairing)
+    goals = [read_goal(space, stated, side=side) for side, stated in decisions]
+    doubt = max(0, *(limit.sure - limit.safe - 1 for goal in goals for _, limit in goal.limited))
+    return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
+
+
+def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[tuple[list[Sum], list[int]]]:
+    cuts = []  # for each side, the largest score that is not above its cut-off
+    for side in (0, 1):
+        item(space.model(side).outputs, outputs[side])
+        _, score = space.model(side).link.inverse(Fraction(real(cutoffs[side])))
+        cuts.append(math.floor(space.in_steps(score)))
+    ways: list[tuple[list[Sum], list[int]]] = []
+    for high, low in permutations((0, 1)):
+        above, below = Score(1, high, outputs[high]), Score(-1, low, outputs[low])
+        ways.append(([(above,), (below,), (above, below)], [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]]))
+    return ways
+
+
+def ways_to_change_class(count: int) -> list[tuple[list[Sum], list[int]]]:
+    """The first of the largest scores wins. So a class must lead an earlier rival, and at least tie a later one."""
+    ways = []
+    for a, b in permutations(range(count), 2):
+        sums: list[Sum] = []
+        limits = []
+        for side, winner in enumerate((a, b)):
+            for rival in range(count):
+                if rival != winner:
+                    sums.append((Score(1, side, winner), Score(-1, side, rival)))
+                    limits.append(0 if rival < winner else -1)
+        sums.append((Score(1, 0, a), Score(-1, 0, b), Score(1, 1, b), Score(-1, 1, a)))
+        ways.append((sums, [*limits, 0]))
+    return ways
+
+
+@dataclass(frozen=True)
+class ChangedDecision(Established):
+    term: Any
+    vary: list[str]
+    goals: list[Goal]  # what each side decides
+    pair: Pair
+
+    @property
+    def status(self) -> int:
+        return REFUTED
+
+
+def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: Any, goals: Any) -> ChangedDecision:
+    """For some pair the two sides decide differently, in the library too."""
+    (pair,) = listed(read_pairs(space, evidence, term, vary).witnesses, 1)
+    first, second = listed(goals, 2)
+    decisions = [read_goal(space, stated, side=side) for side, stated in enumerate(goals)]
+    by_class = is_among_classes(first) and is_among_classes(second) and space.model(0).classes == space.model(1).classes
+    by_cutoff = first["cutoff"] is not None and second["cutoff"] is not None
+    need(first["class"] != second["class"] and (by_class or by_cutoff), "the decisions agree")
+    if by_cutoff and space.model(0) is space.model(1):
+        same_rule = (first["output"], first["cutoff"]) == (second["output"], second["cutoff"])
+        need(same_rule, "the sides decide by different rules")
+    need(not any(decision.broken_by(space, *pair) for decision in decisions), "a decision is unsure")
+    return ChangedDecision(term, vary, decisions, pair)
+
+
+# ==== auditor/trusted/claims/terms.py =================================================================================
+# Claims about all the inputs that satisfy a term.
+
+@dataclass(frozen=True)
+class Bound(Established):
+    term: Any
+    goal: Goal
+
+
+def check_bound(space: Space, evidence: Evidence, term: Any, goal: Any) -> Bound:
+    """Every input that satisfies the term meets the goal, in the library too."""
+    wanted = read_goal(space, goal)
+    for direction, limit in wanted.limited:
+        evidence.prove([direction], [limit.safe], space.box(term))
+    return Bound(term, wanted)
+
+
+@dataclass(frozen=True)
+class Counterexample(Established):
+    term: Any
+    goal: Goal
+    witness: Input
+
+    @property
+    def status(self) -> int:
+        return REFUTED
+
+
+def check_counterexample(space: Space, evidence: Evidence, term: Any, goal: Any) -> Counterexample:
+    """Some input satisfies the term and misses the goal, in the library too."""
+    wanted = read_goal(space, goal)
+    space.box(term)
+    (witness,) = listed(evidence.inputs("witnesses"), 1)
+    need(space.satisfies(witness, term), "the witness is outside the term")
+    need(wanted.surely_broken_by(space, witness), "the witness does not break the limits")
+    return Counterexample(term, wanted, witness)
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The largest value of each direction lies from `attained` to its ceiling."""
+
+    directions: list[Sum]
+    ceilings: list[int]
+    attained: list[int]
+    inputs: list[Input]  # at which it is attained
+
+    @property
+    def exact(self) -> bool:
+        return self.ceilings == self.attained
+
+
+def check_extremes(
+    space: Space, evidence: Evidence, directions: list[Sum], term: Any, row: Input | None, ceilings: Any, attained: Any
+) -> Extremes:
+    count = len(directions)
+    found = Extremes(
+        directions,
+        [steps_of(text) for text in listed(ceilings, count)],
+        [steps_of(text) for text in listed(attained, count)],
+        listed(evidence.inputs("extremes", row), count),
+    )
+    for direction, ceiling, value, x in zip(directions, found.ceilings, found.attained, found.inputs):
+        evidence.prove([direction], [ceiling], space.box(term))
+        need(space.satisfies(x, term) and space.value(direction, x) == value, "an extreme is not attained")
+    return found
+
+
+@dataclass(frozen=True)
+class Range(Established):
+    term: Any
+    output: int
+    extremes: Extremes
+
+
+def check_range(space: Space, evidence: Evidence, term: Any, output: Any, ceilings: Any, attained: Any) -> Range:
+    """On the inputs that satisfy the term, −score and +score stay within their ceilings, and reach `attained`."""
+    item(space.model(0).outputs, output)
+    return Range(term, output, check_extremes(space, evidence, down_and_up(0, output), term, None, ceilings, attained))
+
+
+@dataclass(frozen=True)
+class Explanation(Established):
+    row: Input
+    term: Any
+    goal: Goal
+    extremes: Extremes
+    minimal: bool
+    widest: bool
+    surely: bool  # otherwise `minimal` and `widest` hold only for the limits as narrowed for rounding
+
+
+def check_explanation(
+    space: Space,
+    evidence: Evidence,
+    row: Any,
+    term: Any,
+    goal: Any,
+    ceilings: Any,
+    attained: Any,
+    minimal: Any,
+    widest: Any,
+) -> Explanation:
+    """The row satisfies the term, and every input that does so meets the goal, in the library too.
+
+    If `minimal`, that fails once any literal is dropped. If `widest`, it also fails once any literal takes in one more
+    cell. Both are shown by witnesses that break the goal and leave the term in one variable alone.
+    """
+    evidence.row(row)
+    box = space.box(term)
+    witnesses = evidence.inputs("witnesses", row)
+    need(space.satisfies(row, term), "the term does not cover the row")
+    wanted = read_goal(space, goal, row)
+    extremes = check_extremes(space, evidence, wanted.directions, term, row, ceilings, attained)
+    for ceiling, limit in zip(extremes.ceilings, wanted.limits):
+        need(limit is None or ceiling <= limit.safe, "the range passes a limit")
+
+    blocked = blocked_cells(space, box, witnesses)
+    typed(minimal, bool)
+    typed(widest, bool)
+    for variable, cells, stop in zip(space.variables, box, blocked):
+        if variable.name in term and (minimal or widest):
+            require_each_literal_needed(variable, cells, stop)
+            need(variable.snug(term[variable.name]), f"{variable.name!r} is cut loosely")
+        if widest:
+            need(not addable(variable, cells) & ~stop, f"the literal on {variable.name!r} is not shown to be widest")
+    return Explanation(row, term, wanted, extremes, minimal, widest, all_break(space, wanted, witnesses))
+
+
+def blocked_cells(space: Space, box: Box, witnesses: list[Input]) -> Box:
+    """For each variable, the cells that would each let a witness into the box."""
+    blocked = [0] * len(box)
+    for x in witnesses:
+        outside = [(v, cell) for v, cell in enumerate(space.point(x)) if not holds(box[v], cell)]
+        need(len(outside) == 1, "a witness shows no literal to be needed")
+        v, cell = outside[0]
+        blocked[v] |= 1 << cell
+    return blocked
+
+
+def require_each_literal_needed(variable: Variable, cells: int, blocked: int) -> None:
+    literals = variable.literals(cells)
+    need(literals, f"the literal on {variable.name!r} excludes no cell")
+    # Dropping one end of a range leaves the other. Dropping a variable's only literal frees it.
+    remainders = literals[::-1] if len(literals) == 2 else [variable.full]
+    for remainder in remainders:
+        need(remainder & blocked, f"a literal on {variable.name!r} is not shown to be needed")
+
+
+def addable(variable: Variable, cells: int) -> int:
+    """The cells that one step of loosening can add: a neighbouring number, a label, *other* or *missing*."""
+    numbers = cells & variable.numbers
+    neighbours = (numbers << 1) | (numbers >> 1)
+    return (neighbours | ~variable.numbers) & variable.full & ~cells
+
+
+# ==== auditor/trusted/claims/rules.py =================================================================================
+# Every kind of claim, with its keys and its rule.
+
+class Rule(NamedTuple):
+    check: Callable[..., Established]
+    keys: str  # all that a claim has besides `kind`
+    most_models: int = 1
+
+
+RULES = {
+    "bound": Rule(check_bound, "term goal"),
+    "counterexample": Rule(check_counterexample, "term goal"),
+    "range": Rule(check_range, "term output ceilings attained"),
+    "explanation": Rule(check_explanation, "row term goal ceilings attained minimal widest"),
+    "needs": Rule(check_needs, "row goal weights least"),
+    "tightest": Rule(check_tightest, "row output sides features spread"),
+    "complete": Rule(check_complete, "row goal shape terms"),
+    "contrast": Rule(check_contrast, "row goal aim fixed metric weights least"),
+    "difference": Rule(check_difference, "term vary rising outputs directions ceilings at_most", most_models=2),
+    "same_decision": Rule(check_same_decision, "term vary outputs cutoffs", most_models=2),
+    "changed_decision": Rule(check_changed_decision, "term vary goals", most_models=2),
+}
+
+
+def establish(space: Space, claim: Any, evidence: Evidence) -> Established:
+    rule = RULES.get(typed(claim["kind"], str))
+    need(rule and len(space.models) <= rule.most_models, "the kind of claim is unknown")
+    assert rule
+    keys = rule.keys.split()
+    fields(claim, "kind", *keys)
+    established = rule.check(space, evidence, **{key: claim[key] for key in keys})
+    evidence.require_used_up()
+    return established
+
+
+# ==== auditor/trusted/phrases.py ======================================================================================
+# Words for numbers, inputs, terms and domains.
+
+DOWN, UP = -1, 1
+
+
+def say_count(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def say_rounded(x: Fraction, way: int, digits: int = 9) -> str:
+    """Rounded one way, so that a sentence never claims more than is proven."""
+    context = Context(prec=digits, rounding=ROUND_CEILING if way == UP else ROUND_FLOOR)
     short = context.divide(x.numerator, x.denominator).normalize(context)
     return format(short, "f" if -5 <= short.adjusted() < 16 else "g")
 
 
+def say_score(space: Space, steps: int, way: int, digits: int = 9) -> str:
+    return say_rounded(steps / space.in_steps(1), way, digits)
+
+
+def say_prediction(space: Space, steps: int, way: int) -> str:
+    """A score through the link. The margin is far above the error of evaluating that in floating point."""
+    link = space.model(0).link
+    if link.name in ("identity", "softmax"):
+        return say_score(space, steps, way)
+    y = link.shown(space.in_score_units(steps))
+    if abs(y) >= 1e308:
+        return str(way * math.inf)
+    margin = abs(y) / 1e12 + 1e-300
+    return say_rounded(Fraction(y + way * margin), way)
+
+
 def say_input(x: Input) -> str:
-    return "{" + ", ".join(f"{say(name)}: {say(value)}" for name, value in x.items()) + "}"
+    return "(" + ", ".join(f"{say(name)} = {say(value)}" for name, value in x.items()) + ")"
 
 
 def say_range(low: Any, high: Any) -> str:
-    def end(x: float, way: float, strict: str, closed: str) -> str:
-        return min(f"{closed} {say(float(x))}", f"{strict} {say(math.nextafter(x, way * math.inf))}", key=len)
-
-    sides = ((low, -1, "above", "at least"), (high, 1, "below", "at most"))
-    ends = [end(x, way, strict, closed) for x, way, strict, closed in sides if x is not None]
-    return say(float(low)) if low == high is not None else " and ".join(ends) or "a number"
+    """A closed end is written as a strict one where that is shorter: above 2, and not at least 2.0000000000000004."""
+    if low is not None and low == high:
+        return say(float(low))
+    ends = []
+    if low is not None:
+        ends.append(min(f"at least {say(float(low))}", f"above {say(math.nextafter(low, -math.inf))}", key=len))
+    if high is not None:
+        ends.append(min(f"at most {say(float(high))}", f"below {say(math.nextafter(high, math.inf))}", key=len))
+    return " and ".join(ends) or "a number"
 
 
 def say_part(name: str, part: Any) -> str:
-    if "range" in part:
-        options = [say_range(*part["range"]) + " (whole)" * (part.get("integer") is True)] if part["range"] else []
+    options = []
+    if part.get("range"):
+        options.append(say_range(*part["range"]) + (" (whole)" if part.get("integer") else ""))
+    options += map(say, part.get("categories", []))
+    if part.get("other"):
+        options.append("any label unknown to the model")
+    if part["missing"]:
+        options.append("missing")
+    return f"{say(name)} is {' or '.join(options) or 'nothing'}"
+
+
+def say_term(term: Any, inputs: str = "all inputs") -> str:
+    if not term:
+        return inputs
+    return f"{inputs} where " + "; ".join(say_part(name, part) for name, part in term.items())
+
+
+def say_domain(space: Space) -> str:
+    """All of it, and the numbers that a model takes for missing, since no claim can tell those apart."""
+    parts = []
+    for entry, variable in zip(space.domain, space.variables):
+        words = say_part(variable.name, entry)
+        if variable.one_hot:
+            columns = (f"{say(column)} for {say(label)}" for column, label in variable.one_hot.items())
+            words += f" (one-hot: {', '.join(columns)})"
+        features = [model.features[c] for model in space.models for c in variable.columns if c in model.features]
+        for ends in dict.fromkeys(say_range(*f.missing_range) for f in features if f.missing_range):
+            words += f" (the model takes it for missing if it is {ends})"
+        parts.append(words)
+    return "; ".join(parts)
+
+
+def say_output(model: Model, output: int, raw: bool = False) -> str:
+    name = say(model.outputs[output].name)
+    return f"the score of {name}" if raw else name
+
+
+def say_goal(model: Model, stated: Any) -> str:
+    """A goal as it was written, once it is known to be well formed."""
+    output = stated["output"]
+    if is_among_classes(stated):
+        return f"class {say(model.classes[output])} has the largest score"
+    if "class" in stated:
+        return f"{say_output(model, output)} is {'above' if stated['class'] else 'below'} {say(stated['cutoff'])}"
+    return f"{say_output(model, output, stated['units'] == 'score')} is {say_range(*stated['interval'])}"
+
+
+# ==== auditor/trusted/sentences.py ====================================================================================
+# A sentence for each kind of claim, written from what its rule established.
+
+NARROWED = " (with the limits narrowed for rounding)"
+BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
+
+
+def say_rounding(space: Space, allowance: int) -> str:
+    """What makes a statement about integer scores true of the library."""
+    if not allowance:
+        return ""
+    return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
+
+
+def say_wanted(space: Space, goal: Goal) -> str:
+    words = say_goal(space.model(goal.side), goal.stated)
+    if goal.own_score:
+        words += f" (the row's own score{say_rounding(space, 2 * space.delta(0, goal.stated['output']))})"
+    return words
+
+
+def say_extremes(space: Space, extremes: Extremes) -> str:
+    allowance = max(sum(space.delta(0, score.output) for score in direction) for direction in extremes.directions)
+    among_classes = len(extremes.directions[0]) > 1
+    if among_classes:
+        return f"it leads by at least {say_score(space, -max(extremes.ceilings), DOWN)}{say_rounding(space, allowance)}"
+    down, up = extremes.ceilings
+    what = "its score" if space.model(0).link.name == "softmax" else "it"
+    ends = f"[{say_prediction(space, -down, DOWN)}, {say_prediction(space, up, UP)}]"
+    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{say_rounding(space, allowance)}"
+
+
+def say_bound(space: Space, found: Bound) -> str:
+    return f"for {say_term(found.term)}, {say_wanted(space, found.goal)}"
+
+
+def say_counterexample(space: Space, found: Counterexample) -> str:
+    scope = say_term(found.term, "some input")
+    return f"for {scope}, it is false that {say_wanted(space, found.goal)}: see {say_input(found.witness)}"
+
+
+def say_range_found(space: Space, found: Range) -> str:
+    name = say_output(space.model(0), found.output)
+    return f"of {name}, for {say_term(found.term)}: {say_extremes(space, found.extremes)}"
+
+
+def say_explanation(space: Space, found: Explanation) -> str:
+    words = f"for {say_term(found.term)}, the row among them, {say_wanted(space, found.goal)}"
+    if found.minimal or found.widest:
+        words += "; no literal can be dropped"
+    if found.widest:
+        words += " or loosened"
+    if found.widest and None in found.row.values():
+        words += " (`is missing` is only held or dropped)"
+    if not found.surely:
+        words += NARROWED
+    return f"{words}; {say_extremes(space, found.extremes)}"
+
+
+def say_needs(space: Space, found: Needs) -> str:
+    words = f"every explanation of why, for {say_input(found.row)}, {say_wanted(space, found.goal)}"
+    if found.weights:
+        return f"{words} weighs at least {found.least}, with the weights {say_input(found.weights)}"
+    return f"{words} has {found.least} {'feature' if found.least == 1 else 'features'} or more"
+
+
+def say_tightest(space: Space, found: Tightest) -> str:
+    if found.sides == "lower":
+        limit = f"above {say_score(space, -found.spread, UP)}"
     else:
-        options = [*map(say, part["categories"]), *["any label unknown to the model"] * part["other"]]
-    return f"{say(name)} is {' or '.join(options + ['missing'] * part['missing'])}"
+        relation = "in a range shorter than" if found.sides == "both" else "below"
+        limit = f"{relation} {say_score(space, found.spread, DOWN)}"
+    allowance = space.delta(0, found.output) * (2 if found.sides == "both" else 1)
+    score = say_output(space.model(0), found.output, raw=True)
+    held = f"{say_count(found.features, 'feature')} of {say_input(found.row)}"
+    return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}"
 
 
-def say_term(term: Any) -> str:
-    return "all inputs" + " where " * bool(term) + "; ".join(say_part(name, part) for name, part in term.items())
+def say_complete(space: Space, found: Complete) -> str:
+    words = f"every explanation ({found.shape}) of why, for {say_input(found.row)}, {say_wanted(space, found.goal)}"
+    words += f" lies within: {'; or '.join(map(say_term, found.terms)) or 'nothing'}"
+    if not found.surely:
+        words += NARROWED
+    if None in found.row.values():
+        words += " (a missing number is held as missing, or is free)"
+    return words
 
 
-def say_domain(domain: Any) -> str:
-    groups = [f" (one-hot: {say_input(e['one_hot'])})" if "one_hot" in e else "" for e in domain]
-    return "; ".join(say_part(entry["name"], entry) + group for entry, group in zip(domain, groups))
+def say_contrast(space: Space, found: Contrast) -> str:
+    words = "no change"
+    if found.least is not None:
+        words += f" of {found.metric} below {say_rounded(found.least, DOWN)}"
+    words += f" to {say_input(found.row)}"
+    if found.fixed:
+        words += f", with {say(found.fixed)} held,"
+    words += f" makes it {'false' if found.aim == 'leave' else 'true'} that {say_wanted(space, found.goal)}"
+    for change in found.changes:
+        words += f"; {say_input(change.moved)} does, at {say_rounded(change.cost, UP)}"
+    if found.weights:
+        words += f", with the weights {say_input(found.weights)}"
+    return words
 
 
-MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError, StopIteration)
-FAULTS = (Invalid, *MALFORMED, RuntimeError, OSError, MemoryError)
+def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
+    """What leads from one side of a pair to the other."""
+    actions = []
+    if len(space.models) == 2:
+        actions.append("going to the previous model")
+    if vary:
+        actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
+    return " and ".join(actions)
+
+
+def say_difference(space: Space, found: Difference) -> str:
+    names = dict.fromkeys(say_output(space.model(side), output) for side, output in enumerate(found.outputs))
+    symmetric = len(space.models) == 1 and not found.rising
+    way = "either way" if symmetric or len(found.directions) == 2 else found.directions[0]
+    moves = f"{say_action(space, found.vary, found.rising)} moves the score of {', there '.join(names)} {way}"
+    facts = []
+    if found.ceiling is not None:
+        facts.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
+    if found.moves:
+        move, (x, y) = max(found.moves, key=lambda each: each[0])
+        place = f"at {say_input(x)}" if x == y else f"from {say_input(x)} to {say_input(y)}"
+        facts.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
+    if found.status == REFUTED:
+        facts.reverse()
+    words = "; ".join(fact + say_rounding(space, found.allowance) for fact in facts) + say_limit(found)
+    return words + BLURRED if space.blurred and found.status not in (PROVEN, REFUTED) else words
+
+
+def say_limit(found: Difference) -> str:
+    if found.at_most is None:
+        return ""
+    if found.status == PROVEN:
+        verdict = "is kept" if found.clear else "is kept, apart from that rounding"
+    else:
+        verdict = "is broken" if found.status == REFUTED else "is neither proven nor refuted"
+    return f"; the limit of {say(found.at_most)} {verdict}"
+
+
+def say_same_decision(space: Space, found: SameDecision) -> str:
+    words = f"for {say_term(found.term)}, {say_action(space, found.vary)} never changes "
+    if found.outputs and found.cutoffs:
+        first, second = (
+            f"{say_output(space.model(side), found.outputs[side])} is above {say(found.cutoffs[side])}"
+            for side in (0, 1)
+        )
+        words += f"whether {first}" if first == second else f"whether {first} (on the other side, whether {second})"
+    else:
+        words += "the class"
+    if found.doubt:
+        edge = "the cut-off" if found.cutoffs else "a tie"
+        words += f", apart from rounding (where a score is within {say_score(space, found.doubt, UP, 3)} of {edge})"
+    return words + BLURRED if found.blurred else words
+
+
+def say_changed_decision(space: Space, found: ChangedDecision) -> str:
+    outcomes = [f"for {say_input(x)}, {say_wanted(space, goal)}" for x, goal in zip(found.pair, found.goals)]
+    scope = say_term(found.term, "some input")
+    return f"for {scope}, {say_action(space, found.vary)} changes the decision: {'; '.join(outcomes)}"
+
+
+SENTENCES: dict[type, Callable[[Space, Any], str]] = {
+    Bound: say_bound,
+    Counterexample: say_counterexample,
+    Range: say_range_found,
+    Explanation: say_explanation,
+    Needs: say_needs,
+    Tightest: say_tightest,
+    Complete: say_complete,
+    Contrast: say_contrast,
+    Difference: say_difference,
+    SameDecision: say_same_decision,
+    ChangedDecision: say_changed_decision,
+}
+
+
+def say_established(space: Space, found: Established) -> str:
+    return SENTENCES[type(found)](space, found)
+
+
+# ==== auditor/trusted/certificates.py =================================================================================
+# Checks the file of a certificate, or every one in a folder.
+
+Tell = Callable[[str], object]
+NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A certificate that has been accepted."""
+
+    space: Space
+    claim: dict[str, Any]  # as it was written
+    established: Any  # what the rule for its kind returned
+    status: int
+    sentence: str
+    steps: int  # in its proofs
+    questions: list[Question]  # that its proofs answered
+    inputs: list[Input]  # its row and witnesses
+
+    @property
+    def models(self) -> list[str]:
+        return [model.digest for model in self.space.models]
+
+
+def say_fault(fault: BaseException, what: str = "it") -> str:
+    if isinstance(fault, Invalid):
+        return str(fault)
+    if isinstance(fault, MemoryError):
+        return f"{what} is too large for this machine"
+    return f"{what} is malformed ({fault!r:.120})"
 
 
 class Checker:
@@ -910,93 +2280,118 @@ class Checker:
 
     def __init__(self) -> None:
         self.models: dict[str, Model] = {}
-        self.space: tuple[str, Space] | None = None
+        self.model_files: dict[str, Path] = {}
+        self.spaces: dict[str, Space] = {}
+
+    def check(self, path: Path) -> Checked:
+        """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
+        try:
+            keys = ("format", "version", "models", "grid", "domain", "claim", "evidence")
+            name, version, digests, k, domain, claim, parts = fields(read_json(path), *keys)
+            need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
+            space = self.space(digests, domain, path)
+            need(typed(k, int) == space.k, "the grid is not the model's")
+            evidence = Evidence(space, typed(parts, dict))
+            found = establish(space, typed(claim, dict), evidence)
+            sentence = say_established(space, found)
+        except FAULTS as fault:
+            raise Invalid(say_fault(fault)) from None
+        inputs = evidence.inputs_read
+        return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs)
+
+    def space(self, digests: Any, domain: Any, near: Path) -> Space:
+        need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
+        key = json.dumps([digests, domain])
+        if key not in self.spaces:
+            if len(self.spaces) == 8:  # a run has few, and a folder of others must not fill the memory
+                self.spaces.clear()
+            self.spaces[key] = read_space([self.model(digest, near) for digest in digests], domain)
+        return self.spaces[key]
 
     def model(self, digest: Any, near: Path) -> Model:
+        """The model with this SHA-256, from the folder of the file `near` or one of the two above it."""
         need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
-        names = ("model.json", "previous.json", f"model-{digest[:12]}.json")
-        for path in (folder / name for folder in near.resolve().parents[:3] for name in names):
-            readable = digest not in self.models and path.is_file() and path.stat().st_size <= MOST_BYTES
-            if readable and (found := read_json(path, digest))[1] == digest:
-                self.models[digest] = Model(*found)
-        need(digest in self.models, f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
-        return self.models[digest]
-
-    def check(self, path: Path) -> Claim:
-        """The one place that accepts a certificate: anything unexpected on the way raises Invalid."""
-        try:
-            keys = "format version models grid domain claim evidence"
-            name, version, digests, k, domain, claim, evidence = fields(read_json(path)[0], keys)
-            need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
-            need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
-            key = json.dumps([digests, domain])
-            if not self.space or self.space[0] != key:
-                self.space = key, Space([self.model(digest, path) for digest in digests], domain)
-            need(typed(k, int) == self.space[1].k, "the grid is not the model's")
-            return Claim(self.space[1], claim, evidence)
-        except FAULTS as fault:
-            cause = "too large for this machine" if type(fault) is MemoryError else f"malformed ({fault!r:.120})"
-            raise Invalid(str(fault) if type(fault) is Invalid else f"it is {cause}") from None
+        if digest in self.models:
+            return self.models[digest]
+        for folder in near.resolve().parents[:3]:
+            for path in (folder / "model.json", folder / "previous.json", folder / f"model-{digest[:12]}.json"):
+                if path.is_file() and path.stat().st_size <= MOST_BYTES:
+                    data = read_bytes(path)
+                    if hashlib.sha256(data).hexdigest() == digest:
+                        self.models[digest] = read_model(parse_json(data), digest)
+                        self.model_files[digest] = path
+                        return self.models[digest]
+        raise Invalid(f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
 
 
-def worst(statuses: Iterable[int]) -> int:
-    return max(statuses, key=(PROVEN, UNDECIDED, REFUTED, INVALID).index, default=INVALID)
-
-
-def check_path(path: Path, checker: Checker, tell: Callable[[str], object] = print) -> int:
+def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
     """Check a certificate, or every one in a folder. A run's own verdict can make the status worse, never better."""
-    files, statuses, space, run = [path], [], None, (path / "manifest.json").exists()
-    if path.is_dir():
-        if inner := None if run else next(path.rglob("manifest.json"), None):  # a failed gate's claims are all proven
-            tell(f"INVALID {say(str(path))}: it holds a run, whose verdict counts too; check {say(str(inner.parent))}")
-            return INVALID
-        others = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
-        files = sorted(file for file in path.rglob("*.json") if not others.fullmatch(file.name))
-        if run or any((path / name).exists() for name in ("report.json", "case.json", "certificates")):
-            statuses.append(check_manifest(path, tell))
-    for file in files:
-        label = say(str(file.relative_to(path) if path.is_dir() else file))
+    if not path.is_dir():
+        return worst(check_each({str(path): path}, checker, tell))
+    is_run = (path / "manifest.json").exists()
+    if not is_run and (inner := next(path.rglob("manifest.json"), None)):  # all the claims of a failed gate are proven
+        tell(f"INVALID {say(str(path))}: it holds a run, whose verdict counts too; check {say(str(inner.parent))}")
+        return INVALID
+    statuses = []
+    if is_run or any((path / name).exists() for name in ("report.json", "case.json", "certificates")):
+        statuses.append(check_manifest(path, tell))
+    files = sorted(file for file in path.rglob("*.json") if not NO_CERTIFICATE.fullmatch(file.name))
+    for status in check_each({str(file.relative_to(path)): file for file in files}, checker, tell):
+        statuses.append(UNDECIDED if is_run and status == REFUTED else status)  # it may have been waived
+    if not files:
+        tell(f"{'undecided' if is_run else 'INVALID'} {say(str(path))}: it holds no certificate")
+        statuses.append(UNDECIDED if is_run else INVALID)
+    return worst(statuses)
+
+
+def check_each(files: dict[str, Path], checker: Checker, tell: Tell) -> list[int]:
+    statuses = []
+    announced = None
+    for name, file in files.items():
         try:
-            claim = checker.check(file)
+            found = checker.check(file)
         except Invalid as fault:
-            tell(f"INVALID {label}: {fault}")
+            tell(f"INVALID {say(name)}: {fault}")
             statuses.append(INVALID)
             continue
-        if claim.space is not space:
-            tell(f"model: SHA-256 {', previously '.join(claim.models)}")
-            tell(f"domain: {say_domain((space := claim.space).domain)}")
-        tell(f"{('proven', 'refuted', '', 'undecided')[claim.status]} {label}: {claim.sentence}")
-        statuses.append(UNDECIDED if run and claim.status == REFUTED else claim.status)  # it may have been waived
-    if not files:
-        tell(f"{'undecided' if run else 'INVALID'} {say(str(path))}: it holds no certificate")
-    return worst(statuses if files else [*statuses, UNDECIDED if run else INVALID])
+        if found.space is not announced:
+            announced = found.space
+            tell(f"model: SHA-256 {', previously '.join(found.models)}")
+            tell(f"domain: {say_domain(found.space)}")
+        tell(f"{STATUS_WORDS[found.status]} {say(name)}: {found.sentence}")
+        statuses.append(found.status)
+    return statuses
 
 
-def check_manifest(folder: Path, tell: Callable[[str], object]) -> int:
+def check_manifest(folder: Path, tell: Tell) -> int:
+    """Check the hashes of a run's files, and return the verdict that it recorded."""
     try:
-        manifest = read_json(folder / "manifest.json")[0]
+        manifest = read_json(folder / "manifest.json")
         for name, digest in manifest["files"].items():
             file = (folder / name).resolve()
             need(file.is_relative_to(folder.resolve()) and file.is_file(), f"{say(name)} is absent")
-            with file.open("rb") as stream:
-                need(hashlib.file_digest(stream, "sha256").hexdigest() == digest, f"{say(name)} has changed")
-        tell(f"the run recorded the verdict {say(manifest['status'])}; bundle_checker.py recomputes verdicts")
-        return {"proven": PROVEN, "refuted": REFUTED, "undecided": UNDECIDED}[manifest["status"]]
+            need(file_sha256(file) == digest, f"{say(name)} has changed")
+        status = STATUSES[manifest["status"]]
     except FAULTS as fault:
-        tell(f"INVALID manifest.json: {fault}")
+        tell(f"INVALID manifest.json: {say_fault(fault)}")
         return INVALID
+    tell(f"the run recorded the verdict {STATUS_WORDS[status]}; bundle_checker.py recomputes verdicts")
+    return status
 
+
+# ==== auditor/trusted/command.py ======================================================================================
 
 def main(arguments: list[str]) -> int:
     if len(arguments) != 1:
         print(__doc__)
         return BAD_INPUT
-    path, bundle_checker = Path(arguments[0]), Path(__file__).with_name("bundle_checker.py")
+    path = Path(arguments[0])
+    bundle_checker = Path(__file__).with_name("bundle_checker.py")
     if (path / "manifest.json").exists() and bundle_checker.is_file():
         return int(runpy.run_path(str(bundle_checker))["main"](arguments))
     return check_path(path, Checker())
 
 
 if __name__ == "__main__":
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(main(sys.argv[1:]))

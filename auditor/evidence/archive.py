@@ -18,10 +18,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from auditor.checker import Invalid, need, say
 from auditor.errors import InputError
 from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import files_in
+from auditor.trusted.reading import Invalid, need, say
 
 MOST_MEMBERS, MOST_BYTES, MOST_INDEX_BYTES = 500_000, 32 << 30, 96 << 20
 MOST_RATIO, RATIO_FROM = 200, 64 << 20

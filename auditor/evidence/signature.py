@@ -11,9 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from auditor.checker import FAULTS, Invalid, need, read_json
 from auditor.errors import InputError
 from auditor.evidence.archive import signature_of
+from auditor.trusted.reading import FAULTS, Invalid, need, parse_json, read_bytes, read_json
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 PREDICATE_TYPE = "urn:treeproof:audit:v1"
@@ -29,7 +29,9 @@ class Key(NamedTuple):
 
 def statement(bundle: Path) -> dict[str, Any]:
     """What a signer says of a verified bundle."""
-    (manifest, digest), report = read_json(bundle / "manifest.json"), read_json(bundle / "report.json")[0]
+    sealed = read_bytes(bundle / "manifest.json")
+    manifest, digest = parse_json(sealed), hashlib.sha256(sealed).hexdigest()
+    report = read_json(bundle / "report.json")
     model = report["model"]
     subjects = ((model["file"], model["file_sha256"]), ("evidence/model.json", manifest["files"]["model.json"]))
     return {
@@ -63,7 +65,7 @@ def check(bundle: Path | None, key: Key) -> str:
         raise Invalid("the evidence is not signed")
     need(path.stat().st_size <= MOST_ENVELOPE_BYTES, f"the signature is larger than {MOST_ENVELOPE_BYTES >> 20} MiB")
     try:
-        envelope = Envelope.from_dict(read_json(path)[0])
+        envelope = Envelope.from_dict(read_json(path))
         envelope.verify([key.public], 1)
         same = envelope.payload_type == PAYLOAD_TYPE and json.loads(envelope.payload) == statement(bundle)
     except VerificationError:

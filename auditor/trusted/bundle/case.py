@@ -120,7 +120,7 @@ def is_unrestricted(space: Space) -> bool:
             return False
         if "range" in entry and (entry["range"] != [None, None] or entry["integer"]):
             return False
-        if "range" not in entry and (set(entry["categories"]), entry["other"]) != (feature.labels, feature.other):
+        if "range" not in entry and (frozenset(entry["categories"]), entry["other"]) != (feature.labels, feature.other):
             return False
     return True
 

@@ -79,7 +79,7 @@ def codes_of(term: Any, codes: Codes) -> list[str]:
 
 
 def confirm_outside(row: Row, guarantee: Guarantee, stated: Record) -> bool:
-    """Whether the prediction lies outside the quantile model's interval. That is a finding, and cannot be relabelled."""
+    """Whether the prediction lies outside the quantile model's interval: a finding, which cannot be relabelled."""
     reported = stated["reason"] == "outside"
     if not guarantee.quantile_model or not row.is_in_domain or not row.read_by(guarantee.quantile_model).is_in_domain:
         need(not reported, f"{stated.what} is no finding")

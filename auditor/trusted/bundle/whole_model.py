@@ -148,7 +148,8 @@ def judge_decisions(bundle: Bundle, question: PairQuestion, stated: Record) -> M
     found = bundle.claim(name, ("changed_decision",), question.about, **asked)
     goals = found.claim["goals"]
     outputs = [goal["output"] for goal in goals]
-    need([goal["cutoff"] for goal in goals] == (question.cutoffs or [None, None]), f"{name} has the wrong `cutoff`")
+    cutoffs: list[Any] = question.cutoffs or [None, None]
+    need([goal["cutoff"] for goal in goals] == cutoffs, f"{name} has the wrong `cutoff`")
     need(question.outputs in (None, outputs), f"{name} has the wrong `output`")
     decisions = [decision_label(found.space, goal) for goal in goals]
     for key in ("witness", "example"):

@@ -94,7 +94,8 @@ def say_guarantee(model: Model, guarantee: Guarantee) -> str:
     if kind == "interval":
         return f"{what} is {say_range(*value)}"
     if kind == "quantiles":
-        return f"{what} stays between the row's quantiles {say(value[0])} and {say(value[1])} by {guarantee.quantile_model}"
+        low, high = map(say, value)
+        return f"{what} stays between the row's quantiles {low} and {high}, by {guarantee.quantile_model}"
     unit = {"within": "", "percent": "%", "radius": "% of the leaf span"}[kind]
     return f"{what} stays within {say(value)}{unit} of the row's own"
 
@@ -121,7 +122,8 @@ def say_of_explain(case: ResolvedCase, question: ExplainQuestion, finding: Expla
     model = case.spaces["model"].model(0)
     if question.gate:
         rules = "; ".join(say_rule(question.gate, each) for each in finding.rules)
-        words = f"to guarantee that {say_guarantee(model, question.guarantee)}, on {say_count(finding.rows, 'row')}: {rules}"
+        guarantee = say_guarantee(model, question.guarantee)
+        words = f"on {say_count(finding.rows, 'row')}, to guarantee that {guarantee}: {rules}"
     else:
         words = f"for {finding.finished} of {say_count(finding.rows, 'row')}, {say_wanted_explanation(model, question)}"
     if finding.outside:
