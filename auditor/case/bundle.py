@@ -15,7 +15,8 @@ from auditor.case.facts import reasons, redacted
 from auditor.case.journal import Journal
 from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import Pairs, seal, sha256_of, streamed
-from auditor.report import Report, presentations, words
+from auditor.queries.phrases import leaves_out
+from auditor.report import Report, label, presentations, words
 
 
 def resolved(case: Case, checks: list[Check]) -> Json:
@@ -25,7 +26,8 @@ def resolved(case: Case, checks: list[Check]) -> Json:
         for about, space in case.spaces.items()
     }
     head = {"format": "treeproof-resolved-case", "version": 1, "name": case.name}
-    return {**head, "redacted": case.redact_rows, "spaces": spaces, "checks": [check.resolved() for check in checks]}
+    head |= {"redacted": case.redact_rows, **case.origins}
+    return {**head, "spaces": spaces, "checks": [check.resolved() for check in checks]}
 
 
 def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Json) -> Report:
@@ -54,10 +56,9 @@ def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Jso
     write("case.json", streamed(_with_rows(case, checks)))
 
     verdicts = [check.verdict(results(position)) for position, check in enumerate(checks)]
-    summary = {"format": "treeproof-report", "version": 1, "name": case.name, **_overall(verdicts)}
+    summary = {"format": "treeproof-report", "version": 1, "name": case.name}
+    summary |= overall(verdicts, subject["data"], case.redact_rows)
     summary |= {"timed_out": "timeout" in unfinished, "interrupted": "interrupted" in unfinished}
-    lost = [check.name for check in checks if check.redacted]
-    summary |= {"redacted": case.redact_rows, "redaction": words.redaction(lost) if case.redact_rows else None}
     report = Report(journal.bundle, {**summary, **subject, "checks": verdicts})
     in_full = [v | {"rows": results(i)} if checks[i].per_row else v for i, v in enumerate(verdicts)]
     write("report.json", streamed(report.summary | {"checks": in_full}))
@@ -86,8 +87,15 @@ def _with_rows(case: Case, checks: list[Check]) -> Json:
     return document | {"rows": values("model", checks), "other_rows": {a: values(a, c) for a, c in others.items()}}
 
 
-def _overall(verdicts: list[Json]) -> Json:
-    counts = Counter(verdict["status"] for verdict in verdicts)
-    tally = ", ".join(f"{counts[s]} {s}" for s in ("refuted", "undecided", "waived", "proven") if counts[s])
-    status = next((s for s in ("refuted", "undecided") if counts[s]), "proven")
-    return {"status": status, "sentence": f"{words.count(len(verdicts), 'check')}: {tally}."}
+def overall(verdicts: list[Json], data: Json | None, redacted: bool) -> Json:
+    """What the head of the report says of all the checks."""
+    counts = Counter(map(label, verdicts))
+    labels = ("refuted", "undecided", "waived", "measured", "proven")
+    tally = ", ".join(f"{counts[word]} {word}" for word in labels if counts[word])
+    sentence = f"{words.count(len(verdicts), 'check')}: {tally}."
+    if data and data.get("outside"):
+        sentence += f" {leaves_out(data['outside'], data['rows'])}"
+    status = next((word for word in ("refuted", "undecided") if counts[word]), "proven")
+    lost = [verdict["name"] for verdict in verdicts if verdict["redacted"]]
+    redaction = words.redaction(lost) if redacted else None
+    return {"status": status, "sentence": sentence, "redacted": redacted, "redaction": redaction}

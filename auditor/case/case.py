@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from auditor.case.document import Document
-from auditor.case.rows import Rows, listed, sampled
+from auditor.case.rows import Ints, Rows, listed, sampled
+from auditor.case.selection import Selection
 from auditor.case.tables import Table, read_table
 from auditor.errors import InputError, at
 from auditor.evidence.manifest import sha256_of
@@ -19,9 +21,11 @@ from auditor.importers.parity import check_logged, check_parity
 from auditor.model.joint import joint_space
 from auditor.model.model import Model
 from auditor.model.space import Space
-from auditor.report.subject import describe_model
+from auditor.model.term import Term
+from auditor.report.subject import describe_features, describe_model
 
 IMPORT_OPTIONS = ("all_trees", "missing", "categories")
+TABLE_OPTIONS = ("missing", "decimal", "encoding", "sheet")
 
 
 class Case:
@@ -62,6 +66,23 @@ class Case:
             with at(f"for {name}"):
                 self.rows[about] = self._rows(self.spaces[about], self._table(self.spaces[about]))
         return about
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows["model"]) if self.rows else 0
+
+    def outside(self, about: str) -> int:
+        """How many of the case's rows a domain leaves out."""
+        return self.rows[about].outside if about in self.rows else 0
+
+    def select(self, index: int, within: Term | None = None) -> tuple[Selection, Ints]:
+        """How the check at this position chooses its rows, and their numbers."""
+        choice = self.document.content["checks"][index].get("rows", {})
+        selection = Selection.read(choice, self.spaces["model"], within)
+        numbers = self.rows["model"].select(selection)
+        if self.redact_rows and selection.ids is not None:
+            selection = replace(selection, ids=[None] * len(selection.ids))
+        return selection, numbers
 
     def place(self, row: int) -> str:
         """A row's name in messages."""
@@ -114,7 +135,7 @@ class Case:
             )
 
     def _rows(self, space: Space, table: Table) -> Rows:
-        numbers = sampled(np.arange(len(table)), self._data)
+        numbers = sampled(np.arange(len(table)), self._data.get("sample"), self._data.get("seed", 0))
         X = table.X if len(numbers) == len(table) else table.X[numbers]
         return Rows(space, X, numbers, table.extra.get(self._data.get("id", "")))
 
@@ -134,12 +155,31 @@ class Case:
     def describe(self) -> dict[str, Any]:
         """What was audited, for report.json."""
         described: dict[str, Any] = {"previous": None, "data": None}
-        for role, entry in self._entries.items():
-            described[role] = self._identity(entry) | describe_model(self.spaces[role])
-        if self._data:
-            sizes = {"table_rows": len(self._tables["model"]), "rows": len(self.rows["model"])}
-            described["data"] = self._identity(self._data) | sizes | {"id": self._data.get("id")}
+        for role in self._entries:
+            described[role] = self.origins["sources"][role] | describe_model(self.spaces[role])
+        if "pair" in self.spaces:
+            described["previous"]["compared"] = describe_features(self.spaces["pair"])
+        if data := self.origins["data"]:
+            described["data"] = {key: data[key] for key in ("file", "file_sha256", "table_rows", "id")}
+            described["data"] |= {"rows": self.row_count, "outside": self.outside("model"), "notes": self.notes}
         return described
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading the table respelled, dropped or took as unseen."""
+        return []
+
+    @cached_property
+    def origins(self) -> dict[str, Any]:
+        """Where the models and the rows came from, and the reason codes, for case.json."""
+        sources = {role: self._identity(entry) for role, entry in self._entries.items()}
+        codes = {role: {v.name: v.code for v in self.spaces[role].variables if v.code is not None} for role in sources}
+        data = None
+        if given := self._data:
+            data = self._identity(given) | {"table_rows": len(self._tables["model"]), "id": given.get("id")}
+            data |= {"sample": given.get("sample"), "seed": given.get("seed", 0)}
+            data["options"] = {key: given[key] for key in TABLE_OPTIONS if key in given}
+        return {"sources": sources, "codes": codes, "data": data}
 
     def _identity(self, entry: dict[str, Any]) -> dict[str, Any]:
         file = self.file(entry["file"])

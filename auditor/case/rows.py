@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.case.selection import Selection
 from auditor.errors import InputError
 from auditor.model.feature import LARGEST
-from auditor.model.parse import parse_literal
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable
@@ -27,11 +27,11 @@ def listed(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
 
 
-def sampled(numbers: Ints, setting: Mapping[str, Any]) -> Ints:
-    """At most `sample` of the numbers, in their order."""
-    if setting.get("sample", len(numbers)) >= len(numbers):
+def sampled(numbers: Ints, size: int | None, seed: int) -> Ints:
+    """At most `size` of the numbers, in their order."""
+    if size is None or size >= len(numbers):
         return numbers
-    return numbers[sorted(random.Random(setting.get("seed", 0)).sample(range(len(numbers)), setting["sample"]))]
+    return numbers[sorted(random.Random(seed).sample(range(len(numbers)), size))]
 
 
 class Rows:
@@ -55,30 +55,31 @@ class Rows:
             values = None
         return {"row": number, "id": self._ids[number] if self._ids else None, "values": values}
 
-    def select(self, choice: Any, term: Term | None = None) -> Ints:
-        """The numbers that a check's `rows` picks within `term`. Lying outside the domain never takes a row out."""
+    def select(self, selection: Selection) -> Ints:
+        """The numbers of the rows that it picks. Lying outside the domain never takes a row out."""
         kept = np.ones(len(self), bool)
-        for name, values in term.parts.items() if term else ():
+        for name, values in (part for term in selection.where for part in term.parts.items()):
             kept &= self._among(self.space.variables[self.space.index(name)], values)
-        if isinstance(choice, list):
-            if absent := set(choice).difference(self.numbers.tolist()):
+        if selection.numbers is not None:
+            if absent := set(selection.numbers).difference(self.numbers.tolist()):
                 raise InputError(f"row {min(absent)} is not among the case's {len(self):,} rows; rows count from 0")
-            picked = self.numbers[kept & np.isin(self.numbers, choice)]
-        else:
-            for text in listed(choice.get("where")):
-                for v, values in parse_literal(text, self.space.variables):
-                    kept &= self._among(v, values)
-            if "ids" in choice:
-                if self._ids is None:
-                    raise InputError("`ids` needs `data` to name its `id` column")
-                ids, wanted = [self._ids[n] for n in self.numbers.tolist()], set(listed(choice["ids"]))
-                if unseen := wanted.difference(ids):
-                    raise InputError(f"none of the case's rows has the id {min(unseen)!r}")
-                kept &= [i in wanted for i in ids]
-            picked = sampled(self.numbers[kept], choice)
+            kept &= np.isin(self.numbers, selection.numbers)
+        if selection.ids is not None:
+            if self._ids is None:
+                raise InputError("`ids` needs `data` to name its `id` column")
+            ids, wanted = [self._ids[n] for n in self.numbers.tolist()], set(selection.ids)
+            if unseen := wanted.difference(ids):
+                raise InputError(f"none of the case's rows has the id {min(map(str, unseen))!r}")
+            kept &= [i in wanted for i in ids]
+        picked = sampled(self.numbers[kept], selection.sample, selection.seed)
         if not len(picked):
             raise InputError("the check selects no rows, so it would prove nothing")
         return picked
+
+    @property
+    def outside(self) -> int:
+        """How many of the rows the domain leaves out."""
+        return len(self) - self._inside.bit_count()
 
     def coverage(self, term: Term) -> float:
         """The share of the rows that lie in the domain and satisfy the term."""

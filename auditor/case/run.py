@@ -19,6 +19,7 @@ from auditor.case.checks.base import Check, Json
 from auditor.case.journal import Journal
 from auditor.case.tasks import Job, Worker
 from auditor.errors import InputError
+from auditor.evidence.build import build
 from auditor.evidence.manifest import compact, publish, require_replaceable
 from auditor.queries.guarantee import checked
 from auditor.report import Report
@@ -87,7 +88,7 @@ def _subject(case: Case, solver: str) -> Json:
     described = case.describe()
     if described["previous"]:
         described["previous"]["parity"] = case.parity("previous")
-    head = {"treeproof": version("treeproof"), "solver": solver, "parity": case.parity("model")}
+    head = {"treeproof": version("treeproof"), "build": build(), "solver": solver, "parity": case.parity("model")}
     return {**head, **described, "domain": case.spaces["model"].domain_json}
 
 

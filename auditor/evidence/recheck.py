@@ -15,7 +15,7 @@ from typing import Any, Literal
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.model.feature import LARGEST
+from auditor.model.domain import settings_of
 from auditor.model.model import Model
 from auditor.model.score import Box, Layout, Score
 from auditor.model.space import Space
@@ -57,7 +57,7 @@ class _View:
 
     def __init__(self, claim: Checked, models: Sequence[Model]) -> None:
         self._theirs = theirs = claim.space
-        self._space = space = Space(models[0], {e["name"]: _setting(e) for e in theirs.domain}, *models[1:])
+        self._space = space = Space(models[0], settings_of(theirs.domain), *models[1:])
         self._score = cache(lambda side, output: space.score(output, min(side, len(models) - 1)))
         own = [space.names.index(v.name) for v in theirs.variables]
         cells = [[_cell(space.variables[i], x) for x in v.values] for i, v in zip(own, theirs.variables)]
@@ -104,14 +104,6 @@ class _View:
 
 def _placed(places: Sequence[int], items: Sequence[Any]) -> list[Any]:
     return [item for _, item in sorted(zip(places, items))]
-
-
-def _setting(entry: dict[str, Any]) -> dict[str, Any]:
-    """One entry of a certificate's domain, as the `features` setting that gives it."""
-    setting = {key: value for key, value in entry.items() if key not in ("name", "range")}
-    for key, sign, end in zip(("min", "max"), (-1, 1), entry.get("range", ())):
-        setting[key] = sign * LARGEST["float64"] if end is None else end
-    return setting
 
 
 def _cell(v: Variable, value: Any) -> int:

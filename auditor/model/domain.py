@@ -78,6 +78,16 @@ def variables(models: Sequence[Model], features: Sequence[Feature], settings: Se
     return tuple(result)
 
 
+def settings_of(domain: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """The `features` settings that give a domain, as certificates state it."""
+    settings = {}
+    for entry in domain:
+        setting = {key: value for key, value in entry.items() if key not in ("name", "range")}
+        ends = zip(("min", "max"), entry.get("range", ()))
+        settings[entry["name"]] = setting | {key: end for key, end in ends if end is not None}
+    return settings
+
+
 def _check_setting(setting: Any) -> None:
     if not isinstance(setting, Mapping):
         raise InputError("its settings must be a mapping, such as {min: 0}")

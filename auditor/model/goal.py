@@ -59,7 +59,8 @@ def within(grid: Grid, output: int, interval: Interval, raw: bool = False, score
     """Given a row's `score`, an interval of one point that its prediction may have means: the same integer score."""
     limits = [None if x is None else _limit(grid, output, sign, x, raw) for sign, x in zip((-1, 1), interval)]
     down, up = limits
-    if score is not None and down and up and interval[0] == interval[1] and -down.sure <= score <= up.sure:
+    is_point = interval[0] == interval[1] and not grid.blurred
+    if is_point and score is not None and down and up and -down.sure <= score <= up.sure:
         limits = [Limit(-score, down.sure), Limit(score, up.sure)]
     return Goal(output, tuple(limits), interval, raw)
 

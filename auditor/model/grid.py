@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +13,21 @@ from auditor.model.link import ROUNDOFF
 from auditor.model.model import Model
 
 SCORE_BITS = 56  # leaves room in int64 for differences of scores and for multipliers
+NEGLIGIBLE = 2.0**-30  # about a billionth
 
 
 def _exponent(model: Model) -> int:
     largest = np.abs(model.leaf_ranges).max(axis=0)
     sums = [math.fsum([abs(b), *largest[model.nodes.output == o].tolist()]) for o, b in enumerate(model.base)]
     return min(SCORE_BITS - math.frexp(max(sums))[1], 1000)
+
+
+class _Sizes(NamedTuple):
+    """Of one output's sum."""
+
+    trees: int
+    rounded: int  # the addends that the grid can move, each by less than one step
+    magnitude: int  # a bound, in steps, on every partial sum
 
 
 class Grid:
@@ -40,20 +50,38 @@ class Grid:
         """δ in score units."""
         return self.real(self.deltas[output])
 
+    def one_rounding(self, output: int) -> int:
+        """How many steps a single addition in the library can be off."""
+        return math.ceil(ROUNDOFF[self.model.precision] * self._sizes[output].magnitude)
+
     @cached_property
-    def deltas(self) -> list[int]:
-        """δ per output, in steps of the grid."""
+    def blurred(self) -> bool:
+        """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
+        nodes = self.model.nodes
+        values = np.append(nodes.number[nodes.feature < 0], self.model.base)
+        errors = np.abs(np.ldexp(self._round(values).astype(np.float64), -self.k) - values)
+        return bool((errors > NEGLIGIBLE * np.maximum(np.abs(values), 1)).any())
+
+    @cached_property
+    def _sizes(self) -> list[_Sizes]:
         model, nodes = self.model, self.model.nodes
         largest = self._round(np.abs(model.leaf_ranges).max(axis=0))
         moved = (nodes.feature < 0) & (np.ldexp(self.leaves.astype(np.float64), -self.k) != nodes.number)
         off_grid = np.logical_or.reduceat(moved, nodes.start[:-1])
-        deltas = []
+        sizes = []
         for output, base in enumerate(self.base):
             mine = nodes.output == output
-            rounding = int(off_grid[mine].sum()) + (self.real(base) != model.base[output])
-            nu = (int(mine.sum()) + model.extra_operations) * ROUNDOFF[model.precision]
+            rounded = int(off_grid[mine].sum()) + (self.real(base) != model.base[output])
+            sizes.append(_Sizes(int(mine.sum()), rounded, abs(base) + int(largest[mine].sum()) + rounded))
+        return sizes
+
+    @cached_property
+    def deltas(self) -> list[int]:
+        """δ per output, in steps of the grid."""
+        model, deltas = self.model, []
+        for trees, rounded, magnitude in self._sizes:
+            nu = (trees + model.extra_operations) * ROUNDOFF[model.precision]
             if nu >= 1:
                 raise InputError("the model has too many trees for its sum's precision to bound the rounding error")
-            magnitude = abs(base) + int(largest[mine].sum()) + rounding
-            deltas.append(rounding + math.ceil(nu / (1 - nu) * magnitude + Fraction(model.slack) / self.unit))
+            deltas.append(rounded + math.ceil(nu / (1 - nu) * magnitude + Fraction(model.slack) / self.unit))
         return deltas

@@ -21,7 +21,7 @@ from auditor.model.parse import parse_literal
 from auditor.model.rows import encode_row
 from auditor.model.score import Box, Layout, Point, Score
 from auditor.model.term import Term
-from auditor.model.variable import Numbers, Values, Variable
+from auditor.model.variable import Numbers, Values, Variable, values_from_json
 
 Row = tuple[Value, ...]  # per variable, a value in the user's units
 Where = Term | str | Iterable[str] | None
@@ -45,6 +45,10 @@ class Space:
         self._latest: tuple[Row, Point] = (), ()
         self._column = {f.name: i for i, f in enumerate(self.features)}
         self._owner = {name: i for i, v in enumerate(self.variables) for name in v.one_hot or [v.name]}
+
+    @property
+    def blurred(self) -> bool:
+        return any(grid.blurred for grid in self.grids)
 
     def index(self, name: str) -> int:
         """The variable that the user means."""
@@ -127,8 +131,13 @@ class Space:
         for v, values in pairs:
             parts[v] = values & parts.get(v, Numbers(missing=v.domain.missing) if v.low else v.domain)
             if not v.cells(parts[v]):
-                raise InputError(f"the term is inconsistent: no value of {v.name} ({v.extent()}) satisfies it")
+                raise InputError(f"the term is inconsistent: no value of {v.name} ({v.extent(12)}) satisfies it")
         return Term({v: parts[v] for v in self.variables if v in parts}, self.names)
+
+    def term_from_json(self, parts: Mapping[str, Any]) -> Term:
+        """The inverse of `Term.to_json`."""
+        variables = (self.variables[self.names.index(name)] for name in parts)
+        return Term({v: values_from_json(parts[v.name]) for v in variables}, self.names)
 
     def box(self, term: Term) -> Box:
         """The cells that meet `term`. Every score is constant on a cell, so nothing is lost."""

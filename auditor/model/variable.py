@@ -6,9 +6,10 @@ and then *any other*; *missing* is last. A cell with no value in the domain does
 
 from __future__ import annotations
 
+import json
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -17,6 +18,13 @@ from typing import Any
 from auditor.errors import InputError
 from auditor.model.feature import Feature, Label, Value
 from auditor.model.numbers import shortest_between, written
+
+_MOST_LABELS = 12  # in a message about a row
+
+
+def _listed_label(label: Label) -> str:
+    """In quotes where it could pass for several."""
+    return json.dumps(label, ensure_ascii=False) if isinstance(label, str) and "," in label else str(label)
 
 
 def run_of(first: int, last: int) -> int:
@@ -66,6 +74,16 @@ class Labels:
 
 
 Values = Numbers | Labels
+
+
+def values_from_json(part: Mapping[str, Any]) -> Values:
+    """The inverse of `to_json`."""
+    if "range" not in part:
+        return Labels(tuple(part["categories"]), part["other"], part["missing"])
+    if part["range"] is None:
+        return Numbers(math.inf, -math.inf, part["missing"])
+    low, high = part["range"]
+    return Numbers(-math.inf if low is None else float(low), math.inf if high is None else float(high), part["missing"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,18 +145,28 @@ class Variable:
         unseen = isinstance(self.domain, Labels) and value not in self.feature.categories
         shown = written(value) if isinstance(value, float) else "none of its categories" if unseen else value
         raise InputError(
-            f"{self.name} is {'missing' if value is None else shown}, outside its domain ({self.extent()})"
+            f"{self.name} is {'missing' if value is None else shown}, outside its domain ({self.extent(_MOST_LABELS)})"
         )
 
-    def extent(self) -> str:
-        """The domain in words."""
+    def extent(self, most_labels: int | None = None) -> str:
+        """The domain in words. Only a message about something else may cut a list of labels short."""
         if isinstance(self.domain, Labels):
-            words = ", ".join(map(str, self.labels[:12])) + (", ..." if len(self.labels) > 12 else "")
+            shown = self.labels[:most_labels]
+            words = ", ".join(map(_listed_label, shown)) + (", ..." if len(shown) < len(self.labels) else "")
         else:
             ends = (("from", self.domain.low), ("up to", self.domain.high))
             limits = "".join(f" {word} {written(x)}" for word, x in ends if math.isfinite(x))
             words = ("whole numbers" if self.integer else f"{self.feature.precision} numbers") + limits
-        return words + (", or missing" if self.domain.missing else ", never missing")
+        return words + (", or missing" if self.domain.missing else ", never missing") + self._taken_for_missing()
+
+    def _taken_for_missing(self) -> str:
+        """No claim can tell these numbers from one another, or from the missing value."""
+        if not self.feature.missing_range:
+            return ""
+        low, high = self.feature.missing_range
+        if low == high or (self.feature.precision == "float32" and math.isclose(low, high, rel_tol=2.0**-23)):
+            return f"; the model takes {written(shortest_between(low, high))} for missing"
+        return f"; the model takes {written(low)} to {written(high)} for missing"
 
     def cells(self, values: Values) -> int:
         """The cells that hold any of `values`."""

@@ -13,7 +13,7 @@ from auditor.model.goal import Goal
 from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
-from auditor.queries.comparison import say, sentences
+from auditor.queries.comparison import say, sentences, some_input
 from auditor.queries.context import Context
 from auditor.queries.evaluate import Range
 from auditor.queries.guarantee import outcome
@@ -85,7 +85,9 @@ def bound(
         moved = {name: new for name, new, old in zip(space.names, x, near or x) if new != old} or space.named(x)
         place = f"with {say(moved)}" if index is None else f"in row {index}"
         what = {"output": "prediction", "score": "score", "margin": "lead over the best rival"}[units]
-        sentence = sentences(f"It is false that {statement}: {place} the {what} is {prediction:.9g}.", notes)
+        some = "some input that the moves reach" if near else some_input(term)
+        failure = f"For {some}, it is false that {_words(context, goal)}"
+        sentence = sentences(f"{failure}: {place} the {what} is {prediction:.9g}.", notes)
         return Verdict("refuted", certificate, space.named(x), prediction, None, sentence, reach, count, index)
 
     if found:

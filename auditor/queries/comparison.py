@@ -50,7 +50,7 @@ class Comparison:
     sentence: str
     _certify: Callable[[], Certificate | None] = field(repr=False)
     allowance: float
-    reason: str | None = None  # why it is undecided or not exact: rounding, timeout, nodes or interrupted
+    reason: str | None = None  # why it is undecided or not exact: rounding, blurred, timeout, nodes or interrupted
     witness: Example | None = None  # attains `lower`, or changes the decision
     example: Example | None = None  # the worst affected real row
     rows: RowCount | None = None
@@ -102,8 +102,8 @@ def say(x: Mapping[str, Value]) -> str:
     return ", ".join(shown) + ", ..." * (len(x) > 16)
 
 
-def deviation(allowance: float) -> str:
-    return f"The library's rounding may move the two scores by {allowance:.3g} in all." if allowance else ""
+def some_input(term: Term) -> str:
+    return f"some input where {term}" if term.parts else "some input"
 
 
 def sentences(*parts: object) -> str:

@@ -16,11 +16,11 @@ from auditor.model.pair import Pair
 from auditor.model.score import Box, Ints, Point, with_cells
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, run_of
-from auditor.queries.comparison import Comparison, deviation, example, inputs, sentences
+from auditor.queries.comparison import Comparison, example, inputs, sentences
 from auditor.queries.context import Context
 from auditor.queries.guarantee import checked
 from auditor.queries.largest import Largest, lateness
-from auditor.queries.phrases import REASONS
+from auditor.queries.phrases import REASONS, rounding
 from auditor.queries.sample import Encoded, Found, Sample
 from auditor.solvers.budget import Budget
 
@@ -57,8 +57,9 @@ def difference(
     """With `exact`, go on after the verdict to find the largest change."""
     space, limited = context.space, q.at_most is not None
     allowance = sum(space.grids[-side].deltas[output] for side, output in enumerate(q.outputs))
-    safe = math.floor(Fraction(q.at_most or 0) / space.grid.unit)
-    sure, largest, count, found = safe + allowance, Largest(context), None, None
+    limit = math.floor(Fraction(q.at_most or 0) / space.grid.unit)
+    safe, sure = _provable(q, limit, allowance), limit + allowance
+    largest, count, found = Largest(context), None, None
 
     def change(own: Ints, other: Ints) -> Ints:
         return np.asarray(q.signs[0] * (other - own)[0] if q.rising else np.abs(other - own)[0])
@@ -67,25 +68,26 @@ def difference(
         count, found = Sample(space, q.term, rows).pairs(q.pair, [[o] for o in q.outputs], change, sure, q.rising)
         if found:
             largest.note(found.merit, q.pair.swapped(found.point) if _falls(q, found.point) else found.point)
-    _search(q, largest, safe, sure, budget, exact or not limited)
+    _search(q, largest, max(safe, 0), sure, budget, exact or not limited)
     value, ceiling = largest.value, largest.ceiling
     if ceiling is not None and value > ceiling:
         raise RuntimeError("a witness passes the proven ceiling; please report this model")
-    proven = ceiling is not None and ceiling <= (safe if limited else value)
+    proven = ceiling is not None and (ceiling <= safe if limited else ceiling == value and not space.blurred)
     status = "proven" if proven else "refuted" if limited and value > sure else "undecided"
     reason = budget.reason if value != ceiling and (exact or status == "undecided") else None
-    if limited and status == "undecided" and ceiling is not None and safe < value <= ceiling <= sure:
-        reason = "rounding"
+    finished = ceiling is not None and (safe < value <= ceiling <= sure if limited else value == ceiling)
+    if status == "undecided" and finished:
+        reason = "blurred" if space.blurred else "rounding"
     real = found and example(q.pair, q.term, q.outputs, found)
     witness = (
         real if found and found.merit == value else largest.point and example(q.pair, q.term, q.outputs, largest.point)
     )
     lower, upper = space.grid.real(value), None if ceiling is None else space.grid.real(ceiling)
     why = reason and f"It is {'undecided' if status == 'undecided' else 'not exact'}, since {REASONS[reason]}."
-    rounding = status == "proven" and deviation(space.grid.real(allowance))
+    caveat = rounding(space.grid.real(allowance))
     return Comparison(
         status,
-        sentences(_sentence(q, status, lower, upper, value == ceiling), why, rounding, count, real or witness),
+        sentences(_sentence(q, status, lower, upper, value == ceiling, caveat), why, count, real or witness),
         lambda: _certificate(q, largest, found),
         space.grid.real(allowance),
         reason,
@@ -98,6 +100,21 @@ def difference(
         q.at_most,
         "output" if space.model.link.name == "identity" else "score",
     )
+
+
+def _provable(q: Question, limit: int, allowance: int) -> int:
+    """The highest ceiling on the integer scores' difference that proves the limit. All are in steps of the grid.
+
+    One that leaves room for the allowance always does. One that only meets the limit proves it apart from rounding.
+    That says nothing if the grid has blurred the leaves; nor if the scores may differ and the limit is finer than one
+    rounding in the library, whose scores then keep it only by chance.
+    """
+    space = q.pair.space
+    if space.blurred:
+        return limit - allowance
+    if limit < max(space.grids[-side].one_rounding(output) for side, output in enumerate(q.outputs)):
+        return max(limit - allowance, 0)
+    return limit
 
 
 def _falls(q: Question, point: Point) -> bool:
@@ -166,12 +183,13 @@ def _certificate(q: Question, largest: Largest, found: Found | None) -> Certific
     return Certificate(space, claim, () if ceiling is None else largest.proofs(ceiling), evidence)
 
 
-def _sentence(q: Question, status: str, lower: float, upper: float | None, exact: bool) -> str:
+def _sentence(q: Question, status: str, lower: float, upper: float | None, exact: bool, caveat: str) -> str:
     model = q.pair.space.model
     link, what = model.link, model.outputs[q.outputs[0]] if len(model.outputs) > 1 else "the prediction"
     if link.name != "identity":
         what = f"the score{f' of {what}' * (len(model.outputs) > 1)} (before the {link.name} link)"
     size = f"{lower:.9g}, and perhaps more" if upper is None else f"at most {upper:.9g}"
+    size += caveat
     if upper and link.name == "exp" and upper * link.scale < 700:
         size += f", a factor of {math.exp(upper * link.scale):.6g} in the prediction"
     elif upper and link.name == "sigmoid":  # a step gains most where it straddles 0
@@ -182,5 +200,9 @@ def _sentence(q: Question, status: str, lower: float, upper: float | None, exact
         )
         size += f"; the largest change found is {lower:.9g}" * (not exact and lower > 0)
     verdict = {"proven": "is kept", "refuted": "is broken", "undecided": "is neither proven nor refuted"}[status]
+    if status == "refuted":
+        verdict += " for some input"
+    elif status == "proven" and caveat:
+        verdict += ", apart from that rounding"
     limit = "" if q.at_most is None else f" The limit of {q.at_most:.9g} {verdict}."
     return f"For {q.term}, {q.words} {what} by {size}.{limit}"

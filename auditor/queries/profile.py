@@ -62,4 +62,6 @@ def profile(context: Context, feature: str, term: Term, output: int, budget: Bud
     )
     if loose := [step.reason for step in ranges.values() if step.reason]:
         sentence += f" In {len(loose)} of them the range holds but is not exact, since {REASONS[loose[0]]}."
-    return Profile(v.name, "undecided" if loose else "proven", sentence, ranges)
+    elif space.blurred:
+        sentence += f" That is not known to be exact, since {REASONS['blurred']}."
+    return Profile(v.name, "undecided" if loose or space.blurred else "proven", sentence, ranges)

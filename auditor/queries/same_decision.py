@@ -21,11 +21,11 @@ from auditor.model.goal import Goal
 from auditor.model.pair import Pair
 from auditor.model.score import Ints, Point, Score
 from auditor.model.term import Term
-from auditor.queries.comparison import Comparison, deviation, example, inputs, sentences
+from auditor.queries.comparison import Comparison, example, inputs, sentences, some_input
 from auditor.queries.context import Context
 from auditor.queries.guarantee import checked
 from auditor.queries.largest import lateness, turns
-from auditor.queries.phrases import REASONS
+from auditor.queries.phrases import REASONS, near_the_edge
 from auditor.queries.sample import NEVER, Encoded, Found, Sample
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
@@ -144,7 +144,7 @@ def same_decision(
             (),
             {"witnesses": chain(space, inputs(pair, term, point, near))},
         )
-        sentence = sentences(f"For {term}, {words} can change the decision.", count, shown)
+        sentence = sentences(f"For {some_input(term)}, {words} changes the decision.", count, shown)
         return Comparison(
             "refuted", sentence, lambda: certificate, allowance, None, shown, shown if near else None, count
         )
@@ -169,8 +169,10 @@ def same_decision(
         if answer.witness:
             return refuted(answer.witness)
         way.open = not answer.decided
-    if not all(way.safe for way in ways):
-        reason = budget.reason if any(way.open for way in ways) else "rounding"
+    if space.blurred or not all(way.safe for way in ways):
+        reason = "blurred" if space.blurred else "rounding"
+        if any(way.open for way in ways):
+            reason = budget.reason
         sentence = f"For {term}, it is undecided whether {words} can change the decision, since {REASONS[reason]}."
         return Comparison("undecided", sentences(sentence, count), lambda: None, allowance, reason, rows=count)
 
@@ -180,5 +182,6 @@ def same_decision(
         whole = {"kind": "same_decision", **claim, "outputs": rule.outputs, "cutoffs": rule.cutoffs}
         return Certificate(space, whole, proofs, {"pairs": [p for each in made for p in each.pairs]})
 
-    sentence = sentences(f"For {term}, {words} never changes the decision.", deviation(allowance), count)
+    caveat = near_the_edge(allowance, by_cutoff=bool(rule.cutoffs))
+    sentence = sentences(f"For {term}, {words} never changes the decision{caveat}.", count)
     return Comparison("proven", sentence, certify, allowance, rows=count)

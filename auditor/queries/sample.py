@@ -16,6 +16,7 @@ from auditor.model.score import Box, Ints, Point, Score
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Variable, cells_in
+from auditor.queries.phrases import leaves_out
 
 Encoded = NDArray[np.float64]  # rows × `space.features`, from `encode_frame`
 Merit = Callable[[Ints, Ints], Ints]  # of the rows' own scores (outputs × rows × 1) and the others' (… × cells)
@@ -29,11 +30,13 @@ class RowCount:
     tried: int  # those in the domain that satisfy `where`
     affected: int  # those that break the claim, by more than the library's rounding
     complete: bool = True  # otherwise the features had too many combinations, and were varied one at a time
+    outside: int = 0  # those that the domain leaves out
 
     def __str__(self) -> str:
-        outside = f" ({self.given - self.tried:,} more lie outside the claim)" * (self.given > self.tried)
+        untried = f" ({self.given - self.tried:,} more lie outside the claim)" if self.given > self.tried else ""
         how = "" if self.complete else ", by one feature at a time"
-        return f"Rows affected{how}: {self.affected:,} of {self.tried:,}{outside}."
+        affected = f"Rows affected{how}: {self.affected:,} of {self.tried:,}{untried}."
+        return f"{leaves_out(self.outside, self.given)} {affected}".lstrip()
 
 
 class Found(NamedTuple):
@@ -60,6 +63,7 @@ class Sample:
             if isinstance(values := term.parts.get(v.name), Numbers):  # a term can cut a cell
                 kept &= ~((x[:, 0] < values.low) | (x[:, 0] > values.high))
         self.index, self.points = np.flatnonzero(kept), points[kept]
+        self._outside = int((points < 0).any(axis=1).sum())
 
     def flags(self, v: int) -> NDArray[np.bool_]:
         """Per cell, whether the term allows it."""
@@ -72,7 +76,7 @@ class Sample:
 
     def best(self, merits: Ints, above: int, complete: bool = True) -> tuple[RowCount, Found | None]:
         """Count the rows whose merit is above a limit, and pick the first with the most."""
-        count = RowCount(len(self._rows), len(merits), int((merits > above).sum()), complete)
+        count = RowCount(len(self._rows), len(merits), int((merits > above).sum()), complete, self._outside)
         if not count.affected:
             return count, None
         i = int(merits.argmax())

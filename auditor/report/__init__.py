@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -44,10 +44,24 @@ class Report:
         from auditor.queries.display import table, text
 
         found = self.summary
-        rows = [(c["status"], f"<b>{text(c['name'])}</b><br>{text(c['sentence'])}") for _, c in worst_first(self)]
+        rows = [(label(c), f"<b>{text(c['name'])}</b><br>{text(c['sentence'])}") for _, c in worst_first(self)]
         rows += [("note", text(note)) for note in caveats(self)]
         rows += [("report", text(self.folder / "report.html"))]
         return table(f"{found['name']}: {headline(self)}. {found['sentence']}", rows)
+
+
+def label(check: Mapping[str, Any]) -> str:
+    """The word that people see. A check that has no limit to test proves none, so it is only `measured`."""
+    asked = check["asked"]
+    if check["kind"] == "bound":
+        unlimited = asked["goal"] is None
+    else:
+        unlimited = check["kind"] in ("sensitivity", "drift") and asked["at_most"] is None and not asked["decision"]
+    return "measured" if unlimited and check["status"] == "proven" else str(check["status"])
+
+
+def overall_label(report: Report) -> str:
+    return "measured" if all(label(check) == "measured" for check in report.checks) else report.status
 
 
 def worst_first(report: Report) -> list[tuple[int, dict[str, Any]]]:
@@ -61,7 +75,7 @@ def headline(report: Report) -> str:
     waived = sum(check["status"] == "waived" for check in report.checks)
     if report.status == "proven" and waived:
         return f"Passed with {waived} {'waiver' if waived == 1 else 'waivers'}"
-    return report.status.title()
+    return overall_label(report).title()
 
 
 def caveats(report: Report) -> Iterator[str]:
@@ -73,6 +87,8 @@ def caveats(report: Report) -> Iterator[str]:
         yield "A time limit shaped some results, so another run may settle more or less."
     if found["parity"]["method"] == "none":
         yield "The model was not compared with its source library or with logged predictions."
+    if found["data"] and found["data"].get("notes"):
+        yield "Reading the table changed or dropped something; the notes on the data say what."
     if found.get("redaction"):
         yield found["redaction"]
 

@@ -14,19 +14,24 @@ import jinja2
 from markupsafe import Markup
 
 from auditor.queries import display
-from auditor.report import Report, caveats, charts, headline, words, worst_first
+from auditor.report import Report, caveats, charts, headline, label, overall_label, words, worst_first
 from auditor.report.page_rows import Rows
+from auditor.report.subject import by_domain, other_domains
 
 MOST_ROWS, MOST_ROW_BYTES = 10_000, 20_000_000  # for each check; and for all checks together
 
 
-def render(report: Report) -> Iterator[str]:
+def render(report: Report, verified: str = "") -> Iterator[str]:
+    """`verified` is the conclusion of `audit verify`, on a page that it draws afresh."""
     templates, script = _templates(), _asset("page.js")
     room = MOST_ROW_BYTES // max(1, sum(bool(check["row_count"]) for check in report.checks))
     draw = vars(templates.get_template("rows.html").module)["line"]
     return templates.get_template("page.html").generate(
         report=report.summary,
         headline=headline(report),
+        tone=overall_label(report),
+        verified=verified,
+        other_domains=other_domains(report.summary),
         caveats=list(caveats(report)),
         worst_first=worst_first(report),
         rows_of=lambda position: Rows(report, position, draw, MOST_ROWS, room),
@@ -54,7 +59,8 @@ def _templates() -> jinja2.Environment:
     )
     pictures = (display.gauge, charts.axis, charts.histogram, charts.scatter)
     templates.globals |= {draw.__name__: markup(draw) for draw in pictures}
-    templates.globals |= {"words": words, "over": display.Scale.over, "domains": _domains, "limits_of": _limits}
+    templates.globals |= {"words": words, "over": display.Scale.over, "limits_of": _limits}
+    templates.globals |= {"by_domain": by_domain, "label": label}
     templates.filters |= {"value": _value, "interval": words.interval, "number": words.number, "n": "{:,}".format}
     templates.filters["question"] = _question
     return templates
@@ -67,14 +73,6 @@ def _value(x: Any) -> str:
 
 def _question(given: Mapping[str, Any]) -> str:
     return "; ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
-
-
-def _domains(model: Mapping[str, Any]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for feature in model["features"]:
-        code = f" ({feature['code']})" if feature["code"] else ""
-        groups.setdefault(feature["domain"], []).append(feature["name"] + code)
-    return groups
 
 
 def _limits(check: Mapping[str, Any], model: Mapping[str, Any]) -> Any:

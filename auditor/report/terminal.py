@@ -10,10 +10,11 @@ import click
 
 from auditor.errors import printable
 from auditor.queries.phrases import NOUNS
-from auditor.report import Report, words
+from auditor.report import Report, label, overall_label, words
+from auditor.report.subject import by_domain, other_domains
 
-_COLOURS = {"proven": "green", "refuted": "red", "undecided": "yellow", "waived": "cyan"}
-_MOST_GROUPS, _MOST_NAMES, _MARGIN = 8, 12, 11
+_COLOURS = {"proven": "green", "refuted": "red", "undecided": "yellow", "waived": "cyan", "measured": "blue"}
+_MARGIN = 11
 
 
 def field(label: str, *texts: str, width: int = 120) -> Iterator[str]:
@@ -30,40 +31,35 @@ def field(label: str, *texts: str, width: int = 120) -> Iterator[str]:
         )
 
 
+def _domain(label: str, features: Sequence[Mapping[str, Any]], width: int) -> Iterator[str]:
+    groups = by_domain(features).items()
+    yield from field(label, *(f"{', '.join(f['name'] for f in group)}: {text}" for text, group in groups), width=width)
+
+
 def setting(model: Mapping[str, Any], width: int = 120) -> Iterator[str]:
     """The domain and the precision, without which no claim is complete."""
-    groups: dict[str, list[str]] = {}
-    for feature in model["features"]:
-        groups.setdefault(feature["domain"], []).append(feature["name"])
-    domains = [
-        f"{', '.join(names[:_MOST_NAMES])}{_more(len(names) - _MOST_NAMES)}: {domain}"
-        for domain, names in list(groups.items())[:_MOST_GROUPS]
-    ]
-    if rest := sum(map(len, list(groups.values())[_MOST_GROUPS:])):
-        domains.append(f"and {words.count(rest, 'more feature')}, which each certificate lists")
-    yield from field("Domain", *domains, width=width)
+    yield from _domain("Domain", model["features"], width)
     if model["classes"] and len(model["outputs"]) == 1:
         first, second = map(words.value, model["classes"])
         yield from field("Classes", f"a high prediction gives {second}, and a low one {first}", width=width)
     precisions = " and ".join(sorted({f["precision"] for f in model["features"]} - {None}))
     allowance = max(model["allowances"])
-    adding = f"the library's score may be up to {allowance:.2g} from the exact one" if allowance else "the sum is exact"
+    adding = "the sum is exact"
+    if allowance:
+        adding = f"the library's score may be up to {words.upward(allowance)} from the exact one"
     reading = f"numbers are read as {precisions}" if precisions else "no input is a number"
     yield from field("Precision", f"{reading}; {adding}", width=width)
 
 
-def _more(n: int) -> str:
-    return f" and {n:,} more" if n > 0 else ""
-
-
 def _headed(status: str, text: str, styled: bool) -> str:
-    label = status.upper().ljust(_MARGIN)
-    return (click.style(label, _COLOURS[status], bold=True) if styled else label) + printable(text)
+    word = status.upper().ljust(_MARGIN)
+    return (click.style(word, _COLOURS[status], bold=True) if styled else word) + printable(text)
 
 
 def check(found: Mapping[str, Any], styled: bool = True, width: int = 120) -> Iterator[str]:
-    yield _headed(found["status"], found["name"], styled)
-    yield from field("", found["sentence"], *(f"- {line}" for line in found["details"]), width=width)
+    yield _headed(label(found), found["name"], styled)
+    rows = [f"rows: {found['selected']}"] if found["selected"] else []
+    yield from field("", found["sentence"], *(f"- {line}" for line in (*rows, *found["details"])), width=width)
 
 
 def summary(report: Report, styled: bool = True, width: int = 120) -> Iterator[str]:
@@ -76,15 +72,20 @@ def summary(report: Report, styled: bool = True, width: int = 120) -> Iterator[s
                 filter(None, [model["source"].get("library"), size, f"SHA-256 {model['file_sha256'][:12]}"])
             )
             yield from field(role.title(), f"{model['file']}: {origin}", *model["source"].get("notes", ()), width=width)
+            yield from field("Options", words.import_options(model["source"]), width=width)
             yield from field("Parity", (found if role == "model" else model)["parity"]["sentence"], width=width)
     if data := found["data"]:
         sample = f"a sample of {data['rows']:,} from " * (data["rows"] < data["table_rows"])
-        yield from field("Data", f"{data['file']}: {sample}{words.count(data['table_rows'], 'row')}", width=width)
+        size = f"{sample}{words.count(data['table_rows'], 'row')}"
+        yield from field("Data", f"{data['file']}: {size}", *data["notes"], width=width)
     yield from setting(found["model"], width)
+    for title, features in other_domains(found).items():
+        yield from field("Domain", f"{title}, these differ:", width=width)
+        yield from _domain("", features, width)
     yield from field("Redacted", found["redaction"] or "", width=width)
     for each in report.checks:
         yield from ("", *check(each, styled, width))
-    yield from ("", _headed(report.status, found["sentence"], styled))
+    yield from ("", _headed(overall_label(report), found["sentence"], styled))
 
 
 def _own(row: Mapping[str, Any], width: int) -> Iterator[str]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any
 
 from auditor.model.feature import Value
@@ -18,6 +19,7 @@ from auditor.queries.guarantee import Guarantee, limits_of
 from auditor.queries.phrases import DIGITS
 from auditor.queries.phrases import REASONS as REASONS
 from auditor.queries.phrases import interval as interval
+from auditor.queries.phrases import upward as upward
 from auditor.queries.phrases import value as value
 
 _MOST_MOVES = 8
@@ -37,6 +39,11 @@ def number(x: float) -> str:
 
 def limits(ends: Sequence[float | None]) -> str:
     return " and ".join(f"{word} {written(x)}" for word, x in zip(("at least", "at most"), ends) if x is not None)
+
+
+def beyond(ends: Sequence[float | None]) -> str:
+    """The opposite of `limits`."""
+    return " or ".join(f"{word} {written(x)}" for word, x in zip(("below", "above"), ends) if x is not None)
 
 
 def values(named: Mapping[str, Value]) -> str:
@@ -91,10 +98,28 @@ def stated(claim: str) -> str:
     return f"{claim[0].upper()}{claim[1:]}."
 
 
-def verdict(status: str, claim: str, reason: str | None) -> str:
-    if status == "undecided":
-        return f"It is not known whether {claim}: {REASONS[reason or 'rounding']}."
-    return f"It is false that {claim}." if status == "refuted" else stated(claim)
+def unknown(claim: str, reason: str | None) -> str:
+    return f"It is not known whether {claim}: {REASONS[reason or 'rounding']}."
+
+
+def in_part(reason: str | None) -> str:
+    return f"only in part: {REASONS[reason or 'rounding']}"
+
+
+def outside(prediction: float, ends: Sequence[float | None]) -> str:
+    return f"its prediction {number(prediction)} lies outside {interval(ends)}"
+
+
+def stretches(numbers: Sequence[int]) -> str:
+    """Rising numbers with their runs joined, as in 0–5, 7."""
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+
+
+def import_options(source: Mapping[str, Any]) -> str:
+    """The options that a model's file was read with. They can change what it predicts."""
+    options = source.get("options") or {}
+    return "; ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in options.items())
 
 
 def fewest(ends: Sequence[float]) -> str:

@@ -1,7 +1,7 @@
 """The kinds of check.
 
-To add a kind: subclass `Check`, list it in KINDS, describe its keys in schema/case.json, and give bundle_checker.py
-a `kind_` method that recomputes its verdict.
+To add a kind: subclass `Check`, list it in KINDS, describe its keys in schema/case.json, and give trusted/bundle a
+reader for its question, a judge that recomputes its verdict, and words for both.
 """
 
 from __future__ import annotations

@@ -12,9 +12,11 @@ import numpy as np
 
 from auditor.case.case import Case
 from auditor.case.rows import Ints, Rows
+from auditor.case.selection import Selection
 from auditor.errors import InputError
 from auditor.model.space import Space
 from auditor.queries.context import Context
+from auditor.queries.phrases import leaves_out
 from auditor.solvers.budget import Budget
 
 Json = dict[str, Any]
@@ -36,6 +38,7 @@ class Check(ABC):
     """
 
     kind: ClassVar[str]
+    about: ClassVar[str] = "model"  # the space of its claims
     per_row: ClassVar[bool] = False  # then each task is a row's number, and each result a row of report.json
     blank: ClassVar[Json] = {}  # the facts of a task that has no answer
 
@@ -52,12 +55,17 @@ class Check(ABC):
         self.timeout, self.nodes = level.get("timeout"), int(level["nodes"]) if "nodes" in level else None
         with case.document.at("checks", index, "waiver", "expires"):
             self.waiver = _waiver(entry["waiver"]) if "waiver" in entry else None
+        self.rows: Ints | None = None
+        self.selection: Selection | None = None
+        self.case_rows = case.row_count
+        self.left_out = 0 if self.per_row else case.outside(self.about)  # a check per row reports each such row
         with case.document.at("checks", index, "rows"):
-            if self.per_row and not case.rows:
+            if self.per_row and not self.case_rows:
                 raise InputError(f"`{self.kind}` needs rows; name a table with `data`")
             if "rows" in entry and not self.per_row:
                 raise InputError(f"`{self.kind}` is about all inputs, so it takes no `rows`; narrow it with `where`")
-            self.rows = case.rows["model"].select(entry.get("rows", {})) if self.per_row else None
+            if self.per_row:
+                self.selection, self.rows = case.select(index)
         with case.document.at("checks", index, "gate"):
             if "gate" in entry and self.kind != "explain":
                 raise InputError(f"a `gate` limits explanations, so it belongs to `explain` and not to `{self.kind}`")
@@ -66,7 +74,7 @@ class Check(ABC):
 
     @abstractmethod
     def read(self, entry: Json, case: Case) -> Json:
-        """Validate the entry. Returns the question as data, which bundle_checker.py matches claims against."""
+        """Validate the entry. Returns the question as data, which the bundle checker matches claims against."""
 
     @abstractmethod
     def prepare(self, bench: Bench) -> None:
@@ -103,12 +111,15 @@ class Check(ABC):
     def resolved(self) -> Json:
         """The check in case.json, but for its rows."""
         budget = {"timeout": self.timeout, "nodes": self.nodes}
-        return {"name": self.name, "kind": self.kind, "given": self.given, "asked": self.asked, "budget": budget}
+        question = {"name": self.name, "kind": self.kind, "given": self.given, "asked": self.asked, "budget": budget}
+        return question | {"selection": self.selection and self.selection.to_json()}
 
     def verdict(self, results: Iterable[Json]) -> Json:
         """The check in report.json, but for its rows. `outcome` is its status before any waiver."""
         found = self.conclude(results)
         status = outcome = found["status"]
+        if self.left_out:
+            found["sentence"] += f" {leaves_out(self.left_out, self.case_rows)}"
         if self.waiver:
             reason, expires = self.waiver["reason"], self.waiver["expires"]
             if self.waiver["on"] > expires:
@@ -120,7 +131,8 @@ class Check(ABC):
             found["sentence"] += f" {note}"
         count = None if self.rows is None else len(self.rows)
         shared = {"status": status, "outcome": outcome, "waiver": self.waiver, "row_count": count}
-        shared["redacted"] = self.redacted
+        selected = self.selection.in_words(count, self.case_rows) if self.selection and count else None
+        shared |= {"redacted": self.redacted, "selected": selected, "left_out": self.left_out}
         return self.resolved() | found | shared
 
 

@@ -11,8 +11,10 @@ from auditor.case.checks.base import Bench, Check, Json
 from auditor.errors import InputError
 from auditor.model import goal as goals
 from auditor.queries.bound import bound
+from auditor.queries.comparison import some_input
 from auditor.queries.evaluate import Range, evaluate
 from auditor.queries.guarantee import limits_of
+from auditor.queries.phrases import rounding
 from auditor.queries.profile import profile
 from auditor.report import words
 from auditor.solvers.budget import Budget
@@ -66,18 +68,13 @@ class Bound(Check):
             facts["profile"] = {"feature": self.feature, "steps": steps}
         if not self.goal:
             reason = next((part["reason"] for part in (facts["range"], *steps) if not part["exact"]), None)
+            if not reason and context.space.blurred:
+                reason = "blurred"
             facts |= {"status": "undecided" if reason else "proven", "reason": reason}
         return facts
 
     def conclude(self, results: Iterable[Json]) -> Json:
         (found,), details = results, []
-        scope = words.scope(self.term)
-        if self.goal:
-            claim = f"{self.subject} is {words.limits(self.goal.interval)} {scope}"
-            sentence = words.verdict(found["status"], claim, found["reason"])
-        else:
-            known = f"only in part: {words.REASONS[found['reason']]}" if found["reason"] else "exactly"
-            sentence = f"The range of {self.shown} {scope} is known {known}."
         if found["witness"]:
             place = "for" if found["witness_row"] is None else f"in row {found['witness_row']}:"
             details += [f"{self.shown} is {words.number(found['prediction'])} {place} {words.values(found['witness'])}"]
@@ -85,7 +82,19 @@ class Bound(Check):
         details += [f"{self.shown} {words.reach(found['range'])}"] if found["range"] else []
         steps = found["profile"]["steps"] if found["profile"] else []
         details += [f"where {step['literal']}, it {words.reach(step)}" for step in steps]
-        return {**found, "literals": self.term.literals, "sentence": sentence, "details": details}
+        return {**found, "literals": self.term.literals, "sentence": self._sentence(found), "details": details}
+
+    def _sentence(self, found: Json) -> str:
+        scope, status = words.scope(self.term), found["status"]
+        if not self.goal:
+            known = words.in_part(found["reason"])
+            if status == "proven":
+                known = f"exactly{rounding(found['range']['allowance'])}"
+            return f"The range of {self.shown} {scope} is known {known}."
+        if status == "refuted":
+            return f"For {some_input(self.term)}, {self.subject} is {words.beyond(self.goal.interval)}."
+        claim = f"{self.subject} is {words.limits(self.goal.interval)} {scope}"
+        return words.stated(claim) if status == "proven" else words.unknown(claim, found["reason"])
 
 
 def _certified(found: Range) -> Json:

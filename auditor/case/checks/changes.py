@@ -120,7 +120,7 @@ class Robust(Check):
         self.moves = read_moves(space, given["moves"])
         if all(move and not move.amount for move in self.moves.values()):
             raise InputError("every move is 0, so any model would pass")
-        self.rows = case.rows["model"].select(entry.get("rows", {}), self.term)
+        self.selection, self.rows = case.select(self.index, self.term)
         moves = {space.names[v]: move and move._asdict() for v, move in self.moves.items()}
         return self.promise.asked | {"moves": moves, "term": self.term.to_json()}
 
@@ -145,7 +145,8 @@ class Robust(Check):
         claim += f", {words.scope(self.term)}" * bool(self.term.parts)
         sentence = f"For {share(unproven, total)}, {claim}."
         if statuses["refuted"]:
-            sentence = f"For {statuses['refuted']:,} of {words.count(total, 'row')}, it is false that {claim}."
+            failing = f"{statuses['refuted']:,} of {words.count(total, 'row')}"
+            sentence = f"For {failing}, it is false for some input that {claim}."
         return {
             "status": next(status for status in ("refuted", "undecided", "proven") if statuses[status]),
             "sentence": sentence + causes(unproven),

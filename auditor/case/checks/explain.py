@@ -82,7 +82,7 @@ class Explain(Check):
         if self.promise.quantiles:
             prediction, (low, high), *_ = outcome(context, goal, context.space.point(values))
             if not (low or 0) <= prediction <= (high or 0):
-                error = f"its prediction {words.number(prediction)} lies outside {words.interval((low, high))}"
+                error = words.outside(prediction, (low, high))
                 return self.unanswered("outside", error) | {"prediction": prediction, "interval": [low, high]}
         budget = self.budget()
         why, more = self._explain(question, task, bench, budget.share(0.5 if self.alternatives else 1))

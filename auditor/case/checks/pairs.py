@@ -15,16 +15,16 @@ from auditor.model.numbers import written
 from auditor.model.pair import Pair
 from auditor.model.space import Space
 from auditor.queries import compare
-from auditor.queries.comparison import Comparison
+from auditor.queries.comparison import Comparison, some_input
 from auditor.queries.context import Context
 from auditor.queries.difference import score_limit
+from auditor.queries.phrases import near_the_edge, rounding
 from auditor.queries.sample import Encoded
 from auditor.report import words
 from auditor.solvers.budget import Budget
 
 
 class _Pairs(Check):
-    about: ClassVar[str] = "model"
     blank: ClassVar[Json] = {
         "status": "undecided",
         "exact": False,
@@ -91,19 +91,28 @@ class _Pairs(Check):
         details += words.affected(found["real_rows"], "are affected" if limit is None else "break it")
         pairs = [pair for pair in (found["example"], found["witness"]) if pair]
         details += list(dict.fromkeys(map(words.pair, pairs)))
-        if found["status"] == "proven" and found["allowance"]:
-            details.append(f"the library's rounding may move the two scores by {found['allowance']:.2g} in all")
         return {**found, "literals": self.term.literals, "sentence": self._sentence(found, verb), "details": details}
 
     def _sentence(self, found: Json, verb: str) -> str:
         limit, status = self.asked["at_most"], found["status"]
-        rest = self.subject + (f" by more than {written(limit)}" if limit else "")
-        rest += f" where {self.term}" * bool(self.term.parts)
+        effect = self.subject + (f" by more than {written(limit)}" if limit else "")
+        where = f" where {self.term}" if self.term.parts else ""
+        if status == "refuted":
+            return f"For {some_input(self.term)}, {self.action} {verb} {effect}."
         if limit is None and not self.asked["decision"]:
-            known = "exactly" if status == "proven" else f"only in part: {words.REASONS[found['reason']]}"
-            return f"The largest effect of {self.action} on {rest} is known {known}."
-        claim = f"{self.action} never {verb} {rest}" if status == "proven" else f"{self.action} can {verb[:-1]} {rest}"
-        return words.verdict(status, claim, found["reason"]) if status == "undecided" else words.stated(claim)
+            known = f"exactly{self._caveat(found)}" if status == "proven" else words.in_part(found["reason"])
+            return f"The largest effect of {self.action} on {effect}{where} is known {known}."
+        if status == "proven":
+            return words.stated(f"{self.action} never {verb} {effect}{where}{self._caveat(found)}")
+        return words.unknown(f"{self.action} can {verb[:-1]} {effect}{where}", found["reason"])
+
+    def _caveat(self, found: Json) -> str:
+        """A proof is about the exact sums. It needs no caveat if it leaves room for the library's rounding."""
+        if self.asked["decision"]:
+            return near_the_edge(found["allowance"], by_cutoff=bool(self.asked["cutoffs"]))
+        if found["limit"] is not None and found["upper"] + found["allowance"] < found["limit"]:
+            return ""
+        return rounding(found["allowance"])
 
 
 class Sensitivity(_Pairs):

@@ -1,0 +1,58 @@
+"""Which of a case's rows a check is about, as data and in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from auditor.model.parse import parse_literal
+from auditor.model.space import Space
+from auditor.model.term import Term
+from auditor.report import words
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The rows that pass each of the first three, or a sample of those."""
+
+    numbers: Sequence[int] | None = None
+    where: Sequence[Term] = ()
+    ids: Sequence[str | None] | None = None  # each None once it is redacted
+    sample: int | None = None
+    seed: int = 0
+
+    @classmethod
+    def read(cls, choice: Any, space: Space, within: Term | None = None) -> Selection:
+        """From a check's `rows`, and the term that its question confines them to."""
+        where = [within] if within and within.parts else []
+        if isinstance(choice, list):
+            return cls(sorted(set(choice)), where)
+        texts, ids = choice.get("where", []), choice.get("ids")
+        for text in [texts] if isinstance(texts, str) else texts:
+            where += [Term({v: values}) for v, values in parse_literal(text, space.variables)]
+        return cls(None, where, [ids] if isinstance(ids, str) else ids, choice.get("sample"), choice.get("seed", 0))
+
+    @classmethod
+    def from_json(cls, stated: Mapping[str, Any], space: Space) -> Selection:
+        return cls(**{**stated, "where": [space.term_from_json(term) for term in stated["where"]]})
+
+    def to_json(self) -> dict[str, Any]:
+        where = [term.to_json() for term in self.where]
+        return {"numbers": self.numbers, "where": where, "ids": self.ids, "sample": self.sample, "seed": self.seed}
+
+    def in_words(self, chosen: int, rows: int) -> str:
+        """For a check that has `chosen` of the case's `rows`."""
+        steps = []
+        if self.numbers is not None:
+            steps.append(f"those numbered {words.stretches(self.numbers)}")
+        if self.where:
+            steps.append(f"those where {words.conjunction([text for term in self.where for text in term.literals])}")
+        if self.ids is not None:
+            ids = f"{len(self.ids):,} that are redacted" if None in self.ids else ", ".join(map(str, self.ids))
+            steps.append(f"those with the ids {ids}")
+        if self.sample is not None:
+            steps.append(f"a sample of at most {self.sample:,} (seed {self.seed})")
+        if not steps:
+            return f"all of the case's {words.count(rows, 'row')}"
+        return f"{chosen:,} of the case's {words.count(rows, 'row')}: {', then '.join(steps)}"
