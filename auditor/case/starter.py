@@ -15,6 +15,7 @@ from auditor.case.tables import Table, read_table
 from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.model.model import Model
+from auditor.model.notes import print_note
 from auditor.model.predict import scores
 from auditor.model.space import Space
 
@@ -59,9 +60,14 @@ checks:
 
 
 def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], reading: Mapping[str, Any]) -> str:
-    """The text of a case to be saved as `target`, given the options for the model and for the table."""
+    """The text of a case to be saved as `target`, given the options for the model and for the table.
+
+    The notes on the table go to standard error.
+    """
     model = load_model(source, **imports)
     table = read_table(data, model.features, keep_unseen=True, **reading)
+    for note in table.notes:
+        print_note(note)
     groups = _usable(model, table)
     predictions = model.link(scores(model, table.X[:1000]))[:, 0]
     pick: dict[str, Any] = {"output": model.outputs[0]} if len(model.outputs) > 1 else {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ from auditor.case.table_grid import (
     MOST_BYTES,
     Grid,
     Record,
+    above_header,
     check_size,
     filled,
     find_header,
@@ -27,7 +29,7 @@ from auditor.case.table_grid import (
 )
 from auditor.errors import InputError, at, unknown
 from auditor.model.columns import Header, fold, listed, stems
-from auditor.model.rows import Column, column_of
+from auditor.model.frames import Column, arrow_column, column_of
 
 BULK_FROM = 2**22  # bytes; below it Python's csv is done before Arrow has loaded
 LONGEST_LINE = 2**20
@@ -107,7 +109,7 @@ def _parquet(file: io.BufferedReader) -> Grid:
             cells = table.read([names[c]], use_threads=False).column(names[c])
             if len(cells) != rows:
                 raise ValueError("a column is cut short")
-            return column_of(cells.to_pandas(integer_object_nulls=True))
+            return arrow_column(cells)
 
     return Grid(["" if name.startswith("__index_level_") else name for name in names], rows, column)
 
@@ -125,14 +127,16 @@ def _text(file: io.BufferedReader, expected: set[str], encoding: str) -> Grid:
             _, separator, header, end = max((_trial(head, s, expected) for s in "\t,;|"), key=lambda trial: trial[0])
             if not header:
                 raise InputError("there is no table here; it needs a header and at least one row")
-            names = header_names(*header)
+            names = [name.lstrip(" ") for name in header_names(*header)]
+            titles = above_header(_records(head, separator), header_line=header[0][0])
             reopens = file.seekable() and not file.name.startswith("/dev/")  # /dev/stdin may share its position
             if reopens and encoding == "utf-8" and os.fstat(file.fileno()).st_size >= BULK_FROM:
                 from auditor.case.table_bulk import bulk_grid
 
                 if grid := bulk_grid(file.name, names, separator, end):
-                    return grid
-            return text_grid(names, _records(chain(head[end:], lines), separator, end, strict=True), separator)
+                    return grid.noted(*titles)
+            records = _records(chain(head[end:], lines), separator, end, strict=True)
+            return text_grid(names, records, separator).noted(*titles)
         except UnicodeError:
             raise InputError(
                 f"the file is not {encoding} text, Parquet or xlsx; save it as CSV in UTF-8, or set `encoding` "
@@ -151,11 +155,23 @@ def _lines(text: io.TextIOWrapper) -> Iterator[str]:
 
 
 def _records(lines: Iterable[str], separator: str, skipped: int = 0, strict: bool = False) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    """A cell keeps its spaces, since they make a label another one for the library. Only those before a quote go."""
+    spaced_quote = re.compile(rf'(^|{re.escape(separator)}) *("(?:[^"]|"")*+"?)')
     line = skipped + 1
+
+    def tightened() -> Iterator[str]:
+        for number, text in enumerate(lines, skipped + 1):
+            if ' "' not in text:
+                yield text
+            elif number == line:
+                yield spaced_quote.sub(r"\1\2", text)
+            else:  # a record's later lines start inside a quote
+                yield spaced_quote.sub(r"\1\2", f'"{text}')[1:]
+
+    reader = csv.reader(tightened(), delimiter=separator, strict=strict)
     try:
         for cells in reader:
-            yield line, cells
+            yield line, cells or [""]
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         if strict:
@@ -205,7 +221,8 @@ def _workbook(file: io.BufferedReader, expected: set[str], sheet: str | None) ->
                 head = list(islice(records, HEAD))
                 position, matched = find_header(head, expected)
                 names = header_names(head[position], matched)
-                return sheet_grid(names, chain(head[position + 1 :], records)), title, others
+                grid = sheet_grid(names, chain(head[position + 1 :], records))
+                return grid.noted(*above_header(head, header_line=head[position][0])), title, others
 
 
 def _sheet_records(typed: Any, computed: Any) -> Iterator[Record]:

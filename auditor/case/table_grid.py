@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -14,19 +15,20 @@ from numpy.typing import NDArray
 
 from auditor.errors import InputError
 from auditor.model.columns import fold
-from auditor.model.rows import Coded, Column
+from auditor.model.frames import Coded, Column
+from auditor.model.notes import Note, counted, note, numbered
 
 MOST_BYTES = 2**30
 MOST_ROWS = 10_000_000
 MOST_CELLS = 250_000_000
 HEAD = 50  # the header is among this many records
+TAIL = 12  # rows of totals, means and the like are among this many last rows
 
 Record = tuple[int, Sequence[Any]]  # a line number, and its cells
 Cells = Column | list[str]
 
 PADDING = " \t\xa0,;\0"  # a file saved twice, under two separators, has cells of bare separators
 _FIGURE = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,29 @@ class Grid:
     semicolons: bool = False
     # A shortcut, where there is one: a column's numbers if its one mark is the decimal mark, and cells that have it.
     floats: Callable[[int], tuple[NDArray[np.float64], list[str]] | None] = lambda c: None
+    tail: Sequence[Sequence[Any]] = ()  # the cells of the last rows of a text file or worksheet
+    notes: tuple[Note, ...] = ()  # on the lines that are not rows
+
+    @property
+    def typed(self) -> bool:
+        """Whether cells have types of their own, as in Parquet, so that the text NA cannot be a gap."""
+        return self.lines is None
+
+    def noted(self, *notes: Note) -> Grid:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def first(self, rows: int) -> Grid:
+        """The first rows of a text file or worksheet."""
+        assert self.lines is not None
+
+        def column(c: int) -> Cells:
+            cells = self.column(c)
+            if isinstance(cells, Coded):  # its values are in the order of their first rows
+                codes = cells.codes[:rows]
+                return Coded(cells.values[: int(codes.max()) + 1], codes)
+            return cells[:rows]
+
+        return replace(self, rows=rows, column=column, lines=self.lines[:rows], floats=lambda c: None, tail=())
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -82,29 +107,52 @@ def header_names(header: Record, matched: int) -> list[str]:
     return [str(cell) if filled([cell]) else "" for cell in cells]
 
 
+def above_header(records: Iterable[Record], header_line: int) -> tuple[Note, ...]:
+    """The note on a title or export details, if there are any."""
+    lines = [line for line, cells in records if line < header_line and filled(cells)]
+    if not lines:
+        return ()
+    return (note(f"skipped {counted(len(lines), 'line')} above the header", (), numbered("line", lines)),)
+
+
+def without_values(lines: Sequence[int]) -> tuple[Note, ...]:
+    """The note on dropped lines that may be spacers, or else rows in which every value is missing."""
+    if not lines:
+        return ()
+    fact = f"dropped {counted(len(lines), 'line')} of only empty cells, which the row numbers do not count"
+    return (note(fact, (), numbered("line", lines), "to keep such a row, write NA in a numeric cell or give it an id"),)
+
+
 def text_grid(names: list[str], records: Iterable[Record], separator: str) -> Grid:
     """Columns are held as long strings and split on demand, so the table takes about as much memory as its file."""
-    parts: list[list[str]] = [[] for _ in names[: max(i for i, name in enumerate(names) if name) + 1]]
-    lines, last = array("q"), list[str]()
-    rows = _text_rows(records, len(names), len(parts), lines)
+    parts: list[list[str]] = [[] for _ in _up_to_last_name(names)]
+    lines = array("q")
+    dropped = array("q")
+    tail = deque[Sequence[str]](maxlen=TAIL)
+    rows = _text_rows(records, len(names), len(parts), lines, dropped)
     while chunk := list(islice(rows, 500)):
         check_size(len(lines), len(parts))
         for part, cells in zip(parts, zip(*chunk)):
             part.append("\0".join(cells))
-        last = list(chunk[-1])
+        tail.extend(cells[: len(parts)] for cells in chunk[-TAIL:])
 
     def column(c: int) -> list[str]:
         return "\0".join(parts[c]).split("\0")
 
-    check_last(last[: len(parts)], lines, column)
-    return Grid(names[: len(parts)], len(lines), column, np.array(lines), separator == ";")
+    grid = Grid(names[: len(parts)], len(lines), column, np.array(lines), separator == ";", tail=list(tail))
+    return grid.noted(*without_values(dropped))
 
 
-def _text_rows(records: Iterable[Record], width: int, named: int, lines: array[int]) -> Iterator[Sequence[str]]:
-    """The records that are not blank. One of another width has lost a cell or split one, which shifts the rest."""
+def _text_rows(
+    records: Iterable[Record], width: int, named: int, lines: array[int], dropped: array[int]
+) -> Iterator[Sequence[str]]:
+    """The records that are not blank. One of another width has lost a cell or split one, which shifts the rest.
+
+    Their numbers go to `lines`, and those of blank records that could be rows go to `dropped`.
+    """
     longest = width
     for line, cells in records:
-        if cells and (cells[0].strip(PADDING) or "".join(cells).strip(PADDING)):
+        if cells[0].strip(PADDING) or "".join(cells).strip(PADDING):
             if len(cells) != width:
                 if not lines:  # rows may end in separators that the header lacks, if the first does
                     longest = max(width, len(cells))
@@ -113,27 +161,31 @@ def _text_rows(records: Iterable[Record], width: int, named: int, lines: array[i
                     raise InputError(f"line {line} has {len(cells)} cell(s), but the header has {width}; {remedy}")
             lines.append(line)
             yield cells
+        elif len(cells) > 1 or width == 1:
+            dropped.append(line)
 
 
 def sheet_grid(names: list[str], records: Iterable[Record]) -> Grid:
-    columns: dict[int, list[Any]] = {c: [] for c, name in enumerate(names) if name}
-    lines, last = array("q"), list[Any]()
+    """A sheet has no end but its last filled row, so blank rows below that are not noted."""
+    names = _up_to_last_name(names)
+    columns: list[list[Any]] = [[] for _ in names]
+    lines = array("q")
+    blank = array("q")
     for line, cells in records:
         if filled(cells):
             lines.append(line)
             check_size(len(lines), len(columns))
-            last = [*cells[: len(names)], *[""] * (len(names) - len(cells))]
-            for c, column in columns.items():
-                column.append(last[c])
-    check_last(last, lines, lambda c: columns.get(c, []))
-    return Grid(names, len(lines), lambda c: distinct(columns[c]), np.array(lines))
+            for column, cell in zip(columns, chain(cells, repeat(""))):
+                column.append(cell)
+        else:
+            blank.append(line)
+    tail = list(zip(*(column[-TAIL:] for column in columns)))
+    grid = Grid(names, len(lines), lambda c: distinct(columns[c]), np.array(lines), tail=tail)
+    return grid.noted(*without_values([line for line in blank if lines and line < lines[-1]]))
 
 
-def check_last(cells: Sequence[Any], lines: Any, column: Callable[[int], list[Any]]) -> None:
-    """Refuse a row of totals, which would otherwise be audited as a case."""
-    c = next((c for c, cell in enumerate(cells) if filled([cell])), None)
-    if c is not None and len(lines) > 1 and _TOTAL.fullmatch(str(cells[c]).strip()) and column(c).count(cells[c]) < 2:
-        raise InputError(f"line {lines[-1]} is a row of totals ({cells[c]!r}); remove it or, if it is data, move it up")
+def _up_to_last_name(names: list[str]) -> list[str]:
+    return names[: max(i for i, name in enumerate(names) if name) + 1]
 
 
 def distinct(cells: list[Any]) -> Coded:

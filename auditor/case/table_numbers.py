@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from auditor.case.table_grid import Cells, Grid, distinct
 from auditor.errors import InputError
-from auditor.model.rows import Coded, Column, coded
-from auditor.model.values import SHEET_ERRORS, is_missing, numeral
+from auditor.model.frames import Coded, Column, coded
+from auditor.model.notes import Note, Notes
+from auditor.model.values import SHEET_ERRORS, is_gap_sign, is_missing, numeral
 
 _SPACES = " \xa0\u202f\u2009'’"
 _FIGURES = b"0123456789.,eE+- \0"
-_PLACEHOLDERS = {"na", "n/a", "nan", "null", "none", "?", "-", ".", "inf", "-inf", *SHEET_ERRORS}
+_PLACEHOLDERS = {"na", "n/a", "nan", "null", "none", "<na>", "-nan", "?", "-", ".", "inf", "-inf", *SHEET_ERRORS}
 _OTHER = {".": ",", ",": "."}
 _NAME = {".": "point", ",": "comma"}
 _PATTERNS = {
@@ -34,13 +36,21 @@ def marks(value: object) -> list[str]:
     return [mark for mark, pattern in _PATTERNS.items() if isinstance(value, str) and pattern.fullmatch(value.strip())]
 
 
+def readings(value: object) -> list[Decimal]:
+    """The numbers that a cell may be, under either decimal mark and with as many digits as it shows."""
+    texts = [str(value).strip().translate(_PLAIN[mark]) for mark in marks(value)] or [value]
+    return [amount for text in texts if (amount := numeral(text)) is not None]
+
+
 class Reader:
-    """Reads a grid's columns under one set of options."""
+    """Reads a grid's columns under one set of options, and collects the notes on them."""
 
     def __init__(self, grid: Grid, missing: Iterable[Any], decimal: str | None) -> None:
         if decimal not in (None, ".", ","):
             raise InputError(f'`decimal` must be "." or ",", not {decimal!r}')
         self._grid, self._decimal = grid, decimal
+        self.notes = Notes(grid.rows)
+        self.notes.found.extend(grid.notes)
         self.numeric: set[int] = set()  # the columns that may reveal the decimal mark
         sentinels = [missing] if isinstance(missing, str | int | float) else list(missing)
         self._words = {"null" if value is None else str(value).strip().casefold() for value in sentinels}
@@ -76,7 +86,7 @@ class Reader:
         x, marked = self._grid.floats(c) or (None, [])
         if marked and (self._decimal or _decisive(marked)) != ("." if "." in marked[0] else ","):
             x = None
-        cells = self._grid.column(c) if x is None else x
+        cells = self._without_gap_signs(c, self._grid.column(c)) if x is None else x
         if isinstance(cells, list):
             with suppress(ValueError):
                 cells = self._plain(c, cells)
@@ -87,6 +97,27 @@ class Reader:
     def labels(self, c: int, known: Callable[[Any], bool], convert: bool = False) -> Coded:
         """A column of labels. A `known` one is never a sentinel; `convert` reads another such as 2,0 as a number."""
         return self._each(c, self._grid.column(c), known, convert)
+
+    def _without_gap_signs(self, c: int, cells: Cells) -> Cells:
+        """Empties the cells such as NA. Among numbers they can only be gaps, so the row is not altered."""
+        if self._grid.typed or isinstance(cells, np.ndarray):
+            return cells
+        texts = cells.values if isinstance(cells, Coded) else cells
+        if isinstance(cells, list) and not "".join(cells).encode().translate(None, _FIGURES):
+            return cells
+        signs = {text for text in set(texts) if is_gap_sign(text) and text.strip().casefold() not in self._words}
+        if not signs:
+            return cells
+        gaps = np.fromiter(map(signs.__contains__, texts), bool, len(texts))
+        emptied = ["" if text in signs else text for text in texts]
+        self.notes.on_cells(
+            self._grid.names[c],
+            gaps.take(cells.codes) if isinstance(cells, Coded) else gaps,
+            "took {} as missing",
+            sorted(map(repr, signs)),
+            alters=False,
+        )
+        return Coded(emptied, cells.codes) if isinstance(cells, Coded) else emptied
 
     def _sentinels(self, x: Any) -> Any:
         """-999.9 in a float32 column is the float32 nearest to it."""
@@ -140,7 +171,20 @@ class Reader:
             shown = {self._shows(c, values)} - {None} or {self._shows(k) for k in self.numeric} - {None}
             points = not (shown or self._grid.semicolons or any("," in value for value in values if marks(value)))
             self._marks[c] = shown.pop() if len(shown) == 1 else "." if points else None
+            if not self._shows(c):
+                self._note_borrowed_mark(c, values)
         return self._marks[c]
+
+    def _note_borrowed_mark(self, c: int, values: list[Any]) -> None:
+        """A column such as 1,234 and 5,678 is off by a thousand if its notation is not that of the others."""
+        mark = self._marks[c]
+        twofold = (value for value in values if isinstance(value, str) and "," in value and marks(value))
+        if mark == "," or (mark == "." and any(twofold)):
+            text = (
+                f"column {self._grid.names[c]!r}: its numbers have two readings, and were read with the decimal "
+                f"{_NAME[mark]} of the other columns; to confirm that, set `decimal`"
+            )
+            self.notes.found.append(Note(text, redacted=text))
 
     def _shows(self, c: int, values: list[Any] | None = None) -> str | None:
         if c not in self._shown:

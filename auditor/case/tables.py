@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,11 +15,14 @@ from numpy.typing import NDArray
 from auditor.case.table_files import open_grid
 from auditor.case.table_grid import Grid, check_size
 from auditor.case.table_numbers import Reader
+from auditor.case.table_summaries import note_subtotals, note_unnamed_summary, without_summaries
 from auditor.errors import InputError
 from auditor.model import rows
-from auditor.model.columns import Groups, Header, plan
+from auditor.model.columns import Groups, Header, Plan, plan
 from auditor.model.feature import Feature, Label
-from auditor.model.values import Labels, is_missing, loosely
+from auditor.model.frames import Coded, Column, Frame
+from auditor.model.notes import Notes, counted, note, numbered
+from auditor.model.values import Labels, is_gap_sign, is_missing, loosely
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +38,9 @@ class Table:
     names: tuple[str, ...]  # the header
     groups: dict[str, dict[str, Label]]  # the one-hot groups given and inferred
     lines: NDArray[np.int64] | None  # each row's line in a text file or worksheet
+    notes: tuple[str, ...]  # what was respelled, dropped or taken as unseen
+    redacted_notes: tuple[str, ...]  # the same without the values of cells
+    altered: NDArray[np.bool_]  # per row, whether the model gets something else than the library would from the file
 
     def __len__(self) -> int:
         return len(self.X)
@@ -62,28 +68,47 @@ def read_table(
     An unseen label that the model rejects is an error, unless `keep_unseen`. Missing values are never checked here.
     """
     expected = [*(f.name for f in features), *(groups or ()), *extra, *numbers]
-    with open_grid(source, expected, encoding, sheet) as grid:
-        names = rows.positional(features, grid.names)
-        layout, place = plan(features, names, groups), partial(_place, grid.lines)
+    with open_grid(source, expected, encoding, sheet) as whole:
+        names = rows.positional(features, whole.names) if whole.typed else whole.names
+        layout = plan(features, names, groups)
         texts, amounts = _find(names, extra), _find(names, numbers)
-        _check_rows(grid, len(features))
+        _check_rows(whole, len(features))
         labels = {c: Labels(features[i].categories) for c, i in layout.direct.items() if not features[i].numeric}
         labels |= {c: Labels(members.values(), underscores=True) for c, members in layout.one_hot.items()}
+        grid = without_summaries(whole, missing, decimal, labels)
+        place = partial(_place, grid.lines)
         reader = Reader(grid, missing, decimal)
         reader.numeric = {*layout.direct, *amounts.values()} - set(labels)
 
-        def column(c: int) -> rows.Column:
+        def column(c: int) -> Column:
             if c not in labels:
                 return reader.numbers(c)
-            return reader.labels(c, lambda value: labels[c].find(value) is not None, labels[c].numerals)
+            return reader.labels(c, labels[c].spells, labels[c].numerals)
 
-        X = rows.encode_columns(features, layout, names, grid.rows, column, keep_unseen, place)
+        notes = reader.notes
+        X = rows.encode_columns(
+            features, layout, Frame(names, grid.rows, column, grid.typed), notes, keep_unseen, place
+        )
         floats = {}
         for name, c in amounts.items():
             with rows.in_column(names[c], place):
                 floats[name] = rows.numbers(reader.numbers(c))
         others = {name: _text(reader.labels(c, lambda value: True)) for name, c in texts.items()}
-        return Table(X, others, floats, tuple(str(name) for name in names if name != ""), layout.groups, grid.lines)
+        note_subtotals(grid, {*layout.direct, *layout.one_hot}, notes)
+        note_unnamed_summary([X[:, i] for i in layout.direct.values() if features[i].numeric], notes)
+        if not grid.typed:
+            _note_rows_without_values(X, layout, notes)
+        return Table(
+            X=X,
+            extra=others,
+            numbers=floats,
+            names=tuple(str(name) for name in names if name != ""),
+            groups=layout.groups,
+            lines=grid.lines,
+            notes=notes.sentences(),
+            redacted_notes=notes.redacted_sentences(),
+            altered=notes.altered,
+        )
 
 
 def read_frame(
@@ -92,26 +117,31 @@ def read_frame(
     *,
     expect: Sequence[str] = (),
     text: Sequence[str] = (),
+    unused: Sequence[str] = (),
     decimal: str | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    tell: Callable[[str], object] = lambda note: None,
 ) -> pd.DataFrame:
     """A table with no model to go by: each column becomes int64, float64, bool, `boolean` or `category`.
 
-    Names to `expect` help to find the header. The `text` columns are labels, whatever they look like.
+    Names to `expect` help to find the header. The `text` columns are labels, whatever they look like. So are the
+    `unused` ones, which get no notes. `tell` is given each note.
     """
     import pandas as pd
 
-    with open_grid(source, [*expect, *text], encoding, sheet) as grid:
-        names = grid.names[: source.shape[1]] if isinstance(source, pd.DataFrame) else grid.names
+    with open_grid(source, [*expect, *text, *unused], encoding, sheet) as whole:
+        names = whole.names[: source.shape[1]] if isinstance(source, pd.DataFrame) else whole.names
         named = {c: str(name).strip() for c, name in enumerate(names) if name != ""}
         for name, count in Counter(named.values()).items():
             if count > 1:
                 raise InputError(f"{count} columns are named {name!r}; rename or remove one")
-        verbatim = set(_find(names, text).values())
-        _check_rows(grid, len(named))
+        ignored = set(_find(names, unused).values())
+        verbatim = set(_find(names, text).values()) | ignored
+        _check_rows(whole, len(named))
         if isinstance(source, pd.DataFrame):
             verbatim |= {c for c in named if isinstance(source.dtypes.iloc[c], pd.CategoricalDtype)}
+        grid = without_summaries(whole, missing, decimal, {})
         reader, columns = Reader(grid, missing, decimal), dict[str, Any]()
         reader.numeric = {c for c in named if c not in verbatim and reader.is_numeric(c)}
         if len(named) < 2 and not reader.numeric and grid.lines is not None:
@@ -121,8 +151,30 @@ def read_frame(
                 if c in reader.numeric:
                     columns[name] = _whole(rows.numbers(reader.numbers(c)))
                 else:
-                    columns[name] = _labelled(reader.labels(c, lambda value: False), c in verbatim)
-        return pd.DataFrame(columns, copy=False)
+                    cells = reader.labels(c, lambda value: False)
+                    labels = _spellings(cells, c in verbatim)
+                    columns[name] = _labelled(labels, cells.codes, c in verbatim)
+                    if c not in ignored and isinstance(columns[name], pd.Categorical):
+                        _note_spellings(name, cells, labels, grid.typed, reader.notes)
+        note_subtotals(grid, reader.numeric, reader.notes)
+        note_unnamed_summary([columns[named[c]] for c in reader.numeric], reader.notes)
+    for sentence in reader.notes.sentences():
+        tell(sentence)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _note_rows_without_values(X: NDArray[np.float64], layout: Plan, notes: Notes) -> None:
+    """A footnote or a heading in a column that the model does not use looks like a row of missing values."""
+    if len(layout.direct) + len(layout.one_hot) < 2:
+        return
+    empty = np.arange(len(X))
+    for i in layout.direct.values():
+        empty = empty[np.isnan(X[empty, i])]
+    for members in layout.one_hot.values():
+        empty = empty[~X[np.ix_(empty, list(members))].any(axis=1)]
+    if len(empty):
+        fact = f"kept {counted(len(empty), 'row')} with no value for any of the model's features"
+        notes.found.append(note(fact, (), numbered("row", empty), "remove any that is a heading or a footnote"))
 
 
 def _place(lines: NDArray[np.int64] | None, row: int) -> str:
@@ -143,7 +195,7 @@ def _check_rows(grid: Grid, columns: int) -> None:
     check_size(grid.rows, columns)
 
 
-def _text(column: rows.Coded) -> list[str]:
+def _text(column: Coded) -> list[str]:
     def spelled(value: Any) -> str:
         whole = isinstance(value, float) and value.is_integer()
         return "" if is_missing(value) else str(int(value) if whole else value).strip()
@@ -155,21 +207,46 @@ def _whole(x: NDArray[np.float64]) -> NDArray[Any]:
     return x.astype(np.int64) if ((x == np.round(x)) & (np.abs(x) <= 2**53)).all() else x
 
 
-def _labelled(column: rows.Coded, verbatim: bool) -> Any:
-    """Booleans or categories. Unless `verbatim`, spellings that differ in case or spaces become the commonest."""
+def _spellings(column: Coded, verbatim: bool) -> list[Any]:
+    """The label for each value, or None. Unless `verbatim`, those that differ in case or spaces become the commonest."""
+    labels = [None if is_missing(v) else v if type(v) is int and verbatim else str(v).strip() for v in column.values]
+    if verbatim:
+        return labels
+    counts = Counter[str]()
+    for label, count in zip(labels, np.bincount(column.codes).tolist()):
+        if label is not None:
+            counts[str(label)] += count
+    plainest = sorted(counts, key=lambda label: (counts[label], -len(label.encode()), label))
+    commonest = {loosely(label): normalize("NFC", label) for label in plainest}
+    return [None if label is None else commonest[loosely(label)] for label in labels]
+
+
+def _labelled(labels: list[Any], codes: NDArray[np.integer[Any]], verbatim: bool) -> Any:
+    """Booleans or categories, where row i holds `labels[codes[i]]`."""
     import pandas as pd
 
-    labels = [None if is_missing(v) else v if type(v) is int and verbatim else str(v).strip() for v in column.values]
-    if not verbatim:
-        keys = [None if label is None else loosely(label) for label in labels]
-        if set(keys) <= {"true", "false", None}:
-            truths = np.array([key == "true" for key in keys])[column.codes]
-            absent = np.array([key is None for key in keys])[column.codes]
-            return pd.arrays.BooleanArray(truths, absent) if absent.any() else truths
-        counts = Counter[str]()
-        for label, count in zip(labels, np.bincount(column.codes).tolist()):
-            counts[str(label)] += count * (label is not None)
-        plainest = sorted(counts, key=lambda label: (counts[label], -len(label.encode()), label))
-        commonest = {loosely(label): normalize("NFC", label) for label in plainest}
-        labels = [None if key is None else commonest[key] for key in keys]
-    return pd.Categorical(labels).take(column.codes)
+    keys = [None if label is None else loosely(label) for label in labels]
+    if verbatim or not set(keys) <= {"true", "false", None}:
+        return pd.Categorical(labels).take(codes)
+    truths = np.array([key == "true" for key in keys])[codes]
+    absent = np.array([key is None for key in keys])[codes]
+    return pd.arrays.BooleanArray(truths, absent) if absent.any() else truths
+
+
+def _note_spellings(name: str, column: Coded, labels: list[Any], typed: bool, notes: Notes) -> None:
+    respelled = {
+        i: f"{value!r:.60} as {label!r:.60}"
+        for i, (value, label) in enumerate(zip(column.values, labels))
+        if label is not None and str(value) != str(label)
+    }
+    notes.on_cells(name, column.rows_with(list(respelled)), "respelled {}", list(respelled.values()), alters=True)
+    if not typed:
+        signs = {i: repr(value) for i, value in enumerate(column.values) if is_gap_sign(value)}
+        notes.on_cells(
+            name,
+            column.rows_with(list(signs)),
+            "took {} as a label, not as missing",
+            list(signs.values()),
+            alters=True,
+            remedy="if it stands for no value, list it in `missing`",
+        )

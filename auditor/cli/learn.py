@@ -70,6 +70,7 @@ def learn(
     from auditor.cli.learn_page import page
     from auditor.evidence.files import write_whole
     from auditor.model.model import Model
+    from auditor.model.notes import print_note
     from auditor.report.progress import Progress
     from qdl import QuantileTreeRegressor
 
@@ -82,10 +83,12 @@ def learn(
         data,
         missing,
         expect=[target],
-        text=[*category, *ignore],
+        text=category,
+        unused=ignore,
         decimal=decimal,
         encoding=encoding or "utf-8",
         sheet=sheet,
+        tell=print_note,
     )
     with at(data), Progress().compiling():
         X, y = _columns(table, target, ignore, skip_missing_target)
@@ -131,6 +134,7 @@ def _columns(
 ) -> tuple[pd.DataFrame, pd.Series[float]]:
     """The features and the target. Every row is checked here, so that a message can give its number in the table."""
     from auditor.model.columns import Header
+    from auditor.model.notes import counted, numbered, print_note
     from qdl.binarise import MOST_CATEGORIES
     from qdl.estimator import MOST_TARGET
 
@@ -160,6 +164,10 @@ def _columns(
                 f"column {name!r} has {count:,} categories, and the limit is {MOST_CATEGORIES}; "
                 "if it holds ids or dates, leave it out with --ignore"
             )
+    if skipped := y.index[y.isna()].tolist():
+        print_note(
+            f"left out {counted(len(skipped), 'row')} without the target {y.name!r} ({numbered('row', skipped)})"
+        )
     return X[y.notna()], y.dropna().astype(float)
 
 

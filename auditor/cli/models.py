@@ -10,7 +10,7 @@ import click
 
 from auditor.cli import options
 from auditor.cli.options import PATH
-from auditor.errors import at, printable
+from auditor.errors import at
 
 _CHUNK = 50_000  # rows
 
@@ -23,6 +23,7 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
     """Write MODEL in treeproof's model format."""
     from auditor.evidence.files import write_whole
     from auditor.importers import load_model
+    from auditor.model.notes import print_note
     from auditor.report.words import count
 
     imported = load_model(model, **options.import_options(given))
@@ -34,7 +35,7 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
         size = f"{count(len(imported.nodes.output), 'tree')}, {count(len(imported.features), 'feature')}"
         click.echo(f"Wrote {out}: {size}, SHA-256 {imported.sha256}")
     for note in imported.source.get("notes", ()):
-        click.echo(f"Note: {printable(note)}", err=True)
+        print_note(note)
 
 
 @click.command()
@@ -52,11 +53,15 @@ def predict(model: Path, rows: Path, raw: bool, **given: Any) -> None:
     import csv
 
     from auditor.case.tables import read_table
+    from auditor.model.notes import print_note
     from auditor.model.predict import scores
     from auditor.model.rows import check_accepted
 
     space = options.space_of(model, given)
-    X = read_table(rows, space.features, groups=space.groups, **options.table_options(given)).X
+    table = read_table(rows, space.features, groups=space.groups, **options.table_options(given))
+    for note in table.notes:
+        print_note(note)
+    X = table.X
     with at(rows):
         check_accepted(space.features, X)
     found = scores(space.model, X)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from auditor.errors import InputError
 from auditor.model.columns import Groups
 from auditor.model.model import Model
-from auditor.model.rows import check_accepted, encode_frame, encode_row
+from auditor.model.rows import check_accepted, encode_rows
 
 COMPILE_FROM = 200_000  # rows × trees; below it numpy is done before numba has loaded
 
@@ -38,8 +37,7 @@ _forests: WeakKeyDictionary[Model, Forest] = WeakKeyDictionary()
 
 def predict(model: Model, rows: Any, raw: bool = False, groups: Groups | None = None) -> NDArray[np.float64]:
     """Rows × outputs, for a DataFrame or 2-D array, or for one row as a dict, Series or array. `raw` skips the link."""
-    single = isinstance(rows, Mapping) or getattr(rows, "ndim", 2) == 1
-    X = encode_row(model.features, rows, groups)[None] if single else encode_frame(model.features, rows, groups)
+    X = encode_rows(model.features, rows, groups)
     check_accepted(model.features, X)
     return scores(model, X) if raw else model.link(scores(model, X))
 

@@ -6,51 +6,35 @@ missing value is NaN.
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from auditor.errors import InputError
-from auditor.model.columns import Groups, Plan, infer_groups, listed, plan
-from auditor.model.feature import LARGEST, Feature, Label
-from auditor.model.values import SHEET_ERRORS, Labels, is_missing, loosely, number, numeral, truth
+from auditor.model.columns import Groups, Plan, fold, infer_groups, listed, plan
+from auditor.model.feature import LARGEST, Feature
+from auditor.model.frames import (
+    CellError,
+    Coded,
+    Column,
+    Frame,
+    array_column,
+    coded,
+    column_of,
+    frame_of,
+    is_one_row,
+    named_cells,
+)
+from auditor.model.label_columns import LabelColumn
+from auditor.model.notes import Notes, warning_of_alterations
+from auditor.model.values import is_missing, is_yes_or_no, number, numeral, truth
 
-__all__ = ["check_accepted", "encode_frame", "encode_row", "infer_groups"]
+__all__ = ["check_accepted", "encode_frame", "encode_row", "encode_rows", "infer_groups"]
 
 Floats = NDArray[np.float64]
-
-
-class Coded(NamedTuple):
-    """A column whose row i holds `values[codes[i]]`, so that each value is interpreted once."""
-
-    values: list[Any]
-    codes: NDArray[np.integer[Any]]
-
-    def each(self, meaning: Callable[[Any], Any]) -> list[Any]:
-        """The meaning of every value. A fault is placed at the first row that holds it."""
-        meanings = []
-        try:
-            for value in self.values:
-                meanings.append(meaning(value))
-        except InputError as error:
-            raise CellError(int(np.argmax(self.codes == len(meanings))), error) from None
-        return meanings
-
-
-Column = NDArray[Any] | Coded  # an array holds numbers
-
-
-class CellError(InputError):
-    """A fault in one row of a column. The caller knows which column, and how to name the row."""
-
-    def __init__(self, row: int, cause: object) -> None:
-        super().__init__(str(cause))
-        self.row = int(row)
 
 
 @contextmanager
@@ -62,69 +46,117 @@ def in_column(name: object, place: Callable[[int], str] | None) -> Iterator[None
         raise InputError(f"{place(error.row) + ', ' if place else ''}column {name!r}: {error}") from None
 
 
+def encode_rows(
+    features: Sequence[Feature], rows: Any, groups: Groups | None = None, *, keep_unseen: bool = False
+) -> Floats:
+    """Encode a table, or one row as a table of one."""
+    if is_one_row(rows):
+        return encode_row(features, rows, groups, keep_unseen=keep_unseen)[None]
+    return encode_frame(features, rows, groups, keep_unseen=keep_unseen)
+
+
 def encode_frame(
     features: Sequence[Feature], frame: Any, groups: Groups | None = None, *, keep_unseen: bool = False
 ) -> Floats:
-    """Encode a DataFrame, or a 2-D array in feature order.
+    """Encode a table with named columns, a list of named rows, or a 2-D array in feature order.
 
     An unseen label that the model rejects is an error, unless `keep_unseen` leaves that to `check_accepted`.
+    If a row is altered, one UserWarning says how.
     """
-    if hasattr(frame, "iloc") and frame.ndim == 2:
-        names = positional(features, list(frame.columns))
-        layout = plan(features, names, groups)
-        return encode_columns(features, layout, names, len(frame), lambda c: column_of(frame.iloc[:, c]), keep_unseen)
-    array = _array(frame, 2, len(features))
-    if array.dtype.kind in "fiub" and all(f.numeric for f in features) and not np.isinf(array).any():
-        return np.ascontiguousarray(array, np.float64)
-    names = [f.name for f in features]
-    return encode_columns(
-        features, plan(features, names), names, len(array), lambda c: _plain(array[:, c]), keep_unseen
-    )
+    if isinstance(frame, list | tuple) and any(named_cells(row) is not None for row in frame):
+        return _encode_records(features, frame, groups, keep_unseen)
+    table = frame_of(frame)
+    if table is None:
+        array = _array(frame, 2, len(features))
+        plain = array.dtype.kind in "fiub" and not np.ma.is_masked(array)
+        if plain and all(f.numeric for f in features) and not np.isinf(array).any():
+            return np.ascontiguousarray(array, np.float64)
+        table = Frame([f.name for f in features], len(array), lambda c: array_column(array[:, c]))
+    table = table._replace(names=positional(features, table.names))
+    with warning_of_alterations(table.rows) as notes:
+        return encode_columns(features, plan(features, table.names, groups), table, notes, keep_unseen)
 
 
 def encode_row(
     features: Sequence[Feature], row: Any, groups: Groups | None = None, *, keep_unseen: bool = False
 ) -> Floats:
-    """Encode a dict, a Series, a DataFrame of one row, or an array in feature order."""
+    """Encode a row with names, a table of one row, or an array in feature order. It warns as `encode_frame` does."""
     if type(row) is np.ndarray and row.dtype.kind == "f" and row.shape == (len(features),):
         x = row.astype(np.float64)
         if not np.count_nonzero(np.isinf(x)) and {f.type for f in features} == {"numeric"}:
             return x
-    if getattr(row, "ndim", 1) == 2:
-        if len(row) != 1:
-            raise InputError(f"expected one row, but got a table of {len(row):,}; pick one, as in table.iloc[0]")
+    if (cells := named_cells(row)) is not None:
+        names = positional(features, [name for name, _ in cells])
+        values = [value for _, value in cells]
+    elif (table := frame_of(row)) is not None or getattr(row, "ndim", 1) == 2:
+        count = table.rows if table else len(row)
+        if count != 1:
+            raise InputError(f"expected one row, but got a table of {count:,}; pick one, as in table.iloc[0]")
         return encode_frame(features, row, groups, keep_unseen=keep_unseen).reshape(-1)
-    if isinstance(row, Mapping) or hasattr(row, "iloc"):
-        names, values = positional(features, list(row.keys())), [value for _, value in row.items()]
     else:
-        names, values = [f.name for f in features], _array(row, 1, len(features)).tolist()
-    layout, first = plan(features, names, groups), np.zeros(1, np.intp)
-    return encode_columns(features, layout, names, 1, lambda c: Coded([values[c]], first), keep_unseen, None).reshape(
-        -1
-    )
+        names = [f.name for f in features]
+        values = _array(row, 1, len(features)).tolist()
+    first = np.zeros(1, np.intp)
+    table = Frame(names, 1, lambda c: Coded([values[c]], first))
+    with warning_of_alterations(1) as notes:
+        return encode_columns(features, plan(features, names, groups), table, notes, keep_unseen, None).reshape(-1)
+
+
+def _encode_records(
+    features: Sequence[Feature], rows: Sequence[Any], groups: Groups | None, keep_unseen: bool
+) -> Floats:
+    """Encode a list of named rows. A name that some of them lack is missing there, as it is for pandas."""
+    import pandas as pd
+
+    records = []
+    for position, row in enumerate(rows):
+        if (cells := named_cells(row)) is None:
+            raise InputError(f"row {position} has no names, though other rows have; give every row in the same form")
+        records.append(dict(cells))
+        if len(records[-1]) < len(cells):
+            raise InputError(f"row {position} has the same name twice; rename or remove one")
+    frame = pd.DataFrame(records, dtype=object)
+    keys = list(frame.columns)
+    names = positional(features, keys)
+    layout = plan(features, names, groups)
+    table = Frame(names, len(frame), lambda c: column_of(frame.iloc[:, c]))
+    with warning_of_alterations(table.rows) as notes:
+        for c in sorted({*layout.direct, *layout.one_hot}):
+            absent = np.array([keys[c] not in record for record in records])
+            notes.on_cells(names[c], absent, "took {} as missing, where the row lacks this name", alters=True)
+        return encode_columns(features, layout, table, notes, keep_unseen)
 
 
 def encode_columns(
     features: Sequence[Feature],
     layout: Plan,
-    names: Sequence[object],
-    rows: int,
-    column: Callable[[int], Column],
+    table: Frame,
+    notes: Notes,
     keep_unseen: bool = False,
     place: Callable[[int], str] | None = "row {}".format,
 ) -> Floats:
-    """Encode a table, fetching one `column` at a time. `place` names a row in messages."""
-    X = np.empty((rows, len(features)))
+    """Encode a table, fetching one column at a time and adding to `notes`. `place` names a row in messages."""
+    X = np.empty((table.rows, len(features)))
+
+    def fill(i: int, name: object, cells: Column, typed: bool, notes: Notes) -> None:
+        if features[i].numeric:
+            X[:, i] = numbers(cells)
+            _note_yes_and_no(name, cells, notes)
+        else:
+            X[:, i] = LabelColumn(name, coded(cells), typed, notes).categories(features[i], keep_unseen)
+
     for c in sorted({*layout.direct, *layout.one_hot}):
-        with in_column(names[c], place):
-            cells = column(c)
-            if (i := layout.direct.get(c)) is not None:
-                X[:, i] = numbers(cells) if features[i].numeric else _categories(features[i], cells, keep_unseen)
+        name = table.names[c]
+        with in_column(name, place):
+            cells = table.column(c)
+            if c in layout.direct:
+                fill(layout.direct[c], name, cells, table.typed, notes)
             if members := layout.one_hot.get(c):
-                hot = _hot({features[i].name: label for i, label in members.items()}, cells, c in layout.guessed)
+                labels = {features[i].name: label for i, label in members.items()}
+                hot = LabelColumn(name, coded(cells), table.typed, notes).positions(labels, c in layout.guessed)
+                unheard = Notes(table.rows)  # the bits are our own, so how they are spelled is no news
                 for position, i in enumerate(members):
-                    bits = hot == position
-                    X[:, i] = bits if features[i].numeric else _categories(features[i], bits, keep_unseen)
+                    fill(i, name, hot == position, True, unheard)
     return X
 
 
@@ -143,24 +175,12 @@ def check_accepted(features: Sequence[Feature], X: Floats) -> None:
                 raise InputError(f"row {bad.argmax()}, column {f.name!r}: {cause}")
 
 
-def column_of(series: Any) -> Column:
-    """A pandas Series as a column."""
-    if series.dtype.kind in "fiub" and isinstance(series.dtype, np.dtype):
-        return np.asarray(series)
-    if series.dtype.kind == "f":
-        return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
-    try:
-        codes, values = series.factorize(use_na_sentinel=False)
-    except (TypeError, NotImplementedError):  # cells that hold lists
-        return Coded(series.tolist(), np.arange(len(series)))
-    return Coded(values.tolist(), codes)
-
-
 def numbers(column: Column) -> Floats:
     """A numeric column. True and false count as 1 and 0 only where the column holds nothing else."""
     if isinstance(column, Coded):
         binary = all(truth(v) is not None or is_missing(v) or numeral(v) in (0, 1) for v in column.values)
-        x = _each(column, lambda v: bit if binary and (bit := truth(v)) is not None else number(v))
+        amounts = column.each(lambda v: bit if binary and (bit := truth(v)) is not None else number(v))
+        x = np.array(amounts, np.float64).take(column.codes)
     else:
         x = column.astype(np.float64, copy=False)
     if (infinite := np.isinf(x)).any():
@@ -168,82 +188,34 @@ def numbers(column: Column) -> Floats:
     return x
 
 
-def coded(column: Column) -> Coded:
-    if isinstance(column, Coded):
-        return column
-    values, codes = np.unique(column, return_inverse=True)
-    return Coded(values.tolist(), codes)
-
-
 def positional(features: Sequence[Feature], names: list[Any]) -> list[Any]:
-    """pandas numbers the columns of an array that it wraps: they are in feature order."""
-    numbered = all(type(name) is int for name in names) and names == list(range(len(features)))
-    return [f.name for f in features] if numbered and not features[0].name.isdecimal() else names
+    """pandas and polars number the columns of an array that they wrap: those are in feature order."""
+    places = range(len(features))
+    by_pandas = all(type(name) is int for name in names) and names == list(places)
+    by_polars = len(names) == len(places) and all(name == f"column_{i}" for i, name in enumerate(names))
+    own = [f.name for f in features]
+    if by_pandas and not own[0].isdecimal():
+        return own
+    if by_polars and not {fold(name) for name in own}.intersection(names):
+        return own
+    return names
+
+
+def _note_yes_and_no(name: object, column: Column, notes: Notes) -> None:
+    """No library reads these words as numbers, so we cannot know which of them was 1 in training."""
+    if isinstance(column, Coded):
+        words = {i: value for i, value in enumerate(column.values) if is_yes_or_no(value)}
+        if words:
+            quoted = dict.fromkeys(f"{word!r} as {truth(word)}" for word in words.values())
+            notes.on_cells(name, column.rows_with(list(words)), "respelled {} as numbers", list(quoted), alters=True)
 
 
 def _array(rows: Any, dimensions: int, width: int) -> NDArray[Any]:
-    array = np.asarray(rows) if hasattr(rows, "__array__") else np.array(rows, object)
+    if isinstance(rows, np.ma.MaskedArray):
+        array: NDArray[Any] = rows
+    else:
+        array = np.asarray(rows) if hasattr(rows, "__array__") else np.array(rows, object)
     if array.ndim != dimensions or array.shape[-1] != width:
         wanted = "a dict, a Series or an array" if dimensions == 1 else "a DataFrame or a 2-D array with rows"
         raise InputError(f"expected {wanted} of {width} values, but got {type(rows).__name__} of shape {array.shape}")
     return array
-
-
-def _plain(cells: NDArray[Any]) -> Column:
-    return cells if cells.dtype.kind in "fiub" else Coded(cells.tolist(), np.arange(len(cells)))
-
-
-def _each(column: Coded, meaning: Callable[[Any], float]) -> Floats:
-    return np.array(column.each(meaning), np.float64).take(column.codes)
-
-
-@lru_cache(maxsize=1024)
-def _labels(feature: Feature) -> Labels:
-    return Labels(feature.categories)
-
-
-def _categories(feature: Feature, column: Column, keep_unseen: bool) -> Floats:
-    labels = _labels(feature)
-
-    def code(value: Any) -> float:
-        if is_missing(value) and not (isinstance(value, str) and value in feature.categories):
-            return math.nan
-        if (found := labels.find(value)) is not None:
-            return found
-        if feature.type == "boolean":
-            raise InputError(f"{value!r:.60} is not true or false, yes or no, 1 or 0")
-        if loosely(value) in SHEET_ERRORS:
-            raise InputError(f"{value!r} is a spreadsheet's error; correct it, or list it in `missing`")
-        # Codes in place of labels, or labels in place of codes, would otherwise all pass as unseen.
-        amount = numeral(value)
-        if labels.integers and (amount is None or amount != int(amount)):
-            raise InputError(
-                f"{value!r:.60} is not a whole number, as the model's categories are: {listed(labels.labels)}"
-            )
-        if amount is not None and not labels.digits:
-            raise InputError(f"{value!r:.60} is a number; give the category's label: {listed(labels.labels)}")
-        if not (feature.other or keep_unseen):
-            raise InputError(f"the model does not accept {value!r:.60}; its categories are {listed(labels.labels)}")
-        return len(feature.categories)
-
-    return _each(coded(column), code)
-
-
-def _hot(members: Mapping[str, Label], column: Column, guessed: bool) -> Floats:
-    """Each row's position among a group's members, or -1. Encoders call the column for missing values `<name>_nan`."""
-    labels, cells = Labels(members.values(), underscores=True), coded(column)
-
-    def position(value: Any) -> float:
-        found = labels.find("nan" if is_missing(value) else value)
-        return -1 if found is None else found
-
-    hot = _each(cells, position)
-    if guessed and not (hot >= 0).any():  # `age` is no source of `age_squared`, nor `date` of `date_year`
-        seen = [value for value in cells.values if not is_missing(value)]
-        if len(seen) > 1 or (seen and numeral(seen[0]) is not None and not labels.digits):
-            raise CellError(
-                0,
-                f"there is no column named {listed(list(members))}, and this one holds none of their labels; add those "
-                "columns or, if they do encode this one, declare them with `one_hot`",
-            )
-    return hot

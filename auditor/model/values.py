@@ -16,6 +16,8 @@ from auditor.model.feature import Label
 
 TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
 SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+# What R, SQL, pandas and others write for no value. `pandas.read_csv` reads each of them as missing.
+GAP_SIGNS = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # unlike float(): no nan, inf or 1_000
 _NUMERAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-][0-9]{1,3})?")
 
@@ -28,9 +30,17 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
+def is_gap_sign(value: object) -> bool:
+    return isinstance(value, str) and value.strip() in GAP_SIGNS
+
+
 def truth(value: object) -> int | None:
     """1 or 0 for true or false, yes or no."""
     return TRUTH.get(str(value).strip().casefold()) if isinstance(value, str | bool | np.bool_) else None
+
+
+def is_yes_or_no(value: object) -> bool:
+    return isinstance(value, str) and value.strip().casefold() in ("yes", "no")
 
 
 def number(value: object) -> float:
@@ -65,6 +75,8 @@ class Labels:
         for code, label in enumerate(self.labels):
             for key in self._keys(label):
                 self._codes.setdefault(key, []).append(code)
+        self._stripped = {str(label).strip() for label in self.labels}
+        self._amounts = {numeral(label) for label in self.labels} - {None}
         self.digits = any(c.isdigit() for label in self.labels for c in str(label))
         self.numerals = all(numeral(label) is not None for label in self.labels)
         self.integers = all(type(label) is int for label in self.labels)
@@ -76,6 +88,10 @@ class Labels:
         if amount is None and loose in TRUTH:
             amount = Decimal(TRUTH[loose])
         return list(enumerate([text, text.strip(), loose] + [amount] * (amount is not None)))
+
+    def spells(self, value: object) -> bool:
+        """Whether the value is a label but for stray spaces, or is the same number as one."""
+        return str(value).strip() in self._stripped or numeral(value) in self._amounts
 
     def find(self, value: object) -> int | None:
         for key in self._keys(value):

@@ -9,7 +9,7 @@ from auditor.importers import load_model
 from auditor.model.domain import Settings
 from auditor.model.joint import joint_space
 from auditor.model.model import Model
-from auditor.model.rows import encode_frame, encode_row
+from auditor.model.rows import encode_rows
 from auditor.model.space import Space, Where
 from auditor.queries import compare
 from auditor.queries.comparison import Comparison
@@ -124,10 +124,4 @@ class WholeModel:
 
 def encode(space: Space, rows: Any) -> Encoded:
     """From a DataFrame, a 2-D array or a list of rows; or from one row."""
-    if isinstance(rows, Mapping) or getattr(rows, "ndim", 2) == 1:
-        return encode_row(space.features, rows, space.groups, keep_unseen=True)[None]
-    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], Mapping):
-        import pandas as pd
-
-        rows = pd.DataFrame(rows, dtype=object)
-    return encode_frame(space.features, rows, space.groups, keep_unseen=True)
+    return encode_rows(space.features, rows, space.groups, keep_unseen=True)

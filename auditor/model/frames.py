@@ -1,0 +1,131 @@
+"""The tables and rows that Python users hold, as named columns. Whatever has names is read by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditor.errors import InputError
+
+_NUMBER_KINDS = "fiub"
+
+
+class CellError(InputError):
+    """A fault in one row of a column. The caller knows which column, and how to name the row."""
+
+    def __init__(self, row: int, cause: object) -> None:
+        super().__init__(str(cause))
+        self.row = int(row)
+
+
+class Coded(NamedTuple):
+    """A column whose row i holds `values[codes[i]]`, so that each value is interpreted once."""
+
+    values: list[Any]
+    codes: NDArray[np.integer[Any]]
+
+    def each(self, meaning: Callable[[Any], Any]) -> list[Any]:
+        """The meaning of every value. A fault is placed at the first row that holds it."""
+        meanings = []
+        try:
+            for value in self.values:
+                meanings.append(meaning(value))
+        except InputError as error:
+            raise CellError(int(np.argmax(self.codes == len(meanings))), error) from None
+        return meanings
+
+    def rows_with(self, positions: Sequence[int]) -> NDArray[np.bool_]:
+        """Which rows hold one of the values at these positions."""
+        chosen = np.zeros(len(self.values), bool)
+        chosen[list(positions)] = True
+        return chosen.take(self.codes)
+
+
+Column = NDArray[Any] | Coded  # an array holds numbers
+
+
+class Frame(NamedTuple):
+    """Named columns, each fetched by its position when it is needed."""
+
+    names: list[Any]
+    rows: int
+    column: Callable[[int], Column]
+    typed: bool = True  # false for a text file or worksheet, where the text NA may be a gap and "3" a number
+
+
+def frame_of(table: Any) -> Frame | None:
+    """A pandas or polars DataFrame, a pyarrow table or a structured array. None for anything else."""
+    if hasattr(table, "iloc") and table.ndim == 2:
+        return Frame(list(table.columns), len(table), lambda c: column_of(table.iloc[:, c]))
+    if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
+        import pyarrow as pa
+
+        arrow = pa.table(table)
+        return Frame(arrow.column_names, arrow.num_rows, lambda c: arrow_column(arrow.column(c)))
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        names = list(table.dtype.names)
+        records = table.reshape(-1)
+        if nested := [name for name in names if table.dtype[name].shape]:
+            raise InputError(f"the field {nested[0]!r} holds an array in each row; give every value a field of its own")
+        return Frame(names, len(records), lambda c: array_column(records[names[c]]))
+    return None
+
+
+def named_cells(row: Any) -> list[tuple[Any, Any]] | None:
+    """The names and values of a dict, a Series, a named tuple or a structured array's record. None for the rest."""
+    if isinstance(row, Mapping) or (hasattr(row, "iloc") and row.ndim == 1):
+        return list(row.items())
+    if hasattr(row, "_fields"):
+        return list(zip(row._fields, row))
+    if isinstance(row, np.void) and row.dtype.names:
+        return list(zip(row.dtype.names, map(_decoded, row.item())))
+    return None
+
+
+def is_one_row(given: Any) -> bool:
+    """Tells a row from a table. A structured array has one dimension, and yet is a table."""
+    if named_cells(given) is not None:
+        return True
+    structured = isinstance(given, np.ndarray) and given.dtype.names
+    return getattr(given, "ndim", 2) == 1 and not structured
+
+
+def column_of(series: Any) -> Column:
+    """A pandas Series as a column."""
+    if series.dtype.kind in _NUMBER_KINDS and isinstance(series.dtype, np.dtype):
+        return np.asarray(series)
+    if series.dtype.kind == "f":
+        return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
+    try:
+        codes, values = series.factorize(use_na_sentinel=False)
+    except (TypeError, NotImplementedError):  # cells that hold lists
+        return Coded(series.tolist(), np.arange(len(series)))
+    return Coded(values.tolist(), codes)
+
+
+def arrow_column(cells: Any) -> Column:
+    """Integers stay integers beside a null, because a long code does not fit a float."""
+    return column_of(cells.to_pandas(integer_object_nulls=True))
+
+
+def array_column(cells: NDArray[Any]) -> Column:
+    """A 1-D array as a column. A masked cell is missing."""
+    if cells.dtype.kind in _NUMBER_KINDS and not np.ma.is_masked(cells):
+        return np.asarray(cells)
+    values = list(cells) if cells.dtype.kind in "mM" else cells.tolist()  # `tolist` can turn a time into an integer
+    return Coded([_decoded(value) for value in values], np.arange(len(cells)))
+
+
+def coded(column: Column) -> Coded:
+    if isinstance(column, Coded):
+        return column
+    values, codes = np.unique(column, return_inverse=True)
+    return Coded(values.tolist(), codes)
+
+
+def _decoded(value: Any) -> Any:
+    """numpy often holds text as bytes."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

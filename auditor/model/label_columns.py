@@ -1,0 +1,192 @@
+"""Reads a column of labels, for a categorical feature or a one-hot group, and notes each cell not taken as it is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditor.errors import InputError
+from auditor.model.columns import listed
+from auditor.model.feature import Feature, Label
+from auditor.model.frames import CellError, Coded
+from auditor.model.notes import Notes
+from auditor.model.values import GAP_SIGNS, SHEET_ERRORS, Labels, is_gap_sign, is_missing, loosely, numeral
+
+NO_MEMBER = -1  # the position of a label that has no one-hot column
+_GAP_MEMBER = "nan"  # encoders call the column for missing values `<name>_nan`
+_CONFIRM_GAP = "to confirm that, list the text in `missing`"
+
+
+class Remark(Enum):
+    """What the user is told about a cell: the action, whether it alters the row, and the remedy."""
+
+    RESPELLED = ("respelled {} to fit the model's labels", True, "")
+    GAP = ("took {} as missing, not as a label", True, _CONFIRM_GAP)
+    BLANK = ("took {} of blank text as missing, not as a label", True, "")
+    KNOWN_GAP_SIGN = (
+        "took {} as a label that the model knows, not as missing",
+        True,
+        "pandas reads such a cell as missing",
+    )
+    UNSEEN_GAP_SIGN = ("took {} as an unseen label, since the model accepts no missing value here", True, "")
+    UNSEEN = ("took {} as unseen by the model", False, "")
+    NO_COLUMN = ("gave all zeros to {} whose label has no one-hot column", False, "")
+
+
+class Meaning(NamedTuple):
+    """How one value is read."""
+
+    code: float
+    remark: Remark | None = None
+    label: Label | None = None  # the model's spelling, if the value was respelled
+
+
+class LabelColumn(NamedTuple):
+    name: object
+    cells: Coded
+    typed: bool  # as in `Frame`
+    notes: Notes
+
+    def categories(self, feature: Feature, keep_unseen: bool) -> NDArray[np.float64]:
+        """Each row's index among the feature's categories: their count if it is unseen, and NaN if it is missing."""
+        return self._read(lambda value: _category(feature, value, self.typed, keep_unseen))
+
+    def positions(self, members: Mapping[str, Label], guessed: bool) -> NDArray[np.float64]:
+        """Each row's position among a group's members, or NO_MEMBER. A `guessed` group has only its names to go by."""
+        labels = Labels(members.values(), underscores=True)
+        positions = self._read(lambda value: _member(labels, value, self.typed))
+        if guessed and (positions == NO_MEMBER).all():  # `age` is no source of `age_squared`, nor `date` of `date_year`
+            seen = [value for value in self.cells.values if not is_missing(value)]
+            if len(seen) > 1 or (seen and numeral(seen[0]) is not None and not labels.digits):
+                raise CellError(
+                    0,
+                    f"there is no column named {listed(list(members))}, and this one holds none of their labels; add "
+                    "those columns or, if they do encode this one, declare them with `one_hot`",
+                )
+        return positions
+
+    def _read(self, meaning: Callable[[Any], Meaning]) -> NDArray[np.float64]:
+        meanings: list[Meaning] = self.cells.each(meaning)
+        remarked: dict[Remark, list[int]] = {}
+        for position, each in enumerate(meanings):
+            if each.remark:
+                remarked.setdefault(each.remark, []).append(position)
+        for remark, positions in remarked.items():
+            self._note(remark, positions, meanings)
+        return np.array([each.code for each in meanings], np.float64).take(self.cells.codes)
+
+    def _note(self, remark: Remark, positions: list[int], meanings: Sequence[Meaning]) -> None:
+        action, alters, remedy = remark.value
+        quoted = dict.fromkeys(_quoted(self.cells.values[position], meanings[position]) for position in positions)
+        rows = self.cells.rows_with(positions)
+        self.notes.on_cells(self.name, rows, action, list(quoted), alters=alters, remedy=remedy)
+
+
+def _quoted(value: Any, meaning: Meaning) -> str:
+    if meaning.remark is Remark.RESPELLED:
+        return f"{value!r:.60} as {meaning.label!r:.60}"
+    return f"{value!r:.60}"
+
+
+@lru_cache(maxsize=1024)
+def _labels(feature: Feature) -> Labels:
+    return Labels(feature.categories)
+
+
+def _category(feature: Feature, value: Any, typed: bool, keep_unseen: bool) -> Meaning:
+    labels = _labels(feature)
+    boolean = feature.type == "boolean"
+    if is_missing(value) and not (isinstance(value, str) and value in feature.categories):
+        return Meaning(math.nan, None if boolean else _blank(value, typed))
+    if (code := labels.find(value)) is not None:
+        if boolean:  # it has no unseen label, so yes or 1 has only one reading
+            return Meaning(code)
+        label = labels.labels[code]
+        return _known(code, label, value, typed, _is_label(value, label, typed))
+    if not typed and is_gap_sign(value):
+        if feature.missing or not feature.other or labels.integers:
+            return Meaning(math.nan, Remark.GAP)
+        return Meaning(len(feature.categories), Remark.UNSEEN_GAP_SIGN)
+    _check_unseen(feature, labels, value, keep_unseen)
+    return Meaning(len(feature.categories), Remark.UNSEEN)
+
+
+def _check_unseen(feature: Feature, labels: Labels, value: Any, keep_unseen: bool) -> None:
+    """Refuse a value that is more likely a mistake than a new label."""
+    if feature.type == "boolean":
+        raise InputError(f"{value!r:.60} is not true or false, yes or no, 1 or 0")
+    _check_no_sheet_error(value)
+    # Codes in place of labels, or labels in place of codes, would otherwise all pass as unseen.
+    amount = numeral(value)
+    if labels.integers and (amount is None or amount != int(amount)):
+        raise InputError(f"{value!r:.60} is not a whole number, as the model's categories are: {listed(labels.labels)}")
+    if amount is not None and not labels.digits:
+        raise InputError(f"{value!r:.60} is a number; give the category's label: {listed(labels.labels)}")
+    if not (feature.other or keep_unseen):
+        raise InputError(f"the model does not accept {value!r:.60}; its categories are {listed(labels.labels)}")
+
+
+def _check_no_sheet_error(value: Any) -> None:
+    if loosely(value) in SHEET_ERRORS:
+        raise InputError(f"{value!r} is a spreadsheet's error; correct it, or list it in `missing`")
+
+
+def _member(labels: Labels, value: Any, typed: bool) -> Meaning:
+    if is_missing(value):
+        return Meaning(_gap_position(labels), _blank(value, typed))
+    if (position := labels.find(value)) is not None:
+        label = labels.labels[position]
+        return _known(position, label, value, typed, _is_member(value, label))
+    if not typed and is_gap_sign(value):
+        return Meaning(_gap_position(labels), Remark.GAP)
+    _check_no_sheet_error(value)
+    return Meaning(NO_MEMBER, Remark.NO_COLUMN)
+
+
+def _gap_position(labels: Labels) -> int:
+    position = labels.find(_GAP_MEMBER)
+    return NO_MEMBER if position is None else position
+
+
+def _blank(value: Any, typed: bool) -> Remark | None:
+    """A library takes blank text for a label. Only a file's empty cell is no text at all."""
+    if isinstance(value, str) and (typed or value):
+        return Remark.BLANK
+    return None
+
+
+def _known(code: int, label: Label, value: Any, typed: bool, as_it_is: bool) -> Meaning:
+    if not as_it_is:
+        return Meaning(code, Remark.RESPELLED, label)
+    if not typed and (value == "" or value in GAP_SIGNS):
+        return Meaning(code, Remark.KNOWN_GAP_SIGN)
+    return Meaning(code)
+
+
+def _is_label(value: Any, label: Label, typed: bool) -> bool:
+    """Whether the source library, given the value, would find this label too."""
+    if type(label) is int:
+        return numeral(value) == label and not (typed and isinstance(value, str))
+    if not isinstance(value, str):
+        # A model holds 2.5 and True as text, but a whole number as a number. So its "3" was text in training.
+        return str(value) == label and not str(label).lstrip("-").isdecimal()
+    return value == label or (not typed and _is_same_truth(value, label))
+
+
+def _is_member(value: Any, label: Label) -> bool:
+    """A label cut from a column's name has lost its type, and may have underscores for its spaces."""
+    if str(value).replace(" ", "_") == str(label).replace(" ", "_"):
+        return True
+    same_number = numeral(value) is not None and numeral(value) == numeral(label)
+    return same_number or _is_same_truth(value, label)
+
+
+def _is_same_truth(value: Any, label: Label) -> bool:
+    """TRUE and true in a file are both read as True."""
+    return str(label) in ("True", "False") and str(value).capitalize() == str(label)
