@@ -13,7 +13,7 @@ import numpy as np
 from auditor.case.table_grid import Cells, Grid, distinct
 from auditor.errors import InputError
 from auditor.model.frames import Coded, Column, coded
-from auditor.model.notes import Note, Notes
+from auditor.model.notes import Notes, note
 from auditor.model.values import SHEET_ERRORS, is_gap_sign, is_missing, numeral
 
 _SPACES = " \xa0\u202f\u2009'’"
@@ -38,7 +38,8 @@ def marks(value: object) -> list[str]:
 
 def readings(value: object) -> list[Decimal]:
     """The numbers that a cell may be, under either decimal mark and with as many digits as it shows."""
-    texts = [str(value).strip().translate(_PLAIN[mark]) for mark in marks(value)] or [value]
+    written = str(value).strip()
+    texts = [written.translate(_PLAIN[mark]) for mark in marks(written)]
     return [amount for text in texts if (amount := numeral(text)) is not None]
 
 
@@ -180,11 +181,8 @@ class Reader:
         mark = self._marks[c]
         twofold = (value for value in values if isinstance(value, str) and "," in value and marks(value))
         if mark == "," or (mark == "." and any(twofold)):
-            text = (
-                f"column {self._grid.names[c]!r}: its numbers have two readings, and were read with the decimal "
-                f"{_NAME[mark]} of the other columns; to confirm that, set `decimal`"
-            )
-            self.notes.found.append(Note(text, redacted=text))
+            fact = f"column {self._grid.names[c]!r}: took the decimal {_NAME[mark]} from the other columns"
+            self.notes.found.append(note(fact, remedy="to confirm that, set `decimal`"))
 
     def _shows(self, c: int, values: list[Any] | None = None) -> str | None:
         if c not in self._shown:

@@ -40,7 +40,7 @@ class Table:
     lines: NDArray[np.int64] | None  # each row's line in a text file or worksheet
     notes: tuple[str, ...]  # what was respelled, dropped or taken as unseen
     redacted_notes: tuple[str, ...]  # the same without the values of cells
-    altered: NDArray[np.bool_]  # per row, whether the model gets something else than the library would from the file
+    altered: NDArray[np.bool_]  # per row, whether a cell was respelled or taken as unseen
 
     def __len__(self) -> int:
         return len(self.X)
@@ -86,15 +86,14 @@ def read_table(
             return reader.labels(c, labels[c].spells, labels[c].numerals)
 
         notes = reader.notes
-        X = rows.encode_columns(
-            features, layout, Frame(names, grid.rows, column, grid.typed), notes, keep_unseen, place
-        )
+        frame = Frame(names, grid.rows, column, grid.typed)
+        X = rows.encode_columns(features, layout, frame, notes, keep_unseen, place)
         floats = {}
         for name, c in amounts.items():
             with rows.in_column(names[c], place):
                 floats[name] = rows.numbers(reader.numbers(c))
         others = {name: _text(reader.labels(c, lambda value: True)) for name, c in texts.items()}
-        note_subtotals(grid, {*layout.direct, *layout.one_hot}, notes)
+        note_subtotals(grid, layout.columns, notes)
         note_unnamed_summary([X[:, i] for i in layout.direct.values() if features[i].numeric], notes)
         if not grid.typed:
             _note_rows_without_values(X, layout, notes)
@@ -165,13 +164,13 @@ def read_frame(
 
 def _note_rows_without_values(X: NDArray[np.float64], layout: Plan, notes: Notes) -> None:
     """A footnote or a heading in a column that the model does not use looks like a row of missing values."""
-    if len(layout.direct) + len(layout.one_hot) < 2:
+    if not layout.direct or len(layout.columns) < 2:
         return
     empty = np.arange(len(X))
     for i in layout.direct.values():
         empty = empty[np.isnan(X[empty, i])]
     for members in layout.one_hot.values():
-        empty = empty[~X[np.ix_(empty, list(members))].any(axis=1)]
+        empty = empty[~X[empty][:, list(members)].any(axis=1)]
     if len(empty):
         fact = f"kept {counted(len(empty), 'row')} with no value for any of the model's features"
         notes.found.append(note(fact, (), numbered("row", empty), "remove any that is a heading or a footnote"))
@@ -208,8 +207,14 @@ def _whole(x: NDArray[np.float64]) -> NDArray[Any]:
 
 
 def _spellings(column: Coded, verbatim: bool) -> list[Any]:
-    """The label for each value, or None. Unless `verbatim`, those that differ in case or spaces become the commonest."""
-    labels = [None if is_missing(v) else v if type(v) is int and verbatim else str(v).strip() for v in column.values]
+    """The label for each value, or None. Unless `verbatim`, the spellings of one label become the commonest."""
+
+    def label_of(value: Any) -> Any:
+        if is_missing(value):
+            return None
+        return value if verbatim and type(value) is int else str(value).strip()
+
+    labels = column.each(label_of)
     if verbatim:
         return labels
     counts = Counter[str]()
@@ -239,7 +244,7 @@ def _note_spellings(name: str, column: Coded, labels: list[Any], typed: bool, no
         for i, (value, label) in enumerate(zip(column.values, labels))
         if label is not None and str(value) != str(label)
     }
-    notes.on_cells(name, column.rows_with(list(respelled)), "respelled {}", list(respelled.values()), alters=True)
+    notes.on_cells(name, column.rows_with(list(respelled)), "respelled {}", list(respelled.values()))
     if not typed:
         signs = {i: repr(value) for i, value in enumerate(column.values) if is_gap_sign(value)}
         notes.on_cells(
@@ -247,6 +252,5 @@ def _note_spellings(name: str, column: Coded, labels: list[Any], typed: bool, no
             column.rows_with(list(signs)),
             "took {} as a label, not as missing",
             list(signs.values()),
-            alters=True,
             remedy="if it stands for no value, list it in `missing`",
         )

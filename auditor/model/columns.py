@@ -71,6 +71,11 @@ class Plan(NamedTuple):
     guessed: set[int]  # the columns of `one_hot` that only their names suggested
     groups: dict[str, dict[str, Label]]  # those given and those inferred
 
+    @property
+    def columns(self) -> list[int]:
+        """Those that feed a feature."""
+        return sorted({*self.direct, *self.one_hot})
+
 
 def listed(names: Sequence[object]) -> str:
     return ", ".join(f"{name!r:.60}" for name in names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")

@@ -57,21 +57,27 @@ class Frame(NamedTuple):
 
 
 def frame_of(table: Any) -> Frame | None:
-    """A pandas or polars DataFrame, a pyarrow table or a structured array. None for anything else."""
+    """A pandas or polars DataFrame, a pyarrow table or a structured array. None if it has no named columns."""
     if hasattr(table, "iloc") and table.ndim == 2:
         return Frame(list(table.columns), len(table), lambda c: column_of(table.iloc[:, c]))
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
-        import pyarrow as pa
-
-        arrow = pa.table(table)
-        return Frame(arrow.column_names, arrow.num_rows, lambda c: arrow_column(arrow.column(c)))
+        return _arrow_frame(table)
     if isinstance(table, np.ndarray) and table.dtype.names:
         names = list(table.dtype.names)
         records = table.reshape(-1)
         if nested := [name for name in names if table.dtype[name].shape]:
             raise InputError(f"the field {nested[0]!r} holds an array in each row; give every value a field of its own")
         return Frame(names, len(records), lambda c: array_column(records[names[c]]))
+    if hasattr(type(table), "columns"):  # as an array, it would be read by position
+        raise InputError(f"cannot read the columns of a {type(table).__name__} by name; convert it to a DataFrame")
     return None
+
+
+def _arrow_frame(table: Any) -> Frame:
+    import pyarrow as pa
+
+    arrow = pa.table(table)
+    return Frame(arrow.column_names, arrow.num_rows, lambda c: arrow_column(arrow.column(c)))
 
 
 def named_cells(row: Any) -> list[tuple[Any, Any]] | None:

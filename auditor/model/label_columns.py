@@ -20,23 +20,20 @@ from auditor.model.values import GAP_SIGNS, SHEET_ERRORS, Labels, is_gap_sign, i
 
 NO_MEMBER = -1  # the position of a label that has no one-hot column
 _GAP_MEMBER = "nan"  # encoders call the column for missing values `<name>_nan`
-_CONFIRM_GAP = "to confirm that, list the text in `missing`"
 
 
 class Remark(Enum):
-    """What the user is told about a cell: the action, whether it alters the row, and the remedy."""
+    """What the user is told about a cell: the action, and the remedy. Each marks the cell's row as altered."""
 
-    RESPELLED = ("respelled {} to fit the model's labels", True, "")
-    GAP = ("took {} as missing, not as a label", True, _CONFIRM_GAP)
-    BLANK = ("took {} of blank text as missing, not as a label", True, "")
-    KNOWN_GAP_SIGN = (
-        "took {} as a label that the model knows, not as missing",
-        True,
-        "pandas reads such a cell as missing",
+    RESPELLED = ("respelled {}", "the model's own library would not, so correct the table")
+    GAP = ("took {} as missing, not as a label", "to confirm that, list the text in `missing`")
+    BLANK = ("took {} of blank text as missing, not as a label", "")
+    KNOWN_GAP_SIGN = ("took {} as a label that the model knows, not as missing", "empty any that means no value")
+    UNSEEN = ("took {} as unseen by the model", "check the spelling")
+    NO_COLUMN = (
+        "took {} as unseen, with 0 in every one-hot column",
+        "check the spelling, unless the encoder dropped that label",
     )
-    UNSEEN_GAP_SIGN = ("took {} as an unseen label, since the model accepts no missing value here", True, "")
-    UNSEEN = ("took {} as unseen by the model", False, "")
-    NO_COLUMN = ("gave all zeros to {} whose label has no one-hot column", False, "")
 
 
 class Meaning(NamedTuple):
@@ -82,10 +79,10 @@ class LabelColumn(NamedTuple):
         return np.array([each.code for each in meanings], np.float64).take(self.cells.codes)
 
     def _note(self, remark: Remark, positions: list[int], meanings: Sequence[Meaning]) -> None:
-        action, alters, remedy = remark.value
+        action, remedy = remark.value
         quoted = dict.fromkeys(_quoted(self.cells.values[position], meanings[position]) for position in positions)
         rows = self.cells.rows_with(positions)
-        self.notes.on_cells(self.name, rows, action, list(quoted), alters=alters, remedy=remedy)
+        self.notes.on_cells(self.name, rows, action, list(quoted), remedy)
 
 
 def _quoted(value: Any, meaning: Meaning) -> str:
@@ -109,10 +106,8 @@ def _category(feature: Feature, value: Any, typed: bool, keep_unseen: bool) -> M
             return Meaning(code)
         label = labels.labels[code]
         return _known(code, label, value, typed, _is_label(value, label, typed))
-    if not typed and is_gap_sign(value):
-        if feature.missing or not feature.other or labels.integers:
-            return Meaning(math.nan, Remark.GAP)
-        return Meaning(len(feature.categories), Remark.UNSEEN_GAP_SIGN)
+    if not typed and is_gap_sign(value) and feature.missing:
+        return Meaning(math.nan, Remark.GAP)
     _check_unseen(feature, labels, value, keep_unseen)
     return Meaning(len(feature.categories), Remark.UNSEEN)
 

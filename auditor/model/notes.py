@@ -5,8 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,10 +23,7 @@ class Note:
 
 
 class Notes:
-    """Collects the notes on one table, and the rows that are altered.
-
-    A row is altered if the model gets something else than the source library would get from the table as it is.
-    """
+    """Collects the notes on one table, and the rows in which a cell was respelled or taken as unseen."""
 
     def __init__(self, rows: int) -> None:
         self.found: list[Note] = []
@@ -39,11 +35,11 @@ class Notes:
         rows: NDArray[np.bool_],
         action: str,
         values: Sequence[str] = (),
-        *,
-        alters: bool,
         remedy: str = "",
+        *,
+        alters: bool = True,
     ) -> None:
-        """Note an `action`, such as "respelled {}", on the cells of a column in these `rows`."""
+        """Note an `action`, such as "respelled {}", on the cells of a column in these `rows`, if there are any."""
         numbers = np.flatnonzero(rows)
         if not len(numbers):
             return
@@ -59,10 +55,12 @@ class Notes:
         return tuple(each.redacted for each in self.found)
 
 
-def note(fact: str, values: Sequence[str], place: str, remedy: str = "") -> Note:
-    """Only `values` may quote cells, because the rest goes into redacted reports."""
-    ending = f" ({place}); {remedy}" if remedy else f" ({place})"
-    quoted = f": {_first_few(values)}" if values else ""
+def note(fact: str, values: Sequence[str] = (), place: str = "", remedy: str = "") -> Note:
+    """As "fact: values (place); remedy". Only `values` may quote cells: the rest goes into redacted reports."""
+    quoted = f": {first_few(values)}" if values else ""
+    ending = f" ({place})" if place else ""
+    if remedy:
+        ending += f"; {remedy}"
     return Note(fact + quoted + ending, fact + ending)
 
 
@@ -72,7 +70,7 @@ def counted(count: int, noun: str) -> str:
 
 def numbered(noun: str, numbers: Sequence[int] | NDArray[np.intp]) -> str:
     """Such as "row 3" or "lines 4, 7"."""
-    return f"{noun} {numbers[0]}" if len(numbers) == 1 else f"{noun}s {_first_few(numbers)}"
+    return f"{noun} {numbers[0]}" if len(numbers) == 1 else f"{noun}s {first_few(numbers)}"
 
 
 def print_note(sentence: str) -> None:
@@ -80,16 +78,13 @@ def print_note(sentence: str) -> None:
     print(f"Note: {printable(sentence)}", file=sys.stderr)
 
 
-@contextmanager
-def warning_of_alterations(rows: int) -> Iterator[Notes]:
-    """For the Python interface: the notes taken inside become one warning, if a row was altered."""
-    notes = Notes(rows)
-    yield notes
-    if notes.altered.any():
+def warn_of(notes: Notes) -> None:
+    """For the Python interface: all the notes on a table are one warning."""
+    if notes.found:
         warnings.warn("\n".join(notes.sentences()), UserWarning, stacklevel=_level_of_user())
 
 
-def _first_few(items: Sequence[object] | NDArray[np.intp]) -> str:
+def first_few(items: Sequence[object] | NDArray[np.intp]) -> str:
     shown = ", ".join(map(str, items[:MOST_SHOWN]))
     return f"{shown} and {len(items) - MOST_SHOWN:,} more" if len(items) > MOST_SHOWN else shown
 
@@ -98,7 +93,7 @@ def _level_of_user() -> int:
     """The caller's `stacklevel` for the line that called into treeproof. Python shows a warning once per line."""
     frame = inspect.currentframe()
     level = 0
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("auditor", "contextlib"):
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "auditor":
         frame = frame.f_back
         level += 1
     return level

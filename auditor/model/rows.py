@@ -29,7 +29,7 @@ from auditor.model.frames import (
     named_cells,
 )
 from auditor.model.label_columns import LabelColumn
-from auditor.model.notes import Notes, warning_of_alterations
+from auditor.model.notes import Notes, counted, first_few, note, warn_of
 from auditor.model.values import is_missing, is_yes_or_no, number, numeral, truth
 
 __all__ = ["check_accepted", "encode_frame", "encode_row", "encode_rows", "infer_groups"]
@@ -61,7 +61,7 @@ def encode_frame(
     """Encode a table with named columns, a list of named rows, or a 2-D array in feature order.
 
     An unseen label that the model rejects is an error, unless `keep_unseen` leaves that to `check_accepted`.
-    If a row is altered, one UserWarning says how.
+    One UserWarning names whatever was respelled or taken as unseen.
     """
     if isinstance(frame, list | tuple) and any(named_cells(row) is not None for row in frame):
         return _encode_records(features, frame, groups, keep_unseen)
@@ -73,8 +73,10 @@ def encode_frame(
             return np.ascontiguousarray(array, np.float64)
         table = Frame([f.name for f in features], len(array), lambda c: array_column(array[:, c]))
     table = table._replace(names=positional(features, table.names))
-    with warning_of_alterations(table.rows) as notes:
-        return encode_columns(features, plan(features, table.names, groups), table, notes, keep_unseen)
+    notes = Notes(table.rows)
+    X = encode_columns(features, plan(features, table.names, groups), table, notes, keep_unseen)
+    warn_of(notes)
+    return X
 
 
 def encode_row(
@@ -98,8 +100,10 @@ def encode_row(
         values = _array(row, 1, len(features)).tolist()
     first = np.zeros(1, np.intp)
     table = Frame(names, 1, lambda c: Coded([values[c]], first))
-    with warning_of_alterations(1) as notes:
-        return encode_columns(features, plan(features, names, groups), table, notes, keep_unseen, None).reshape(-1)
+    notes = Notes(1)
+    X = encode_columns(features, plan(features, names, groups), table, notes, keep_unseen, place=None)
+    warn_of(notes)
+    return X.reshape(-1)
 
 
 def _encode_records(
@@ -120,11 +124,13 @@ def _encode_records(
     names = positional(features, keys)
     layout = plan(features, names, groups)
     table = Frame(names, len(frame), lambda c: column_of(frame.iloc[:, c]))
-    with warning_of_alterations(table.rows) as notes:
-        for c in sorted({*layout.direct, *layout.one_hot}):
-            absent = np.array([keys[c] not in record for record in records])
-            notes.on_cells(names[c], absent, "took {} as missing, where the row lacks this name", alters=True)
-        return encode_columns(features, layout, table, notes, keep_unseen)
+    notes = Notes(table.rows)
+    for c in layout.columns:
+        absent = np.array([keys[c] not in record for record in records])
+        notes.on_cells(names[c], absent, "took {} as missing, where the row lacks this name")
+    X = encode_columns(features, layout, table, notes, keep_unseen)
+    warn_of(notes)
+    return X
 
 
 def encode_columns(
@@ -145,7 +151,8 @@ def encode_columns(
         else:
             X[:, i] = LabelColumn(name, coded(cells), typed, notes).categories(features[i], keep_unseen)
 
-    for c in sorted({*layout.direct, *layout.one_hot}):
+    _note_respelled_names(features, layout, table.names, notes)
+    for c in layout.columns:
         name = table.names[c]
         with in_column(name, place):
             cells = table.column(c)
@@ -201,13 +208,21 @@ def positional(features: Sequence[Feature], names: list[Any]) -> list[Any]:
     return names
 
 
+def _note_respelled_names(features: Sequence[Feature], layout: Plan, names: Sequence[object], notes: Notes) -> None:
+    """LightGBM itself writes underscores for spaces, so that difference is no news."""
+    pairs = [(str(names[c]), features[i].name) for c, i in layout.direct.items()]
+    respelled = [f"{name!r} as {own!r}" for name, own in pairs if own not in (name, name.replace(" ", "_"))]
+    if respelled:
+        notes.found.append(note(f"respelled {counted(len(respelled), 'column name')}: {first_few(respelled)}"))
+
+
 def _note_yes_and_no(name: object, column: Column, notes: Notes) -> None:
     """No library reads these words as numbers, so we cannot know which of them was 1 in training."""
     if isinstance(column, Coded):
         words = {i: value for i, value in enumerate(column.values) if is_yes_or_no(value)}
         if words:
             quoted = dict.fromkeys(f"{word!r} as {truth(word)}" for word in words.values())
-            notes.on_cells(name, column.rows_with(list(words)), "respelled {} as numbers", list(quoted), alters=True)
+            notes.on_cells(name, column.rows_with(list(words)), "respelled {} as numbers", list(quoted))
 
 
 def _array(rows: Any, dimensions: int, width: int) -> NDArray[Any]:
