@@ -11,6 +11,8 @@ from auditor.errors import InputError
 from auditor.model.feature import Feature
 from auditor.model.rows import check_accepted, encode_frame, encode_row, infer_groups
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(respelled|took) :UserWarning")  # test_table_notes.py checks them
+
 
 def numeric(*names):
     return [Feature(name) for name in names]

@@ -71,6 +71,11 @@ SAVED = {
     "blank rows": CLEAN.replace("\n", "\n\n , ,,\n"),
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "separators after rows": CLEAN.replace("e\n", "e,\n"),
+    "spaces before quotes": CLEAN.replace(",café", ',  "café"'),
+    "NA for a number": CLEAN.replace("8,,", "8,NA,"),
+    "a row of totals": CLEAN + "Total,1498.5,,\n",
+    "a row of averages": SEMICOLONS.replace(".", ",") + ";;;\nAverage;749,3;;\n",
+    "xlsx with totals": {"Data": [*ROWS, ["Grand Total", 1498.5]]},
     "index column": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "spaces": CLEAN.replace(",", " , "),
     "case": CLEAN.replace("true", "TRUE").replace("-2,café", "-2,CAFÉ"),
@@ -150,8 +155,8 @@ def test_integer_labels_with_a_decimal_comma(save):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("x,y\n1,2\n\n3,NA\n", r"row 1 \(line 4\), column 'y': 'NA' is not a number"),
-        ("x,y\n1,2\n3,nan\n", "'nan' is not a number"),
+        ("x,y\n1,2\n\n3,?\n", r"row 1 \(line 4\), column 'y': '\?' is not a number"),
+        ("x,y\n1,2\n3,inf\n", "'inf' is not a number"),
         ("x,y\n1,2\n3,1e999\n", "infinite"),
         ('x,y\n"1,234",1\n', "could be 1234 or 1.234; set `decimal`"),
         ("x;y\n1.234;1\n", "set `decimal`"),
@@ -234,6 +239,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(kind, save):
 def test_the_bulk_reader_agrees_with_the_plain_one(tmp_path, monkeypatch):
     cells = ["1", "-2.5", "", "1.234", "3,5", "1,234", '"7"', " 8", "9 ", "1e3", "+.5", "5.", "1e", "-0", "1e-400"]
     cells += ["nan", "0x1", '"a;b"', '"', '""', ' "4"', '"4" ', 'a"b', '"1\n2"', "1\0", ",", "\n", "\r", "Total"]
+    cells += ["NA", "Max", " ", " a", ' "a; ""b"""']
     rng, path, read = np.random.default_rng(0), tmp_path / "rows.csv", 0
 
     def outcome(bulk_from):
@@ -242,7 +248,7 @@ def test_the_bulk_reader_agrees_with_the_plain_one(tmp_path, monkeypatch):
             table = read_table(path, XY, extra=["x", "note"])
         except InputError as error:
             return str(error)
-        return np.nan_to_num(table.X, nan=99).tobytes(), table.extra, table.lines.tolist()
+        return np.nan_to_num(table.X, nan=99).tobytes(), table.extra, table.lines.tolist(), table.notes
 
     for _ in range(1500):
         pool = ["1", "", *(cells[i] for i in rng.integers(len(cells), size=2))]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from auditor.errors import InputError
 
 _NUMBER_KINDS = "fiub"
+_NOT_IN_ARROW = ("Object", "Int128", "UInt128")  # types of polars; Arrow would get an object's address
 
 
 class CellError(InputError):
@@ -60,24 +61,21 @@ def frame_of(table: Any) -> Frame | None:
     """A pandas or polars DataFrame, a pyarrow table or a structured array. None if it has no named columns."""
     if hasattr(table, "iloc") and table.ndim == 2:
         return Frame(list(table.columns), len(table), lambda c: column_of(table.iloc[:, c]))
-    if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
-        return _arrow_frame(table)
+    if hasattr(table, "get_columns"):
+        series = table.get_columns()
+        return Frame(list(table.columns), len(table), lambda c: _polars_column(series[c]))
+    if hasattr(table, "column_names") and hasattr(table, "itercolumns"):
+        return Frame(table.column_names, table.num_rows, lambda c: arrow_column(table.column(c)))
     if isinstance(table, np.ndarray) and table.dtype.names:
         names = list(table.dtype.names)
         records = table.reshape(-1)
         if nested := [name for name in names if table.dtype[name].shape]:
             raise InputError(f"the field {nested[0]!r} holds an array in each row; give every value a field of its own")
         return Frame(names, len(records), lambda c: array_column(records[names[c]]))
-    if hasattr(type(table), "columns"):  # as an array, it would be read by position
+    has_fields = getattr(getattr(table, "dtype", None), "fields", None)
+    if hasattr(type(table), "columns") or has_fields:  # as an array, it would be read by position
         raise InputError(f"cannot read the columns of a {type(table).__name__} by name; convert it to a DataFrame")
     return None
-
-
-def _arrow_frame(table: Any) -> Frame:
-    import pyarrow as pa
-
-    arrow = pa.table(table)
-    return Frame(arrow.column_names, arrow.num_rows, lambda c: arrow_column(arrow.column(c)))
 
 
 def named_cells(row: Any) -> list[tuple[Any, Any]] | None:
@@ -115,6 +113,12 @@ def column_of(series: Any) -> Column:
 def arrow_column(cells: Any) -> Column:
     """Integers stay integers beside a null, because a long code does not fit a float."""
     return column_of(cells.to_pandas(integer_object_nulls=True))
+
+
+def _polars_column(series: Any) -> Column:
+    if str(series.dtype) in _NOT_IN_ARROW:
+        return Coded(series.to_list(), np.arange(len(series)))
+    return arrow_column(series.to_arrow())
 
 
 def array_column(cells: NDArray[Any]) -> Column:
