@@ -48,6 +48,7 @@ def test_a_clean_table_has_no_notes(save):
         (soils("Clay", "NA"), "NA", [1], "took 2 cells as a label that the model knows, not as missing: 'NA'"),
         (ONE_HOT, "SILT", [0, 1], "respelled 2 cells: 'SILT' as 'Silt'"),
         (ONE_HOT, "Peat", [0, 0], "took 2 cells as unseen, with 0 in every one-hot column: 'Peat'"),
+        ([*ONE_HOT, Feature("soil_nan")], "nan", [0, 0, 1], "took 2 cells as missing, not as a label: 'nan'"),
         ([*ONE_HOT, Feature("soil_nan")], "NA", [0, 0, 1], "took 2 cells as missing, not as a label: 'NA'"),
     ],
 )

@@ -148,6 +148,11 @@ def test_a_label_that_the_model_knows_is_no_sentinel(save):
     assert_array_equal(read_table(path, FEATURES, missing=["NA", "?"]).X, [X[0], X[1], [-2, nan, 1]])
 
 
+def test_zero_stays_false_where_it_stands_for_no_number(save):
+    path = save("net income,status,married\n0,café,0\n")
+    assert_array_equal(read_table(path, FEATURES, missing=[0]).X, [[nan, 0, 0]])
+
+
 def test_integer_labels_with_a_decimal_comma(save):
     assert read_table(save("x;y\n3,0;1\n"), [Feature("x", "categorical", categories=(5, 3))]).X.tolist() == [[1]]
 

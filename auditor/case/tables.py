@@ -83,7 +83,7 @@ def read_table(
         def column(c: int) -> Column:
             if c not in labels:
                 return reader.numbers(c)
-            return reader.labels(c, labels[c].spells, labels[c].numerals)
+            return reader.labels(c, lambda value: labels[c].find(value) is not None, labels[c].numerals)
 
         notes = reader.notes
         frame = Frame(names, grid.rows, column, grid.typed)

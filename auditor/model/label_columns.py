@@ -135,11 +135,12 @@ def _check_no_sheet_error(value: Any) -> None:
 def _member(labels: Labels, value: Any, typed: bool) -> Meaning:
     if is_missing(value):
         return Meaning(_gap_position(labels), _blank(value, typed))
-    if (position := labels.find(value)) is not None:
+    position = labels.find(value)
+    if not typed and is_gap_sign(value) and position in (None, _gap_position(labels)):
+        return Meaning(_gap_position(labels), Remark.GAP)
+    if position is not None:
         label = labels.labels[position]
         return _known(position, label, value, typed, _is_member(value, label))
-    if not typed and is_gap_sign(value):
-        return Meaning(_gap_position(labels), Remark.GAP)
     _check_no_sheet_error(value)
     return Meaning(NO_MEMBER, Remark.NO_COLUMN)
 

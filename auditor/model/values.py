@@ -75,8 +75,6 @@ class Labels:
         for code, label in enumerate(self.labels):
             for key in self._keys(label):
                 self._codes.setdefault(key, []).append(code)
-        self._stripped = {str(label).strip() for label in self.labels}
-        self._amounts = {numeral(label) for label in self.labels} - {None}
         self.digits = any(c.isdigit() for label in self.labels for c in str(label))
         self.numerals = all(numeral(label) is not None for label in self.labels)
         self.integers = all(type(label) is int for label in self.labels)
@@ -88,10 +86,6 @@ class Labels:
         if amount is None and loose in TRUTH:
             amount = Decimal(TRUTH[loose])
         return list(enumerate([text, text.strip(), loose] + [amount] * (amount is not None)))
-
-    def spells(self, value: object) -> bool:
-        """Whether the value is a label but for stray spaces, or is the same number as one."""
-        return str(value).strip() in self._stripped or numeral(value) in self._amounts
 
     def find(self, value: object) -> int | None:
         for key in self._keys(value):
