@@ -61,6 +61,7 @@ def values(feature):
 
 @pytest.mark.parametrize("compile_from", [0, 10**9])
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.filterwarnings("ignore:.* as unseen by the model:UserWarning")
 def test_scores_equal_a_plain_walk_to_the_last_bit(seed, compile_from, monkeypatch):
     monkeypatch.setattr(predicting, "COMPILE_FROM", compile_from)
     rng, features = np.random.default_rng(seed), FEATURES[: 5 if seed % 2 else 2]

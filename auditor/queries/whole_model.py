@@ -123,5 +123,5 @@ class WholeModel:
 
 
 def encode(space: Space, rows: Any) -> Encoded:
-    """From a DataFrame, a 2-D array or a list of rows; or from one row."""
+    """From a table with named columns, a 2-D array or a list of rows; or from one row."""
     return encode_rows(space.features, rows, space.groups, keep_unseen=True)
