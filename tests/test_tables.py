@@ -71,6 +71,11 @@ SAVED = {
     "blank rows": CLEAN.replace("\n", "\n\n , ,,\n"),
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "separators after rows": CLEAN.replace("e\n", "e,\n"),
+    "spaces before quotes": CLEAN.replace(",café", ',  "café"'),
+    "NA for a number": CLEAN.replace("8,,", "8,NA,"),
+    "a row of totals": CLEAN + "Total,1498.5,,\n",
+    "a row of averages": SEMICOLONS.replace(".", ",") + ";;;\nAverage;749,3;;\n",
+    "xlsx with totals": {"Data": [*ROWS, ["Grand Total", 1498.5]]},
     "index column": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "spaces": CLEAN.replace(",", " , "),
     "case": CLEAN.replace("true", "TRUE").replace("-2,café", "-2,CAFÉ"),
@@ -143,6 +148,11 @@ def test_a_label_that_the_model_knows_is_no_sentinel(save):
     assert_array_equal(read_table(path, FEATURES, missing=["NA", "?"]).X, [X[0], X[1], [-2, nan, 1]])
 
 
+def test_zero_stays_false_where_it_stands_for_no_number(save):
+    path = save("net income,status,married\n0,café,0\n")
+    assert_array_equal(read_table(path, FEATURES, missing=[0]).X, [[nan, 0, 0]])
+
+
 def test_integer_labels_with_a_decimal_comma(save):
     assert read_table(save("x;y\n3,0;1\n"), [Feature("x", "categorical", categories=(5, 3))]).X.tolist() == [[1]]
 
@@ -150,8 +160,8 @@ def test_integer_labels_with_a_decimal_comma(save):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("x,y\n1,2\n\n3,NA\n", r"row 1 \(line 4\), column 'y': 'NA' is not a number"),
-        ("x,y\n1,2\n3,nan\n", "'nan' is not a number"),
+        ("x,y\n1,2\n\n3,?\n", r"row 1 \(line 4\), column 'y': '\?' is not a number"),
+        ("x,y\n1,2\n3,inf\n", "'inf' is not a number"),
         ("x,y\n1,2\n3,1e999\n", "infinite"),
         ('x,y\n"1,234",1\n', "could be 1234 or 1.234; set `decimal`"),
         ("x;y\n1.234;1\n", "set `decimal`"),
@@ -234,6 +244,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(kind, save):
 def test_the_bulk_reader_agrees_with_the_plain_one(tmp_path, monkeypatch):
     cells = ["1", "-2.5", "", "1.234", "3,5", "1,234", '"7"', " 8", "9 ", "1e3", "+.5", "5.", "1e", "-0", "1e-400"]
     cells += ["nan", "0x1", '"a;b"', '"', '""', ' "4"', '"4" ', 'a"b', '"1\n2"', "1\0", ",", "\n", "\r", "Total"]
+    cells += ["NA", "Max", " ", " a", ' "a; ""b"""']
     rng, path, read = np.random.default_rng(0), tmp_path / "rows.csv", 0
 
     def outcome(bulk_from):
@@ -242,7 +253,7 @@ def test_the_bulk_reader_agrees_with_the_plain_one(tmp_path, monkeypatch):
             table = read_table(path, XY, extra=["x", "note"])
         except InputError as error:
             return str(error)
-        return np.nan_to_num(table.X, nan=99).tobytes(), table.extra, table.lines.tolist()
+        return np.nan_to_num(table.X, nan=99).tobytes(), table.extra, table.lines.tolist(), table.notes
 
     for _ in range(1500):
         pool = ["1", "", *(cells[i] for i in rng.integers(len(cells), size=2))]

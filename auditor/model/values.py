@@ -16,6 +16,8 @@ from auditor.model.feature import Label
 
 TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
 SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+# What R, SQL, pandas and others write for no value. `pandas.read_csv` reads each of them as missing.
+GAP_SIGNS = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # unlike float(): no nan, inf or 1_000
 _NUMERAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-][0-9]{1,3})?")
 
@@ -28,9 +30,17 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
+def is_gap_sign(value: object) -> bool:
+    return isinstance(value, str) and value.strip() in GAP_SIGNS
+
+
 def truth(value: object) -> int | None:
     """1 or 0 for true or false, yes or no."""
     return TRUTH.get(str(value).strip().casefold()) if isinstance(value, str | bool | np.bool_) else None
+
+
+def is_yes_or_no(value: object) -> bool:
+    return isinstance(value, str) and value.strip().casefold() in ("yes", "no")
 
 
 def number(value: object) -> float:
