@@ -18,6 +18,12 @@ from auditor.evidence.manifest import Pairs, seal, sha256_of, streamed
 from auditor.queries.phrases import leaves_out
 from auditor.report import Report, label, presentations, words
 
+CHECKERS = ("checker.py", "bundle_checker.py")
+
+
+def checker_source(name: str) -> bytes:
+    return files("auditor").joinpath(name).read_bytes()
+
 
 def resolved(case: Case, checks: list[Check]) -> Json:
     """The case as case.json has it, but for rows and waivers."""
@@ -51,8 +57,8 @@ def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Jso
 
     for role, model in case.models.items():
         write(f"{role}.json", [model.canonical])
-    for name in ("checker.py", "bundle_checker.py"):
-        write(name, [files("auditor").joinpath(name).read_bytes()])
+    for name in CHECKERS:
+        write(name, [checker_source(name)])
     write("case.json", streamed(_with_rows(case, checks)))
 
     verdicts = [check.verdict(results(position)) for position, check in enumerate(checks)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
@@ -35,22 +36,25 @@ class Case:
     """
 
     def __init__(self, path: str | PathLike[str], document: Document | None = None) -> None:
-        self.path = Path(path) / "case.yaml" if Path(path).is_dir() else Path(path)
+        self.path = case_file(Path(path))
         self.document = document or Document.read(self.path)
         content = self.document.content
         self.name: str = content.get("name", self.path.stem)
         self.defaults: dict[str, Any] = content.get("defaults") or {}
         self.redact_rows: bool = content.get("redact_rows", False)
-        self._entries = {"model": _spelled_out(content["model"], "file")}
+        self._entries = {"model": spelled_out(content["model"], "file")}
         if "previous" in self._entries["model"]:
-            self._entries["previous"] = _spelled_out(self._entries["model"]["previous"], "file")
+            self._entries["previous"] = spelled_out(self._entries["model"]["previous"], "file")
         self._imported = {role: self._model(role) for role in self._entries}
         self.spaces = self._spaces(content.get("features") or {})
         self.models = {role: self.spaces[role].model for role in self._entries}  # a previous model may be renamed
-        self._data = _spelled_out(content.get("data", {}), "file")
-        self._logged = _spelled_out(self._data.get("logged", {}), "column")
-        self._tables = {about: self._table(space) for about, space in self.spaces.items() if self._data}
-        self.rows = {about: self._rows(self.spaces[about], table) for about, table in self._tables.items()}
+        self._data = spelled_out(content.get("data", {}), "file")
+        self._logged = spelled_out(self._data.get("logged", {}), "column")
+        self._tables: dict[str, Table] = {}
+        self.rows: dict[str, Rows] = {}
+        if self._data:
+            for about in self.spaces:
+                self._read_rows(about)
 
     def file(self, name: str) -> Path:
         """Paths are relative to the case file, and may be written with backslashes."""
@@ -64,7 +68,7 @@ class Case:
         if (about := f"model-{model.sha256[:12]}") not in self.spaces:
             self.models[about], self.spaces[about] = model, Space(model)
             with at(f"for {name}"):
-                self.rows[about] = self._rows(self.spaces[about], self._table(self.spaces[about]))
+                self._read_rows(about)
         return about
 
     @property
@@ -75,7 +79,7 @@ class Case:
         """How many of the case's rows a domain leaves out."""
         return self.rows[about].outside if about in self.rows else 0
 
-    def select(self, index: int, within: Term | None = None) -> tuple[Selection, Ints]:
+    def select(self, index: int, within: Term | None = None) -> tuple[Selection | None, Ints]:
         """How the check at this position chooses its rows, and their numbers."""
         choice = self.document.content["checks"][index].get("rows", {})
         selection = Selection.read(choice, self.spaces["model"], within)
@@ -117,27 +121,15 @@ class Case:
             alone = {role: Space(m, _own_settings(m, joint, settings)) for role, m in zip(self._entries, joint.models)}
         return {**alone, "pair": joint}
 
-    def _table(self, space: Space) -> Table:
-        data = self._data
-        options = {key: data[key] for key in ("decimal", "encoding", "sheet") if key in data}
+    def _read_rows(self, about: str) -> None:
         logged = listed(self._logged.get("column"))
-        classes = bool(self.models["model"].classes)  # whose log may hold labels
         with self.document.at("data", "file"):
-            return read_table(
-                self.file(data["file"]),
-                space.features,
-                groups=space.groups,
-                missing=listed(data.get("missing")),
-                extra=listed(data.get("id")) + logged * classes,
-                numbers=logged * (not classes),
-                keep_unseen=True,
-                **options,
-            )
-
-    def _rows(self, space: Space, table: Table) -> Rows:
-        numbers = sampled(np.arange(len(table)), self._data.get("sample"), self._data.get("seed", 0))
-        X = table.X if len(numbers) == len(table) else table.X[numbers]
-        return Rows(space, X, numbers, table.extra.get(self._data.get("id", "")))
+            file, space = self.file(self._data["file"]), self.spaces[about]
+            if self.models["model"].classes:  # the log may hold labels
+                table = read_table_for(space, file, self._data, texts=logged)
+            else:
+                table = read_table_for(space, file, self._data, numbers=logged)
+        self._tables[about], self.rows[about] = table, rows_of(space, table, self._data)
 
     def parity(self, role: str) -> dict[str, Any]:
         """Compare one model with its library, or with the log, on the whole table. A mismatch is an InputError."""
@@ -166,8 +158,13 @@ class Case:
 
     @property
     def notes(self) -> list[str]:
-        """What reading the table respelled, dropped or took as unseen."""
-        return []
+        """What reading the table respelled, dropped or took as unseen. Each model reads it in its own way."""
+        readers: dict[str, str] = {}
+        for about, table in self._tables.items():
+            for note in table.redacted_notes if self.redact_rows else table.notes:
+                readers.setdefault(note, about)
+        prefixes = {"model": "", "previous": "for the previous model, ", "pair": "for the two models, "}
+        return [prefixes.get(about, "for the quantile model, ") + note for note, about in readers.items()]
 
     @cached_property
     def origins(self) -> dict[str, Any]:
@@ -186,7 +183,29 @@ class Case:
         return {"file": file.name, "file_sha256": sha256_of(file)}
 
 
-def _spelled_out(given: Any, key: str) -> dict[str, Any]:
+def case_file(path: Path) -> Path:
+    return path / "case.yaml" if path.is_dir() else path
+
+
+def read_table_for(
+    space: Space, file: Path, data: Mapping[str, Any], texts: Sequence[str] = (), numbers: Sequence[str] = ()
+) -> Table:
+    """As a case's `data` says, with these further columns."""
+    options = {key: data[key] for key in TABLE_OPTIONS if key in data} | {"missing": listed(data.get("missing"))}
+    extra = [*listed(data.get("id")), *texts]
+    return read_table(
+        file, space.features, groups=space.groups, extra=extra, numbers=numbers, keep_unseen=True, **options
+    )
+
+
+def rows_of(space: Space, table: Table, data: Mapping[str, Any]) -> Rows:
+    """The table's rows, or the sample of them that a case's `data` asks for."""
+    numbers = sampled(np.arange(len(table)), data.get("sample"), data.get("seed", 0))
+    X = table.X if len(numbers) == len(table) else table.X[numbers]
+    return Rows(space, X, numbers, table.extra.get(data.get("id", "")))
+
+
+def spelled_out(given: Any, key: str) -> dict[str, Any]:
     return given if isinstance(given, dict) else {key: given}
 
 

@@ -44,8 +44,15 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def __contains__(self, number: int) -> bool:
+        place = self.numbers.searchsorted(number)
+        return bool(place < len(self) and self.numbers[place] == number)
+
     def __getitem__(self, number: int) -> Row:
         return self.space.decode(self.X[self.numbers.searchsorted(number)])
+
+    def id(self, number: int) -> str | None:
+        return self._ids[number] if self._ids else None
 
     def heading(self, number: int) -> dict[str, Any]:
         """How a row of report.json starts. A row that cannot be decoded has no values."""
@@ -53,7 +60,7 @@ class Rows:
             values = self.space.named(self[number])
         except InputError:
             values = None
-        return {"row": number, "id": self._ids[number] if self._ids else None, "values": values}
+        return {"row": number, "id": self.id(number), "values": values}
 
     def select(self, selection: Selection) -> Ints:
         """The numbers of the rows that it picks. Lying outside the domain never takes a row out."""

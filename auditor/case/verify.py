@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from auditor import bundle_checker, checker
-from auditor.errors import InputError
+from auditor.case.days import read_day
+from auditor.case.verifying.certificates import NotingChecker
+from auditor.errors import InputError, printable
 from auditor.evidence import archive, signature
-from auditor.evidence.manifest import sha256_of
+from auditor.evidence.files import write_whole
+from auditor.trusted.bundle.command import check_bundle
+from auditor.trusted.bundle.verdicts import AS_THE_RUN, VerifiedRun, WaiverPolicy
+from auditor.trusted.bundle.words import say_conclusion
+from auditor.trusted.certificates import check_path, say_fault
+from auditor.trusted.reading import FAULTS, INVALID, STATUS_WORDS, Invalid, need, say, worst
 
-_WORDS = {
-    checker.PROVEN: "proven",
-    checker.REFUTED: "refuted",
-    checker.UNDECIDED: "undecided",
-    checker.INVALID: "invalid",
-}
+File = str | PathLike[str]
 _PARTS = ("report.html", "report.json", "manifest.json", "case.json", "model.json", "summary.txt", "summary.md")
+_NOUNS = {"model": "model file", "previous": "model file", "data": "table"}
 
 
 @dataclass(frozen=True)
@@ -33,58 +33,20 @@ class Verification:
     @property
     def status(self) -> str:
         """proven, refuted or undecided for valid evidence; otherwise invalid."""
-        return _WORDS[self.exit_status]
-
-
-class _Checker(checker.Checker):
-    """Notes which models the claims are about and, given seconds for each, puts them to Z3."""
-
-    def __init__(self, z3_seconds: float | None) -> None:
-        super().__init__()
-        self.subjects: dict[str, set[str]] = {"model": set(), "previous": set()}
-        self.files: dict[str, Path] = {}
-        self.opinions = Counter[str]()
-        self._seconds, self._imported = z3_seconds, cache(self._import)
-
-    def model(self, digest: Any, near: Path) -> checker.Model:
-        found = super().model(digest, near)
-        self.files.setdefault(digest, near)
-        return found
-
-    def check(self, path: Path) -> checker.Claim:
-        claim = super().check(path)
-        for digests, digest in zip(self.subjects.values(), claim.models):
-            digests.add(digest)
-        if self._seconds is not None:
-            from auditor.evidence.recheck import recheck
-            from auditor.solvers.budget import Budget
-
-            opinion = recheck(claim, [self._imported(digest) for digest in claim.models], Budget(self._seconds))
-            checker.need(opinion != "contradicted", "Z3 contradicts it; please report this certificate")
-            self.opinions[opinion] += 1
-        return claim
-
-    def document(self, digest: str) -> Any:
-        """The model that the checker has found beside a certificate."""
-        names = ("model.json", "previous.json", f"model-{digest[:12]}.json")
-        paths = (folder / name for folder in self.files[digest].resolve().parents[:3] for name in names)
-        return checker.read_json(next(path for path in paths if path.is_file() and sha256_of(path) == digest))[0]
-
-    def _import(self, digest: str) -> Any:
-        from auditor.model.model import Model
-
-        try:
-            return Model(self.document(digest))
-        except InputError as error:
-            raise checker.Invalid(f"its model is malformed: {error}") from None
+        return STATUS_WORDS.get(self.exit_status, "invalid")
 
 
 def verify(
-    path: str | PathLike[str],
+    path: File,
     *,
-    model: str | PathLike[str] | None = None,
-    previous: str | PathLike[str] | None = None,
-    key: str | PathLike[str] | None = None,
+    model: File | None = None,
+    previous: File | None = None,
+    case: File | None = None,
+    data: File | None = None,
+    as_of: date | str | None = None,
+    waivers: bool = True,
+    report: File | None = None,
+    key: File | None = None,
     z3: bool = False,
     timeout: float = 60,
     verbose: bool = False,
@@ -92,93 +54,153 @@ def verify(
 ) -> Verification:
     """Check a certificate, a folder of them, or the output of a run with its verdicts, as a folder or an archive.
 
-    `model` and `previous` are source files, which are imported again and compared. `key` is the public key, in PEM,
-    that must have signed the evidence. With `z3` each claim is also put to Z3, for up to `timeout` seconds. `verbose`
-    adds what each certificate of a run says. `tell` hears each message as it comes.
+    `model`, `previous`, `case` and `data` are your own files, which the evidence must be about. Waivers are judged on
+    the day `as_of`, by default that of the run, or not honoured at all without `waivers`. `report` names a page to
+    draw afresh. `key` is the public key, in PEM, that must have signed the evidence. With `z3` each claim is also put
+    to Z3, for up to `timeout` seconds. `verbose` adds what each certificate of a run says. `tell` hears each message.
     """
-    messages, judge, path = list[str](), _Checker(timeout if z3 else None), Path(path)
-
-    def say(message: str) -> None:
-        messages.append(message)
-        if tell:
-            tell(message)
-
-    sources = {role: Path(file) for role, file in (("model", model), ("previous", previous)) if file is not None}
-    for file in sources.values():
-        if not file.is_file():
-            raise InputError(f"{file}: there is no such model file")
-    if path.is_file() and path.name.lower().endswith((".tar", ".tar.gz", ".tgz", ".7z")):
-        raise InputError(f"{path}: only ZIP archives are read; unpack this one, and verify its folder")
-    signer = None if key is None else signature.public_key(Path(key))
+    path = Path(path)
+    named = {"model": model, "previous": previous, "data": data}
+    request = _Request(
+        checker=NotingChecker(timeout if z3 else None),
+        files={role: Path(file) for role, file in named.items() if file is not None},
+        case=None if case is None else Path(case),
+        report=None if report is None else Path(report),
+        policy=WaiverPolicy(None if as_of is None else read_day("--as-of", as_of), waivers),
+        signer=None if key is None else signature.public_key(Path(key)),
+        verbose=verbose,
+        listener=tell,
+    )
+    request.require_sense(path)
     try:
         _require_evidence(path)
-        with archive.unpacked(path) if archive.is_archive(path) else nullcontext(archive.bundle_in(path)) as bundle:
-            if bundle:
-                status = bundle_checker.check_bundle(bundle, checker, judge, say, verbose)
-            else:
-                status = checker.check_path(path, judge, say)
-            if status == checker.INVALID:
-                return Verification(status, messages)
-            if signer:
-                say(signature.check(bundle, signer))
-            elif bundle and archive.signature_of(bundle).exists():
-                say(signature.UNCHECKED)
-            if z3:
-                status = checker.worst([status, _second_opinion(judge.opinions, say)])
-            for role, file in sources.items():
-                say(_same_model(file, role, bundle, judge))
-    except checker.Invalid as fault:
-        say(f"INVALID: {fault}")
-        status = checker.INVALID
-    return Verification(status, messages)
+        packed = archive.is_archive(path)
+        with archive.unpacked(path) if packed else nullcontext(archive.bundle_in(path)) as bundle:
+            status = request.check_run(bundle, packed) if bundle else request.check_certificates(path)
+    except Invalid as fault:
+        request.tell(f"INVALID: {fault}")
+        status = INVALID
+    return Verification(status, request.messages)
+
+
+@dataclass
+class _Request:
+    checker: NotingChecker
+    files: dict[str, Path]  # the validator's own `model`, `previous` and `data`
+    case: Path | None
+    report: Path | None
+    policy: WaiverPolicy
+    signer: signature.Key | None
+    verbose: bool
+    listener: Callable[[str], object] | None
+    messages: list[str] = field(default_factory=list)
+
+    def tell(self, *messages: str) -> None:
+        for message in messages:
+            self.messages.append(message)
+            if self.listener:
+                self.listener(message)
+
+    def require_sense(self, path: Path) -> None:
+        """Refuse bad arguments before the long part."""
+        for role, file in self.files.items():
+            if not file.is_file():
+                raise InputError(f"{file}: there is no such {_NOUNS[role]}")
+        if self.case and not self.case.exists():
+            raise InputError(f"{self.case}: there is no such case")
+        if path.is_file() and path.name.lower().endswith((".tar", ".tar.gz", ".tgz", ".7z")):
+            raise InputError(f"{path}: only ZIP archives are read; unpack this one, and verify its folder")
+        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{self.report}: the report is a web page; give it a name that ends in .html")
+        if self.report and self.report.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{self.report}: a new file would spoil the evidence; name a place outside {path}")
+
+    def check_certificates(self, path: Path) -> int:
+        if self.case or self.report or "data" in self.files or self.policy != AS_THE_RUN:
+            flags = "--case, --data, --report, --as-of and --no-waivers"
+            raise InputError(f"{path}: {flags} are for the whole output of a run, and this has no manifest.json")
+        status = check_path(path, self.checker, self.tell)
+        if status == INVALID:
+            return status
+        if self.signer:
+            self.tell(signature.check(None, self.signer))
+        self.tell(*self.checker.z3_messages())
+        self._compare_models({role: sorted(digests) for role, digests in self.checker.subjects.items()}, None)
+        return worst([status, self.checker.z3_status])
+
+    def check_run(self, folder: Path, packed: bool) -> int:
+        """The trusted checker goes first. Each later step can only find the evidence invalid."""
+        from auditor.case.verifying.fresh_page import fresh_page
+        from auditor.case.verifying.models import compare_bytes
+        from auditor.case.verifying.questions import OwnCase
+        from auditor.case.verifying.stored import StoredCase
+        from auditor.case.verifying.table import compare_table
+        from auditor.case.verifying.wording import judge_wording, restate
+
+        own_case = OwnCase(self.case, self.files) if self.case else None
+        run = check_bundle(folder, self.checker, self.policy, self.tell, self.verbose)
+        if self.signer:
+            self.tell(signature.check(folder, self.signer))
+        elif archive.signature_of(folder).exists():
+            self.tell(signature.UNCHECKED)
+        self.tell(*self.checker.z3_messages())
+
+        with _hostile():
+            stored = StoredCase(run, folder)
+            terms = {file.relative_to(folder).as_posix(): term for file, term in self.checker.terms.items()}
+            restated = restate(stored, folder, terms)
+            self.tell(*judge_wording(restated, run.report))
+        models = {role: [run.report[role]["sha256"]] for role in ("model", "previous") if run.report[role]}
+        self._compare_models(models, run)
+        if own_case:
+            self.tell(*own_case.compare(stored))
+        elif "data" in self.files:
+            self.tell(*compare_table(self.files["data"], stored))
+        for role, file in self.files.items():
+            self.tell(*compare_bytes(file, run.report[role]))
+
+        conclusion = say_conclusion(run, self.policy)
+        if self.report:
+            with _hostile():
+                page = fresh_page(restated, self.report, conclusion, None if packed else folder)
+            write_whole(self.report, [page])
+            self.tell(f"wrote {say(str(self.report))}")
+        self.tell(conclusion)
+        return worst([run.status, self.checker.z3_status])
+
+    def _compare_models(self, digests: dict[str, list[str]], run: VerifiedRun | None) -> None:
+        for role, what in (("model", "model"), ("previous", "previous model")):
+            if file := self.files.get(role):
+                from auditor.case.verifying.models import compare_model
+
+                need(digests.get(role), f"the evidence has no {what} to compare with {say(str(file))}")
+                documents = [self.checker.document(digest) for digest in digests[role]]
+                # A run renames only its previous model. A rename in the audited one would let its features swap roles.
+                may_rename = role == "previous" or run is None
+                hint = ""
+                if role == "model" and digests.get("previous"):
+                    hint = "; give that of a previous model with --previous"
+                self.tell(*compare_model(file, what, documents, may_rename, hint))
+
+
+@contextmanager
+def _hostile() -> Iterator[None]:
+    """What the run's unverified words can make the rest of treeproof raise, makes the evidence invalid."""
+    from jinja2 import TemplateError
+
+    try:
+        yield
+    except InputError as error:
+        raise Invalid(f"the bundle is malformed: {printable(error)}") from None
+    except (*FAULTS, TemplateError) as fault:
+        raise Invalid(say_fault(fault, "the bundle")) from None
 
 
 def _require_evidence(path: Path) -> None:
     """Name the usual slips, which the checker could only call malformed."""
-    name, beside = checker.say(str(path)), path.parent
-    checker.need(path.exists(), f"{name}: there is no such file or folder")
+    name, beside = say(str(path)), path.parent
+    need(path.exists(), f"{name}: there is no such file or folder")
     if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
-        raise checker.Invalid(f"{name} is no evidence; `audit run` makes the folder to verify from a case")
+        raise Invalid(f"{name} is no evidence; `audit run` makes the folder to verify from a case")
     if path.is_file() and path.name in _PARTS and (beside / "manifest.json").exists():
-        raise checker.Invalid(f"{name} is only a part of the evidence; verify the folder {checker.say(str(beside))}")
-
-
-def _second_opinion(opinions: Counter[str], say: Callable[[str], None]) -> int:
-    say(f"Z3 confirmed {opinions['confirmed']} of {opinions.total()} claims, and contradicted none")
-    if not opinions["undecided"]:
-        return checker.PROVEN
-    say(f"Z3 ran out of time on {opinions['undecided']}; the checker has accepted them all")
-    return checker.UNDECIDED
-
-
-def _same_model(source: Path, role: str, bundle: Path | None, judge: _Checker) -> str:
-    name, what = checker.say(str(source)), "model" if role == "model" else "previous model"
-    if bundle:
-        found = [checker.read_json(file) for file in bundle.glob(f"{role}.json")]
-    else:
-        found = [(judge.document(digest), digest) for digest in sorted(judge.subjects[role])]
-    checker.need(found, f"the evidence has no {what} to compare with {name}")
-    renames = [_renames_to(source, document, digest) for document, digest in found]
-    # A run renames only its previous model. Honouring a rename in the audited one would let its features swap roles.
-    if None in renames or (bundle and role == "model" and any(renames)):
-        hint = "; give that of a previous model with --previous" * bool(role == "model" and judge.subjects["previous"])
-        raise checker.Invalid(f"the evidence is about another {what} than {name}{hint}")
-    read = (f", with its {checker.say(a)} read as {checker.say(b)}" for r in renames if r for a, b in r.items())
-    return f"{name} imports to the very {what} that the evidence is about{''.join(read)}"
-
-
-def _renames_to(source: Path, document: Any, digest: str) -> dict[str, str] | None:
-    """The new names, often none, with which the source imports to this document. None if it is another model."""
-    from auditor.importers import load_model
-    from auditor.model.joint import renamed
-
-    try:
-        options = dict(document["source"].get("options", {}))
-        names: dict[str, str] = options.pop("rename", {})
-        model = load_model(source, **options)
-        if model.sha256 == digest:
-            return {}
-        return names if names and renamed(model, names).sha256 == digest else None
-    except checker.FAULTS:
-        load_model(source)  # an unreadable file is bad input; options that do not fit it mean another model
-        return None
+        raise Invalid(f"{name} is only a part of the evidence; verify the folder {say(str(beside))}")

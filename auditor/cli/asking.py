@@ -19,6 +19,7 @@ from auditor.cli import options
 from auditor.cli.options import Given
 from auditor.errors import InputError, at
 from auditor.evidence.certificate import Certificate
+from auditor.model.notes import print_note
 from auditor.queries.guarantee import checked
 from auditor.report import EXIT_STATUS, terminal
 from auditor.report.progress import Progress
@@ -45,6 +46,8 @@ class Asking:
             content["checks"][0]["rows"] = [row]
         budget = {key: checked(f"--{key}", given[key], 0) for key in ("timeout", "nodes") if given[key] is not None}
         (self.check,) = read_checks(self.case, budget)
+        for note in self.case.notes:
+            print_note(note)
         click.get_current_context().with_resource(Progress().compiling())
         self.bench = Bench(self.case.spaces, self.case.rows, given["solver"] or "search")
         self.check.prepare(self.bench)

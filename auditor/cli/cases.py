@@ -60,6 +60,13 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
 @click.argument("path", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", help="Import this file again, and require the same model.")
 @click.option("--previous", type=PATH, metavar="FILE", help="Likewise for the model that it was compared with.")
+@click.option("--case", type=PATH, metavar="FILE", help="Require the models, domain, checks and rows of your own case.")
+@click.option("--data", type=PATH, metavar="FILE", help="Require the rows of your own table, with none left out.")
+@click.option("--as-of", metavar="DATE", help="Judge waivers on this day, and not on that of the run.")
+@click.option(
+    "--no-waivers", "waivers", flag_value=False, default=True, help="Give each check its verdict without its waiver."
+)
+@click.option("--report", type=PATH, metavar="FILE", help="Draw a fresh page from what was verified.")
 @click.option("--key", type=PATH, metavar="FILE", help="Require a signature by this public key, in PEM.")
 @click.option("--z3", is_flag=True, help="Also put each claim to Z3.")
 @click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="For Z3; by default 60.")

@@ -44,11 +44,10 @@ def pack(folder: Path, out: Path | None, key: Path | None) -> int:
         click.echo(found.messages[-1] if found else "INVALID: the folder has no manifest.json", err=True)
         click.echo("Nothing was packed.", err=True)
         return 4
-    verdict = next(line for line in reversed(found.messages) if line != signature.UNCHECKED)
     archive.write_archive(bundle, out, signature.sign(bundle, signer) if signer else None)
     lines = {
         "Wrote": f"{out}, SHA-256 {sha256_of(out)}",
-        "Verified": verdict,
+        "Verified": found.messages[-1],
         "Signed": f"by the key with SHA-256 {signer.fingerprint}" if signer else "no",
         "Evidence": f"re-check it with: audit verify {shlex.quote(str(out))}{' --key PUBLIC_KEY' * bool(signer)}",
     }

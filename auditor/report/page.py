@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
@@ -62,17 +61,12 @@ def _templates() -> jinja2.Environment:
     templates.globals |= {"words": words, "over": display.Scale.over, "limits_of": _limits}
     templates.globals |= {"by_domain": by_domain, "label": label}
     templates.filters |= {"value": _value, "interval": words.interval, "number": words.number, "n": "{:,}".format}
-    templates.filters["question"] = _question
     return templates
 
 
 def _value(x: Any) -> str:
     """One value of an input, in full."""
     return words.values({"": x}).removeprefix(" = ")
-
-
-def _question(given: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
 
 
 def _limits(check: Mapping[str, Any], model: Mapping[str, Any]) -> Any:

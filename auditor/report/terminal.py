@@ -72,7 +72,7 @@ def summary(report: Report, styled: bool = True, width: int = 120) -> Iterator[s
                 filter(None, [model["source"].get("library"), size, f"SHA-256 {model['file_sha256'][:12]}"])
             )
             yield from field(role.title(), f"{model['file']}: {origin}", *model["source"].get("notes", ()), width=width)
-            yield from field("Options", words.import_options(model["source"]), width=width)
+            yield from field("Options", words.in_settings(model["source"].get("options", {})), width=width)
             yield from field("Parity", (found if role == "model" else model)["parity"]["sentence"], width=width)
     if data := found["data"]:
         sample = f"a sample of {data['rows']:,} from " * (data["rows"] < data["table_rows"])
@@ -170,8 +170,8 @@ def bounds(found: Mapping[str, Any], width: int = 120) -> Iterator[str]:
         yield from (*check({**found, "details": details}, width=width), "")
     yield from field("For", words.conjunction(found["literals"]), width=width)
     yield from field("Range", f"{NOUNS[reach['units']]} {words.reach(reach)}", width=width)
-    for label, value, x in zip(("Lowest", "Highest"), reach["attained"], reach["witnesses"]):
+    for title, value, x in zip(("Lowest", "Highest"), reach["attained"], reach["witnesses"]):
         text = f"{words.number(value)}{'' if reach['exact'] else ' so far,'} at {words.values(x)}"
-        yield from field(label, text, width=width)
+        yield from field(title, text, width=width)
     steps = found["profile"]["steps"] if found["profile"] else []
     yield from field("Profile", *(f"where {step['literal']}, it {words.reach(step)}" for step in steps), width=width)

@@ -116,10 +116,9 @@ def stretches(numbers: Sequence[int]) -> str:
     return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def import_options(source: Mapping[str, Any]) -> str:
-    """The options that a model's file was read with. They can change what it predicts."""
-    options = source.get("options") or {}
-    return "; ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in options.items())
+def in_settings(given: Mapping[str, Any]) -> str:
+    """Keys and values, much as a case has them."""
+    return "; ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
 
 
 def fewest(ends: Sequence[float]) -> str:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime
 from typing import Any, ClassVar
 
 import numpy as np
 
 from auditor.case.case import Case
+from auditor.case.days import read_day, today
 from auditor.case.rows import Ints, Rows
 from auditor.case.selection import Selection
 from auditor.errors import InputError
@@ -138,8 +138,4 @@ class Check(ABC):
 
 def _waiver(given: Json) -> Json:
     """A waiver holds through its last day, in UTC."""
-    try:
-        expires = date.fromisoformat(re.sub(r"\b(\d)\b", r"0\1", re.sub("[/.]", "-", given["expires"])))
-    except ValueError:
-        raise InputError(f"`expires` must be a date as year-month-day, not {given['expires']!r:.40}") from None
-    return {"reason": given["reason"], "expires": str(expires), "on": str(datetime.now(UTC).date())}
+    return {"reason": given["reason"], "expires": str(read_day("expires", given["expires"])), "on": str(today())}

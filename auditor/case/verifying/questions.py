@@ -1,0 +1,83 @@
+"""--case: does the evidence answer the validator's own questions, all of them and no others?"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from auditor.case.case import Case, case_file, spelled_out
+from auditor.case.checks import read_checks
+from auditor.case.checks.base import Check
+from auditor.case.document import Document
+from auditor.case.verifying.models import is_same_model
+from auditor.case.verifying.stored import StoredCase
+from auditor.case.verifying.table import require_same_rows, require_same_selection, say_outside
+from auditor.case.verifying.wording import as_stored
+from auditor.errors import InputError
+from auditor.trusted.bundle.records import identical
+from auditor.trusted.reading import Invalid, need, say
+
+_SUBJECTS = {"model": "model", "previous": "previous model", "pair": "comparison of the two models"}
+
+
+class OwnCase:
+    """The validator's case. The `files` that they name, as `model`, `previous` or `data`, take the place of its own."""
+
+    def __init__(self, path: Path, files: Mapping[str, Path]) -> None:
+        document = Document.read(case_file(path))
+        content = document.content
+        model = content["model"] = spelled_out(content["model"], "file")
+        for role, holder in (("model", content), ("previous", model), ("data", content)):
+            if role in files:
+                if role not in holder:
+                    raise InputError(f"{path}: the case has no `{role}`, so {files[role]} has no place in it")
+                holder[role] = spelled_out(holder[role], "file")
+                holder[role]["file"] = str(files[role].resolve())
+        self.name = say(str(path))
+        self.case = Case(path, document)
+        self.checks = read_checks(self.case, {})
+
+    def compare(self, stored: StoredCase) -> Iterator[str]:
+        """Messages, if the evidence is what a run of this case could have written."""
+        run = stored.run
+        for about, subject in _SUBJECTS.items():
+            need((about in self.case.spaces) == (about in stored.spaces), f"only one of the two cases has a {subject}")
+            if about in stored.spaces:
+                self._compare_space(about, subject, stored)
+
+        stated = {check.name: check.stated for check in run.case.checks}
+        for name in stated.keys() - {check.name for check in self.checks}:
+            raise Invalid(f"the evidence has the check {say(name)}, which {self.name} does not")
+        for check in self.checks:
+            need(check.name in stated, f"the evidence lacks the check {say(check.name)} of {self.name}")
+            self._compare_check(check, stated[check.name])
+
+        data, table = self.case.origins["data"], f"the table of {self.name}"
+        need(bool(data) == bool(run.report["data"]), f"only one of {self.name} and the evidence has a table")
+        if data:
+            require_same_rows(run, self.case.rows, data["table_rows"], table)
+        yield f"{self.name} has the very models, domain, questions, waivers and rows that the evidence is about"
+        if data:
+            yield from say_outside(self.case.rows["model"], table)
+
+    def _compare_space(self, about: str, subject: str, stored: StoredCase) -> None:
+        own, theirs = self.case.spaces[about], stored.spaces[about]
+        same = about == "pair" or is_same_model(own.model, json.loads(theirs.model.canonical))
+        need(same, f"the evidence is about another {subject} than {self.name}")
+        entries = {entry["name"]: entry for entry in theirs.domain_json}
+        for entry in own.domain_json:
+            differs = f"for the {subject}, the evidence has another domain of {say(entry['name'])} than {self.name}"
+            need(entries.get(entry["name"]) == entry, differs)
+        same_codes = about == "pair" or [v.code for v in own.variables] == [v.code for v in theirs.variables]
+        need(same_codes, f"the evidence has other reason codes than {self.name}")
+
+    def _compare_check(self, check: Check, stated: Mapping[str, Any]) -> None:
+        what = f"the check {say(check.name)}"
+        same = check.kind == stated["kind"] and identical(as_stored(check.asked), stated["asked"])
+        need(same, f"{what} asks another question in the evidence than in {self.name}")
+        own, theirs = (waiver and (waiver["reason"], waiver["expires"]) for waiver in (check.waiver, stated["waiver"]))
+        need(own == theirs, f"{what} has another waiver in the evidence than in {self.name}")
+        if check.rows is not None:
+            require_same_selection(check.name, stated["rows"], check.rows.tolist(), f"the table of {self.name}")
