@@ -507,7 +507,7 @@ def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
 # Two models each read a row of the table in their own way. Where they read the same column, they must agree.
 
 # Folded as below. A model that has such a label reads it as that, and another model as a missing value.
-GAP_WORDS = frozenset(["", "na", "nan", "null", "none", "nil", "missing"])
+GAP_WORDS = frozenset(["", "na", "nan", "null", "none"])
 
 
 class Reading(NamedTuple):
@@ -525,25 +525,25 @@ def readings(space: Space, x: Input) -> dict[str, Reading]:
     found = {}
     for variable in space.variables:
         value = x[variable.name]
-        has_labels = isinstance(variable, Labelled) and not variable.boolean
-        found[variable.name] = Reading(value, variable.known if isinstance(variable, Labelled) and has_labels else None)
+        labels = variable.known if isinstance(variable, Labelled) and not variable.boolean else None
+        found[variable.name] = Reading(value, labels)
         for column in variable.one_hot:
             found[column] = Reading(variable.feeds(column, value), None)
     return found
 
 
-def require_same_row(number: int, space: Space, x: Input | None, other_space: Space, y: Input | None) -> None:
-    if x is None or y is None:
-        return
-    own, others = readings(space, x), readings(other_space, y)
+def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Reading], gaps: list[Any]) -> None:
+    """`gaps` are the case's own words for a missing value."""
+    gap_words = GAP_WORDS | set(map(folded, gaps))
     unmatched = {folded(name): name for name in own if name not in others}
     for name, other in others.items():
         match = name if name in own else unmatched.get(folded(name))
         if match is not None:
-            need(may_be_one_cell(own[match], other), f"row {number} has two values for {say(match)} in case.json")
+            agree = may_be_one_cell(own[match], other, gap_words)
+            need(agree, f"row {number} has two values for {say(match)} in case.json")
 
 
-def may_be_one_cell(a: Reading, b: Reading) -> bool:
+def may_be_one_cell(a: Reading, b: Reading, gap_words: frozenset[str]) -> bool:
     if a.value == b.value:
         return True
     if a.labels is None and b.labels is None:
@@ -552,7 +552,7 @@ def may_be_one_cell(a: Reading, b: Reading) -> bool:
         number, label = (a, b) if a.labels is None else (b, a)
         return not (type(label.value) is int and label.value in (label.labels or ()) and number.value is not None)
     if a.value is None or b.value is None:
-        return folded(b.value if a.value is None else a.value) in GAP_WORDS
+        return folded(b.value if a.value is None else a.value) in gap_words
     return folded(a.value) == folded(b.value) or stands_in_for(a, b) or stands_in_for(b, a)
 
 
@@ -575,6 +575,7 @@ class Table:
     rows: int  # in the file
     seed: int
     numbers: Sequence[int]  # of those that the case uses: all, or a sample
+    gaps: list[Any]  # the case's own words for a missing value
 
 
 @dataclass(frozen=True)
@@ -704,6 +705,7 @@ def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> Resolve
     distinct([check.name for check in checks], str)
 
     values = read_values(case.take("rows"), case.take("other_rows"), checks, spaces)
+    require_same_rows(values, spaces, table.gaps if table else [])
     for check in checks:
         if check.rows and check.selection:
             need(table, "a check has rows, and the case no table")
@@ -767,7 +769,9 @@ def read_table(stated: Any) -> Table | None:
         stated, "file", "file_sha256", "table_rows", "sample", "seed", "id", "options"
     )
     need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
-    return Table(rows, seed, sample_of(range(typed(rows, int)), sample, seed))
+    gaps = options.get("missing", [])
+    numbers = sample_of(range(typed(rows, int)), sample, seed)
+    return Table(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
 
 
 def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: bool) -> Check:
@@ -818,7 +822,7 @@ def models_read_by(check: Check) -> list[str]:
 
 
 def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, dict[int, Input | None]]:
-    """Each model has exactly the rows that some check puts to it, and they are the same rows."""
+    """Each model has exactly the rows that some check puts to it."""
     others = [about for about in spaces if about not in ("model", "pair")]
     values: dict[str, dict[int, Input | None]] = {}
     for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
@@ -827,10 +831,15 @@ def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces)
         values[about] = {n: stated[str(n)] for n in sorted(numbers)}
         for x in values[about].values():
             need(x is None or typed(x, dict).keys() == spaces[about].index.keys(), "a row has the wrong features")
-    for about in others:
-        for number, x in values[about].items():
-            require_same_row(number, spaces["model"], values["model"][number], spaces[about], x)
     return values
+
+
+def require_same_rows(values: dict[str, dict[int, Input | None]], spaces: Spaces, gaps: list[Any]) -> None:
+    for about in values.keys() - {"model"}:
+        for number, y in values[about].items():
+            x = values["model"][number]
+            if x is not None and y is not None:
+                require_same_row(number, readings(spaces["model"], x), readings(spaces[about], y), gaps)
 
 
 # ==== auditor/trusted/bundle/opened.py ================================================================================

@@ -191,7 +191,8 @@ def read_table_for(
     space: Space, file: Path, data: Mapping[str, Any], texts: Sequence[str] = (), numbers: Sequence[str] = ()
 ) -> Table:
     """As a case's `data` says, with these further columns."""
-    options = {key: data[key] for key in TABLE_OPTIONS if key in data} | {"missing": listed(data.get("missing"))}
+    options = {key: data[key] for key in TABLE_OPTIONS if key in data}
+    options["missing"] = listed(data.get("missing"))
     extra = [*listed(data.get("id")), *texts]
     return read_table(
         file, space.features, groups=space.groups, extra=extra, numbers=numbers, keep_unseen=True, **options

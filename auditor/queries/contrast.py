@@ -35,22 +35,35 @@ _BOX_NODES = 100  # what taking one box is charged
 _TARGETS = ("interval", "at_least", "at_most", "cutoff", "class")
 
 
+def is_crossing(to: Mapping[str, Any]) -> bool:
+    """Whether the target is the other side of a cut-off, which depends on the row."""
+    return "cutoff" in to and "class" not in to
+
+
 def target(context: Context, point: Point, to: Mapping[str, Any]) -> Goal:
     """The goal for `interval`, `at_least` or `at_most`; for the other side of a `cutoff`; or for a `class`."""
-    grid, model = context.space.grid, context.space.model
+    space, goal = context.space, read_target(context.space, to)
+    if goal.cutoff is None or not is_crossing(to):
+        return goal
+    prediction = space.model.link.of(space.grid.real(context.at(goal.output, point)))
+    return goals.side_of(space.grid, goal.output, prediction <= goal.cutoff, goal.cutoff)
+
+
+def read_target(space: Space, to: Mapping[str, Any]) -> Goal:
+    """As `target`, without a row. Of a cut-off to cross, it gives the upper side."""
+    grid, model = space.grid, space.model
     if not isinstance(to, Mapping) or not to.keys() & set(_TARGETS):
         raise InputError(f"the target must give one of {', '.join(_TARGETS)}, as in {{at_least: 2000}}")
     for key in to.keys() - {*_TARGETS, "output", "raw"}:
         raise unknown("key of the target", key, (*_TARGETS, "output", "raw"))
     if not to.keys() & {"cutoff", "class"}:
-        goal = Guarantee(**to).goal(context, point)
-        return goals.within(grid, goal.output, goal.interval, goal.raw)
+        wanted = Guarantee(**to)
+        return goals.within(grid, model.output(wanted.output), wanted.limits(), wanted.raw)
     if to.keys() - {"cutoff", "class" if "class" in to else "output"}:
         raise InputError("a target `class` takes only a `cutoff`, and a target `cutoff` only an `output`")
     cutoff = checked("cutoff", to.get("cutoff", model.cutoff or 0))
     if "class" not in to:
-        output = model.output(to.get("output"))
-        return goals.side_of(grid, output, model.link.of(grid.real(context.at(output, point))) <= cutoff, cutoff)
+        return goals.side_of(grid, model.output(to.get("output")), True, cutoff)
     if not model.classes:
         raise InputError("the model has no classes; give the target as `at_least`, `at_most` or `interval`")
     index = find_label("the target class", to["class"], model.classes)

@@ -78,13 +78,14 @@ class Guarantee:
         if self.interval is not None and (not hasattr(self.interval, "__len__") or len(self.interval) != 2):
             raise InputError("`interval` must be [low, high]")
         if limits is not None or self.interval is not None:
-            self._fixed()
+            self.limits()
         if type(self.decision) is not bool or (self.decision and self.raw):
             raise InputError("`decision` is true or false and takes no `raw`; give a probability with `cutoff`")
         if self.cutoff is not None and not self.decision:
             raise InputError("`cutoff` belongs to `decision`")
 
-    def _fixed(self) -> Interval:
+    def limits(self) -> Interval:
+        """Those of `interval`, or of `at_least` and `at_most`."""
         return limits_of(self.at_least, self.at_most) if self.interval is None else limits_of(*self.interval)
 
     def goal(self, context: Context, point: Point) -> Goal:
@@ -108,7 +109,7 @@ class Guarantee:
         elif self.radius is not None:
             width = model.span(output) * float(self.radius) / 100
         else:
-            return goals.within(grid, output, self._fixed(), raw, score)
+            return goals.within(grid, output, self.limits(), raw, score)
         return goals.within(grid, output, limits_of(centre - width, centre + width), raw, score)
 
 

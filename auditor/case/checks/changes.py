@@ -14,7 +14,7 @@ from auditor.errors import InputError
 from auditor.model.goal import Goal
 from auditor.model.space import Row
 from auditor.queries.context import Context
-from auditor.queries.contrast import contrast, contrast_oracle, target
+from auditor.queries.contrast import contrast, contrast_oracle, is_crossing, read_target, target
 from auditor.queries.cores import Weights
 from auditor.queries.guarantee import KINDS, outcome, require
 from auditor.queries.robust import read_moves, robust_row
@@ -52,8 +52,7 @@ class Contrast(Check):
         elif given.keys() & set(KEYS):
             raise InputError("give a guarantee to break or a target in `to`, not both; `output` then goes in `to`")
         else:
-            goal = target(Context(space), (0,) * len(space.variables), self.to)
-            crossing = "cutoff" in self.to and "class" not in self.to  # its side depends on the row
+            goal, crossing = read_target(space, self.to), is_crossing(self.to)
             asked = {"to": goal.to_json() | ({"class": None} if crossing else {})}
             self.aim = words.target(space.model, goal, crossing)
         metric = "distance" if self.nearest else "features"

@@ -55,6 +55,7 @@ class NotingChecker(Checker):
 
     def z3_messages(self) -> Iterator[str]:
         if self._seconds is not None:
-            yield f"Z3 confirmed {self._opinions['confirmed']} of {self._opinions.total()} claims, and contradicted none"
+            confirmed = f"{self._opinions['confirmed']} of {self._opinions.total()} claims"
+            yield f"Z3 confirmed {confirmed}, and contradicted none"
         if self._opinions["undecided"]:
             yield f"Z3 ran out of time on {self._opinions['undecided']}; the checker has accepted them all"

@@ -20,7 +20,7 @@ from auditor.trusted.bundle.questions import (
     read_sensitivity,
 )
 from auditor.trusted.bundle.records import Record
-from auditor.trusted.bundle.same_row import require_same_row
+from auditor.trusted.bundle.same_row import readings, require_same_row
 from auditor.trusted.bundle.selection import Selection, Table, read_selection, require_selected, sample_of
 from auditor.trusted.certificates import Checker
 from auditor.trusted.reading import distinct, fields, need, say, typed
@@ -87,6 +87,7 @@ def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> Resolve
     distinct([check.name for check in checks], str)
 
     values = read_values(case.take("rows"), case.take("other_rows"), checks, spaces)
+    require_same_rows(values, spaces, table.gaps if table else [])
     for check in checks:
         if check.rows and check.selection:
             need(table, "a check has rows, and the case no table")
@@ -150,7 +151,9 @@ def read_table(stated: Any) -> Table | None:
         stated, "file", "file_sha256", "table_rows", "sample", "seed", "id", "options"
     )
     need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
-    return Table(rows, seed, sample_of(range(typed(rows, int)), sample, seed))
+    gaps = options.get("missing", [])
+    numbers = sample_of(range(typed(rows, int)), sample, seed)
+    return Table(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
 
 
 def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: bool) -> Check:
@@ -201,7 +204,7 @@ def models_read_by(check: Check) -> list[str]:
 
 
 def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, dict[int, Input | None]]:
-    """Each model has exactly the rows that some check puts to it, and they are the same rows."""
+    """Each model has exactly the rows that some check puts to it."""
     others = [about for about in spaces if about not in ("model", "pair")]
     values: dict[str, dict[int, Input | None]] = {}
     for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
@@ -210,7 +213,12 @@ def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces)
         values[about] = {n: stated[str(n)] for n in sorted(numbers)}
         for x in values[about].values():
             need(x is None or typed(x, dict).keys() == spaces[about].index.keys(), "a row has the wrong features")
-    for about in others:
-        for number, x in values[about].items():
-            require_same_row(number, spaces["model"], values["model"][number], spaces[about], x)
     return values
+
+
+def require_same_rows(values: dict[str, dict[int, Input | None]], spaces: Spaces, gaps: list[Any]) -> None:
+    for about in values.keys() - {"model"}:
+        for number, y in values[about].items():
+            x = values["model"][number]
+            if x is not None and y is not None:
+                require_same_row(number, readings(spaces["model"], x), readings(spaces[about], y), gaps)

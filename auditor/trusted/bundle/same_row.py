@@ -8,7 +8,7 @@ from auditor.trusted.reading import need, say
 from auditor.trusted.space import Input, Space
 
 # Folded as below. A model that has such a label reads it as that, and another model as a missing value.
-GAP_WORDS = frozenset(["", "na", "nan", "null", "none", "nil", "missing"])
+GAP_WORDS = frozenset(["", "na", "nan", "null", "none"])
 
 
 class Reading(NamedTuple):
@@ -26,25 +26,25 @@ def readings(space: Space, x: Input) -> dict[str, Reading]:
     found = {}
     for variable in space.variables:
         value = x[variable.name]
-        has_labels = isinstance(variable, Labelled) and not variable.boolean
-        found[variable.name] = Reading(value, variable.known if isinstance(variable, Labelled) and has_labels else None)
+        labels = variable.known if isinstance(variable, Labelled) and not variable.boolean else None
+        found[variable.name] = Reading(value, labels)
         for column in variable.one_hot:
             found[column] = Reading(variable.feeds(column, value), None)
     return found
 
 
-def require_same_row(number: int, space: Space, x: Input | None, other_space: Space, y: Input | None) -> None:
-    if x is None or y is None:
-        return
-    own, others = readings(space, x), readings(other_space, y)
+def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Reading], gaps: list[Any]) -> None:
+    """`gaps` are the case's own words for a missing value."""
+    gap_words = GAP_WORDS | set(map(folded, gaps))
     unmatched = {folded(name): name for name in own if name not in others}
     for name, other in others.items():
         match = name if name in own else unmatched.get(folded(name))
         if match is not None:
-            need(may_be_one_cell(own[match], other), f"row {number} has two values for {say(match)} in case.json")
+            agree = may_be_one_cell(own[match], other, gap_words)
+            need(agree, f"row {number} has two values for {say(match)} in case.json")
 
 
-def may_be_one_cell(a: Reading, b: Reading) -> bool:
+def may_be_one_cell(a: Reading, b: Reading, gap_words: frozenset[str]) -> bool:
     if a.value == b.value:
         return True
     if a.labels is None and b.labels is None:
@@ -53,7 +53,7 @@ def may_be_one_cell(a: Reading, b: Reading) -> bool:
         number, label = (a, b) if a.labels is None else (b, a)
         return not (type(label.value) is int and label.value in (label.labels or ()) and number.value is not None)
     if a.value is None or b.value is None:
-        return folded(b.value if a.value is None else a.value) in GAP_WORDS
+        return folded(b.value if a.value is None else a.value) in gap_words
     return folded(a.value) == folded(b.value) or stands_in_for(a, b) or stands_in_for(b, a)
 
 

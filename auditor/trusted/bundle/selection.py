@@ -18,6 +18,7 @@ class Table:
     rows: int  # in the file
     seed: int
     numbers: Sequence[int]  # of those that the case uses: all, or a sample
+    gaps: list[Any]  # the case's own words for a missing value
 
 
 @dataclass(frozen=True)
