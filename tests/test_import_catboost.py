@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from import_support import NUMBERS, SOILS, assert_matches, picked, table, target, unnamed
 
+from auditor import Auditor
 from auditor.errors import InputError
 from auditor.importers import load_model
 
@@ -67,6 +68,39 @@ def test_one_hot_splits(tmp_path):
     with pytest.raises(InputError, match="only hashes of some labels of 'soil'"):
         load_model(saved(fitted, tmp_path))
     assert_matches(fitted, rows, fitted.predict, categories={"soil": SOILS, "zone": range(6)})
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"sex": ["F", "M"]},
+        {"soil": SOILS},
+        {"sex": ["F", "M"], "soil": SOILS},
+        {"sex": ["F", "M"], "partner": ["M", "F"]},
+    ],
+    ids=lambda columns: "+".join(columns),
+)
+def test_labels_that_no_split_tests_are_kept(columns, tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {name: [*labels, *random.choice(labels, 200 - len(labels))] for name, labels in columns.items()}
+    )
+    y = 100 + sum(50 * (frame[name] == labels[0]) for name, labels in columns.items())
+    pool = catboost.Pool(frame, y, cat_features=list(columns))
+    fitted = catboost.CatBoostRegressor(**SMALL | {"depth": 1}, one_hot_max_size=10).fit(pool)
+    path = saved(fitted, tmp_path, pool)
+
+    model = assert_matches(path, frame, fitted.predict)
+    for feature in model.features:
+        assert set(columns[feature.name]) <= set(feature.categories)
+    shared = any("labels without their columns" in note for note in model.source["notes"])
+    assert shared == (len(columns) > 1)
+
+    seen_only = Auditor(path, {"*": {"missing": False, "other": False}})
+    assert seen_only.bound(at_least=fitted.predict(frame).min() + 0.01).status == "refuted"
+
+    listed = load_model(path, categories=columns)
+    assert [list(feature.categories) for feature in listed.features] == list(columns.values())
 
 
 def test_labels_of_every_length_are_hashed_as_catboost_does():

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor.errors import InputError, at
+from auditor.errors import InputError, at, some_of
 from auditor.importers.cityhash import label_hash
 from auditor.importers.columns import LE, NE, Array, Column, float32, lookup
 from auditor.importers.decoding import read_json
@@ -26,7 +26,7 @@ from auditor.importers.ensemble import (
 )
 from auditor.importers.source import Options
 from auditor.importers.trees import Tree, numbers
-from auditor.model.feature import Feature
+from auditor.model.feature import Feature, Label
 from auditor.model.link import Link
 from auditor.model.model import Model
 
@@ -69,6 +69,13 @@ def read(content: Any, options: Options) -> Ensemble:
         ensemble.notes.append(
             "CatBoost compares 32-bit hashes: an unseen label is taken not to collide with a known one."
         )
+    categorical = [feature.name for feature in features if not feature.numeric]
+    unlisted = [name for name in categorical if not options.categories.get(name)]
+    if len(categorical) > 1 and unlisted and _stored_labels(info):
+        ensemble.notes.append(
+            f"CatBoost saves labels without their columns, so each of these has them all: {some_of(unlisted)}. "
+            "Set `categories` to give each its own."
+        )
     return ensemble
 
 
@@ -108,13 +115,10 @@ def _inputs(info: dict[str, Any], options: Options) -> tuple[list[Feature], list
                     (entry["flat_feature_index"], LE, border, not nan_true),
                 )
             )
-    given, stored = (
-        given_labels(options, names),
-        {e["hash"] % 2**32: e["value"] for e in info.get("cat_features_hash") or ()},
-    )
+    given = given_labels(options, names)
     for entry in cats:
         i, hashes = entry["flat_feature_index"], [value % 2**32 for value in entry.get("values") or ()]
-        labels = given.pop(i, None) or sorted(stored[h] for h in hashes if h in stored)
+        labels = given.pop(i, None) or _stored_labels(info)
         known = [label_hash(str(label)) for label in labels]
         if set(hashes) - set(known):
             raise InputError(
@@ -128,6 +132,15 @@ def _inputs(info: dict[str, Any], options: Options) -> tuple[list[Feature], list
     if given:
         raise InputError(f"`categories` names {names[min(given)]!r}, which is a numeric feature")
     return features, columns, splits
+
+
+def _stored_labels(info: dict[str, Any]) -> list[Label]:
+    """The labels of all columns together, which is how the file keeps them.
+
+    A column lists only the labels that its splits test, and may have held any of the others, even one that another
+    column tests. So each column gets them all: a label too many widens a claim, but one too few would hide real rows.
+    """
+    return sorted({entry["value"] for entry in info.get("cat_features_hash") or ()})
 
 
 def _split(saved: dict[str, Any], splits: list[tuple[Any, _Split]]) -> _Split:
