@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from auditor.errors import InputError, at
+from auditor.importers import notes
 from auditor.importers.columns import IN, LE, Array, float32, float64
 from auditor.importers.decoding import MOST_DEPTH
 from auditor.importers.ensemble import UNIT, Answer, Ensemble, Predictor, feature_names
@@ -183,6 +184,8 @@ def _foreign(estimator: Any, table: Table, options: Options) -> tuple[Ensemble, 
     """XGBoost or LightGBM at the end of a pipeline: their features are the pipeline's outputs."""
     source = identify(estimator)
     ensemble = source.importer().read(estimator, options)
+    if table.sparse and notes.SPARSE_XGBOOST in ensemble.notes:  # `joined` takes care of it
+        ensemble.notes.remove(notes.SPARSE_XGBOOST)
 
     def joined(value: Traced, feature: Feature) -> Traced:
         if table.sparse and source.kind == "xgboost":

@@ -8,8 +8,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+import sklearn
+
 from auditor.errors import InputError
 from auditor.importers.decoding import MOST_BYTES, read_json
+from auditor.importers.releases import Release, dotted, parse_release
 
 MOST_EXPANSION = 200  # times the archive's size, beyond the first 16 MB
 _TRUSTED = {
@@ -41,7 +44,28 @@ def open_archive(data: bytes) -> Any:
     except InputError:
         raise
     except Exception as error:  # skops passes on whatever zipfile, zlib, numpy or a constructor raises
-        raise InputError(f"the skops archive is cut off or damaged ({error!s:.120}); save it again") from None
+        cause = str(error).partition("\n")[0][:120]
+        saved, installed = saved_release(data), parse_release(sklearn.__version__)
+        if saved and installed and saved[:2] != installed[:2]:
+            raise InputError(
+                f"scikit-learn {dotted(saved)} saved this archive, and the installed {dotted(installed)} cannot open "
+                f"it ({cause}); run treeproof beside the release that saved it, or fit the model again"
+            ) from None
+        raise InputError(f"the skops archive is cut off or damaged ({cause}); save it again") from None
+
+
+def saved_release(data: bytes) -> Release | None:
+    """The newest release of scikit-learn that an estimator in the archive names, without loading any."""
+    try:
+        _check_size(data)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            schema = read_json(archive.read("schema.json"))
+        named = [
+            parse_release(node["_sklearn_version"]["content"]) for node in _nodes(schema) if "_sklearn_version" in node
+        ]
+    except Exception:  # the archive is damaged, which opening it reports
+        return None
+    return max(filter(None, named), default=None)
 
 
 def _check_size(data: bytes) -> None:
@@ -57,9 +81,16 @@ def _check_size(data: bytes) -> None:
             raise InputError(f"the archive unpacks to {size:,} bytes, and its limit is {limit:,}")
 
 
-def _members(node: Any) -> Iterator[str]:
+def _members(schema: Any) -> Iterator[str]:
     """Each mention of a member, since skops unpacks it again for each."""
-    if isinstance(node, dict) and isinstance(node.get("file"), str):
-        yield node["file"]
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _members(child)
+    return (node["file"] for node in _nodes(schema) if isinstance(node.get("file"), str))
+
+
+def _nodes(value: Any) -> Iterator[dict[str, Any]]:
+    """Every JSON object in the value, at any depth."""
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for child in value:
+            yield from _nodes(child)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, at
+from auditor.importers import notes
 from auditor.importers.columns import IN, Array, Column, float32, lookup, range_of
 from auditor.importers.decoding import read_ubjson
 from auditor.importers.ensemble import (
@@ -24,14 +25,18 @@ from auditor.importers.ensemble import (
     feature_names,
     given_labels,
 )
+from auditor.importers.releases import Release, if_newer
 from auditor.importers.source import Options
 from auditor.importers.trees import Tree, integers, numbers
-from auditor.importers.xgboost_trees import known, read_trees
+from auditor.importers.xgboost_fields import check_forest, check_learner, known
+from auditor.importers.xgboost_trees import read_trees
+from auditor.importers.xgboost_wrapper import saved_wrapper
 from auditor.model.feature import Feature, Label
 from auditor.model.link import Link
 from auditor.model.model import Model
 
 OPTIONS = ("all_trees", "missing", "categories")
+TESTED = (3, 4)
 _OBJECTIVES = {
     "identity": "reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
     "reg:quantileerror reg:expectileerror rank:pairwise rank:ndcg rank:map binary:logitraw binary:hinge",
@@ -39,16 +44,21 @@ _OBJECTIVES = {
     "exp": "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
     "softmax": "multi:softmax multi:softprob",
 }
+_RAW_BASE_FROM = (1, 3, 1)  # before it, binary:logitraw took the logit of base_score
+_STABLE_CATEGORIES_FROM = (1, 7, 3)  # before it, a large code took the missing values' branch
+_QUICK_PARITY_FROM = (2, 0, 0)
 
 
 def read(content: Any, options: Options) -> Ensemble:
     document, options = _opened(content, options)
-    learner = known(document["learner"], "learner")
+    check_learner(document)
+    learner = document["learner"]
     booster = known(learner["gradient_booster"], "booster")
     if booster["name"] not in ("gbtree", "dart"):
         raise InputError(f"the booster {booster['name']!r} is not made of trees")
     inner = known(booster.get("gbtree", booster), "booster")
-    forest, sizes = known(inner["model"], "model"), learner["learner_model_param"]
+    forest, sizes = inner["model"], learner["learner_model_param"]
+    check_forest(forest)
     names = feature_names(learner.get("feature_names"), sizes["num_feature"])
     outputs = counted(max(int(sizes["num_class"]), int(sizes.get("num_target", 1))), "outputs", MOST_OUTPUTS)
     total = int(forest["gbtree_model_param"]["num_trees"])
@@ -56,9 +66,15 @@ def read(content: Any, options: Options) -> Ensemble:
         raise InputError(f"the model should have {total} trees, but has {len(forest['trees'])}")
     kept = total if options.all_trees else _best_trees(learner, forest, outputs)
     trees = read_trees(forest, len(names), outputs)[:kept]
+    if _version(document) < _STABLE_CATEGORIES_FROM and any(tree.members for tree in trees):
+        raise InputError(
+            "before 1.7.3, XGBoost sends some unseen categories down another branch than later releases do; "
+            "load and save the model with a later release, and deploy that"
+        )
     features, columns = _inputs(document, forest, names, trees, options)
     ensemble = Ensemble(features, columns, trees, (), precision="float32", options=options)
     _set_objective(ensemble, document, outputs, _is_classifier(content, learner))
+    _name_classes(ensemble, content, learner)
     weights = next((part["weight_drop"] for part in (booster, inner, forest) if "weight_drop" in part), ())
     if len(weights) or booster["name"] == "dart":
         _weigh(ensemble, float32(numbers(weights, "weight_drop", total)))
@@ -67,18 +83,37 @@ def read(content: Any, options: Options) -> Ensemble:
             f"Early stopping: the first {kept} of {total} trees count, as in XGBoost's scikit-learn wrappers. "
             "Booster.predict uses them all; set `all_trees` if that is what you deploy."
         )
-    if options.missing is None and isinstance(content, dict):
-        ensemble.notes.append(
-            "Only NaN is missing. XGBoost does not save its `missing=` value; set `missing` if you use one."
-        )
-    if any(feature.other for feature in features):
-        ensemble.notes.append("Some categories are stored without labels: XGBoost is taken to receive their codes.")
+    ensemble.notes += _input_notes(content, features, options)
     return ensemble
 
 
-def _opened(content: Any, options: Options) -> tuple[dict[str, Any], Options]:
-    """The saved form of a fitted object, with the options that make it predict as the object does."""
+def _input_notes(content: Any, features: list[Feature], options: Options) -> list[str]:
+    found = []
     if isinstance(content, dict):
+        if options.missing is None:
+            found.append(
+                "Only NaN is missing. XGBoost does not save its `missing=` value; set `missing` if you use one."
+            )
+        elif options.missing == saved_wrapper(content["learner"]).missing:
+            found.append(f"{options.missing:g} counts as missing, as in the scikit-learn wrapper that saved the file.")
+    if any(feature.other for feature in features):
+        found.append("Some categories are stored without labels: XGBoost is taken to receive their codes.")
+    found += notes.unlisted_codes([f.name for f in features if f.other and f.name not in options.categories])
+    if options.missing != 0:
+        found.append(notes.SPARSE_XGBOOST)
+    found.append(notes.offset("base_margin"))
+    return found
+
+
+def _version(document: dict[str, Any]) -> Release:
+    return tuple(integers(document["version"], "version", 3).tolist())
+
+
+def _opened(content: Any, options: Options) -> tuple[dict[str, Any], Options]:
+    """The saved form of the model, with the options that make it predict as its wrapper or Booster does."""
+    if isinstance(content, dict):
+        if options.missing is None:
+            options = replace(options, missing=saved_wrapper(content["learner"]).missing)
         return content, options
     if not hasattr(content, "get_booster"):
         return read_ubjson(bytes(content.save_raw("ubj"))), replace(options, all_trees=True)
@@ -91,7 +126,17 @@ def _opened(content: Any, options: Options) -> tuple[dict[str, Any], Options]:
 
 def _is_classifier(content: Any, learner: dict[str, Any]) -> bool:
     """Whether it is, or was saved by, XGBClassifier."""
-    return hasattr(content, "predict_proba") or '"classifier"' in learner.get("attributes", {}).get("scikit_learn", "")
+    return hasattr(content, "predict_proba") or saved_wrapper(learner).classifier
+
+
+def _name_classes(ensemble: Ensemble, content: Any, learner: dict[str, Any]) -> None:
+    """Give the classes the names that a 1.x wrapper predicts. A Booster knows only their numbers."""
+    names = saved_wrapper(learner).classes if isinstance(content, dict) else tuple(getattr(content, "classes_", ()))
+    if not len(ensemble.classes) or names == tuple(range(len(names))):
+        return
+    if len(names) != len(ensemble.classes):
+        raise InputError(f"the wrapper names {len(names)} classes, but the trees score {len(ensemble.classes)}")
+    ensemble.classes = names
 
 
 def _best_trees(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -> int:
@@ -114,7 +159,7 @@ def _best_trees(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -
 def _inputs(
     document: dict[str, Any], forest: dict[str, Any], names: list[str], trees: list[Tree], options: Options
 ) -> tuple[list[Feature], list[Column]]:
-    learner, corrupt = document["learner"], list(document["version"]) < [3, 4]
+    learner, corrupt = document["learner"], _version(document) < (3, 4)
     codes: dict[int, set[int]] = {i: set() for i, kind in enumerate(learner.get("feature_types", ())) if kind == "c"}
     for tree in trees:
         for node in np.flatnonzero(tree.mode == IN).tolist():
@@ -177,20 +222,21 @@ def _stored_labels(entry: dict[str, Any], given: list[Label] | None, corrupt: bo
 
 
 def _set_objective(ensemble: Ensemble, document: dict[str, Any], outputs: int, wrapped: bool) -> None:
-    learner, version = document["learner"], integers(document["version"], "version").tolist()
+    learner, version = document["learner"], _version(document)
     objective = learner["objective"]["name"]
     link = next((link for link, names in _OBJECTIVES.items() if objective in names.split()), None)
     if link is None:
         raise InputError(f"the objective {objective!r} is not supported, as its link is unknown")
-    if outputs > 1 and (objective == "reg:expectileerror" or (objective == "reg:quantileerror" and version >= [3, 3])):
+    if outputs > 1 and (objective == "reg:expectileerror" or (objective == "reg:quantileerror" and version >= (3, 3))):
         raise InputError(
             f"with several levels of {objective}, XGBoost's newer versions put the outputs in order, so that none is a "
             "sum of trees; train one model for each level"
         )
     base = np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), np.float32)
-    if link == "sigmoid":
+    base_link = "sigmoid" if _has_old_logitraw(document) else link
+    if base_link == "sigmoid":
         clamped = base.clip(np.float32(1e-6), 1 - np.float32(1e-6))
-        if (clamped != base).any() and (version < [3, 2] or not ((base >= 0) & (base <= 1)).all()):
+        if (clamped != base).any() and (version < (3, 2) or not ((base >= 0) & (base <= 1)).all()):
             raise InputError("base_score is within 1e-6 of 0 or 1, or beyond, where XGBoost's versions disagree")
         base = -np.log((1 / clamped - 1).astype(np.float64))
     elif link == "exp":
@@ -198,8 +244,12 @@ def _set_objective(ensemble: Ensemble, document: dict[str, Any], outputs: int, w
     if len(base) not in (1, outputs) or not np.isfinite(base).all():
         raise InputError(f"base_score does not suit {objective} with {outputs} output(s)")
     ensemble.base, ensemble.link = np.broadcast_to(base, outputs), Link(link)
-    if link in ("sigmoid", "exp"):
+    if base_link in ("sigmoid", "exp"):
         ensemble.slack = 4 * UNIT["float32"] * float(np.abs(base).max())  # a float32 logarithm
+    if _has_old_logitraw(document):
+        ensemble.notes.append(
+            "Scores are those of the release that saved the file. From 1.3.1, XGBoost shifts them when it loads it."
+        )
     if outputs > 1 and objective == "reg:quantileerror":
         ensemble.notes.append("The quantiles are unsorted, as up to XGBoost 3.2; version 3.4 sorts each row's.")
     if link == "softmax":
@@ -213,12 +263,31 @@ def _set_objective(ensemble: Ensemble, document: dict[str, Any], outputs: int, w
             )
 
 
+def _has_old_logitraw(document: dict[str, Any]) -> bool:
+    return document["learner"]["objective"]["name"] == "binary:logitraw" and _version(document) < _RAW_BASE_FROM
+
+
 def _weigh(ensemble: Ensemble, weights: Array) -> None:
     """DART. Predicting in place, XGBoost adds the base to each leaf, takes it off again, and then multiplies."""
     for tree, weight in zip(ensemble.trees, weights.tolist()):
         tree.value = tree.value * weight
     ensemble.extra_operations = 3
     ensemble.slack += 2 * UNIT["float32"] * float(np.abs(ensemble.base).max()) * float(np.abs(weights).sum())
+
+
+def untested(content: Any) -> str | None:
+    document, _ = _opened(content, Options())
+    return if_newer("XGBoost", _version(document), TESTED)
+
+
+def obstacle(content: Any, quick: bool) -> str | None:
+    if not isinstance(content, dict):
+        return None
+    if _has_old_logitraw(content):
+        return "from 1.3.1, XGBoost gives this file other scores than the release that saved it"
+    if quick and _version(content) < _QUICK_PARITY_FROM:
+        return "the file is from XGBoost 1.x, and later releases can crash on those"
+    return None
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:

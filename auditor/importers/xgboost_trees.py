@@ -11,22 +11,9 @@ from auditor.errors import InputError, at
 from auditor.importers.accessors import trees_through_treelite
 from auditor.importers.columns import Array, float32
 from auditor.importers.trees import Tree, check_shape, integers, numbers
+from auditor.importers.xgboost_fields import known
 
-_KEYS = {  # a key that a later version adds may change what the trees mean
-    "learner": "attributes feature_names feature_types gradient_booster learner_model_param objective",
-    "booster": "name model gbtree weight_drop",
-    "model": "cats gbtree_model_param iteration_indptr tree_info trees weight_drop",
-    "tree": "base_weights categories categories_nodes categories_segments categories_sizes default_left id "
-    "leaf_child_counts leaf_weights left_children loss_changes parents right_children split_conditions split_indices "
-    "split_type sum_hessian tree_param",
-}
 _MOST_CODE = 2**24
-
-
-def known(part: dict[str, Any], what: str) -> dict[str, Any]:
-    if extra := part.keys() - _KEYS[what].split():
-        raise InputError(f"the {what} has the key {min(extra)!r}, whose effect on predictions is unknown")
-    return part
 
 
 def read_trees(forest: dict[str, Any], features: int, outputs: int) -> list[Tree]:
@@ -57,7 +44,7 @@ def read_trees(forest: dict[str, Any], features: int, outputs: int) -> list[Tree
 
 
 def _checked(tree: dict[str, Any], features: int) -> dict[str, Any]:
-    size = int(tree["tree_param"]["num_nodes"])
+    size = int(known(tree["tree_param"], "tree_param")["num_nodes"])
     if int(tree["tree_param"]["size_leaf_vector"]) < 0:
         raise InputError("size_leaf_vector is negative")
     left, right, column, default = (

@@ -1,0 +1,24 @@
+"""Release numbers of the source libraries, and how to say that one is newer than its importer was tested on."""
+
+from __future__ import annotations
+
+import re
+
+Release = tuple[int, ...]
+
+
+def parse_release(text: str) -> Release | None:
+    """The first dotted number in the text: (1, 10, 0) for '1.10.0rc1'."""
+    found = re.search(r"\d{1,6}(\.\d{1,6})+", text)
+    return tuple(map(int, found[0].split("."))) if found else None
+
+
+def dotted(release: Release) -> str:
+    return ".".join(map(str, release))
+
+
+def if_newer(name: str, release: Release | None, tested: Release) -> str | None:
+    """A sentence if the release is newer than the tested one. A test on 3.4 stands for every 3.4.x."""
+    if release is None or release[: len(tested)] <= tested:
+        return None
+    return f"the model comes from {name} {dotted(release)}, but treeproof was tested only up to {dotted(tested)}"
