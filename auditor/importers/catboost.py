@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, at, some_of
+from auditor.importers import notes
+from auditor.importers.catboost_fields import check_features, known
 from auditor.importers.cityhash import label_hash
 from auditor.importers.columns import LE, NE, Array, Column, float32, lookup
 from auditor.importers.decoding import read_json
@@ -24,6 +27,7 @@ from auditor.importers.ensemble import (
     feature_names,
     given_labels,
 )
+from auditor.importers.releases import if_newer, parse_release
 from auditor.importers.source import Options
 from auditor.importers.trees import Tree, numbers
 from auditor.model.feature import Feature, Label
@@ -31,6 +35,7 @@ from auditor.model.link import Link
 from auditor.model.model import Model
 
 OPTIONS = ("categories",)
+TESTED = (1, 2, 10)  # CatBoost adds features in its third number too
 _LOSSES = {
     "identity": "RMSE MAE Quantile MultiQuantile Expectile LogLinQuantile MAPE Lq Huber LogCosh MultiRMSE Cox "
     "MultiRMSEWithMissingValues YetiRank YetiRankPairwise PairLogit PairLogitPairwise QueryRMSE QuerySoftMax "
@@ -50,10 +55,11 @@ def read(content: Any, options: Options) -> Ensemble:
             "CTR splits (OnlineCtr), which test target statistics of hashed labels, cannot be represented; "
             "train with one_hot_max_size above the number of labels"
         )
-    if strange := [
-        k for k in info if info[k] and k not in ("float_features", "categorical_features", "cat_features_hash")
-    ]:
-        raise InputError(f"{strange[0]} are not supported")
+    if unsupported := [key for key in ("text_features", "embedding_features", "estimated_features") if info.get(key)]:
+        raise InputError(f"{unsupported[0]} are not supported")
+    if "trees" in known(document, "document") and "oblivious_trees" in document:
+        raise InputError("the document has both `trees` and `oblivious_trees`; save it again")
+    check_features(info)
     features, columns, splits = _inputs(info, options)
     scale, bias = document.get("scale_and_bias", [1, 0])
     base = numbers(np.atleast_1d(bias), "the bias")
@@ -76,7 +82,18 @@ def read(content: Any, options: Options) -> Ensemble:
             f"CatBoost saves labels without their columns, so each of these has them all: {some_of(unlisted)}. "
             "Set `categories` to give each its own."
         )
+    if _has_old_bias(document):
+        ensemble.notes.append(
+            "Scores are those of the release that saved the file. Later ones drop its bias on loading."
+        )
+    ensemble.notes.append(notes.offset("baseline"))
     return ensemble
+
+
+def _has_old_bias(document: dict[str, Any]) -> bool:
+    """Early releases saved the bias as a number. Later ones expect a list, and silently take a number as zero."""
+    _, bias = document.get("scale_and_bias", [1, 0])
+    return not isinstance(bias, list) and bool(bias)
 
 
 def _document(content: Any) -> Any:
@@ -119,15 +136,15 @@ def _inputs(info: dict[str, Any], options: Options) -> tuple[list[Feature], list
     for entry in cats:
         i, hashes = entry["flat_feature_index"], [value % 2**32 for value in entry.get("values") or ()]
         labels = given.pop(i, None) or _stored_labels(info)
-        known = [label_hash(str(label)) for label in labels]
-        if set(hashes) - set(known):
+        hashed = [label_hash(str(label)) for label in labels]
+        if set(hashes) - set(hashed):
             raise InputError(
                 f"the model holds only hashes of some labels of {names[i]!r}; list all of them under `categories`, or "
                 "export with `model.save_model('model.json', format='json', pool=training_pool)`"
             )
         labels = labels or ["0"]  # no split tests this feature, so any label will do
         features[i] = Feature(names[i], "categorical", missing=False, categories=tuple(labels), other=True)
-        columns[i] = Column(i, (lookup(known or [-1], -1),))
+        columns[i] = Column(i, (lookup(hashed or [-1], -1),))
         splits += [(("OneHotFeature", entry["feature_index"], h), (i, NE, h, True)) for h in hashes]
     if given:
         raise InputError(f"`categories` names {names[min(given)]!r}, which is a numeric feature")
@@ -152,6 +169,7 @@ def _split(saved: dict[str, Any], splits: list[tuple[Any, _Split]]) -> _Split:
         written = kind, saved["cat_feature_index"], saved["value"] % 2**32
     else:
         raise InputError(f"splits of the type {kind} cannot be represented")
+    known(saved, "split")
     if not 0 <= index < len(splits) or splits[index][0] != written:
         raise InputError("a split is not the one that its split_index names")
     return splits[index][1]
@@ -164,7 +182,7 @@ def _tree(left: Array, right: Array, tests: list[_Split], value: Array) -> Tree:
 
 def _oblivious(saved: dict[str, Any], splits: list[tuple[Any, _Split]], outputs: int) -> Tree:
     """Split d sets bit d of the leaf's index, so with the last split at the root the leaves are in order."""
-    levels = [_split(each, splits) for each in reversed(saved["splits"] or ())]
+    levels = [_split(each, splits) for each in reversed(known(saved, "tree")["splits"] or ())]
     leaves = numbers(saved["leaf_values"], "leaf_values", outputs << min(len(levels), 40)).reshape(-1, outputs)
     tests = [test for depth, test in enumerate([*levels, (0, LE, 0.0, False)]) for _ in range(2**depth)]
     node = np.arange(len(tests))
@@ -176,6 +194,7 @@ def _nested(root: dict[str, Any], splits: list[tuple[Any, _Split]], outputs: int
     nodes, left, tests, values = [root], [], [], []
     for node in nodes:
         leaf = "value" in node
+        known(node, "leaf" if leaf else "node")
         left.append(-1 if leaf else len(nodes))
         tests.append((0, LE, 0.0, False) if leaf else _split(node["split"], splits))
         values.append(numbers(np.atleast_1d(node["value"]), "a leaf", outputs) if leaf else np.zeros(outputs))
@@ -190,12 +209,25 @@ def _set_loss(ensemble: Ensemble, info: dict[str, Any]) -> None:
         raise InputError(f"the loss {loss!r} is not supported, as its link is unknown")
     ensemble.link = Link(link)
     if loss in ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll"):
-        saved = info.get("class_params", {})
+        saved = known(info.get("class_params", {}), "class_params")
         places = [int(place) for place in saved.get("class_to_label") or range(max(2, len(ensemble.base)))]
         if saved.get("classes_count", 0) > len(places) or len(saved.get("class_names") or places) != len(places):
             raise InputError("some of its classes never occurred in training, so they have no score")
         ensemble.classes = [saved["class_names"][place] for place in places] if saved.get("class_names") else places
         ensemble.cutoff = float(info.get("binclass_probability_threshold", 0.5))
+
+
+def untested(content: Any) -> str | None:
+    """A file names its release only if that was built from a tag, as recent ones are."""
+    built = _document(content)["model_info"].get("catboost_version_info", "")
+    tag = re.search(r"Branch: tags/v(\S+)", built)
+    return if_newer("CatBoost", parse_release(tag[1]) if tag else None, TESTED)
+
+
+def obstacle(content: Any, quick: bool) -> str | None:
+    if isinstance(content, dict) and _has_old_bias(content):
+        return "the file is from an early CatBoost, and later releases drop its bias when they load it"
+    return None
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:

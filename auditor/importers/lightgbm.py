@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, at
+from auditor.importers import notes
 from auditor.importers.accessors import trees_through_treelite
 from auditor.importers.columns import Array, Column, lookup
 from auditor.importers.decoding import read_json
@@ -24,6 +25,8 @@ from auditor.importers.ensemble import (
     feature_names,
     given_labels,
 )
+from auditor.importers.fields import REMEDY, refuse_unknown
+from auditor.importers.releases import if_newer, parse_release
 from auditor.importers.source import Options, as_label
 from auditor.importers.trees import Tree, check_shape
 from auditor.model.feature import Feature, Label
@@ -31,6 +34,7 @@ from auditor.model.link import Link
 from auditor.model.model import Model
 
 OPTIONS = ("all_trees", "categories")
+TESTED = (4, 7)
 _ZERO = 1.0000000180025095e-35
 _OBJECTIVES = {
     "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
@@ -52,6 +56,8 @@ _ZERO_MISSING, _NAN_MISSING = 1, 2
 
 def read(content: Any, options: Options) -> Ensemble:
     heading, blocks, tail = _parts(_text(content, options))
+    if hasattr(content, "get_params") and content.get_params().get("pred_early_stop"):
+        raise InputError("with pred_early_stop, `predict` skips trees for some rows; turn it off, or give `booster_`")
     names = feature_names(heading["feature_names"].split(" "), int(heading["max_feature_idx"]) + 1)
     outputs = counted(heading["num_tree_per_iteration"], "outputs", MOST_OUTPUTS)
     if len(blocks) % outputs or len(blocks) != len(heading.get("tree_sizes", "0 " * len(blocks)).split()):
@@ -72,6 +78,7 @@ def read(content: Any, options: Options) -> Ensemble:
     ensemble = Ensemble([], [], trees, [0.0] * outputs, extra_operations=2 * averaged)
     _set_inputs(ensemble, names, heading["feature_infos"].split(" "), tail, checked, options)
     _set_objective(ensemble, heading.get("objective", "custom").split(), content)
+    ensemble.notes.append(notes.offset("init_score"))
     return ensemble
 
 
@@ -89,24 +96,36 @@ def _text(content: Any, options: Options) -> str:
 
 def _parts(text: str) -> tuple[dict[str, str], list[dict[str, str]], str]:
     body, end, tail = text.partition("\nend of trees")
+    if "\nend of parameters" in tail:
+        _check_sections(tail)
     if not end or not re.search(r"\nend of parameters\s*(\npandas_categorical:\S.*\s*)?\Z", tail):
         raise InputError("the file is cut off")
     heading, *blocks = (
         dict(line.partition("=")[::2] for line in part.split("\n") if line) for part in re.split(r"\nTree=\d+", body)
     )
-    if extra := heading.keys() - _HEADING_KEYS.split():
-        raise InputError(f"the heading has the key {min(extra)!r:.60}, whose effect on predictions is unknown")
+    refuse_unknown(heading, _HEADING_KEYS, "the heading")
     if heading["version"] not in ("v2", "v3", "v4"):
-        raise InputError(f"LightGBM's format {heading['version']!r} is not supported")
+        raise InputError(f"LightGBM's format {heading['version']!r:.60} is not supported; {REMEDY}")
     return heading, blocks, tail
+
+
+def _check_sections(tail: str) -> None:
+    """After the trees, a line that is neither an importance (name=count) nor a parameter ([name: value]) is a title.
+
+    The parameters are left open: they are a record of the training, and LightGBM predicts without them.
+    """
+    before, _, rest = tail.partition("\nparameters:")
+    _, _, after = rest.partition("\nend of parameters")
+    lines = [line for line in before.split("\n") if not re.fullmatch(r".+=\d+", line)] + after.split("\n")
+    titles = [line.partition(":")[0].replace(" ", "_") for line in lines if ":" in line]
+    refuse_unknown(titles, "feature_importances pandas_categorical", "the file", "section")
 
 
 def _checked(block: dict[str, str], features: int) -> dict[str, Array]:
     """The arrays that decide a prediction."""
     if block.get("is_linear", "0") != "0":
         raise InputError("linear trees are not supported: their leaves are functions, not numbers")
-    if extra := block.keys() - _TREE_KEYS.split() - set(_SPLIT_KEYS):
-        raise InputError(f"it has the key {min(extra)!r:.60}, whose effect on predictions is unknown")
+    refuse_unknown(block, " ".join([_TREE_KEYS, *_SPLIT_KEYS]), "it")
 
     def array(key: str, length: int) -> Array:
         values = np.array(block.get(key, "").split(), np.int64 if key in _WHOLE.split() else np.float64)
@@ -196,6 +215,7 @@ def _set_inputs(
             feature, column = Feature(name, missing_range=(-_ZERO, _ZERO) if zero else None), Column(i, (_flush,))
         ensemble.features.append(feature)
         ensemble.columns.append(column)
+    ensemble.notes += notes.unlisted_codes([names[i] for i in sorted(codes) if i not in labels])
 
 
 def _saved_labels(tail: str) -> list[list[Label]]:
@@ -210,7 +230,7 @@ def _labels(
     codes: dict[int, set[int]],
     lists: list[list[Label]],
     given: dict[int, list[Label]],
-    notes: list[str],
+    remarks: list[str],
 ) -> dict[int, list[Label]]:
     """Which column each list of labels belongs to. The file keeps the lists in column order, but not the columns.
 
@@ -246,7 +266,7 @@ def _labels(
     placed = dict(zip(placings[0], lists))
     guessed = [names[i] for i in placed if i not in given]
     if guessed:
-        notes.append(
+        remarks.append(
             f"LightGBM saves labels without their columns. They are taken to be those of: {', '.join(guessed)}."
         )
     return placed | given
@@ -265,6 +285,15 @@ def _set_objective(ensemble: Ensemble, words: list[str], content: Any) -> None:
         if link not in ("sigmoid", "softmax"):
             raise InputError(f"a classifier with the objective {objective!r} has no classes; give its `booster_`")
         ensemble.classes = getattr(content, "classes_", range(max(2, len(ensemble.base))))
+
+
+def untested(content: Any) -> str | None:
+    """A file names only its format, and one that is unknown is refused."""
+    if isinstance(content, bytes):
+        return None
+    import lightgbm
+
+    return if_newer("LightGBM", parse_release(lightgbm.__version__), TESTED)
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:

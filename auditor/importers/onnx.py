@@ -10,17 +10,21 @@ import numpy as np
 import onnx
 
 from auditor.errors import InputError
+from auditor.importers import notes
 from auditor.importers.columns import EQ, IN, Array, every_category, float32, float64
 from auditor.importers.ensemble import MOST_OUTPUTS, UNIT, Answer, Ensemble, Predictor, counted
+from auditor.importers.onnx_fields import check_model
 from auditor.importers.onnx_graph import Tensor, attributes, constants, evaluate, graph_inputs
 from auditor.importers.onnx_trees import floats, listed_trees, numbered_trees
 from auditor.importers.preprocessing import Traced, resolve
+from auditor.importers.releases import if_newer
 from auditor.importers.source import Options
 from auditor.importers.trees import Tree
 from auditor.model.link import Link
 from auditor.model.model import Model
 
 OPTIONS = ()
+TESTED = {"ai.onnx": 28, "ai.onnx.ml": 5}  # operator sets
 _TREES = ("TreeEnsembleRegressor", "TreeEnsembleClassifier", "TreeEnsemble")
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
@@ -44,14 +48,19 @@ def read(content: Any, options: Options) -> Ensemble:
     return _understand(content).ensemble
 
 
-def _understand(content: Any) -> _Graph:
+def _parsed(content: Any) -> onnx.ModelProto:
     try:
-        proto = onnx.load_model_from_string(content if isinstance(content, bytes) else content.SerializeToString())
+        return onnx.load_model_from_string(content if isinstance(content, bytes) else content.SerializeToString())
     except Exception:  # protobuf's DecodeError, whose module is not ours to import
         raise InputError("the ONNX file is cut off or damaged") from None
+
+
+def _understand(content: Any) -> _Graph:
+    proto = _parsed(content)
     found = [node for node in proto.graph.node if node.op_type in _TREES and node.domain == "ai.onnx.ml"]
     if len(found) != 1 or proto.functions:
         raise InputError(f"the graph has {len(found)} tree operators; it must have exactly one, and no local functions")
+    check_model(proto)
     imported = {each.domain or "ai.onnx" for each in proto.opset_import}
     if absent := {node.domain or "ai.onnx" for node in proto.graph.node} - imported:
         raise InputError(f"the ONNX file is cut off, or does not import the operator set {min(absent)!r}")
@@ -69,14 +78,15 @@ def _understand(content: Any) -> _Graph:
     graph = _Graph(proto, node, inputs, _ensemble(node.op_type, attributes(node), row.dtype))
     _follow(graph, after[::-1])
     ensemble = graph.ensemble
-    traced = _with_codes(
-        [v.keep(float64 if row.dtype is np.float64 else float32) for v in row.items[0]], ensemble.trees
-    )
+    cast = [v.keep(float64 if row.dtype is np.float64 else float32) for v in row.items[0]]
+    traced = _with_codes(cast, ensemble.trees)
     sources = [item.input for tensor in inputs.values() for item in tensor.items.flat]
     ensemble.features, ensemble.columns = resolve(sources, traced)
     if node.op_type == "TreeEnsemble":
         _check_members(ensemble)
     ensemble.notes.append("An export often differs from the model that it came from: proofs cover the ONNX file alone.")
+    coded = [new.input.name for old, new in zip(cast, traced) if new is not old]
+    ensemble.notes += notes.unlisted_codes(list(dict.fromkeys(coded)))
     if any(tensor.dtype in (np.int32, np.int64) for tensor in inputs.values()):
         ensemble.notes.append("A fraction given to an integer input is taken to be cut to a whole number.")
     if blank := [f"{each.name} ({each.absent()!r})" for each in sources if isinstance(each.absent(), str)]:
@@ -222,6 +232,16 @@ def _check_members(ensemble: Ensemble) -> None:
             raise InputError(
                 f"BRANCH_MEMBER is supported only on category codes, and {feature.name!r} is used as a number"
             )
+
+
+def untested(content: Any) -> str | None:
+    for each in _parsed(content).opset_import:
+        domain = each.domain or "ai.onnx"
+        if domain in TESTED and (
+            sentence := if_newer(f"the operator set {domain}", (each.version,), (TESTED[domain],))
+        ):
+            return sentence
+    return None
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:

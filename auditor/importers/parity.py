@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -16,15 +16,22 @@ from auditor.errors import InputError, at, some_of
 from auditor.importers.columns import Array
 from auditor.importers.ensemble import UNIT, Answer, Predictor
 from auditor.importers.probes import chosen_splits, plain_rows, probes
-from auditor.importers.source import Options, Source, as_label, identify
+from auditor.importers.source import Options, Source, as_label, identify, reading
 from auditor.model.feature import LARGEST, Feature
 from auditor.model.grid import Grid
 from auditor.model.model import Model
-from auditor.model.predict import scores
+from auditor.model.predict import COMPILE_FROM, scores
 from auditor.model.values import Labels, is_missing, number
 
 MOST_WORK = 40_000_000  # splits probed × (trees + features)
 _BATCH = 4_000_000  # values
+QUICK_SPLITS = 50  # also the most rows of the user's, and the most plain rows
+QUICK_WORK = 100_000  # in place of MOST_WORK
+QUICK_NODES = 150_000  # the library has to load the whole model, however few the rows
+
+
+class _LibraryError(InputError):
+    """The source library is installed, but fails on this model."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Parity:
     reason: str | None = None
     splits: int = 0
     splits_skipped: int = 0  # left without probes, in a model too large for all
+    rows_altered: int = 0  # left out, as they were respelled or taken as unseen
 
     def __str__(self) -> str:
         if self.method == "none":
@@ -48,36 +56,106 @@ class Parity:
         where = (
             f"{self.splits - self.splits_skipped:,} of {self.splits:,} splits" if self.splits_skipped else "every split"
         )
-        return (
+        sentence = (
             f"matches {self.library} on {self.rows:,} rows and on {self.probes:,} probes around {where} "
             f"(largest difference {self.largest_difference:.2g})"
         )
+        if self.rows_altered:
+            rows = "1 row that was" if self.rows_altered == 1 else f"{self.rows_altered:,} rows that were"
+            sentence += f"; not compared on {rows} respelled or taken as unseen"
+        return sentence
 
 
-def check_parity(source: Any, model: Model, X: Array) -> Parity:
-    """Compare with the source library on X and on both sides of every split. A mismatch is an InputError."""
+def check_parity(
+    source: Any, model: Model, X: Array | None, *, altered: Array | None = None, quick: bool = False
+) -> Parity:
+    """Compare with the source library on X and on both sides of every split. A mismatch is an InputError.
+
+    X: encoded rows, or None for probes alone.
+    altered: per row, whether it was respelled or taken as unseen on its way into X. The library would be shown our
+        reading of such a row and not the user's, so a match would prove nothing: it is left out, and counted.
+    quick: compare only a few rows and splits, and compile nothing. If the library cannot run the model, that is a
+        reason for no comparison, and not an error.
+    """
     found = identify(source)
     if found.kind == "treeproof":
         return Parity("none", reason="the model is in treeproof's own format, which no other library reads")
+    X = np.asarray([] if X is None else X, np.float64).reshape(-1, len(model.features))
+    altered = np.zeros(len(X), bool) if altered is None else np.asarray(altered)
+    if altered.shape != (len(X),) or (len(X) and altered.dtype != bool):
+        raise InputError(f"`altered` must hold true or false for each of the {len(X)} rows")
+    rows = np.flatnonzero(_accepted(model, X) & np.logical_not(altered))
     library = "onnxruntime" if found.kind == "onnx" else found.library
-    X = np.asarray(X, np.float64).reshape(-1, len(model.features))
     with at(found.place):
-        try:
-            predict = _predictor(found, model)
-        except ImportError:
-            return Parity("none", library, reason=f"{library} is not installed")
-        judge = _Judge(model)
-        rows = np.flatnonzero(_accepted(model, X))
-        size = max(1, _BATCH // (len(model.features) + len(model.outputs)))
-        for first in range(0, len(rows), size):
-            part = rows[first : first + size]
-            judge.compare(X[part], predict(X[part]), library, part)
-        chosen = chosen_splits(model, MOST_WORK // (len(model.nodes.output) + len(model.features)))
-        seeds = X[rows] if len(rows) else np.zeros((1, len(model.features)))
-        count = 0
-        for batch in _batches(itertools.chain(plain_rows(model), (r for _, r in probes(model, seeds, chosen))), size):
-            judge.compare(batch, predict(batch), library)
-            count += len(batch)
+        if found.sha256 and model.source.get("sha256") not in (None, found.sha256):
+            raise InputError("the file has changed since the model was imported from it")
+        result = _attempt(found, library, model, X, rows, quick)
+    if result.method == "none" and (newer := _untested(found)):
+        result = replace(result, reason=f"{result.reason}, and {newer}")
+    return replace(result, rows_altered=int(altered.sum()))
+
+
+def untested_release(source: Any) -> str | None:
+    """A sentence if the source is from a newer release of its library than its importer was tested on, or None.
+
+    As with `str(parity)`, it starts in lower case and has no full stop.
+    """
+    return _untested(identify(source))
+
+
+def _untested(source: Source) -> str | None:
+    if source.kind == "treeproof":
+        return None
+    with reading(source):
+        sentence: str | None = source.importer().untested(source.content)
+    return sentence
+
+
+def _attempt(source: Source, library: str, model: Model, X: Array, rows: Array, quick: bool) -> Parity:
+    """The comparison on these rows of X and on probes, or the reason that there is none."""
+    if reason := _obstacle(source, model, quick):
+        return Parity("none", library, reason=reason)
+    try:
+        return _compare(_predictor(source, model), library, model, X, rows, quick)
+    except ImportError:
+        return Parity("none", library, reason=f"{library} is not installed")
+    except _LibraryError as error:
+        if not quick:
+            raise
+        return Parity("none", library, reason=str(error))
+
+
+def _obstacle(source: Source, model: Model, quick: bool) -> str | None:
+    if quick and len(model.nodes.feature) > QUICK_NODES:
+        return f"the model has more than {QUICK_NODES:,} nodes, which is too many for a quick comparison"
+    importer = source.importer()
+    if not hasattr(importer, "obstacle"):
+        return None
+    reason: str | None = importer.obstacle(source.content, quick)
+    return reason
+
+
+def _compare(predict: Predictor, library: str, model: Model, X: Array, rows: Array, quick: bool) -> Parity:
+    trees = len(model.nodes.output)
+    size = max(1, _BATCH // (len(model.features) + len(model.outputs)))
+    most_splits = MOST_WORK // (trees + len(model.features))
+    plain = plain_rows(model)
+    if quick:
+        size = min(size, (COMPILE_FROM - 1) // max(trees, 1))  # at least 1, as there are at most QUICK_NODES trees
+        most_splits = min(QUICK_SPLITS, max(1, QUICK_WORK // (trees + len(model.features))))
+        rows = rows[:most_splits]
+        plain = itertools.islice(plain, most_splits)
+    judge = _Judge(model)
+    for first in range(0, len(rows), size):
+        part = rows[first : first + size]
+        judge.compare(X[part], predict(X[part]), library, part)
+    chosen = chosen_splits(model, most_splits)
+    seeds = X[rows] if len(rows) else np.zeros((1, len(model.features)))
+    around_splits = (row for _, row in probes(model, seeds, chosen))
+    count = 0
+    for batch in _batches(itertools.chain(plain, around_splits), size):
+        judge.compare(batch, predict(batch), library)
+        count += len(batch)
     splits = int((model.nodes.feature >= 0).sum())
     return Parity("library", library, len(rows), count, judge.largest, None, splits, splits - int(chosen.sum()))
 
@@ -162,12 +240,10 @@ def _calling(source: Source) -> Iterator[None]:
         raise
     except Exception as error:  # each library has errors of its own
         cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"{source.library}'s own library cannot run this model: {cause:.300}") from None
+        raise _LibraryError(f"{source.library}'s own library cannot run this model: {cause:.300}") from None
 
 
 def _predictor(source: Source, model: Model) -> Predictor:
-    if source.sha256 and model.source.get("sha256") not in (None, source.sha256):
-        raise InputError("the file has changed since the model was imported from it")
     with _calling(source):
         predict = source.importer().predictor(source.content, Options.checked(**model.source.get("options", {})), model)
 

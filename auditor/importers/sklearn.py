@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,8 +16,11 @@ from auditor.importers.columns import IN, LE, Array, float32, float64
 from auditor.importers.decoding import MOST_DEPTH
 from auditor.importers.ensemble import UNIT, Answer, Ensemble, Predictor, feature_names
 from auditor.importers.preprocessing import REJECT, Input, Traced, resolve
-from auditor.importers.sklearn_steps import Table, kind, transform
-from auditor.importers.skops import open_archive
+from auditor.importers.releases import if_newer, parse_release
+from auditor.importers.sklearn_categories import category_counts, encode_categories, left_codes
+from auditor.importers.sklearn_fields import check_attributes, family, histogram_nodes, kind, tree_nodes
+from auditor.importers.sklearn_steps import Table, transform
+from auditor.importers.skops import open_archive, saved_release
 from auditor.importers.source import Options, identify
 from auditor.importers.trees import Tree, check_shape
 from auditor.model.feature import Feature
@@ -24,6 +28,7 @@ from auditor.model.link import Link
 from auditor.model.model import Model
 
 OPTIONS = ("all_trees",)
+TESTED = (1, 10)
 _FORESTS = ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 _LINKS = {
@@ -59,6 +64,7 @@ def _opened(content: Any) -> tuple[list[Any], Any]:
     for _ in range(MOST_DEPTH):  # an archive can hold a pipeline that ends in itself
         if kind(last) != "Pipeline" and not (kind(last) in _SEARCHES and hasattr(last, "best_estimator_")):
             break
+        check_attributes(last)
         *before, last = [step for _, step in last.steps] if kind(last) == "Pipeline" else [last.best_estimator_]
         steps += [step for step in before if not (step is None or isinstance(step, str))]
     try:
@@ -74,27 +80,29 @@ def _trace(steps: list[Any], estimator: Any, options: Options) -> tuple[dict[Inp
     """Each input and whether it is a feature; the columns that the trees read; and the trees."""
     first = [*steps, estimator][0]
     names = getattr(first, "feature_names_in_", None)
-    inputs = [Input(name) for name in feature_names(names, first.n_features_in_)]
+    inputs = [Input(column) for column in feature_names(names, first.n_features_in_)]
     table = Table([Traced(each) for each in inputs])
     for step in steps:
         table = transform(step, table)
-    family = kind(estimator).removesuffix("Regressor").removesuffix("Classifier")
+    name = family(estimator)
     if len(table.columns) != estimator.n_features_in_:
         raise InputError(f"{kind(estimator)} expects {estimator.n_features_in_} columns, but gets {len(table.columns)}")
-    if family in (*_FORESTS, "GradientBoosting"):
-        ensemble = _forest(estimator) if family in _FORESTS else _boosting(estimator)
-        traced = [column.compute(float32) for column in table.columns]
+    if name in (*_FORESTS, "GradientBoosting"):
+        check_attributes(estimator)
+        traced = [column.compute(float32) for column in encode_categories(estimator, table)]
+        ensemble = _forest(estimator) if name in _FORESTS else _boosting(estimator)
         for column in () if _takes_missing(estimator, table.sparse) else traced:
             column.forbid_missing()
-    elif family == "HistGradientBoosting":
+    elif name == "HistGradientBoosting":
+        check_attributes(estimator)
         ensemble = _histogram_boosting(estimator)
         traced = [column.compute(float64) for column in transform(estimator._preprocessor, table).columns]
-    elif family.startswith(("xgboost.", "lightgbm.")):
+    elif name.startswith(("xgboost.", "lightgbm.")):
         ensemble, traced = _foreign(estimator, table, options)
     else:
         known = ", ".join([*_FORESTS, "GradientBoosting", "HistGradientBoosting"])
         raise InputError(f"{kind(estimator)} is not supported; these regressors and classifiers are: {known}")
-    if hasattr(estimator, "classes_") and "." not in family:
+    if hasattr(estimator, "classes_") and "." not in name:
         ensemble.classes = estimator.classes_.tolist()
     used = {value.input for value in traced}
     # A named column that the pipeline drops may hold anything, such as text, so it is no feature.
@@ -107,16 +115,18 @@ def _takes_missing(estimator: Any, sparse: bool) -> bool:
     return bool(getattr(estimator, "estimators_", [estimator])[0]._support_missing_values(np.zeros((1, 1))))
 
 
-def _tree(index: int, estimator: Any, value: Array, outputs: Any) -> Tree:
+def _tree(index: int, estimator: Any, value: Array, outputs: Any, counts: dict[int, int]) -> Tree:
+    """`counts` has the number of codes of each categorical column."""
     t = estimator.tree_
     with at(f"tree {index}"):
         if t.node_count != t.capacity:
             raise InputError("it has fewer nodes than it says")
         check_shape(t.children_left, t.children_right)
+        members = left_codes(tree_nodes(estimator), counts)
     mode = np.full(t.node_count, LE)
-    return Tree(
-        t.children_left, t.children_right, t.feature, mode, t.threshold, t.missing_go_to_left != 0, value, outputs
-    )
+    mode[list(members)] = IN
+    missing_left = t.missing_go_to_left != 0
+    return Tree(t.children_left, t.children_right, t.feature, mode, t.threshold, missing_left, value, outputs, members)
 
 
 def _forest(estimator: Any) -> Ensemble:
@@ -126,12 +136,12 @@ def _forest(estimator: Any) -> Ensemble:
         raise InputError("a classifier must have one target, with at least two classes")
     width = len(estimator.classes_) if classifier else estimator.n_outputs_
     binary = classifier and width == 2
-    trees = []
+    trees, counts = [], category_counts(estimator)
     for index, member in enumerate(members):
         value = member.tree_.value.reshape(member.tree_.node_count, width)
         if classifier and not np.allclose(value[member.tree_.children_left < 0].sum(axis=1), 1, 0, 1e-12):
             raise InputError(f"tree {index}: a leaf's probabilities do not add up to 1")
-        trees.append(_tree(index, member, value[:, int(binary) :] / len(members), range(width - binary)))
+        trees.append(_tree(index, member, value[:, int(binary) :] / len(members), range(width - binary), counts))
     ensemble = Ensemble([], [], trees, [0.0] * (width - binary), extra_operations=2)
     if binary:  # the library compares the two probabilities, whose sum is only nearly 1
         error = max(np.abs(m.tree_.value[m.tree_.children_left < 0].sum(axis=2) - 1).max() for m in members)
@@ -150,9 +160,11 @@ def _boosting(estimator: Any) -> Ensemble:
     constant = kind(start) in ("DummyRegressor", "DummyClassifier") and start.strategy not in ("stratified", "uniform")
     if not constant and not isinstance(start, str):
         raise InputError(f"init={kind(start)} is not supported: the trees must start from a constant")
+    if constant:
+        check_attributes(start)
     width = estimator.estimators_.shape[1]
     trees = [
-        _tree(index, member, estimator.learning_rate * member.tree_.value[:, 0], (index % width,))
+        _tree(index, member, estimator.learning_rate * member.tree_.value[:, 0], (index % width,), {})
         for index, member in enumerate(estimator.estimators_.flat)
     ]
     base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_), np.float32))[0]
@@ -163,7 +175,8 @@ def _histogram_boosting(estimator: Any) -> Ensemble:
     trees: list[Tree] = []
     for iteration in estimator._predictors:
         for output, member in enumerate(iteration):
-            n, sets = member.nodes, member.raw_left_cat_bitsets
+            with at(f"tree {len(trees)}"):
+                n, sets = histogram_nodes(member), member.raw_left_cat_bitsets
             left, right = (np.where(n["is_leaf"], -1, n[side].astype(np.int64)) for side in ("left", "right"))
             listed = np.flatnonzero((n["is_categorical"] != 0) & (left >= 0))
             with at(f"tree {len(trees)}"):
@@ -201,6 +214,11 @@ def _foreign(estimator: Any, table: Table, options: Options) -> tuple[Ensemble, 
     # LightGBM's only step for a number flushes tiny ones to zero, which it does to dense rows alone.
     flushes = not (table.sparse and source.kind == "lightgbm")
     return ensemble, [joined(v, f).compute(*column.steps * (flushes or not f.numeric)) for v, f, column in parts]
+
+
+def untested(content: Any) -> str | None:
+    release = saved_release(content) if isinstance(content, bytes) else parse_release(sklearn.__version__)
+    return if_newer("scikit-learn", release, TESTED)
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:

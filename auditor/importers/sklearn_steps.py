@@ -11,8 +11,9 @@ import numpy as np
 from sklearn.utils.validation import check_array
 
 from auditor.errors import InputError, at
-from auditor.importers.columns import Array, Step
+from auditor.importers.columns import Array, Step, float32
 from auditor.importers.preprocessing import REJECT, Traced, arithmetic
+from auditor.importers.sklearn_fields import check_attributes, kind
 
 
 class Table(NamedTuple):
@@ -22,17 +23,12 @@ class Table(NamedTuple):
     sparse: bool = False
 
 
-def kind(estimator: Any) -> str:
-    """Its class's name. A subclass may predict otherwise, so its name includes its module and matches nothing."""
-    cls = type(estimator)
-    return cls.__name__ if cls.__module__.startswith("sklearn.") else f"{cls.__module__}.{cls.__name__}"
-
-
 def transform(step: Any, table: Table) -> Table:
     if step is None or (isinstance(step, str) and step == "passthrough"):
         return table
     if kind(step) not in _STEPS:
         raise InputError(f"the step {kind(step)} is not supported; these are: {', '.join(_STEPS)}")
+    check_attributes(step)
     with at(kind(step)):
         if getattr(step, "n_features_in_", len(table.columns)) != len(table.columns):
             raise InputError(f"it expects {step.n_features_in_} columns, but gets {len(table.columns)}")
@@ -59,8 +55,10 @@ def _column_transformer(whole: Any, table: Table) -> Table:
 
 
 def _function(step: Any, table: Table) -> Table:
-    """Only the identity, and the check of the input that HistGradientBoosting makes."""
+    """Only the identity, and the checks of their input that trees with categories make."""
     func = step.func
+    if func is check_array and step.kw_args == {"dtype": np.float32, "ensure_all_finite": False} and not step.validate:
+        return Table([column.compute(float32) for column in table.columns], table.sparse)
     checks = isinstance(func, functools.partial) and func.func is check_array and not func.args and not step.kw_args
     if func is not None and not (checks and func.keywords == {"dtype": [np.float64], "ensure_all_finite": False}):
         raise InputError("a function cannot be represented; apply it to the table, and audit the steps after it")
@@ -113,6 +111,7 @@ def _imputer(step: Any, table: Table) -> Table:
             cast = np.array([fill], step.statistics_.dtype).astype(getattr(step, "_fill_dtype", step.statistics_.dtype))
             columns.append(column.impute(step.missing_values, cast[0]))
     if step.add_indicator:
+        check_attributes(step.indicator_)
         columns += _indicator(step.indicator_, table).columns
     return Table(columns)
 

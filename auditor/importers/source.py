@@ -97,7 +97,14 @@ class Source:
         return _LIBRARIES[self.kind]
 
     def importer(self) -> ModuleType:
-        """A module with OPTIONS, `read(content, options) -> Ensemble` and `predictor(content, options, model)`."""
+        """The module that reads this kind of source. It has:
+
+        OPTIONS: the names of the options that apply.
+        read(content, options): the Ensemble.
+        predictor(content, options, model): a function that asks the source library.
+        untested(content): a sentence if the source is from a newer release than the importer was tested on, or None.
+        obstacle(content, quick), where there can be one: why the library must not be asked, or None.
+        """
         return importlib.import_module(f"auditor.importers.{self.kind}")
 
 

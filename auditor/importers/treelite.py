@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, at
+from auditor.importers import notes
 from auditor.importers.accessors import tree_from_fields
 from auditor.importers.columns import IN, Array, Column, float32, lookup
 from auditor.importers.ensemble import (
@@ -23,6 +24,8 @@ from auditor.importers.ensemble import (
     feature_names,
     given_labels,
 )
+from auditor.importers.fields import REMEDY, refuse_unknown
+from auditor.importers.releases import if_newer
 from auditor.importers.source import Options
 from auditor.importers.trees import Tree, check_shape
 from auditor.model.feature import Feature
@@ -30,6 +33,7 @@ from auditor.model.link import Link
 from auditor.model.model import Model
 
 OPTIONS = ("categories",)
+TESTED = (4, 8)
 # Fields in the order of the file. A star marks an array, which its length precedes; f is the model's float type.
 _HEADING = (
     "num_tree:u8 num_feature:i4 task_type:u1 average_tree_output:u1 num_target:i4 num_class:*i4 leaf_vector_shape:*i4 "
@@ -55,13 +59,15 @@ _LINKS = {
     "softmax": "softmax",
 }
 _BINARY, _MULTICLASS = 0, 2
+_TASK_TYPES = "0 1 2 3 4"  # those two, and regression, ranking and isolation
 
 
 class _Checkpoint:
     def __init__(self, content: Any) -> None:
         self.data, self.position = content if isinstance(content, bytes) else content.serialize_bytes(), 0
-        major, types = self.take("i4", 3)[0], self.take("u1", 2).tolist()
-        if major != 4 or types not in ([2, 2], [3, 3]):
+        self.release = tuple(self.take("i4", 3).tolist())
+        types = self.take("u1", 2).tolist()
+        if self.release[0] != 4 or types not in ([2, 2], [3, 3]):
             raise InputError("only checkpoints of treelite 4 are read; load it there and serialize it again")
         self.precision = "float32" if types[0] == 2 else "float64"
         self.heading = self.fields(_HEADING)
@@ -82,7 +88,7 @@ class _Checkpoint:
                 self.take(kind[1:], self.take("u8", 1).item()) if kind[0] == "*" else self.take(kind, 1).item()
             )
         if found["optional"] or found.get("optional_per_node"):
-            raise InputError("the checkpoint has optional fields, whose effect on predictions is unknown")
+            raise InputError(f"the checkpoint has optional fields, whose effect on predictions is unknown; {REMEDY}")
         return found
 
 
@@ -91,6 +97,7 @@ def read(content: Any, options: Options) -> Ensemble:
     head, name = checkpoint.heading, checkpoint.postprocessor
     if name not in _LINKS:
         raise InputError(f"the postprocessor {name!r:.60} is not supported")
+    refuse_unknown([head["task_type"]], _TASK_TYPES, "the checkpoint", "task_type")
     classes, targets = int(head["num_class"].max()), head["num_target"]
     outputs = counted(classes * targets, "outputs", MOST_OUTPUTS)
     if min(classes, targets) != 1 or head["num_class"].tolist() != [classes] * targets:
@@ -124,7 +131,7 @@ def read(content: Any, options: Options) -> Ensemble:
         )
     _set_inputs(ensemble, feature_names(None, head["num_feature"]), options)
     ensemble.notes.append(
-        f"treelite is taken to receive {checkpoint.precision} rows. A checkpoint can differ from the model that it "
+        f"treelite is taken to receive dense {checkpoint.precision} rows. A checkpoint can differ from the model that it "
         "came from: proofs cover the checkpoint alone."
     )
     return ensemble
@@ -175,6 +182,11 @@ def _set_inputs(ensemble: Ensemble, names: list[str], options: Options) -> None:
             column = Column(i, (float32,) if ensemble.precision == "float32" else ())
         ensemble.features.append(feature)
         ensemble.columns.append(column)
+    ensemble.notes += notes.unlisted_codes([feature.name for feature in ensemble.features if feature.other])
+
+
+def untested(content: Any) -> str | None:
+    return if_newer("treelite", _Checkpoint(content).release, TESTED)
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:

@@ -31,6 +31,7 @@ _OBJECTIVE_SETTINGS = {
     "lambdarank_param": "lambdarank_bias_norm lambdarank_normalization lambdarank_num_pair_per_sample "
     "lambdarank_pair_method lambdarank_score_normalization lambdarank_unbiased ndcg_exp_gain",
     "poisson_regression_param": "max_delta_step",
+    "pseduo_huber_param": "huber_slope",  # as 1.6 spells it
     "pseudo_huber_param": "huber_slope",
     "quantile_loss_param": "quantile_alpha",
     "reg_loss_param": "scale_pos_weight",

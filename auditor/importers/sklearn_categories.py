@@ -1,0 +1,76 @@
+"""The category splits of scikit-learn's trees and forests, which release 1.10 added.
+
+The estimator encodes each categorical column as 0, 1, ..., with NaN for a missing or unseen label. A split then sends
+a code left by one of two rules: its bit in a set, or, in extra trees, the lowest bit of a seeded hash.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.importers.columns import Array, float64
+from auditor.importers.fields import REMEDY
+from auditor.importers.preprocessing import Traced
+from auditor.importers.sklearn_steps import Table, transform
+
+_NUMERIC, _BITSET, _HASH = 0, 1, 2  # a node's split_kind
+
+
+def _categorical_columns(estimator: Any) -> list[int]:
+    mask = getattr(estimator, "is_categorical_", None)
+    return [] if mask is None else np.flatnonzero(mask).tolist()
+
+
+def encode_categories(estimator: Any, table: Table) -> list[Traced]:
+    """The columns as the trees see them."""
+    categorical = _categorical_columns(estimator)
+    if not categorical:
+        return table.columns
+    preprocessor = getattr(estimator, "_preprocessor", None)
+    if preprocessor is None:
+        raise InputError("the tree splits on categories, but its forest holds their labels; give the whole forest")
+    encoded = transform(preprocessor, table).columns
+    # The preprocessor groups the columns by kind, and the estimator puts them back in their places.
+    codes = iter(encoded[preprocessor.output_indices_["categorical"]])
+    numbers = iter(encoded[preprocessor.output_indices_["numerical"]])
+    columns = [next(codes if i in categorical else numbers, None) for i in range(len(table.columns))]
+    if len(encoded) != len(columns) or None in columns:
+        raise InputError("its encoder does not match its categorical features; save it again")
+    return [column for column in columns if column is not None]
+
+
+def category_counts(estimator: Any) -> dict[int, int]:
+    """For each categorical column, a number above all its codes."""
+    categorical = _categorical_columns(estimator)
+    if not categorical:
+        return {}
+    labels = estimator._preprocessor.named_transformers_["categorical"].categories_
+    return dict(zip(categorical, map(len, labels), strict=True))
+
+
+def left_codes(nodes: Array, counts: dict[int, int]) -> dict[int, Array]:
+    """For each node that splits on a category, the codes that go left."""
+    if "split_kind" not in (nodes.dtype.names or ()):
+        return {}
+    members = {}
+    for node in np.flatnonzero((nodes["left_child"] >= 0) & (nodes["split_kind"] != _NUMERIC)).tolist():
+        rule, column = int(nodes["split_kind"][node]), int(nodes["feature"][node])
+        if rule not in (_BITSET, _HASH):
+            raise InputError(f"a node has the split_kind {rule}, whose effect on predictions is unknown; {REMEDY}")
+        if column not in counts:
+            raise InputError(f"a split lists categories of column {column}, which is not categorical")
+        codes = np.arange(counts[column], dtype=np.uint32)
+        words = nodes["left_cat_bitset"][node].astype(np.uint32)
+        bits = words[codes // 32] >> (codes % 32) if rule == _BITSET else _mix(words[0] ^ codes)
+        members[node] = float64(codes[(bits & 1) == 1])
+    return members
+
+
+def _mix(x: Array) -> Array:
+    """The hash lowbias32, on uint32 values, whose products wrap around."""
+    x = (x ^ (x >> 16)) * np.uint32(0x7FEB352D)
+    x = (x ^ (x >> 15)) * np.uint32(0x846CA68B)
+    return np.asarray(x ^ (x >> 16))
