@@ -11,6 +11,7 @@ from shared_files import SHARED, needs_shared
 
 from auditor.errors import InputError
 from auditor.importers import load_model
+from auditor.importers.parity import check_parity
 from auditor.model.predict import predict
 
 pytestmark = needs_shared
@@ -82,5 +83,6 @@ def test_a_file_is_read_rightly_or_refused_in_one_line(releases, release):
                 continue
             model = load_model(path, all_trees=True)
         assert_predicts_as_its_release(model, path)
+        check_parity(path, model, None, quick=True)  # it may find no library to ask, but must not raise or crash
         read += 1
     assert read >= FEWEST_READ[release]

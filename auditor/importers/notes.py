@@ -20,6 +20,5 @@ def unlisted_codes(columns: Sequence[str]) -> list[str]:
     """A note for these columns of category codes, if there are any."""
     if not columns:
         return []
-    return [
-        f"The model may not list every code seen in training, so `other: false` can leave some out in: {some_of(columns)}."
-    ]
+    names = some_of(columns)
+    return [f"The model may not list every code seen in training, so `other: false` can leave some out in: {names}."]

@@ -131,8 +131,8 @@ def read(content: Any, options: Options) -> Ensemble:
         )
     _set_inputs(ensemble, feature_names(None, head["num_feature"]), options)
     ensemble.notes.append(
-        f"treelite is taken to receive dense {checkpoint.precision} rows. A checkpoint can differ from the model that it "
-        "came from: proofs cover the checkpoint alone."
+        f"treelite is taken to receive dense {checkpoint.precision} rows. A checkpoint can differ from the model "
+        "that it came from: proofs cover the checkpoint alone."
     )
     return ensemble
 

@@ -132,7 +132,8 @@ def _is_classifier(content: Any, learner: dict[str, Any]) -> bool:
 def _name_classes(ensemble: Ensemble, content: Any, learner: dict[str, Any]) -> None:
     """Give the classes the names that a 1.x wrapper predicts. A Booster knows only their numbers."""
     names = saved_wrapper(learner).classes if isinstance(content, dict) else tuple(getattr(content, "classes_", ()))
-    if not len(ensemble.classes) or names == tuple(range(len(names))):
+    numbered = names == tuple(range(len(names))) and not any(isinstance(name, bool) for name in names)
+    if numbered or not len(ensemble.classes):
         return
     if len(names) != len(ensemble.classes):
         raise InputError(f"the wrapper names {len(names)} classes, but the trees score {len(ensemble.classes)}")
