@@ -8,8 +8,10 @@ import catboost
 import lightgbm
 import numpy as np
 import pytest
+import skops.io
 import xgboost
 from import_support import NUMBERS, table
+from sklearn.ensemble import RandomForestRegressor
 
 from auditor.errors import InputError
 from auditor.importers import load_model, parity
@@ -80,6 +82,12 @@ def test_what_a_quick_comparison_does_not_attempt(fitted, monkeypatch):
     assert "can crash" in check_parity(document | {"version": [1, 7, 6]}, model, None, quick=True).reason
     monkeypatch.setattr(parity, "QUICK_NODES", 10)
     assert "more than 10 nodes" in check_parity(document, model, None, quick=True).reason
+
+
+def test_a_quick_comparison_does_not_open_a_long_archive_again(tmp_path):
+    for trees, method in ((3, "library"), (400, "none")):
+        skops.io.dump(RandomForestRegressor(trees, max_depth=1).fit(X, Y), tmp_path / "model")
+        assert check_parity(tmp_path / "model", load_model(tmp_path / "model"), None, quick=True).method == method
 
 
 def test_a_quick_comparison_loads_no_compiler_and_prints_nothing(tmp_path):

@@ -27,7 +27,9 @@ MOST_WORK = 40_000_000  # splits probed × (trees + features)
 _BATCH = 4_000_000  # values
 QUICK_SPLITS = 50  # also the most rows of the user's, and the most plain rows
 QUICK_WORK = 100_000  # in place of MOST_WORK
-QUICK_NODES = 150_000  # the library has to load the whole model, however few the rows
+# However few the rows, the file is read again and the library loads all of it. These sizes take about half a second.
+QUICK_NODES = 60_000
+QUICK_NODES_OF = {"LightGBM": 150_000, "CatBoost": 150_000}
 
 
 class _LibraryError(InputError):
@@ -77,22 +79,29 @@ def check_parity(
     quick: compare only a few rows and splits, and compile nothing. If the library cannot run the model, that is a
         reason for no comparison, and not an error.
     """
-    found = identify(source)
-    if found.kind == "treeproof":
-        return Parity("none", reason="the model is in treeproof's own format, which no other library reads")
     X = np.asarray([] if X is None else X, np.float64).reshape(-1, len(model.features))
     altered = np.zeros(len(X), bool) if altered is None else np.asarray(altered)
     if altered.shape != (len(X),) or (len(X) and altered.dtype != bool):
         raise InputError(f"`altered` must hold true or false for each of the {len(X)} rows")
-    rows = np.flatnonzero(_accepted(model, X) & np.logical_not(altered))
+    result = _check(source, model, X, np.flatnonzero(_accepted(model, X) & np.logical_not(altered)), quick)
+    return replace(result, rows_altered=int(altered.sum()))
+
+
+def _check(source: Any, model: Model, X: Array, rows: Array, quick: bool) -> Parity:
+    most_nodes = QUICK_NODES_OF.get(model.source.get("library", ""), QUICK_NODES)
+    if quick and len(model.nodes.feature) > most_nodes:  # even reading the file again would take too long
+        return Parity("none", reason=f"the model has more than {most_nodes:,} nodes, too many for a quick comparison")
+    found = identify(source)
+    if found.kind == "treeproof":
+        return Parity("none", reason="the model is in treeproof's own format, which no other library reads")
     library = "onnxruntime" if found.kind == "onnx" else found.library
     with at(found.place):
         if found.sha256 and model.source.get("sha256") not in (None, found.sha256):
             raise InputError("the file has changed since the model was imported from it")
         result = _attempt(found, library, model, X, rows, quick)
     if result.method == "none" and (newer := _untested(found)):
-        result = replace(result, reason=f"{result.reason}, and {newer}")
-    return replace(result, rows_altered=int(altered.sum()))
+        return replace(result, reason=f"{result.reason}, and {newer}")
+    return result
 
 
 def untested_release(source: Any) -> str | None:
@@ -113,7 +122,8 @@ def _untested(source: Source) -> str | None:
 
 def _attempt(source: Source, library: str, model: Model, X: Array, rows: Array, quick: bool) -> Parity:
     """The comparison on these rows of X and on probes, or the reason that there is none."""
-    if reason := _obstacle(source, model, quick):
+    importer = source.importer()
+    if hasattr(importer, "obstacle") and (reason := importer.obstacle(source.content, quick)):
         return Parity("none", library, reason=reason)
     try:
         return _compare(_predictor(source, model), library, model, X, rows, quick)
@@ -125,23 +135,13 @@ def _attempt(source: Source, library: str, model: Model, X: Array, rows: Array, 
         return Parity("none", library, reason=str(error))
 
 
-def _obstacle(source: Source, model: Model, quick: bool) -> str | None:
-    if quick and len(model.nodes.feature) > QUICK_NODES:
-        return f"the model has more than {QUICK_NODES:,} nodes, which is too many for a quick comparison"
-    importer = source.importer()
-    if not hasattr(importer, "obstacle"):
-        return None
-    reason: str | None = importer.obstacle(source.content, quick)
-    return reason
-
-
 def _compare(predict: Predictor, library: str, model: Model, X: Array, rows: Array, quick: bool) -> Parity:
     trees = len(model.nodes.output)
     size = max(1, _BATCH // (len(model.features) + len(model.outputs)))
     most_splits = MOST_WORK // (trees + len(model.features))
     plain = plain_rows(model)
     if quick:
-        size = min(size, (COMPILE_FROM - 1) // max(trees, 1))  # at least 1, as there are at most QUICK_NODES trees
+        size = min(size, (COMPILE_FROM - 1) // max(trees, 1))  # at least 1, given the limit on nodes
         most_splits = min(QUICK_SPLITS, max(1, QUICK_WORK // (trees + len(model.features))))
         rows = rows[:most_splits]
         plain = itertools.islice(plain, most_splits)

@@ -20,7 +20,7 @@ from auditor.importers.releases import if_newer, parse_release
 from auditor.importers.sklearn_categories import category_counts, encode_categories, left_codes
 from auditor.importers.sklearn_fields import check_attributes, family, histogram_nodes, kind, tree_nodes
 from auditor.importers.sklearn_steps import Table, transform
-from auditor.importers.skops import open_archive, saved_release
+from auditor.importers.skops import member_count, open_archive, saved_release
 from auditor.importers.source import Options, identify
 from auditor.importers.trees import Tree, check_shape
 from auditor.model.feature import Feature
@@ -29,6 +29,7 @@ from auditor.model.model import Model
 
 OPTIONS = ("all_trees",)
 TESTED = (1, 10)
+_QUICK_MEMBERS = 1000  # of an archive; a tree has three or more
 _FORESTS = ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 _LINKS = {
@@ -219,6 +220,12 @@ def _foreign(estimator: Any, table: Table, options: Options) -> tuple[Ensemble, 
 def untested(content: Any) -> str | None:
     release = saved_release(content) if isinstance(content, bytes) else parse_release(sklearn.__version__)
     return if_newer("scikit-learn", release, TESTED)
+
+
+def obstacle(content: Any, quick: bool) -> str | None:
+    if quick and isinstance(content, bytes) and member_count(content) > _QUICK_MEMBERS:
+        return "the archive has too many trees for a quick comparison"
+    return None
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:

@@ -68,6 +68,12 @@ def saved_release(data: bytes) -> Release | None:
     return max(filter(None, named), default=None)
 
 
+def member_count(data: bytes) -> int:
+    """How many files the archive holds. The time that skops takes to open it grows with them."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return len(archive.namelist())
+
+
 def _check_size(data: bytes) -> None:
     """zipfile never yields more than a member's stated size."""
     limit = min(MOST_BYTES, 2**24 + MOST_EXPANSION * len(data))
