@@ -29,7 +29,7 @@ from auditor.model.model import Model
 
 OPTIONS = ("all_trees",)
 TESTED = (1, 10)
-_QUICK_MEMBERS = 1000  # of an archive; a tree has three or more
+_QUICK_MEMBERS = 1000  # of an archive; a tree has about four
 _FORESTS = ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 _LINKS = {
