@@ -79,7 +79,7 @@ FORGERIES = {
     "broken proof": (edit(LOW, "evidence", "proofs", to=[]), "proof is missing"),
     "overall verdict": (everywhere("status", to="proven"), "wrong `status`"),
     "manifest's verdict": (edit("manifest.json", "status", to="proven"), "wrong `status`"),
-    "every verdict": (all_proven, "wrong `status`"),
+    "every verdict": (all_proven, "its evidence makes it refuted"),
     "dropped check": (everywhere("checks", to=lambda checks: checks[:3]), "list of 4"),
     "dropped row": (edit("report.json", "checks", 0, "rows", to=lambda rows: rows[1:]), "the rows of its check"),
     "unlisted support": (edit("manifest.json", "checks", 2, "certificates", to=[]), "wrong `certificates`"),
@@ -88,7 +88,7 @@ FORGERIES = {
     "row's features": (row("features", ["income"]), "wrong `features`"),
     "row's values": (row("values", lambda x: x | {"income": 2201}), "wrong `values`"),
     "sizes": (edit("report.json", "checks", 0, "sizes", to={"1": 8}), "wrong `sizes`"),
-    "witness": (edit("report.json", "checks", 3, "witness", "income", to=1), "wrong witness"),
+    "witness": (edit("report.json", "checks", 3, "witness", "income", to=1), "wrong `witness`"),
     "tighter guarantee": (asked(0, "within", to=249), "another guarantee"),
     "tighter limit": (asked(2, "goal", "interval", to=[None, 900]), "wrong `goal`"),
     "domain": (edit(LOW, "domain", 0, "range", to=[0, None]), "wrong `domain`"),
@@ -152,7 +152,7 @@ def test_the_source_file_and_z3(original, tmp_path):
     for path, status in ((original, 1), (original / ROW(0), 0)):
         assert verify(path, model=source).exit_status == status
         assert verify(path, model=tmp_path / "other.json").exit_status == 4
-    assert "Z3 confirmed 20 of 20" in verify(original, z3=True).messages[-1]
+    assert "Z3 confirmed 20 of 20 claims, and contradicted none" in verify(original, z3=True).messages
     assert verify(original / LOW, z3=True, timeout=0).status == "undecided"
 
 

@@ -106,7 +106,7 @@ FORGERIES = {
         "wrong `minimum`",
     ),
     "lowered top": (report("gate", "rows", 1, "fewest", to=[1, 1]), "wrong `fewest`"),
-    "gate's verdict": (verdict("gate", "proven"), "wrong `status`"),
+    "gate's verdict": (verdict("gate", "proven"), "makes it refuted"),
     "rule's verdict": (report("gate", "gate", 0, "status", to="proven"), "wrong `status`"),
     "rule's rows": (report("gate", "gate", 0, "over", to=[]), "wrong `over`"),
     "dropped rule": (report("gate", "gate", to=lambda rules: rules[:2]), "list of 3"),
@@ -133,31 +133,34 @@ FORGERIES = {
     "another stretch": (swap("bound claim-0-profile-0", "bound claim-0-profile-1"), "wrong `term`"),
     "dropped stretch": (report("bound", "profile", "steps", to=lambda steps: steps[:-1]), "leaves out a stretch"),
     "another feature": (swap("married", "status"), "wrong `vary`"),
-    "another limit": (asked(AT["married"], "at_most", to=100), "wrong `at_most`"),
+    "another limit": (
+        both(asked(AT["married"], "at_most", to=100), report("married", "limit", to=100)),
+        "wrong `at_most`",
+    ),
     "another cut-off": (asked(AT["side"], "cutoffs", to=[2100, 2100]), "wrong `cutoffs`"),
     "flip at another cut-off": (asked(AT["flip"], "cutoffs", to=[1600, 1600]), "wrong `cutoff`"),
     "another direction": (swap("rises", "falls"), "wrong `directions`"),
     "another term": (swap("rich", "falls"), "wrong `term`"),
-    "rises only": (swap("rises", "married"), "wrong `rising`"),
+    "rises only": (both(swap("rises", "married"), asked(AT["married"], "vary", to=["income"])), "wrong `rising`"),
     "another domain": (from_another_run("rises", BOTH + "features: {income: {min: 0}}\n"), "wrong `domain`"),
     "another model": (from_another_run("rises", change="loan.json"), "wrong `models`"),
     "another previous model": (from_another_run("drift", change="old.json"), "wrong `models`"),
     "largest change": (report("status", "upper", to=250), "wrong number"),
     "pair": (report("status", "witness", "inputs", 0, "income", to=7), "wrong witness"),
-    "pair's verdict": (verdict("status", "proven"), "wrong `status`"),
+    "pair's verdict": (verdict("status", "proven"), "makes it refuted"),
     "dropped proof": (
         both(
             drop("rises", "claim-0", "certificate"),
             report("rises", "upper", to=None),
             report("rises", "exact", to=False),
         ),
-        "wrong `status`",
+        "makes it undecided",
     ),
     "another row for the previous model": (
         edit("case.json", "other_rows", "previous", "17", "income", to=1.0),
         "two values",
     ),
-    "redaction as an excuse": (edit("case.json", "redacted", to=True), "wrong `redacted`"),
+    "redaction as an excuse": (edit("case.json", "redacted", to=True), "does not have the rows of its checks"),
 }
 
 

@@ -126,29 +126,30 @@ BY_KIND = [
 
 
 ROW = "{income: 2200, status: self-employed, married: true}"
-SINGLE, RICH = ROW.replace("true", "false"), "for all inputs where income is above 2000"
-WHY, DEVIATION = f"of why, for {ROW}, amount is at least 1750 and at most 2250", "the library's score may deviate by 0"
+SINGLE, RICH = "inputs where income is above 2000"
+ROW = "(income = 2200, status = self-employed, married = true)"
+SINGLE = "(income = 2200, status = self-employed, married = false)"
+WHY = f"of why, for {ROW}, amount is at least 1750 and at most 2250"
+MARRYING = "changing married moves the score of amount either way"
 SENTENCES = {
-    "explanation": f"{RICH} and at most 3000; status is employed or self-employed, the row among them, amount is at "
-    f"least 1750 and at most 2250; no literal can be dropped or loosened; it ranges exactly [2000, 2250]; {DEVIATION}",
-    "range": f"of amount, {RICH}: it ranges exactly [1650, 2500]; {DEVIATION}",
-    "bound": f"{RICH}, amount is at least 1650 and at most 2500",
-    "counterexample": f"it is false that {RICH}, amount is at least 1700: see {{income: ",
-    "needs": f"every explanation {WHY} has 1 features or more",
-    "tightest": f"no 0 features of {ROW} keep the score of amount in a range shorter than 750 (on the grid)",
-    "complete": f"every explanation (widest) {WHY} lies within: all inputs where income is above 2000",
+    "explanation": f"for all {RICH} and at most 3000; status is employed or self-employed, the row among them, amount "
+    "is at least 1750 and at most 2250; no literal can be dropped or loosened; it ranges exactly [2000, 2250]",
+    "range": f"of amount, for all {RICH}: it ranges exactly [1650, 2500]",
+    "bound": f"for all {RICH}, amount is at least 1650 and at most 2500",
+    "counterexample": "for some input where income is above 2000, it is false that amount is at least 1700: see (",
+    "needs": f"every explanation {WHY} has 1 feature or more",
+    "tightest": f"no choice of 0 features of {ROW} keeps the score of amount in a range shorter than 750",
+    "complete": f"every explanation (widest) {WHY} lies within: all {RICH}",
     "contrast": f"no change of distance below 200 to {ROW} makes it false that amount is at least 1500; "
-    "{income: 2000} does, at 200",
+    "(income = 2000) does, at 200",
     "reach": f"no change to {ROW}, with income held, makes it true that amount is at least 2400",
-    "difference": "for all inputs, changing married moves the score of amount either way by at most 250, and by 250 "
-    f"from {ROW} to {SINGLE} (on the grid; {DEVIATION}); the limit is 250",
-    "monotone": "for all inputs, raising income moves the score of amount down by at most 0 "
-    f"(on the grid; {DEVIATION}); the limit is 0",
-    "two models": "for all inputs, going to the previous model moves the score of amount up by at most 100 "
-    f"(on the grid; {DEVIATION})",
+    "difference": f"for all inputs, {MARRYING} by at most 250; for some input, {MARRYING} by 250, "
+    f"from {ROW} to {SINGLE}; the limit of 250 is kept",
+    "monotone": "for all inputs, raising income moves the score of amount down by at most 0; the limit of 0 is kept",
+    "two models": "for all inputs, going to the previous model moves the score of amount up by at most 100",
     "same_decision": "for all inputs where income is above 3000, changing married never changes whether amount is "
-    f"above 1000 (amount above 1000) (on the grid; {DEVIATION})",
-    "changed_decision": "for all inputs, changing married changes the decision: "
+    "above 1000",
+    "changed_decision": "for some input, changing married changes the decision: "
     f"for {ROW}, amount is below 2100; for {SINGLE}, amount is above 2100",
 }
 
@@ -175,9 +176,8 @@ def check(document, folder):
 
 
 def test_there_is_an_example_and_a_schema_for_every_kind(originals):
-    kinds = {name.removeprefix("kind_") for name in vars(checker.Claim) if name.startswith("kind_")}
     described = schema.validator("certificate").schema["properties"]["claim"]["properties"]["kind"]["enum"]
-    assert kinds == {document["claim"]["kind"] for document in originals.values()} == set(described)
+    assert set(checker.RULES) == {document["claim"]["kind"] for document in originals.values()} == set(described)
     for document in originals.values():
         schema.validate("certificate", document)
 

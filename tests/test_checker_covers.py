@@ -104,7 +104,7 @@ def test_the_least_cost_of_a_change(seed, tmp_path):
     claim = {"kind": "contrast", "row": row, "goal": goal(None, limit) if aim == "leave" else goal(limit, None)}
     claim |= {"aim": aim, "fixed": [], "metric": metric, "weights": weights}
     found = check(tmp_path, m, claim | {"least": str(cost(best))}, domain, **evidence)
-    assert found.sentence.endswith(f"does, at {cost(best)} (weights {{x: 3, c: 2}})")
+    assert found.sentence.endswith(f"does, at {cost(best)}, with the weights (x = 3, c = 2)")
     refused("does not hold", tmp_path, m, claim | {"least": f"{2 * cost(best) + 1}/2"}, domain, **evidence)
 
 
@@ -117,9 +117,9 @@ def test_branches_and_packs():
         ([*branched, ["pack", 1, [[2, 5]]]], [Fraction(1), Fraction(2), Fraction(5)], 2),
         ([["pack", 4, packed[0][2]]], [Fraction(1, 2)] * 3, 1),
     ]:
-        checker.Claim.hitting(cover, cores, weights, Fraction(least))
+        checker.check_hitting(cover, cores, weights, Fraction(least))
         with pytest.raises(checker.Invalid, match="does not reach"):
-            checker.Claim.hitting(cover, cores, weights, least + Fraction(1, 100))
+            checker.check_hitting(cover, cores, weights, least + Fraction(1, 100))
     for cover, fault in [
         ([["pack", 1, [[0, 2], [1, -1], [2, -1]]]], "already met"),
         ([["pack", -1, []]], "too full"),
@@ -128,7 +128,7 @@ def test_branches_and_packs():
         ([branched[0], ["branch", 1, [2]]], "wrong branch"),
     ]:
         with pytest.raises(checker.Invalid, match=fault):
-            checker.Claim.hitting(cover, cores, ones, Fraction(0))
+            checker.check_hitting(cover, cores, ones, Fraction(0))
 
 
 def term_of(box):
@@ -193,7 +193,7 @@ def test_a_cut_off_belongs_to_the_lower_side(tmp_path):
     flat, claim = model([4]), claim | {"vary": []}
     renamed = model([6]) | {"outputs": [{"name": "old", "base": 0}]}
     found = check(tmp_path, [flat, renamed], claim | {"cutoffs": [1, 3]}, proofs=[[".2"]] * 2)
-    assert "whether y0 is above 1 (old above 3)" in found.sentence
+    assert "whether y0 is above 1 (on the other side, whether old is above 3)" in found.sentence
     even = model([["x", 0, True], 0, 1e-10], link="sigmoid")  # 0.5 is not above 0.5
     refused("does not hold", tmp_path, even, claim | {"vary": ["x"], "cutoffs": [0.5, 0.5]}, proofs=[[".1"]] * 2)
     for first in (".1", ".2"):
@@ -205,11 +205,11 @@ def test_the_questions_about_classes(tmp_path):
     m = model([3], [2], [1], outputs=3, classes=["a", "b", "c"])
     claim = {"kind": "same_decision", "term": {}, "vary": ["x"], "outputs": None, "cutoffs": None}
     questions = check(tmp_path, m, claim, proofs=[[".4"]] * 6).questions
-    for (a, b), (sums, limits, _) in zip(itertools.permutations(range(3), 2), questions, strict=True):
+    for (a, b), question in zip(itertools.permutations(range(3), 2), questions, strict=True):
         for scores in itertools.product(itertools.product(range(2), repeat=3), repeat=2):
-            totals = [sum(sign * scores[side][o] for sign, side, o in terms) for terms in sums]
+            totals = [sum(sign * scores[side][o] for sign, side, o in terms) for terms in question.sums]
             disagree = [side.index(max(side)) for side in scores] == [a, b]
-            assert all(total > limit for total, limit in zip(totals, limits)) == disagree
+            assert all(total > limit for total, limit in zip(totals, question.limits)) == disagree
     refused("classes differ", tmp_path, model([3], classes=["a", "b"]), claim)
 
 

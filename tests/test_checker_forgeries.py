@@ -124,8 +124,8 @@ def numbers(text):
         (model([0], version=True), "not of type int"),
         (model([0], version=2), "version"),
         (model([0], slack=-1), "malformed"),
-        (model([0], link="exp", scale=0), "sum is malformed"),
-        (model([0], link="cube"), "sum is malformed"),
+        (model([0], link="exp", scale=0), "link is malformed"),
+        (model([0], link="cube"), "link is malformed"),
         (model([0], scale=2), "no scale"),
         (model([0], sum={"precision": "float32", "extra_operations": -1, "slack": 0}), "malformed"),
         (model([0], sum={"precision": "float32", "extra_operations": 2**24 - 1, "slack": 0}), "too many operations"),
@@ -247,7 +247,7 @@ def test_text_cannot_pass_for_a_number_or_a_truth_value():
     ],
 )
 def test_the_allowance(m, delta):
-    assert checker.Model(m).allowance(0, grid(m)) == math.ceil(delta * 2 ** grid(m))
+    assert checker.read_model(m).allowance(0, grid(m)) == math.ceil(delta * 2 ** grid(m))
 
 
 def test_within_the_allowance_nothing_is_proven_or_refuted(tmp_path):
@@ -285,14 +285,14 @@ def test_a_limit_must_clear_the_links_own_error(link, score, tmp_path):
 
 @pytest.mark.parametrize("link", LINKS)
 def test_an_inverse_is_an_enclosure(link):
-    inverse = checker.Model(model([0], link=link)).inverse
+    inverse = checker.read_model(model([0], link=link)).link.inverse
     with localcontext(prec=200):
         for y in (Decimal("0.5"), Decimal("1e-80")):
             true = {"exp": y.ln(), "sigmoid": (y / (1 - y)).ln(), "softplus": (y.exp() - 1).ln()}.get(link, y.sqrt())
             low, high = inverse(Fraction(y))
             assert low < Fraction(true) < high < low + Fraction(1, 10**20)
     for y, way in {"signed_square": [], "sigmoid": [(0, -1), (1, 1)]}.get(link, [(0, -1)]):
-        assert inverse(Fraction(y)) == [way * 2**200] * 2
+        assert inverse(Fraction(y)) == (way * 2**200,) * 2
 
 
 def test_a_limit_between_two_steps_of_the_grid(tmp_path):
@@ -305,8 +305,8 @@ def test_a_limit_between_two_steps_of_the_grid(tmp_path):
 
 def test_the_doubt_in_an_inverse_counts_against_the_claim(tmp_path):
     m = model([["x", 0, True], 0, 1e-15], link="exp")  # the grid is finer than the enclosure
-    space = checker.Space([checker.Model(m)], [entry(X)])
-    safe, sure = space.limit(0, 0, 1, 1, raw=False, strict=False)
+    space = checker.read_space([checker.read_model(m)], [entry(X)])
+    safe, sure = checker.limit_on(space, checker.Score(1, 0, 0), 1)
     with localcontext(prec=99):
         inner, outer = ((1 + way * Decimal(2) ** -49 * (1 + Decimal(2) ** -100)).ln() for way in (-1, 1))
         assert safe <= inner * 2**space.k and outer * 2**space.k < sure + 1
@@ -326,7 +326,7 @@ def test_units(tmp_path):
 def test_a_lead_is_the_least_over_the_rivals(tmp_path):
     m = model([1], [0], [1 / 3], outputs=3, classes=["a", "b", "c"])
     claim = why(m, {}, 0, 0, (-1, Fraction(1 / 3) - 1)) | {"goal": {"output": 0, "class": 0, "cutoff": None}}
-    assert "leads by at least 0.666666666 " in check(tmp_path, m, claim, **ENDS).sentence
+    assert check(tmp_path, m, claim, **ENDS).sentence.endswith("leads by at least 0.666666666")
 
 
 def test_a_decision_is_strict(tmp_path):
@@ -383,25 +383,22 @@ def test_a_printed_range_holds_the_true_one(link, low, high, tmp_path):
     for way, shown, score in zip((-1, 1), numbers(sentence), (low, high)):
         y = true(Decimal(score))
         assert way * (shown - y) >= 0 and (abs(shown - y) <= abs(y) / 10**7 + Decimal("1e-299") or y > 1e308)
-    assert "the library's score may deviate" in sentence
 
 
 def test_printed_ceilings_and_costs_claim_no_more_than_is_proven(tmp_path):
     m = model([["x", 0, True], 0, 1.0000000004])
     found = check(tmp_path, m, difference(m, 1.0000000004), proofs=[["."]], witnesses=[{"x": 0}, {"x": 1}])
-    assert "at most 1.00000001, and by 1 from" in found.sentence
+    assert "by at most 1.00000001;" in found.sentence and "by 1, from" in found.sentence
     claim = {"kind": "contrast", "row": {"x": -0.9999999996}, "goal": goal(None, 0), "aim": "leave", "fixed": []}
     claim |= {"metric": "distance", "weights": {}, "least": str(Fraction(0.9999999996))}
     found = check(tmp_path, m, claim, proofs=[["0:1 ! ."]], witnesses=[{"x": 1e-9}])
     assert "below 0.999999999 " in found.sentence and found.sentence.endswith("at 1.00000001")
-    for sides, sign, words in [("upper", 1, "below 0.999999999 "), ("lower", -1, "above -0.999999999 ")]:
+    for sides, sign, words in [("upper", 1, "below 0.999999999"), ("lower", -1, "above -0.999999999")]:
         m = model([["x", 0, True], 0, sign * 0.9999999996])
         claim = {"kind": "tightest", "row": {"x": 0}, "output": 0, "sides": sides, "features": 0}
         claim["spread"] = steps(m, 0.9999999996)[0]
-        assert (
-            words
-            in check(tmp_path, m, claim, witnesses=[{"x": 1}], cores=[[0]], cover=[["pack", 1, [[0, 1]]]]).sentence
-        )
+        found = check(tmp_path, m, claim, witnesses=[{"x": 1}], cores=[[0]], cover=[["pack", 1, [[0, 1]]]])
+        assert found.sentence.endswith(words)
 
 
 # Explanations
@@ -489,7 +486,7 @@ def test_one_point_is_the_rows_own_score(tmp_path):
     m = model(STEP, slack=1)
     for y in (-1, 1):
         found = check(tmp_path, m, why(m, between(None, 0), y, y, (0, 0), row=0, minimal=False), **ENDS)
-        assert f"y0 is {y} but for rounding" in found.sentence
+        assert f"y0 is {y} (the row's own score, apart from rounding (at most 2 in score))" in found.sentence
         refused("passes a limit", tmp_path, m, why(m, between(None, 0), y * 1.01, y * 1.01, (0, 0), row=0), **ENDS)
 
 
@@ -561,9 +558,9 @@ def test_both_directions_and_both_models_count(tmp_path):
     evidence = {"proofs": [["."]] * 2, "witnesses": [{"x": 0}, {}]}
     found = check(tmp_path, [a, b], claim, **evidence)
     assert found.status == checker.UNDECIDED
-    assert "either way by at most 8, and by 8 " in found.sentence and "deviate by 3)" in found.sentence
+    assert "either way by at most 8, apart from rounding (at most 3 in score);" in found.sentence
     assert check(tmp_path, [a, b], claim | {"at_most": 4.9}, **evidence).status == checker.REFUTED
-    refused("it is malformed$", tmp_path, [a, b], claim | {"directions": ["up", "up"]}, **evidence)
+    refused("directions are malformed", tmp_path, [a, b], claim | {"directions": ["up", "up"]}, **evidence)
 
 
 def test_a_changed_class(tmp_path):

@@ -36,7 +36,7 @@ ANSWERS = [
         ("sensitivity", LOAN, "married", "--at-most", 200),
         1,
         {"lower": 250},
-        "can change the prediction by more than 200",
+        "For some input, changing only married changes the prediction by more than 200",
     ),
     (("sensitivity", LOAN, "married", "--decision", "--cutoff", 1600), 0, {"witness": None}, "never changes whether"),
     (("monotone", LOAN, "income"), 0, {"upper": 0}, "never lowers"),

@@ -90,7 +90,7 @@ def test_a_model_that_loads_is_the_same_to_the_checker(folder, document):
     except InputError:
         return
     assert load_model(json.loads(space.model.canonical)).sha256 == space.model.sha256
-    theirs = checker.Space([checker.Model(json.loads(space.model.canonical))], space.domain_json)
+    theirs = checker.read_space([checker.read_model(json.loads(space.model.canonical))], space.domain_json)
     assert [len(v.values) for v in theirs.variables] == [v.size for v in space.variables]
     assert (theirs.k, theirs.delta(0, 0)) == (space.grid.k, space.grid.deltas[0])
 
@@ -110,7 +110,7 @@ def test_settings_that_are_read_give_the_checker_the_same_cells(features):
         space = Space(load_model(MIXED), features)
     except InputError:
         return
-    theirs = checker.Space([checker.Model(json.loads(space.model.canonical))], json.loads(space.domain_text))
+    theirs = checker.read_space([checker.read_model(json.loads(space.model.canonical))], json.loads(space.domain_text))
     assert [len(v.values) for v in theirs.variables] == [v.size for v in space.variables]
 
 
@@ -139,7 +139,7 @@ def test_a_certificate_is_accepted_or_invalid(folder, originals, data):
     key = data.draw(st.sampled_from(["claim", "evidence", "domain", "models"]))
     with suppress(checker.Invalid):
         found = checker.Checker().check(write(document | {key: data.draw(damaged(document[key]))}, folder))
-        assert f"{found.sentence}{checker.say_domain(found.space.domain)}".isprintable()
+        assert f"{found.sentence}{checker.say_domain(found.space)}".isprintable()
 
 
 CASE = (CASES / "loan" / "case.yaml").read_text("utf-8")

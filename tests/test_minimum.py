@@ -75,9 +75,9 @@ def test_hitting_sets_are_those_of_brute_force(seed):
     found, (used, steps) = sets.below(least + 1, Budget()), sets.below(least, Budget()).written()
     assert sets.weight(found) == least and all(found & core for core in sets.cores)
     cores = [frozenset(v for v in range(10) if sets.cores[c] >> v & 1) for c in used]
-    checker.Claim.hitting(steps, cores, list(map(Fraction, weights)), Fraction(least))
+    checker.check_hitting(steps, cores, list(map(Fraction, weights)), Fraction(least))
     with pytest.raises(checker.Invalid):
-        checker.Claim.hitting(steps, cores, list(map(Fraction, weights)), Fraction(least + 1))
+        checker.check_hitting(steps, cores, list(map(Fraction, weights)), Fraction(least + 1))
 
 
 @pytest.mark.parametrize("seed", range(30))

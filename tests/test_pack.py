@@ -170,7 +170,7 @@ def test_an_absent_foreign_or_unchecked_signature_is_named(bundle, tmp_path, cap
         assert refusal(unsigned, key=public).endswith("is not signed")
     archive = packed(capsys, bundle, "--sign", private)
     assert "not signed by this key" in refusal(archive, key=stranger)
-    assert "present but was not checked" in verify(archive).messages[-1]
+    assert any("present but was not checked" in message for message in verify(archive).messages)
     shutil.unpack_archive(archive, tmp_path / "opened")
     assert [verify(tmp_path / path, key=public).status for path in ("opened", "opened/evidence")] == ["proven"] * 2
 

@@ -18,7 +18,7 @@ from auditor.case.tables import Table, read_table
 from auditor.errors import InputError, at
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
-from auditor.importers.parity import check_logged, check_parity
+from auditor.importers.parity import check_logged, check_parity, untested_release
 from auditor.model.joint import joint_space
 from auditor.model.model import Model
 from auditor.model.space import Space
@@ -131,18 +131,25 @@ class Case:
                 table = read_table_for(space, file, self._data, numbers=logged)
         self._tables[about], self.rows[about] = table, rows_of(space, table, self._data)
 
-    def parity(self, role: str) -> dict[str, Any]:
-        """Compare one model with its library, or with the log, on the whole table. A mismatch is an InputError."""
+    def parity(self, role: str, quick: bool = False) -> dict[str, Any]:
+        """Compare one model with its library, or with the log. A mismatch is an InputError.
+
+        It uses the whole table and probes every split, unless it must be `quick`.
+        """
         model, table = self._imported[role], self._tables.get(role)
+        file = self.file(self._entries[role]["file"])
         if table and self._logged and role == "model":
             column = self._logged["column"]
             with self.document.at("data", "logged"), at(self.file(self._data["file"])):
                 log = table.numbers.get(column, table.extra.get(column))
                 parity = check_logged(model, table.X, log, self._logged.get("output"))
         else:
-            X = table.X if table else np.empty((0, len(model.features)))
-            parity = check_parity(self.file(self._entries[role]["file"]), model, X)
-        return {**asdict(parity), "sentence": str(parity)}
+            X, altered = (table.X, table.altered) if table else (None, None)
+            parity = check_parity(file, model, X, altered=altered, quick=quick)
+        sentence = str(parity)
+        if parity.method == "logged" and (newer := untested_release(file)):
+            sentence += f"; {newer}"
+        return {**asdict(parity), "sentence": sentence}
 
     def describe(self) -> dict[str, Any]:
         """What was audited, for report.json."""

@@ -48,6 +48,8 @@ class Asking:
         (self.check,) = read_checks(self.case, budget)
         for note in self.case.notes:
             print_note(note)
+        roles = ["model", "previous"] if previous else ["model"]
+        self._parity = {role: self.case.parity(role, quick=True) for role in roles}
         click.get_current_context().with_resource(Progress().compiling())
         self.bench = Bench(self.case.spaces, self.case.rows, given["solver"] or "search")
         self.check.prepare(self.bench)
@@ -89,7 +91,14 @@ class Asking:
             if self._saved[1:]
             else "".join(map(str, self._saved))
         )
-        options.show([*lines, "", *setting, *terminal.field("Saved", saved, width=10**6)])
+        parity = terminal.field("Parity", *self._parity_sentences(), width=options.width())
+        options.show([*lines, "", *setting, *parity, *terminal.field("Saved", saved, width=10**6)])
+
+    def _parity_sentences(self) -> list[str]:
+        """A model in our own format has no library to differ from."""
+        prefixes = {"model": "", "previous": "the previous model: "}
+        imported = [role for role in self._parity if self.case.models[role].source.get("library")]
+        return [prefixes[role] + self._parity[role]["sentence"] for role in imported]
 
     def conclude(self) -> int:
         """Print the verdict, and return its exit status."""
