@@ -1501,7 +1501,7 @@ class ModelFinding:
 
 
 def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("reason", "literals", "real_rows", "witness_row")
+    stated.pass_over("reason", "literals", "real_rows", "witness_row", "error")
     part = stated.optional_part("range", "a range in report.json")
     whole = confirm_range(bundle, part, question.term, question.output) if part else None
     steps = confirm_profile(bundle, question, stated)
@@ -1556,7 +1556,7 @@ def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> 
 
 
 def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("reason", "literals", "real_rows")
+    stated.pass_over("reason", "literals", "real_rows", "error")
     space = bundle.case.spaces[question.about]
     measured = not question.decision and question.at_most is None
     has_run = stated.take("certificate") is not None or stated["allowance"] is not None

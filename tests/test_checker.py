@@ -125,8 +125,7 @@ BY_KIND = [
 ]
 
 
-ROW = "{income: 2200, status: self-employed, married: true}"
-SINGLE, RICH = "inputs where income is above 2000"
+RICH = "inputs where income is above 2000"
 ROW = "(income = 2200, status = self-employed, married = true)"
 SINGLE = "(income = 2200, status = self-employed, married = false)"
 WHY = f"of why, for {ROW}, amount is at least 1750 and at most 2250"

@@ -180,7 +180,7 @@ def test_a_change_after_signing_is_found(bundle, tmp_path, capsys):
     archive = packed(capsys, bundle, "--sign", private)
     signed = members(archive)
     assert "has changed" in refusal(rewritten(archive, signed | {"evidence/summary.txt": b"fine"}), key=public)
-    (bundle / "summary.txt").write_text("fine")
+    (bundle / "checker.py").write_text("fine")
     reseal(bundle)
     forged = signed | {f"evidence/{name}": data for name, data in contents(bundle).items()}
     assert verify(rewritten(archive, forged)).status == "proven"

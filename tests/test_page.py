@@ -41,6 +41,8 @@ def test_it_opens_with_the_verdict_and_what_failed(browser, report):
         assert tab.locator("h2").first.inner_text() == "Refuted"
         statuses = [line[0].lower() for line in cells(tab.locator(".overview"))]
         order = ["refuted", "undecided", "waived", "proven"]
+        assert statuses.count("measured") == sum("is known exactly" in c["sentence"] for c in report.checks) > 0
+        statuses = [status.replace("measured", "proven") for status in statuses]
         assert statuses == sorted((c["status"] for c in report.checks), key=order.index) and set(statuses) == set(order)
         text, found = tab.inner_text("body"), report.summary
         for fact in (found["model"]["file_sha256"], found["previous"]["sha256"], found["parity"]["sentence"][1:]):
@@ -126,7 +128,7 @@ def test_the_keyboard_searches_and_turns_pages(browser, report):
     with opened(browser, report.folder) as tab:
         part, _, rows = section(tab, report, "reasons")
         search = part.get_by_label("Search")
-        for _ in range(6 + len(report.checks) + 1):
+        for _ in range(6 + len(report.checks) + 2):
             tab.keyboard.press("Tab")
         assert search.evaluate("e => e === document.activeElement")
         seen = numbers(part)

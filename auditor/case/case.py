@@ -23,7 +23,7 @@ from auditor.model.joint import joint_space
 from auditor.model.model import Model
 from auditor.model.space import Space
 from auditor.model.term import Term
-from auditor.report.subject import describe_features, describe_model
+from auditor.report.subject import describe_domain, describe_model
 
 IMPORT_OPTIONS = ("all_trees", "missing", "categories")
 TABLE_OPTIONS = ("missing", "decimal", "encoding", "sheet")
@@ -157,7 +157,7 @@ class Case:
         for role in self._entries:
             described[role] = self.origins["sources"][role] | describe_model(self.spaces[role])
         if "pair" in self.spaces:
-            described["previous"]["compared"] = describe_features(self.spaces["pair"])
+            described["previous"]["compared"] = describe_domain(self.spaces["pair"])
         if data := self.origins["data"]:
             described["data"] = {key: data[key] for key in ("file", "file_sha256", "table_rows", "id")}
             described["data"] |= {"rows": self.row_count, "outside": self.outside("model"), "notes": self.notes}

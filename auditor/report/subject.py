@@ -21,6 +21,10 @@ def describe_features(space: Space) -> list[dict[str, Any]]:
     ]
 
 
+def describe_domain(space: Space) -> list[dict[str, Any]]:
+    return [{"name": v.name, "domain": v.extent()} for v in space.variables]
+
+
 def describe_model(space: Space) -> dict[str, Any]:
     model = space.model
     return {

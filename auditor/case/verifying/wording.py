@@ -18,7 +18,7 @@ from auditor.evidence.build import build
 from auditor.evidence.manifest import compact, sha256_of
 from auditor.model.space import Space
 from auditor.report import Report, presentations, words
-from auditor.report.subject import describe_features
+from auditor.report.subject import describe_domain, describe_features
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.reading import need, say
 
@@ -47,7 +47,7 @@ def restate(case: StoredCase, folder: Path, terms: Terms) -> Restated:
     summary = stated | overall(verdicts, stated["data"], stated["redacted"]) | {"checks": verdicts}
     summary["model"] = stated["model"] | {"features": describe_features(case.spaces["model"])}
     if stated["previous"]:
-        features, compared = (describe_features(case.spaces[about]) for about in ("previous", "pair"))
+        features, compared = describe_features(case.spaces["previous"]), describe_domain(case.spaces["pair"])
         summary["previous"] = stated["previous"] | {"features": features, "compared": compared}
     return Restated(folder, summary, [entry.get("rows", []) for entry in stated["checks"]])
 
