@@ -49,8 +49,8 @@ class Selection:
         if self.where:
             steps.append(f"those where {words.conjunction([text for term in self.where for text in term.literals])}")
         if self.ids is not None:
-            ids = f"{len(self.ids):,} that are redacted" if None in self.ids else ", ".join(map(str, self.ids))
-            steps.append(f"those with the ids {ids}")
+            named = f"the ids {', '.join(map(str, self.ids))}"
+            steps.append(f"those with {words.count(len(self.ids), 'redacted id') if None in self.ids else named}")
         if self.sample is not None:
             steps.append(f"a sample of at most {self.sample:,} (seed {self.seed})")
         if not steps:

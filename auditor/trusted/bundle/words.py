@@ -72,8 +72,8 @@ def say_selection(case: ResolvedCase, check: Check) -> str:
     if parts := [say_part(name, part) for term in selection.where for name, part in term.items()]:
         steps.append(f"those where {'; '.join(parts)}")
     if selection.ids is not None:
-        ids = f"{len(selection.ids)} that are redacted" if None in selection.ids else say(selection.ids)
-        steps.append(f"those with the ids {ids}")
+        redacted = say_count(len(selection.ids), "redacted id")
+        steps.append(f"those with {redacted}" if None in selection.ids else f"those with the ids {say(selection.ids)}")
     if selection.sample is not None:
         steps.append(f"a sample of at most {selection.sample} (seed {selection.seed})")
     if not steps:
