@@ -17,7 +17,7 @@ import re
 import runpy
 import statistics
 import sys
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -566,7 +566,7 @@ def stands_in_for(unseen: Reading, other: Reading) -> bool:
 # ==== auditor/trusted/bundle/selection.py =============================================================================
 # Which rows of the table a check is about. The table is not in the evidence, so a filter is checked only in part.
 
-LARGEST_SAMPLE = 1 << 25
+MOST_ROWS = 10_000_000  # in a table
 WRONG_ROWS = "a check does not have the rows that it selects"
 
 
@@ -594,7 +594,7 @@ def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
     typed(seed, int)
     if size is None or typed(size, int) >= len(numbers):
         return numbers
-    need(0 < size <= LARGEST_SAMPLE, "a sample is empty, or too large")
+    need(size > 0, "a sample is empty")
     return [numbers[i] for i in sorted(random.Random(seed).sample(range(len(numbers)), size))]
 
 
@@ -621,8 +621,8 @@ def require_selected(
         candidates = sorted(set(selection.numbers))
         need(are_among(candidates, table.numbers), WRONG_ROWS)
     if not selection.where and selection.ids is None:
-        expected = sample_of(candidates, selection.sample, selection.seed)
-        need(len(rows) == len(expected) and rows == list(expected), WRONG_ROWS)
+        need(len(rows) == min(len(candidates), selection.sample or MOST_ROWS), WRONG_ROWS)  # before any long work
+        need(rows == list(sample_of(candidates, selection.sample, selection.seed)), WRONG_ROWS)
         return
 
     need(are_among(rows, candidates), WRONG_ROWS)
@@ -637,8 +637,8 @@ def require_selected(
 
 
 def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
-    known = others if isinstance(others, range) else set(others)
-    return all(n in known for n in numbers)
+    """The others are in rising order."""
+    return all(bisect_left(others, n) < bisect_right(others, n) for n in numbers)
 
 
 # ==== auditor/trusted/bundle/case.py ==================================================================================
@@ -770,7 +770,8 @@ def read_table(stated: Any) -> Table | None:
     )
     need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
     gaps = options.get("missing", [])
-    numbers = sample_of(range(typed(rows, int)), sample, seed)
+    need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
+    numbers = sample_of(range(rows), sample, seed)
     return Table(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
 
 

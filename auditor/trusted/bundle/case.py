@@ -21,7 +21,7 @@ from auditor.trusted.bundle.questions import (
 )
 from auditor.trusted.bundle.records import Record
 from auditor.trusted.bundle.same_row import readings, require_same_row
-from auditor.trusted.bundle.selection import Selection, Table, read_selection, require_selected, sample_of
+from auditor.trusted.bundle.selection import MOST_ROWS, Selection, Table, read_selection, require_selected, sample_of
 from auditor.trusted.certificates import Checker
 from auditor.trusted.reading import distinct, fields, need, say, typed
 from auditor.trusted.space import Input, Space
@@ -152,7 +152,8 @@ def read_table(stated: Any) -> Table | None:
     )
     need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
     gaps = options.get("missing", [])
-    numbers = sample_of(range(typed(rows, int)), sample, seed)
+    need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
+    numbers = sample_of(range(rows), sample, seed)
     return Table(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
 
 

@@ -1,6 +1,7 @@
 """Which rows of the table a check is about. The table is not in the evidence, so a filter is checked only in part."""
 
 import random
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from auditor.trusted.bundle.questions import read_names
 from auditor.trusted.reading import fields, need, typed
 from auditor.trusted.space import Input, Space
 
-LARGEST_SAMPLE = 1 << 25
+MOST_ROWS = 10_000_000  # in a table
 WRONG_ROWS = "a check does not have the rows that it selects"
 
 
@@ -37,7 +38,7 @@ def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
     typed(seed, int)
     if size is None or typed(size, int) >= len(numbers):
         return numbers
-    need(0 < size <= LARGEST_SAMPLE, "a sample is empty, or too large")
+    need(size > 0, "a sample is empty")
     return [numbers[i] for i in sorted(random.Random(seed).sample(range(len(numbers)), size))]
 
 
@@ -64,8 +65,8 @@ def require_selected(
         candidates = sorted(set(selection.numbers))
         need(are_among(candidates, table.numbers), WRONG_ROWS)
     if not selection.where and selection.ids is None:
-        expected = sample_of(candidates, selection.sample, selection.seed)
-        need(len(rows) == len(expected) and rows == list(expected), WRONG_ROWS)
+        need(len(rows) == min(len(candidates), selection.sample or MOST_ROWS), WRONG_ROWS)  # before any long work
+        need(rows == list(sample_of(candidates, selection.sample, selection.seed)), WRONG_ROWS)
         return
 
     need(are_among(rows, candidates), WRONG_ROWS)
@@ -80,5 +81,5 @@ def require_selected(
 
 
 def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
-    known = others if isinstance(others, range) else set(others)
-    return all(n in known for n in numbers)
+    """The others are in rising order."""
+    return all(bisect_left(others, n) < bisect_right(others, n) for n in numbers)
