@@ -1560,7 +1560,7 @@ def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> Model
     stated.pass_over("reason", "literals", "real_rows", "error")
     space = bundle.case.spaces[question.about]
     measured = not question.decision and question.at_most is None
-    has_run = stated.take("certificate") is not None or stated["allowance"] is not None
+    has_run = stated.take("certificate") is not None or "error" not in stated  # or else it was never started
     stated.confirm_numbers(allowance=pair_allowance(space, question) if has_run else None)
     if question.decision or not has_run:
         stated.confirm(limit=None, units=None, lower=None, upper=None, exact=False)
