@@ -1,6 +1,6 @@
-"""Mutation testing of the checker: python benchmarks/mutants.py [FUNCTION ...]
+"""Mutation testing of the checkers: python benchmarks/mutants.py certificates|runs [FUNCTION ...]
 
-The checker's tests run once under pytest, noting the lines that each reaches. Then one function at a time gets one
+A checker's tests run once under pytest, noting the lines that each reaches. Then one function at a time gets one
 small change, in memory, and the tests that reach that line are called again. A mutant survives if they all pass.
 """
 
@@ -11,15 +11,38 @@ import signal
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 from types import CodeType
+from typing import NamedTuple
 
 import pytest
 
-from auditor import checker
+ROOT = Path(__file__).parents[1]
+RULES_FOR_RUNS = [
+    f"auditor.trusted.bundle.{path.stem}"
+    for path in sorted((ROOT / "auditor" / "trusted" / "bundle").glob("*.py"))
+    if path.stem not in ("__init__", "words", "command")
+]
+SLOW = "test_it_runs_alone or test_damaged_files or test_a_claim_needs_each_of_its_fields_and_takes_no_more"
 
-TESTS = [Path(__file__).parents[1] / "tests" / f"test_checker{part}.py" for part in ("", "_forgeries", "_covers")]
-SLOW = ("test_it_runs_alone", "test_damaged_files", "test_a_claim_needs_each_of_its_fields_and_takes_no_more")
+
+class Subject(NamedTuple):
+    modules: list[str]
+    files: list[str]  # of tests
+    chosen: str  # as for pytest -k
+
+
+SUBJECTS = {
+    "certificates": Subject(
+        ["auditor.checker"], ["test_checker.py", "test_checker_forgeries.py", "test_checker_covers.py"], f"not ({SLOW})"
+    ),
+    "runs": Subject(
+        RULES_FOR_RUNS,
+        ["test_conformance.py", "test_report_fields.py", "test_bundle_rules.py"],
+        "test_a_run or notices_any_other_edit or test_bundle_rules",
+    ),
+}
 OPERATORS = {
     **{ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq},
     **{ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.In: ast.NotIn, ast.NotIn: ast.In, ast.And: ast.Or, ast.Or: ast.And},
@@ -33,8 +56,13 @@ NAMES |= {"bisect_right": "bisect_left", "floor": "ceil", "ceil": "floor", "safe
 def changes(node):
     """(field, new value) for each mutant of this node."""
     match node:
-        case ast.Expr(ast.Call(ast.Name("need"))):
+        case ast.Expr(ast.Call(ast.Name())) | ast.Expr(ast.Call(ast.Attribute(attr="close"))):  # a check
             yield "value", ast.Constant(None)
+        case ast.Call(ast.Attribute(attr="confirm" | "confirm_numbers") as method, keywords=keywords):
+            for i, keyword in enumerate(keywords):  # accept whatever the report says
+                if keyword.arg:
+                    stated = ast.Subscript(method.value, ast.Constant(keyword.arg), ast.Load())
+                    yield "keywords", [*keywords[:i], ast.keyword(keyword.arg, stated), *keywords[i + 1 :]]
         case ast.Compare(ops=ops):
             yield from (("ops", [*ops[:i], OPERATORS[type(op)](), *ops[i + 1 :]]) for i, op in enumerate(ops))
         case ast.BoolOp(ast.And(), values):
@@ -53,27 +81,36 @@ def changes(node):
             yield "attr", NAMES[name]
 
 
-def functions():
-    for node in ast.parse(Path(checker.__file__).read_text("utf-8")).body:
-        owner, members = (
-            (getattr(checker, node.name), node.body) if isinstance(node, ast.ClassDef) else (checker, [node])
-        )
-        yield from ((getattr(owner, f.name), f) for f in members if isinstance(f, ast.FunctionDef))
+def functions(module):
+    """Each function and method, as an object and as a tree."""
+    for node in ast.parse(Path(module.__file__).read_text("utf-8")).body:
+        owner, members = (getattr(module, node.name), node.body) if isinstance(node, ast.ClassDef) else (module, [node])
+        for tree in members:
+            if isinstance(tree, ast.FunctionDef) and tree.name != "main":  # main is tested in a process of its own
+                member = getattr(owner, tree.name)
+                yield getattr(member, "fget", None) or getattr(member, "func", member), tree
+
+
+class Test(NamedTuple):
+    seconds: float
+    function: object
+    arguments: dict
+    lines: set  # of (file, line)
 
 
 class Recorder:
-    """A pytest plugin that keeps each test with its arguments, and the lines of the checker that it reaches."""
+    """A pytest plugin that keeps each test with its arguments, and the lines of these files that it reaches."""
 
-    def __init__(self):
-        self.tests = []
+    def __init__(self, files):
+        self.files, self.tests = files, []
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem):
         lines, start = set(), time.process_time()
 
         def trace(frame, event, argument):
-            if frame.f_code.co_filename == checker.__file__:
-                lines.add(frame.f_lineno)
+            if frame.f_code.co_filename in self.files:
+                lines.add((frame.f_code.co_filename, frame.f_lineno))
                 return trace
 
         sys.settrace(trace)
@@ -83,14 +120,14 @@ class Recorder:
             sys.settrace(None)
             code = pyfuncitem.function.__code__
             arguments = {name: pyfuncitem.funcargs[name] for name in code.co_varnames[: code.co_argcount]}
-            self.tests.append((time.process_time() - start, pyfuncitem.function, arguments, lines))
+            self.tests.append(Test(time.process_time() - start, pyfuncitem.function, arguments, lines))
 
 
-def passes(function, arguments):
+def passes(test):
     with tempfile.TemporaryDirectory() as folder:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 1)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 1 + 2 * test.seconds)
         try:
-            function(**arguments | ({"tmp_path": Path(folder)} if "tmp_path" in arguments else {}))
+            test.function(**test.arguments | ({"tmp_path": Path(folder)} if "tmp_path" in test.arguments else {}))
         except (Exception, pytest.fail.Exception):
             return False
         finally:
@@ -103,40 +140,47 @@ def survives(function, mutant, line, tests):
     original = function.__code__
     function.__code__ = next(c for c in module.co_consts if isinstance(c, CodeType) and c.co_name == mutant.name)
     try:
-        killer = next((t for t in tests if line in t[3] and not passes(*t[1:3])), None)
+        reaching = (test for test in tests if (original.co_filename, line) in test.lines)
+        killer = next((test for test in reaching if not passes(test)), None)
     finally:
         function.__code__ = original
-    if killer:  # it is likely to kill the next one too
+    if killer and killer.seconds < 1:  # it is likely to kill the next one too
         tests.sort(key=lambda test: test is not killer)
     return not killer
 
 
-def main(only):
-    recorder, count, survivors = Recorder(), 0, 0
-    if pytest.main(["-q", "-k", " and ".join(f"not {name}" for name in SLOW), *map(str, TESTS)], [recorder]):
+def mutants(tree):
+    """Change the tree in place, in each way in turn. Yields the changed node, and what it was."""
+    for node in (node for statement in tree.body for node in ast.walk(statement)):
+        for field, new in changes(node):
+            old, before = getattr(node, field), copy.copy(node)
+            setattr(node, field, new)
+            yield node, before
+            setattr(node, field, old)
+
+
+def main(subject, only):
+    modules = list(map(import_module, subject.modules))
+    recorder, count, survivors = Recorder({module.__file__ for module in modules}), 0, 0
+    if pytest.main(["-q", "-k", subject.chosen, *(str(ROOT / "tests" / name) for name in subject.files)], [recorder]):
         sys.exit("the tests must pass first")
-    tests = sorted(recorder.tests, key=lambda test: test[0])
-    if not all(passes(*test[1:3]) for test in tests):
-        sys.exit("each test must pass a second time")
+    tests = sorted(recorder.tests, key=lambda test: test.seconds)
     signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail("it does not end"))
-    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-    for function, tree in functions():
-        if function is checker.main or (only and tree.name not in only):  # main is tested in a process of its own
+    if not all(map(passes, tests)):
+        sys.exit("each test must pass a second time")
+    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+    for function, tree in (pair for module in modules for pair in functions(module)):
+        if only and tree.name not in only:
             continue
-        for node in (n for statement in tree.body for n in ast.walk(statement)):
-            for field, new in changes(node):
-                old, before = getattr(node, field), copy.copy(node)
-                setattr(node, field, new)
-                count += 1
-                if survives(function, tree, node.lineno, tests):
-                    survivors += 1
-                    print(
-                        f"{node.lineno}:{node.col_offset} {ast.unparse(before):.70} -> {ast.unparse(node):.70}",
-                        flush=True,
-                    )
-                setattr(node, field, old)
+        for node, before in mutants(tree):
+            count += 1
+            if survives(function, tree, node.lineno, tests):
+                survivors += 1
+                print(f"{tree.name}:{node.lineno} {ast.unparse(before):.110} -> {ast.unparse(node):.110}", flush=True)
     print(f"{count - survivors} of {count} mutants killed, in {time.process_time():.0f} s of CPU")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    if len(sys.argv) < 2 or sys.argv[1] not in SUBJECTS:
+        sys.exit(__doc__)
+    main(SUBJECTS[sys.argv[1]], sys.argv[2:])

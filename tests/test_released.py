@@ -72,7 +72,9 @@ def test_every_release_has_its_sample():
 @each_sample
 def test_the_flags(sample):
     for name, flags in read(sample / "interface.json")["flags"].items():
-        known = {flag for option in audit.get_command(None, name).params for flag in option.opts + option.secondary_opts}
+        known = {
+            flag for option in audit.get_command(None, name).params for flag in option.opts + option.secondary_opts
+        }
         assert set(flags) <= known, name
 
 

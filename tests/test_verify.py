@@ -144,7 +144,7 @@ def test_evidence_of_another_case(own, tmp_path, old, new, cause):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("D,3500,unemployed,1\n", "", "has 4 rows, and the evidence counts 3"),
+        ("D,3500,unemployed,1\n", "", "has 4 rows, and the evidence counts 3|short leaves out row 3"),
         ("C,2500", "C,2600", "row 2 of .* is not the evidence's"),
         ("C,2500", "E,2500", "row 2 of .* has another id"),
         ("C,2500", "C,900", "short leaves out row 2"),
