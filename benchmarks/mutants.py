@@ -35,7 +35,9 @@ class Subject(NamedTuple):
 
 SUBJECTS = {
     "certificates": Subject(
-        ["auditor.checker"], ["test_checker.py", "test_checker_forgeries.py", "test_checker_covers.py"], f"not ({SLOW})"
+        ["auditor.checker"],
+        [f"test_checker{part}.py" for part in ("", "_forgeries", "_covers", "_rounding")],
+        f"not ({SLOW})",
     ),
     "runs": Subject(
         RULES_FOR_RUNS,

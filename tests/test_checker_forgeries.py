@@ -648,3 +648,72 @@ def test_a_folder_has_the_worst_status_of_its_files(tmp_path):
     outside = {"../model.json": hashlib.sha256((tmp_path / "model.json").read_bytes()).hexdigest()}
     (inner / "manifest.json").write_text(json.dumps({"files": outside, "status": "proven"}))
     assert checker.check_manifest(inner, lambda line: None) == checker.INVALID
+
+
+# Keys, types and sides
+
+
+def test_a_model_domain_or_goal_with_a_key_or_type_that_is_not_specified(tmp_path):
+    claim, proofs = bound(None, 9), [["."]]
+    refused("expected the keys", tmp_path, model(STEP, offset=1), claim, proofs=proofs)
+    refused("not of type bool", tmp_path, model(STEP, features=[X | {"missing": 1}]), claim, [entry(X)], proofs=proofs)
+    refused("precision is unknown", tmp_path, model(STEP, features=[X | {"precision": "int8"}]), claim, proofs=proofs)
+    refused("expected the keys", tmp_path, model(STEP), claim, [entry(X) | {"step": 5}], proofs=proofs)
+    decision = {"output": 0, "class": 0, "cutoff": 9, "units": "score"}
+    refused("expected the keys", tmp_path, model(STEP), claim | {"goal": decision}, proofs=proofs)
+    for flag in ("minimal", "widest"):
+        m = model([0])
+        refused("not of type bool", tmp_path, m, why(m, {}, 0, 1, (0, 0)) | {flag: 1}, **ENDS)
+
+
+def test_an_output_is_counted_from_the_front(tmp_path):
+    m = model([0], [8], outputs=2)
+    claim = {"kind": "range", "term": {}, "output": -1, **dict.fromkeys(("ceilings", "attained"), steps(m, -8, 8))}
+    refused("out of range", tmp_path, m, claim, proofs=[["."]] * 2, extremes=[{"x": 0}, {}])
+    claim = {"kind": "tightest", "row": {"x": 0}, "output": -1, "sides": "upper", "features": 0, "spread": "0"}
+    refused("out of range", tmp_path, m, claim)
+    for outputs in ([-1, 1], [1, -1]):
+        refused("out of range", tmp_path, [m, m], difference(m, 0, vary=[], outputs=outputs), proofs=[["."]])
+        claim = {"kind": "same_decision", "term": {}, "vary": [], "outputs": outputs, "cutoffs": [9, 9]}
+        refused("out of range", tmp_path, [m, m], claim, proofs=[["."]] * 2)
+
+
+def test_both_models_must_take_a_feature_as_the_domain_does(tmp_path):
+    numeric, labelled = model([0]), model([0], features=[C | {"name": "x"}])
+    claim = difference(numeric, 0, vary=[])
+    refused("is not numeric", tmp_path, [numeric, labelled], claim, [entry(X) | {"missing": False}], proofs=[["."]])
+    group = {"name": "g", "categories": ["p"], "other": True, "missing": False, "one_hot": {"x": "p"}}
+    refused("no one-hot group", tmp_path, [numeric, labelled], claim, [group], proofs=[["."]])
+    refused("two models", tmp_path, [numeric] * 2, difference(numeric, 0, rising=True), proofs=[])
+
+
+def test_each_input_of_a_pair_lies_in_the_term(tmp_path):
+    m = model(STEP)
+    for term, inside, outside in [(between(0, 1), 1, -1), ({"x": {"range": None, "missing": True}}, None, 0)]:
+        for x, y in ((inside, outside), (outside, inside)):
+            refused("outside the term", tmp_path, m, difference(m, None, term=term), witnesses=[{"x": x}, {"x": y}])
+
+
+def test_a_fall_between_any_two_neighbours_is_found(tmp_path):
+    for leaves in ([1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], [0, 1, 0, 0], [0, 0, 1, 0]):
+        m = model([["x", 0, True], leaves[0], ["x", 1, True], leaves[1], ["x", 2, True], *leaves[2:]])
+        refused("does not hold", tmp_path, m, difference(m, 0, rising=True, directions=["down"]), proofs=[["."]] * 3)
+
+
+def test_the_rows_own_cell_costs_nothing(tmp_path):
+    m = model([["x", 0, True], 0, ["x", 10, True], 8, 0])
+    claim = {"kind": "contrast", "goal": goal(None, 1), "aim": "leave", "fixed": [], "metric": "distance"}
+    claim |= {"weights": {}, "least": "1"}
+    refused("does not hold", tmp_path, m, claim | {"row": {"x": 5}}, proofs=[["!"]])
+    found = check(tmp_path, m, claim | {"row": {"x": None}}, proofs=[["0:1 ! ."]], witnesses=[{"x": 5}])
+    assert found.sentence.endswith("(x = 5) does, at 1")
+
+
+def test_the_printed_domain_has_its_groups_and_the_numbers_taken_for_missing(tmp_path):
+    m = model([0], features=[X | {"missing_range": [1, 1]}, B])
+    group = {"name": "g", "categories": ["p"], "other": True, "missing": False, "one_hot": {"b": "p"}}
+    domain = checker.say_domain(check(tmp_path, m, bound(None, 9), [entry(X), group], proofs=[["."]]).space)
+    assert (
+        domain
+        == "x is a number or missing (the model takes it for missing if it is 1); g is p or none (one-hot: b for p)"
+    )

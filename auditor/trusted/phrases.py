@@ -62,7 +62,7 @@ def say_part(name: str, part: Any) -> str:
         options.append(say_range(*part["range"]) + (" (whole)" if part.get("integer") else ""))
     options += map(say, part.get("categories", []))
     if part.get("other"):
-        options.append("any label unknown to the model")
+        options.append("none" if part.get("one_hot") else "any label unknown to the model")
     if part["missing"]:
         options.append("missing")
     return f"{say(name)} is {' or '.join(options) or 'nothing'}"
