@@ -208,8 +208,9 @@ def test_flags_for_a_run_are_refused_for_a_certificate(own):
         (["--no-waivers"], 1, "refuted, with 1 waiver set aside"),
     ],
 )
-def test_the_validator_judges_waivers(own, capsys, flags, status, ending):
-    found, out, _ = audit(capsys, "verify", own / "evidence", *flags)
+def test_the_validator_judges_waivers(own, capsys, flags, status, ending, tmp_path):
+    found, out, _ = audit(capsys, "verify", own / "evidence", *flags, "--report", tmp_path / "fresh.html")
+    assert ["<h2>Passed with 1 waiver", "<h2>Refuted"][status] in (tmp_path / "fresh.html").read_text("utf-8")
     assert (found, out.endswith(f"{ending}\n")) == (status, True), out
 
 

@@ -148,8 +148,7 @@ class _Request:
         with _hostile():
             stored = StoredCase(run, folder)
             terms = {file.relative_to(folder).as_posix(): term for file, term in self.checker.terms.items()}
-            restated = restate(stored, folder, terms)
-            self.tell(*judge_wording(restated, run.report))
+            self.tell(*judge_wording(restate(stored, folder, terms), run.report))
         models = {role: [run.report[role]["sha256"]] for role in ("model", "previous") if run.report[role]}
         self._compare_models(models, run)
         if own_case:
@@ -162,6 +161,7 @@ class _Request:
         conclusion = say_conclusion(run, self.policy)
         if self.report:
             with _hostile():
+                restated = restate(stored, folder, terms, self.policy)
                 page = fresh_page(restated, self.report, conclusion, None if packed else folder)
             write_whole(self.report, [page])
             self.tell(f"wrote {say(str(self.report))}")

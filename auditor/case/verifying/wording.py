@@ -20,6 +20,7 @@ from auditor.model.space import Space
 from auditor.report import Report, presentations, words
 from auditor.report.subject import describe_domain, describe_features
 from auditor.trusted.bundle.records import identical
+from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy
 from auditor.trusted.reading import need, say
 
 Terms = Mapping[str, Any]  # by the name of a certificate, the term of its claim
@@ -39,17 +40,26 @@ def as_stored(value: Any) -> Any:
     return json.loads(compact(value))
 
 
-def restate(case: StoredCase, folder: Path, terms: Terms) -> Restated:
+def restate(case: StoredCase, folder: Path, terms: Terms, policy: WaiverPolicy = AS_THE_RUN) -> Restated:
     """The report as this build words it. Questions as given, and literals, must be right whichever build wrote them."""
     stated = case.run.report
     schema.validate("report", stated | {"checks": [_without_rows(entry, []) for entry in stated["checks"]]})
-    verdicts = [_verdict(check, entry, case, terms) for check, entry in zip(read_checks(case, {}), stated["checks"])]
+    verdicts = []
+    for check, entry in zip(read_checks(case, {}), stated["checks"]):
+        check.waiver = _as_judged(entry["waiver"], policy)
+        verdicts.append(_verdict(check, entry, case, terms))
     summary = stated | overall(verdicts, stated["data"], stated["redacted"]) | {"checks": verdicts}
     summary["model"] = stated["model"] | {"features": describe_features(case.spaces["model"])}
     if stated["previous"]:
         features, compared = describe_features(case.spaces["previous"]), describe_domain(case.spaces["pair"])
         summary["previous"] = stated["previous"] | {"features": features, "compared": compared}
     return Restated(folder, summary, [entry.get("rows", []) for entry in stated["checks"]])
+
+
+def _as_judged(waiver: Json | None, policy: WaiverPolicy) -> Json | None:
+    if waiver is None or not policy.honoured:
+        return None
+    return waiver | {"on": str(policy.as_of)} if policy.as_of else waiver
 
 
 def _without_rows(entry: Json, rows: list[Json] | None = None) -> Json:
@@ -62,7 +72,7 @@ def _verdict(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Json
     what = f"in report.json, the check {say(check.name)}"
     asks_the_same = check.kind == stated["kind"] and identical(as_stored(check.asked), stated["asked"])
     need(asks_the_same and check.given == stated["given"], f"{what} has a `given` that is not what it asks")
-    check.waiver, check.left_out = stated["waiver"], stated.get("left_out", 0)
+    check.left_out = stated.get("left_out", 0)
     check.timeout, check.nodes = stated["budget"]["timeout"], stated["budget"]["nodes"]
 
     results = stated["rows"] if check.per_row else [stated | {"status": stated["outcome"]}]
@@ -70,7 +80,7 @@ def _verdict(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Json
         for facts in results:
             _require_literals(facts, case.spaces, terms, what)
     verdict = check.verdict(results)
-    for key in ("status", "literals"):
+    for key in ("outcome", "literals"):
         need(verdict.get(key) == stated.get(key), f"{what} has the wrong `{key}`")
     return verdict
 
