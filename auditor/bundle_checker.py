@@ -22,6 +22,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
+from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,6 +75,7 @@ say_input = checker_py["say_input"]
 say_output = checker_py["say_output"]
 say_part = checker_py["say_part"]
 say_range = checker_py["say_range"]
+say_rounding = checker_py["say_rounding"]
 say_term = checker_py["say_term"]
 typed = checker_py["typed"]
 worst = checker_py["worst"]
@@ -514,6 +516,10 @@ class Reading(NamedTuple):
     value: Any
     labels: frozenset[Any] | None  # that the model knows; None for a number or a truth value
 
+    @property
+    def is_known(self) -> bool:
+        return self.value in (self.labels or ())
+
 
 def folded(name: Any) -> str:
     """Without regard to case, spaces and punctuation."""
@@ -544,23 +550,22 @@ def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Rea
 
 
 def may_be_one_cell(a: Reading, b: Reading, gap_words: frozenset[str]) -> bool:
+    """It errs towards yes where the table's own text would be needed to tell."""
     if a.value == b.value:
         return True
     if a.labels is None and b.labels is None:
         return False
-    if a.labels is None or b.labels is None:  # a number to one model, and a label to the other
+    if a.labels is None or b.labels is None:  # a number to one model and a label to the other, which may spell it
         number, label = (a, b) if a.labels is None else (b, a)
-        return not (type(label.value) is int and label.value in (label.labels or ()) and number.value is not None)
-    if a.value is None or b.value is None:
-        return folded(b.value if a.value is None else a.value) in gap_words
-    return folded(a.value) == folded(b.value) or stands_in_for(a, b) or stands_in_for(b, a)
-
-
-def stands_in_for(unseen: Reading, other: Reading) -> bool:
-    """A model reads every label that it does not know as one that stands for them all."""
-    labels = unseen.labels or frozenset()
-    is_unseen_to_both = other.value not in (other.labels or ())
-    return unseen.value not in labels and (other.value not in labels or is_unseen_to_both)
+        return not (label.is_known and type(label.value) is int and number.value is not None)
+    if a.is_known and b.is_known:
+        return folded(a.value) == folded(b.value)
+    if not a.is_known and not b.is_known:  # each has a gap, or its stand-in for the labels that it does not know
+        return True
+    known, other = (a, b) if a.is_known else (b, a)
+    if known.value in (other.labels or ()):  # the other model would have recognised it
+        return False
+    return other.value is not None or folded(known.value) in gap_words
 
 
 # ==== auditor/trusted/bundle/selection.py =============================================================================
@@ -598,12 +603,13 @@ def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
     return [numbers[i] for i in sorted(random.Random(seed).sample(range(len(numbers)), size))]
 
 
-def read_selection(stated: Any, space: Space) -> Selection:
+def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
     numbers, where, ids, sample, seed = fields(stated, "numbers", "where", "ids", "sample", "seed")
     if numbers is not None:
         need(all(type(n) is int for n in typed(numbers, list)), "a row's number is malformed")
     if ids is not None:
-        need(all(each is None or type(each) is str for each in typed(ids, list)), "a row's id is malformed")
+        kind = type(None) if redacted else str
+        need(all(type(each) is kind for each in typed(ids, list)), "a row's id is malformed")
     for term in typed(where, list):
         for name in read_names(space, list(typed(term, dict))):
             space.variable(name).cells(term[name])
@@ -683,6 +689,10 @@ class ResolvedCase:
     table: Table | None
     checks: list[Check]
     values: dict[str, dict[int, Input | None]]  # for each model, the rows as it reads them; None if it cannot
+
+    @property
+    def is_first_release(self) -> bool:
+        return not any(key in self.stated for key in ADDED_KEYS)
 
     @property
     def model_files(self) -> set[str]:
@@ -768,7 +778,9 @@ def read_table(stated: Any) -> Table | None:
     _, _, rows, sample, seed, _, options = fields(
         stated, "file", "file_sha256", "table_rows", "sample", "seed", "id", "options"
     )
-    need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
+    for key, value in typed(options, dict).items():
+        is_text = key in ("decimal", "encoding", "sheet") and type(value) is str
+        need(is_text or key == "missing", "a table's option is unknown")
     gaps = options.get("missing", [])
     need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
     numbers = sample_of(range(rows), sample, seed)
@@ -789,7 +801,7 @@ def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: boo
         rows = [typed(n, int) for n in typed(entry.take("rows"), list)]
         need(rows and rows[0] >= 0 and rows == sorted(set(rows)), "a check selects no rows, or one twice")
         if has_selection:
-            selection = read_selection(entry.take("selection"), spaces["model"])
+            selection = read_selection(entry.take("selection"), spaces["model"], redacted)
     else:
         entry.confirm(rows=None)
         if has_selection:
@@ -941,7 +953,7 @@ def goal_of(row: Row, guarantee: Guarantee) -> Wanted:
         winner = scores.index(max(scores))
         return Wanted({"class": winner, "cutoff": None, "output": winner})
 
-    own = row.score(output) if guarantee.raw else model.link.shown(row.score(output))
+    own = own_value(row, output, guarantee.raw)
     if guarantee.kind == "decision":
         cutoff = model.cutoff if guarantee.value is None else guarantee.value
         return Wanted({"class": int(own > cutoff), "cutoff": cutoff, "output": output})
@@ -953,6 +965,15 @@ def goal_of(row: Row, guarantee: Guarantee) -> Wanted:
         width = half_width(row, guarantee, output, own)
         interval, size = [own - width, own + width], abs(own) + width
     return Wanted({"output": output, "interval": interval, "units": "score" if guarantee.raw else "output"}, size)
+
+
+def own_value(row: Row, output: int, raw: bool) -> float:
+    return row.score(output) if raw else row.space.model(0).link.shown(row.score(output))
+
+
+def is_own_score(found: Checked) -> bool:
+    """Whether the goal is an interval of one point, which the library keeps only apart from its rounding."""
+    return bool(found.established.goal.own_score)
 
 
 def half_width(row: Row, guarantee: Guarantee, output: int, own: float) -> float:
@@ -988,6 +1009,8 @@ def claim_about(row: Row, guarantee: Guarantee, name: Any, kinds: tuple[str, ...
         if size and nearly(goal["interval"], stated.get("interval"), size):
             goal["interval"] = stated["interval"]
         fits = identical(goal, stated)
+    if guarantee.kind in ("interval", "quantiles") and is_own_score(found):  # then the point must be the row's own
+        fits = fits and nearly(own_value(row, guarantee.output or 0, guarantee.raw), stated["interval"][0])
     need(fits, f"{say(name)} is about another guarantee than its check")
     return found
 
@@ -1062,10 +1085,11 @@ class ContrastFinding:
     rows: int
     smallest: int  # the rows that have a change, than which none is smaller
     impossible: int  # those for which no change does it
+    points: int  # those whose interval is one point
 
 
 def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, numbers: list[int]) -> ContrastFinding:
-    smallest = impossible = 0
+    smallest = impossible = points = 0
     unproven, features = Counter[str](), Counter[str]()
     for row, stated in rows_of(bundle, numbers, check):
         stated.confirm(nearest=question.metric == "distance")
@@ -1073,7 +1097,7 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, nu
             confirm_unanswered(stated, row)
             stated.confirm(cost=None, least=None, smallest=False, impossible=False)
         else:
-            confirm_contrast(row, question, stated)
+            points += is_own_score(confirm_contrast(row, question, stated))
         smallest += stated["smallest"]
         impossible += stated["impossible"]
         features.update(stated["features"] or ())
@@ -1083,7 +1107,7 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, nu
             unproven[stated["reason"]] += 1
     check.confirm(smallest=smallest, impossible=impossible)
     confirm_counts(check, unproven=unproven, feature_counts=features)
-    return ContrastFinding(UNDECIDED if unproven else PROVEN, len(numbers), smallest, impossible)
+    return ContrastFinding(UNDECIDED if unproven else PROVEN, len(numbers), smallest, impossible, points)
 
 
 def contrast_of(row: Row, question: ContrastQuestion, name: Any) -> Checked:
@@ -1096,7 +1120,7 @@ def contrast_of(row: Row, question: ContrastQuestion, name: Any) -> Checked:
     return row.bundle.claim(name, ("contrast",), aim="reach", goal=goal, **asked)
 
 
-def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> None:
+def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> Checked:
     found = contrast_of(row, question, stated.take("certificate"))
     goal, least = found.claim["goal"], found.established.least
     change = next(iter(found.established.changes), None)
@@ -1107,6 +1131,7 @@ def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> No
         cost=None if change is None else min(change.cost, LARGEST_COST),
         least=None if least is None else min(least, LARGEST_COST),
     )
+    return found
 
 
 @dataclass(frozen=True)
@@ -1156,12 +1181,20 @@ def reached_from(row: Row, question: RobustQuestion) -> dict[str, Any]:
         elif value is None:  # no amount moves a missing value
             term[name] = {"range": None, "missing": True}
         else:
-            width = abs(value) * move.amount / 100 if move.relative else move.amount
+            down, up = ends_of_move(value, move, row.bundle.case.is_first_release)
             low, high = term[name]["range"] if name in term else (None, None)
-            low = max(value - width, -math.inf if low is None else low)
-            high = min(value + width, math.inf if high is None else high)
+            low = max(down, -math.inf if low is None else low)
+            high = min(up, math.inf if high is None else high)
             term[name] = {"range": finite_or_null(low, high), "missing": False}
     return term
+
+
+def ends_of_move(value: float, move: Move, in_floating_point: bool) -> tuple[float, float]:
+    """Numbers count as they are spelled, so that 0.7 moved by 0.1 reaches 0.8. The first release added their floats."""
+    number: Any = float if in_floating_point else lambda x: Decimal(repr(x))
+    with localcontext(Context(prec=60)):
+        width = abs(number(value)) * number(move.amount) / 100 if move.relative else number(move.amount)
+        return float(number(value) - width), float(number(value) + width)
 
 
 # ==== auditor/trusted/bundle/gates.py =================================================================================
@@ -1244,7 +1277,7 @@ def confirm_subject(report: Record, case: ResolvedCase) -> Codes:
 
 
 def confirm_table(report: Record, case: ResolvedCase) -> None:
-    if "data" not in case.stated:
+    if case.is_first_release:
         report.pass_over("data")
     elif case.table is None:
         report.confirm(data=None)
@@ -1275,11 +1308,11 @@ def confirm_model(stated: Record, case: ResolvedCase, role: str) -> Codes:
         confirm_feature(feature, space, variable)
         if feature.take("code") is not None:
             codes[variable.name] = typed(feature["code"], str)
-    if "sources" in case.stated:
+    if case.is_first_release:
+        stated.pass_over("file", "file_sha256")
+    else:
         stated.confirm(**case.stated["sources"][role])
         need(codes == case.stated["codes"][role], f"{stated.what} has the wrong `code`")
-    else:
-        stated.pass_over("file", "file_sha256")
     return codes
 
 
@@ -1301,13 +1334,16 @@ class ExplainFinding:
     rows: int
     finished: int  # the rows whose explanation is all that was asked
     outside: int  # those whose prediction lies outside the quantile model's interval
+    points: int  # those whose interval is one point
+    narrowed: int  # those whose explanation is minimal only for limits that are narrowed for rounding
     rules: list[RuleFinding]
 
 
 def judge_explain(
     bundle: Bundle, question: ExplainQuestion, check: Record, numbers: list[int], codes: Codes
 ) -> ExplainFinding:
-    terms, sizes, outside = [], [], 0
+    terms, sizes = [], []
+    outside = points = narrowed = 0
     unproven = Counter[str]()
     for row, stated in rows_of(bundle, numbers, check):
         outside += confirm_outside(row, question.guarantee, stated)
@@ -1318,6 +1354,8 @@ def judge_explain(
             why = confirm_explanation(row, question.guarantee, stated, codes)
             stated.pass_over("coverage")
             terms.append(why.claim["term"])
+            points += is_own_score(why)
+            narrowed += not why.established.surely
             finished, found = confirm_best(row, question, stated, why)
             if question.alternatives:
                 confirm_alternatives(row, question, stated.part("alternatives"), why, codes)
@@ -1339,7 +1377,7 @@ def judge_explain(
     else:
         check.confirm(gate=None)
         rules, status = [], UNDECIDED if unproven else PROVEN
-    return ExplainFinding(status, len(numbers), len(numbers) - unproven.total(), outside, rules)
+    return ExplainFinding(status, len(numbers), len(numbers) - unproven.total(), outside, points, narrowed, rules)
 
 
 def codes_of(term: Any, codes: Codes) -> list[str]:
@@ -1384,6 +1422,8 @@ def confirm_explanation(row: Row, guarantee: Guarantee, stated: Record, codes: C
     found, goal = why.established, why.claim["goal"]
     stated.confirm(features=list(found.term), codes=codes_of(found.term, codes))
     stated.confirm(minimal=found.minimal, widest=found.widest, exact=found.extremes.exact)
+    if not row.bundle.case.is_first_release:
+        stated.confirm(narrowed=not found.surely)
     stated.pass_over("literals", "reason")
     confirm_outcome(stated, row, Wanted(goal))
 
@@ -1462,8 +1502,9 @@ def confirm_tightest(row: Row, question: ExplainQuestion, stated: Record, why: C
     ceiling_of = dict(zip((-1, 1), why.established.extremes.ceilings))
     reached = sum(ceiling_of[sign] for sign in SIGNS_OF_SIDES[sides])
     ends = (-reached, -least) if sides == "lower" else (least, reached)
-    stated.confirm(best=list(map(row.space.in_score_units, ends)), sides=sides, tightest=least == reached)
-    return bool(least == reached)
+    tightest: bool = least == reached and not row.space.blurred
+    stated.confirm(best=list(map(row.space.in_score_units, ends)), sides=sides, tightest=tightest)
+    return tightest
 
 
 def confirm_alternatives(row: Row, question: ExplainQuestion, stated: Record, main: Checked, codes: Codes) -> None:
@@ -1893,16 +1934,30 @@ def say_of_pairs(case: ResolvedCase, question: PairQuestion, finding: ModelFindi
 
 
 def say_of_explain(case: ResolvedCase, question: ExplainQuestion, finding: ExplainFinding) -> str:
-    model = case.spaces["model"].model(0)
+    space = case.spaces["model"]
+    model = space.model(0)
     if question.gate:
         rules = "; ".join(say_rule(question.gate, each) for each in finding.rules)
         guarantee = say_guarantee(model, question.guarantee)
         words = f"on {say_count(finding.rows, 'row')}, to guarantee that {guarantee}: {rules}"
     else:
         words = f"for {finding.finished} of {say_count(finding.rows, 'row')}, {say_wanted_explanation(model, question)}"
+    if question.reasons:
+        sides = len(SIGNS_OF_SIDES[question.reasons["sides"]])
+        words += say_rounding(space, sides * space.delta(0, question.guarantee.output or 0))
+    if finding.narrowed and not question.gate:
+        words += f"; for {say_count(finding.narrowed, 'row')} it is minimal only for limits narrowed for rounding"
+    words += say_points(space, question.guarantee, finding.points)
     if finding.outside:
         words += f"; for {say_count(finding.outside, 'row')} the prediction lies outside that interval"
     return words
+
+
+def say_points(space: Space, guarantee: Guarantee, rows: int) -> str:
+    allowance = 2 * space.delta(0, guarantee.output or 0)
+    if not rows or not allowance:
+        return ""
+    return f"; for {say_count(rows, 'row')} the interval is one point, which holds{say_rounding(space, allowance)}"
 
 
 def say_wanted_explanation(model: Model, question: ExplainQuestion) -> str:
@@ -1947,6 +2002,8 @@ def say_of_contrast(case: ResolvedCase, question: ContrastQuestion, finding: Con
     words += f" that {aim} is known"
     if finding.impossible:
         words += f"; for {finding.impossible}, no change does it"
+    if question.guarantee:
+        words += say_points(case.spaces["model"], question.guarantee, finding.points)
     if question.fixed:
         words += f"; {say(question.fixed)} cannot change"
     return words

@@ -57,6 +57,7 @@ def label(value, *known):
         (Reading(None, None), label(3, 3), True),  # a case may take 3 for a gap among numbers
         (label("Silt", "Silt"), label("silt", "silt"), True),
         (label("N/A", "N/A"), label(None, "clay"), True),
+        (label(None, "clay"), label("(other)", "clay"), True),  # NA, to a model that accepts no gap
         (label("clay", "clay"), label(None, "sand"), False),
         (label("clay", "clay"), label("(other)", "sand"), True),
         (label("clay", "clay"), label("(other)", "clay"), False),

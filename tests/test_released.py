@@ -52,7 +52,7 @@ def test_a_sample_of_the_evidence_and_its_case(sample, tmp_path):
     recorded = assert_opens_whole(sample / "loan.zip", sample / "case.yaml", tmp_path)
     assert verdicts(run_case(sample / "case.yaml", tmp_path / "again", jobs=1).summary) == verdicts(recorded)
     own = verify(sample / "loan.zip", model=sample / "loan.json", data=sample / "applicants.csv")
-    assert (own.status, "does not say how it chose the rows" in own.messages[-2]) == (recorded["status"], True)
+    assert own.status == recorded["status"], own.messages[-1]
 
 
 @needs_shared

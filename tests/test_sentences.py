@@ -8,8 +8,9 @@ import onnxruntime
 import pandas as pd
 import pytest
 import xgboost
-from case_support import CASES, HEAD, audit, checked_run, loan_case, read
+from case_support import CASES, HEAD, audit, checked_run, loan_case, read, reseal
 from pair_support import STATUS
+from test_bundle import asked, edit
 from test_checker_forgeries import B, X, model
 
 from auditor import Auditor, load_model, verify
@@ -163,3 +164,56 @@ def test_one_question_tests_parity_too(capsys, monkeypatch):
     monkeypatch.setattr("auditor.case.case.load_model", misread)
     status, out, error = audit(capsys, "bounds", source, "--at-most", 1e9)
     assert (status, out, "LightGBM" in error) == (2, "", True)
+
+
+# Rows, and rounding
+
+
+def run_on(folder, document, table, *checks):
+    (folder / "m.json").write_text(json.dumps(document))
+    (folder / "t.csv").write_text(table)
+    entries = ", ".join(f"{{name: c{i}, {check}}}" for i, check in enumerate(checks))
+    (folder / "case.yaml").write_text(f"version: 1\nmodel: m.json\ndata: t.csv\nchecks: [{entries}]")
+    return checked_run(folder)
+
+
+@pytest.mark.parametrize("kind", ["explain", "contrast"])
+def test_an_interval_of_one_point_is_the_rows_own_and_says_its_rounding(kind, tmp_path):
+    document = model([["x", 0, True], 0.5, 9], slack=1)
+    points = ("interval: [0, 0]", "interval: [0.5, 0.5]", "within: 0")
+    report = run_on(tmp_path, document, "x\n0\n", *(f"{kind}: {{{point}}}" for point in points))
+    assert [check["status"] for check in report.checks] == ["undecided", "proven", "proven"]
+    for text in texts(report):
+        assert text.count("the interval is one point, which holds, apart from rounding (at most 2 in score)") >= 2
+
+    folder = report.folder  # a certificate takes any point within rounding for the row's own, and a run does not
+    (row,) = report.rows(1)
+    edit(row["certificate"], "claim", "goal", "interval", to=[0, 0])(folder)
+    asked(1, "interval", to=[0, 0])(folder)
+    reseal(folder)
+    assert "another guarantee" in verify(folder).messages[-1]
+
+
+def test_reasons_are_not_proven_tightest_on_a_blurred_grid(tmp_path):
+    document = model([["x", -1, False], -1e20, 0], MALE, features=[X, B])
+    report = run_on(tmp_path, document, "x,b\n1,1\n", "explain: {reasons: 1}")
+    assert (report.status, "rounding can hide an effect" in report.checks[0]["sentence"]) == ("undecided", True)
+    report = run_on(tmp_path, model(MALE, features=[X, B], slack=1), "x,b\n1,1\n", "explain: {reasons: 1}")
+    assert all("can give, apart from rounding (at most 2 in score)" in text for text in texts(report))
+
+
+def test_a_literal_that_only_rounding_needs_is_said_to_be(tmp_path):
+    document = model([["x", 0, True], 0, 10], slack=1)
+    report = run_on(tmp_path, document, "x\n0\n", "explain: {at_most: 10.5}", "explain: {at_most: 5}")
+    assert [next(report.rows(i))["narrowed"] for i in (0, 1)] == [True, False]
+    assert ["only to allow for rounding" in check["sentence"] for check in report.checks] == [True, False]
+    assert texts(report)[2].count("minimal only for limits narrowed for rounding") == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "move", "threshold", "status"),
+    [(0.7, 0.1, 0.7999999999999999, "refuted"), (0.1, 0.2, 0.3, "proven"), (0.1, "200%", 0.3, "proven")],
+)
+def test_a_move_ends_where_its_decimals_do(value, move, threshold, status, tmp_path):
+    document = model([["x", threshold, True], 0, 10])
+    assert run_on(tmp_path, document, f"x\n{value}\n", f"robust: {{moves: {{x: {move}}}, within: 1}}").status == status

@@ -6,10 +6,11 @@ import shutil
 from datetime import date
 
 import pytest
+from bundle_support import SOURCES
 from case_support import CASES, HEAD, audit, checked_run, loan_case, read, reseal
 from test_bundle import edit
 
-from auditor import InputError, run_case, verify
+from auditor import InputError, load_model, run_case, verify
 
 CASE = HEAD + (
     "features: {income: {min: 0, code: R1}}\n"
@@ -228,3 +229,79 @@ def test_the_stand_alone_checker_judges_waivers_too(own, capsys):
 
     flags = ([], ["--as-of", "2090-07-01"], ["--no-waivers"], ["--as-of", "soon"], ["--unknown"])
     assert [main([str(own / "evidence"), *each]) for each in flags] == [0, 1, 1, 2, 2]
+
+
+# Accounts that are false, of evidence that is valid
+
+
+def in_both(*keys, to):
+    return lambda folder: [edit(name, *keys, to=to)(folder) for name in ("case.json", "report.json")]
+
+
+def from_another_build(folder, *forgeries):
+    for forge in (edit("report.json", "build", to="0" * 16), *forgeries):
+        forge(folder)
+    reseal(folder)
+
+
+def test_a_filter_that_is_not_the_cases(own, bundle):
+    from_another_build(bundle, in_both("checks", 0, "selection", "where", 0, "income", "range", to=[1400, None]))
+    assert verify(bundle, data=own / "applicants.csv").exit_status == 0  # it does select those rows
+    assert "chooses its rows in another way" in refusal(bundle, case=own, data=own / "applicants.csv")
+
+
+def test_a_selection_that_is_not_recorded_does_not_pass_the_table(own, bundle):
+    case, report = read(bundle / "case.json"), read(bundle / "report.json")
+    for document in (case, report):
+        for check in document["checks"]:
+            del check["selection"]
+    for key in ("sources", "codes", "data"):
+        del case[key]
+    for row in report["checks"][0]["rows"]:
+        del row["narrowed"]
+    for name, document in (("case.json", case), ("report.json", report)):
+        (bundle / name).write_text(json.dumps(document))
+    from_another_build(bundle)
+    found = verify(bundle, data=own / "applicants.csv")
+    assert (found.exit_status, found.messages[-1].endswith("could be checked")) == (3, True)
+    assert verify(bundle, case=own).exit_status == 0
+
+
+@pytest.mark.parametrize("options", [{"encoding": 5}, {"decimal": "x"}, {"missing": {"a": 1}}])
+def test_options_for_the_table_that_no_case_has(own, bundle, options):
+    from_another_build(bundle, edit("case.json", "data", "options", to=options))
+    refusal(bundle, data=own / "applicants.csv")
+
+
+@pytest.mark.parametrize("encoding", ["\0", "\ud800", "klingon"])
+def test_an_encoding_that_does_not_exist_is_said_to_be_the_evidences(own, bundle, encoding):
+    from_another_build(bundle, edit("case.json", "data", "options", to={"encoding": encoding}))
+    with pytest.raises(InputError, match=r"with the evidence's options.*unknown encoding"):
+        verify(bundle, data=own / "applicants.csv")
+
+
+def test_a_start_that_the_run_did_not_use(tmp_path):
+    started = CASE.replace("within: 250}, gate: {max_features: 2}", "within: 250, start: [income > 2000]}")
+    folder = another_run(tmp_path, started.replace(", start: [income > 2000]", ""))
+    (tmp_path / "case.yaml").write_text(started)
+    assert "short asks another question" in refusal(folder, case=tmp_path)
+    from_another_build(folder, in_both("checks", 0, "given", "explain", "start", to=["income > 2000"]))
+    assert "did not grow from its `start`" in refusal(folder)
+    honest = started.replace("250, start", "1000, start").replace("income > 1000", "income > 2000")
+    assert verify(another_run(tmp_path, honest), case=tmp_path).exit_status == 0
+
+
+def test_a_quantile_model_is_compared_whole_and_not_by_its_name(tmp_path, monkeypatch):
+    sources = shutil.copytree(SOURCES, tmp_path / "sources")
+    folder = run_case(sources / "explain.yaml", jobs=1).folder
+    (name,) = folder.glob("model-*.json")
+    quantiles = sources / "loan-quantiles.json"
+    quantiles.write_text(quantiles.read_text().replace('"base": 300', '"base": 301'))
+
+    def colliding(file):
+        model = load_model(file)
+        vars(model)["sha256"] = name.stem.removeprefix("model-").ljust(64, "0")
+        return model
+
+    monkeypatch.setattr("auditor.case.case.load_model", lambda f: colliding(f) if f == quantiles else load_model(f))
+    assert "another quantile model" in refusal(folder, case=sources / "explain.yaml")

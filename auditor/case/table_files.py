@@ -117,7 +117,7 @@ def _parquet(file: io.BufferedReader) -> Grid:
 def _text(file: io.BufferedReader, expected: set[str], encoding: str) -> Grid:
     try:
         text = io.TextIOWrapper(file, encoding, newline="")
-    except LookupError:
+    except (LookupError, ValueError):
         raise InputError(f"unknown encoding {encoding!r}; common ones are utf-8, cp1252 and utf-16") from None
     with text:
         try:

@@ -18,7 +18,7 @@ from auditor.trusted.bundle.command import check_bundle
 from auditor.trusted.bundle.verdicts import AS_THE_RUN, VerifiedRun, WaiverPolicy
 from auditor.trusted.bundle.words import say_conclusion
 from auditor.trusted.certificates import check_path, say_fault
-from auditor.trusted.reading import FAULTS, INVALID, STATUS_WORDS, Invalid, need, say, worst
+from auditor.trusted.reading import FAULTS, INVALID, STATUS_WORDS, UNDECIDED, Invalid, need, say, worst
 
 File = str | PathLike[str]
 _PARTS = ("report.html", "report.json", "manifest.json", "case.json", "model.json", "summary.txt", "summary.md")
@@ -151,14 +151,17 @@ class _Request:
             self.tell(*judge_wording(restate(stored, folder, terms), run.report))
         models = {role: [run.report[role]["sha256"]] for role in ("model", "previous") if run.report[role]}
         self._compare_models(models, run)
+        further = self.checker.z3_status  # of the checks that were asked for besides
         if own_case:
             self.tell(*own_case.compare(stored))
         elif "data" in self.files:
-            self.tell(*compare_table(self.files["data"], stored))
+            further = worst([further, compare_table(self.files["data"], stored, self.tell)])
         for role, file in self.files.items():
             self.tell(*compare_bytes(file, run.report[role]))
 
         conclusion = say_conclusion(run, self.policy)
+        if further == UNDECIDED:
+            conclusion += "; but not all that was asked for could be checked"
         if self.report:
             with _hostile():
                 restated = restate(stored, folder, terms, self.policy)
@@ -166,7 +169,7 @@ class _Request:
             write_whole(self.report, [page])
             self.tell(f"wrote {say(str(self.report))}")
         self.tell(conclusion)
-        return worst([run.status, self.checker.z3_status])
+        return worst([run.status, further])
 
     def _compare_models(self, digests: dict[str, list[str]], run: VerifiedRun | None) -> None:
         for role, what in (("model", "model"), ("previous", "previous model")):

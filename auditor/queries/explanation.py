@@ -127,6 +127,22 @@ class Explanation:
         return None not in self._for_widest
 
     @property
+    def _witnesses(self) -> list[Point]:
+        """Those that the certificate needs."""
+        points = self._for_widest if self.widest else self._for_minimal if self.minimal else []
+        return sorted(filter(None, points))
+
+    @cached_property
+    def narrowed(self) -> bool:
+        """Whether `minimal` and `widest` are proven only for limits that are narrowed by the library's rounding."""
+        oracle, limits = self._context.directions(self._goal), self._goal.limits
+
+        def surely_breaks(point: Point) -> bool:
+            return any(limit and value > limit.sure for value, limit in zip(oracle.values(point), limits))
+
+        return not all(map(surely_breaks, self._witnesses))
+
+    @property
     def reason(self) -> str | None:
         """Why G or E is unfinished: timeout, nodes, interrupted, or pinned if the user held a literal."""
         if self.exact and (self.widest if self._task.widen else self.minimal):
@@ -139,15 +155,14 @@ class Explanation:
         part = peaks_evidence(
             self._context, self._context.directions(self._goal), self.term, self.box, self._peaks, row
         )
-        points = self._for_widest if self.widest else self._for_minimal if self.minimal else []
-        witnesses = [space.witness(point, near=row) for point in sorted(filter(None, points))]
+        witnesses = [space.witness(point, near=row) for point in self._witnesses]
         claim = {"kind": "explanation", "row": space.named(row), "term": self.term.to_json()}
         claim |= {"goal": self._goal.to_json(), "minimal": self.minimal, "widest": self.widest, **part.claim}  # type: ignore[dict-item]
         return Certificate(space, claim, part.proofs, {**part.evidence, "witnesses": chain(space, witnesses, row)})
 
     def to_json(self) -> dict[str, Any]:
         """A row of report.json, without `row` and `certificate`."""
-        keys = "prediction interval bounds literals features minimal widest exact"
+        keys = "prediction interval bounds literals features minimal widest narrowed exact"
         keys += " imprecision reduction codes decision reason"
         return {**{key: getattr(self, key) for key in keys.split()}, "units": self._outcome.units}
 

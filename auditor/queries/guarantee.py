@@ -109,7 +109,8 @@ class Guarantee:
         elif self.radius is not None:
             width = model.span(output) * float(self.radius) / 100
         else:
-            return goals.within(grid, output, self.limits(), raw, score)
+            is_own = self.limits() == (centre, centre)  # no other point can stand for the row's own score
+            return goals.within(grid, output, self.limits(), raw, score if is_own else None)
         return goals.within(grid, output, limits_of(centre - width, centre + width), raw, score)
 
 

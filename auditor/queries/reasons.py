@@ -122,11 +122,13 @@ class Reasons(Explanation):
         vars(self).update(vars(found))
         self._search, self.sides, self._unfinished = search, sides, reason
         top = sum(self._peaks[i].ceiling for i in search.sides)  # as the certificate has it
-        self.tightest, real = search.least == top, self._space.grid.real
+        self.tightest, real = search.least == top and not self._space.blurred, self._space.grid.real
         self.best = (real(-top), real(-search.least)) if sides == "lower" else (real(search.least), real(top))
 
     @property
     def reason(self) -> str | None:
+        if self._space.blurred:
+            return "blurred"
         return super().reason if self.tightest else self._unfinished
 
     @cached_property

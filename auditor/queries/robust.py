@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import decimal
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from auditor.errors import InputError, at
@@ -27,6 +29,13 @@ Moves = Mapping[str, float | str]  # per feature, or "*" for every number: an am
 class Move(NamedTuple):
     amount: float
     relative: bool = False
+
+    def reach(self, value: float) -> Numbers:
+        """Numbers count as they are spelled, so that 0.7 moved by 0.1 reaches 0.8, which the sum of floats does not."""
+        start, amount = Decimal(repr(value)), Decimal(repr(self.amount))
+        with decimal.localcontext(decimal.Context(prec=60)):
+            width = abs(start) * amount / 100 if self.relative else amount
+            return Numbers(float(start - width), float(start + width))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +144,7 @@ def around(space: Space, row: Row, moves: Mapping[int, Move | None], term: Term)
         if move is None:
             parts |= {v: outer} if outer else {}
         elif isinstance(value, float):
-            width = abs(value) * move.amount / 100 if move.relative else move.amount
-            parts[v] = Numbers(value - width, value + width) & (outer or Numbers())
+            parts[v] = move.reach(value) & (outer or Numbers())
         else:
             parts[v] = v.values(1 << v.cell(value))
     return Term(parts)

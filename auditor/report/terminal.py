@@ -111,6 +111,8 @@ def explanation(row: Mapping[str, Any], width: int = 120, weighted: bool = False
         "Then", f"{noun} {reach} {words.interval(row['bounds'])}, whatever the other features are", width=width
     )
     quality = "no literal can be dropped" + " or loosened" * row["widest"] if row["minimal"] else "not proven minimal"
+    if row["narrowed"]:
+        quality += ", though one may be needed only to allow for rounding"
     yield from field("Quality", quality + (f"; {words.REASONS[row['reason']]}" if row["reason"] else ""), width=width)
     yield from field("Best", _best(row, weighted), width=width)
     yield from field("Covers", f"{row['coverage'] * 100:.3g}% of the table's rows", width=width)

@@ -48,7 +48,7 @@ def say_extremes(space: Space, extremes: Extremes) -> str:
     if among_classes:
         return f"it leads by at least {say_score(space, -max(extremes.ceilings), DOWN)}{say_rounding(space, allowance)}"
     down, up = extremes.ceilings
-    what = "its score" if space.model(0).link.name == "softmax" else "it"
+    what = {"identity": "it", "softmax": "its score"}.get(space.model(0).link.name, "the prediction")
     ends = f"[{say_prediction(space, -down, DOWN)}, {say_prediction(space, up, UP)}]"
     return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{say_rounding(space, allowance)}"
 

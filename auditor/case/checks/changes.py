@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Check, Json
-from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, share
+from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, is_point, share
 from auditor.case.rows import listed
 from auditor.errors import InputError
 from auditor.model.goal import Goal
@@ -88,6 +88,7 @@ class Contrast(Check):
         examples, faults = list[str](), list[str]()
         for row in results:
             tally.update(["rows", *(key for key in ("smallest", "impossible") if row[key])])
+            tally["points"] += is_point(row)
             features.update(row["features"] or ())
             if row["reason"]:
                 unproven[row["reason"]] += 1
@@ -97,6 +98,8 @@ class Contrast(Check):
         sentence = f"For {share(unproven, tally['rows'])}, the {'nearest' if self.nearest else 'smallest'} change"
         sentence += f"{held} that {self.aim} is known."
         sentence += f" For {words.count(tally['impossible'], 'row')}, no change does it." * bool(tally["impossible"])
+        if not self.to:
+            sentence += self.promise.about_points(tally["points"])
         return {
             "status": "undecided" if unproven else "proven",
             "sentence": sentence + causes(unproven),

@@ -9,7 +9,7 @@ from typing import ClassVar
 from auditor.case.case import Case
 from auditor.case.checks import gated
 from auditor.case.checks.base import Bench, Check, Json
-from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, share
+from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, is_point, share
 from auditor.case.rows import listed
 from auditor.errors import InputError
 from auditor.queries import generate
@@ -19,6 +19,7 @@ from auditor.queries.explanation import Explanation
 from auditor.queries.gate import UNKNOWN, Question
 from auditor.queries.guarantee import KINDS, outcome
 from auditor.queries.minimum import minimum
+from auditor.queries.phrases import rounding
 from auditor.queries.reasons import reasons, whole
 from auditor.report import words
 from auditor.solvers.budget import Budget
@@ -126,8 +127,11 @@ class Explain(Check):
         sizes, features, codes, unproven = Counter[int](), Counter[str](), Counter[str](), Counter[str]()
         examples, faults, outside, total, judge = list[str](), list[str](), list[int](), 0, gated.Judge(self)
         wanted = "tightest" if self.reasons else "minimal" if self.weights is None else "minimum"
+        points = narrowed = 0
         for row in results:
             total += 1
+            points += is_point(row)
+            narrowed += row.get("narrowed", False)
             if row["features"] is not None:
                 sizes[len(row["features"])] += 1
                 features.update(row["features"])
@@ -141,9 +145,12 @@ class Explain(Check):
                 judge.add(row)
         sentence = f"For {share(unproven, total)}, {self._claim()}."
         sentence += f" Explanations use {words.sizes(sizes)}." if sizes else ""
+        caveats = causes(unproven) + self.promise.about_points(points)
+        if narrowed and not self.gate:  # a gate rests on witnesses that clear the rounding
+            caveats += f" For {words.count(narrowed, 'row')}, a condition may be needed only to allow for rounding."
         found: Json = {
             "status": "undecided" if unproven else "proven",
-            "sentence": sentence + causes(unproven),
+            "sentence": sentence + caveats,
             "details": faults or examples,
             "explained": sizes.total(),
             "unproven": dict(unproven),
@@ -159,14 +166,16 @@ class Explain(Check):
             sentence = (
                 f"Over {words.count(total, 'row')}, the gate {verb}, for explanations of why {self.promise.words}."
             )
-            found |= {"status": status, "sentence": sentence + causes(unproven), "gate": rules}
+            found |= {"status": status, "sentence": sentence + caveats, "gate": rules}
             found["details"] = details + (faults or examples * (status == "proven"))
         return found
 
     def _claim(self) -> str:
         if self.reasons:
             best = {"both": "the narrowest range", "lower": "the highest floor", "upper": "the lowest ceiling"}
-            return f"the explanation gives {best[self.sides]} that any {words.count(self.reasons, 'feature')} can give"
+            rivals = f"any {words.count(self.reasons, 'feature')} can give"
+            allowance = self.promise.allowance * (2 if self.sides == "both" else 1)
+            return f"the explanation gives {best[self.sides]} that {rivals}{rounding(allowance)}"
         kind = "a minimal explanation" if self.weights is None else "an explanation with the fewest features"
         return f"{'an explanation of the least weight' if self.weights else kind} guarantees that {self.promise.words}"
 

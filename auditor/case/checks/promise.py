@@ -13,6 +13,7 @@ from auditor.model.space import Row
 from auditor.queries.compare import paired_outputs
 from auditor.queries.context import Context
 from auditor.queries.guarantee import KINDS, Guarantee
+from auditor.queries.phrases import rounding
 from auditor.queries.quantiles import BETWEEN, Quantiles
 from auditor.report import words
 
@@ -40,6 +41,7 @@ class Promise:
         free = self.guarantee.cutoff is None and self.guarantee.output is None
         rivals = self.guarantee.decision and free and len(model.classes) == len(model.outputs)
         self.output = None if rivals else model.output(self.guarantee.output)
+        self.allowance = case.spaces["model"].grid.allowance(self.output or 0)
         self.asked = asdict(self.guarantee) | {"output": self.output, "quantiles": None}
         self.words = words.promise(self.guarantee, model, self.output)
         if self.quantiles:
@@ -47,6 +49,12 @@ class Promise:
             low, high = (f"{level * 100:g}" for level in self.quantiles.between)
             self.words = f"{words.subject(model, self.output or 0)} stays in the row's {low}–{high}% quantile interval"
             self.words += " (interpolated between the nearest quantiles)" * self.quantiles.interpolated
+
+    def about_points(self, rows: int) -> str:
+        """A sentence on the rows whose interval is one point. Only their exact sums are proven to stay at it."""
+        if not rows or not self.allowance:
+            return ""
+        return f" For {words.count(rows, 'row')} the interval is one point, which holds{rounding(2 * self.allowance)}."
 
     def compare(self, case: Case) -> None:
         """Get ready to put the same guarantee to the previous model."""
@@ -74,6 +82,12 @@ class Promise:
         goal = guarantee.goal(context, context.space.point(values))
         context.directions(goal)  # compile before the clock starts
         return context, values, goal
+
+
+def is_point(row: Json) -> bool:
+    """Whether the row was asked about an interval of one point."""
+    low, high = row["interval"] or (None, None)
+    return low is not None and low == high and row["reason"] != "outside"
 
 
 def share(unproven: Counter[str], total: int) -> str:

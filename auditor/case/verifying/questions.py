@@ -20,6 +20,7 @@ from auditor.trusted.bundle.records import identical
 from auditor.trusted.reading import Invalid, need, say
 
 _SUBJECTS = {"model": "model", "previous": "previous model", "pair": "comparison of the two models"}
+_STEERING = ("start", "keep", "drop", "steps")  # keys that shape an answer, and are no part of `asked`
 
 
 class OwnCase:
@@ -54,10 +55,17 @@ class OwnCase:
             need(check.name in stated, f"the evidence lacks the check {say(check.name)} of {self.name}")
             self._compare_check(check, stated[check.name])
 
+        for about in self.case.models.keys() - _SUBJECTS.keys():  # its name has only the start of its hash
+            same = is_same_model(self.case.models[about], json.loads(stored.models[about].canonical))
+            need(same, f"the evidence is about another quantile model than {self.name}")
+
         data, table = self.case.origins["data"], f"the table of {self.name}"
         need(bool(data) == bool(run.report["data"]), f"only one of {self.name} and the evidence has a table")
         if data:
             require_same_rows(run, self.case.rows, data["table_rows"], table)
+            recorded = run.case.stated.get("data", data)
+            same = all(recorded[key] == data[key] for key in ("sample", "seed"))
+            need(same, f"the evidence takes another sample of the table than {self.name}")
         yield f"{self.name} has the very models, domain, questions, waivers and rows that the evidence is about"
         if data:
             yield from say_outside(self.case.rows["model"], table)
@@ -76,8 +84,15 @@ class OwnCase:
     def _compare_check(self, check: Check, stated: Mapping[str, Any]) -> None:
         what = f"the check {say(check.name)}"
         same = check.kind == stated["kind"] and identical(as_stored(check.asked), stated["asked"])
+        for key in _STEERING:
+            same = same and check.given[check.kind].get(key) == stated["given"][check.kind].get(key)
         need(same, f"{what} asks another question in the evidence than in {self.name}")
         own, theirs = (waiver and (waiver["reason"], waiver["expires"]) for waiver in (check.waiver, stated["waiver"]))
         need(own == theirs, f"{what} has another waiver in the evidence than in {self.name}")
         if check.rows is not None:
             require_same_selection(check.name, stated["rows"], check.rows.tolist(), f"the table of {self.name}")
+        if check.selection and "selection" in stated:
+            own, theirs = as_stored(check.selection.to_json()), dict(stated["selection"])
+            if own["ids"] and theirs["ids"] and None in (own["ids"][0], theirs["ids"][0]):
+                own["ids"] = theirs["ids"]  # one of the two is redacted
+            need(own == theirs, f"{what} chooses its rows in another way in the evidence than in {self.name}")

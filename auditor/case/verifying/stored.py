@@ -32,7 +32,9 @@ class StoredCase(Case):
         self.spaces = {about: self._space(about) for about in run.case.spaces}
 
         entries = [{**check["given"], "name": check["name"]} for check in self._checks]
-        content = {"version": 1, "model": "model.json", "checks": entries}
+        content: dict[str, Any] = {"version": 1, "model": "model.json", "checks": entries}
+        if data := run.case.stated.get("data"):
+            content["data"] = {"file": data["file"], **data["options"]}
         schema.validate("case", content)
         self.document = Flags(content)
 

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 
 from auditor.case.case import read_table_for, rows_of
 from auditor.case.rows import Rows
 from auditor.case.verifying.stored import StoredCase
-from auditor.errors import InputError, printable
+from auditor.errors import InputError, at, printable
 from auditor.report import words
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.bundle.verdicts import VerifiedRun
-from auditor.trusted.reading import Invalid, need, say
+from auditor.trusted.reading import PROVEN, UNDECIDED, Invalid, need, say
 
 
-def compare_table(file: Path, stored: StoredCase) -> Iterator[str]:
-    """Messages, if the table gives the evidence's rows when it is read and filtered as the run recorded."""
+def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object]) -> int:
+    """The table must give the evidence's rows when it is read and filtered as the run recorded.
+
+    Returns UNDECIDED if the evidence does not record enough to show that no row is left out.
+    """
     run, name = stored.run, say(str(file))
     need(run.report["data"], f"the evidence has no table to compare with {name}")
     recorded = run.case.stated.get("data") or {"id": run.report["data"]["id"], "options": {}}
     data = {**recorded["options"], **{key: recorded[key] for key in ("id", "sample", "seed") if recorded.get(key)}}
-    tables = {about: read_table_for(space, file, data) for about, space in stored.spaces.items()}
+    options = printable(words.in_settings(recorded["options"]))
+    with at(f"with the evidence's options ({options})") if options else nullcontext():
+        tables = {about: read_table_for(space, file, data) for about, space in stored.spaces.items()}
     rows = {about: rows_of(stored.spaces[about], table, data) for about, table in tables.items()}
     require_same_rows(run, rows, len(tables["model"]), name)
 
@@ -34,16 +40,17 @@ def compare_table(file: Path, stored: StoredCase) -> Iterator[str]:
             except InputError as error:
                 raise Invalid(f"in {name}, for the check {say(check.name)}: {printable(error)}") from None
             require_same_selection(check.name, check.rows, selected, name)
-        elif numbers is not None:
+        elif numbers is not None and numbers.tolist() != rows["model"].numbers.tolist():
             unchecked.append(check.name)
 
     message = f"{name} has the very rows that the evidence is about"
-    if recorded["options"]:
-        message += f", when it is read with these options: {printable(words.in_settings(recorded['options']))}"
-    yield message
-    yield from say_outside(rows["model"], name)
+    if options:
+        message += f", when it is read with these options: {options}"
+    for line in (message, *say_outside(rows["model"], name)):
+        tell(line)
     if unchecked:
-        yield f"the evidence does not say how it chose the rows of {say(unchecked)}; --case checks that too"
+        tell(f"the evidence does not say how it chose the rows of {say(unchecked)}; only --case can check that")
+    return UNDECIDED if unchecked else PROVEN
 
 
 def require_same_rows(run: VerifiedRun, rows: Mapping[str, Rows], table_rows: int, name: str) -> None:

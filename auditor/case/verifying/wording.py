@@ -13,9 +13,11 @@ from auditor import schema
 from auditor.case.bundle import CHECKERS, checker_source, overall
 from auditor.case.checks import read_checks
 from auditor.case.checks.base import Check, Json
+from auditor.case.checks.explain import Explain
 from auditor.case.verifying.stored import StoredCase
 from auditor.evidence.build import build
 from auditor.evidence.manifest import compact, sha256_of
+from auditor.model.score import Box, inside
 from auditor.model.space import Space
 from auditor.report import Report, presentations, words
 from auditor.report.subject import describe_domain, describe_features
@@ -79,10 +81,20 @@ def _verdict(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Json
     if not check.redacted:
         for facts in results:
             _require_literals(facts, case.spaces, terms, what)
+            if isinstance(check, Explain) and check.start and facts["certificate"]:
+                space = case.spaces["model"]
+                _require_start(check.start, space, facts["values"], terms[facts["certificate"]], what)
     verdict = check.verdict(results)
     for key in ("outcome", "literals"):
         need(verdict.get(key) == stated.get(key), f"{what} has the wrong `{key}`")
     return verdict
+
+
+def _require_start(start: Box, space: Space, values: Json, term: Any, what: str) -> None:
+    """An explanation grows from its start, which holds the row."""
+    point, box = space.point(tuple(values[name] for name in space.names)), space.box(space.term_from_json(term))
+    grown = inside(point, start) and not any(first & ~last for first, last in zip(start, box))
+    need(grown, f"{what} has an explanation that did not grow from its `start`")
 
 
 def _require_literals(facts: Json, spaces: Mapping[str, Space], terms: Terms, what: str) -> None:

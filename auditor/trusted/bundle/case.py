@@ -67,6 +67,10 @@ class ResolvedCase:
     values: dict[str, dict[int, Input | None]]  # for each model, the rows as it reads them; None if it cannot
 
     @property
+    def is_first_release(self) -> bool:
+        return not any(key in self.stated for key in ADDED_KEYS)
+
+    @property
     def model_files(self) -> set[str]:
         return {f"{about}.json" for about in self.spaces if about != "pair"}
 
@@ -150,7 +154,9 @@ def read_table(stated: Any) -> Table | None:
     _, _, rows, sample, seed, _, options = fields(
         stated, "file", "file_sha256", "table_rows", "sample", "seed", "id", "options"
     )
-    need(typed(options, dict).keys() <= {"missing", "decimal", "encoding", "sheet"}, "a table's option is unknown")
+    for key, value in typed(options, dict).items():
+        is_text = key in ("decimal", "encoding", "sheet") and type(value) is str
+        need(is_text or key == "missing", "a table's option is unknown")
     gaps = options.get("missing", [])
     need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
     numbers = sample_of(range(rows), sample, seed)
@@ -171,7 +177,7 @@ def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: boo
         rows = [typed(n, int) for n in typed(entry.take("rows"), list)]
         need(rows and rows[0] >= 0 and rows == sorted(set(rows)), "a check selects no rows, or one twice")
         if has_selection:
-            selection = read_selection(entry.take("selection"), spaces["model"])
+            selection = read_selection(entry.take("selection"), spaces["model"], redacted)
     else:
         entry.confirm(rows=None)
         if has_selection:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from decimal import Context, Decimal, localcontext
 from typing import Any
 
 from auditor.trusted.bundle.opened import Bundle
@@ -15,6 +16,7 @@ from auditor.trusted.bundle.rows import (
     confirm_counts,
     confirm_outcome,
     goal_of,
+    is_own_score,
     prediction_at,
     rows_of,
 )
@@ -48,10 +50,11 @@ class ContrastFinding:
     rows: int
     smallest: int  # the rows that have a change, than which none is smaller
     impossible: int  # those for which no change does it
+    points: int  # those whose interval is one point
 
 
 def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, numbers: list[int]) -> ContrastFinding:
-    smallest = impossible = 0
+    smallest = impossible = points = 0
     unproven, features = Counter[str](), Counter[str]()
     for row, stated in rows_of(bundle, numbers, check):
         stated.confirm(nearest=question.metric == "distance")
@@ -59,7 +62,7 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, nu
             confirm_unanswered(stated, row)
             stated.confirm(cost=None, least=None, smallest=False, impossible=False)
         else:
-            confirm_contrast(row, question, stated)
+            points += is_own_score(confirm_contrast(row, question, stated))
         smallest += stated["smallest"]
         impossible += stated["impossible"]
         features.update(stated["features"] or ())
@@ -69,7 +72,7 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, nu
             unproven[stated["reason"]] += 1
     check.confirm(smallest=smallest, impossible=impossible)
     confirm_counts(check, unproven=unproven, feature_counts=features)
-    return ContrastFinding(UNDECIDED if unproven else PROVEN, len(numbers), smallest, impossible)
+    return ContrastFinding(UNDECIDED if unproven else PROVEN, len(numbers), smallest, impossible, points)
 
 
 def contrast_of(row: Row, question: ContrastQuestion, name: Any) -> Checked:
@@ -82,7 +85,7 @@ def contrast_of(row: Row, question: ContrastQuestion, name: Any) -> Checked:
     return row.bundle.claim(name, ("contrast",), aim="reach", goal=goal, **asked)
 
 
-def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> None:
+def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> Checked:
     found = contrast_of(row, question, stated.take("certificate"))
     goal, least = found.claim["goal"], found.established.least
     change = next(iter(found.established.changes), None)
@@ -93,6 +96,7 @@ def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> No
         cost=None if change is None else min(change.cost, LARGEST_COST),
         least=None if least is None else min(least, LARGEST_COST),
     )
+    return found
 
 
 @dataclass(frozen=True)
@@ -142,9 +146,17 @@ def reached_from(row: Row, question: RobustQuestion) -> dict[str, Any]:
         elif value is None:  # no amount moves a missing value
             term[name] = {"range": None, "missing": True}
         else:
-            width = abs(value) * move.amount / 100 if move.relative else move.amount
+            down, up = ends_of_move(value, move, row.bundle.case.is_first_release)
             low, high = term[name]["range"] if name in term else (None, None)
-            low = max(value - width, -math.inf if low is None else low)
-            high = min(value + width, math.inf if high is None else high)
+            low = max(down, -math.inf if low is None else low)
+            high = min(up, math.inf if high is None else high)
             term[name] = {"range": finite_or_null(low, high), "missing": False}
     return term
+
+
+def ends_of_move(value: float, move: Move, in_floating_point: bool) -> tuple[float, float]:
+    """Numbers count as they are spelled, so that 0.7 moved by 0.1 reaches 0.8. The first release added their floats."""
+    number: Any = float if in_floating_point else lambda x: Decimal(repr(x))
+    with localcontext(Context(prec=60)):
+        width = abs(number(value)) * number(move.amount) / 100 if move.relative else number(move.amount)
+        return float(number(value) - width), float(number(value) + width)

@@ -16,6 +16,7 @@ from auditor.trusted.bundle.rows import (
     confirm_counts,
     confirm_outcome,
     goal_of,
+    is_own_score,
     prediction_at,
     rows_of,
     shown_score,
@@ -33,13 +34,16 @@ class ExplainFinding:
     rows: int
     finished: int  # the rows whose explanation is all that was asked
     outside: int  # those whose prediction lies outside the quantile model's interval
+    points: int  # those whose interval is one point
+    narrowed: int  # those whose explanation is minimal only for limits that are narrowed for rounding
     rules: list[RuleFinding]
 
 
 def judge_explain(
     bundle: Bundle, question: ExplainQuestion, check: Record, numbers: list[int], codes: Codes
 ) -> ExplainFinding:
-    terms, sizes, outside = [], [], 0
+    terms, sizes = [], []
+    outside = points = narrowed = 0
     unproven = Counter[str]()
     for row, stated in rows_of(bundle, numbers, check):
         outside += confirm_outside(row, question.guarantee, stated)
@@ -50,6 +54,8 @@ def judge_explain(
             why = confirm_explanation(row, question.guarantee, stated, codes)
             stated.pass_over("coverage")
             terms.append(why.claim["term"])
+            points += is_own_score(why)
+            narrowed += not why.established.surely
             finished, found = confirm_best(row, question, stated, why)
             if question.alternatives:
                 confirm_alternatives(row, question, stated.part("alternatives"), why, codes)
@@ -71,7 +77,7 @@ def judge_explain(
     else:
         check.confirm(gate=None)
         rules, status = [], UNDECIDED if unproven else PROVEN
-    return ExplainFinding(status, len(numbers), len(numbers) - unproven.total(), outside, rules)
+    return ExplainFinding(status, len(numbers), len(numbers) - unproven.total(), outside, points, narrowed, rules)
 
 
 def codes_of(term: Any, codes: Codes) -> list[str]:
@@ -116,6 +122,8 @@ def confirm_explanation(row: Row, guarantee: Guarantee, stated: Record, codes: C
     found, goal = why.established, why.claim["goal"]
     stated.confirm(features=list(found.term), codes=codes_of(found.term, codes))
     stated.confirm(minimal=found.minimal, widest=found.widest, exact=found.extremes.exact)
+    if not row.bundle.case.is_first_release:
+        stated.confirm(narrowed=not found.surely)
     stated.pass_over("literals", "reason")
     confirm_outcome(stated, row, Wanted(goal))
 
@@ -194,8 +202,9 @@ def confirm_tightest(row: Row, question: ExplainQuestion, stated: Record, why: C
     ceiling_of = dict(zip((-1, 1), why.established.extremes.ceilings))
     reached = sum(ceiling_of[sign] for sign in SIGNS_OF_SIDES[sides])
     ends = (-reached, -least) if sides == "lower" else (least, reached)
-    stated.confirm(best=list(map(row.space.in_score_units, ends)), sides=sides, tightest=least == reached)
-    return bool(least == reached)
+    tightest: bool = least == reached and not row.space.blurred
+    stated.confirm(best=list(map(row.space.in_score_units, ends)), sides=sides, tightest=tightest)
+    return tightest
 
 
 def confirm_alternatives(row: Row, question: ExplainQuestion, stated: Record, main: Checked, codes: Codes) -> None:

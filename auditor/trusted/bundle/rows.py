@@ -76,7 +76,7 @@ def goal_of(row: Row, guarantee: Guarantee) -> Wanted:
         winner = scores.index(max(scores))
         return Wanted({"class": winner, "cutoff": None, "output": winner})
 
-    own = row.score(output) if guarantee.raw else model.link.shown(row.score(output))
+    own = own_value(row, output, guarantee.raw)
     if guarantee.kind == "decision":
         cutoff = model.cutoff if guarantee.value is None else guarantee.value
         return Wanted({"class": int(own > cutoff), "cutoff": cutoff, "output": output})
@@ -88,6 +88,15 @@ def goal_of(row: Row, guarantee: Guarantee) -> Wanted:
         width = half_width(row, guarantee, output, own)
         interval, size = [own - width, own + width], abs(own) + width
     return Wanted({"output": output, "interval": interval, "units": "score" if guarantee.raw else "output"}, size)
+
+
+def own_value(row: Row, output: int, raw: bool) -> float:
+    return row.score(output) if raw else row.space.model(0).link.shown(row.score(output))
+
+
+def is_own_score(found: Checked) -> bool:
+    """Whether the goal is an interval of one point, which the library keeps only apart from its rounding."""
+    return bool(found.established.goal.own_score)
 
 
 def half_width(row: Row, guarantee: Guarantee, output: int, own: float) -> float:
@@ -123,6 +132,8 @@ def claim_about(row: Row, guarantee: Guarantee, name: Any, kinds: tuple[str, ...
         if size and nearly(goal["interval"], stated.get("interval"), size):
             goal["interval"] = stated["interval"]
         fits = identical(goal, stated)
+    if guarantee.kind in ("interval", "quantiles") and is_own_score(found):  # then the point must be the row's own
+        fits = fits and nearly(own_value(row, guarantee.output or 0, guarantee.raw), stated["interval"][0])
     need(fits, f"{say(name)} is about another guarantee than its check")
     return found
 

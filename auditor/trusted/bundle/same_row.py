@@ -15,6 +15,10 @@ class Reading(NamedTuple):
     value: Any
     labels: frozenset[Any] | None  # that the model knows; None for a number or a truth value
 
+    @property
+    def is_known(self) -> bool:
+        return self.value in (self.labels or ())
+
 
 def folded(name: Any) -> str:
     """Without regard to case, spaces and punctuation."""
@@ -45,20 +49,19 @@ def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Rea
 
 
 def may_be_one_cell(a: Reading, b: Reading, gap_words: frozenset[str]) -> bool:
+    """It errs towards yes where the table's own text would be needed to tell."""
     if a.value == b.value:
         return True
     if a.labels is None and b.labels is None:
         return False
-    if a.labels is None or b.labels is None:  # a number to one model, and a label to the other
+    if a.labels is None or b.labels is None:  # a number to one model and a label to the other, which may spell it
         number, label = (a, b) if a.labels is None else (b, a)
-        return not (type(label.value) is int and label.value in (label.labels or ()) and number.value is not None)
-    if a.value is None or b.value is None:
-        return folded(b.value if a.value is None else a.value) in gap_words
-    return folded(a.value) == folded(b.value) or stands_in_for(a, b) or stands_in_for(b, a)
-
-
-def stands_in_for(unseen: Reading, other: Reading) -> bool:
-    """A model reads every label that it does not know as one that stands for them all."""
-    labels = unseen.labels or frozenset()
-    is_unseen_to_both = other.value not in (other.labels or ())
-    return unseen.value not in labels and (other.value not in labels or is_unseen_to_both)
+        return not (label.is_known and type(label.value) is int and number.value is not None)
+    if a.is_known and b.is_known:
+        return folded(a.value) == folded(b.value)
+    if not a.is_known and not b.is_known:  # each has a gap, or its stand-in for the labels that it does not know
+        return True
+    known, other = (a, b) if a.is_known else (b, a)
+    if known.value in (other.labels or ()):  # the other model would have recognised it
+        return False
+    return other.value is not None or folded(known.value) in gap_words

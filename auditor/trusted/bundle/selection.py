@@ -42,12 +42,13 @@ def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
     return [numbers[i] for i in sorted(random.Random(seed).sample(range(len(numbers)), size))]
 
 
-def read_selection(stated: Any, space: Space) -> Selection:
+def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
     numbers, where, ids, sample, seed = fields(stated, "numbers", "where", "ids", "sample", "seed")
     if numbers is not None:
         need(all(type(n) is int for n in typed(numbers, list)), "a row's number is malformed")
     if ids is not None:
-        need(all(each is None or type(each) is str for each in typed(ids, list)), "a row's id is malformed")
+        kind = type(None) if redacted else str
+        need(all(type(each) is kind for each in typed(ids, list)), "a row's id is malformed")
     for term in typed(where, list):
         for name in read_names(space, list(typed(term, dict))):
             space.variable(name).cells(term[name])

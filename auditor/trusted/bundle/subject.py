@@ -24,7 +24,7 @@ def confirm_subject(report: Record, case: ResolvedCase) -> Codes:
 
 
 def confirm_table(report: Record, case: ResolvedCase) -> None:
-    if "data" not in case.stated:
+    if case.is_first_release:
         report.pass_over("data")
     elif case.table is None:
         report.confirm(data=None)
@@ -55,11 +55,11 @@ def confirm_model(stated: Record, case: ResolvedCase, role: str) -> Codes:
         confirm_feature(feature, space, variable)
         if feature.take("code") is not None:
             codes[variable.name] = typed(feature["code"], str)
-    if "sources" in case.stated:
+    if case.is_first_release:
+        stated.pass_over("file", "file_sha256")
+    else:
         stated.confirm(**case.stated["sources"][role])
         need(codes == case.stated["codes"][role], f"{stated.what} has the wrong `code`")
-    else:
-        stated.pass_over("file", "file_sha256")
     return codes
 
 

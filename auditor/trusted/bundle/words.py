@@ -21,6 +21,7 @@ from auditor.trusted.bundle.questions import (
 )
 from auditor.trusted.bundle.verdicts import Verdict, VerifiedRun, WaiverPolicy
 from auditor.trusted.bundle.whole_model import ModelFinding
+from auditor.trusted.claims.covers import SIGNS_OF_SIDES
 from auditor.trusted.model import Model
 from auditor.trusted.phrases import (
     say_count,
@@ -33,7 +34,8 @@ from auditor.trusted.phrases import (
     say_term,
 )
 from auditor.trusted.reading import PROVEN, REFUTED, STATUS_WORDS, UNDECIDED, say, worst
-from auditor.trusted.sentences import BLURRED, say_action
+from auditor.trusted.sentences import BLURRED, say_action, say_rounding
+from auditor.trusted.space import Space
 
 BEST_OF_SIDES = {"both": "narrowest range", "lower": "highest floor", "upper": "lowest ceiling"}
 
@@ -119,16 +121,30 @@ def say_of_pairs(case: ResolvedCase, question: PairQuestion, finding: ModelFindi
 
 
 def say_of_explain(case: ResolvedCase, question: ExplainQuestion, finding: ExplainFinding) -> str:
-    model = case.spaces["model"].model(0)
+    space = case.spaces["model"]
+    model = space.model(0)
     if question.gate:
         rules = "; ".join(say_rule(question.gate, each) for each in finding.rules)
         guarantee = say_guarantee(model, question.guarantee)
         words = f"on {say_count(finding.rows, 'row')}, to guarantee that {guarantee}: {rules}"
     else:
         words = f"for {finding.finished} of {say_count(finding.rows, 'row')}, {say_wanted_explanation(model, question)}"
+    if question.reasons:
+        sides = len(SIGNS_OF_SIDES[question.reasons["sides"]])
+        words += say_rounding(space, sides * space.delta(0, question.guarantee.output or 0))
+    if finding.narrowed and not question.gate:
+        words += f"; for {say_count(finding.narrowed, 'row')} it is minimal only for limits narrowed for rounding"
+    words += say_points(space, question.guarantee, finding.points)
     if finding.outside:
         words += f"; for {say_count(finding.outside, 'row')} the prediction lies outside that interval"
     return words
+
+
+def say_points(space: Space, guarantee: Guarantee, rows: int) -> str:
+    allowance = 2 * space.delta(0, guarantee.output or 0)
+    if not rows or not allowance:
+        return ""
+    return f"; for {say_count(rows, 'row')} the interval is one point, which holds{say_rounding(space, allowance)}"
 
 
 def say_wanted_explanation(model: Model, question: ExplainQuestion) -> str:
@@ -173,6 +189,8 @@ def say_of_contrast(case: ResolvedCase, question: ContrastQuestion, finding: Con
     words += f" that {aim} is known"
     if finding.impossible:
         words += f"; for {finding.impossible}, no change does it"
+    if question.guarantee:
+        words += say_points(case.spaces["model"], question.guarantee, finding.points)
     if question.fixed:
         words += f"; {say(question.fixed)} cannot change"
     return words
