@@ -1,9 +1,20 @@
 """The small rules of the bundle checker, against values worked out by hand."""
 
-import pytest
+from dataclasses import replace
 
+import pytest
+from bundle_support import SUITE, judged
+from case_support import read, reseal
+from test_bundle import edit
+from test_checker_forgeries import B, C, X, entry, model
+
+from auditor.trusted.bundle.case import is_unrestricted, require_comparable
+from auditor.trusted.bundle.questions import paired_output, quantile_levels
 from auditor.trusted.bundle.records import identical, nearly
 from auditor.trusted.bundle.same_row import GAP_WORDS, Reading, may_be_one_cell
+from auditor.trusted.model import read_model
+from auditor.trusted.reading import Invalid
+from auditor.trusted.space import read_space
 
 
 @pytest.mark.parametrize(
@@ -67,3 +78,65 @@ def label(value, *known):
 )
 def test_what_two_models_may_make_of_one_cell(a, b, possible):
     assert may_be_one_cell(a, b, GAP_WORDS) == may_be_one_cell(b, a, GAP_WORDS) == possible
+
+
+def space_of(*documents, **changes):
+    """On all that the first model accepts, but for these changes to the domain of its first feature."""
+    first, *rest = map(entry, documents[0]["features"])
+    return read_space(list(map(read_model, documents)), [first | changes, *rest])
+
+
+@pytest.mark.parametrize(
+    ("feature", "changes"),
+    [
+        (X, {"missing": False}),
+        (X, {"range": [0, None]}),
+        (C, {"other": False}),
+        (C, {"categories": ["a"]}),
+        (B, {"name": "g", "categories": ["p"], "other": True, "one_hot": {"b": "p"}}),
+    ],
+)
+def test_a_quantile_models_domain_is_all_that_it_accepts(feature, changes):
+    document = model([0], features=[feature])
+    assert is_unrestricted(space_of(document)) and not is_unrestricted(space_of(document, **changes))
+
+
+def test_two_models_are_compared_only_if_equal_scores_mean_the_same(tmp_path):
+    own = model([0], link="sigmoid", classes=["no", "yes"])
+    require_comparable(space_of(own, own | {"classes": [0, 1]}))
+    for other, fault in [
+        (model([0], link="exp", classes=["no", "yes"]), "links differ"),
+        (model([0], link="sigmoid", scale=2), "links differ"),
+        (own | {"classes": ["yes", "maybe"]}, "different places"),
+    ]:
+        with pytest.raises(Invalid, match=fault):
+            require_comparable(space_of(own, other))
+
+    folder = SUITE["lay_out"](
+        {"base": "risk", "edits": [["set", "previous.json", ["link", "scale"], 2]]}, tmp_path / "e"
+    )
+    digest = read(folder / "manifest.json")["files"]["previous.json"]
+    for about in ("previous", "pair"):
+        edit("case.json", "spaces", about, "models", -1, to=digest)(folder)
+    reseal(folder)
+    assert "links differ" in judged(folder)[1]
+
+
+def outputs(*names):
+    return read_model(model([0], outputs=len(names)) | {"outputs": [{"name": name, "base": 0} for name in names]})
+
+
+def test_outputs_are_paired_by_name_or_else_by_place():
+    assert paired_output(outputs("a", "b"), outputs("b", "a"), 0) == 1
+    assert paired_output(outputs("a", "b"), outputs("c", "d"), 1) == 1
+    for previous in (outputs("c"), outputs("b", "c")):
+        with pytest.raises(Invalid, match="no such output"):
+            paired_output(outputs("a", "b"), previous, 0)
+
+
+def test_a_model_of_quantiles_has_two_levels_or_more_and_no_link():
+    assert quantile_levels(outputs("q0.9", "q0.1")) == [0.1, 0.9]
+    linked = replace(outputs("q0.1", "q0.9"), link=read_model(model([0], link="exp")).link)
+    for wrong in (outputs("q0.5"), outputs("q0.5", "q0.50", "q0.9"), linked):
+        with pytest.raises(Invalid, match="no model of quantiles"):
+            quantile_levels(wrong)
