@@ -11,7 +11,7 @@ from test_checker_forgeries import B, C, X, entry, model
 from auditor.trusted.bundle.case import is_unrestricted, require_comparable
 from auditor.trusted.bundle.questions import paired_output, quantile_levels
 from auditor.trusted.bundle.records import identical, nearly
-from auditor.trusted.bundle.same_row import GAP_WORDS, Reading, may_be_one_cell
+from auditor.trusted.bundle.same_row import GAP_WORDS, Reading, may_be_one_cell, require_same_row
 from auditor.trusted.model import read_model
 from auditor.trusted.reading import Invalid
 from auditor.trusted.space import read_space
@@ -140,3 +140,24 @@ def test_a_model_of_quantiles_has_two_levels_or_more_and_no_link():
     for wrong in (outputs("q0.5"), outputs("q0.5", "q0.50", "q0.9"), linked):
         with pytest.raises(Invalid, match="no model of quantiles"):
             quantile_levels(wrong)
+
+
+def test_columns_are_matched_without_regard_to_their_spelling():
+    own = {"Loan Size": Reading(1.0, None), "age": Reading(5.0, None)}
+    require_same_row(7, own, {"loan_size": Reading(1.0, None), "other": Reading(2.0, None)}, [])
+    with pytest.raises(Invalid, match='row 7 has two values for "Loan Size"'):
+        require_same_row(7, own, {"loan_size": Reading(2.0, None)}, [])
+
+
+def test_the_cases_own_word_for_a_gap_may_be_another_models_label():
+    own, other = {"soil": label("unknown", "unknown")}, {"soil": label(None, "clay")}
+    require_same_row(0, own, other, ["Unknown"])
+    with pytest.raises(Invalid, match="two values"):
+        require_same_row(0, own, other, [])
+
+
+def test_a_link_in_the_folder_is_refused(tmp_path):
+    folder = SUITE["lay_out"]({"base": "whole", "edits": []}, tmp_path / "evidence")
+    (folder / "junit.xml").rename(tmp_path / "junit.xml")
+    (folder / "junit.xml").symlink_to(tmp_path / "junit.xml")
+    assert judged(folder) == (4, "INVALID: junit.xml is a link")

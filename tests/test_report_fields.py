@@ -16,7 +16,7 @@ from auditor import run_case, verify
 from auditor.case.verifying.wording import Restated
 from auditor.report import presentations
 
-RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse")
+RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either")
 ROW = r"checks\.N\.rows\.N\."
 PART = r"checks\.N\.(.*\.)?"
 # By the key that the manual lists, the places where it may stand. N is any position in a list.
