@@ -296,6 +296,8 @@ def test_a_quantile_model_is_compared_whole_and_not_by_its_name(tmp_path, monkey
     folder = run_case(sources / "explain.yaml", jobs=1).folder
     (name,) = folder.glob("model-*.json")
     quantiles = sources / "loan-quantiles.json"
+    quantiles.write_text(json.dumps(read(quantiles) | {"source": {"notes": ["As a later release words it."]}}))
+    assert verify(folder, case=sources / "explain.yaml").status == "undecided"  # the run's own verdict
     quantiles.write_text(quantiles.read_text().replace('"base": 300', '"base": 301'))
 
     def colliding(file):

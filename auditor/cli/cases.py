@@ -63,19 +63,17 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
 @click.option("--case", type=PATH, metavar="FILE", help="Require the models, domain, checks and rows of your own case.")
 @click.option("--data", type=PATH, metavar="FILE", help="Require the rows of your own table, with none left out.")
 @click.option("--as-of", metavar="DATE", help="Judge waivers on this day, and not on that of the run.")
-@click.option(
-    "--no-waivers", "waivers", flag_value=False, default=True, help="Give each check its verdict without its waiver."
-)
+@click.option("--no-waivers", is_flag=True, help="Give each check its verdict without its waiver.")
 @click.option("--report", type=PATH, metavar="FILE", help="Draw a fresh page from what was verified.")
 @click.option("--key", type=PATH, metavar="FILE", help="Require a signature by this public key, in PEM.")
 @click.option("--z3", is_flag=True, help="Also put each claim to Z3.")
 @click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="For Z3; by default 60.")
 @click.option("-v", "--verbose", is_flag=True, help="Print what each certificate of a run establishes.")
-def verify(path: Path, **given: Any) -> int:
+def verify(path: Path, no_waivers: bool, **given: Any) -> int:
     """Re-check a certificate, the output folder of a run, or its archive.
 
     Valid evidence of a failed audit gives status 1.
     """
     from auditor.case.verify import verify
 
-    return verify(path, tell=click.echo, **given).exit_status
+    return verify(path, waivers=not no_waivers, tell=click.echo, **given).exit_status

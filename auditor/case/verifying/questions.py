@@ -48,27 +48,35 @@ class OwnCase:
             if about in stored.spaces:
                 self._compare_space(about, subject, stored)
 
+        names = {about: self._name_in(stored, about) for about in self.case.spaces}
+
         stated = {check.name: check.stated for check in run.case.checks}
         for name in stated.keys() - {check.name for check in self.checks}:
             raise Invalid(f"the evidence has the check {say(name)}, which {self.name} does not")
         for check in self.checks:
             need(check.name in stated, f"the evidence lacks the check {say(check.name)} of {self.name}")
-            self._compare_check(check, stated[check.name])
-
-        for about in self.case.models.keys() - _SUBJECTS.keys():  # its name has only the start of its hash
-            same = is_same_model(self.case.models[about], json.loads(stored.models[about].canonical))
-            need(same, f"the evidence is about another quantile model than {self.name}")
+            self._compare_check(check, stated[check.name], names)
 
         data, table = self.case.origins["data"], f"the table of {self.name}"
         need(bool(data) == bool(run.report["data"]), f"only one of {self.name} and the evidence has a table")
         if data:
-            require_same_rows(run, self.case.rows, data["table_rows"], table)
+            rows = {names[about]: each for about, each in self.case.rows.items()}
+            require_same_rows(run, rows, data["table_rows"], table)
             recorded = run.case.stated.get("data", data)
             same = all(recorded[key] == data[key] for key in ("sample", "seed"))
             need(same, f"the evidence takes another sample of the table than {self.name}")
         yield f"{self.name} has the very models, domain, questions, waivers and rows that the evidence is about"
         if data:
             yield from say_outside(self.case.rows["model"], table)
+
+    def _name_in(self, stored: StoredCase, about: str) -> str:
+        """What the evidence calls one of the case's spaces. A quantile model's name is too short a hash to go by."""
+        if about in _SUBJECTS:
+            return about
+        for name in stored.models.keys() - _SUBJECTS.keys():
+            if is_same_model(self.case.models[about], json.loads(stored.models[name].canonical)):
+                return name
+        raise Invalid(f"the evidence is about another quantile model than {self.name}")
 
     def _compare_space(self, about: str, subject: str, stored: StoredCase) -> None:
         own, theirs = self.case.spaces[about], stored.spaces[about]
@@ -81,9 +89,12 @@ class OwnCase:
         same_codes = about == "pair" or [v.code for v in own.variables] == [v.code for v in theirs.variables]
         need(same_codes, f"the evidence has other reason codes than {self.name}")
 
-    def _compare_check(self, check: Check, stated: Mapping[str, Any]) -> None:
+    def _compare_check(self, check: Check, stated: Mapping[str, Any], names: Mapping[str, str]) -> None:
         what = f"the check {say(check.name)}"
-        same = check.kind == stated["kind"] and identical(as_stored(check.asked), stated["asked"])
+        asked = as_stored(check.asked)
+        if asked.get("quantiles"):
+            asked["quantiles"]["model"] = names[asked["quantiles"]["model"]]
+        same = check.kind == stated["kind"] and identical(asked, stated["asked"])
         for key in _STEERING:
             same = same and check.given[check.kind].get(key) == stated["given"][check.kind].get(key)
         need(same, f"{what} asks another question in the evidence than in {self.name}")
