@@ -13,3 +13,4 @@ checks:
   - {name: held, robust: {output: points, moves: {age: 1}, within: 1}, rows: {where: owner is false}}
   - {name: some, explain: {output: points, within: 1}, rows: {where: age < 35, sample: 1}}
   - {name: one, explain: {output: points, reasons: 1}, rows: [1]}
+  - {name: side, sensitivity: {vary: age, output: points, decision: true, cutoff: 5}}
