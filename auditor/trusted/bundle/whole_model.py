@@ -79,7 +79,6 @@ def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> 
 def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
     stated.pass_over("reason", "literals", "real_rows", "error")
     space = bundle.case.spaces[question.about]
-    measured = not question.decision and question.at_most is None
     has_run = stated.take("certificate") is not None or "error" not in stated  # or else it was never started
     stated.confirm_numbers(allowance=pair_allowance(space, question) if has_run else None)
     if question.decision or not has_run:
@@ -90,7 +89,7 @@ def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> Model
     if stated["certificate"] is None:
         has_range = has_run and not question.decision
         stated.confirm(lower=0 if has_range else None, upper=None, exact=False, witness=None, example=None)
-        return ModelFinding(UNDECIDED, None, measured)
+        return ModelFinding(UNDECIDED, None)
     if question.decision:
         return judge_decisions(bundle, question, stated)
     return judge_difference(bundle, question, stated)
