@@ -100,6 +100,9 @@ def test_a_domain_that_leaves_out_real_rows_says_so_in_each_verdict(tmp_path, ca
     auditor, rows = Auditor(tmp_path / "loan.json", {"income": {"min": 1001}}), pd.read_csv(tmp_path / "applicants.csv")
     assert sentence in auditor.bound(at_least=0, rows=rows).sentence
     assert sentence in auditor.monotone("income", rows=rows).sentence
+    flags = ("--feature", "income: {min: 1001}", "--rows", tmp_path / "applicants.csv")
+    for limit in ((), ("--at-least", 0)):
+        assert sentence in " ".join(audit(capsys, "bounds", tmp_path / "loan.json", *flags, *limit)[1].split())
     assert f"leaves out {poor} of the 8" in verify(report.folder, data=tmp_path / "applicants.csv").messages[-2]
 
 

@@ -147,7 +147,7 @@ class Case:
             X, altered = (table.X, table.altered) if table else (None, None)
             parity = check_parity(file, model, X, altered=altered, quick=quick)
         sentence = str(parity)
-        if parity.method == "logged" and (newer := untested_release(file)):
+        if parity.method != "library" and (newer := untested_release(file)) and newer not in sentence:
             sentence += f"; {newer}"
         return {**asdict(parity), "sentence": sentence}
 

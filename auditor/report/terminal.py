@@ -170,6 +170,8 @@ def bounds(found: Mapping[str, Any], width: int = 120) -> Iterator[str]:
     if found["asked"]["goal"]:
         details = found["details"][: bool(found["witness"]) + bool(found["real_rows"])]
         yield from (*check({**found, "details": details}, width=width), "")
+    elif found["left_out"]:
+        yield from field("", found["sentence"], width=width)
     yield from field("For", words.conjunction(found["literals"]), width=width)
     yield from field("Range", f"{NOUNS[reach['units']]} {words.reach(reach)}", width=width)
     for title, value, x in zip(("Lowest", "Highest"), reach["attained"], reach["witnesses"]):
