@@ -302,7 +302,7 @@ def read_pair_question(
     decision = typed(asked.take("decision"), bool)
     outputs, cutoffs, at_most = asked.take("outputs"), asked.take("cutoffs"), not_negative(asked.take("at_most"))
     if outputs is None:
-        need(decision and cutoffs is None and is_multiclass(first), "a comparison names no output")
+        need(decision and cutoffs is None and first.is_multiclass, "a comparison names no output")
     else:
         asked.confirm(outputs=[outputs[0], paired_output(first, second, outputs[0])])
         need(decision == (cutoffs is not None), "cut-offs belong to a decision")
@@ -313,10 +313,6 @@ def read_pair_question(
         need(own == other or (own, other) == (first.cutoff, second.cutoff), "the two sides have unlike cut-offs")
     term, vary = read_term(space, asked.take("term")), read_names(space, asked.take("vary"))
     return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most)
-
-
-def is_multiclass(model: Model) -> bool:
-    return len(model.classes) == len(model.outputs) > 1
 
 
 @dataclass(frozen=True)
@@ -351,7 +347,7 @@ def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guar
     need(not raw or kind not in ("decision", "quantiles"), "this guarantee cannot be about the score")
     need(raw or kind != "reasons", "`reasons` is about the score")
     if output is None:
-        need(kind == "decision" and cutoff is None and is_multiclass(model), "a guarantee names no output")
+        need(kind == "decision" and cutoff is None and model.is_multiclass, "a guarantee names no output")
     else:
         item(model.outputs, output)
     if kind == "decision" and cutoff is None and output is not None:
@@ -1829,8 +1825,8 @@ def confirm_check(stated: Record, check: Check, outcome: int, word: str) -> None
     """What every kind of check has in the report. It repeats the case, but for the numbers of the rows."""
     stated.confirm(**{key: value for key, value in check.stated.items() if key != "rows"})
     made = f"{stated.what} has the wrong `outcome`: its evidence makes it {STATUS_WORDS[outcome]}"
-    need(stated["outcome"] == STATUS_WORDS[outcome], made)
-    stated.confirm(status=word, outcome=STATUS_WORDS[outcome], redacted=check.redacted)
+    need(stated.take("outcome") == STATUS_WORDS[outcome], made)
+    stated.confirm(status=word, redacted=check.redacted)
     stated.confirm(row_count=None if check.rows is None else len(check.rows))
     stated.pass_over("sentence", "details", "selected", "left_out")
     stated.close()

@@ -281,6 +281,11 @@ class Model:
     slack: float
     source: dict[str, Any]  # where the file says that it came from; no claim rests on it
 
+    @property
+    def is_multiclass(self) -> bool:
+        """Each of several classes has an output of its own."""
+        return len(self.classes) == len(self.outputs) > 1
+
     def addends(self, output: int) -> list[list[float]]:
         """A score takes one value from each of these lists."""
         own = self.outputs[output]
@@ -888,8 +893,7 @@ def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:
 def class_goal(space: Space, stated: Any, side: int) -> Goal:
     """The class leads each rival by so much that neither the sums nor the link can round them level."""
     model, winner = space.model(side), stated["output"]
-    one_output_per_class = len(model.classes) == len(model.outputs) > 1
-    need(typed(stated["class"], int) == winner and one_output_per_class, "the goal's class is wrong")
+    need(typed(stated["class"], int) == winner and model.is_multiclass, "the goal's class is wrong")
     tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))
     directions: list[Sum] = []
     limits: list[Limit | None] = []
@@ -1702,7 +1706,7 @@ def check_same_decision(
     need(not pairs.witnesses, "this claim takes no witness")
     if cutoffs is None:
         classes = space.model(0).classes
-        alike = all(model.classes == classes and len(model.outputs) == len(classes) > 1 for model in space.models)
+        alike = all(model.classes == classes and model.is_multiclass for model in space.models)
         need(outputs is None and alike, "the classes differ")
         ways = ways_to_change_class(len(classes))
         decisions = [(side, {"class": c, "cutoff": None, "output": c}) for side in (0, 1) for c in range(len(classes))]

@@ -1,7 +1,6 @@
 """The bundle checker in this process, quick enough to judge thousands of edits."""
 
 import hashlib
-import runpy
 
 from shared_files import ROOT
 
@@ -11,7 +10,6 @@ from auditor.trusted.bundle.words import say_conclusion
 from auditor.trusted.certificates import Checker
 from auditor.trusted.reading import INVALID, Invalid
 
-SUITE = runpy.run_path(str(ROOT / "conformance" / "run.py"))
 SOURCES = ROOT / "conformance" / "sources"
 
 

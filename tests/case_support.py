@@ -1,7 +1,7 @@
 """Small cases on the loan model, and the `audit` command run in this process."""
 
-import hashlib
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from auditor import run_case, schema, verify
 from auditor.cli import main
 
 CASES = Path(__file__).parents[1] / "cases"
+SUITE = runpy.run_path(str(CASES.with_name("conformance") / "run.py"))
+reseal = SUITE["reseal"]
 HEAD = "version: 1\nmodel: loan.json\ndata: {file: applicants.csv, id: applicant}\n"
 EXPLAIN = "checks:\n  - name: reasons\n    explain: {within: 250}\n"
 
@@ -47,11 +49,3 @@ def read(path):
 
 def contents(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in sorted(Path(folder).rglob("*")) if p.is_file()}
-
-
-def reseal(folder):
-    """Make the manifest's hashes fit whatever the folder now holds, as a forger would."""
-    manifest = read(folder / "manifest.json")
-    found = contents(folder)
-    manifest["files"] = {n: hashlib.sha256(data).hexdigest() for n, data in found.items() if n != "manifest.json"}
-    (folder / "manifest.json").write_text(json.dumps(manifest))

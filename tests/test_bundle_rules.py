@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from bundle_support import SUITE, judged
-from case_support import read, reseal
+from bundle_support import judged
+from case_support import SUITE, read, reseal
 from test_bundle import edit
 from test_checker_forgeries import B, C, X, entry, model
 

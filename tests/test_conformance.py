@@ -5,7 +5,8 @@ import re
 import sys
 
 import pytest
-from bundle_support import SUITE, judged
+from bundle_support import judged
+from case_support import SUITE
 from shared_files import ROOT
 
 from auditor import checker, verify

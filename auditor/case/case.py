@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from auditor.case.document import Document
-from auditor.case.rows import Ints, Rows, listed, sampled
+from auditor.case.document import Document, listed
+from auditor.case.rows import Ints, Rows, sampled
 from auditor.case.selection import Selection
 from auditor.case.tables import Table, read_table
 from auditor.errors import InputError, at

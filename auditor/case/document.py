@@ -160,6 +160,11 @@ class Flags(Document):
         return nullcontext()
 
 
+def listed(given: Any) -> list[Any]:
+    """A case may give one item in place of a list."""
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
 def _plain(text: str, types: Any) -> Any:
     if text.lower() in ("", "~", "null") and not (text and types == "string"):
         return None

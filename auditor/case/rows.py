@@ -22,11 +22,6 @@ _MALFORMED = -1  # one-hot columns that name no single label
 _CACHE_BYTES = 1 << 24
 
 
-def listed(given: Any) -> list[Any]:
-    """A case may give one item in place of a list."""
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-
-
 def sampled(numbers: Ints, size: int | None, seed: int) -> Ints:
     """At most `size` of the numbers, in their order."""
     if size is None or size >= len(numbers):

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from auditor.case.document import listed
 from auditor.model.parse import parse_literal
 from auditor.model.space import Space
 from auditor.model.term import Term
@@ -28,10 +29,10 @@ class Selection:
         where = [within] if within and within.parts else []
         if isinstance(choice, list):
             return cls(sorted(set(choice)), where)
-        texts, ids = choice.get("where", []), choice.get("ids")
-        for text in [texts] if isinstance(texts, str) else texts:
+        for text in listed(choice.get("where")):
             where += [Term({v: values}) for v, values in parse_literal(text, space.variables)]
-        return cls(None, where, [ids] if isinstance(ids, str) else ids, choice.get("sample"), choice.get("seed", 0))
+        ids = None if choice.get("ids") is None else listed(choice["ids"])
+        return cls(None, where, ids, choice.get("sample"), choice.get("seed", 0))
 
     @classmethod
     def from_json(cls, stated: Mapping[str, Any], space: Space) -> Selection:

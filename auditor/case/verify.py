@@ -15,7 +15,7 @@ from auditor.errors import InputError, printable
 from auditor.evidence import archive, signature
 from auditor.evidence.files import write_whole
 from auditor.trusted.bundle.command import check_bundle
-from auditor.trusted.bundle.verdicts import AS_THE_RUN, VerifiedRun, WaiverPolicy
+from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy
 from auditor.trusted.bundle.words import say_conclusion
 from auditor.trusted.certificates import check_path, say_fault
 from auditor.trusted.reading import FAULTS, INVALID, STATUS_WORDS, UNDECIDED, Invalid, need, say, worst
@@ -125,7 +125,7 @@ class _Request:
         if self.signer:
             self.tell(signature.check(None, self.signer))
         self.tell(*self.checker.z3_messages())
-        self._compare_models({role: sorted(digests) for role, digests in self.checker.subjects.items()}, None)
+        self._compare_models({role: sorted(digests) for role, digests in self.checker.subjects.items()}, of_run=False)
         return worst([status, self.checker.z3_status])
 
     def check_run(self, folder: Path, packed: bool) -> int:
@@ -148,9 +148,10 @@ class _Request:
         with _hostile():
             stored = StoredCase(run, folder)
             terms = {file.relative_to(folder).as_posix(): term for file, term in self.checker.terms.items()}
-            self.tell(*judge_wording(restate(stored, folder, terms), run.report))
+            restated = restate(stored, folder, terms)
+            self.tell(*judge_wording(restated, run.report))
         models = {role: [run.report[role]["sha256"]] for role in ("model", "previous") if run.report[role]}
-        self._compare_models(models, run)
+        self._compare_models(models, of_run=True)
         further = self.checker.z3_status  # of the checks that were asked for besides
         if own_case:
             self.tell(*own_case.compare(stored))
@@ -164,14 +165,15 @@ class _Request:
             conclusion += "; but not all that was asked for could be checked"
         if self.report:
             with _hostile():
-                restated = restate(stored, folder, terms, self.policy)
+                if self.policy != AS_THE_RUN:
+                    restated = restate(stored, folder, terms, self.policy)
                 page = fresh_page(restated, self.report, conclusion, None if packed else folder)
             write_whole(self.report, [page])
             self.tell(f"wrote {say(str(self.report))}")
         self.tell(conclusion)
         return worst([run.status, further])
 
-    def _compare_models(self, digests: dict[str, list[str]], run: VerifiedRun | None) -> None:
+    def _compare_models(self, digests: dict[str, list[str]], of_run: bool) -> None:
         for role, what in (("model", "model"), ("previous", "previous model")):
             if file := self.files.get(role):
                 from auditor.case.verifying.models import compare_model
@@ -179,7 +181,7 @@ class _Request:
                 need(digests.get(role), f"the evidence has no {what} to compare with {say(str(file))}")
                 documents = [self.checker.document(digest) for digest in digests[role]]
                 # A run renames only its previous model. A rename in the audited one would let its features swap roles.
-                may_rename = role == "previous" or run is None
+                may_rename = role == "previous" or not of_run
                 hint = ""
                 if role == "model" and digests.get("previous"):
                     hint = "; give that of a previous model with --previous"

@@ -131,7 +131,9 @@ class Space:
         for v, values in pairs:
             parts[v] = values & parts.get(v, Numbers(missing=v.domain.missing) if v.low else v.domain)
             if not v.cells(parts[v]):
-                raise InputError(f"the term is inconsistent: no value of {v.name} ({v.extent(12)}) satisfies it")
+                raise InputError(
+                    f"the term is inconsistent: no value of {v.name} ({v.extent(brief=True)}) satisfies it"
+                )
         return Term({v: parts[v] for v in self.variables if v in parts}, self.names)
 
     def term_from_json(self, parts: Mapping[str, Any]) -> Term:

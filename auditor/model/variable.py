@@ -19,7 +19,7 @@ from auditor.errors import InputError
 from auditor.model.feature import Feature, Label, Value
 from auditor.model.numbers import shortest_between, written
 
-_MOST_LABELS = 12  # in a message about a row
+_MOST_LABELS = 12  # in a brief extent
 
 
 def _listed_label(label: Label) -> str:
@@ -145,13 +145,13 @@ class Variable:
         unseen = isinstance(self.domain, Labels) and value not in self.feature.categories
         shown = written(value) if isinstance(value, float) else "none of its categories" if unseen else value
         raise InputError(
-            f"{self.name} is {'missing' if value is None else shown}, outside its domain ({self.extent(_MOST_LABELS)})"
+            f"{self.name} is {'missing' if value is None else shown}, outside its domain ({self.extent(brief=True)})"
         )
 
-    def extent(self, most_labels: int | None = None) -> str:
-        """The domain in words. Only a message about something else may cut a list of labels short."""
+    def extent(self, brief: bool = False) -> str:
+        """The domain in words. Only a message about something else may be `brief`, and cut its labels short."""
         if isinstance(self.domain, Labels):
-            shown = self.labels[:most_labels]
+            shown = self.labels[:_MOST_LABELS] if brief else self.labels
             words = ", ".join(map(_listed_label, shown)) + (", ..." if len(shown) < len(self.labels) else "")
         else:
             ends = (("from", self.domain.low), ("up to", self.domain.high))

@@ -126,7 +126,7 @@ class Explanation:
         """Proven: no threshold can move out by one cell, and no category can be added."""
         return None not in self._for_widest
 
-    @property
+    @cached_property
     def _witnesses(self) -> list[Point]:
         """Those that the certificate needs."""
         points = self._for_widest if self.widest else self._for_minimal if self.minimal else []

@@ -13,6 +13,7 @@ from auditor.model.feature import Value
 from auditor.model.goal import Goal
 from auditor.model.link import Link
 from auditor.model.model import Model
+from auditor.model.notes import counted
 from auditor.model.numbers import written
 from auditor.model.term import Term
 from auditor.queries.guarantee import Guarantee, limits_of
@@ -23,10 +24,7 @@ from auditor.queries.phrases import upward as upward
 from auditor.queries.phrases import value as value
 
 _MOST_MOVES = 8
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+count = counted
 
 
 def each(n: int, noun: str) -> str:

@@ -99,8 +99,7 @@ def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:
 def class_goal(space: Space, stated: Any, side: int) -> Goal:
     """The class leads each rival by so much that neither the sums nor the link can round them level."""
     model, winner = space.model(side), stated["output"]
-    one_output_per_class = len(model.classes) == len(model.outputs) > 1
-    need(typed(stated["class"], int) == winner and one_output_per_class, "the goal's class is wrong")
+    need(typed(stated["class"], int) == winner and model.is_multiclass, "the goal's class is wrong")
     tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))
     directions: list[Sum] = []
     limits: list[Limit | None] = []

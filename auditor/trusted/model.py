@@ -87,6 +87,11 @@ class Model:
     slack: float
     source: dict[str, Any]  # where the file says that it came from; no claim rests on it
 
+    @property
+    def is_multiclass(self) -> bool:
+        """Each of several classes has an output of its own."""
+        return len(self.classes) == len(self.outputs) > 1
+
     def addends(self, output: int) -> list[list[float]]:
         """A score takes one value from each of these lists."""
         own = self.outputs[output]

@@ -9,7 +9,7 @@ from typing import ClassVar
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Check, Json
 from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, is_point, share
-from auditor.case.rows import listed
+from auditor.case.document import listed
 from auditor.errors import InputError
 from auditor.model.goal import Goal
 from auditor.model.space import Row

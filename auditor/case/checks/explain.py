@@ -10,7 +10,7 @@ from auditor.case.case import Case
 from auditor.case.checks import gated
 from auditor.case.checks.base import Bench, Check, Json
 from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, is_point, share
-from auditor.case.rows import listed
+from auditor.case.document import listed
 from auditor.errors import InputError
 from auditor.queries import generate
 from auditor.queries.alternatives import alternatives

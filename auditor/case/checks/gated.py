@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 
 from auditor.case.case import Case
 from auditor.case.checks.base import Check, Json
-from auditor.case.rows import listed
+from auditor.case.document import listed
 from auditor.errors import InputError
 from auditor.queries.explanation import Explanation
 from auditor.queries.gate import UNKNOWN, Finding, Gate, GatedRow, Question, Sizes

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Check, Json
-from auditor.case.rows import listed
+from auditor.case.document import listed
 from auditor.errors import InputError
 from auditor.model.numbers import written
 from auditor.model.pair import Pair

@@ -51,8 +51,8 @@ class OwnCase:
         names = {about: self._name_in(stored, about) for about in self.case.spaces}
 
         stated = {check.name: check.stated for check in run.case.checks}
-        for name in stated.keys() - {check.name for check in self.checks}:
-            raise Invalid(f"the evidence has the check {say(name)}, which {self.name} does not")
+        if strays := stated.keys() - {check.name for check in self.checks}:
+            raise Invalid(f"the evidence has the check {say(min(strays))}, which {self.name} does not")
         for check in self.checks:
             need(check.name in stated, f"the evidence lacks the check {say(check.name)} of {self.name}")
             self._compare_check(check, stated[check.name], names)

@@ -45,7 +45,8 @@ def as_stored(value: Any) -> Any:
 def restate(case: StoredCase, folder: Path, terms: Terms, policy: WaiverPolicy = AS_THE_RUN) -> Restated:
     """The report as this build words it. Questions as given, and literals, must be right whichever build wrote them."""
     stated = case.run.report
-    schema.validate("report", stated | {"checks": [_without_rows(entry, []) for entry in stated["checks"]]})
+    emptied = [entry | {"rows": []} if "rows" in entry else entry for entry in stated["checks"]]
+    schema.validate("report", stated | {"checks": emptied})  # the rows would take far too long
     verdicts = []
     for check, entry in zip(read_checks(case, {}), stated["checks"]):
         check.waiver = _as_judged(entry["waiver"], policy)
@@ -64,10 +65,8 @@ def _as_judged(waiver: Json | None, policy: WaiverPolicy) -> Json | None:
     return waiver | {"on": str(policy.as_of)} if policy.as_of else waiver
 
 
-def _without_rows(entry: Json, rows: list[Json] | None = None) -> Json:
-    """With `rows` in the place of its own, or else without that key."""
-    rest = {key: value for key, value in entry.items() if key != "rows"}
-    return rest | {"rows": rows} if "rows" in entry and rows is not None else rest
+def _without(stated: Json, omitted: str) -> Json:
+    return {key: value for key, value in stated.items() if key != omitted}
 
 
 def _verdict(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Json:
@@ -124,8 +123,8 @@ def judge_wording(restated: Restated, stated: Json) -> Iterator[str]:
         return
     worded = as_stored(restated.summary)
     for own, entry in zip(worded.pop("checks"), stated["checks"]):
-        _require_same(own, _without_rows(entry), f"in report.json, the check {say(own['name'])}")
-    _require_same(worded, {key: value for key, value in stated.items() if key != "checks"}, "report.json")
+        _require_same(own, _without(entry, "rows"), f"in report.json, the check {say(own['name'])}")
+    _require_same(worded, _without(stated, "checks"), "report.json")
     for name, pieces in presentations(restated):
         digest = hashlib.sha256()
         for piece in pieces:

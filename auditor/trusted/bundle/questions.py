@@ -105,7 +105,7 @@ def read_pair_question(
     decision = typed(asked.take("decision"), bool)
     outputs, cutoffs, at_most = asked.take("outputs"), asked.take("cutoffs"), not_negative(asked.take("at_most"))
     if outputs is None:
-        need(decision and cutoffs is None and is_multiclass(first), "a comparison names no output")
+        need(decision and cutoffs is None and first.is_multiclass, "a comparison names no output")
     else:
         asked.confirm(outputs=[outputs[0], paired_output(first, second, outputs[0])])
         need(decision == (cutoffs is not None), "cut-offs belong to a decision")
@@ -116,10 +116,6 @@ def read_pair_question(
         need(own == other or (own, other) == (first.cutoff, second.cutoff), "the two sides have unlike cut-offs")
     term, vary = read_term(space, asked.take("term")), read_names(space, asked.take("vary"))
     return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most)
-
-
-def is_multiclass(model: Model) -> bool:
-    return len(model.classes) == len(model.outputs) > 1
 
 
 @dataclass(frozen=True)
@@ -154,7 +150,7 @@ def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guar
     need(not raw or kind not in ("decision", "quantiles"), "this guarantee cannot be about the score")
     need(raw or kind != "reasons", "`reasons` is about the score")
     if output is None:
-        need(kind == "decision" and cutoff is None and is_multiclass(model), "a guarantee names no output")
+        need(kind == "decision" and cutoff is None and model.is_multiclass, "a guarantee names no output")
     else:
         item(model.outputs, output)
     if kind == "decision" and cutoff is None and output is not None:

@@ -143,8 +143,8 @@ def confirm_check(stated: Record, check: Check, outcome: int, word: str) -> None
     """What every kind of check has in the report. It repeats the case, but for the numbers of the rows."""
     stated.confirm(**{key: value for key, value in check.stated.items() if key != "rows"})
     made = f"{stated.what} has the wrong `outcome`: its evidence makes it {STATUS_WORDS[outcome]}"
-    need(stated["outcome"] == STATUS_WORDS[outcome], made)
-    stated.confirm(status=word, outcome=STATUS_WORDS[outcome], redacted=check.redacted)
+    need(stated.take("outcome") == STATUS_WORDS[outcome], made)
+    stated.confirm(status=word, redacted=check.redacted)
     stated.confirm(row_count=None if check.rows is None else len(check.rows))
     stated.pass_over("sentence", "details", "selected", "left_out")
     stated.close()

@@ -181,7 +181,7 @@ def check_same_decision(
     need(not pairs.witnesses, "this claim takes no witness")
     if cutoffs is None:
         classes = space.model(0).classes
-        alike = all(model.classes == classes and len(model.outputs) == len(classes) > 1 for model in space.models)
+        alike = all(model.classes == classes and model.is_multiclass for model in space.models)
         need(outputs is None and alike, "the classes differ")
         ways = ways_to_change_class(len(classes))
         decisions = [(side, {"class": c, "cutoff": None, "output": c}) for side in (0, 1) for c in range(len(classes))]
