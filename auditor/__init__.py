@@ -7,19 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from auditor.case.run import run_case
-    from auditor.case.verify import verify
+    from auditor.api.auditor import Auditor
     from auditor.errors import InputError, UndecidedError
     from auditor.importers import load_model
-    from auditor.queries.auditor import Auditor
+    from auditor.run.run import run_case
+    from auditor.verifying.verify import verify
 
 _HOMES = {
-    "Auditor": "queries.auditor",
+    "Auditor": "api.auditor",
     "InputError": "errors",
     "UndecidedError": "errors",
     "load_model": "importers",
-    "run_case": "case.run",
-    "verify": "case.verify",
+    "run_case": "run.run",
+    "verify": "verifying.verify",
 }
 __all__ = ["Auditor", "InputError", "UndecidedError", "load_model", "run_case", "verify"]
 

@@ -19,8 +19,8 @@ import protocol
 from explaining_tables import report
 
 from auditor import Auditor, checker
+from auditor.algorithms.evaluate import Range
 from auditor.model.score import box_of
-from auditor.queries.evaluate import Range
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
 

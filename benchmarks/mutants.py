@@ -36,12 +36,12 @@ class Subject(NamedTuple):
 SUBJECTS = {
     "certificates": Subject(
         ["auditor.checker"],
-        [f"test_checker{part}.py" for part in ("", "_forgeries", "_covers", "_rounding")],
+        [f"trusted/test_checker{part}.py" for part in ("", "_forgeries", "_covers", "_rounding")],
         f"not ({SLOW})",
     ),
     "runs": Subject(
         RULES_FOR_RUNS,
-        ["test_conformance.py", "test_report_fields.py", "test_bundle_rules.py"],
+        [f"trusted/test_{name}.py" for name in ("conformance", "report_fields", "bundle_rules")],
         "test_a_run or notices_any_other_edit or test_bundle_rules",
     ),
 }

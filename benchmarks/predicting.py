@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 import xgboost
 
-from auditor.case.tables import read_table
 from auditor.importers import load_model
 from auditor.model.predict import predict
+from auditor.tables.table import read_table
 
 SHAPES = {
     "100 trees, depth 6": {"n_estimators": 100, "max_depth": 6},

@@ -9,11 +9,11 @@ from statistics import median
 
 import protocol
 
+from auditor.algorithms.context import Context
+from auditor.algorithms.gate import Gate, GatedRow, decide
+from auditor.algorithms.guarantee import Guarantee
+from auditor.algorithms.minimum import minimum
 from auditor.model.space import Space
-from auditor.queries.context import Context
-from auditor.queries.gate import Gate, GatedRow, decide
-from auditor.queries.guarantee import Guarantee
-from auditor.queries.minimum import minimum
 from auditor.solvers.budget import Budget
 
 GATE = Gate(max_features=10)

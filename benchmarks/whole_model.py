@@ -16,9 +16,9 @@ import peers
 from protocol import LIBRARIES, MODELS, NARROW, require_shared, saved_subject, table_of
 
 from auditor import Auditor
+from auditor.algorithms.difference import rising_boxes
 from auditor.model.pair import Pair
 from auditor.model.space import Space
-from auditor.queries.difference import rising_boxes
 from auditor.solvers import budget
 
 FOLDER = MODELS / "whole-model"

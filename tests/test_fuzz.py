@@ -6,15 +6,16 @@ from contextlib import suppress
 
 import pytest
 import yaml
-from case_support import CASES, loan_case
-from claims import NAMES, loan_certificates, write
-from ensembles import random_document
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from auditor import checker, load_model, run_case
 from auditor.errors import InputError
 from auditor.model.space import Space
+from tests.support.cases import loan_case
+from tests.support.claims import NAMES, loan_certificates, write
+from tests.support.ensembles import random_document
+from tests.support.paths import CASES
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "150"))
 FUZZ = settings(

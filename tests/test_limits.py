@@ -7,10 +7,10 @@ import sys
 import zipfile
 
 import pytest
-from case_support import HEAD, contents, loan_case
-from test_checker_forgeries import X, bound, difference, model, write
 
 from auditor import checker, run_case, verify
+from tests.support.cases import HEAD, contents, loan_case
+from tests.support.handwritten import X, bound, difference, model, write
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these caps")

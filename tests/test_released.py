@@ -10,11 +10,11 @@ from functools import reduce
 from importlib import import_module
 
 import pytest
-from case_support import CASES, read
-from shared_files import ROOT, SHARED, needs_shared
 
 from auditor import load_model, run_case, verify
 from auditor.cli import audit
+from tests.support.cases import read
+from tests.support.paths import CASES, ROOT, SHARED, needs_shared
 
 SAMPLES = sorted((ROOT / "tests" / "released").iterdir())
 ARCHIVES = sorted(SHARED.glob("released/*/*.zip"))

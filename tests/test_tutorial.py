@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import auditor
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

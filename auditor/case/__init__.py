@@ -1,1 +1,1 @@
-"""Case files and tables: reading them, running checks and applying gates."""
+"""Reads a case file, with its models, table and checks."""

@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 
 from auditor.case.document import Document, listed
-from auditor.case.rows import Ints, Rows, sampled
 from auditor.case.selection import Selection
-from auditor.case.tables import Table, read_table
 from auditor.errors import InputError, at
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.importers.parity import check_logged, check_parity, untested_release
-from auditor.model.joint import joint_space
 from auditor.model.model import Model
 from auditor.model.space import Space
 from auditor.model.term import Term
+from auditor.model.two_models import shared_space
 from auditor.report.subject import describe_domain, describe_model
+from auditor.tables.rows import Ints, Rows, sampled
+from auditor.tables.table import Table, read_table
 
 IMPORT_OPTIONS = ("all_trees", "missing", "categories")
 TABLE_OPTIONS = ("missing", "decimal", "encoding", "sheet")
@@ -83,7 +83,7 @@ class Case:
         """How the check at this position chooses its rows, and their numbers."""
         choice = self.document.content["checks"][index].get("rows", {})
         selection = Selection.read(choice, self.spaces["model"], within)
-        numbers = self.rows["model"].select(selection)
+        numbers = selection.pick(self.rows["model"])
         if self.redact_rows and selection.ids is not None:
             selection = replace(selection, ids=[None] * len(selection.ids))
         return selection, numbers
@@ -110,7 +110,7 @@ class Case:
         model, previous = self._imported["model"], self._imported.get("previous")
         try:
             rename = self._entries.get("previous", {}).get("rename")
-            joint = joint_space(model, previous, settings, rename) if previous else Space(model, settings)
+            joint = shared_space(model, previous, settings, rename) if previous else Space(model, settings)
         except InputError as error:
             culprit = [name for name in settings if f"feature {name!r}" in str(error)]
             with self.document.at(*["features", *culprit[:1]] if culprit else ["model"]):

@@ -6,11 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from auditor.case.document import listed
+from auditor.errors import InputError
 from auditor.model.parse import parse_literal
 from auditor.model.space import Space
 from auditor.model.term import Term
 from auditor.report import words
+from auditor.tables.rows import Ints, Rows, sampled
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,28 @@ class Selection:
     @classmethod
     def from_json(cls, stated: Mapping[str, Any], space: Space) -> Selection:
         return cls(**{**stated, "where": [space.term_from_json(term) for term in stated["where"]]})
+
+    def pick(self, rows: Rows) -> Ints:
+        """The numbers of the rows that it selects. Lying outside the domain never takes a row out."""
+        kept = np.ones(len(rows), bool)
+        for term in self.where:
+            kept &= rows.satisfying(term)
+        if self.numbers is not None:
+            if absent := set(self.numbers).difference(rows.numbers.tolist()):
+                raise InputError(f"row {min(absent)} is not among the case's {len(rows):,} rows; rows count from 0")
+            kept &= np.isin(rows.numbers, self.numbers)
+        if self.ids is not None:
+            if rows.ids is None:
+                raise InputError("`ids` needs `data` to name its `id` column")
+            ids = [rows.ids[number] for number in rows.numbers.tolist()]
+            wanted = set(self.ids)
+            if unseen := wanted.difference(ids):
+                raise InputError(f"none of the case's rows has the id {min(map(str, unseen))!r}")
+            kept &= [each in wanted for each in ids]
+        picked = sampled(rows.numbers[kept], self.sample, self.seed)
+        if not len(picked):
+            raise InputError("the check selects no rows, so it would prove nothing")
+        return picked
 
     def to_json(self) -> dict[str, Any]:
         where = [term.to_json() for term in self.where]

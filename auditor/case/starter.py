@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from auditor.case.tables import Table, read_table
 from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.model.model import Model
 from auditor.model.notes import print_note
 from auditor.model.predict import scores
 from auditor.model.space import Space
+from auditor.tables.table import Table, read_table
 
 _SAMPLE = 20
 _TEMPLATE = """\

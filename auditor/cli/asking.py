@@ -9,21 +9,21 @@ from typing import Any
 
 import click
 
+from auditor.algorithms.guarantee import checked
 from auditor.case.case import Case
 from auditor.case.checks import read_checks
 from auditor.case.checks.base import Bench, Json
 from auditor.case.document import Flags
 from auditor.case.facts import filed
-from auditor.case.tasks import answer
 from auditor.cli import options
 from auditor.cli.options import Given
 from auditor.errors import InputError, at
 from auditor.evidence.certificate import Certificate
 from auditor.model.notes import print_note
-from auditor.queries.guarantee import checked
 from auditor.report import EXIT_STATUS, terminal
 from auditor.report.progress import Progress
 from auditor.report.subject import describe_model
+from auditor.run.tasks import answer
 from auditor.solvers.budget import interruptible
 
 

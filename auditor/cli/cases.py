@@ -43,8 +43,8 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
 
     Ctrl-C keeps what is proven. A run that was cut short resumes when the command is given again.
     """
-    from auditor.case.run import run_case
     from auditor.report import terminal
+    from auditor.run.run import run_case
 
     report = run_case(case, out, progress=True, **given)
     folder = min(os.path.relpath(report.folder), str(report.folder), key=len)
@@ -74,6 +74,6 @@ def verify(path: Path, no_waivers: bool, **given: Any) -> int:
 
     Valid evidence of a failed audit gives status 1.
     """
-    from auditor.case.verify import verify
+    from auditor.verifying.verify import verify
 
     return verify(path, waivers=not no_waivers, tell=click.echo, **given).exit_status

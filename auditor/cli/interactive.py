@@ -7,17 +7,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from auditor.algorithms import generate
+from auditor.algorithms.alternatives import alternatives
+from auditor.algorithms.context import Context
+from auditor.algorithms.evaluate import Range, evaluate
+from auditor.algorithms.explanation import Explanation
+from auditor.algorithms.guarantee import Guarantee, outcome
 from auditor.errors import InputError, UndecidedError, unknown
 from auditor.model.goal import Goal, Interval
 from auditor.model.names import find_name
 from auditor.model.score import Box, with_cells
 from auditor.model.space import Row
-from auditor.queries import generate
-from auditor.queries.alternatives import alternatives
-from auditor.queries.context import Context
-from auditor.queries.evaluate import Range, evaluate
-from auditor.queries.explanation import Explanation
-from auditor.queries.guarantee import Guarantee, outcome
 from auditor.solvers.budget import Budget, interruptible
 
 HELP = """\

@@ -66,12 +66,12 @@ def learn(
     """
     import numpy as np
 
-    from auditor.case.tables import read_frame
     from auditor.cli.learn_page import page
     from auditor.evidence.files import write_whole
     from auditor.model.model import Model
     from auditor.model.notes import print_note
     from auditor.report.progress import Progress
+    from auditor.tables.table import read_frame
     from qdl import QuantileTreeRegressor
 
     if not 0 < holdout < 1:

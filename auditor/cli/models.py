@@ -52,10 +52,10 @@ def predict(model: Path, rows: Path, raw: bool, **given: Any) -> None:
     """
     import csv
 
-    from auditor.case.tables import read_table
     from auditor.model.notes import print_note
     from auditor.model.predict import scores
     from auditor.model.rows import check_accepted
+    from auditor.tables.table import read_table
 
     space = options.space_of(model, given)
     table = read_table(rows, space.features, groups=space.groups, **options.table_options(given))

@@ -26,10 +26,10 @@ def pack(folder: Path, out: Path | None, key: Path | None) -> int:
     The password of an encrypted key is read from TREEPROOF_KEY_PASSWORD, or else asked for.
     Valid evidence is packed whatever its verdict, with status 0. Invalid evidence is not, and gives status 4.
     """
-    from auditor.case.verify import verify
     from auditor.evidence import archive, signature
     from auditor.evidence.manifest import sha256_of
     from auditor.report.terminal import field
+    from auditor.verifying.verify import verify
 
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder; name the output folder of `audit run`")

@@ -41,7 +41,7 @@ class Report:
                 yield json.loads(line.rstrip(b",\n"))
 
     def _repr_html_(self) -> str:
-        from auditor.queries.display import table, text
+        from auditor.algorithms.display import table, text
 
         found = self.summary
         rows = [(label(c), f"<b>{text(c['name'])}</b><br>{text(c['sentence'])}") for _, c in worst_first(self)]

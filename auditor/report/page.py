@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from auditor.queries import display
+from auditor.algorithms import display
 from auditor.report import Report, caveats, charts, headline, label, overall_label, words, worst_first
 from auditor.report.page_rows import Rows
 from auditor.report.subject import by_domain, other_domains

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from auditor.queries.display import Scale
+from auditor.algorithms.display import Scale
 from auditor.report import Report
 
 Json = dict[str, Any]

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
+from auditor.algorithms.phrases import NOUNS
 from auditor.errors import printable
-from auditor.queries.phrases import NOUNS
 from auditor.report import Report, label, overall_label, words
 from auditor.report.subject import by_domain, other_domains
 

@@ -9,6 +9,12 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
+from auditor.algorithms.guarantee import Guarantee, limits_of
+from auditor.algorithms.phrases import DIGITS
+from auditor.algorithms.phrases import REASONS as REASONS
+from auditor.algorithms.phrases import interval as interval
+from auditor.algorithms.phrases import upward as upward
+from auditor.algorithms.phrases import value as value
 from auditor.model.feature import Value
 from auditor.model.goal import Goal
 from auditor.model.link import Link
@@ -16,12 +22,6 @@ from auditor.model.model import Model
 from auditor.model.notes import counted
 from auditor.model.numbers import written
 from auditor.model.term import Term
-from auditor.queries.guarantee import Guarantee, limits_of
-from auditor.queries.phrases import DIGITS
-from auditor.queries.phrases import REASONS as REASONS
-from auditor.queries.phrases import interval as interval
-from auditor.queries.phrases import upward as upward
-from auditor.queries.phrases import value as value
 
 _MOST_MOVES = 8
 count = counted

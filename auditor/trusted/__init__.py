@@ -11,6 +11,6 @@ Read it in this order. docs/certificates.md and docs/resolved-case.md specify wh
     sentences.py  certificates.py     words for what was established; files and folders
     bundle/                           the output of a run: its questions, verdicts and report
 
-The files down to replay.py are the kernel, on which everything else rests. auditor/evidence/assembly.py joins all of
+The files down to replay.py are the kernel, on which everything else rests. auditor/generating joins all of
 them into the two stand-alone checkers, so no two of them may define the same name.
 """

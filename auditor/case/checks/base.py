@@ -9,15 +9,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from auditor.algorithms.context import Context
+from auditor.algorithms.phrases import leaves_out
 from auditor.case.case import Case
 from auditor.case.days import read_day, today
-from auditor.case.rows import Ints, Rows
 from auditor.case.selection import Selection
 from auditor.errors import InputError
 from auditor.model.space import Space
-from auditor.queries.context import Context
-from auditor.queries.phrases import leaves_out
 from auditor.solvers.budget import Budget
+from auditor.tables.rows import Ints, Rows
 
 Json = dict[str, Any]
 TIMEOUT = 60

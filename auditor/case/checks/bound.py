@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import ClassVar
 
+from auditor.algorithms.bound import bound
+from auditor.algorithms.comparison import some_input
+from auditor.algorithms.evaluate import Range, evaluate
+from auditor.algorithms.guarantee import limits_of
+from auditor.algorithms.phrases import rounding
+from auditor.algorithms.profile import profile
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Check, Json
 from auditor.errors import InputError
 from auditor.model import goal as goals
-from auditor.queries.bound import bound
-from auditor.queries.comparison import some_input
-from auditor.queries.evaluate import Range, evaluate
-from auditor.queries.guarantee import limits_of
-from auditor.queries.phrases import rounding
-from auditor.queries.profile import profile
 from auditor.report import words
 from auditor.solvers.budget import Budget
 

@@ -6,6 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import ClassVar
 
+from auditor.algorithms.context import Context
+from auditor.algorithms.contrast import contrast, contrast_oracle, is_crossing, read_target, target
+from auditor.algorithms.cores import Weights
+from auditor.algorithms.guarantee import KINDS, outcome, require
+from auditor.algorithms.robust import read_moves, robust_row
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Check, Json
 from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, is_point, share
@@ -13,11 +18,6 @@ from auditor.case.document import listed
 from auditor.errors import InputError
 from auditor.model.goal import Goal
 from auditor.model.space import Row
-from auditor.queries.context import Context
-from auditor.queries.contrast import contrast, contrast_oracle, is_crossing, read_target, target
-from auditor.queries.cores import Weights
-from auditor.queries.guarantee import KINDS, outcome, require
-from auditor.queries.robust import read_moves, robust_row
 from auditor.report import words
 
 _BLANK = dict.fromkeys(

@@ -6,21 +6,21 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import ClassVar
 
+from auditor.algorithms import generate
+from auditor.algorithms.alternatives import alternatives
+from auditor.algorithms.cores import Weights, shrinker
+from auditor.algorithms.explanation import Explanation
+from auditor.algorithms.gate import UNKNOWN, Question
+from auditor.algorithms.guarantee import KINDS, outcome
+from auditor.algorithms.minimum import minimum
+from auditor.algorithms.phrases import rounding
+from auditor.algorithms.tightest import reasons, whole
 from auditor.case.case import Case
 from auditor.case.checks import gated
 from auditor.case.checks.base import Bench, Check, Json
 from auditor.case.checks.promise import KEYS, SHOWN, Promise, causes, is_point, share
 from auditor.case.document import listed
 from auditor.errors import InputError
-from auditor.queries import generate
-from auditor.queries.alternatives import alternatives
-from auditor.queries.cores import Weights, shrinker
-from auditor.queries.explanation import Explanation
-from auditor.queries.gate import UNKNOWN, Question
-from auditor.queries.guarantee import KINDS, outcome
-from auditor.queries.minimum import minimum
-from auditor.queries.phrases import rounding
-from auditor.queries.reasons import reasons, whole
 from auditor.report import words
 from auditor.solvers.budget import Budget
 

@@ -6,14 +6,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
+from auditor.algorithms.explanation import Explanation
+from auditor.algorithms.gate import UNKNOWN, Finding, Gate, GatedRow, Question, Sizes
+from auditor.algorithms.guarantee import require
+from auditor.algorithms.minimum import Minimum, Shortest
 from auditor.case.case import Case
 from auditor.case.checks.base import Check, Json
 from auditor.case.document import listed
 from auditor.errors import InputError
-from auditor.queries.explanation import Explanation
-from auditor.queries.gate import UNKNOWN, Finding, Gate, GatedRow, Question, Sizes
-from auditor.queries.guarantee import require
-from auditor.queries.minimum import Minimum, Shortest
 from auditor.report import words
 from auditor.solvers.budget import Budget
 

@@ -7,6 +7,12 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, ClassVar
 
+from auditor.algorithms import compare
+from auditor.algorithms.comparison import Comparison, some_input
+from auditor.algorithms.context import Context
+from auditor.algorithms.difference import score_limit
+from auditor.algorithms.phrases import near_the_edge, rounding
+from auditor.algorithms.sample import Encoded
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Check, Json
 from auditor.case.document import listed
@@ -14,12 +20,6 @@ from auditor.errors import InputError
 from auditor.model.numbers import written
 from auditor.model.pair import Pair
 from auditor.model.space import Space
-from auditor.queries import compare
-from auditor.queries.comparison import Comparison, some_input
-from auditor.queries.context import Context
-from auditor.queries.difference import score_limit
-from auditor.queries.phrases import near_the_edge, rounding
-from auditor.queries.sample import Encoded
 from auditor.report import words
 from auditor.solvers.budget import Budget
 

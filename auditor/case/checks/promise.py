@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import asdict, fields, replace
 
+from auditor.algorithms.compare import paired_outputs
+from auditor.algorithms.context import Context
+from auditor.algorithms.guarantee import KINDS, Guarantee
+from auditor.algorithms.phrases import rounding
+from auditor.algorithms.quantiles import BETWEEN, Quantiles
 from auditor.case.case import Case
 from auditor.case.checks.base import Bench, Json
 from auditor.errors import InputError, at
 from auditor.model.goal import Goal
 from auditor.model.space import Row
-from auditor.queries.compare import paired_outputs
-from auditor.queries.context import Context
-from auditor.queries.guarantee import KINDS, Guarantee
-from auditor.queries.phrases import rounding
-from auditor.queries.quantiles import BETWEEN, Quantiles
 from auditor.report import words
 
 KEYS = [field.name for field in fields(Guarantee)]

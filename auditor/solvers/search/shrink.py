@@ -35,7 +35,7 @@ class Walkers(NamedTuple):
 
 
 class Shrinker:
-    """The compiled twin of `auditor.queries.cores.PlainShrinker`."""
+    """The compiled twin of `auditor.algorithms.cores.PlainShrinker`."""
 
     def __init__(self, tables: Tables) -> None:
         n, words, cells = tables.variables, tables.words, int(tables.first_cell[-1])

@@ -1,0 +1,1 @@
+"""The Python interface: `Auditor`, and what its methods return."""

@@ -1,1 +1,0 @@
-"""One file per question. Each is a short program over an oracle."""

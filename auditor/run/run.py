@@ -1,0 +1,112 @@
+"""Runs a case: parity first, then every check's tasks, then the bundle."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+from auditor.algorithms.guarantee import checked
+from auditor.case.case import Case
+from auditor.case.checks import read_checks
+from auditor.case.checks.base import Check, Json
+from auditor.errors import InputError
+from auditor.evidence.build import build
+from auditor.evidence.manifest import compact, publish, require_replaceable
+from auditor.report import Report
+from auditor.report.progress import Progress
+from auditor.run import pool
+from auditor.run.bundle import resolved, write_bundle
+from auditor.run.journal import Journal
+from auditor.run.tasks import Job, Worker
+from auditor.solvers.budget import INTERRUPTED, interruptible
+
+
+def run_case(
+    case: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    *,
+    jobs: int | None = None,
+    solver: str | None = None,
+    timeout: float | None = None,
+    nodes: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Report:
+    """Run a case file and write its evidence to `out`, by default the folder `evidence` beside the case.
+
+    `solver`, `timeout` and `nodes` override the case's. `jobs` processes share the work, by default one per core, or
+    the Dask cluster at `scheduler` does it. Ctrl-C returns what is proven. A run that was cut short resumes.
+    """
+    budget = {key: checked(key, x, 0) for key, x in (("timeout", timeout), ("nodes", nodes)) if x is not None}
+    jobs = pool.cores() if jobs is None else int(checked("jobs", jobs, 1))
+    loaded, shown = Case(case), Progress(progress)
+    checks, named = read_checks(loaded, budget), loaded.path.parent / "evidence" if out is None else Path(out)
+    folder = named.resolve()
+    with _writing(named):
+        require_replaceable(folder)
+    job = Job(loaded.spaces, loaded.rows, solver or loaded.defaults.get("solver", "search"), checks)
+    subject = _subject(loaded, job.solver)
+    with shown.compiling(), _writing(named), closing(Journal(folder, _key(loaded, checks, subject))) as journal:
+        local = Worker(job, journal.scratch)
+        for position, check in enumerate(checks):
+            with loaded.document.at("checks", position, check.kind):
+                check.prepare(local.bench)
+        with interruptible():
+            _finish(job, local, journal, shown, jobs, scheduler)
+            report = write_bundle(loaded, checks, journal, subject)
+            publish(journal.bundle, folder)
+        journal.needed = report.summary["interrupted"]
+    return replace(report, folder=folder)
+
+
+def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: int, scheduler: str | None) -> None:
+    """Run the tasks that have no result, until no check asks for another round."""
+    again = True
+    while again:
+        planned = ((position, int(task)) for position, check in enumerate(job.checks) for task in check.plan())
+        tasks = (task for task in planned if journal.facts(task) is None) if len(journal) else planned
+        batches = pool.completed(job, local, tasks, journal.scratch, jobs, scheduler)
+        with shown.bar(sum(len(check.plan()) for check in job.checks), len(journal)) as advance, closing(batches):
+            for batch in batches:
+                journal.record(batch)
+                advance(len(batch))
+        again = False
+        for position, check in enumerate(job.checks):
+            results = filter(None, (journal.facts((position, int(task))) for task in check.plan()))
+            if not INTERRUPTED.is_set() and check.again(results):
+                journal.forget(position)
+                again = True
+
+
+def _subject(case: Case, solver: str) -> Json:
+    described = case.describe()
+    if described["previous"]:
+        described["previous"]["parity"] = case.parity("previous")
+    head = {"treeproof": version("treeproof"), "build": build(), "solver": solver, "parity": case.parity("model")}
+    return {**head, **described, "domain": case.spaces["model"].domain_json}
+
+
+def _key(case: Case, checks: list[Check], subject: Json) -> str:
+    """A hash of all that a result depends on."""
+    digest = hashlib.sha256(compact([resolved(case, checks), subject]).encode())
+    arrays = [array for rows in case.rows.values() for array in (rows.X, rows.numbers)]
+    for array in (*arrays, *(check.plan() for check in checks)):
+        digest.update(hashlib.sha256(array.ravel().data).digest())
+    return digest.hexdigest()
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"{folder}: cannot write the evidence: {cause}; finished work is kept for the next run"
+        ) from None

@@ -1,0 +1,63 @@
+"""--model and --previous: is the evidence about the validator's own file?"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from auditor.errors import printable
+from auditor.evidence.manifest import sha256_of
+from auditor.importers import load_model
+from auditor.model.model import Model
+from auditor.model.two_models import renamed
+from auditor.report import words
+from auditor.trusted.bundle.records import identical
+from auditor.trusted.reading import FAULTS, Invalid, say
+
+
+def is_same_model(model: Model, document: Any) -> bool:
+    """Notes are advice to the reader, which each release words in its own way."""
+
+    def without_notes(stated: Any) -> Any:
+        return stated | {"source": {key: value for key, value in stated["source"].items() if key != "notes"}}
+
+    return identical(without_notes(json.loads(model.canonical)), without_notes(document))
+
+
+def compare_model(source: Path, what: str, documents: Sequence[Any], may_rename: bool, hint: str) -> Iterator[str]:
+    """Messages, if the file imports to each of the documents, with the options that they record."""
+    name = say(str(source))
+    for document in documents:
+        names = _renames_to(source, document)
+        if names is None or (names and not may_rename):
+            raise Invalid(f"the evidence is about another {what} than {name}{hint}")
+        message = f"{name} imports to the very {what} that the evidence is about"
+        message += "".join(f", with its {say(old)} read as {say(new)}" for old, new in names.items())
+        options = {key: value for key, value in document["source"].get("options", {}).items() if key != "rename"}
+        if options:
+            message += ", but only if it is deployed with these import options: "
+            message += printable(words.in_settings(options))
+        yield message
+
+
+def compare_bytes(file: Path, described: Any) -> Iterator[str]:
+    """A message, if the file is not the one that the report names."""
+    if sha256_of(file) != described["file_sha256"]:
+        named = say(described["file"])
+        yield f"{say(str(file))} has other bytes than the {named} of the report, whose SHA-256 stays unverified"
+
+
+def _renames_to(source: Path, document: Any) -> dict[str, str] | None:
+    """The new names, often none, with which the source imports to this document. None if it is another model."""
+    try:
+        options = dict(document["source"].get("options", {}))
+        names: dict[str, str] = options.pop("rename", {})
+        model = load_model(source, **options)
+        if is_same_model(model, document):
+            return {}
+        return names if names and is_same_model(renamed(model, names), document) else None
+    except FAULTS:
+        load_model(source)  # an unreadable file is bad input; options that do not fit it mean another model
+        return None

@@ -1,0 +1,109 @@
+"""--case: does the evidence answer the validator's own questions, all of them and no others?"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from auditor.case.case import Case, case_file, spelled_out
+from auditor.case.checks import read_checks
+from auditor.case.checks.base import Check
+from auditor.case.document import Document
+from auditor.errors import InputError
+from auditor.trusted.bundle.records import identical
+from auditor.trusted.reading import Invalid, need, say
+from auditor.verifying.models import is_same_model
+from auditor.verifying.stored import StoredCase
+from auditor.verifying.table import require_same_rows, require_same_selection, say_outside
+from auditor.verifying.wording import as_stored
+
+_SUBJECTS = {"model": "model", "previous": "previous model", "pair": "comparison of the two models"}
+_STEERING = ("start", "keep", "drop", "steps")  # keys that shape an answer, and are no part of `asked`
+
+
+class OwnCase:
+    """The validator's case. The `files` that they name, as `model`, `previous` or `data`, take the place of its own."""
+
+    def __init__(self, path: Path, files: Mapping[str, Path]) -> None:
+        document = Document.read(case_file(path))
+        content = document.content
+        model = content["model"] = spelled_out(content["model"], "file")
+        for role, holder in (("model", content), ("previous", model), ("data", content)):
+            if role in files:
+                if role not in holder:
+                    raise InputError(f"{path}: the case has no `{role}`, so {files[role]} has no place in it")
+                holder[role] = spelled_out(holder[role], "file")
+                holder[role]["file"] = str(files[role].resolve())
+        self.name = say(str(path))
+        self.case = Case(path, document)
+        self.checks = read_checks(self.case, {})
+
+    def compare(self, stored: StoredCase) -> Iterator[str]:
+        """Messages, if the evidence is what a run of this case could have written."""
+        run = stored.run
+        for about, subject in _SUBJECTS.items():
+            need((about in self.case.spaces) == (about in stored.spaces), f"only one of the two cases has a {subject}")
+            if about in stored.spaces:
+                self._compare_space(about, subject, stored)
+
+        names = {about: self._name_in(stored, about) for about in self.case.spaces}
+
+        stated = {check.name: check.stated for check in run.case.checks}
+        if strays := stated.keys() - {check.name for check in self.checks}:
+            raise Invalid(f"the evidence has the check {say(min(strays))}, which {self.name} does not")
+        for check in self.checks:
+            need(check.name in stated, f"the evidence lacks the check {say(check.name)} of {self.name}")
+            self._compare_check(check, stated[check.name], names)
+
+        data, table = self.case.origins["data"], f"the table of {self.name}"
+        need(bool(data) == bool(run.report["data"]), f"only one of {self.name} and the evidence has a table")
+        if data:
+            rows = {names[about]: each for about, each in self.case.rows.items()}
+            require_same_rows(run, rows, data["table_rows"], table)
+            recorded = run.case.stated.get("data", data)
+            same = all(recorded[key] == data[key] for key in ("sample", "seed"))
+            need(same, f"the evidence takes another sample of the table than {self.name}")
+        yield f"{self.name} has the very models, domain, questions, waivers and rows that the evidence is about"
+        if data:
+            yield from say_outside(self.case.rows["model"], table)
+
+    def _name_in(self, stored: StoredCase, about: str) -> str:
+        """What the evidence calls one of the case's spaces. A quantile model's name is too short a hash to go by."""
+        if about in _SUBJECTS:
+            return about
+        for name in stored.models.keys() - _SUBJECTS.keys():
+            if is_same_model(self.case.models[about], json.loads(stored.models[name].canonical)):
+                return name
+        raise Invalid(f"the evidence is about another quantile model than {self.name}")
+
+    def _compare_space(self, about: str, subject: str, stored: StoredCase) -> None:
+        own, theirs = self.case.spaces[about], stored.spaces[about]
+        same = about == "pair" or is_same_model(own.model, json.loads(theirs.model.canonical))
+        need(same, f"the evidence is about another {subject} than {self.name}")
+        entries = {entry["name"]: entry for entry in theirs.domain_json}
+        for entry in own.domain_json:
+            differs = f"for the {subject}, the evidence has another domain of {say(entry['name'])} than {self.name}"
+            need(entries.get(entry["name"]) == entry, differs)
+        same_codes = about == "pair" or [v.code for v in own.variables] == [v.code for v in theirs.variables]
+        need(same_codes, f"the evidence has other reason codes than {self.name}")
+
+    def _compare_check(self, check: Check, stated: Mapping[str, Any], names: Mapping[str, str]) -> None:
+        what = f"the check {say(check.name)}"
+        asked = as_stored(check.asked)
+        if asked.get("quantiles"):
+            asked["quantiles"]["model"] = names[asked["quantiles"]["model"]]
+        same = check.kind == stated["kind"] and identical(asked, stated["asked"])
+        for key in _STEERING:
+            same = same and check.given[check.kind].get(key) == stated["given"][check.kind].get(key)
+        need(same, f"{what} asks another question in the evidence than in {self.name}")
+        own, theirs = (waiver and (waiver["reason"], waiver["expires"]) for waiver in (check.waiver, stated["waiver"]))
+        need(own == theirs, f"{what} has another waiver in the evidence than in {self.name}")
+        if check.rows is not None:
+            require_same_selection(check.name, stated["rows"], check.rows.tolist(), f"the table of {self.name}")
+        if check.selection and "selection" in stated:
+            own, theirs = as_stored(check.selection.to_json()), dict(stated["selection"])
+            if own["ids"] and theirs["ids"] and None in (own["ids"][0], theirs["ids"][0]):
+                own["ids"] = theirs["ids"]  # one of the two is redacted
+            need(own == theirs, f"{what} chooses its rows in another way in the evidence than in {self.name}")

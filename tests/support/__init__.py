@@ -1,0 +1,1 @@
+"""What tests share: brute-force twins, small models and cases. There are no tests here."""

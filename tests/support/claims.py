@@ -1,0 +1,144 @@
+"""A certificate of every kind about the loan example, with the claims written by hand from docs/certificates.md."""
+
+import itertools
+import json
+import math
+from functools import cache
+
+from auditor import Auditor, load_model, schema
+from auditor.checker import Checker
+from tests.support.paths import ROOT
+
+LOAN = ROOT / "cases" / "loan" / "loan.json"
+ROW = {"income": 2200, "status": "self-employed", "married": True}
+STEP = 2**44  # grid steps in one unit of the loan's score
+GOAL = {"output": 0, "interval": [1750, 2250], "units": "output"}
+SIZES = [4, 3, 2]  # cells of income, status and married
+
+
+def accepted(certificate, folder):
+    """What the checker makes of one of the product's certificates, which must also fit the schema."""
+    path = certificate.save(folder / "certificate.json")
+    schema.validate("certificate", json.loads(path.read_bytes()))
+    return Checker().check(path)
+
+
+def above(x):
+    return {"range": [math.nextafter(x, math.inf), None], "missing": False}
+
+
+def among(*labels):
+    return {"categories": list(labels), "other": False, "missing": False}
+
+
+def every_point(box, tip=lambda point: "."):
+    """The proof that splits a box, given as each variable's cells, down to single points."""
+
+    def steps(rest, point):
+        if not rest:
+            return [tip(point)]
+        split = [[f"{len(point)}:{c}"] * (c != rest[0][-1]) + steps(rest[1:], (*point, c)) for c in rest[0]]
+        return list(itertools.chain(*split))
+
+    return [" ".join(steps([list(cells) for cells in box], ()))]
+
+
+def previous_document():
+    """The loan model, but for 100 more above an income of 3000."""
+    document = json.loads(LOAN.read_text())
+    document["trees"][0]["nodes"][-1] += 100
+    return document
+
+
+def _side(above, cutoff):
+    return {"class": int(above), "cutoff": cutoff, "output": 0}
+
+
+def _by_hand():
+    full, poor = list(map(range, SIZES)), {"income": 1500}
+    pair = {"term": {}, "vary": ["married"], "outputs": [0, 0]}
+    difference = {"kind": "difference", **pair, "rising": False, "directions": ["up"]}
+    single = [{**ROW, "married": True}, {"married": False}]
+    contrast = {"kind": "contrast", "row": ROW, "fixed": [], "weights": {}}
+
+    def near(point):
+        return "." if point[0] == 2 else "!"
+
+    return {
+        "needs": (
+            {"kind": "needs", "row": ROW, "goal": GOAL, "weights": {}, "least": "1"},
+            {"witnesses": [poor], "cover": [["pack", 1, [[0, 1]]]]},
+        ),
+        "tightest": (
+            {"kind": "tightest", "row": ROW, "output": 0, "sides": "both", "features": 0, "spread": str(750 * STEP)},
+            {"witnesses": [{}, poor], "cores": [[1, 0]], "cover": [["branch", 0, [0]], ["pack", 1, []]]},
+        ),
+        "complete": (
+            {"kind": "complete", "row": ROW, "goal": GOAL, "shape": "widest", "terms": [{"income": above(2000)}]},
+            {"witnesses": [poor], "cover": [["branch", 0], ["listed", 0]]},
+        ),
+        "contrast": (
+            {**contrast, "goal": {**GOAL, "interval": [1500, None]}, "aim": "leave", "metric": "distance"}
+            | {"least": "200"},
+            {"witnesses": [{"income": 2000}], "proofs": [every_point(full, near)]},
+        ),
+        "reach": (
+            {**contrast, "goal": {**GOAL, "interval": [2400, None]}, "aim": "reach", "metric": "features"}
+            | {"fixed": ["income"], "least": None},
+            {"proofs": [every_point([[2], *full[1:]])]},
+        ),
+        "difference": (
+            {**difference, "ceilings": [str(250 * STEP)], "at_most": 250},
+            {"witnesses": single, "proofs": [every_point([*full, range(2)])]},
+        ),
+        "monotone": (
+            {**difference, "vary": ["income"], "rising": True, "directions": ["down"], "ceilings": ["0"], "at_most": 0},
+            {"proofs": [every_point([[c], *full[1:]]) for c in range(3)]},
+        ),
+        "two models": (
+            {**difference, "vary": [], "ceilings": [str(100 * STEP)], "at_most": None},
+            {"pairs": [[t, t] for t in range(3)], "proofs": [["."]]},
+        ),
+        "same_decision": (
+            {"kind": "same_decision", **pair, "term": {"income": above(3000)}, "cutoffs": [1000, 1000]},
+            {"proofs": [[".1"], [".1"]]},
+        ),
+        "changed_decision": (
+            {"kind": "changed_decision", "term": {}, "vary": ["married"]}
+            | {"goals": [_side(False, 2100), _side(True, 2100)]},
+            {"witnesses": single},
+        ),
+    }
+
+
+def loan_certificates():
+    """By name, each as a JSON document."""
+    auditor = Auditor(LOAN)
+    made = {
+        "explanation": auditor.explain(ROW, within=250),
+        "range": auditor.evaluate("income > 2000"),
+        "bound": auditor.bound("income > 2000", at_least=1650, at_most=2500),
+        "counterexample": auditor.bound("income > 2000", at_least=1700),
+    }
+    found = {name: json.loads(b"".join(result.certificate.pieces())) for name, result in made.items()}
+    for name, (claim, evidence) in _by_hand().items():
+        found[name] = {**found["bound"], "claim": claim, "evidence": evidence}
+    found["two models"]["models"] = [model.sha256 for model in loan_models()]
+    return json.loads(json.dumps(found))
+
+
+@cache
+def loan_models():
+    return [load_model(LOAN), load_model(previous_document())]
+
+
+def write(document, folder):
+    """The certificate's path, with the two models beside it."""
+    if not (folder / "model.json").exists():
+        for name, model in zip(("model.json", "previous.json"), loan_models()):
+            (folder / name).write_bytes(model.canonical)
+    (folder / "certificate.json").write_text(json.dumps(document))
+    return folder / "certificate.json"
+
+
+NAMES = ["explanation", "range", "bound", "counterexample", *_by_hand()]
