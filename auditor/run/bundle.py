@@ -48,7 +48,7 @@ def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Jso
     def results(position: int) -> Iterator[Json]:
         check = checks[position]
         for task in map(int, check.plan()):
-            if (facts := journal.facts((position, task))) is None:
+            if (facts := journal.result((position, task))) is None:
                 facts = case.rows["model"].heading(task) if check.per_row else {}
                 facts |= check.unanswered("interrupted", words.REASONS["interrupted"])
                 facts = redacted(facts) if check.redacted else facts

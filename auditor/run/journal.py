@@ -18,8 +18,16 @@ _SETUP = """
 pragma locking_mode = exclusive; pragma synchronous = off; pragma journal_mode = truncate;
 begin exclusive;
 create table if not exists run (key);
-create table if not exists results (position, task, facts, final, primary key (position, task));
-create table if not exists files (name primary key, sha256, position, task) without rowid;
+commit;
+"""
+# Another run's tables are dropped and not emptied, since another build may have given them other columns.
+_START_AFRESH = """
+begin;
+delete from run;
+drop table if exists results;
+drop table if exists files;
+create table results (position, task, result, final, primary key (position, task));
+create table files (name primary key, sha256, position, task) without rowid;
 commit;
 """
 
@@ -52,10 +60,10 @@ class Journal:
         for folder in (self.bundle, self.scratch):
             folder.mkdir(exist_ok=True)
         with self._db as db:
-            same = db.execute("select key from run").fetchall() == [(key,)]
-            db.execute("delete from results where not (final and ?)", [same])
-            db.execute("delete from run")
-            db.execute("insert into run values (?)", [key])
+            if db.execute("select key from run").fetchall() != [(key,)]:
+                db.executescript(_START_AFRESH)
+                db.execute("insert into run values (?)", [key])
+            db.execute("delete from results where not final")
             for name, digest, *task in db.execute("select files.* from files natural join results"):
                 if not _intact(self.bundle / name, digest) and _intact(out / name, digest):  # published after Ctrl-C
                     (self.bundle / name).parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +93,7 @@ class Journal:
         self.needed = True
         with self._db as db:
             db.executemany("insert into files values (?, ?, ?, ?)", [(f.name, f.sha256, *task) for f, task in files])
-            db.executemany("insert into results values (?, ?, ?, ?)", [(*d.task, d.facts, d.final) for d in batch])
+            db.executemany("insert into results values (?, ?, ?, ?)", [(*d.task, d.result, d.final) for d in batch])
 
     def forget(self, position: int) -> None:
         """Drop one check's results, and their files."""
@@ -96,8 +104,8 @@ class Journal:
         for name in names:
             (self.bundle / name).unlink()
 
-    def facts(self, task: Task) -> dict[str, Any] | None:
-        found = self._db.execute("select facts from results where position = ? and task = ?", task).fetchone()
+    def result(self, task: Task) -> dict[str, Any] | None:
+        found = self._db.execute("select result from results where position = ? and task = ?", task).fetchone()
         return json.loads(found[0]) if found else None
 
     def certificates(self, position: int) -> Iterator[str]:

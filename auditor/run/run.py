@@ -70,7 +70,7 @@ def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: in
     again = True
     while again:
         planned = ((position, int(task)) for position, check in enumerate(job.checks) for task in check.plan())
-        tasks = (task for task in planned if journal.facts(task) is None) if len(journal) else planned
+        tasks = (task for task in planned if journal.result(task) is None) if len(journal) else planned
         batches = pool.completed(job, local, tasks, journal.scratch, jobs, scheduler)
         with shown.bar(sum(len(check.plan()) for check in job.checks), len(journal)) as advance, closing(batches):
             for batch in batches:
@@ -78,7 +78,7 @@ def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: in
                 advance(len(batch))
         again = False
         for position, check in enumerate(job.checks):
-            results = filter(None, (journal.facts((position, int(task))) for task in check.plan()))
+            results = filter(None, (journal.result((position, int(task))) for task in check.plan()))
             if not INTERRUPTED.is_set() and check.again(results):
                 journal.forget(position)
                 again = True

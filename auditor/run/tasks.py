@@ -41,7 +41,7 @@ class File(NamedTuple):
 
 class Done(NamedTuple):
     task: Task
-    facts: str  # as JSON
+    result: str  # as JSON
     files: list[File]
     final: bool  # false if Ctrl-C may have cut it short
 

@@ -3,9 +3,11 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
@@ -110,6 +112,19 @@ def test_a_killed_run_resumes_but_only_for_the_same_case(case, expected, tmp_pat
 
     other = loan_case(tmp_path, HEAD + EXPLAIN.replace("250", "500"), many_rows(9))
     assert contents(run_case(other, tmp_path / "other").folder) == contents(run_case(other).folder)
+
+
+def test_the_journal_of_a_build_with_other_columns_is_discarded(case, expected, tmp_path):
+    (tmp_path / ".out.unfinished").mkdir()
+    with closing(sqlite3.connect(tmp_path / ".out.unfinished/journal.sqlite")) as db:
+        db.executescript("""
+            create table run (key);
+            create table results (position, task, facts, final, primary key (position, task));
+            create table files (name primary key, sha256, position, task) without rowid;
+            insert into run values ('the key of another build');
+            insert into results values (0, 0, '{}', 1);
+        """)
+    assert contents(run_case(case, tmp_path / "out", jobs=1).folder) == expected
 
 
 def test_dask_gives_the_same_bundle_when_a_worker_goes(case, expected, tmp_path, monkeypatch):
