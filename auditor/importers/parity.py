@@ -126,7 +126,7 @@ def _attempt(source: Source, library: str, model: Model, X: Array, rows: Array, 
     if hasattr(importer, "obstacle") and (reason := importer.obstacle(source.content, quick)):
         return Parity("none", library, reason=reason)
     try:
-        return _compare(_predictor(source, model), library, model, X, rows, quick)
+        return _compare(library_predictor(source, model), library, model, X, rows, quick)
     except ImportError:
         return Parity("none", library, reason=f"{library} is not installed")
     except _LibraryError as error:
@@ -243,7 +243,7 @@ def _calling(source: Source) -> Iterator[None]:
         raise _LibraryError(f"{source.library}'s own library cannot run this model: {cause:.300}") from None
 
 
-def _predictor(source: Source, model: Model) -> Predictor:
+def library_predictor(source: Source, model: Model) -> Predictor:
     with _calling(source):
         predict = source.importer().predictor(source.content, Options.checked(**model.source.get("options", {})), model)
 

@@ -11,8 +11,9 @@ from auditor.importers import load_model, parity
 from auditor.importers.parity import check_logged, check_parity
 from auditor.importers.probes import chosen_splits, probes
 from auditor.model.model import Model
+from auditor.model.predict import scores
 from auditor.model.rows import encode_frame
-from tests.support.importing import NUMBERS, library_scores, table, target
+from tests.support.importing import NUMBERS, table, target
 
 FRAME, Y = table(missing=True)
 FRAME = FRAME.astype({"soil": "category"})
@@ -102,7 +103,7 @@ def test_what_was_compared_is_reported(fitted, monkeypatch):
     result = check_parity(fitted, model, X)
     assert (result.method, result.library, result.rows, result.splits) == ("library", "LightGBM", 300, 22)
     assert result.probes > 2 * 22 and "every split" in str(result)
-    assert np.array_equal(library_scores(fitted, model, X)[:, 0], fitted.predict(FRAME, raw_score=True))
+    assert result.largest_difference >= np.abs(scores(model, X)[:, 0] - fitted.predict(FRAME, raw_score=True)).max()
     monkeypatch.setattr(parity, "MOST_WORK", 70)
     assert "10 of 22 splits" in str(check_parity(fitted, model, X))
 

@@ -6,15 +6,19 @@ import pytest
 
 from auditor.errors import InputError
 from auditor.importers import load_model
-from auditor.importers.parity import check_parity
+from auditor.importers.parity import check_parity, library_predictor
+from auditor.importers.probes import chosen_splits, plain_rows, probes
+from auditor.importers.source import identify
 from auditor.model.grid import Grid
 from auditor.model.predict import scores
 from auditor.model.rows import encode_frame
+from tests.support.importing import library_scores
 from tests.support.paths import SHARED, needs_shared
 
 pytestmark = needs_shared
 TRAPS = sorted(path.parent for path in SHARED.glob("traps/*/about.txt"))
 REFUSED = [trap for trap in TRAPS if (trap / "about.txt").read_text().startswith("REFUSE:")]
+READ = [trap for trap in TRAPS if trap not in REFUSED]
 CAUSES = {"catboost-ctr": "CTR splits", "lgb-linear-tree": "linear trees"}
 
 
@@ -22,16 +26,36 @@ def model_file(trap):
     return next(trap.glob("model.*"))
 
 
-@pytest.mark.parametrize("trap", [trap for trap in TRAPS if trap not in REFUSED], ids=lambda trap: trap.name)
+def recorded(trap, model):
+    """The trap's rows, encoded, and the scores that its library gave them when the trap was made."""
+    table = pd.read_csv(trap / "rows.csv", dtype=str, keep_default_na=False)
+    return encode_frame(model.features, table), table.filter(regex="^expected").map(float).to_numpy()
+
+
+def allowances(model):
+    return [Grid(model).allowance(output) for output in range(len(model.outputs))]
+
+
+@pytest.mark.parametrize("trap", READ, ids=lambda trap: trap.name)
 def test_scores_are_the_librarys(trap):
     model = load_model(model_file(trap))
-    table = pd.read_csv(trap / "rows.csv", dtype=str, keep_default_na=False)
-    expected = table.filter(regex="^expected").map(float).to_numpy()
-    X = encode_frame(model.features, table)
-    allowance = [Grid(model).allowance(output) for output in range(len(model.outputs))]
-    assert (np.abs(scores(model, X) - expected) <= allowance).all()
-    assert max(allowance) < 1e-5 * model.magnitude
-    assert check_parity(model_file(trap), model, X).rows == len(table)
+    X, expected = recorded(trap, model)
+    assert (np.abs(scores(model, X) - expected) <= allowances(model)).all()
+    assert max(allowances(model)) < 1e-5 * model.magnitude
+    assert check_parity(model_file(trap), model, X).rows == len(X)
+
+
+@pytest.mark.parametrize("trap", READ, ids=lambda trap: trap.name)
+def test_the_import_and_the_parity_check_each_agree_with_a_users_own_call(trap):
+    """The parity check compares those two with each other, so it cannot see a fault that they share."""
+    path = model_file(trap)
+    model = load_model(path)
+    rows, _ = recorded(trap, model)
+    around_splits = [row for _, row in probes(model, rows, chosen_splits(model, 10**6))]
+    X = np.array([*rows, *plain_rows(model), *around_splits])
+    expected = library_scores(path, model, X)
+    assert (np.abs(scores(model, X) - expected) <= allowances(model)).all()
+    np.testing.assert_array_equal(library_predictor(identify(path), model)(X).scores, expected)
 
 
 @pytest.mark.parametrize("trap", REFUSED, ids=lambda trap: trap.name)

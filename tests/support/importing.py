@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from auditor.importers import load_model
-from auditor.importers.parity import _predictor, check_parity
-from auditor.importers.source import identify
+from auditor.importers.parity import check_parity
 from auditor.model.grid import Grid
 from auditor.model.predict import scores
 from auditor.model.rows import encode_frame
+from tests.support.libraries import scores_of_file
 
 SOILS = ["silt", "clay", "peat", "NA", "sand"]
 NUMBERS = ["slope", "net drift", "load"]
+UNSEEN = "a label that no model has seen"
 
 
 def table(missing=False, rows=300):
@@ -58,7 +59,8 @@ def around_thresholds(model, frame):
 
 
 def assert_matches(source, frame, raw=None, linked=None, **options):
-    """`raw` and `linked` take a DataFrame and call the library."""
+    """`raw` and `linked` take a DataFrame and call the library. They give the expected values, so one is needed."""
+    assert raw or linked
     model = load_model(source, **options)
     rows = around_thresholds(model, frame)
     ours = scores(model, encode_frame(model.features, rows))
@@ -86,6 +88,16 @@ def picked(model, frame):
     return [model.classes[int(i)] for i in index]
 
 
-def library_scores(source, model, X):
-    """The source library's raw scores for encoded rows: rows × outputs."""
-    return _predictor(identify(source), model)(np.asarray(X, np.float64)).scores
+def library_scores(path, model, X):
+    """The source library's raw scores for encoded rows: rows × outputs. `model` gives only the names and labels."""
+    columns = zip(model.features, np.transpose(X))
+    return scores_of_file(path, pd.DataFrame({feature.name: as_given(feature, values) for feature, values in columns}))
+
+
+def as_given(feature, values):
+    """An encoded column as a user would hold it: numbers or labels, with NaN for missing."""
+    if feature.numeric:
+        return values
+    unseen = UNSEEN if isinstance(feature.categories[0], str) else max(feature.categories) + 1
+    labels = [*feature.categories, unseen]
+    return [np.nan if np.isnan(index) else labels[int(index)] for index in values]
