@@ -19,13 +19,13 @@ import statistics
 import sys
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 CHECKER = Path(__file__).with_name("checker.py")
 if not CHECKER.is_file():
@@ -54,6 +54,7 @@ Space = checker_py["Space"]
 Tell = checker_py["Tell"]
 UNDECIDED = checker_py["UNDECIDED"]
 Variable = checker_py["Variable"]
+as_spelled = checker_py["as_spelled"]
 distinct = checker_py["distinct"]
 fields = checker_py["fields"]
 file_sha256 = checker_py["file_sha256"]
@@ -158,6 +159,12 @@ class Record:
         self.inner += records
         return records
 
+    def with_inner(self) -> "Iterator[Record]":
+        """This record, and every part that has been opened inside it, at any depth."""
+        yield self
+        for record in self.inner:
+            yield from record.with_inner()
+
     def close(self) -> None:
         need(not self.unread, f"{self.what} has the key {say(min(self.unread, default=''))}, which no rule reads")
         for record in self.inner:
@@ -206,299 +213,58 @@ def require_no_strays(names: Iterable[str], models: set[str], certificates: set[
 
 
 # ==== auditor/trusted/bundle/questions.py =============================================================================
-# What a check asks, read strictly: a key that no rule reads, or a name that no variable has, makes it invalid.
+# The parts of what a check asks, read strictly: a name that no variable has makes the evidence invalid.
 
 Spaces = dict[str, Space]  # by what they are about: `model`, `previous`, `pair`, or a quantile model's name
-WAYS_AGAINST = {"increasing": "down", "decreasing": "up"}
 
 
-def not_negative(value: Any, *kinds: type) -> Any:
-    """A limit, or None."""
-    need(value is None or real(typed(value, *kinds or (float, int))) >= 0, "a limit in a question is negative")
+class CheckQuestion:
+    """What the reader of a kind of check returns."""
+
+    @property
+    def other_models(self) -> list[str]:
+        """The models, besides the audited one, that a check per row puts its rows to. They are keys of `Spaces`."""
+        return []
+
+
+def not_negative(value: Any, whole: bool = False) -> Any:
+    """The value, which must be None or a number of at least 0."""
+    if value is not None:
+        number = typed(value, int) if whole else value
+        need(real(number) >= 0, "a limit in a question is negative")
     return value
 
 
 def read_names(space: Space, names: Any) -> list[str]:
+    """The names, each of which must be a variable's, and none listed twice."""
     for name in distinct(names, str):
         need(name in space.index, f"a question names {say(name)}, which is no variable")
     return list(names)
 
 
 def read_term(space: Space, term: Any) -> Any:
+    """The term as it was written, once it is known to be well formed and to admit some input."""
     read_names(space, list(typed(term, dict)))
     space.box(term)
     return term
 
 
 def read_stated_weights(space: Space, weights: Any) -> dict[str, float]:
+    """The weights as they were written, once they are known to be well formed."""
     read_weights(space, weights)
     return dict(weights)
 
 
 def paired_output(model: Model, previous: Model, output: int) -> int:
     """The previous model's output of the same name or, if they share no name, in the same place."""
-    names, others = ([each.name for each in m.outputs] for m in (model, previous))
-    if item(names, output) in others:
-        return others.index(names[output])
-    need(len(names) == len(others) and not set(names) & set(others), "the previous model has no such output")
+    names = [each.name for each in model.outputs]
+    previous_names = [each.name for each in previous.outputs]
+    name = item(names, output)
+    if name in previous_names:
+        return previous_names.index(name)
+    share_no_name = set(names).isdisjoint(previous_names)
+    need(len(names) == len(previous_names) and share_no_name, "the previous model has no such output")
     return output
-
-
-@dataclass(frozen=True)
-class BoundQuestion:
-    term: Any
-    goal: Any  # None asks only for the range
-    output: int
-    profile: str | None
-
-
-def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
-    space = spaces["model"]
-    goal, output, profile = asked.take("goal"), asked.take("output"), asked.take("profile")
-    item(space.model(0).outputs, output)
-    if goal is not None:
-        read_goal(space, goal)
-        need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
-    if profile is not None:
-        read_names(space, [profile])
-    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile)
-
-
-@dataclass(frozen=True)
-class PairQuestion:
-    about: str
-    term: Any
-    vary: list[str]
-    rising: bool
-    directions: list[str]  # in which the move is limited
-    decision: bool
-    outputs: list[int] | None  # None for the decision among several classes
-    cutoffs: list[float] | None
-    at_most: float | None
-
-
-def read_sensitivity(asked: Record, spaces: Spaces) -> PairQuestion:
-    asked.confirm(direction=None)
-    need(asked["vary"], "a sensitivity varies no feature")
-    return read_pair_question(asked, spaces, "model", ["up"])  # the pair is symmetric
-
-
-def read_monotone(asked: Record, spaces: Spaces) -> PairQuestion:
-    asked.confirm(decision=False)
-    need(asked["at_most"] is not None and len(asked["vary"]) == 1, "a monotone check has one feature and a limit")
-    return read_pair_question(asked, spaces, "model", [WAYS_AGAINST[asked.take("direction")]], rising=True)
-
-
-def read_drift(asked: Record, spaces: Spaces) -> PairQuestion:
-    asked.confirm(direction=None, vary=[])
-    return read_pair_question(asked, spaces, "pair", ["up", "down"])
-
-
-def read_pair_question(
-    asked: Record, spaces: Spaces, about: str, directions: list[str], rising: bool = False
-) -> PairQuestion:
-    space = spaces[about]
-    first, second = space.model(0), space.model(1)
-    decision = typed(asked.take("decision"), bool)
-    outputs, cutoffs, at_most = asked.take("outputs"), asked.take("cutoffs"), not_negative(asked.take("at_most"))
-    if outputs is None:
-        need(decision and cutoffs is None and first.is_multiclass, "a comparison names no output")
-    else:
-        asked.confirm(outputs=[outputs[0], paired_output(first, second, outputs[0])])
-        need(decision == (cutoffs is not None), "cut-offs belong to a decision")
-    if decision:
-        need(at_most is None, "a decision takes no limit")
-    if cutoffs is not None:
-        own, other = map(real, listed(cutoffs, 2))
-        need(own == other or (own, other) == (first.cutoff, second.cutoff), "the two sides have unlike cut-offs")
-    term, vary = read_term(space, asked.take("term")), read_names(space, asked.take("vary"))
-    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most)
-
-
-@dataclass(frozen=True)
-class Guarantee:
-    """What must stay true of each row's prediction."""
-
-    kind: str  # within, percent, radius, interval, decision or quantiles; or reasons, which finds its own interval
-    value: Any  # a width; two ends; a cut-off, or None for the model's own; or two levels of quantiles
-    output: int | None  # None for the decision among several classes
-    raw: bool  # it is about the score
-    quantile_model: str | None = None
-
-
-def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guarantee:
-    model = spaces["model"].model(0)
-    given = [
-        (kind, not_negative(asked[kind])) for kind in ("within", "percent", "radius") if asked.take(kind) is not None
-    ]
-    limits = [asked.take("at_least"), asked.take("at_most")]
-    given += [("interval", ends) for ends in (limits, asked.take("interval")) if ends not in (None, [None, None])]
-    cutoff, output, raw = asked.take("cutoff"), asked.take("output"), typed(asked.take("raw"), bool)
-    if typed(asked.take("decision"), bool):
-        given.append(("decision", None if cutoff is None else real(cutoff)))
-    if asked.take("quantiles") is not None:
-        given.append(("quantiles", asked["quantiles"]))
-    if reasons:
-        given.append(("reasons", None))
-    need(len(given) == 1, "a question has no guarantee, or more than one")
-
-    kind, value = given[0]
-    need(kind == "decision" or cutoff is None, "a cut-off belongs to a decision")
-    need(not raw or kind not in ("decision", "quantiles"), "this guarantee cannot be about the score")
-    need(raw or kind != "reasons", "`reasons` is about the score")
-    if output is None:
-        need(kind == "decision" and cutoff is None and model.is_multiclass, "a guarantee names no output")
-    else:
-        item(model.outputs, output)
-    if kind == "decision" and cutoff is None and output is not None:
-        need(model.classes and len(model.outputs) == 1, "this output has no cut-off of its own")
-    if kind == "interval":
-        need(asked["interval"] != [None, None], "an interval has no end")
-        value = [None if end is None else real(end) for end in listed(value, 2)]
-    if kind == "quantiles":
-        name, between = fields(value, "model", "between")
-        low, high = map(real, listed(between, 2))
-        need(name.startswith("model-") and name in spaces, "the quantile model is absent")
-        levels = quantile_levels(spaces[name].model(0))
-        need(levels[0] <= low < high <= levels[-1], "the quantile model has no such level")
-        return Guarantee(kind, [low, high], output, raw, name)
-    return Guarantee(kind, value, output, raw or kind == "radius")
-
-
-def quantile_levels(model: Model) -> list[float]:
-    """Its outputs are named like q0.1."""
-    levels = sorted({float(output.name.removeprefix("q")) for output in model.outputs})
-    need(len(levels) == len(model.outputs) > 1 and model.link.name == "identity", "it is no model of quantiles")
-    return levels
-
-
-@dataclass(frozen=True)
-class GateRule:
-    name: str  # max_features, median, percentile, never_needs or max_growth
-    limit: float
-    percent: Fraction | None  # of the rows, which must be within the limit; None for the median
-
-
-@dataclass(frozen=True)
-class Gate:
-    rules: list[GateRule]
-    never_needs: list[str]
-    growth: bool  # a rule compares with the previous model
-
-
-def read_gate(stated: Any, spaces: Spaces) -> Gate:
-    keys = ("max_features", "mostly", "median", "percentile", "never_needs", "max_growth")
-    max_features, mostly, median, percentiles, never_needs, max_growth = fields(stated, *keys)
-    share = Fraction(100)
-    if mostly is not None:
-        need(max_features is not None or max_growth is not None, "`mostly` applies to no rule")
-        share *= Fraction(repr(real(mostly)))
-    rules = []
-    if max_features is not None:
-        rules.append(GateRule("max_features", not_negative(max_features, int), share))
-    if median is not None:
-        rules.append(GateRule("median", not_negative(median), None))
-    for percent, limit in typed(percentiles, list):
-        rules.append(GateRule("percentile", not_negative(typed(limit, int)), Fraction(repr(real(percent)))))
-    if read_names(spaces["model"], never_needs):
-        rules.append(GateRule("never_needs", 0, Fraction(100)))
-    if max_growth is not None:
-        need("previous" in spaces, "`max_growth` has no previous model")
-        rules.append(GateRule("max_growth", not_negative(max_growth, int), share))
-    need(rules, "a gate has no rule")
-    need(all(r.percent is None or 0 < r.percent <= 100 for r in rules), "a gate's share of the rows is out of range")
-    return Gate(rules, never_needs, max_growth is not None)
-
-
-@dataclass(frozen=True)
-class ExplainQuestion:
-    guarantee: Guarantee
-    widen: bool
-    minimum: dict[str, float] | None  # the weights, if each explanation must have the least weight
-    reasons: dict[str, Any] | None  # `features` and `sides`
-    alternatives: int | None
-    gate: Gate | None
-    previous_output: int | None
-
-
-def read_explain(asked: Record, spaces: Spaces) -> ExplainQuestion:
-    minimum, reasons, alternatives, gate = map(asked.take, ("minimum", "reasons", "alternatives", "gate"))
-    guarantee = read_guarantee(asked, spaces, reasons=reasons is not None)
-    if minimum is not None:
-        read_stated_weights(spaces["model"], minimum)
-    if alternatives is not None:
-        need(typed(alternatives, int) > 0, "a question asks for no alternatives")
-    if reasons is not None:
-        features, sides = fields(reasons, "features", "sides")
-        need(typed(features, int) > 0 and sides in SIGNS_OF_SIDES, "`reasons` is malformed")
-        need(minimum is None and alternatives is None and gate is None, "`reasons` goes with nothing else")
-    previous_output = None
-    if gate is not None:
-        gate = read_gate(gate, spaces)
-        need(not minimum, "a gate takes no weights")
-    if gate and gate.growth:
-        pair = spaces["pair"]
-        if guarantee.output is not None:
-            previous_output = paired_output(pair.model(0), pair.model(1), guarantee.output)
-        asked.confirm(previous_output=previous_output)
-    widen = typed(asked.take("widen"), bool)
-    return ExplainQuestion(guarantee, widen, minimum, reasons, alternatives, gate, previous_output)
-
-
-@dataclass(frozen=True)
-class ContrastQuestion:
-    guarantee: Guarantee | None  # to break; or else
-    to: Any  # a goal to reach. If its class is None, that is the other side of its cut-off
-    fixed: list[str]
-    metric: str
-    weights: dict[str, float]
-
-
-def read_contrast(asked: Record, spaces: Spaces) -> ContrastQuestion:
-    space, to, guarantee = spaces["model"], asked.take("to"), None
-    if to is None:
-        asked.confirm(quantiles=None)
-        guarantee = read_guarantee(asked, spaces)
-    elif is_crossing(to):
-        real(to["cutoff"])
-        read_goal(space, to | {"class": 0})
-    else:
-        read_goal(space, to)
-    metric = asked.take("metric")
-    need(metric in ("features", "distance"), "the metric is unknown")
-    fixed, weights = read_names(space, asked.take("fixed")), read_stated_weights(space, asked.take("weights"))
-    return ContrastQuestion(guarantee, to, fixed, metric, weights)
-
-
-def is_crossing(to: Any) -> bool:
-    return "class" in to and to["class"] is None
-
-
-@dataclass(frozen=True)
-class Move:
-    amount: float
-    relative: bool  # the amount is a percentage of the value
-
-
-@dataclass(frozen=True)
-class RobustQuestion:
-    guarantee: Guarantee
-    moves: dict[str, Move | None]  # None is any move
-    term: Any
-
-
-def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
-    space, stated = spaces["model"], typed(asked.take("moves"), dict)
-    asked.confirm(quantiles=None)
-    moves: dict[str, Move | None] = {}
-    for name in read_names(space, list(stated)):
-        moves[name] = None
-        if stated[name] is not None:
-            amount, relative = fields(stated[name], "amount", "relative")
-            need(space.variable(name).low, f"{say(name)} has no numbers to move by an amount")
-            moves[name] = Move(not_negative(real(amount)), typed(relative, bool))
-    need(any(move is None or move.amount > 0 for move in moves.values()), "nothing moves, so any model would pass")
-    return RobustQuestion(read_guarantee(asked, spaces), moves, read_term(space, asked.take("term")))
 
 
 # ==== auditor/trusted/bundle/same_row.py ==============================================================================
@@ -572,7 +338,9 @@ WRONG_ROWS = "a check does not have the rows that it selects"
 
 
 @dataclass(frozen=True)
-class Table:
+class TableOutline:
+    """What case.json records of the table, which is not itself in the evidence."""
+
     rows: int  # in the file
     seed: int
     numbers: Sequence[int]  # of those that the case uses: all, or a sample
@@ -615,7 +383,7 @@ def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
 
 
 def require_selected(
-    rows: list[int], selection: Selection, table: Table, space: Space, values: dict[int, Input | None]
+    rows: list[int], selection: Selection, table: TableOutline, space: Space, values: dict[int, Input | None]
 ) -> None:
     """`values` has the rows that any check shows."""
     candidates = table.numbers
@@ -646,17 +414,17 @@ def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
 # ==== auditor/trusted/bundle/case.py ==================================================================================
 # case.json: the models and their domains, the questions, and the rows that they are asked of.
 
-QUESTION_READERS: dict[str, Callable[[Record, Spaces], Any]] = {
-    "bound": read_bound,
-    "sensitivity": read_sensitivity,
-    "monotone": read_monotone,
-    "drift": read_drift,
-    "explain": read_explain,
-    "contrast": read_contrast,
-    "robust": read_robust,
-}
-KINDS_PER_ROW = ("explain", "contrast", "robust")
+RowValues = dict[int, Input | None]  # by a row's number, as one model reads it; None if that model cannot
 ADDED_KEYS = ("sources", "codes", "data")  # the first release wrote none of these, and no `selection`
+
+
+class KindReader(Protocol):
+    """What it takes to read a check of some kind. The kinds build on this file, so their table is passed in."""
+
+    @property
+    def per_row(self) -> bool: ...
+
+    def read(self, asked: Record, spaces: Spaces, /) -> CheckQuestion: ...
 
 
 @dataclass(frozen=True)
@@ -671,7 +439,7 @@ class Check:
     stated: dict[str, Any]  # as it was written
     name: str
     kind: str
-    question: Any  # what the reader for its kind returned
+    question: CheckQuestion  # what the reader for its kind returned
     waiver: Waiver | None
     rows: list[int] | None  # None for a check about all inputs
     selection: Selection | None
@@ -682,9 +450,9 @@ class Check:
 class ResolvedCase:
     stated: dict[str, Any]  # as it was written
     spaces: Spaces
-    table: Table | None
+    table: TableOutline | None
     checks: list[Check]
-    values: dict[str, dict[int, Input | None]]  # for each model, the rows as it reads them; None if it cannot
+    values: dict[str, RowValues]  # for each model
 
     @property
     def is_first_release(self) -> bool:
@@ -695,7 +463,7 @@ class ResolvedCase:
         return {f"{about}.json" for about in self.spaces if about != "pair"}
 
 
-def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> ResolvedCase:
+def read_case(folder: Path, hashes: dict[str, str], checker: Checker, kinds: Mapping[str, KindReader]) -> ResolvedCase:
     case = read_document(folder, "case.json", "treeproof-resolved-case")
     typed(case.take("name"), str)
     redacted = typed(case.take("redacted"), bool)
@@ -706,7 +474,7 @@ def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> Resolve
     if has_added_keys:
         read_sources(case.take("sources"), case.take("codes"), spaces)
         table = read_table(case.take("data"))
-    checks = [read_check(entry, spaces, redacted, has_added_keys) for entry in case.parts("checks")]
+    checks = [read_check(entry, kinds, spaces, redacted, has_added_keys) for entry in case.parts("checks")]
     need(checks, "the case has no checks")
     distinct([check.name for check in checks], str)
 
@@ -768,7 +536,7 @@ def read_sources(sources: Any, codes: Any, spaces: Spaces) -> None:
         need(own.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
 
 
-def read_table(stated: Any) -> Table | None:
+def read_table(stated: Any) -> TableOutline | None:
     if stated is None:
         return None
     _, _, rows, sample, seed, _, options = fields(
@@ -780,20 +548,23 @@ def read_table(stated: Any) -> Table | None:
     gaps = options.get("missing", [])
     need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
     numbers = sample_of(range(rows), sample, seed)
-    return Table(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
+    return TableOutline(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
 
 
-def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: bool) -> Check:
-    name, kind = typed(entry.take("name"), str), typed(entry.take("kind"), str)
+def read_check(
+    entry: Record, kinds: Mapping[str, KindReader], spaces: Spaces, redacted: bool, has_selection: bool
+) -> Check:
+    name = typed(entry.take("name"), str)
+    kind = typed(entry.take("kind"), str)
     entry.what = f"in case.json, the check {say(name)}"
-    need(kind in QUESTION_READERS, f"{entry.what} is of an unknown kind")
-    question = QUESTION_READERS[kind](entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
+    need(kind in kinds, f"{entry.what} is of an unknown kind")
+    question = kinds[kind].read(entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
     typed(entry.take("given"), dict)
     for limit in fields(entry.take("budget"), "timeout", "nodes"):
         not_negative(limit)
 
-    rows, selection = None, None
-    if kind in KINDS_PER_ROW:
+    rows = selection = None
+    if kinds[kind].per_row:
         rows = [typed(n, int) for n in typed(entry.take("rows"), list)]
         need(rows and rows[0] >= 0 and rows == sorted(set(rows)), "a check selects no rows, or one twice")
         if has_selection:
@@ -819,21 +590,16 @@ def read_date(text: Any) -> date:
 
 
 def models_read_by(check: Check) -> list[str]:
-    """Those that a check puts its rows to."""
+    """The models that a check puts its rows to, and whose reading of those rows case.json must therefore hold."""
     if check.rows is None or check.redacted:
         return []
-    models = ["model"]
-    if check.kind == "explain" and check.question.guarantee.quantile_model:
-        models.append(check.question.guarantee.quantile_model)
-    if check.kind == "explain" and check.question.gate and check.question.gate.growth:
-        models.append("previous")
-    return models
+    return ["model", *check.question.other_models]
 
 
-def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, dict[int, Input | None]]:
+def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, RowValues]:
     """Each model has exactly the rows that some check puts to it."""
     others = [about for about in spaces if about not in ("model", "pair")]
-    values: dict[str, dict[int, Input | None]] = {}
+    values: dict[str, RowValues] = {}
     for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
         numbers = {n for check in checks if about in models_read_by(check) for n in check.rows or ()}
         need(typed(stated, dict).keys() == set(map(str, numbers)), "case.json does not have the rows of its checks")
@@ -843,7 +609,7 @@ def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces)
     return values
 
 
-def require_same_rows(values: dict[str, dict[int, Input | None]], spaces: Spaces, gaps: list[Any]) -> None:
+def require_same_rows(values: dict[str, RowValues], spaces: Spaces, gaps: list[Any]) -> None:
     for about in values.keys() - {"model"}:
         for number, y in values[about].items():
             x = values["model"][number]
@@ -851,167 +617,43 @@ def require_same_rows(values: dict[str, dict[int, Input | None]], spaces: Spaces
                 require_same_row(number, readings(spaces["model"], x), readings(spaces[about], y), gaps)
 
 
-# ==== auditor/trusted/bundle/opened.py ================================================================================
-# A run's folder, opened: it hands out certificates, but only as answers to what the case asks.
+# ==== auditor/trusted/bundle/findings.py ==============================================================================
+# What a judge returns. A kind of check that has more to tell extends one of these.
 
 @dataclass(frozen=True)
-class Bundle:
-    folder: Path
-    hashes: dict[str, str]
-    case: ResolvedCase
-    checker: Checker
-    on_accepting: Callable[[str, Checked], object]
-    used: list[str] = field(default_factory=list)  # the certificates of the check in hand
+class Finding:
+    status: int  # PROVEN, REFUTED or UNDECIDED, before any waiver
+    measured: bool = field(default=False, kw_only=True)  # no limit was tested: PROVEN means that a figure is exact
 
-    @property
-    def space(self) -> Space:
-        return self.case.spaces["model"]
-
-    def claim(self, name: Any, kinds: tuple[str, ...], about: str = "model", /, **asked: Any) -> Checked:
-        """What a certificate establishes. It must be about the case's models and domain, and have these fields."""
-        need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
-        need(name in self.hashes, f"{say(name)} is not in the manifest")
-        try:
-            found = self.checker.check(self.folder / name)
-        except Invalid as fault:
-            raise Invalid(f"{say(name)}: {fault}") from None
-        space = self.case.spaces[about]
-        wrong = f"for its check, {say(name)} has the wrong"
-        need(found.claim["kind"] in kinds, f"{wrong} `kind`")
-        need(found.models == [model.digest for model in space.models], f"{wrong} `models`")
-        need(found.space.domain == space.domain, f"{wrong} `domain`")
-        for key, value in asked.items():
-            need(identical(value, found.claim[key]), f"{wrong} `{key}`")
-        self.used.append(name)
-        self.on_accepting(name, found)
-        return found
-
-
-# ==== auditor/trusted/bundle/rows.py ==================================================================================
-# What checks about each row share: a row's goal, and its figures in the units that reports show.
 
 @dataclass(frozen=True)
-class Row:
-    """A row of the table, as one of the models reads it."""
+class ModelFinding(Finding):
+    """Of a check about all inputs."""
 
-    bundle: Bundle
-    number: int
-    about: str = "model"
-
-    @property
-    def space(self) -> Space:
-        return self.bundle.case.spaces[self.about]
-
-    @property
-    def is_in_domain(self) -> bool:
-        x = self.bundle.case.values[self.about][self.number]
-        try:
-            return x is not None and bool(self.space.point(x))
-        except Invalid:
-            return False
-
-    @property
-    def values(self) -> Input:
-        x = self.bundle.case.values[self.about][self.number]
-        need(x is not None, f"row {self.number} has no values")
-        assert x is not None
-        return x
-
-    def read_by(self, about: str) -> "Row":
-        return replace(self, about=about)
-
-    def score(self, output: int) -> float:
-        return self.space.in_score_units(self.space.score(output, self.values))
+    claim: Checked | None  # on which the status rests
 
 
-def rows_of(bundle: Bundle, numbers: list[int], check: Record) -> Iterator[tuple[Row, Record]]:
-    """Each row of a check, with its entry in the report."""
-    entries = check.parts("rows")
-    need(identical(numbers, [entry["row"] for entry in entries]), "report.json does not have the rows of its check")
-    for number, stated in zip(numbers, entries):
-        stated.what = f"row {number} of report.json"
-        stated.confirm(row=number, values=bundle.case.values["model"][number])
-        stated.pass_over("id", "reason")
-        yield Row(bundle, number), stated
+@dataclass(frozen=True)
+class RowsFinding(Finding):
+    """Of a check in which each row has a status of its own. The check's status is the worst of those."""
+
+    rows: Counter[int]  # how many have each status
 
 
-class Wanted(NamedTuple):
-    """A goal. Its ends are computed in floating point, from numbers of up to this size."""
+def was_never_answered(stated: Record) -> bool:
+    """Whether the run gives an `error` in place of an answer, for a row or for a check about all inputs.
 
-    goal: dict[str, Any]
-    size: float = 0
-
-
-def goal_of(row: Row, guarantee: Guarantee) -> Wanted:
-    model, output = row.space.model(0), guarantee.output
-    if output is None:
-        scores = [row.space.score(each, row.values) for each in range(len(model.outputs))]
-        winner = scores.index(max(scores))
-        return Wanted({"class": winner, "cutoff": None, "output": winner})
-
-    own = own_value(row, output, guarantee.raw)
-    if guarantee.kind == "decision":
-        cutoff = model.cutoff if guarantee.value is None else guarantee.value
-        return Wanted({"class": int(own > cutoff), "cutoff": cutoff, "output": output})
-    if guarantee.kind == "interval":
-        interval, size = guarantee.value, 0.0
-    elif guarantee.kind == "quantiles":
-        interval, size = quantile_interval(row.read_by(str(guarantee.quantile_model)), guarantee.value)
-    else:
-        width = half_width(row, guarantee, output, own)
-        interval, size = [own - width, own + width], abs(own) + width
-    return Wanted({"output": output, "interval": interval, "units": "score" if guarantee.raw else "output"}, size)
+    That happens after Ctrl-C, and for a row outside the domain. Nothing is then established, so it is undecided.
+    """
+    stated.pass_over("error")
+    return "error" in stated
 
 
-def own_value(row: Row, output: int, raw: bool) -> float:
-    return row.score(output) if raw else row.space.model(0).link.shown(row.score(output))
-
-
-def is_own_score(found: Checked) -> bool:
-    """Whether the goal is an interval of one point, which the library keeps only apart from its rounding."""
-    return bool(found.established.goal.own_score)
-
-
-def half_width(row: Row, guarantee: Guarantee, output: int, own: float) -> float:
-    if guarantee.kind == "percent":
-        return float(abs(own) * guarantee.value / 100)
-    if guarantee.kind == "radius":
-        leaf_span = math.fsum(max(values) - min(values) for values in row.space.model(0).addends(output))
-        return float(leaf_span * guarantee.value / 100)
-    return float(guarantee.value)
-
-
-def quantile_interval(row: Row, between: list[float]) -> tuple[list[float], float]:
-    """Interpolates between the row's sorted quantiles. Also gives the size of the largest number involved."""
-    row.space.point(row.values)
-    levels = quantile_levels(row.space.model(0))
-    values = sorted(row.score(output) for output in range(len(levels)))
-    ends = []
-    for level in between:
-        i = max(bisect_left(levels, level), 1)
-        weight = (level - levels[i - 1]) / (levels[i] - levels[i - 1])
-        ends.append(values[i - 1] + weight * (values[i] - values[i - 1]))
-    return ends, row.space.in_score_units(1 << SCORE_BITS)
-
-
-def claim_about(row: Row, guarantee: Guarantee, name: Any, kinds: tuple[str, ...], /, **asked: Any) -> Checked:
-    """A claim whose goal is the one that the guarantee gives for this row."""
-    found = row.bundle.claim(name, kinds, row.about, **asked)
-    stated = found.claim["goal"]
-    if guarantee.kind == "reasons":  # the explanation finds its own interval
-        fits = (stated["output"], stated.get("units")) == (guarantee.output, "score")
-    else:
-        goal, size = goal_of(row, guarantee)
-        if size and nearly(goal["interval"], stated.get("interval"), size):
-            goal["interval"] = stated["interval"]
-        fits = identical(goal, stated)
-    if guarantee.kind in ("interval", "quantiles") and is_own_score(found):  # then the point must be the row's own
-        fits = fits and nearly(own_value(row, guarantee.output or 0, guarantee.raw), stated["interval"][0])
-    need(fits, f"{say(name)} is about another guarantee than its check")
-    return found
-
+# ==== auditor/trusted/bundle/figures.py ===============================================================================
+# Scores in the units that reports show. These are floats for people to read.
 
 def shown_score(space: Space, steps: int) -> float:
+    """The prediction for a score in steps of the grid. Under softmax, the score itself."""
     return space.model(0).link.shown(space.in_score_units(steps))
 
 
@@ -1020,236 +662,11 @@ def shown_units(space: Space) -> str:
 
 
 def prediction_at(space: Space, goal: Any, x: Input) -> float:
-    """Among several classes, it is the lead in score of the goal's class."""
+    """The prediction of the goal's output. Among several classes, how far the goal's class leads in score."""
     if is_among_classes(goal):
-        return space.in_score_units(-max(space.value(rival, x) for rival in read_goal(space, goal).directions))
+        rivals_leads = [space.value(direction, x) for direction in read_goal(space, goal).directions]
+        return space.in_score_units(-max(rivals_leads))
     return shown_score(space, space.score(goal["output"], x))
-
-
-def confirm_outcome(stated: Record, row: Row, wanted: Wanted, names_class: bool = True) -> None:
-    """The row's own prediction and class, and the interval asked."""
-    space, goal = row.space, wanted.goal
-    model = space.model(0)
-    interval: list[float | None]
-    if is_among_classes(goal):
-        interval = [0, None]
-    elif "class" in goal:
-        interval = [goal["cutoff"], None] if goal["class"] else [None, goal["cutoff"]]
-    elif goal["units"] == "score":
-        interval = [None if end is None else model.link.shown(end) for end in goal["interval"]]
-    else:
-        interval = goal["interval"]
-    need(nearly(interval, stated.take("interval"), wanted.size), f"{stated.what} has a wrong number in `interval`")
-    stated.confirm_numbers(prediction=prediction_at(space, goal, row.values))
-
-    has_class = "class" in goal and model.classes and (is_among_classes(goal) or len(model.outputs) == 1)
-    stated.confirm(
-        decision=model.classes[goal["class"]] if names_class and has_class else None,
-        units="margin" if is_among_classes(goal) else shown_units(space),
-    )
-
-
-def confirm_counts(check: Record, **counts: Counter[Any]) -> None:
-    check.confirm(**{key: {str(name): n for name, n in counted.items()} for key, counted in counts.items()})
-
-
-# ==== auditor/trusted/bundle/changes.py ===============================================================================
-# The checks about changes to each row: `contrast` and `robust`.
-
-LARGEST_COST = 1e308  # that a report shows
-HELD = Move(0, relative=False)
-
-
-def confirm_change(stated: Record, row: Row, goal: Any, witness: Input | None) -> None:
-    if witness is None:
-        stated.confirm(witness=None, changes=None, features=None, witness_prediction=None)
-        return
-    changes = {name: value for name, value in witness.items() if value != row.values[name]}
-    stated.confirm(witness=witness, changes=changes, features=[name for name in row.space.index if name in changes])
-    stated.confirm_numbers(witness_prediction=prediction_at(row.space, goal, witness))
-
-
-def confirm_unanswered(stated: Record, row: Row) -> None:
-    confirm_change(stated, row, None, None)
-    stated.confirm(certificate=None, prediction=None, interval=None)
-    stated.pass_over("error")
-
-
-@dataclass(frozen=True)
-class ContrastFinding:
-    status: int
-    rows: int
-    smallest: int  # the rows that have a change, than which none is smaller
-    impossible: int  # those for which no change does it
-    points: int  # those whose interval is one point
-
-
-def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record, numbers: list[int]) -> ContrastFinding:
-    smallest = impossible = points = 0
-    unproven, features = Counter[str](), Counter[str]()
-    for row, stated in rows_of(bundle, numbers, check):
-        stated.confirm(nearest=question.metric == "distance")
-        if stated["certificate"] is None:
-            confirm_unanswered(stated, row)
-            stated.confirm(cost=None, least=None, smallest=False, impossible=False)
-        else:
-            points += is_own_score(confirm_contrast(row, question, stated))
-        smallest += stated["smallest"]
-        impossible += stated["impossible"]
-        features.update(stated["features"] or ())
-        finished = stated["smallest"] or stated["impossible"]
-        need(finished == (stated["reason"] is None), f"{stated.what} has the wrong `reason`")
-        if not finished:
-            unproven[stated["reason"]] += 1
-    check.confirm(smallest=smallest, impossible=impossible)
-    confirm_counts(check, unproven=unproven, feature_counts=features)
-    return ContrastFinding(UNDECIDED if unproven else PROVEN, len(numbers), smallest, impossible, points)
-
-
-def contrast_of(row: Row, question: ContrastQuestion, name: Any) -> Checked:
-    asked = {"row": row.values, "fixed": question.fixed, "metric": question.metric, "weights": question.weights}
-    if question.guarantee:
-        return claim_about(row, question.guarantee, name, ("contrast",), aim="leave", **asked)
-    goal = question.to
-    if is_crossing(goal):
-        goal = goal | {"class": int(prediction_at(row.space, goal, row.values) <= goal["cutoff"])}
-    return row.bundle.claim(name, ("contrast",), aim="reach", goal=goal, **asked)
-
-
-def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> Checked:
-    found = contrast_of(row, question, stated.take("certificate"))
-    goal, least = found.claim["goal"], found.established.least
-    change = next(iter(found.established.changes), None)
-    confirm_outcome(stated, row, Wanted(goal), names_class=question.to is None)
-    confirm_change(stated, row, goal, change.witness if change else None)
-    stated.confirm(impossible=least is None, smallest=change is not None and change.cost == least)
-    stated.confirm_numbers(
-        cost=None if change is None else min(change.cost, LARGEST_COST),
-        least=None if least is None else min(least, LARGEST_COST),
-    )
-    return found
-
-
-@dataclass(frozen=True)
-class RobustFinding:
-    status: int
-    rows: Counter[int]  # by status
-
-
-def judge_robust(bundle: Bundle, question: RobustQuestion, check: Record, numbers: list[int]) -> RobustFinding:
-    statuses = Counter[int]()
-    for row, stated in rows_of(bundle, numbers, check):
-        status = confirm_robust(row, question, stated)
-        stated.confirm(status=STATUS_WORDS[status])
-        statuses[status] += 1
-    check.confirm(statuses={STATUS_WORDS[status]: count for status, count in statuses.items()})
-    return RobustFinding(worst(statuses), statuses)
-
-
-def confirm_robust(row: Row, question: RobustQuestion, stated: Record) -> int:
-    if stated["prediction"] is None:
-        confirm_unanswered(stated, row)
-        return UNDECIDED
-    term = reached_from(row, question)
-    if stated.take("certificate") is None:
-        confirm_outcome(stated, row, goal_of(row, question.guarantee))
-        confirm_change(stated, row, None, None)
-        return UNDECIDED
-    found = claim_about(row, question.guarantee, stated["certificate"], ("bound", "counterexample"), term=term)
-    confirm_outcome(stated, row, Wanted(found.claim["goal"]))
-    confirm_change(stated, row, found.claim["goal"], found.established.witness if found.status == REFUTED else None)
-    return found.status
-
-
-def reached_from(row: Row, question: RobustQuestion) -> dict[str, Any]:
-    """The term of the inputs that the moves reach from a row, within the question's own term."""
-    x = row.values
-    need(row.is_in_domain and row.space.satisfies(x, question.term), "a row lies outside the term of its check")
-    term = dict(question.term)
-    for variable in row.space.variables:
-        name, value = variable.name, x[variable.name]
-        move = question.moves.get(name, HELD)
-        if move is None:
-            continue
-        if isinstance(variable, Labelled):
-            labels = [value] if value in variable.cell_of else []
-            term[name] = {"categories": labels, "other": value is not None and not labels, "missing": value is None}
-        elif value is None:  # no amount moves a missing value
-            term[name] = {"range": None, "missing": True}
-        else:
-            down, up = ends_of_move(value, move, row.bundle.case.is_first_release)
-            low, high = term[name]["range"] if name in term else (None, None)
-            low = max(down, -math.inf if low is None else low)
-            high = min(up, math.inf if high is None else high)
-            term[name] = {"range": finite_or_null(low, high), "missing": False}
-    return term
-
-
-def ends_of_move(value: float, move: Move, in_floating_point: bool) -> tuple[float, float]:
-    """Numbers count as they are spelled, so that 0.7 moved by 0.1 reaches 0.8. The first release added their floats."""
-    number: Any = float if in_floating_point else lambda x: Decimal(repr(x))
-    with localcontext(Context(prec=60)):
-        width = abs(number(value)) * number(move.amount) / 100 if move.relative else number(move.amount)
-        return float(number(value) - width), float(number(value) + width)
-
-
-# ==== auditor/trusted/bundle/gates.py =================================================================================
-# A gate limits how many features the rows need, of which only ranges are known.
-#
-# Each rule is monotone in every row's figure. So it is proven if it holds at the worst end of every range, and refuted if
-# it fails at the best end.
-
-Ends = tuple[Any, Any]
-UNKNOWN: Ends = (0, math.inf)
-
-
-class Sizes(NamedTuple):
-    """The least number of features that an explanation of one row has."""
-
-    fewest: Ends = UNKNOWN
-    forbidden: Ends = UNKNOWN  # counting only those in `never_needs`
-    previous: Ends = UNKNOWN  # under the previous model
-
-    def limited_by(self, rule: GateRule) -> Ends:
-        if rule.name == "never_needs":
-            return self.forbidden
-        if rule.name == "max_growth":
-            return self.fewest[0] - self.previous[1], self.fewest[1] - self.previous[0]
-        return self.fewest
-
-
-@dataclass(frozen=True)
-class RuleFinding:
-    rule: GateRule
-    status: int
-    over: int  # how many rows are proven to be over the limit
-
-
-def judge_gate(gate: Gate, sizes: list[Sizes], numbers: list[int], check: Record) -> list[RuleFinding]:
-    findings = []
-    for rule, stated in zip(gate.rules, listed(check.parts("gate", "a gate in report.json"), len(gate.rules))):
-        ranges = [row.limited_by(rule) for row in sizes]
-        at_best = figure_of(rule, [bottom for bottom, _ in ranges])
-        at_worst = figure_of(rule, [top for _, top in ranges])
-        status = UNDECIDED
-        if at_worst <= rule.limit:
-            status = PROVEN
-        elif at_best > rule.limit:
-            status = REFUTED
-        over = [n for n, (bottom, _) in zip(numbers, ranges) if bottom > rule.limit]
-        unsettled = [n for n, (bottom, top) in zip(numbers, ranges) if bottom <= rule.limit < top]
-        stated.confirm(rule=rule.name, limit=rule.limit, percent=None if rule.percent is None else float(rule.percent))
-        stated.confirm(status=STATUS_WORDS[status], value=finite_or_null(at_best, at_worst), over=over, open=unsettled)
-        stated.pass_over("sentence")
-        findings.append(RuleFinding(rule, status, len(over)))
-    return findings
-
-
-def figure_of(rule: GateRule, values: list[Any]) -> Any:
-    """What the rule compares with its limit: the median, or the least value that its share of the rows is within."""
-    if rule.percent is None:
-        return statistics.median(values)
-    return sorted(values)[math.ceil(rule.percent * len(values) / 100) - 1]
 
 
 # ==== auditor/trusted/bundle/subject.py ===============================================================================
@@ -1321,12 +738,802 @@ def confirm_feature(stated: Record, space: Space, variable: Variable) -> None:
         stated.confirm(name=variable.name, type=feature.type, precision=feature.precision)
 
 
-# ==== auditor/trusted/bundle/explain.py ===============================================================================
-# The `explain` check: each row's explanation, and what else is known of its explanations.
+# ==== auditor/trusted/bundle/opened.py ================================================================================
+# A run's folder, opened: it hands out certificates, but only as answers to what the case asks.
 
 @dataclass(frozen=True)
-class ExplainFinding:
+class Bundle:
+    """The evidence as the judge of one check sees it."""
+
+    folder: Path
+    hashes: dict[str, str]
+    case: ResolvedCase
+    codes: Codes
+    rows: list[int]  # the numbers of the check's rows; none for a check about all inputs
+    checker: Checker
+    on_accepting: Callable[[str, Checked], object]
+    used: list[str] = field(default_factory=list)  # the certificates that `claim` has handed out
+
+    @property
+    def space(self) -> Space:
+        return self.case.spaces["model"]
+
+    def claim(self, name: Any, kinds: tuple[str, ...], about: str = "model", /, **asked: Any) -> Checked:
+        """The certificate of this name, once it has been checked.
+
+        Its claim must be of one of these kinds, be about the models and the domain of the space `about`, and have each
+        field of `asked`. A field that is left out is not compared, so pass all that the question fixes.
+        """
+        need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
+        need(name in self.hashes, f"{say(name)} is not in the manifest")
+        try:
+            found = self.checker.check(self.folder / name)
+        except Invalid as fault:
+            raise Invalid(f"{say(name)}: {fault}") from None
+        space = self.case.spaces[about]
+        wrong = f"for its check, {say(name)} has the wrong"
+        need(found.claim["kind"] in kinds, f"{wrong} `kind`")
+        need(found.models == [model.digest for model in space.models], f"{wrong} `models`")
+        need(found.space.domain == space.domain, f"{wrong} `domain`")
+        for key, value in asked.items():
+            need(identical(value, found.claim[key]), f"{wrong} `{key}`")
+        self.used.append(name)
+        self.on_accepting(name, found)
+        return found
+
+
+# ==== auditor/trusted/bundle/ranges.py ================================================================================
+# A range of predictions in the report, which rests on a `range` certificate.
+
+def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int) -> Checked:
+    """The certificate of the output's range on the term, once each figure in `stated` is known to be that claim's.
+
+    Its `established.extremes` has the ends, in steps of the grid, and says whether they are exact.
+    """
+    found = bundle.claim(stated.take("certificate"), ("range",), term=term, output=output)
+    space = bundle.space
+    extremes = found.established.extremes
+    stated.confirm_numbers(
+        lower=shown_score(space, extremes.lower),
+        upper=shown_score(space, extremes.upper),
+        attained=[shown_score(space, extremes.least_attained), shown_score(space, extremes.most_attained)],
+        allowance=space.in_score_units(space.delta(0, output)),
+    )
+    stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
+    stated.pass_over("reason", "literals")
+    return found
+
+
+# ==== auditor/trusted/bundle/kinds/bound.py ===========================================================================
+# The `bound` check: every input that satisfies a term has its prediction within limits. Without limits, the range.
+
+@dataclass(frozen=True)
+class BoundQuestion(CheckQuestion):
+    term: Any
+    goal: Any  # None asks only for the range
+    output: int
+    profile: str | None  # a variable, for each stretch of which a range is asked too
+
+
+def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
+    space = spaces["model"]
+    goal = asked.take("goal")
+    output = asked.take("output")
+    profile = asked.take("profile")
+    item(space.model(0).outputs, output)
+    if goal is not None:
+        read_goal(space, goal)
+        need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
+    if profile is not None:
+        read_names(space, [profile])
+    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile)
+
+
+def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
+    stated.pass_over("literals", "real_rows", "witness_row")
+    whole_range = None
+    if part := stated.optional_part("range", "a range in report.json"):
+        whole_range = confirm_range(bundle, part, question.term, question.output)
+    steps = confirm_profile(bundle, question, stated)
+
+    if question.goal is None:
+        stated.confirm(certificate=None, witness=None, prediction=None)
+        exact = are_ranges_exact(question, whole_range, steps) and not bundle.space.blurred
+        return ModelFinding(PROVEN if exact else UNDECIDED, whole_range, measured=True)
+    if stated.take("certificate") is None:
+        stated.confirm(witness=None, prediction=None)
+        return ModelFinding(UNDECIDED, None)
+
+    found = bundle.claim(stated["certificate"], ("bound", "counterexample"), term=question.term, goal=question.goal)
+    witness = found.established.witness if found.status == REFUTED else None
+    stated.confirm(witness=witness)
+    stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
+    return ModelFinding(found.status, found)
+
+
+def are_ranges_exact(question: BoundQuestion, whole_range: Checked | None, steps: list[Checked]) -> bool:
+    """Whether every range that was asked for is there, and is exact."""
+    if whole_range is None:
+        return False
+    if question.profile is not None and not steps:
+        return False
+    return all(found.established.extremes.exact for found in (whole_range, *steps))
+
+
+def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
+    """The range of each step of the profile, if there is one. The steps must cover all that the term allows."""
+    if question.profile is None or stated["profile"] is None:
+        stated.confirm(profile=None)
+        return []
+    profile = stated.part("profile", "a profile in report.json")
+    profile.confirm(feature=question.profile)
+    space = bundle.space
+    position = space.index[question.profile]
+    steps = []
+    covered_cells = 0
+    for step in profile.parts("steps"):
+        term = question.term | {question.profile: step.take("values")}
+        steps.append(confirm_range(bundle, step, term, question.output))
+        step.pass_over("literal")
+        covered_cells |= space.box(term)[position]
+    need(covered_cells == space.box(question.term)[position], "a profile leaves out a stretch of its feature")
+    return steps
+
+
+def say_of_bound(spaces: Spaces, question: BoundQuestion, finding: ModelFinding) -> str:
+    space = spaces["model"]
+    if finding.claim and finding.measured and space.blurred:
+        return finding.claim.sentence + BLURRED
+    if finding.claim:
+        return finding.claim.sentence
+    if question.goal:
+        claim = say_goal(space.model(0), question.goal)
+        return f"there is no certificate of whether, for {say_term(question.term)}, {claim}"
+    name = say_output(space.model(0), question.output)
+    return f"there is no certificate of the range of {name}, for {say_term(question.term)}"
+
+
+# ==== auditor/trusted/bundle/rows.py ==================================================================================
+# The rows of a check per row, each with its entry in the report.
+
+@dataclass(frozen=True)
+class Row:
+    """A row of the table, as one of the models reads it."""
+
+    bundle: Bundle
+    number: int
+    about: str = "model"
+
+    @property
+    def space(self) -> Space:
+        return self.bundle.case.spaces[self.about]
+
+    @property
+    def is_in_domain(self) -> bool:
+        try:
+            return bool(self.space.point(self.values))
+        except Invalid:
+            return False
+
+    @property
+    def values(self) -> Input:
+        x = self.bundle.case.values[self.about][self.number]
+        if x is None:
+            raise Invalid(f"row {self.number} has no values")
+        return x
+
+    def read_by(self, about: str) -> "Row":
+        return replace(self, about=about)
+
+    def score(self, output: int) -> float:
+        return self.space.in_score_units(self.space.score(output, self.values))
+
+
+def rows_of(bundle: Bundle, check: Record) -> Iterator[tuple[Row, Record]]:
+    """Each row of the check, with its entry in the report. The keys that every row has are accounted for."""
+    entries = check.parts("rows")
+    stated_numbers = [entry["row"] for entry in entries]
+    need(identical(bundle.rows, stated_numbers), "report.json does not have the rows of its check")
+    for number, stated in zip(bundle.rows, entries):
+        stated.what = f"row {number} of report.json"
+        stated.confirm(row=number, values=bundle.case.values["model"][number])
+        stated.pass_over("id", "reason")
+        yield Row(bundle, number), stated
+
+
+def judge_each_row(
+    bundle: Bundle, question: Any, check: Record, judge_row: Callable[[Row, Any, Record], int]
+) -> RowsFinding:
+    """The finding of a check whose rows each have a status, which the report counts in `statuses`.
+
+    `judge_row(row, question, stated)` accounts for the row's own keys, and returns its status.
+    """
+    statuses = Counter(judge_row(row, question, stated) for row, stated in rows_of(bundle, check))
+    check.confirm(statuses={STATUS_WORDS[status]: count for status, count in statuses.items()})
+    return RowsFinding(worst(statuses), statuses)
+
+
+def confirm_counts(check: Record, **counts: Counter[Any]) -> None:
+    """Each key of the check holds these counts. JSON has what is counted as text."""
+    for key, counted in counts.items():
+        check.confirm(**{key: {str(name): count for name, count in counted.items()}})
+
+
+# ==== auditor/trusted/bundle/changes.py ===============================================================================
+# A change to a row, as the report shows it: the input that it leads to, and what differs.
+
+def confirm_change(stated: Record, row: Row, goal: Any, witness: Input) -> None:
+    changes = {name: value for name, value in witness.items() if value != row.values[name]}
+    stated.confirm(witness=witness, changes=changes, features=[name for name in row.space.index if name in changes])
+    stated.confirm_numbers(witness_prediction=prediction_at(row.space, goal, witness))
+
+
+def confirm_no_change(stated: Record) -> None:
+    stated.confirm(witness=None, changes=None, features=None, witness_prediction=None)
+
+
+def confirm_no_answer(stated: Record) -> None:
+    """The row shows no change, and not even its own prediction."""
+    confirm_no_change(stated)
+    stated.confirm(certificate=None, prediction=None, interval=None)
+    stated.pass_over("error")
+
+
+# ==== auditor/trusted/bundle/guarantees.py ============================================================================
+# A guarantee says what must stay true of each row's prediction, such as "within 60". For one row it gives a goal.
+
+UNITS_OF_WIDTHS = {"within": "", "percent": "%", "radius": "% of the leaf span"}
+NO_ENDS = [None, None]
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """What `value` holds depends on the form:
+
+    within, percent, radius   how far the prediction may move to either side
+    interval                  two ends, each of which may be None
+    decision                  a cut-off, or None for the model's own
+    quantiles                 two levels of the quantile model
+    reasons                   nothing, since the explanation finds its own interval
+    """
+
+    form: str
+    value: Any
+    output: int | None  # None for the decision among several classes
+    raw: bool  # it is about the score
+    quantile_model: str | None = None
+
+
+def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guarantee:
+    """The one guarantee that a question has. `reasons` says that the option of that name takes its place."""
+    model = spaces["model"].model(0)
+    forms = read_widths_and_intervals(asked)
+    cutoff = asked.take("cutoff")
+    output = asked.take("output")
+    raw = typed(asked.take("raw"), bool)
+    if typed(asked.take("decision"), bool):
+        forms.append(("decision", real_or_none(cutoff)))
+    if asked.take("quantiles") is not None:
+        forms.append(("quantiles", asked["quantiles"]))
+    if reasons:
+        forms.append(("reasons", None))
+    need(len(forms) == 1, "a question has no guarantee, or more than one")
+
+    form, value = forms[0]
+    need(form == "decision" or cutoff is None, "a cut-off belongs to a decision")
+    need(not raw or form not in ("decision", "quantiles"), "this guarantee cannot be about the score")
+    need(raw or form != "reasons", "`reasons` is about the score")
+    require_output(model, output, is_models_own_decision=form == "decision" and cutoff is None)
+    if form == "interval":
+        need(asked["interval"] != NO_ENDS, "an interval has no end")
+        return Guarantee(form, [real_or_none(end) for end in listed(value, 2)], output, raw)
+    if form == "quantiles":
+        name, levels = read_quantiles(value, spaces)
+        return Guarantee(form, levels, output, raw, quantile_model=name)
+    return Guarantee(form, value, output, raw=raw or form == "radius")
+
+
+def real_or_none(value: Any) -> float | None:
+    return None if value is None else real(value)
+
+
+def read_widths_and_intervals(asked: Record) -> list[tuple[str, Any]]:
+    """The form and the value of each that the question states."""
+    forms = []
+    for form in UNITS_OF_WIDTHS:
+        if asked.take(form) is not None:
+            forms.append((form, not_negative(asked[form])))
+    limits = [asked.take("at_least"), asked.take("at_most")]
+    for ends in (limits, asked.take("interval")):
+        if ends not in (None, NO_ENDS):
+            forms.append(("interval", ends))
+    return forms
+
+
+def require_output(model: Model, output: Any, is_models_own_decision: bool) -> None:
+    """The model has the output. Only its decision among several classes is about no single one."""
+    if output is None:
+        need(is_models_own_decision and model.is_multiclass, "a guarantee names no output")
+        return
+    item(model.outputs, output)
+    if is_models_own_decision:
+        need(model.is_binary, "this output has no cut-off of its own")
+
+
+def read_quantiles(stated: Any, spaces: Spaces) -> tuple[str, list[float]]:
+    """The name of the quantile model, and the two levels."""
+    name, between = fields(stated, "model", "between")
+    low, high = map(real, listed(between, 2))
+    need(name.startswith("model-") and name in spaces, "the quantile model is absent")
+    levels = quantile_levels(spaces[name].model(0))
+    need(levels[0] <= low < high <= levels[-1], "the quantile model has no such level")
+    return name, [low, high]
+
+
+def quantile_levels(model: Model) -> list[float]:
+    """The levels of a quantile model, rising. Its outputs are named after them, like q0.1."""
+    levels = sorted({float(output.name.removeprefix("q")) for output in model.outputs})
+    need(len(levels) == len(model.outputs) > 1 and model.link.name == "identity", "it is no model of quantiles")
+    return levels
+
+
+class RowGoal(NamedTuple):
+    """A goal, written as in a certificate.
+
+    Ends that are computed in floating point may differ in their last bits between two programs. `size` is the largest
+    number that went into them, and so says how large that difference can be. It is 0 if nothing was computed.
+    """
+
+    goal: dict[str, Any]
+    size: float = 0
+
+
+def goal_of(row: Row, guarantee: Guarantee) -> RowGoal:
+    """The goal that the guarantee gives for this row."""
+    model = row.space.model(0)
+    output = guarantee.output
+    if output is None:
+        scores = [row.space.score(each, row.values) for each in range(len(model.outputs))]
+        winner = scores.index(max(scores))
+        return RowGoal({"class": winner, "cutoff": None, "output": winner})
+
+    own = own_value(row, output, guarantee.raw)
+    if guarantee.form == "decision":
+        cutoff = model.cutoff if guarantee.value is None else guarantee.value
+        return RowGoal({"class": int(own > cutoff), "cutoff": cutoff, "output": output})
+    if guarantee.form == "interval":
+        interval = guarantee.value
+        size = 0.0
+    elif guarantee.form == "quantiles":
+        quantile_row = row.read_by(str(guarantee.quantile_model))
+        interval = quantile_interval(quantile_row, guarantee.value)
+        size = quantile_row.space.in_score_units(1 << SCORE_BITS)  # no score of that model is larger
+    else:
+        width = half_width(row, guarantee, output, own)
+        interval = [own - width, own + width]
+        size = abs(own) + width
+    return RowGoal({"output": output, "interval": interval, "units": "score" if guarantee.raw else "output"}, size)
+
+
+def own_value(row: Row, output: int, raw: bool) -> float:
+    """The row's prediction or, with `raw`, its score."""
+    score = row.score(output)
+    return score if raw else row.space.model(0).link.shown(score)
+
+
+def half_width(row: Row, guarantee: Guarantee, output: int, own: float) -> float:
+    if guarantee.form == "percent":
+        return float(abs(own) * guarantee.value / 100)
+    if guarantee.form == "radius":
+        leaf_span = math.fsum(max(values) - min(values) for values in row.space.model(0).addends(output))
+        return float(leaf_span * guarantee.value / 100)
+    return float(guarantee.value)
+
+
+def quantile_interval(row: Row, between: list[float]) -> list[float]:
+    """The row's quantiles at the two levels, interpolated between the sorted outputs of the model that reads it."""
+    row.space.point(row.values)
+    levels = quantile_levels(row.space.model(0))
+    values = sorted(row.score(output) for output in range(len(levels)))
+    ends = []
+    for level in between:
+        above = max(bisect_left(levels, level), 1)
+        below = above - 1
+        weight = (level - levels[below]) / (levels[above] - levels[below])
+        ends.append(values[below] + weight * (values[above] - values[below]))
+    return ends
+
+
+def is_own_score(found: Checked) -> bool:
+    """Whether the claim's goal is an interval of one point, which the library keeps only apart from its rounding."""
+    return bool(found.established.goal.own_score)
+
+
+def claim_about(row: Row, guarantee: Guarantee, name: Any, kinds: tuple[str, ...], /, **asked: Any) -> Checked:
+    """As `Bundle.claim`, for a claim whose goal must be the one that the guarantee gives for this row."""
+    found = row.bundle.claim(name, kinds, row.about, **asked)
+    claimed = found.claim["goal"]
+    fits = is_goal_of(row, guarantee, claimed)
+    if fits and guarantee.form in ("interval", "quantiles") and is_own_score(found):
+        point = claimed["interval"][0]  # the claim is about the row's own score, so this must be the row's own
+        fits = nearly(own_value(row, guarantee.output or 0, guarantee.raw), point)
+    need(fits, f"{say(name)} is about another guarantee than its check")
+    return found
+
+
+def is_goal_of(row: Row, guarantee: Guarantee, claimed: Any) -> bool:
+    """Whether the guarantee gives this goal for the row, but for the last bits of any ends that are computed."""
+    if guarantee.form == "reasons":
+        return bool(claimed["output"] == guarantee.output and claimed.get("units") == "score")
+    goal, size = goal_of(row, guarantee)
+    if size and nearly(goal["interval"], claimed.get("interval"), size):
+        goal["interval"] = claimed["interval"]
+    return identical(goal, claimed)
+
+
+def confirm_outcome(stated: Record, row: Row, wanted: RowGoal, names_class: bool = True) -> None:
+    """The report has the row's own prediction and class, and the interval of its goal."""
+    space = row.space
+    model = space.model(0)
+    goal = wanted.goal
+    right_interval = nearly(shown_interval(model, goal), stated.take("interval"), wanted.size)
+    need(right_interval, f"{stated.what} has a wrong number in `interval`")
+    stated.confirm_numbers(prediction=prediction_at(space, goal, row.values))
+
+    decision = None
+    if names_class and "class" in goal and (is_among_classes(goal) or model.is_binary):
+        decision = model.classes[goal["class"]]
+    stated.confirm(decision=decision, units="margin" if is_among_classes(goal) else shown_units(space))
+
+
+def shown_interval(model: Model, goal: Any) -> list[float | None]:
+    """The goal as limits on what `prediction_at` returns."""
+    if is_among_classes(goal):
+        return [0, None]
+    if "class" in goal:
+        return [goal["cutoff"], None] if goal["class"] else [None, goal["cutoff"]]
+    if goal["units"] == "score":
+        return [None if end is None else model.link.shown(end) for end in goal["interval"]]
+    return list(goal["interval"])
+
+
+def say_guarantee(model: Model, guarantee: Guarantee) -> str:
+    if guarantee.output is None:
+        return "the class stays the same"
+    what = say_output(model, guarantee.output, guarantee.raw)
+    value = guarantee.value
+    if guarantee.form == "decision":
+        return f"{what} stays on its side of {say(model.cutoff if value is None else value)}"
+    if guarantee.form == "interval":
+        return f"{what} is {say_range(*value)}"
+    if guarantee.form == "quantiles":
+        low, high = map(say, value)
+        return f"{what} stays between the row's quantiles {low} and {high}, by {guarantee.quantile_model}"
+    return f"{what} stays within {say(value)}{UNITS_OF_WIDTHS[guarantee.form]} of the row's own"
+
+
+def say_points(space: Space, guarantee: Guarantee, rows: int) -> str:
+    """The caveat for that many rows whose interval is one point, if there is any rounding."""
+    allowance = 2 * space.delta(0, guarantee.output or 0)
+    if not rows or not allowance:
+        return ""
+    return f"; for {say_count(rows, 'row')} the interval is one point, which holds{say_rounding(space, allowance)}"
+
+
+# ==== auditor/trusted/bundle/kinds/contrast.py ========================================================================
+# The `contrast` check: for each row, the smallest change that breaks a guarantee or reaches a goal.
+
+LARGEST_COST = 1e308  # that a report shows
+
+
+@dataclass(frozen=True)
+class ContrastQuestion(CheckQuestion):
+    """It has either a guarantee or `to`."""
+
+    guarantee: Guarantee | None  # to break
+    to: Any  # a goal to reach. If its class is None, that is the other side of its cut-off
+    fixed: list[str]
+    metric: str
+    weights: dict[str, float]
+
+
+@dataclass(frozen=True)
+class ContrastFinding(Finding):
+    rows: int
+    smallest: int  # the rows whose change is proven to be the smallest
+    impossible: int  # those for which no change does it
+    points: int  # those whose interval is one point
+
+
+def read_contrast(asked: Record, spaces: Spaces) -> ContrastQuestion:
+    space = spaces["model"]
+    to = asked.take("to")
+    guarantee = None
+    if to is None:
+        asked.confirm(quantiles=None)
+        guarantee = read_guarantee(asked, spaces)
+    elif is_crossing(to):
+        real(to["cutoff"])
+        read_goal(space, to | {"class": 0})
+    else:
+        read_goal(space, to)
+    metric = asked.take("metric")
+    need(metric in ("features", "distance"), "the metric is unknown")
+    fixed = read_names(space, asked.take("fixed"))
+    weights = read_stated_weights(space, asked.take("weights"))
+    return ContrastQuestion(guarantee, to, fixed, metric, weights)
+
+
+def is_crossing(to: Any) -> bool:
+    """Whether the goal is the other side of a cut-off, whichever side a row is on."""
+    return "class" in to and to["class"] is None
+
+
+def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record) -> ContrastFinding:
+    smallest = impossible = points = 0
+    unproven = Counter[str]()
+    features = Counter[str]()
+    for row, stated in rows_of(bundle, check):
+        stated.confirm(nearest=question.metric == "distance")
+        if stated["certificate"] is None:
+            confirm_no_answer(stated)
+            stated.confirm(cost=None, least=None, smallest=False, impossible=False)
+        else:
+            found = confirm_contrast(row, question, stated)
+            points += is_own_score(found)
+
+        # Both branches have confirmed the keys that are counted here.
+        smallest += stated["smallest"]
+        impossible += stated["impossible"]
+        features.update(stated["features"] or ())
+        finished = stated["smallest"] or stated["impossible"]
+        need(finished == (stated["reason"] is None), f"{stated.what} has the wrong `reason`")
+        if not finished:
+            unproven[stated["reason"]] += 1
+    check.confirm(smallest=smallest, impossible=impossible)
+    confirm_counts(check, unproven=unproven, feature_counts=features)
+    return ContrastFinding(UNDECIDED if unproven else PROVEN, len(bundle.rows), smallest, impossible, points)
+
+
+def contrast_of(row: Row, question: ContrastQuestion, name: Any) -> Checked:
+    """The certificate of this name, which must answer the question for this row."""
+    asked = {"row": row.values, "fixed": question.fixed, "metric": question.metric, "weights": question.weights}
+    if question.guarantee:
+        return claim_about(row, question.guarantee, name, ("contrast",), aim="leave", **asked)
+    goal = question.to
+    if is_crossing(goal):
+        must_rise = prediction_at(row.space, goal, row.values) <= goal["cutoff"]
+        goal = goal | {"class": int(must_rise)}
+    return row.bundle.claim(name, ("contrast",), aim="reach", goal=goal, **asked)
+
+
+def confirm_contrast(row: Row, question: ContrastQuestion, stated: Record) -> Checked:
+    """The row's certificate, once the report is known to show its first change, if any, and its least cost."""
+    found = contrast_of(row, question, stated.take("certificate"))
+    goal = found.claim["goal"]
+    least = found.established.least
+    confirm_outcome(stated, row, RowGoal(goal), names_class=question.to is None)
+    if found.established.changes:
+        change = found.established.changes[0]
+        confirm_change(stated, row, goal, change.witness)
+        cost = change.cost
+    else:
+        confirm_no_change(stated)
+        cost = None
+    stated.confirm(impossible=least is None, smallest=cost is not None and cost == least)
+    stated.confirm_numbers(cost=shown_cost(cost), least=shown_cost(least))
+    return found
+
+
+def shown_cost(cost: Any) -> Any:
+    return None if cost is None else min(cost, LARGEST_COST)
+
+
+def say_of_contrast(spaces: Spaces, question: ContrastQuestion, finding: ContrastFinding) -> str:
+    space = spaces["model"]
+    words = f"for {finding.smallest} of {say_count(finding.rows, 'row')}, the change"
+    words += " of the least distance" if question.metric == "distance" else " of the fewest features"
+    if question.weights:
+        words += f", with the weights {say_input(question.weights)},"
+    words += f" that {say_aim(space.model(0), question)} is known"
+    if finding.impossible:
+        words += f"; for {finding.impossible}, no change does it"
+    if question.guarantee:
+        words += say_points(space, question.guarantee, finding.points)
+    if question.fixed:
+        words += f"; {say(question.fixed)} cannot change"
+    return words
+
+
+def say_aim(model: Model, question: ContrastQuestion) -> str:
+    if question.guarantee:
+        return f"makes it false that {say_guarantee(model, question.guarantee)}"
+    if is_crossing(question.to):
+        return f"takes {say_output(model, question.to['output'])} across {say(question.to['cutoff'])}"
+    return f"makes it true that {say_goal(model, question.to)}"
+
+
+# ==== auditor/trusted/bundle/kinds/gates.py ===========================================================================
+# The gate of an `explain` check, which limits how many features the rows need.
+#
+# For each row only a range of that number is known. No rule gets easier to meet when a row needs more. So a rule is
+# proven if it holds at the top of every range, and refuted if it fails at the bottom of every range.
+
+EVERY_ROW = Fraction(100)  # per cent
+DOUBTS = {PROVEN: "", REFUTED: "it is false that ", UNDECIDED: "it is not known whether "}
+
+
+@dataclass(frozen=True)
+class GateRule:
+    name: str  # max_features, median, percentile, never_needs or max_growth
+    limit: float
+    percent: Fraction | None  # of the rows, which must be within the limit; None for the median
+
+
+@dataclass(frozen=True)
+class Gate:
+    rules: list[GateRule]
+    never_needs: list[str]
+    growth: bool  # a rule compares with the previous model
+
+
+def read_gate(stated: Any, spaces: Spaces) -> Gate:
+    keys = ("max_features", "mostly", "median", "percentile", "never_needs", "max_growth")
+    max_features, mostly, median, percentiles, never_needs, max_growth = fields(stated, *keys)
+    share = EVERY_ROW
+    if mostly is not None:
+        need(max_features is not None or max_growth is not None, "`mostly` applies to no rule")
+        share = EVERY_ROW * as_spelled(mostly)
+    rules = []
+    if max_features is not None:
+        rules.append(GateRule("max_features", not_negative(max_features, whole=True), share))
+    if median is not None:
+        rules.append(GateRule("median", not_negative(median), None))
+    for percent, limit in typed(percentiles, list):
+        rules.append(GateRule("percentile", not_negative(typed(limit, int)), as_spelled(percent)))
+    if read_names(spaces["model"], never_needs):
+        rules.append(GateRule("never_needs", 0, EVERY_ROW))
+    if max_growth is not None:
+        need("previous" in spaces, "`max_growth` has no previous model")
+        rules.append(GateRule("max_growth", not_negative(max_growth, whole=True), share))
+    need(rules, "a gate has no rule")
+    for rule in rules:
+        need(rule.percent is None or 0 < rule.percent <= EVERY_ROW, "a gate's share of the rows is out of range")
+    return Gate(rules, never_needs, growth=max_growth is not None)
+
+
+class Ends(NamedTuple):
+    """What is proven of a number: it lies from `bottom` to `top`. Each is exact, or infinite."""
+
+    bottom: Any
+    top: Any
+
+
+UNKNOWN = Ends(0, math.inf)
+
+
+class Sizes(NamedTuple):
+    """The least number of features that an explanation of one row has."""
+
+    fewest: Ends = UNKNOWN
+    forbidden: Ends = UNKNOWN  # counting only those in `never_needs`
+    previous: Ends = UNKNOWN  # under the previous model
+
+    def limited_by(self, rule: GateRule) -> Ends:
+        """The number that this rule limits."""
+        if rule.name == "never_needs":
+            return self.forbidden
+        if rule.name == "max_growth":
+            return Ends(self.fewest.bottom - self.previous.top, self.fewest.top - self.previous.bottom)
+        return self.fewest
+
+
+@dataclass(frozen=True)
+class RuleFinding:
+    rule: GateRule
     status: int
+    over: int  # how many rows are proven to be over the limit
+
+
+def judge_gate(gate: Gate, sizes: dict[int, Sizes], check: Record) -> list[RuleFinding]:
+    """A finding for each rule. `sizes` has each row of the check, by its number."""
+    entries = listed(check.parts("gate", "a gate in report.json"), len(gate.rules))
+    return [judge_rule(rule, sizes, stated) for rule, stated in zip(gate.rules, entries)]
+
+
+def judge_rule(rule: GateRule, sizes: dict[int, Sizes], stated: Record) -> RuleFinding:
+    ranges = {number: row.limited_by(rule) for number, row in sizes.items()}
+    at_best = figure_of(rule, [ends.bottom for ends in ranges.values()])
+    at_worst = figure_of(rule, [ends.top for ends in ranges.values()])
+    if at_worst <= rule.limit:
+        status = PROVEN
+    elif at_best > rule.limit:
+        status = REFUTED
+    else:
+        status = UNDECIDED
+    over = [number for number, ends in ranges.items() if ends.bottom > rule.limit]
+    unsettled = [number for number, ends in ranges.items() if ends.bottom <= rule.limit < ends.top]
+    stated.confirm(rule=rule.name, limit=rule.limit, percent=None if rule.percent is None else float(rule.percent))
+    stated.confirm(status=STATUS_WORDS[status], value=finite_or_null(at_best, at_worst), over=over, open=unsettled)
+    stated.pass_over("sentence")
+    return RuleFinding(rule, status, len(over))
+
+
+def figure_of(rule: GateRule, values: list[Any]) -> Any:
+    """What the rule compares with its limit: the median, or the least value that its share of the rows is within."""
+    if rule.percent is None:
+        return statistics.median(values)
+    rows_within = math.ceil(rule.percent * len(values) / EVERY_ROW)
+    return sorted(values)[rows_within - 1]
+
+
+def say_rule(gate: Gate, finding: RuleFinding) -> str:
+    rule = finding.rule
+    if rule.name == "never_needs":
+        claim = f"no row needs {' or '.join(map(say, gate.never_needs))}"
+    else:
+        claim = f"{say_who_needs(rule)} at most {say(rule.limit)} {'feature' if rule.limit == 1 else 'features'}"
+    if rule.name == "max_growth":
+        claim += " more than under the previous model"
+    if finding.over:
+        claim += f" ({finding.over} over the limit)"
+    return DOUBTS[finding.status] + claim
+
+
+def say_who_needs(rule: GateRule) -> str:
+    if rule.percent is None:
+        return "the median row needs"
+    if rule.percent == EVERY_ROW:
+        return "every row needs"
+    return f"{say(float(rule.percent))}% of rows need"
+
+
+# ==== auditor/trusted/bundle/kinds/explain.py =========================================================================
+# The `explain` check: each row's explanation, and what else is known of its explanations.
+
+BEST_OF_SIDES = {"both": "narrowest range", "lower": "highest floor", "upper": "lowest ceiling"}
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """The option `reasons`: of all explanations with that many features, the one that bounds the score best."""
+
+    features: int
+    sides: str  # both, lower or upper
+
+
+@dataclass(frozen=True)
+class ExplainQuestion(CheckQuestion):
+    guarantee: Guarantee
+    widen: bool
+    minimum: dict[str, float] | None  # the weights, if each explanation must have the least weight
+    reasons: Reasons | None
+    alternatives: int | None  # how many explanations of a row to list, at most
+    gate: Gate | None
+    previous_output: int | None
+
+    @property
+    def other_models(self) -> list[str]:
+        models = []
+        if self.guarantee.quantile_model:
+            models.append(self.guarantee.quantile_model)
+        if self.gate and self.gate.growth:
+            models.append("previous")
+        return models
+
+
+@dataclass(frozen=True)
+class ExplainedRow:
+    """What is established of one row."""
+
+    outside: bool  # its prediction lies outside the quantile model's interval
+    explanation: Checked | None
+    finished: bool  # its explanation is all that was asked
+    sizes: Sizes
+
+
+@dataclass(frozen=True)
+class ExplainFinding(Finding):
     rows: int
     finished: int  # the rows whose explanation is all that was asked
     outside: int  # those whose prediction lies outside the quantile model's interval
@@ -1335,61 +1542,113 @@ class ExplainFinding:
     rules: list[RuleFinding]
 
 
-def judge_explain(
-    bundle: Bundle, question: ExplainQuestion, check: Record, numbers: list[int], codes: Codes
-) -> ExplainFinding:
-    terms, sizes = [], []
+def read_explain(asked: Record, spaces: Spaces) -> ExplainQuestion:
+    minimum = asked.take("minimum")
+    reasons = asked.take("reasons")
+    alternatives = asked.take("alternatives")
+    gate = asked.take("gate")
+    guarantee = read_guarantee(asked, spaces, reasons=reasons is not None)
+    if minimum is not None:
+        read_stated_weights(spaces["model"], minimum)
+    if alternatives is not None:
+        need(typed(alternatives, int) > 0, "a question asks for no alternatives")
+    if reasons is not None:
+        reasons = read_reasons(reasons)
+        need(minimum is None and alternatives is None and gate is None, "`reasons` goes with nothing else")
+    if gate is not None:
+        gate = read_gate(gate, spaces)
+        need(not minimum, "a gate takes no weights")
+    previous_output = None
+    if gate and gate.growth:
+        pair = spaces["pair"]
+        if guarantee.output is not None:
+            previous_output = paired_output(pair.model(0), pair.model(1), guarantee.output)
+        asked.confirm(previous_output=previous_output)
+    widen = typed(asked.take("widen"), bool)
+    return ExplainQuestion(guarantee, widen, minimum, reasons, alternatives, gate, previous_output)
+
+
+def read_reasons(stated: Any) -> Reasons:
+    features, sides = fields(stated, "features", "sides")
+    need(typed(features, int) > 0 and sides in SIGNS_OF_SIDES, "`reasons` is malformed")
+    return Reasons(features, sides)
+
+
+def judge_explain(bundle: Bundle, question: ExplainQuestion, check: Record) -> ExplainFinding:
+    terms = []
+    sizes = {}
     outside = points = narrowed = 0
     unproven = Counter[str]()
-    for row, stated in rows_of(bundle, numbers, check):
-        outside += confirm_outside(row, question.guarantee, stated)
-        if stated["certificate"] is None:
-            confirm_unexplained(question, stated)
-            finished, found = False, Sizes()
-        else:
-            why = confirm_explanation(row, question.guarantee, stated, codes)
-            stated.pass_over("coverage")
-            terms.append(why.claim["term"])
-            points += is_own_score(why)
-            narrowed += not why.established.surely
-            finished, found = confirm_best(row, question, stated, why)
-            if question.alternatives:
-                confirm_alternatives(row, question, stated.part("alternatives"), why, codes)
-        sizes.append(found)
-        if not finished:
+    for row, stated in rows_of(bundle, check):
+        found = judge_explained_row(row, question, stated)
+        sizes[row.number] = found.sizes
+        outside += found.outside
+        if found.explanation:
+            terms.append(found.explanation.claim["term"])
+            points += is_own_score(found.explanation)
+            narrowed += not found.explanation.established.surely
+        if not found.finished:
             unproven[stated["reason"] or "rounding"] += 1
 
+    confirm_totals(bundle, check, terms, unproven)
+    if question.gate:
+        rules = judge_gate(question.gate, sizes, check)
+        status = worst(rule.status for rule in rules)
+    else:
+        check.confirm(gate=None)
+        rules = []
+        status = UNDECIDED if unproven else PROVEN
+    rows = len(bundle.rows)
+    return ExplainFinding(status, rows, rows - unproven.total(), outside, points, narrowed, rules)
+
+
+def confirm_totals(bundle: Bundle, check: Record, terms: list[Any], unproven: Counter[str]) -> None:
+    """The report's counts over all rows. `terms` are their explanations; `unproven` counts the unfinished by cause."""
     check.confirm(explained=len(terms), outside=[row["row"] for row in check["rows"] if row["reason"] == "outside"])
     confirm_counts(
         check,
         unproven=unproven,
         sizes=Counter(map(len, terms)),
         feature_counts=Counter(name for term in terms for name in term),
-        code_counts=Counter(code for term in terms for code in set(codes_of(term, codes))),
+        code_counts=Counter(code for term in terms for code in set(codes_of(bundle, term))),
     )
-    if question.gate:
-        rules = judge_gate(question.gate, sizes, numbers, check)
-        status = worst(rule.status for rule in rules)
-    else:
-        check.confirm(gate=None)
-        rules, status = [], UNDECIDED if unproven else PROVEN
-    return ExplainFinding(status, len(numbers), len(numbers) - unproven.total(), outside, points, narrowed, rules)
 
 
-def codes_of(term: Any, codes: Codes) -> list[str]:
-    return [codes[name] for name in term if name in codes]
+def codes_of(bundle: Bundle, term: Any) -> list[str]:
+    return [bundle.codes[name] for name in term if name in bundle.codes]
+
+
+def judge_explained_row(row: Row, question: ExplainQuestion, stated: Record) -> ExplainedRow:
+    outside = confirm_outside(row, question.guarantee, stated)
+    if stated["certificate"] is None:
+        confirm_unexplained(question, stated)
+        return ExplainedRow(outside, explanation=None, finished=False, sizes=Sizes())
+
+    explanation = confirm_explanation(row, question.guarantee, stated)
+    stated.pass_over("coverage")
+    is_best = True
+    sizes = Sizes()
+    if question.reasons:
+        is_best = confirm_tightest(row, question.reasons, question.guarantee, stated, explanation)
+    elif question.minimum is not None or question.gate:
+        sizes = confirm_sizes(row, question, stated, explanation)
+        is_best = question.minimum is None or sizes.fewest.bottom == sizes.fewest.top
+    if question.alternatives:
+        confirm_alternatives(row, question, stated.part("alternatives"), explanation)
+    return ExplainedRow(outside, explanation, finished=explanation.established.minimal and is_best, sizes=sizes)
 
 
 def confirm_outside(row: Row, guarantee: Guarantee, stated: Record) -> bool:
-    """Whether the prediction lies outside the quantile model's interval: a finding, which cannot be relabelled."""
+    """Whether the prediction lies outside the quantile model's interval. The report may not invent or hide that."""
     reported = stated["reason"] == "outside"
     if not guarantee.quantile_model or not row.is_in_domain or not row.read_by(guarantee.quantile_model).is_in_domain:
         need(not reported, f"{stated.what} is no finding")
         return False
     goal, size = goal_of(row, guarantee)
-    prediction, (low, high) = prediction_at(row.space, goal, row.values), goal["interval"]
+    prediction = prediction_at(row.space, goal, row.values)
+    low, high = goal["interval"]
     outside = not low <= prediction <= high
-    if nearly(prediction, low, size) or nearly(prediction, high, size):
+    if nearly(prediction, low, size) or nearly(prediction, high, size):  # the last bits decide, so either is right
         outside = reported
     if reported:
         need(outside and nearly([low, high], stated.take("interval"), size), f"{stated.what} is no finding")
@@ -1410,102 +1669,108 @@ def confirm_unexplained(question: ExplainQuestion, stated: Record) -> None:
 
 
 def explanation_of(row: Row, guarantee: Guarantee, name: Any) -> Checked:
+    """The certificate of this name, which must explain this row's guarantee."""
     return claim_about(row, guarantee, name, ("explanation",), row=row.values)
 
 
-def confirm_explanation(row: Row, guarantee: Guarantee, stated: Record, codes: Codes) -> Checked:
-    why = explanation_of(row, guarantee, stated.take("certificate"))
-    found, goal = why.established, why.claim["goal"]
-    stated.confirm(features=list(found.term), codes=codes_of(found.term, codes))
+def confirm_explanation(row: Row, guarantee: Guarantee, stated: Record) -> Checked:
+    """The certificate of an explanation, once the report is known to show what it establishes."""
+    explanation = explanation_of(row, guarantee, stated.take("certificate"))
+    found = explanation.established
+    goal = explanation.claim["goal"]
+    stated.confirm(features=list(found.term), codes=codes_of(row.bundle, found.term))
     stated.confirm(minimal=found.minimal, widest=found.widest, exact=found.extremes.exact)
     if not row.bundle.case.is_first_release:
         stated.confirm(narrowed=not found.surely)
     stated.pass_over("literals", "reason")
-    confirm_outcome(stated, row, Wanted(goal))
+    confirm_outcome(stated, row, RowGoal(goal))
 
-    ceilings = found.extremes.ceilings
+    extremes = found.extremes
     if is_among_classes(goal):
-        stated.confirm_numbers(bounds=[row.space.in_score_units(-max(ceilings)), None])
+        stated.confirm_numbers(bounds=[row.space.in_score_units(extremes.least_lead), None])
     else:
-        stated.confirm_numbers(bounds=[shown_score(row.space, -ceilings[0]), shown_score(row.space, ceilings[1])])
-    asked, imprecision = length_of(stated["interval"]), length_of(stated["bounds"])
+        stated.confirm_numbers(bounds=[shown_score(row.space, extremes.lower), shown_score(row.space, extremes.upper)])
+    confirm_imprecision(stated)
+    return explanation
+
+
+def confirm_imprecision(stated: Record) -> None:
+    """The length of the proven range, and by what share that is shorter than the interval that was asked."""
+    asked = length_of(stated["interval"])
+    imprecision = length_of(stated["bounds"])
     reduction = None
     if asked is not None and imprecision is not None:
         reduction = (asked - imprecision) / asked if asked else 0
     stated.confirm_numbers(imprecision=imprecision, reduction=reduction)
-    return why
 
 
 def length_of(ends: list[Any]) -> float | None:
     return None if None in ends else float(ends[1] - ends[0])
 
 
-def confirm_best(row: Row, question: ExplainQuestion, stated: Record, why: Checked) -> tuple[bool, Sizes]:
-    """Whether the explanation is as good as was asked; and what a gate needs to know of the row."""
-    finished = bool(why.established.minimal)
-    if question.reasons:
-        return confirm_tightest(row, question, stated, why) and finished, Sizes()
-    if question.minimum is None and not question.gate:
-        return finished, Sizes()
-
-    sizes = Sizes(confirm_fewest(row, stated, [why], question.minimum or {}))
-    is_minimum = sizes.fewest[0] == sizes.fewest[1]
-    stated.confirm(minimum=is_minimum)
+def confirm_sizes(row: Row, question: ExplainQuestion, stated: Record, explanation: Checked) -> Sizes:
+    """What is proven of how many features the row needs. What the report leaves out stays unknown."""
+    fewest = confirm_fewest(row, stated, [explanation], question.minimum or {})
+    stated.confirm(minimum=fewest.bottom == fewest.top)
     gate = question.gate
+    forbidden = previous = UNKNOWN
     if gate and gate.never_needs and "forbidden" in stated:
         weights = {name: float(name in gate.never_needs) for name in row.space.index}
-        ends = confirm_beside(row, question.guarantee, stated.part("forbidden"), [why], weights)
-        sizes = sizes._replace(forbidden=ends)
+        forbidden = confirm_second_search(row, question.guarantee, stated.part("forbidden"), [explanation], weights)
     if gate and gate.growth and "previous" in stated:
         guarantee = replace(question.guarantee, output=question.previous_output)
-        ends = confirm_beside(row.read_by("previous"), guarantee, stated.part("previous"), [], {})
-        sizes = sizes._replace(previous=ends)
-    return finished and (is_minimum or question.minimum is None), sizes
+        previous = confirm_second_search(row.read_by("previous"), guarantee, stated.part("previous"), [], {})
+    return Sizes(fewest, forbidden, previous)
 
 
-def confirm_fewest(row: Row, stated: Record, whys: list[Checked], weights: dict[str, float]) -> Ends:
-    """The range of a row's least weight: explanations give the top, and a `needs` claim the bottom."""
+def confirm_fewest(row: Row, stated: Record, explanations: list[Checked], weights: dict[str, float]) -> Ends:
+    """The range of the least weight that explains the row. Explanations give the top, a `needs` claim the bottom."""
     weight_of = dict(zip(row.space.index, read_weights(row.space, weights)))
-    top = min((sum(weight_of[name] for name in why.claim["term"]) for why in whys), default=math.inf)
+    totals = [sum(weight_of[name] for name in each.claim["term"]) for each in explanations]
+    top = min(totals, default=math.inf)
     bottom = 0
-    if (name := stated.take("bound_certificate")) is not None:
-        asked = {"row": row.values, "goal": whys[0].claim["goal"], "weights": weights}
+    name = stated.take("bound_certificate")
+    if name is not None:
+        asked = {"row": row.values, "goal": explanations[0].claim["goal"], "weights": weights}
         bottom = row.bundle.claim(name, ("needs",), row.about, **asked).established.least
     stated.confirm(fewest=finite_or_null(bottom, top))
-    return bottom, top
+    return Ends(bottom, top)
 
 
-def confirm_beside(
-    row: Row, guarantee: Guarantee, stated: Record, whys: list[Checked], weights: dict[str, float]
+def confirm_second_search(
+    row: Row, guarantee: Guarantee, stated: Record, explanations: list[Checked], weights: dict[str, float]
 ) -> Ends:
-    """A second range for a row: that of its forbidden features, or that under the previous model."""
+    """As `confirm_fewest`, for a part of the row that may add an explanation of its own to those that are known."""
     stated.pass_over("reason")
     if stated.take("certificate") is None:
         stated.confirm(features=None, literals=None)
-    else:
-        whys = [*whys, explanation_of(row, guarantee, stated["certificate"])]
-        stated.confirm(features=list(whys[-1].claim["term"]))
-        stated.pass_over("literals")
-    return confirm_fewest(row, stated, whys, weights)
+        return confirm_fewest(row, stated, explanations, weights)
+    own = explanation_of(row, guarantee, stated["certificate"])
+    stated.confirm(features=list(own.claim["term"]))
+    stated.pass_over("literals")
+    return confirm_fewest(row, stated, [*explanations, own], weights)
 
 
-def confirm_tightest(row: Row, question: ExplainQuestion, stated: Record, why: Checked) -> bool:
-    assert question.reasons
-    sides = question.reasons["sides"]
-    need(len(why.claim["term"]) <= question.reasons["features"], f"{stated.what} has too many features")
-    asked = {"row": row.values, "output": question.guarantee.output, **question.reasons}
+def confirm_tightest(row: Row, reasons: Reasons, guarantee: Guarantee, stated: Record, explanation: Checked) -> bool:
+    """Whether the explanation is proven to bound the score as tightly as any of that many features can.
+
+    Both are measured by the spread of a `tightest` claim: the ceiling of +score, that of −score, or their sum.
+    """
+    need(len(explanation.claim["term"]) <= reasons.features, f"{stated.what} has too many features")
+    asked = {"row": row.values, "output": guarantee.output, "features": reasons.features, "sides": reasons.sides}
     least = row.bundle.claim(stated.take("bound_certificate"), ("tightest",), **asked).established.spread
-    ceiling_of = dict(zip((-1, 1), why.established.extremes.ceilings))
-    reached = sum(ceiling_of[sign] for sign in SIGNS_OF_SIDES[sides])
-    ends = (-reached, -least) if sides == "lower" else (least, reached)
+    ceiling_of_sign = dict(zip((-1, 1), explanation.established.extremes.ceilings))
+    reached = sum(ceiling_of_sign[sign] for sign in SIGNS_OF_SIDES[reasons.sides])
+    best = (-reached, -least) if reasons.sides == "lower" else (least, reached)
     tightest: bool = least == reached and not row.space.blurred
-    stated.confirm(best=list(map(row.space.in_score_units, ends)), sides=sides, tightest=tightest)
+    stated.confirm(best=list(map(row.space.in_score_units, best)), sides=reasons.sides, tightest=tightest)
     return tightest
 
 
-def confirm_alternatives(row: Row, question: ExplainQuestion, stated: Record, main: Checked, codes: Codes) -> None:
-    whys = [confirm_explanation(row, question.guarantee, entry, codes) for entry in stated.parts("explanations")]
-    terms = [why.claim["term"] for why in whys]
+def confirm_alternatives(row: Row, question: ExplainQuestion, stated: Record, main: Checked) -> None:
+    """The list has distinct explanations of the row. If it says that there are no others, a certificate proves that."""
+    explanations = [confirm_explanation(row, question.guarantee, entry) for entry in stated.parts("explanations")]
+    terms = [each.claim["term"] for each in explanations]
     boxes = {tuple(row.space.box(term)) for term in terms}
     need(0 < len(boxes) == len(terms) <= (question.alternatives or 0), f"{stated.what} has the wrong alternatives")
     stated.pass_over("reason")
@@ -1513,8 +1778,8 @@ def confirm_alternatives(row: Row, question: ExplainQuestion, stated: Record, ma
     complete = stated.take("certificate") is not None
     stated.confirm(complete=complete)
     need(complete == (stated["reason"] is None), f"{stated.what} has the wrong `reason` for its alternatives")
-    if complete or len(whys) > 1:  # a list that was cut short at once holds what there was
-        finished = all(why.claim["widest" if question.widen else "minimal"] for why in whys)
+    if complete or len(explanations) > 1:  # if the budget ran out on the first, that one is listed unfinished
+        finished = all(each.claim["widest" if question.widen else "minimal"] for each in explanations)
         need(finished, f"{stated.what} has an alternative that is not minimal")
     if not complete:
         stated.confirm(in_none=None)
@@ -1528,91 +1793,127 @@ def confirm_alternatives(row: Row, question: ExplainQuestion, stated: Record, ma
     )
 
 
-# ==== auditor/trusted/bundle/whole_model.py ===========================================================================
-# Checks about all inputs. Each rests on one certificate, and a bound may have ranges beside it.
+def say_of_explain(spaces: Spaces, question: ExplainQuestion, finding: ExplainFinding) -> str:
+    space = spaces["model"]
+    model = space.model(0)
+    if question.gate:
+        rules = "; ".join(say_rule(question.gate, each) for each in finding.rules)
+        guarantee = say_guarantee(model, question.guarantee)
+        words = f"on {say_count(finding.rows, 'row')}, to guarantee that {guarantee}: {rules}"
+    else:
+        words = f"for {finding.finished} of {say_count(finding.rows, 'row')}, {say_wanted_explanation(model, question)}"
+    if question.reasons:
+        sides = len(SIGNS_OF_SIDES[question.reasons.sides])
+        words += say_rounding(space, sides * space.delta(0, question.guarantee.output or 0))
+    if finding.narrowed and not question.gate:
+        words += f"; for {say_count(finding.narrowed, 'row')} it is minimal only for limits narrowed for rounding"
+    words += say_points(space, question.guarantee, finding.points)
+    if finding.outside:
+        words += f"; for {say_count(finding.outside, 'row')} the prediction lies outside that interval"
+    return words
+
+
+def say_wanted_explanation(model: Model, question: ExplainQuestion) -> str:
+    if question.reasons:
+        score = say_output(model, question.guarantee.output or 0, raw=True)
+        features = say_count(question.reasons.features, "feature")
+        return f"an explanation gives {score} the {BEST_OF_SIDES[question.reasons.sides]} that any {features} can give"
+    if question.minimum is None:
+        wanted = "a minimal explanation"
+    elif question.minimum:
+        wanted = f"an explanation of the least weight, with the weights {say_input(question.minimum)},"
+    else:
+        wanted = "an explanation with the fewest features"
+    return f"{wanted} guarantees that {say_guarantee(model, question.guarantee)}"
+
+
+# ==== auditor/trusted/bundle/kinds/pairs.py ===========================================================================
+# The checks about all pairs of inputs, each of which rests on one certificate.
+#
+# `sensitivity` changes some features, `monotone` raises one, and `drift` puts the same input to the previous model. Each
+# asks either how far the score can move, or whether the decision can change.
+
+FORBIDDEN_MOVES = {"increasing": "down", "decreasing": "up"}  # of the score, as a monotone check's feature rises
+
 
 @dataclass(frozen=True)
-class ModelFinding:
-    status: int
-    claim: Checked | None  # on which the status rests
-    measured: bool = False  # no limit was tested: the status says only whether the figure is exact
+class PairQuestion(CheckQuestion):
+    about: str  # the space: `model`, or `pair` for two models
+    term: Any
+    vary: list[str]
+    rising: bool  # the second input has the larger value of the one varied feature
+    directions: list[str]  # in which the move is limited
+    decision: bool
+    outputs: list[int] | None  # one for each side; None for the decision among several classes
+    cutoffs: list[float] | None
+    at_most: float | None
 
 
-def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("reason", "literals", "real_rows", "witness_row", "error")
-    part = stated.optional_part("range", "a range in report.json")
-    whole = confirm_range(bundle, part, question.term, question.output) if part else None
-    steps = confirm_profile(bundle, question, stated)
-
-    if question.goal is None:
-        stated.confirm(certificate=None, witness=None, prediction=None)
-        complete = whole is not None and bool(steps or question.profile is None)
-        exact = whole is not None and all(found.established.extremes.exact for found in (whole, *steps))
-        return ModelFinding(PROVEN if complete and exact and not bundle.space.blurred else UNDECIDED, whole, True)
-    if stated.take("certificate") is None:
-        stated.confirm(witness=None, prediction=None)
-        return ModelFinding(UNDECIDED, None)
-
-    found = bundle.claim(stated["certificate"], ("bound", "counterexample"), term=question.term, goal=question.goal)
-    witness = found.established.witness if found.status == REFUTED else None
-    stated.confirm(witness=witness)
-    stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
-    return ModelFinding(found.status, found)
+def read_sensitivity(asked: Record, spaces: Spaces) -> PairQuestion:
+    asked.confirm(direction=None)
+    need(asked["vary"], "a sensitivity varies no feature")
+    return read_pair_question(asked, spaces, "model", ["up"])  # a move down is a move up of the swapped pair
 
 
-def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int) -> Checked:
-    found = bundle.claim(stated.take("certificate"), ("range",), term=term, output=output)
-    space, extremes = bundle.space, found.established.extremes
-    (down, up), (least, most) = extremes.ceilings, extremes.attained
-    stated.confirm_numbers(
-        lower=shown_score(space, -down),
-        upper=shown_score(space, up),
-        attained=[shown_score(space, -least), shown_score(space, most)],
-        allowance=space.in_score_units(space.delta(0, output)),
-    )
-    stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
-    stated.pass_over("reason", "literals")
-    return found
+def read_monotone(asked: Record, spaces: Spaces) -> PairQuestion:
+    asked.confirm(decision=False)
+    need(asked["at_most"] is not None and len(asked["vary"]) == 1, "a monotone check has one feature and a limit")
+    return read_pair_question(asked, spaces, "model", [FORBIDDEN_MOVES[asked.take("direction")]], rising=True)
 
 
-def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
-    """The steps together cover all that the term allows of their feature."""
-    if question.profile is None or stated["profile"] is None:
-        stated.confirm(profile=None)
-        return []
-    profile = stated.part("profile", "a profile in report.json")
-    profile.confirm(feature=question.profile)
-    space, v = bundle.space, bundle.space.index[question.profile]
-    steps, covered = [], 0
-    for step in profile.parts("steps"):
-        term = question.term | {question.profile: step.take("values")}
-        steps.append(confirm_range(bundle, step, term, question.output))
-        step.pass_over("literal")
-        covered |= space.box(term)[v]
-    need(covered == space.box(question.term)[v], "a profile leaves out a stretch of its feature")
-    return steps
+def read_drift(asked: Record, spaces: Spaces) -> PairQuestion:
+    asked.confirm(direction=None, vary=[])
+    return read_pair_question(asked, spaces, "pair", ["up", "down"])
+
+
+def read_pair_question(
+    asked: Record, spaces: Spaces, about: str, directions: list[str], rising: bool = False
+) -> PairQuestion:
+    space = spaces[about]
+    first, second = space.model(0), space.model(1)
+    decision = typed(asked.take("decision"), bool)
+    outputs = asked.take("outputs")
+    cutoffs = asked.take("cutoffs")
+    at_most = not_negative(asked.take("at_most"))
+    if outputs is None:
+        need(decision and cutoffs is None and first.is_multiclass, "a comparison names no output")
+    else:
+        asked.confirm(outputs=[outputs[0], paired_output(first, second, outputs[0])])
+        need(decision == (cutoffs is not None), "cut-offs belong to a decision")
+    if decision:
+        need(at_most is None, "a decision takes no limit")
+    if cutoffs is not None:
+        own, other = map(real, listed(cutoffs, 2))
+        need(own == other or (own, other) == (first.cutoff, second.cutoff), "the two sides have unlike cut-offs")
+    term = read_term(space, asked.take("term"))
+    vary = read_names(space, asked.take("vary"))
+    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most)
 
 
 def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("reason", "literals", "real_rows", "error")
+    stated.pass_over("literals", "real_rows")
     space = bundle.case.spaces[question.about]
-    has_run = stated.take("certificate") is not None or "error" not in stated  # or else it was never started
+    has_certificate = stated.take("certificate") is not None
+    has_run = has_certificate or not was_never_answered(stated)
+    has_range = has_run and not question.decision
     stated.confirm_numbers(allowance=pair_allowance(space, question) if has_run else None)
-    if question.decision or not has_run:
-        stated.confirm(limit=None, units=None, lower=None, upper=None, exact=False)
-    else:
+    if has_range:
         stated.confirm(limit=question.at_most, units="output" if space.model(0).link.name == "identity" else "score")
+    else:
+        stated.confirm(limit=None, units=None, lower=None, upper=None, exact=False)
 
-    if stated["certificate"] is None:
-        has_range = has_run and not question.decision
+    if not has_certificate:
         stated.confirm(lower=0 if has_range else None, upper=None, exact=False, witness=None, example=None)
         return ModelFinding(UNDECIDED, None)
-    if question.decision:
-        return judge_decisions(bundle, question, stated)
-    return judge_difference(bundle, question, stated)
+    if not question.decision:
+        return judge_difference(bundle, question, stated)
+    if stated["witness"] is None:
+        return judge_same_decision(bundle, question, stated)
+    return judge_changed_decision(bundle, question, stated)
 
 
 def pair_allowance(space: Space, question: PairQuestion) -> float:
+    """How far the library's rounding can move the difference between the two sides, in score units."""
     steps = 0
     for side in (0, 1):
         outputs = [question.outputs[side]] if question.outputs else range(len(space.model(side).outputs))
@@ -1621,31 +1922,42 @@ def pair_allowance(space: Space, question: PairQuestion) -> float:
 
 
 def judge_difference(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    keys = ("term", "vary", "rising", "outputs", "directions", "at_most")
-    asked = {key: getattr(question, key) for key in keys}
-    found = bundle.claim(stated["certificate"], ("difference",), question.about, **asked)
-    space, ceiling = found.space, found.established.ceiling
+    found = bundle.claim(
+        stated["certificate"],
+        ("difference",),
+        question.about,
+        term=question.term,
+        vary=question.vary,
+        rising=question.rising,
+        outputs=question.outputs,
+        directions=question.directions,
+        at_most=question.at_most,
+    )
+    space = found.space
+    ceiling = found.established.ceiling
     largest = max([0, *(move for move, _ in found.established.moves)])
     stated.confirm_numbers(
         lower=space.in_score_units(largest), upper=None if ceiling is None else space.in_score_units(ceiling)
     )
-    stated.confirm(exact=largest == ceiling)
+    exact = largest == ceiling
+    stated.confirm(exact=exact)
 
     assert question.outputs
     pairs = [pair for _, pair in found.established.moves]
     if not question.rising:
         pairs += [(y, x) for x, y in pairs]
-    witness = confirm_pair(stated, "witness", space, pairs, question.outputs, None)
-    confirm_pair(stated, "example", space, pairs, question.outputs, None)
+    witness = confirm_pair(stated, "witness", space, pairs, question.outputs)
+    confirm_pair(stated, "example", space, pairs, question.outputs)
     attained = move_between(space, question, witness) if witness else 0
     need(attained == largest, "report.json has a wrong witness: it does not attain the largest change found")
 
     if question.at_most is None:
-        return ModelFinding(found.status if largest == ceiling else UNDECIDED, found, measured=True)
+        return ModelFinding(found.status if exact else UNDECIDED, found, measured=True)
     return ModelFinding(found.status, found)
 
 
 def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
+    """How far the score moves between the two inputs, in steps: the forbidden way if they rise, or else either way."""
     assert question.outputs
     first, second = (space.score(question.outputs[side], pair[side], side) for side in (0, 1))
     if question.rising:
@@ -1653,15 +1965,16 @@ def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
     return abs(second - first)
 
 
-def judge_decisions(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    name, asked = stated["certificate"], {"term": question.term, "vary": question.vary}
-    if stated["witness"] is None:
-        asked |= {"outputs": question.outputs, "cutoffs": question.cutoffs}
-        found = bundle.claim(name, ("same_decision",), question.about, **asked)
-        stated.confirm(witness=None, example=None)
-        return ModelFinding(found.status, found)
+def judge_same_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    asked = {"term": question.term, "vary": question.vary, "outputs": question.outputs, "cutoffs": question.cutoffs}
+    found = bundle.claim(stated["certificate"], ("same_decision",), question.about, **asked)
+    stated.confirm(witness=None, example=None)
+    return ModelFinding(found.status, found)
 
-    found = bundle.claim(name, ("changed_decision",), question.about, **asked)
+
+def judge_changed_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    name = stated["certificate"]
+    found = bundle.claim(name, ("changed_decision",), question.about, term=question.term, vary=question.vary)
     goals = found.claim["goals"]
     outputs = [goal["output"] for goal in goals]
     cutoffs: list[Any] = question.cutoffs or [None, None]
@@ -1674,22 +1987,23 @@ def judge_decisions(bundle: Bundle, question: PairQuestion, stated: Record) -> M
 
 
 def decision_label(space: Space, goal: Any) -> Any:
+    """What the report calls a decision: the model's class if it has one, or else the side of the cut-off."""
     model = space.model(0)
-    if goal["cutoff"] is None or (model.classes and len(model.outputs) == 1):
+    if goal["cutoff"] is None or model.is_binary:
         return model.classes[goal["class"]]
     return f"{'above' if goal['class'] else 'below'} {goal['cutoff']:.9g}"
 
 
 def confirm_pair(
-    check: Record, key: str, space: Space, pairs: list[Pair], outputs: list[int], decisions: list[Any] | None
+    check: Record, key: str, space: Space, pairs: list[Pair], outputs: list[int], decisions: list[Any] | None = None
 ) -> Pair | None:
-    """Two inputs that the report shows, which must be a pair of the certificate's."""
+    """The two inputs that the report shows under the key, if any. They must be one of the certificate's pairs."""
     stated = check.optional_part(key, "a witness in report.json")
     if stated is None:
         return None
     x, y = listed(stated.take("inputs"), 2)
     need(any(identical(list(pair), [x, y]) for pair in pairs), "report.json has a wrong witness")
-    predictions = [full_prediction(space, side, outputs[side], z) for side, z in enumerate((x, y))]
+    predictions = [full_prediction(space, 0, outputs[0], x), full_prediction(space, 1, outputs[1], y)]
     stated.confirm_numbers(predictions=predictions)
     stated.confirm(decisions=decisions)
     stated.pass_over("row")
@@ -1697,21 +2011,198 @@ def confirm_pair(
 
 
 def full_prediction(space: Space, side: int, output: int, x: Input) -> float:
-    """Under softmax too, where it depends on every score."""
+    """One side's prediction for the input. Under softmax that is the probability, which depends on every score."""
     model = space.model(side)
     if model.link.name != "softmax":
         return model.link.shown(space.in_score_units(space.score(output, x, side)))
     scale = float(model.link.scale)
-    scores = [scale * space.in_score_units(space.score(o, x, side)) for o in range(len(model.outputs))]
+    scores = [scale * space.in_score_units(space.score(each, x, side)) for each in range(len(model.outputs))]
     weights = [math.exp(score - max(scores)) for score in scores]
     return weights[output] / math.fsum(weights)
+
+
+def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) -> str:
+    if finding.claim:
+        return finding.claim.sentence
+    action = say_action(spaces[question.about], question.vary, question.rising)
+    return f"there is no certificate of the effect of {action}, for {say_term(question.term)}"
+
+
+# ==== auditor/trusted/bundle/kinds/robust.py ==========================================================================
+# The `robust` check: each row keeps a guarantee, however its features move within given amounts.
+
+DIGITS_OF_MOVES = 60  # of the decimal arithmetic in which a move is added to a value
+
+
+@dataclass(frozen=True)
+class Move:
+    amount: float
+    relative: bool  # the amount is a percentage of the value
+
+
+HELD = Move(0, relative=False)
+
+
+@dataclass(frozen=True)
+class RobustQuestion(CheckQuestion):
+    guarantee: Guarantee
+    moves: dict[str, Move | None]  # None is any move; a variable that is not listed is held
+    term: Any
+
+
+def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
+    space = spaces["model"]
+    stated_moves = typed(asked.take("moves"), dict)
+    asked.confirm(quantiles=None)
+    moves = {name: read_move(space, name, stated_moves[name]) for name in read_names(space, list(stated_moves))}
+    need(any(move is None or move.amount > 0 for move in moves.values()), "nothing moves, so any model would pass")
+    return RobustQuestion(read_guarantee(asked, spaces), moves, read_term(space, asked.take("term")))
+
+
+def read_move(space: Space, name: str, stated: Any) -> Move | None:
+    if stated is None:
+        return None
+    amount, relative = fields(stated, "amount", "relative")
+    need(space.variable(name).low, f"{say(name)} has no numbers to move by an amount")
+    return Move(not_negative(real(amount)), typed(relative, bool))
+
+
+def judge_robust(bundle: Bundle, question: RobustQuestion, check: Record) -> RowsFinding:
+    return judge_each_row(bundle, question, check, judge_robust_row)
+
+
+def judge_robust_row(row: Row, question: RobustQuestion, stated: Record) -> int:
+    if stated["prediction"] is None:
+        confirm_no_answer(stated)
+        status = UNDECIDED
+    else:
+        status = confirm_moves(row, question, stated)
+    stated.confirm(status=STATUS_WORDS[status])
+    return status
+
+
+def confirm_moves(row: Row, question: RobustQuestion, stated: Record) -> int:
+    """The status of a row that was answered. Its certificate must be about just the inputs that the moves reach."""
+    term = reached_from(row, question)
+    if stated.take("certificate") is None:
+        confirm_outcome(stated, row, goal_of(row, question.guarantee))
+        confirm_no_change(stated)
+        return UNDECIDED
+    found = claim_about(row, question.guarantee, stated["certificate"], ("bound", "counterexample"), term=term)
+    goal = found.claim["goal"]
+    confirm_outcome(stated, row, RowGoal(goal))
+    if found.status == REFUTED:
+        confirm_change(stated, row, goal, found.established.witness)
+    else:
+        confirm_no_change(stated)
+    return found.status
+
+
+def reached_from(row: Row, question: RobustQuestion) -> dict[str, Any]:
+    """The term of the inputs that the moves reach from a row, within the question's own term."""
+    x = row.values
+    need(row.is_in_domain and row.space.satisfies(x, question.term), "a row lies outside the term of its check")
+    term = dict(question.term)
+    for variable in row.space.variables:
+        name = variable.name
+        move = question.moves.get(name, HELD)
+        if move is None:
+            continue
+        if isinstance(variable, Labelled):
+            term[name] = only_label(variable, x[name])
+        elif x[name] is None:  # no amount moves a missing value
+            term[name] = {"range": None, "missing": True}
+        else:
+            down, up = ends_of_move(x[name], move, in_floating_point=row.bundle.case.is_first_release)
+            term[name] = numbers_between(down, up, within=term.get(name))
+    return term
+
+
+def only_label(variable: Labelled, value: Any) -> dict[str, Any]:
+    """The part of a term that admits the cell of this value alone."""
+    if value in variable.cell_of:
+        return {"categories": [value], "other": False, "missing": False}
+    return {"categories": [], "other": value is not None, "missing": value is None}
+
+
+def numbers_between(down: float, up: float, within: Any) -> dict[str, Any]:
+    """The part of a term that admits the numbers from `down` to `up` which the part `within`, if any, admits too."""
+    low, high = within["range"] if within else (None, None)
+    low = max(down, -math.inf if low is None else low)
+    high = min(up, math.inf if high is None else high)
+    return {"range": finite_or_null(low, high), "missing": False}
+
+
+def ends_of_move(value: float, move: Move, in_floating_point: bool) -> tuple[float, float]:
+    """The least and the largest number that the move reaches from the value.
+
+    Numbers count as they are spelled, so that 0.7 moved by 0.1 reaches 0.8. The first release added their floats.
+    """
+
+    def number(x: float) -> Any:
+        return float(x) if in_floating_point else Decimal(repr(x))
+
+    with localcontext(Context(prec=DIGITS_OF_MOVES)):
+        start = number(value)
+        width = number(move.amount)
+        if move.relative:
+            width = abs(start) * width / 100
+        return float(start - width), float(start + width)
+
+
+def say_of_robust(spaces: Spaces, question: RobustQuestion, finding: RowsFinding) -> str:
+    claim = say_guarantee(spaces["model"].model(0), question.guarantee)
+    claim += f" when moving {' and '.join(say_move(name, move) for name, move in question.moves.items())}"
+    if question.term:
+        claim += f", among {say_term(question.term, 'inputs')}"
+    rows = say_count(finding.rows.total(), "row")
+    if finding.rows[REFUTED]:
+        words = f"for {finding.rows[REFUTED]} of {rows}, it is false for some input that {claim}"
+    else:
+        words = f"for {finding.rows[PROVEN]} of {rows}, {claim}"
+    if finding.rows[UNDECIDED]:
+        words += f"; for {finding.rows[UNDECIDED]}, it is not known"
+    return words
+
+
+def say_move(name: str, move: Move | None) -> str:
+    if move is None:
+        return f"{say(name)} freely"
+    return f"{say(name)} by up to {say(move.amount)}{'%' if move.relative else ''}"
+
+
+# ==== auditor/trusted/bundle/kinds/table.py ===========================================================================
+# Every kind of check, by the name that it has in case.json.
+
+@dataclass(frozen=True)
+class Kind:
+    """`judge` is given the question that `read` returned. `say` is given that too, and what `judge` returned."""
+
+    read: Callable[[Record, Spaces], CheckQuestion]
+    judge: Callable[[Bundle, Any, Record], Finding]
+    say: Callable[[Spaces, Any, Any], str]
+    per_row: bool  # it is asked of each selected row of the table, and not once of all inputs
+
+
+KINDS: dict[str, Kind] = {
+    "bound": Kind(read_bound, judge_bound, say_of_bound, per_row=False),
+    "sensitivity": Kind(read_sensitivity, judge_pairs, say_of_pairs, per_row=False),
+    "monotone": Kind(read_monotone, judge_pairs, say_of_pairs, per_row=False),
+    "drift": Kind(read_drift, judge_pairs, say_of_pairs, per_row=False),
+    "explain": Kind(read_explain, judge_explain, say_of_explain, per_row=True),
+    "contrast": Kind(read_contrast, judge_contrast, say_of_contrast, per_row=True),
+    "robust": Kind(read_robust, judge_robust, say_of_robust, per_row=True),
+}
 
 
 # ==== auditor/trusted/bundle/verdicts.py ==============================================================================
 # Recomputes each check's verdict, and the run's, and holds the report and the manifest to them.
 
-REASONS = (None, "timeout", "nodes", "interrupted", "rounding", "blurred", "pinned", "input", "outside", "count")
-PARTS_WITH_REASONS = ("rows", "forbidden", "previous", "alternatives", "explanations", "range", "profile", "steps")
+# What the key `reason` may give as the cause of something being unfinished.
+CAUSES = (None, "timeout", "nodes", "interrupted", "rounding", "blurred", "pinned", "input", "outside", "count")
+# No judge opens the parts of a redacted check, so the format fixes the keys under which it may have a `reason`.
+# A new kind of check gives each row's cause on the row itself, and adds nothing here.
+REDACTED_PARTS = ("rows", "forbidden", "previous", "alternatives", "explanations", "range", "profile", "steps")
 
 
 @dataclass(frozen=True)
@@ -1728,7 +2219,7 @@ AS_THE_RUN = WaiverPolicy()
 @dataclass(frozen=True)
 class Verdict:
     check: Check
-    finding: Any  # what the judge for its kind returned; None if the check is redacted
+    finding: Finding | None  # what the judge for its kind returned; None if the check is redacted
     outcome: int  # before any waiver
     word: str  # after it: proven, refuted, undecided or waived
 
@@ -1746,8 +2237,11 @@ class VerifiedRun:
 
     @property
     def status(self) -> int:
-        """A redacted check is the run's own word, which can make the status worse but never proven."""
-        return worst(worst([v.status, UNDECIDED]) if v.check.redacted else v.status for v in self.verdicts)
+        """The worst status of any check. A redacted check is only the run's own word, so it is undecided at best."""
+        statuses = [verdict.status for verdict in self.verdicts]
+        if any(verdict.check.redacted for verdict in self.verdicts):
+            statuses.append(UNDECIDED)
+        return worst(statuses)
 
 
 class Listener:
@@ -1765,7 +2259,10 @@ def status_of(word: str) -> int:
 
 
 def after_waiver(outcome: int, waiver: Waiver | None, policy: WaiverPolicy) -> str:
-    """A waiver holds through its last day. After that it fails its check, even one that no longer needs it."""
+    """The word for a check's status, once any waiver has been applied.
+
+    A waiver holds through its last day. After that it fails its check, even one that no longer needs it.
+    """
     if waiver is None or not policy.honoured:
         return STATUS_WORDS[outcome]
     if (policy.as_of or waiver.on) > waiver.expires:
@@ -1774,79 +2271,98 @@ def after_waiver(outcome: int, waiver: Waiver | None, policy: WaiverPolicy) -> s
 
 
 def verify_run(folder: Path, checker: Checker, policy: WaiverPolicy, listener: Listener) -> VerifiedRun:
-    """Evidence that is not as specified raises one of FAULTS."""
+    """The verdicts that the folder's evidence supports. Evidence that is not as specified raises one of FAULTS."""
     manifest = read_document(folder, "manifest.json", "treeproof-manifest")
     hashes = typed(manifest.take("files"), dict)
     check_hashes(folder, hashes)
-    case = read_case(folder, hashes, checker)
+    case = read_case(folder, hashes, checker, KINDS)
     report = read_document(folder, "report.json", "treeproof-report")
     codes = confirm_subject(report, case)
     listener.case(case)
 
-    verdicts, recorded = [], []
+    in_report = listed(report.parts("checks"), len(case.checks))
+    in_manifest = listed(manifest.parts("checks"), len(case.checks))
+    verdicts = []
+    recorded_statuses = []  # with waivers judged as the run did, whatever the reader's policy
     certificates: set[str] = set()
-    entries = (listed(document.parts("checks"), len(case.checks)) for document in (report, manifest))
-    for check, stated, sealed in zip(case.checks, *entries):
+    for check, stated, sealed in zip(case.checks, in_report, in_manifest):
         stated.what = f"in report.json, the check {say(check.name)}"
         sealed.what = f"in the manifest, the check {say(check.name)}"
-        bundle = Bundle(folder, hashes, case, checker, listener.certificate)
-        finding = judge(bundle, check, stated, codes)
+        bundle = Bundle(folder, hashes, case, codes, check.rows or [], checker, listener.certificate)
+        finding = judge(bundle, check, stated)
         outcome = finding.status if finding else STATUSES[stated["outcome"]]
-        word = after_waiver(outcome, check.waiver, AS_THE_RUN)
-        confirm_check(stated, check, outcome, word)
-        sealed.confirm(name=check.name, status=word, certificates=sorted(bundle.used))
+        recorded = after_waiver(outcome, check.waiver, AS_THE_RUN)
+        confirm_check(stated, check, outcome, recorded)
+        sealed.confirm(name=check.name, status=recorded, certificates=sorted(bundle.used))
         certificates.update(bundle.used)
-        recorded.append(status_of(word))
-        verdicts.append(Verdict(check, finding, outcome, after_waiver(outcome, check.waiver, policy)))
-        listener.verdict(case, verdicts[-1])
+        recorded_statuses.append(status_of(recorded))
+        verdict = Verdict(check, finding, outcome, after_waiver(outcome, check.waiver, policy))
+        verdicts.append(verdict)
+        listener.verdict(case, verdict)
 
     require_no_strays(hashes, case.model_files, certificates)
-    reasons = {reason for entry in report["checks"] for reason in reasons_in(entry)}
-    report.confirm(timed_out="timeout" in reasons, interrupted="interrupted" in reasons)
+    confirm_causes(report, case.checks, in_report)
     report.pass_over("sentence", "redaction")
     for document in (report, manifest):
-        document.confirm(status=STATUS_WORDS[worst(recorded)])
+        document.confirm(status=STATUS_WORDS[worst(recorded_statuses)])
         document.close()
     return VerifiedRun(case, report.stated, verdicts, len(certificates))
 
 
-def judge(bundle: Bundle, check: Check, stated: Record, codes: Codes) -> Any:
+def judge(bundle: Bundle, check: Check, stated: Record) -> Finding | None:
+    """What the judge for the check's kind finds. None for a redacted check, of which nothing can be recomputed."""
     if check.redacted:
         stated.pass_over(*stated.stated)
         return None
-    if check.rows is None:
-        return (judge_bound if check.kind == "bound" else judge_pairs)(bundle, check.question, stated)
-    if check.kind == "explain":
-        return judge_explain(bundle, check.question, stated, check.rows, codes)
-    return (judge_contrast if check.kind == "contrast" else judge_robust)(bundle, check.question, stated, check.rows)
+    if check.rows is None:  # otherwise each row has these
+        stated.pass_over("reason", "error")
+    return KINDS[check.kind].judge(bundle, check.question, stated)
 
 
 def confirm_check(stated: Record, check: Check, outcome: int, word: str) -> None:
-    """What every kind of check has in the report. It repeats the case, but for the numbers of the rows."""
+    """Confirms the keys that every check has in the report, and refuses any that its judge has not accounted for."""
     stated.confirm(**{key: value for key, value in check.stated.items() if key != "rows"})
-    made = f"{stated.what} has the wrong `outcome`: its evidence makes it {STATUS_WORDS[outcome]}"
-    need(stated.take("outcome") == STATUS_WORDS[outcome], made)
+    fault = f"{stated.what} has the wrong `outcome`: its evidence makes it {STATUS_WORDS[outcome]}"
+    need(stated.take("outcome") == STATUS_WORDS[outcome], fault)
     stated.confirm(status=word, redacted=check.redacted)
     stated.confirm(row_count=None if check.rows is None else len(check.rows))
     stated.pass_over("sentence", "details", "selected", "left_out")
     stated.close()
 
 
-def reasons_in(entry: dict[str, Any]) -> Iterator[str | None]:
-    """Why the run says that any part is unfinished."""
-    need(entry.get("reason") in REASONS, "report.json has an unknown `reason`")
-    yield entry.get("reason")
-    for key in PARTS_WITH_REASONS:
-        parts = entry.get(key) or []
-        for part in parts if isinstance(parts, list) else [parts]:
-            yield from reasons_in(part)
+def confirm_causes(report: Record, checks: list[Check], entries: list[Record]) -> None:
+    """Each `reason` is a known cause, and the report says whether any of them is a timeout or an interruption."""
+    causes = set()
+    for check, entry in zip(checks, entries):
+        for part in parts_of_check(check, entry):
+            cause = part.get("reason")
+            need(cause in CAUSES, "report.json has an unknown `reason`")
+            causes.add(cause)
+    report.confirm(timed_out="timeout" in causes, interrupted="interrupted" in causes)
+
+
+def parts_of_check(check: Check, entry: Record) -> Iterator[dict[str, Any]]:
+    """The objects of a check's entry that may have a `reason`: itself, and each part that its judge has opened.
+
+    Objects whose keys are the user's names, such as an input, are confirmed whole, so they are not among these.
+    """
+    if check.redacted:
+        return redacted_parts(entry.stated)
+    return (record.stated for record in entry.with_inner())
+
+
+def redacted_parts(entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield entry
+    for key in REDACTED_PARTS:
+        inner = entry.get(key) or []
+        if not isinstance(inner, list):
+            inner = [inner]
+        for part in inner:
+            yield from redacted_parts(part)
 
 
 # ==== auditor/trusted/bundle/words.py =================================================================================
-# Sentences for a run, written from its questions and from what was established.
-
-BEST_OF_SIDES = {"both": "narrowest range", "lower": "highest floor", "upper": "lowest ceiling"}
-
+# The lines that are printed for a run. Each kind of check words its own finding.
 
 def say_subject(case: ResolvedCase) -> Iterator[str]:
     for about, space in case.spaces.items():
@@ -1894,156 +2410,15 @@ def say_selection(case: ResolvedCase, check: Check) -> str:
     return words
 
 
-def say_guarantee(model: Model, guarantee: Guarantee) -> str:
-    kind, value = guarantee.kind, guarantee.value
-    if guarantee.output is None:
-        return "the class stays the same"
-    what = say_output(model, guarantee.output, guarantee.raw)
-    if kind == "decision":
-        return f"{what} stays on its side of {say(model.cutoff if value is None else value)}"
-    if kind == "interval":
-        return f"{what} is {say_range(*value)}"
-    if kind == "quantiles":
-        low, high = map(say, value)
-        return f"{what} stays between the row's quantiles {low} and {high}, by {guarantee.quantile_model}"
-    unit = {"within": "", "percent": "%", "radius": "% of the leaf span"}[kind]
-    return f"{what} stays within {say(value)}{unit} of the row's own"
-
-
-def say_of_bound(case: ResolvedCase, question: BoundQuestion, finding: ModelFinding) -> str:
-    space = case.spaces["model"]
-    if finding.claim:
-        return finding.claim.sentence + BLURRED if finding.measured and space.blurred else finding.claim.sentence
-    if question.goal:
-        claim = say_goal(space.model(0), question.goal)
-        return f"there is no certificate of whether, for {say_term(question.term)}, {claim}"
-    name = say_output(space.model(0), question.output)
-    return f"there is no certificate of the range of {name}, for {say_term(question.term)}"
-
-
-def say_of_pairs(case: ResolvedCase, question: PairQuestion, finding: ModelFinding) -> str:
-    if finding.claim:
-        return finding.claim.sentence
-    action = say_action(case.spaces[question.about], question.vary, question.rising)
-    return f"there is no certificate of the effect of {action}, for {say_term(question.term)}"
-
-
-def say_of_explain(case: ResolvedCase, question: ExplainQuestion, finding: ExplainFinding) -> str:
-    space = case.spaces["model"]
-    model = space.model(0)
-    if question.gate:
-        rules = "; ".join(say_rule(question.gate, each) for each in finding.rules)
-        guarantee = say_guarantee(model, question.guarantee)
-        words = f"on {say_count(finding.rows, 'row')}, to guarantee that {guarantee}: {rules}"
-    else:
-        words = f"for {finding.finished} of {say_count(finding.rows, 'row')}, {say_wanted_explanation(model, question)}"
-    if question.reasons:
-        sides = len(SIGNS_OF_SIDES[question.reasons["sides"]])
-        words += say_rounding(space, sides * space.delta(0, question.guarantee.output or 0))
-    if finding.narrowed and not question.gate:
-        words += f"; for {say_count(finding.narrowed, 'row')} it is minimal only for limits narrowed for rounding"
-    words += say_points(space, question.guarantee, finding.points)
-    if finding.outside:
-        words += f"; for {say_count(finding.outside, 'row')} the prediction lies outside that interval"
-    return words
-
-
-def say_points(space: Space, guarantee: Guarantee, rows: int) -> str:
-    allowance = 2 * space.delta(0, guarantee.output or 0)
-    if not rows or not allowance:
-        return ""
-    return f"; for {say_count(rows, 'row')} the interval is one point, which holds{say_rounding(space, allowance)}"
-
-
-def say_wanted_explanation(model: Model, question: ExplainQuestion) -> str:
-    if question.reasons:
-        score = say_output(model, question.guarantee.output or 0, raw=True)
-        best, features = BEST_OF_SIDES[question.reasons["sides"]], say_count(question.reasons["features"], "feature")
-        return f"an explanation gives {score} the {best} that any {features} can give"
-    kind = "a minimal explanation"
-    if question.minimum:
-        kind = f"an explanation of the least weight, with the weights {say_input(question.minimum)},"
-    elif question.minimum is not None:
-        kind = "an explanation with the fewest features"
-    return f"{kind} guarantees that {say_guarantee(model, question.guarantee)}"
-
-
-def say_rule(gate: Gate, finding: RuleFinding) -> str:
-    rule = finding.rule
-    who = "the median row needs"
-    if rule.percent is not None:
-        who = "every row needs" if rule.percent == 100 else f"{say(float(rule.percent))}% of rows need"
-    claim = f"{who} at most {say(rule.limit)} {'feature' if rule.limit == 1 else 'features'}"
-    if rule.name == "never_needs":
-        claim = f"no row needs {' or '.join(map(say, gate.never_needs))}"
-    elif rule.name == "max_growth":
-        claim += " more than under the previous model"
-    doubt = {PROVEN: "", REFUTED: "it is false that ", UNDECIDED: "it is not known whether "}[finding.status]
-    return doubt + claim + (f" ({finding.over} over the limit)" if finding.over else "")
-
-
-def say_of_contrast(case: ResolvedCase, question: ContrastQuestion, finding: ContrastFinding) -> str:
-    model = case.spaces["model"].model(0)
-    if question.guarantee:
-        aim = f"makes it false that {say_guarantee(model, question.guarantee)}"
-    elif is_crossing(question.to):
-        aim = f"takes {say_output(model, question.to['output'])} across {say(question.to['cutoff'])}"
-    else:
-        aim = f"makes it true that {say_goal(model, question.to)}"
-    words = f"for {finding.smallest} of {say_count(finding.rows, 'row')}, the change"
-    words += " of the least distance" if question.metric == "distance" else " of the fewest features"
-    if question.weights:
-        words += f", with the weights {say_input(question.weights)},"
-    words += f" that {aim} is known"
-    if finding.impossible:
-        words += f"; for {finding.impossible}, no change does it"
-    if question.guarantee:
-        words += say_points(case.spaces["model"], question.guarantee, finding.points)
-    if question.fixed:
-        words += f"; {say(question.fixed)} cannot change"
-    return words
-
-
-def say_move(name: str, move: Move | None) -> str:
-    if move is None:
-        return f"{say(name)} freely"
-    return f"{say(name)} by up to {say(move.amount)}{'%' if move.relative else ''}"
-
-
-def say_of_robust(case: ResolvedCase, question: RobustQuestion, finding: RobustFinding) -> str:
-    claim = say_guarantee(case.spaces["model"].model(0), question.guarantee)
-    claim += f" when moving {' and '.join(say_move(name, move) for name, move in question.moves.items())}"
-    if question.term:
-        claim += f", among {say_term(question.term, 'inputs')}"
-    rows = say_count(finding.rows.total(), "row")
-    words = f"for {finding.rows[PROVEN]} of {rows}, {claim}"
-    if finding.rows[REFUTED]:
-        words = f"for {finding.rows[REFUTED]} of {rows}, it is false for some input that {claim}"
-    if finding.rows[UNDECIDED]:
-        words += f"; for {finding.rows[UNDECIDED]}, it is not known"
-    return words
-
-
-FINDINGS: dict[type, Callable[[ResolvedCase, Any, Any], str]] = {
-    BoundQuestion: say_of_bound,
-    PairQuestion: say_of_pairs,
-    ExplainQuestion: say_of_explain,
-    ContrastQuestion: say_of_contrast,
-    RobustQuestion: say_of_robust,
-}
-
-
 def say_verdict(case: ResolvedCase, verdict: Verdict, policy: WaiverPolicy) -> Iterator[str]:
-    check, finding, label = verdict.check, verdict.finding, verdict.word
-    if check.redacted:
-        label, words = (
-            "unverified",
-            f"{STATUS_WORDS[verdict.outcome]} is the run's own word, since its rows are redacted",
-        )
+    check = verdict.check
+    finding = verdict.finding
+    if finding is None:
+        label = "unverified"
+        words = f"{STATUS_WORDS[verdict.outcome]} is the run's own word, since its rows are redacted"
     else:
-        words = FINDINGS[type(check.question)](case, check.question, finding)
-    if label == "proven" and isinstance(finding, ModelFinding) and finding.measured:
-        label = "measured"
+        label = "measured" if finding.measured and verdict.word == "proven" else verdict.word
+        words = KINDS[check.kind].say(case.spaces, check.question, finding)
     yield f"{label} {say(check.name)}: {words}{say_waiver(verdict, policy)}"
     if check.rows:
         yield f"  rows: {say_selection(case, check)}"

@@ -91,6 +91,11 @@ def real(value: Any) -> float:
     return float(value)
 
 
+def as_spelled(value: Any) -> Fraction:
+    """A number as its shortest decimal spelling has it, so that 0.1 is exactly a tenth."""
+    return Fraction(repr(real(value)))
+
+
 def steps_of(text: Any) -> int:
     """A score in steps of the grid. It is written as text, since JSON readers round large numbers."""
     need(re.fullmatch("-?[0-9]{1,40}", typed(text, str)), f"{text!r:.60} is not a number of steps")
@@ -285,6 +290,11 @@ class Model:
     def is_multiclass(self) -> bool:
         """Each of several classes has an output of its own."""
         return len(self.classes) == len(self.outputs) > 1
+
+    @property
+    def is_binary(self) -> bool:
+        """The class is decided by one output and the model's cut-off."""
+        return bool(self.classes) and len(self.outputs) == 1
 
     def addends(self, output: int) -> list[list[float]]:
         """A score takes one value from each of these lists."""
@@ -1816,7 +1826,10 @@ def check_counterexample(space: Space, evidence: Evidence, term: Any, goal: Any)
 
 @dataclass(frozen=True)
 class Extremes:
-    """The largest value of each direction lies from `attained` to its ceiling."""
+    """The largest value of each direction lies from `attained` to its ceiling, all in steps of the grid.
+
+    For one output the directions are −score and +score. Among classes, each is how far a rival leads the winner.
+    """
 
     directions: list[Sum]
     ceilings: list[int]
@@ -1826,6 +1839,29 @@ class Extremes:
     @property
     def exact(self) -> bool:
         return self.ceilings == self.attained
+
+    @property
+    def lower(self) -> int:
+        """Of one output: no score is less."""
+        return -self.ceilings[0]
+
+    @property
+    def upper(self) -> int:
+        """Of one output: no score is more."""
+        return self.ceilings[1]
+
+    @property
+    def least_attained(self) -> int:
+        return -self.attained[0]
+
+    @property
+    def most_attained(self) -> int:
+        return self.attained[1]
+
+    @property
+    def least_lead(self) -> int:
+        """Among classes: the winner leads every rival by this or more."""
+        return -max(self.ceilings)
 
 
 def check_extremes(
@@ -1971,6 +2007,7 @@ def establish(space: Space, claim: Any, evidence: Evidence) -> Established:
 # Words for numbers, inputs, terms and domains.
 
 DOWN, UP = -1, 1
+BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
 
 
 def say_count(count: int, noun: str) -> str:
@@ -1986,6 +2023,13 @@ def say_rounded(x: Fraction, way: int, digits: int = 9) -> str:
 
 def say_score(space: Space, steps: int, way: int, digits: int = 9) -> str:
     return say_rounded(steps / space.in_steps(1), way, digits)
+
+
+def say_rounding(space: Space, allowance: int) -> str:
+    """What makes a statement about integer scores true of the library."""
+    if not allowance:
+        return ""
+    return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
 
 
 def say_prediction(space: Space, steps: int, way: int) -> str:
@@ -2064,18 +2108,20 @@ def say_goal(model: Model, stated: Any) -> str:
     return f"{say_output(model, output, stated['units'] == 'score')} is {say_range(*stated['interval'])}"
 
 
+def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
+    """What leads from one side of a pair to the other."""
+    actions = []
+    if len(space.models) == 2:
+        actions.append("going to the previous model")
+    if vary:
+        actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
+    return " and ".join(actions)
+
+
 # ==== auditor/trusted/sentences.py ====================================================================================
 # A sentence for each kind of claim, written from what its rule established.
 
 NARROWED = " (with the limits narrowed for rounding)"
-BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
-
-
-def say_rounding(space: Space, allowance: int) -> str:
-    """What makes a statement about integer scores true of the library."""
-    if not allowance:
-        return ""
-    return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
 
 
 def say_wanted(space: Space, goal: Goal) -> str:
@@ -2165,16 +2211,6 @@ def say_contrast(space: Space, found: Contrast) -> str:
     if found.weights:
         words += f", with the weights {say_input(found.weights)}"
     return words
-
-
-def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
-    """What leads from one side of a pair to the other."""
-    actions = []
-    if len(space.models) == 2:
-        actions.append("going to the previous model")
-    if vary:
-        actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
-    return " and ".join(actions)
 
 
 def say_difference(space: Space, found: Difference) -> str:

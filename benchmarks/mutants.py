@@ -20,9 +20,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 RULES_FOR_RUNS = [
-    f"auditor.trusted.bundle.{path.stem}"
-    for path in sorted((ROOT / "auditor" / "trusted" / "bundle").glob("*.py"))
-    if path.stem not in ("__init__", "words", "command")
+    ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    for path in sorted((ROOT / "auditor" / "trusted" / "bundle").rglob("*.py"))
+    if path.stem not in ("__init__", "command")
 ]
 SLOW = "test_it_runs_alone or test_damaged_files or test_a_claim_needs_each_of_its_fields_and_takes_no_more"
 
@@ -31,6 +31,7 @@ class Subject(NamedTuple):
     modules: list[str]
     files: list[str]  # of tests
     chosen: str  # as for pytest -k
+    with_wording: bool  # whether the functions named say_* are changed too
 
 
 SUBJECTS = {
@@ -38,11 +39,13 @@ SUBJECTS = {
         ["auditor.checker"],
         [f"trusted/test_checker{part}.py" for part in ("", "_forgeries", "_covers", "_rounding")],
         f"not ({SLOW})",
+        with_wording=True,
     ),
     "runs": Subject(
         RULES_FOR_RUNS,
         [f"trusted/test_{name}.py" for name in ("conformance", "report_fields", "bundle_rules")],
         "test_a_run or notices_any_other_edit or test_bundle_rules",
+        with_wording=False,
     ),
 }
 OPERATORS = {
@@ -173,6 +176,8 @@ def main(subject, only):
     resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
     for function, tree in (pair for module in modules for pair in functions(module)):
         if only and tree.name not in only:
+            continue
+        if tree.name.startswith("say_") and not subject.with_wording:
             continue
         for node, before in mutants(tree):
             count += 1

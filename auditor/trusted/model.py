@@ -92,6 +92,11 @@ class Model:
         """Each of several classes has an output of its own."""
         return len(self.classes) == len(self.outputs) > 1
 
+    @property
+    def is_binary(self) -> bool:
+        """The class is decided by one output and the model's cut-off."""
+        return bool(self.classes) and len(self.outputs) == 1
+
     def addends(self, output: int) -> list[list[float]]:
         """A score takes one value from each of these lists."""
         own = self.outputs[output]

@@ -11,6 +11,7 @@ from auditor.trusted.reading import say
 from auditor.trusted.space import Input, Space
 
 DOWN, UP = -1, 1
+BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
 
 
 def say_count(count: int, noun: str) -> str:
@@ -26,6 +27,13 @@ def say_rounded(x: Fraction, way: int, digits: int = 9) -> str:
 
 def say_score(space: Space, steps: int, way: int, digits: int = 9) -> str:
     return say_rounded(steps / space.in_steps(1), way, digits)
+
+
+def say_rounding(space: Space, allowance: int) -> str:
+    """What makes a statement about integer scores true of the library."""
+    if not allowance:
+        return ""
+    return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
 
 
 def say_prediction(space: Space, steps: int, way: int) -> str:
@@ -102,3 +110,13 @@ def say_goal(model: Model, stated: Any) -> str:
     if "class" in stated:
         return f"{say_output(model, output)} is {'above' if stated['class'] else 'below'} {say(stated['cutoff'])}"
     return f"{say_output(model, output, stated['units'] == 'score')} is {say_range(*stated['interval'])}"
+
+
+def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
+    """What leads from one side of a pair to the other."""
+    actions = []
+    if len(space.models) == 2:
+        actions.append("going to the previous model")
+    if vary:
+        actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
+    return " and ".join(actions)

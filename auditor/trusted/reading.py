@@ -69,6 +69,11 @@ def real(value: Any) -> float:
     return float(value)
 
 
+def as_spelled(value: Any) -> Fraction:
+    """A number as its shortest decimal spelling has it, so that 0.1 is exactly a tenth."""
+    return Fraction(repr(real(value)))
+
+
 def steps_of(text: Any) -> int:
     """A score in steps of the grid. It is written as text, since JSON readers round large numbers."""
     need(re.fullmatch("-?[0-9]{1,40}", typed(text, str)), f"{text!r:.60} is not a number of steps")

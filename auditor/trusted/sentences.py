@@ -10,14 +10,17 @@ from auditor.trusted.claims.pairs import ChangedDecision, Difference, SameDecisi
 from auditor.trusted.claims.terms import Bound, Counterexample, Explanation, Extremes, Range
 from auditor.trusted.goals import Goal
 from auditor.trusted.phrases import (
+    BLURRED,
     DOWN,
     UP,
+    say_action,
     say_count,
     say_goal,
     say_input,
     say_output,
     say_prediction,
     say_rounded,
+    say_rounding,
     say_score,
     say_term,
 )
@@ -25,14 +28,6 @@ from auditor.trusted.reading import PROVEN, REFUTED, say
 from auditor.trusted.space import Space
 
 NARROWED = " (with the limits narrowed for rounding)"
-BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
-
-
-def say_rounding(space: Space, allowance: int) -> str:
-    """What makes a statement about integer scores true of the library."""
-    if not allowance:
-        return ""
-    return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
 
 
 def say_wanted(space: Space, goal: Goal) -> str:
@@ -122,16 +117,6 @@ def say_contrast(space: Space, found: Contrast) -> str:
     if found.weights:
         words += f", with the weights {say_input(found.weights)}"
     return words
-
-
-def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
-    """What leads from one side of a pair to the other."""
-    actions = []
-    if len(space.models) == 2:
-        actions.append("going to the previous model")
-    if vary:
-        actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
-    return " and ".join(actions)
 
 
 def say_difference(space: Space, found: Difference) -> str:

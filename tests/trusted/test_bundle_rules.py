@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from auditor.trusted.bundle.case import is_unrestricted, require_comparable
-from auditor.trusted.bundle.questions import paired_output, quantile_levels
+from auditor.trusted.bundle.guarantees import quantile_levels
+from auditor.trusted.bundle.questions import paired_output
 from auditor.trusted.bundle.records import identical, nearly
 from auditor.trusted.bundle.same_row import GAP_WORDS, Reading, may_be_one_cell, require_same_row
 from auditor.trusted.model import read_model

@@ -8,7 +8,7 @@ import pytest
 
 from auditor import checker, verify
 from auditor.generating.checkers import assembled
-from auditor.trusted.bundle.case import QUESTION_READERS
+from auditor.trusted.bundle.kinds.table import KINDS
 from tests.support.bundles import judged
 from tests.support.cases import SUITE
 from tests.support.paths import ROOT
@@ -49,7 +49,7 @@ def test_every_kind_of_claim_and_of_check_has_cases():
     forged = {case["base"] for case in CASES if case["status"] == 4}
     claims = {read(base)["claim"]["kind"] for base in forged if base.startswith("claims/")}
     checks = {check["kind"] for base in forged if "/" not in base for check in read(base, "case.json")["checks"]}
-    assert (claims, checks) == (set(checker.RULES), set(QUESTION_READERS))
+    assert (claims, checks) == (set(checker.RULES), set(KINDS))
 
 
 def test_the_runner_passes_the_stand_alone_checkers_and_fails_a_careless_one():

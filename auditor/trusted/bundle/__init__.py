@@ -5,8 +5,9 @@ report says what they establish.
 
     records.py  files.py                               a report whose every key is accounted for; the manifest
     questions.py  selection.py  same_row.py  case.py   the resolved case: what is asked, and of which rows
-    opened.py  subject.py                              certificates matched to questions; the models and the table
-    rows.py  explain.py  gates.py  changes.py          checks about each row
-    whole_model.py                                     checks about all inputs
+    subject.py  opened.py                              the models and the table; certificates matched to questions
+    findings.py  figures.py  ranges.py                 for any kind of check: its result, and the figures that it shows
+    rows.py  guarantees.py  changes.py                 for any check per row: its rows, their goals, and changes to them
+    kinds/                                             a file for each kind of check, and the table of them
     verdicts.py  words.py  command.py                  the verdicts, and what is printed
 """

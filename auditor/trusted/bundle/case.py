@@ -1,42 +1,39 @@
 """case.json: the models and their domains, the questions, and the rows that they are asked of."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from auditor.trusted.bundle.files import read_document
-from auditor.trusted.bundle.questions import (
-    Spaces,
-    not_negative,
-    read_bound,
-    read_contrast,
-    read_drift,
-    read_explain,
-    read_monotone,
-    read_robust,
-    read_sensitivity,
-)
+from auditor.trusted.bundle.questions import CheckQuestion, Spaces, not_negative
 from auditor.trusted.bundle.records import Record
 from auditor.trusted.bundle.same_row import readings, require_same_row
-from auditor.trusted.bundle.selection import MOST_ROWS, Selection, Table, read_selection, require_selected, sample_of
+from auditor.trusted.bundle.selection import (
+    MOST_ROWS,
+    Selection,
+    TableOutline,
+    read_selection,
+    require_selected,
+    sample_of,
+)
 from auditor.trusted.certificates import Checker
 from auditor.trusted.reading import distinct, fields, need, say, typed
 from auditor.trusted.space import Input, Space
 
-QUESTION_READERS: dict[str, Callable[[Record, Spaces], Any]] = {
-    "bound": read_bound,
-    "sensitivity": read_sensitivity,
-    "monotone": read_monotone,
-    "drift": read_drift,
-    "explain": read_explain,
-    "contrast": read_contrast,
-    "robust": read_robust,
-}
-KINDS_PER_ROW = ("explain", "contrast", "robust")
+RowValues = dict[int, Input | None]  # by a row's number, as one model reads it; None if that model cannot
 ADDED_KEYS = ("sources", "codes", "data")  # the first release wrote none of these, and no `selection`
+
+
+class KindReader(Protocol):
+    """What it takes to read a check of some kind. The kinds build on this file, so their table is passed in."""
+
+    @property
+    def per_row(self) -> bool: ...
+
+    def read(self, asked: Record, spaces: Spaces, /) -> CheckQuestion: ...
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class Check:
     stated: dict[str, Any]  # as it was written
     name: str
     kind: str
-    question: Any  # what the reader for its kind returned
+    question: CheckQuestion  # what the reader for its kind returned
     waiver: Waiver | None
     rows: list[int] | None  # None for a check about all inputs
     selection: Selection | None
@@ -62,9 +59,9 @@ class Check:
 class ResolvedCase:
     stated: dict[str, Any]  # as it was written
     spaces: Spaces
-    table: Table | None
+    table: TableOutline | None
     checks: list[Check]
-    values: dict[str, dict[int, Input | None]]  # for each model, the rows as it reads them; None if it cannot
+    values: dict[str, RowValues]  # for each model
 
     @property
     def is_first_release(self) -> bool:
@@ -75,7 +72,7 @@ class ResolvedCase:
         return {f"{about}.json" for about in self.spaces if about != "pair"}
 
 
-def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> ResolvedCase:
+def read_case(folder: Path, hashes: dict[str, str], checker: Checker, kinds: Mapping[str, KindReader]) -> ResolvedCase:
     case = read_document(folder, "case.json", "treeproof-resolved-case")
     typed(case.take("name"), str)
     redacted = typed(case.take("redacted"), bool)
@@ -86,7 +83,7 @@ def read_case(folder: Path, hashes: dict[str, str], checker: Checker) -> Resolve
     if has_added_keys:
         read_sources(case.take("sources"), case.take("codes"), spaces)
         table = read_table(case.take("data"))
-    checks = [read_check(entry, spaces, redacted, has_added_keys) for entry in case.parts("checks")]
+    checks = [read_check(entry, kinds, spaces, redacted, has_added_keys) for entry in case.parts("checks")]
     need(checks, "the case has no checks")
     distinct([check.name for check in checks], str)
 
@@ -148,7 +145,7 @@ def read_sources(sources: Any, codes: Any, spaces: Spaces) -> None:
         need(own.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
 
 
-def read_table(stated: Any) -> Table | None:
+def read_table(stated: Any) -> TableOutline | None:
     if stated is None:
         return None
     _, _, rows, sample, seed, _, options = fields(
@@ -160,20 +157,23 @@ def read_table(stated: Any) -> Table | None:
     gaps = options.get("missing", [])
     need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
     numbers = sample_of(range(rows), sample, seed)
-    return Table(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
+    return TableOutline(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
 
 
-def read_check(entry: Record, spaces: Spaces, redacted: bool, has_selection: bool) -> Check:
-    name, kind = typed(entry.take("name"), str), typed(entry.take("kind"), str)
+def read_check(
+    entry: Record, kinds: Mapping[str, KindReader], spaces: Spaces, redacted: bool, has_selection: bool
+) -> Check:
+    name = typed(entry.take("name"), str)
+    kind = typed(entry.take("kind"), str)
     entry.what = f"in case.json, the check {say(name)}"
-    need(kind in QUESTION_READERS, f"{entry.what} is of an unknown kind")
-    question = QUESTION_READERS[kind](entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
+    need(kind in kinds, f"{entry.what} is of an unknown kind")
+    question = kinds[kind].read(entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
     typed(entry.take("given"), dict)
     for limit in fields(entry.take("budget"), "timeout", "nodes"):
         not_negative(limit)
 
-    rows, selection = None, None
-    if kind in KINDS_PER_ROW:
+    rows = selection = None
+    if kinds[kind].per_row:
         rows = [typed(n, int) for n in typed(entry.take("rows"), list)]
         need(rows and rows[0] >= 0 and rows == sorted(set(rows)), "a check selects no rows, or one twice")
         if has_selection:
@@ -199,21 +199,16 @@ def read_date(text: Any) -> date:
 
 
 def models_read_by(check: Check) -> list[str]:
-    """Those that a check puts its rows to."""
+    """The models that a check puts its rows to, and whose reading of those rows case.json must therefore hold."""
     if check.rows is None or check.redacted:
         return []
-    models = ["model"]
-    if check.kind == "explain" and check.question.guarantee.quantile_model:
-        models.append(check.question.guarantee.quantile_model)
-    if check.kind == "explain" and check.question.gate and check.question.gate.growth:
-        models.append("previous")
-    return models
+    return ["model", *check.question.other_models]
 
 
-def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, dict[int, Input | None]]:
+def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, RowValues]:
     """Each model has exactly the rows that some check puts to it."""
     others = [about for about in spaces if about not in ("model", "pair")]
-    values: dict[str, dict[int, Input | None]] = {}
+    values: dict[str, RowValues] = {}
     for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
         numbers = {n for check in checks if about in models_read_by(check) for n in check.rows or ()}
         need(typed(stated, dict).keys() == set(map(str, numbers)), "case.json does not have the rows of its checks")
@@ -223,7 +218,7 @@ def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces)
     return values
 
 
-def require_same_rows(values: dict[str, dict[int, Input | None]], spaces: Spaces, gaps: list[Any]) -> None:
+def require_same_rows(values: dict[str, RowValues], spaces: Spaces, gaps: list[Any]) -> None:
     for about in values.keys() - {"model"}:
         for number, y in values[about].items():
             x = values["model"][number]

@@ -8,6 +8,7 @@ from typing import Any
 from auditor.trusted.bundle.case import ResolvedCase
 from auditor.trusted.bundle.files import CERTIFICATE_NAME
 from auditor.trusted.bundle.records import identical
+from auditor.trusted.bundle.subject import Codes
 from auditor.trusted.certificates import Checked, Checker
 from auditor.trusted.reading import Invalid, need, say, typed
 from auditor.trusted.space import Space
@@ -15,19 +16,27 @@ from auditor.trusted.space import Space
 
 @dataclass(frozen=True)
 class Bundle:
+    """The evidence as the judge of one check sees it."""
+
     folder: Path
     hashes: dict[str, str]
     case: ResolvedCase
+    codes: Codes
+    rows: list[int]  # the numbers of the check's rows; none for a check about all inputs
     checker: Checker
     on_accepting: Callable[[str, Checked], object]
-    used: list[str] = field(default_factory=list)  # the certificates of the check in hand
+    used: list[str] = field(default_factory=list)  # the certificates that `claim` has handed out
 
     @property
     def space(self) -> Space:
         return self.case.spaces["model"]
 
     def claim(self, name: Any, kinds: tuple[str, ...], about: str = "model", /, **asked: Any) -> Checked:
-        """What a certificate establishes. It must be about the case's models and domain, and have these fields."""
+        """The certificate of this name, once it has been checked.
+
+        Its claim must be of one of these kinds, be about the models and the domain of the space `about`, and have each
+        field of `asked`. A field that is left out is not compared, so pass all that the question fixes.
+        """
         need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
         need(name in self.hashes, f"{say(name)} is not in the manifest")
         try:

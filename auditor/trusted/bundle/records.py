@@ -1,6 +1,7 @@
 """An object in a report, of which every key must be accounted for."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from auditor.trusted.reading import Invalid, need, say, typed
@@ -78,6 +79,12 @@ class Record:
         records = [Record(entry, what or self.what) for entry in typed(self.take(key), list)]
         self.inner += records
         return records
+
+    def with_inner(self) -> "Iterator[Record]":
+        """This record, and every part that has been opened inside it, at any depth."""
+        yield self
+        for record in self.inner:
+            yield from record.with_inner()
 
     def close(self) -> None:
         need(not self.unread, f"{self.what} has the key {say(min(self.unread, default=''))}, which no rule reads")

@@ -15,7 +15,9 @@ WRONG_ROWS = "a check does not have the rows that it selects"
 
 
 @dataclass(frozen=True)
-class Table:
+class TableOutline:
+    """What case.json records of the table, which is not itself in the evidence."""
+
     rows: int  # in the file
     seed: int
     numbers: Sequence[int]  # of those that the case uses: all, or a sample
@@ -58,7 +60,7 @@ def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
 
 
 def require_selected(
-    rows: list[int], selection: Selection, table: Table, space: Space, values: dict[int, Input | None]
+    rows: list[int], selection: Selection, table: TableOutline, space: Space, values: dict[int, Input | None]
 ) -> None:
     """`values` has the rows that any check shows."""
     candidates = table.numbers

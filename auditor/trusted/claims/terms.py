@@ -47,7 +47,10 @@ def check_counterexample(space: Space, evidence: Evidence, term: Any, goal: Any)
 
 @dataclass(frozen=True)
 class Extremes:
-    """The largest value of each direction lies from `attained` to its ceiling."""
+    """The largest value of each direction lies from `attained` to its ceiling, all in steps of the grid.
+
+    For one output the directions are −score and +score. Among classes, each is how far a rival leads the winner.
+    """
 
     directions: list[Sum]
     ceilings: list[int]
@@ -57,6 +60,29 @@ class Extremes:
     @property
     def exact(self) -> bool:
         return self.ceilings == self.attained
+
+    @property
+    def lower(self) -> int:
+        """Of one output: no score is less."""
+        return -self.ceilings[0]
+
+    @property
+    def upper(self) -> int:
+        """Of one output: no score is more."""
+        return self.ceilings[1]
+
+    @property
+    def least_attained(self) -> int:
+        return -self.attained[0]
+
+    @property
+    def most_attained(self) -> int:
+        return self.attained[1]
+
+    @property
+    def least_lead(self) -> int:
+        """Among classes: the winner leads every rival by this or more."""
+        return -max(self.ceilings)
 
 
 def check_extremes(

@@ -1,0 +1,27 @@
+"""A range of predictions in the report, which rests on a `range` certificate."""
+
+from typing import Any
+
+from auditor.trusted.bundle.figures import shown_score, shown_units
+from auditor.trusted.bundle.opened import Bundle
+from auditor.trusted.bundle.records import Record
+from auditor.trusted.certificates import Checked
+
+
+def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int) -> Checked:
+    """The certificate of the output's range on the term, once each figure in `stated` is known to be that claim's.
+
+    Its `established.extremes` has the ends, in steps of the grid, and says whether they are exact.
+    """
+    found = bundle.claim(stated.take("certificate"), ("range",), term=term, output=output)
+    space = bundle.space
+    extremes = found.established.extremes
+    stated.confirm_numbers(
+        lower=shown_score(space, extremes.lower),
+        upper=shown_score(space, extremes.upper),
+        attained=[shown_score(space, extremes.least_attained), shown_score(space, extremes.most_attained)],
+        allowance=space.in_score_units(space.delta(0, output)),
+    )
+    stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
+    stated.pass_over("reason", "literals")
+    return found
