@@ -1,36 +1,46 @@
 """Time and memory of importing, and time of the parity check. Run: OMP_NUM_THREADS=1 python benchmarks/importing.py
 
-Each model is saved, and then imported in a fresh process. "First" includes loading the libraries that the importer
-needs, and "again" does not. Times are CPU seconds; memory is the process's peak before the parity check.
+Each model is saved, and then imported in a fresh process. The first import includes loading the libraries that the
+importer needs, and a later one does not. Times are CPU seconds; memory is the process's peak before the parity check.
 """
 
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from protocol import print_header, print_line, timed
+
+
+def peak_megabytes():
+    """Of this process alone. `getrusage` would count the parent's memory at the time of the fork too."""
+    status = Path("/proc/self/status").read_text().splitlines()
+    kilobytes = next(line.split()[1] for line in status if line.startswith("VmHWM"))
+    return int(kilobytes) // 1024
 
 
 def measure(path):
     from auditor.importers import load_model
 
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        model = load_model(path)
-        times.append(time.process_time() - start)
-    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
+    first = timed(load_model, path).seconds
+    model, later = timed(load_model, path)
+    megabytes = peak_megabytes()
 
     from auditor.importers.parity import check_parity
 
-    start = time.process_time()
-    parity = check_parity(path, model, np.zeros((1, len(model.features))))
-    print(
-        f"| {Path(path).name} | {len(model.nodes.no):,} | {times[0]:.2f} | {times[1]:.2f} "
-        f"| {int(peak.split()[1]) // 1024} | {time.process_time() - start:.1f} "
-        f"| {1 - parity.splits_skipped / parity.splits:.0%} |"
+    rows = np.zeros((1, len(model.features)))
+    full = timed(check_parity, path, model, rows)
+    quick = timed(check_parity, path, model, rows, quick=True)  # by now the model's library is imported
+    print_line(
+        Path(path).name,
+        f"{len(model.nodes.no):,}",
+        f"{first:.2f}",
+        f"{later:.2f}",
+        megabytes,
+        f"{full.seconds:.1f}",
+        f"{1 - full.result.splits_skipped / full.result.splits:.0%}",
+        "skipped" if quick.result.reason else f"{quick.seconds:.2f}",
     )
 
 
@@ -70,16 +80,14 @@ def save_models(folder):
 
 
 def main():
-    print(
-        "| model | nodes | first, s | again, s | MB | parity, s | splits probed |",
-        "| --- " * 7 + "|",
-        sep="\n",
-        flush=True,
-    )
+    print_header("file", "nodes", "first import", "later imports", "peak MB", "parity", "splits probed", "quick parity")
     with tempfile.TemporaryDirectory() as folder:
         for path in save_models(folder):
             subprocess.run([sys.executable, __file__, path], check=True)
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1]) if sys.argv[1:] else main()
+    if sys.argv[1:]:
+        measure(sys.argv[1])
+    else:
+        main()

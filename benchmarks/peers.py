@@ -1,11 +1,13 @@
 """The largest value of a score on a box, by HiGHS and by Veritas.
 
-Each returns (the value on the grid, or None if it did not finish; the CPU seconds of its search alone). Building
-their input is not timed. HiGHS is given only the leaves that the box reaches, and Veritas prunes by the box itself.
+Building their input is not timed. HiGHS is given only the leaves that the box reaches, and Veritas prunes by the box
+itself. A set of cells is an int with a bit per cell: a variable's ordered cells come first, and its loose ones after.
 """
 
 import time
+from collections import defaultdict
 from itertools import pairwise
+from typing import NamedTuple
 
 import highspy
 import numpy as np
@@ -14,100 +16,203 @@ import veritas as veritas_library
 from auditor.model.score import Split
 from auditor.model.variable import cells_in, lowest
 
+TWO_CELLS = 0b11
+VERITAS_MEMORY = 1 << 30  # bytes
+VERITAS_STEPS = 200  # between looks at the clock
 
-def _unit(trees):
+
+class Result(NamedTuple):
+    value: float | None  # on the grid; None if the peer did not finish
+    seconds: float  # CPU time of its search alone
+
+
+def largest_leaf(trees):
+    """What leaves are divided by, since the peers' tolerances suit numbers near 1 and ours are near 2^50."""
     return max(1, *(abs(value) for leaves in trees for value, _ in leaves))
 
 
-def highs(score, box, seconds):
-    """Mišić's MILP: a binary per condition, a weight per leaf, and each leaf limited by the literals of its path."""
-    trees, layout = score.reached(box), score.layout
-    unit, costs, binaries, rows = _unit(trees), [], [], []
+def ordered_part(cells, ordered):
+    return cells & ((1 << ordered) - 1)
 
-    def column(cost=0.0):
-        costs.append(cost)
-        return len(costs) - 1
 
-    indicators = {}  # per variable: per cell, 1 if the input is there or, for an ordered cell, in a later ordered one
-    for v in {v for leaves in trees for _, path in leaves for v, cells in path.items() if cells != box[v]}:
-        indicators[v] = at = {cell: column() for cell in cells_in(box[v])}
-        binaries += at.values()
-        ordered = [at[cell] for cell in at if cell < layout.ordered[v]]
-        rows += [(0, 1, {low: 1, high: -1}) for low, high in pairwise(ordered)]
-        rows.append((1, 1, dict.fromkeys([*ordered[:1], *(at[c] for c in at if c >= layout.ordered[v])], 1)))
+def loose_part(cells, ordered):
+    return (cells >> ordered) << ordered
 
-    def literals(v, cells):
-        """Sums of columns that are 1 when the input is in `cells`."""
-        at, n = indicators[v], layout.ordered[v]
-        numbers, loose = cells & (1 << n) - 1, [(at[c], 1) for c in cells_in(cells >> n << n)]
-        if not numbers:
-            return [tuple(loose)]
-        first, end, floor = lowest(numbers), numbers.bit_length(), lowest(box[v])
-        upper = [(at[end], -1)] if end < n and end in at else []
-        if box[v] >> n:
-            return [((at[first], 1), *upper, *loose)]
-        return [((at[first], 1),)] * (first > floor) + [((at[floor], 1), *upper)] * bool(upper)
 
-    for leaves in trees:
-        weights, needing = [column(-value / unit) for value, _ in leaves], {}
-        rows.append((1, 1, dict.fromkeys(weights, 1)))
+class Constraint(NamedTuple):
+    low: float
+    high: float
+    coefficients: dict[int, int]  # by column
+
+
+class Program:
+    """Mišić's MILP: a binary per condition, a weight per leaf, and each leaf limited by the literals of its path.
+
+    Every column lies in [0, 1]. HiGHS minimises, so a leaf costs its value negated.
+    """
+
+    def __init__(self, score, box):
+        trees = score.reached(box)
+        self.box = box
+        self.ordered = score.layout.ordered
+        self.unit = largest_leaf(trees)
+        self.costs = []
+        self.constraints = []
+        # Per variable, a column per cell: 1 if the input is there or, for an ordered cell, in a later ordered one.
+        self.indicators = {}
+        tested = {variable for leaves in trees for _, path in leaves for variable in self.narrowed(path)}
+        for variable in tested:
+            self.add_variable(variable)
+        for leaves in trees:
+            self.add_tree(leaves)
+
+    def narrowed(self, path):
+        """The part of a leaf's path that the box does not already imply."""
+        return {variable: cells for variable, cells in path.items() if cells != self.box[variable]}
+
+    def add_column(self, cost=0.0):
+        self.costs.append(cost)
+        return len(self.costs) - 1
+
+    def add_exactly_one(self, columns):
+        self.constraints.append(Constraint(1, 1, dict.fromkeys(columns, 1)))
+
+    def add_variable(self, variable):
+        columns = {cell: self.add_column() for cell in cells_in(self.box[variable])}
+        self.indicators[variable] = columns
+        ordered = [column for cell, column in columns.items() if cell < self.ordered[variable]]
+        loose = [column for cell, column in columns.items() if cell >= self.ordered[variable]]
+        for earlier, later in pairwise(ordered):
+            self.constraints.append(Constraint(0, 1, {earlier: 1, later: -1}))
+        self.add_exactly_one(ordered[:1] + loose)
+
+    def add_tree(self, leaves):
+        weights = [self.add_column(-value / self.unit) for value, _ in leaves]
+        self.add_exactly_one(weights)
+        weights_needing = defaultdict(list)
         for weight, (_, path) in zip(weights, leaves):
-            for literal in (x for v, cells in path.items() if cells != box[v] for x in literals(v, cells)):
-                needing.setdefault(literal, []).append(weight)
-        rows += [(0, np.inf, {**dict(literal), **dict.fromkeys(users, -1)}) for literal, users in needing.items()]
-    solver = highspy.Highs()
-    for option, value in {"output_flag": False, "threads": 1, "time_limit": float(seconds), "mip_rel_gap": 0.0}.items():
-        solver.setOptionValue(option, value)
-    solver.addVars(len(costs), np.zeros(len(costs)), np.ones(len(costs)))
-    solver.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), np.array(costs))
-    solver.changeColsIntegrality(len(binaries), np.array(binaries, np.int32), np.ones(len(binaries), np.uint8))
-    for low, high, entries in rows:
-        solver.addRow(low, high, len(entries), np.array(list(entries), np.int32), np.array([*entries.values()], float))
+            for variable, cells in self.narrowed(path).items():
+                for literal in self.literals(variable, cells):
+                    weights_needing[literal].append(weight)
+        for literal, needing in weights_needing.items():
+            self.constraints.append(Constraint(0, np.inf, dict(literal) | dict.fromkeys(needing, -1)))
+
+    def literals(self, variable, cells):
+        """Sums, as (column, coefficient) pairs, that are all 1 exactly when the input is in `cells`."""
+        columns = self.indicators[variable]
+        ordered = self.ordered[variable]
+        in_loose = [(columns[cell], 1) for cell in cells_in(loose_part(cells, ordered))]
+        numbers = ordered_part(cells, ordered)
+        if not numbers:
+            return [tuple(in_loose)]
+        first = lowest(numbers)
+        after_last = numbers.bit_length()
+        from_first = (columns[first], 1)
+        not_beyond = []
+        if after_last < ordered and after_last in columns:
+            not_beyond.append((columns[after_last], -1))
+        if loose_part(self.box[variable], ordered):
+            return [(from_first, *not_beyond, *in_loose)]
+        # The input is surely a number, so each end of the run is a literal of its own, which more leaves can share.
+        floor = lowest(self.box[variable])
+        literals = []
+        if first > floor:
+            literals.append((from_first,))
+        if not_beyond:
+            literals.append(((columns[floor], 1), *not_beyond))
+        return literals
+
+    def solver(self, seconds):
+        solver = highspy.Highs()
+        options = {"output_flag": False, "threads": 1, "time_limit": float(seconds), "mip_rel_gap": 0.0}
+        for option, value in options.items():
+            solver.setOptionValue(option, value)
+        count = len(self.costs)
+        solver.addVars(count, np.zeros(count), np.ones(count))
+        solver.changeColsCost(count, np.arange(count, dtype=np.int32), np.array(self.costs))
+        binaries = [column for columns in self.indicators.values() for column in columns.values()]
+        solver.changeColsIntegrality(len(binaries), np.array(binaries, np.int32), np.ones(len(binaries), np.uint8))
+        for low, high, coefficients in self.constraints:
+            columns = np.array(list(coefficients), np.int32)
+            solver.addRow(low, high, len(columns), columns, np.array(list(coefficients.values()), float))
+        return solver
+
+
+def highs(score, box, seconds):
+    program = Program(score, box)
+    solver = program.solver(seconds)
     started = time.process_time()
     solver.run()
-    spent, done = time.process_time() - started, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
-    return (score.base - solver.getObjectiveValue() * unit if done else None), spent
+    spent = time.process_time() - started
+    if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        return Result(None, spent)
+    return Result(score.base - solver.getObjectiveValue() * program.unit, spent)
 
 
-def can_state(score, box):
+def veritas_can_state(score, box):
     """Veritas has thresholds only, so it cannot be told that categories exclude each other, or of missing values."""
-    loose = [cells >> n << n for cells, n in zip(box, score.layout.ordered)]
-    return all(not some or (cells.bit_count() == 1) or (cells == some == 3) for some, cells in zip(loose, box))
+    for cells, ordered in zip(box, score.layout.ordered):
+        loose = loose_part(cells, ordered)
+        is_fixed = cells.bit_count() == 1
+        is_boolean = cells == loose == TWO_CELLS
+        if loose and not is_fixed and not is_boolean:
+            return False
+    return True
 
 
-def veritas(score, box, seconds):
-    """At focal_eps = 1, its fastest exact setting. Returns (None, None) where it cannot state the question."""
-    if not can_state(score, box):
-        return None, None
-    unit, ensemble = _unit(score.reached(box)), veritas_library.AddTree(1, veritas_library.AddTreeType.REGR)
+def veritas_ensemble(score, start, unit):
+    """The score's trees over cell numbers, without the branches that the cells in `start` cannot take."""
+    ensemble = veritas_library.AddTree(1, veritas_library.AddTreeType.REGR)
 
-    def copy(nodes, tree, at, cells):
+    def copy(nodes, tree, place, cells):
+        """Read one subtree from `nodes`, and write it at `place`, or nowhere if that is None."""
         node = next(nodes)
         if not isinstance(node, Split):
-            return at is None or tree.set_leaf_value(at, 0, node / unit)
-        v = node.variable
-        sides = [cells[v] & score.yes(node), cells[v] & ~score.yes(node)]
-        places = [at if side else None for side in sides]
-        if at is not None and all(sides):
-            tree.split(at, v, lowest(max(sides)) - 0.5)
-            places = [tree.left(at), tree.right(at)][:: 1 if sides[0] < sides[1] else -1]
-        for side, place in zip(sides, places):
-            copy(nodes, tree, place, {**cells, v: side})
+            if place is not None:
+                tree.set_leaf_value(place, 0, node / unit)
+            return
+        yes = cells[node.variable] & score.yes(node)
+        no = cells[node.variable] & ~score.yes(node)
+        yes_place = place if yes else None
+        no_place = place if no else None
+        if place is not None and yes and no:
+            tree.split(place, node.variable, lowest(max(yes, no)) - 0.5)
+            below, above = tree.left(place), tree.right(place)
+            yes_place, no_place = (below, above) if yes < no else (above, below)
+        copy(nodes, tree, yes_place, cells | {node.variable: yes})
+        copy(nodes, tree, no_place, cells | {node.variable: no})
 
-    pruned = [v for v, n in enumerate(score.layout.ordered) if n and not box[v] >> n]
-    start = dict(enumerate(box)) | {v: (1 << score.layout.ordered[v]) - 1 for v in pruned}
-    limits = {v: veritas_library.Interval(lowest(box[v]) - 0.25, box[v].bit_length() - 0.75) for v in pruned}
     for nodes in score.trees():
         tree = ensemble.add_tree()
         copy(iter(nodes), tree, tree.root(), start)
+    return ensemble
+
+
+def veritas(score, box, seconds):
+    """Its `Result` at focal_eps = 1, its fastest exact setting; or None if it cannot state the question."""
+    if not veritas_can_state(score, box):
+        return None
+    start = dict(enumerate(box))
+    limits = {}  # of the numeric variables, whose splits Veritas prunes itself
+    for variable, ordered in enumerate(score.layout.ordered):
+        cells = box[variable]
+        if ordered and not loose_part(cells, ordered):
+            start[variable] = (1 << ordered) - 1
+            last = cells.bit_length() - 1
+            limits[variable] = veritas_library.Interval(lowest(cells) - 0.25, last + 0.25)
+    unit = largest_leaf(score.reached(box))
+    ensemble = veritas_ensemble(score, start, unit)
     config = veritas_library.Config(veritas_library.HeuristicType.MAX_OUTPUT)
-    config.max_memory, config.stop_when_optimal, config.focal_eps = 1 << 30, True, 1.0
+    config.max_memory = VERITAS_MEMORY
+    config.stop_when_optimal = True
+    config.focal_eps = 1.0
     started = time.process_time()
     search = config.get_search(ensemble, limits)
     try:
-        while search.steps(200) == veritas_library.StopReason.NONE and time.process_time() - started < seconds:
-            pass
+        while search.steps(VERITAS_STEPS) == veritas_library.StopReason.NONE:
+            if time.process_time() - started >= seconds:
+                break
     except RuntimeError:  # its memory is full
         pass
     value = score.base + search.get_solution(0).output * unit if search.is_optimal() else None
-    return value, time.process_time() - started
+    return Result(value, time.process_time() - started)

@@ -6,32 +6,32 @@ than twice XGBoost's time.
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xgboost
+from protocol import print_header, print_line, timed
 
 from auditor.importers import load_model
 from auditor.model.predict import predict
 from auditor.tables.table import read_table
 
 SHAPES = {
-    "100 trees, depth 6": {"n_estimators": 100, "max_depth": 6},
-    "300 trees, depth 3": {"n_estimators": 300, "max_depth": 3},
-    "50 trees, 255 leaves": {"n_estimators": 50, "max_depth": 0, "max_leaves": 255, "grow_policy": "lossguide"},
-    "100 trees, depth 6, categories": {"n_estimators": 100, "max_depth": 6, "enable_categorical": True},
+    "100 trees of depth 6": {"n_estimators": 100, "max_depth": 6},
+    "300 trees of depth 3": {"n_estimators": 300, "max_depth": 3},
+    "50 trees of 255 leaves": {"n_estimators": 50, "max_depth": 0, "max_leaves": 255, "grow_policy": "lossguide"},
+    "100 trees of depth 6, with categories": {"n_estimators": 100, "max_depth": 6, "enable_categorical": True},
 }
+MOST_RATIO = 2  # of our time to predict over XGBoost's
 
 
-def best(call):
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        result = call()
-        times.append(time.process_time() - start)
-    return min(times), result
+def best_of_three(call):
+    return min((timed(call) for _ in range(3)), key=lambda run: run.seconds)
+
+
+def print_job(job, ours, peer, theirs):
+    print_line(job, f"{ours.seconds:.1f} s", f"{peer} {theirs.seconds:.1f} s", f"{ours.seconds / theirs.seconds:.1f}")
 
 
 def table(rows):
@@ -47,23 +47,28 @@ def compare(name, options, frame, target):
     rows = frame if options.get("enable_categorical") else np.ascontiguousarray(frame.drop(columns="region"))
     peer = xgboost.XGBRegressor(n_jobs=1, **options).fit(rows[:20_000], target[:20_000])
     model = load_model(peer)
-    theirs, expected = best(lambda: peer.predict(rows))
-    ours, found = best(lambda: predict(model, rows))
-    np.testing.assert_allclose(found[:, 0], expected, atol=1e-3)
-    print(f"{name:32} predict {ours:5.2f} s   XGBoost {theirs:5.2f} s   ratio {ours / theirs:.2f}")
-    return ours / theirs, model
+    theirs = best_of_three(lambda: peer.predict(rows))
+    ours = best_of_three(lambda: predict(model, rows))
+    np.testing.assert_allclose(ours.result[:, 0], theirs.result, atol=1e-3)
+    print_job(f"predict: {name}", ours, "XGBoost", theirs)
+    return ours.seconds / theirs.seconds, model
+
+
+def compare_reading(frame, features):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        frame.to_csv(path, index=False)
+        ours = best_of_three(lambda: read_table(path, features))
+        theirs = best_of_three(lambda: pd.read_csv(path))
+    print_job("read the rows from CSV", ours, "pandas", theirs)
 
 
 def main(rows):
     frame, target = table(rows)
+    print_header("job", "treeproof", "peer", "ratio")
     ratios, models = zip(*(compare(name, options, frame, target) for name, options in SHAPES.items()))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rows.csv")
-        frame.to_csv(path, index=False)
-        ours, _ = best(lambda: read_table(path, models[-1].features))
-        theirs, _ = best(lambda: pd.read_csv(path))
-        print(f"{'CSV, 11 columns':29} read_table {ours:5.2f} s   pandas  {theirs:5.2f} s   ratio {ours / theirs:.2f}")
-    return int(max(ratios) > 2)
+    compare_reading(frame, models[-1].features)  # the last model is the one that has the category
+    return 1 if max(ratios) > MOST_RATIO else 0
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
-"""Minimum explanations and gates beside the prototype's G: shortest.py [--rows N] [--timeout S] [TABLE...]
+"""Times minimum explanations and gates: python benchmarks/shortest.py [--rows N] [--timeout S] [TABLE...]
 
-CPU time per row, without writing certificates. The ratio is the median over rows of our time over the prototype's.
+Times are CPU time per row, without writing certificates. The gate allows 10 features, and judges one row.
 """
 
 import argparse
-import time
+from collections import Counter
 from statistics import median
+from typing import NamedTuple
 
+import baselines
 import protocol
+from protocol import print_header, print_line, timed
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.gate import Gate, GatedRow, decide
@@ -17,21 +20,53 @@ from auditor.model.space import Space
 from auditor.solvers.budget import Budget
 
 GATE = Gate(max_features=10)
+TITLES = ["model", "r", "minimum, ms", "median range", "left open", "gate, ms", "worst gate, ms", "gates undecided"]
+BASELINE_TITLES = ["the baseline's one minimal explanation, ms", "our minimum over it"]
 
 
-def timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
+class Measured(NamedTuple):
+    """One row at one radius."""
+
+    seconds: float  # for the minimum
+    fewest: tuple[int, int]  # the certified range of the fewest features
+    left_open: str | None  # why that range is not closed
+    gate_seconds: float
+    gate_status: str
+    baseline_seconds: float | None
 
 
-def measure(context, baseline, x, radius, timeout):
-    row = context.space.row(x)
+def measure(context, baseline, values, radius, timeout):
+    row = context.space.row(values)
     goal = Guarantee(radius=radius).goal(context, context.space.point(row))
-    y, width = baseline.value(baseline.cells(x)), radius / 100 * baseline.span
-    _, theirs = timed(baseline.explain, x, y - width, y + width)
-    why, ours = timed(minimum, context, row, goal, Budget(timeout))
-    status, gate = timed(lambda: decide(GATE, [GatedRow(GATE, (context, row, goal))], lambda: Budget(timeout)))
-    return theirs, ours, ours / theirs, *why.fewest, why.reason if not why.minimum else None, gate, status
+    baseline_seconds = None
+    if baseline:
+        baseline_seconds = timed(baseline.explain, values, baseline.interval(values, radius)).seconds
+    why, seconds = timed(minimum, context, row, goal, Budget(timeout))
+    gate = timed(lambda: decide(GATE, [GatedRow(GATE, (context, row, goal))], lambda: Budget(timeout)))
+    left_open = None if why.minimum else why.reason
+    return Measured(seconds, why.fewest, left_open, gate.seconds, gate.result, baseline_seconds)
+
+
+def milliseconds(seconds):
+    return f"{1e3 * seconds:.1f}"
+
+
+def summary(rows):
+    """The table's cells for the rows of one model at one radius. Times and ratios are medians."""
+    bottoms, tops = zip(*(row.fewest for row in rows))
+    left_open = Counter(row.left_open for row in rows if row.left_open)
+    cells = [
+        milliseconds(median(row.seconds for row in rows)),
+        f"{median(bottoms):g} to {median(tops):g}",
+        ", ".join(f"{count} {cause}" for cause, count in sorted(left_open.items())) or "0",
+        milliseconds(median(row.gate_seconds for row in rows)),
+        milliseconds(max(row.gate_seconds for row in rows)),
+        sum(row.gate_status == "undecided" for row in rows),
+    ]
+    if rows[0].baseline_seconds is not None:
+        cells.append(milliseconds(median(row.baseline_seconds for row in rows)))
+        cells.append(f"{median(row.seconds / row.baseline_seconds for row in rows):.2f}×")
+    return cells
 
 
 def main():
@@ -40,26 +75,21 @@ def main():
     parser.add_argument("--rows", type=int, default=20)
     parser.add_argument("--timeout", type=float, default=5)
     parser.add_argument("--radii", type=float, nargs="+", default=[0.5, 1, 2.5])
+    parser.add_argument("--baseline", action="store_true", help=baselines.HELP)
     options = parser.parse_args()
-    print(
-        "| model | r | prototype's G, ms | minimum, ms | ratio | median range | open | gate of 10, ms | worst | open |"
-    )
-    print("| --- " * 10 + "|")
+    protocol.require_shared()
+    titles = TITLES + BASELINE_TITLES if options.baseline else TITLES
+    print_header(*titles)
     for table in options.tables:
         for library in protocol.LIBRARIES:
             subject = protocol.subject(table, library)
-            context, baseline = Context(Space(subject.model, subject.features)), protocol.prototype(subject)
-            measure(context, baseline, subject.rows[0], 0.1, timeout=1)  # compile
+            context = Context(Space(subject.model, subject.features))
+            baseline = baselines.PlainSearch(subject) if options.baseline else None
+            measure(context, baseline, subject.rows[0], radius=0.1, timeout=1)  # compile
             for radius in options.radii:
-                rows = [measure(context, baseline, x, radius, options.timeout) for x in subject.rows[: options.rows]]
-                theirs, ours, ratio, bottom, top, reasons, gate, status = zip(*rows)
-                unfinished = ", ".join(f"{reasons.count(r)} {r}" for r in sorted(set(reasons) - {None})) or 0
-                print(
-                    f"| {subject.name} | {radius:g} | {1e3 * median(theirs):.1f} | {1e3 * median(ours):.1f} "
-                    f"| {median(ratio):.2f} | {median(bottom):g} to {median(top):g} | {unfinished} "
-                    f"| {1e3 * median(gate):.1f} | {1e3 * max(gate):.1f} | {status.count('undecided')} |",
-                    flush=True,
-                )
+                asked = subject.rows[: options.rows]
+                rows = [measure(context, baseline, values, radius, options.timeout) for values in asked]
+                print_line(subject.name, f"{radius:g}", *summary(rows))
 
 
 if __name__ == "__main__":

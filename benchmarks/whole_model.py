@@ -1,19 +1,23 @@
 """Times the whole-model checks, beside HiGHS and Veritas: python benchmarks/whole_model.py [QUESTION ...] [options]
 
-Models are the paper's (100 trees, library defaults, one-hot) on the narrow tables and adult. Times are CPU seconds for
-the whole question: building the pair, compiling it and searching. The peers are given our difference trees, and only
-their search is timed.
+The models have 100 trees at their library's defaults, on the narrow tables and adult. Times are CPU seconds for the
+whole question: building the pair, compiling it and searching. The peers are given our difference trees, and only their
+search is timed.
 """
 
 import argparse
+import math
 import resource
-import statistics
+import sys
 import time
+from statistics import median
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import peers
-from protocol import LIBRARIES, MODELS, NARROW, require_shared, saved_subject, table_of
+import protocol
+from protocol import LIBRARIES, NARROW, NO_GROUP, timed
 
 from auditor import Auditor
 from auditor.algorithms.difference import rising_boxes
@@ -21,129 +25,186 @@ from auditor.model.pair import Pair
 from auditor.model.space import Space
 from auditor.solvers import budget
 
-FOLDER = MODELS / "whole-model"
-TARGETS = {
-    "monotone": "0.25 s",
-    "drop": "1 s",
-    "sensitivity": "median 1 s, worst 20 s",
-    "appended": "0.25 s",
-    "retrained": "within 2x in 30 s",
-    "rows": "",
+PEERS = {"HiGHS": peers.highs, "Veritas": peers.veritas}
+AGREEMENT = 1e-4  # how far a peer's value may be from ours, as a share of ours
+REAL_ROWS = 100_000
+
+
+class Case(NamedTuple):
+    label: str
+    result: object  # ours
+    seconds: float
+    finished: bool
+    peer_seconds: dict[str, float]  # infinite for a peer that ran out of time; absent for one that was not asked
+
+    @property
+    def looseness(self):
+        """The proven bound over the largest change that was found."""
+        if not self.result.lower:
+            return 1
+        return (self.result.upper or math.inf) / self.result.lower
+
+
+def ask_peer(name, pair, parts, ours, limit):
+    """The peer's seconds for the largest difference: infinite if it runs out, and None if it cannot state it.
+
+    `parts` holds (difference, sign), the most promising first. One that cannot beat the best so far is skipped.
+    """
+    best = 0
+    spent = 0.0
+    for difference, sign in parts:
+        if difference.ceiling(sign) <= best:
+            continue
+        score = difference.score if sign > 0 else -difference.score
+        result = PEERS[name](score, difference.box, limit - spent)
+        if result is None:
+            return None
+        spent += result.seconds
+        if result.value is None or spent >= limit:
+            return math.inf
+        best = max(best, result.value)
+    theirs = pair.space.grid.real(best)
+    if ours.exact and abs(theirs - ours.upper) > AGREEMENT * ours.upper:
+        sys.exit(f"{name} finds {theirs}, and the search {ours.upper}")
+    return spent
+
+
+def ask_peers(pair, boxes, signs, ours, limit):
+    """The seconds of each peer that can state the question."""
+    if not limit:
+        return {}
+    parts = [(difference, sign) for difference in pair.differences((0, 0), boxes).on for sign in signs]
+    parts.sort(key=lambda part: -part[0].ceiling(part[1]))
+    times = {name: ask_peer(name, pair, parts, ours, limit) for name in PEERS}
+    return {name: seconds for name, seconds in times.items() if seconds is not None}
+
+
+class Questions:
+    """The questions about one model. Each method that QUESTIONS names yields its cases."""
+
+    def __init__(self, table, library, options):
+        self.table = table
+        self.library = library
+        self.options = options
+        self.subject = protocol.subject(table, library)
+        self.all_rows = protocol.dataset(table).X.astype(np.float64)
+        self.auditor = Auditor(self.subject.model, self.subject.features, timeout=options.seconds)
+        self.space = Space(self.subject.model, self.subject.features)
+        self.numbers = [variable.name for variable in self.space.variables if variable.low]
+        first_cells = tuple(1 for _ in self.space.names)
+        self.auditor.evaluate(self.space.term(first_cells))  # load the kernels
+
+    def variant(self, name, **training):
+        """The same table and library, trained with other options."""
+        file = f"whole-model/{self.table}.{name}.{LIBRARIES[self.library]}"
+        return protocol.trained_subject(name, file, self.table, self.library, **training).model
+
+    def monotone(self):
+        """The verdict alone, for this model and for one that is trained to rise in every number."""
+        rising = tuple(int(owner == NO_GROUP) for owner in self.subject.owner)
+        constrained = Auditor(self.variant("constrained", monotone_constraints=rising), self.subject.features)
+        for feature in self.numbers[:: self.options.every]:
+            for label, auditor in (f"{feature} constrained", constrained), (feature, self.auditor):
+                result, seconds = timed(auditor.monotone, feature, exact=False)
+                yield Case(label, result, seconds, result.status != "undecided", {})
+
+    def drop(self):
+        return self.largest_changes(
+            self.auditor.monotone, self.numbers, lambda pair: rising_boxes(pair, pair.layout.full, False)
+        )
+
+    def sensitivity(self):
+        return self.largest_changes(self.auditor.sensitivity, self.space.names, lambda pair: [pair.layout.full])
+
+    def largest_changes(self, ask, features, boxes_of):
+        """The exact answer along each feature. The first also goes to the peers, on the boxes of its pair."""
+        for position, feature in enumerate(features[:: self.options.every]):
+            result, seconds = timed(ask, feature)
+            theirs = {}
+            if position == 0:
+                pair = Pair(self.space, [self.space.index(feature)])
+                theirs = ask_peers(pair, boxes_of(pair), [-1], result, self.options.peers)
+            yield Case(feature, result, seconds, result.exact, theirs)
+
+    def appended(self):
+        """Drift after 10 more trees."""
+        yield self.drift(self.variant("appended", n_estimators=110), rows=None)
+
+    def retrained(self):
+        """Drift of a regressor after training on another 80% of the rows."""
+        if self.table != "adult":
+            yield self.drift(self.variant("retrained", seed=1), self.all_rows)
+
+    def drift(self, other, rows):
+        result, seconds = timed(self.auditor.drift, other, rows=rows)
+        pair = Pair(Space(self.subject.model, self.subject.features, other))
+        theirs = ask_peers(pair, [pair.layout.full], [1, -1], result, self.options.peers)
+        return Case("", result, seconds, result.exact, theirs)
+
+    def rows(self):
+        """Trying many real rows, along the feature with most thresholds."""
+        rows = self.all_rows[np.random.default_rng(0).integers(len(self.all_rows), size=REAL_ROWS)]
+        feature = max(self.space.variables, key=lambda variable: variable.size).name
+        self.auditor.monotone(feature, rows=rows[:9], exact=False)  # load the kernels
+        result, seconds = timed(self.auditor.monotone, feature, rows=rows, exact=False)
+        yield Case(feature, result, seconds, result.status != "undecided", {})
+
+
+QUESTIONS = {
+    "monotone": Questions.monotone,
+    "drop": Questions.drop,
+    "sensitivity": Questions.sensitivity,
+    "appended": Questions.appended,
+    "retrained": Questions.retrained,
+    "rows": Questions.rows,
 }
 
 
-def subject(name, library, variant="default"):
-    """`constrained` rises in every number, `appended` has 10 more trees, and `retrained` another 80% of the rows."""
-    path, arrays = FOLDER / f"{name}.{variant}.{LIBRARIES[library]}", FOLDER / f"{name}.npz"
-    if not path.exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        X, y, owner = table_of(name)
-        train = np.random.default_rng(int(variant == "retrained")).permutation(len(X))[: int(0.8 * len(X))]
-        np.savez(arrays, X=X, owner=owner)
-        options = {"n_jobs": 1, "n_estimators": 110 if variant == "appended" else 100}
-        if variant == "constrained":
-            options["monotone_constraints"] = tuple((owner < 0).astype(int).tolist())
-        kind = "Classifier" if name == "adult" else "Regressor"
-        if library == "xgboost":
-            import xgboost
-
-            getattr(xgboost, f"XGB{kind}")(**options).fit(X[train], y[train]).save_model(path)
-        else:
-            import lightgbm
-
-            getattr(lightgbm, f"LGBM{kind}")(verbose=-1, **options).fit(X[train], y[train]).booster_.save_model(path)
-    return saved_subject(f"{name} {library}", path, arrays)
+def print_case(title, case):
+    theirs = "".join(f"  {peer} {seconds:.3g} s" for peer, seconds in case.peer_seconds.items())
+    print(
+        f"  {title} {case.label}: {case.result.status} {case.seconds:.3f} s {case.looseness:.2f}x{theirs}", flush=True
+    )
 
 
-def timed(question, *arguments, **options):
-    started = time.process_time()
-    result = question(*arguments, **options)
-    return result, time.process_time() - started
-
-
-def against_peers(pair, boxes, signs, ours, seconds):
-    """Each peer's seconds for the largest of the same differences: infinite if it ran out, absent if it cannot ask."""
-    times, parts = {}, [(on, sign) for on in pair.differences((0, 0), boxes).on for sign in signs]
-    for peer in (peers.highs, peers.veritas) if seconds else ():
-        best, spent = 0, 0.0
-        for on, sign in sorted(parts, key=lambda part: -part[0].ceiling(part[1])):
-            if on.ceiling(sign) > best and spent < seconds:
-                value, taken = peer(on.score if sign > 0 else -on.score, on.box, seconds - spent)
-                if taken is None:
-                    break
-                best, spent = max(best, value or 0), np.inf if value is None else spent + taken
-        else:
-            times[peer.__name__] = spent if spent < seconds else np.inf
-            if spent < seconds and ours.exact:
-                assert abs(pair.space.grid.real(best) - ours.upper) <= 1e-4 * ours.upper, (peer.__name__, best, ours)
-    return times
-
-
-def measure(question, name, library, options):
-    """Yields, for each case: its label, our result, our seconds, and the peers' seconds."""
-    of = subject(name, library)
-    auditor, space = Auditor(of.model, of.features, timeout=options.seconds), Space(of.model, of.features)
-    auditor.evaluate(space.term(tuple(1 for _ in space.names)))  # load the kernels
-    numbers = [v.name for v in space.variables if v.low]
-    if question in ("monotone", "drop", "sensitivity"):
-        names = (space.names if question == "sensitivity" else numbers)[:: options.every]
-        held = Auditor(subject(name, library, "constrained").model, of.features) if question == "monotone" else None
-        for position, feature in enumerate(names):
-            pair, seconds = Pair(space, [space.index(feature)]), options.peers * (position == 0)
-            if held:
-                yield f"{feature} constrained", *timed(held.monotone, feature, exact=False), {}
-                yield feature, *timed(auditor.monotone, feature, exact=False), {}
-                continue
-            result, spent = timed(auditor.monotone if question == "drop" else auditor.sensitivity, feature)
-            boxes = rising_boxes(pair, pair.layout.full, False) if question == "drop" else [pair.layout.full]
-            yield feature, result, spent, against_peers(pair, boxes, [-1], result, seconds) if seconds else {}
-    elif question == "rows":
-        rows = of.rows[np.random.default_rng(0).integers(len(of.rows), size=100_000)]
-        feature = max(space.variables, key=lambda v: v.size).name
-        auditor.monotone(feature, rows=rows[:9], exact=False)
-        yield feature, *timed(auditor.monotone, feature, rows=rows, exact=False), {}
-    elif question == "appended" or name != "adult":
-        other = subject(name, library, question).model
-        result, spent = timed(auditor.drift, other, rows=of.rows if question == "retrained" else None)
-        pair = Pair(Space(of.model, of.features, other))
-        yield "", result, spent, against_peers(pair, [pair.layout.full], [1, -1], result, options.peers)
+def print_summary(question, cases):
+    times = [case.seconds for case in cases]
+    finished = sum(case.finished for case in cases)
+    print(f"{question}: {finished} of {len(cases)} finished, median {median(times):.3f} s, worst {max(times):.3f} s")
+    if question == "retrained":
+        ratios = [case.looseness for case in cases]
+        print(f"  proven bound over largest difference found: median {median(ratios):.2f}, worst {max(ratios):.2f}")
+    for peer in PEERS:
+        asked = [case for case in cases if peer in case.peer_seconds]
+        if asked:
+            theirs = [case.peer_seconds[peer] for case in asked]
+            ours = median(case.seconds for case in asked)
+            finished = sum(map(math.isfinite, theirs))
+            print(f"  {peer}: {finished} of {len(asked)} finished, median {median(theirs):.3f} s to our {ours:.3f} s")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("questions", nargs="*", default=list(TARGETS), metavar="QUESTION", help=", ".join(TARGETS))
+    parser.add_argument("questions", nargs="*", default=list(QUESTIONS), metavar="QUESTION", help=", ".join(QUESTIONS))
     parser.add_argument("--tables", nargs="+", default=[*NARROW, "adult"])
     parser.add_argument("--libraries", nargs="+", default=list(LIBRARIES))
     parser.add_argument("--seconds", type=float, default=30, help="our limit per question")
     parser.add_argument("--peers", type=float, default=30, help="their limit; they get each model's first feature")
     parser.add_argument("--every", type=int, default=1, help="take every n-th feature only")
     options = parser.parse_args()
-    require_shared()
+    if not set(options.questions) <= set(QUESTIONS):
+        parser.error(f"a QUESTION is one of {', '.join(QUESTIONS)}")
+    protocol.require_shared()
     budget.time = SimpleNamespace(monotonic=time.process_time)  # so that limits do not depend on the machine's load
     for question in options.questions:
         cases = []
-        for name, library in ((name, library) for name in options.tables for library in options.libraries):
-            for label, result, spent, theirs in measure(question, name, library, options):
-                ratio = (result.upper or np.inf) / result.lower if result.lower else 1
-                done = result.status != "undecided" if question in ("monotone", "rows") else result.exact
-                cases.append((spent, done, ratio, theirs))
-                others = "".join(f"  {peer} {seconds:.3g} s" for peer, seconds in theirs.items())
-                print(
-                    f"  {question} {name} {library} {label}: {result.status} {spent:.3f} s {ratio:.2f}x{others}",
-                    flush=True,
-                )
-        times, ratios = [case[0] for case in cases], [case[2] for case in cases]
-        print(
-            f"{question} ({TARGETS[question]}): {sum(case[1] for case in cases)} of {len(cases)} finished, median "
-            f"{statistics.median(times):.3f} s, worst {max(times):.3f} s"
-            + f", bound over witness median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}"
-            * (question == "retrained")
-        )
-        for peer in ("highs", "veritas"):
-            if both := [(case[3][peer], case[0]) for case in cases if peer in case[3]]:
-                theirs, ours = map(statistics.median, zip(*both))
-                finished = sum(np.isfinite(seconds) for seconds, _ in both)
-                print(f"  {peer}: {finished} of {len(both)} finished, median {theirs:.3f} s beside our {ours:.3f} s")
+        for table in options.tables:
+            for library in options.libraries:
+                for case in QUESTIONS[question](Questions(table, library, options)):
+                    print_case(f"{question} {table} {library}", case)
+                    cases.append(case)
+        if cases:
+            print_summary(question, cases)
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
