@@ -15,6 +15,7 @@ import auditor
 from tests.support.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NEXT_BLOCK = "@@"  # printed before each block of commands, to tell their outputs apart
 
 
 @pytest.fixture
@@ -30,30 +31,42 @@ def checkout(tmp_path, monkeypatch):
 
 
 def blocks(page):
+    """The language and the text of each fenced block."""
     return re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.S | re.M)
+
+
+def expecting_statuses(commands):
+    """Shell commands, in which a line that ends `# status N` now succeeds only if it gives that status."""
+    return re.sub(r"(?m)^(.*?) +# status (\d)$", r"s=0; \1 || s=$?; test $s = \2", commands)
+
+
+def single_spaced(text):
+    return " ".join(text.split())
 
 
 @pytest.mark.skipif(not (shutil.which("sh") and shutil.which("openssl")), reason="the tutorial needs sh and openssl")
 def test_the_tutorial_gives_the_statuses_and_the_output_that_it_shows(checkout):
-    script, shown = ["set -e"], []
+    script = ["set -e"]
+    shown = []  # per block of commands, the lines of output that the page shows after it
     for language, text in blocks("tutorial.md"):
         if language == "sh":
-            script += ["echo @@", re.sub(r"(?m)^(.*?) +# status (\d)$", r"s=0; \1 || s=$?; test $s = \2", text)]
+            script += [f"echo {NEXT_BLOCK}", expecting_statuses(text)]
             shown.append([])
         else:
-            shown[-1] = [" ".join(line.split()) for line in text.splitlines() if line != "..."]
+            shown[-1] = [single_spaced(line) for line in text.splitlines() if line != "..."]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PYTHONUTF8": "1"}
     done = subprocess.run(["sh", "-c", "\n".join(script)], env=environment, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-    for lines, printed in zip(shown, done.stdout.split("@@")[1:], strict=True):
-        assert [line for line in lines if line not in " ".join(printed.split())] == [], printed
+    for lines, printed in zip(shown, done.stdout.split(NEXT_BLOCK)[1:], strict=True):
+        assert [line for line in lines if line not in single_spaced(printed)] == [], printed
 
 
 def test_the_python_page(checkout):
     page = ROOT / "docs/python.md"
     failed, tried = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert (failed, tried > 10) == (0, True)
+    assert failed == 0
+    assert tried > 10
     methods = [name for name in dir(auditor.Auditor) if not name.startswith("_")]
     assert [name for name in [*dir(auditor), *methods] if f"`{name}" not in page.read_text("utf-8")] == []
 
@@ -68,7 +81,8 @@ def test_the_examples_of_the_other_pages_run(checkout):
 
 @pytest.mark.filterwarnings("error")
 def test_slips_in_python():
-    asked, row = auditor.Auditor(ROOT / "cases/loan/loan.json"), [2200, "employed", True]
+    asked = auditor.Auditor(ROOT / "cases/loan/loan.json")
+    row = [2200, "employed", True]
     why = asked.explain(row, within=np.float32(250))
     assert why.term.without("married") == why.term != why.term.without("Income")  # it says nothing of `married`
     for slip, message in [
