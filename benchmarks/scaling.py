@@ -122,7 +122,7 @@ def killed(folder):
     (case, count, _), victims = lasting(folder, diabetes_case), []
 
     def kill_a_worker(run):
-        workers = [child for child in run.children() if "auditor.run.process" in child.cmdline()]
+        workers = [child for child in run.children() if "--process-name" in child.cmdline()]
         if workers and not victims and workers[0].cpu_times().user > 3:
             victims.append(workers[0])
             workers[0].kill()

@@ -1,98 +1,154 @@
-"""Deals batches of tasks to lanes: this process, worker processes, or the threads of a Dask cluster."""
+"""Deals batches of tasks to lanes: this process, loky's worker processes, or the threads of a Dask cluster.
+
+What carries the truth is that a task goes back in the queue unless its result has come. The sizes of the batches, and
+when workers start, are heuristics: they change only the speed.
+"""
 
 from __future__ import annotations
 
+import math
+import multiprocessing
 import os
 import pickle
-import queue
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
-from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from auditor.run.process import Process
+from auditor.run.lanes import Lane, ThreadLane
 from auditor.run.tasks import Done, Job, Task, Worker
 from auditor.solvers.budget import INTERRUPTED
 
+if TYPE_CHECKING:
+    from auditor.run.process import ProcessLane
+
 WORKERS_AFTER = 0.5  # seconds; a case that is done by then never pays for workers
+_POLL_SECONDS = 0.05  # how soon Ctrl-C is noticed, and that the workers are due
 _LARGEST_BATCH = 512
-Runner = Callable[[list[Task]], list[Done]]
+_SHARES_PER_LANE = 4  # a batch is at most one share of what waits, so that the lanes finish together
+
+Batches = Generator[list[Done], None, None]
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class _Lane:
-    """A thread that gets ready, which it reports as an empty batch, and then runs each batch that it is given."""
-
-    def __init__(self, start: Callable[[], Runner], reports: queue.SimpleQueue[Any]) -> None:
-        self.inbox: queue.SimpleQueue[list[Task] | None] = queue.SimpleQueue()
-        self.size = 1
-        threading.Thread(target=self._serve, args=(start, reports), daemon=True).start()
-
-    def _serve(self, start: Callable[[], Runner], reports: queue.SimpleQueue[Any]) -> None:
-        try:
-            run = start()
-            reports.put((self, [], []))
-            while batch := self.inbox.get():
-                reports.put((self, batch, run(batch)))
-        except BaseException as error:
-            reports.put(error)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def completed(
     job: Job, local: Worker, tasks: Iterator[Task], scratch: Path, jobs: int, scheduler: str | None
-) -> Generator[list[Done], None, None]:
+) -> Batches:
     """Results in the order in which they finish. After Ctrl-C, the tasks that have not begun get none."""
-    reports: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    waiting, idle, busy = deque(islice(tasks, max(jobs, _LARGEST_BATCH))), list[_Lane](), 0
-    packed = pickle.dumps(job) if scheduler or jobs > 1 else b""  # now, while no lane is filling its caches
-    processes, due = list[Process](), time.monotonic() + WORKERS_AFTER
+    dealer = _Dealer(tasks, jobs)
+    if scheduler:
+        return _on_cluster(dealer, job, scheduler)
+    if multiprocessing.current_process().daemon:  # such as a worker of multiprocessing.Pool, which may start no process
+        jobs = 1
+    return _on_this_machine(dealer, job, local, scratch, most_workers=jobs - 1)
+
+
+def _on_cluster(dealer: _Dealer, job: Job, scheduler: str) -> Batches:
+    """Ctrl-C cannot reach the cluster's searches, so it abandons them."""
+    from auditor.run.cluster import Cluster
+
+    with closing(Cluster(scheduler, pickle.dumps(job))) as cluster:
+        for _ in range(cluster.lanes):
+            dealer.add(ThreadLane(cluster.run))
+        while dealer.has_work() and not INTERRUPTED.is_set():
+            yield from dealer.turn()
+
+
+def _on_this_machine(dealer: _Dealer, job: Job, local: Worker, scratch: Path, most_workers: int) -> Batches:
+    """This process begins at once. Workers join it if tasks still wait after `WORKERS_AFTER`."""
+    pickled_job = pickle.dumps(job) if most_workers else b""  # now, before `local` starts to fill the job's caches
+    workers: list[ProcessLane] = []
+    workers_due = time.monotonic() + WORKERS_AFTER
+    dealer.add(ThreadLane(local.run))
     with ExitStack() as stack:
-
-        def open_lane(start: Callable[[], Runner]) -> None:
-            stack.callback(_Lane(start, reports).inbox.put, None)
-
-        if scheduler:
-            from auditor.run.cluster import Cluster
-
-            cluster = stack.enter_context(closing(Cluster(scheduler, packed)))
-            for _ in range(cluster.lanes):
-                open_lane(lambda: cluster.run)
-        else:
-            open_lane(lambda: local.run)
-        while busy or (waiting and not INTERRUPTED.is_set()):
+        while dealer.has_work():
             if INTERRUPTED.is_set():
-                if scheduler:
-                    return
-                for process in processes:
-                    process.interrupt()
-            elif not scheduler and time.monotonic() > due:
-                while len(processes) < min(jobs - 1, len(waiting)):
-                    processes.append(stack.enter_context(closing(Process(packed, scratch))))
-                    open_lane(partial(Process.start, processes[-1]))
-            done = []
-            try:
-                report = reports.get(timeout=0.05)
-            except queue.Empty:
-                report = None
-            if isinstance(report, BaseException):
-                raise report
-            if report:
-                lane, batch, done = report
-                waiting.extendleft(reversed(batch[len(done) :]))
-                lane.size, busy = min(2 * len(done), _LARGEST_BATCH) or 1, busy - bool(batch)
-                idle.append(lane)
-            while idle and waiting and not INTERRUPTED.is_set():
-                lane, busy = idle.pop(0), busy + 1
-                shares = 4 * max(jobs, busy)  # batches shrink towards the end, so that the lanes finish together
-                lane.inbox.put([waiting.popleft() for _ in range(min(lane.size, -(-len(waiting) // shares)))])
-                waiting.extend(islice(tasks, max(shares * _LARGEST_BATCH - len(waiting), 0)))
-            if done:
-                yield done
+                for worker in workers:
+                    worker.interrupt()
+            elif time.monotonic() > workers_due:
+                while len(workers) < min(most_workers, len(dealer.waiting)):
+                    from auditor.run.process import ProcessLane  # a short run does not even import loky
+
+                    worker = stack.enter_context(closing(ProcessLane(pickled_job, scratch)))
+                    workers.append(worker)
+                    dealer.add(worker)
+            yield from dealer.turn()
+
+
+class _Running(NamedTuple):
+    lane: Lane
+    batch: list[Task]
+
+
+class _Idle(NamedTuple):
+    lane: Lane
+    most_tasks: int  # in its next batch
+
+
+class _Dealer:
+    """Keeps every lane busy, and reads only so far ahead in `tasks` that memory stays flat."""
+
+    def __init__(self, tasks: Iterator[Task], jobs: int) -> None:
+        self._tasks = tasks
+        self._jobs = jobs
+        self.waiting = deque(islice(tasks, max(jobs, _LARGEST_BATCH)))
+        self._running: dict[Future[Any], _Running] = {}
+        self._idle: deque[_Idle] = deque()
+
+    def add(self, lane: Lane) -> None:
+        """A lane's first batch is empty, so that no task waits for a worker that is still starting."""
+        self._submit(lane, [])
+
+    def has_work(self) -> bool:
+        if self.waiting and not INTERRUPTED.is_set():
+            return True
+        return self._busy_lanes() > 0
+
+    def turn(self) -> Iterator[list[Done]]:
+        """The results that come within a moment. Their lanes have new batches before the caller sees them."""
+        finished, _ = wait(self._running, _POLL_SECONDS, FIRST_COMPLETED)
+        for future in finished:
+            results = self._collect(future)
+            self._deal()
+            if results:
+                yield results
+
+    def _collect(self, future: Future[Any]) -> list[Done]:
+        lane, batch = self._running.pop(future)
+        results = lane.results(future)
+        if results is None:
+            if not INTERRUPTED.is_set():
+                self._submit(lane, batch)
+            return []
+        not_begun = batch[len(results) :]
+        self.waiting.extendleft(reversed(not_begun))
+        most_tasks = min(2 * len(results), _LARGEST_BATCH)
+        self._idle.append(_Idle(lane, max(most_tasks, 1)))
+        return results
+
+    def _deal(self) -> None:
+        while self._idle and self.waiting and not INTERRUPTED.is_set():
+            lane, most_tasks = self._idle.popleft()
+            shares = _SHARES_PER_LANE * max(self._jobs, self._busy_lanes() + 1)
+            size = min(most_tasks, math.ceil(len(self.waiting) / shares))
+            self._submit(lane, [self.waiting.popleft() for _ in range(size)])
+            self._read_ahead(shares * _LARGEST_BATCH)
+
+    def _read_ahead(self, count: int) -> None:
+        missing = max(count - len(self.waiting), 0)
+        self.waiting.extend(islice(self._tasks, missing))
+
+    def _submit(self, lane: Lane, batch: list[Task]) -> None:
+        self._running[lane.submit(batch)] = _Running(lane, batch)
+
+    def _busy_lanes(self) -> int:
+        return sum(1 for running in self._running.values() if running.batch)

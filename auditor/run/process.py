@@ -1,121 +1,163 @@
-"""A worker process, from both sides of its pipes.
+"""A worker process, run by loky: a fresh interpreter that never imports the user's script.
 
-It is a fresh interpreter that never imports the user's script. When its input closes, because the run was interrupted
-or killed, it ends its search, answers with what it has proven, and exits.
+Each worker has an executor to itself, because loky answers one death by killing all the workers of that executor.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import pickle
-import queue
-import subprocess
-import sys
+import secrets
+import signal
 import threading
-from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
-from auditor.run.tasks import Done, Task, Worker
+from loky import ProcessPoolExecutor
+from loky.backend import get_context
+
+from auditor.run.spawning import spawning, worker_environment
+from auditor.run.tasks import Done, File, Task, Worker
 from auditor.solvers.budget import INTERRUPTED
 
-_ATTEMPTS = 3
+_MOST_DEATHS = 3
+_STDOUT = 1
+_STDERR = 2
 
 
-class Process:
-    """A worker that dies is replaced, and its batch is run again."""
+class ProcessLane:
+    """Takes three steps, each with a future of its own: start a worker, send it the job, and run the batch.
 
-    def __init__(self, job: bytes, scratch: Path) -> None:
-        self._setup, self._lock, self._closed = (job, scratch), threading.Lock(), False
-        self._child: subprocess.Popen[bytes] | None = None
+    A worker that dies is replaced, and the steps begin again.
+    """
 
-    def start(self) -> Callable[[list[Task]], list[Done]]:
-        self.run([])
-        return self.run
+    def __init__(self, pickled_job: bytes, scratch: Path) -> None:
+        self._pickled_job = pickled_job
+        self._scratch = scratch
+        self._results_file = scratch / f"results-{secrets.token_hex(6)}.json"
+        self._process: _Process | None = None
+        self._has_job = False
+        self._deaths_in_a_row = 0
 
-    def run(self, batch: list[Task]) -> list[Done]:
-        for _ in range(_ATTEMPTS):
-            try:
-                if self._child is None:
-                    self._spawn()
-                    self._ask(self._setup)
-                return self._ask(batch)
-            except (EOFError, pickle.UnpicklingError, BrokenPipeError):
-                self._end()
-                if INTERRUPTED.is_set() or self._closed:
-                    return []
-        raise RuntimeError(f"a worker died {_ATTEMPTS} times in a row; if memory is short, try fewer --jobs")
+    def submit(self, batch: list[Task]) -> Future[Any]:
+        if self._process is None:
+            self._process = _Process()
+            self._has_job = False
+            return self._process.started
+        try:
+            if not self._has_job:
+                self._has_job = True
+                return self._process.executor.submit(_load, self._pickled_job, self._scratch)
+            return self._process.executor.submit(_run, batch, self._results_file)
+        except BrokenExecutor:  # it died while it was idle
+            self._count_death()
+            return self.submit(batch)
 
-    def _spawn(self) -> None:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-        with self._lock:
-            if not self._closed:
-                self._child = subprocess.Popen(
-                    [sys.executable, "-P", "-m", __name__],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=environment,
-                    start_new_session=True,
-                )
-
-    def _ask(self, message: Any) -> list[Done]:
-        with self._lock:
-            if not (child := self._child) or not child.stdin or child.stdin.closed:
-                raise EOFError
-            pickle.dump(message, child.stdin)
-            child.stdin.flush()
-        answer = pickle.load(cast(IO[bytes], child.stdout))
-        if isinstance(answer, BaseException):
-            raise answer
-        return cast(list[Done], answer)
+    def results(self, finished: Future[Path | None]) -> list[Done] | None:
+        try:
+            results_file = finished.result()
+        except BrokenExecutor:
+            self._count_death()
+            return None
+        if results_file is None:
+            return None
+        self._deaths_in_a_row = 0
+        return _read_results(results_file)
 
     def interrupt(self) -> None:
-        with self._lock, suppress(OSError):
-            if self._child and self._child.stdin:
-                self._child.stdin.close()
-
-    def _end(self) -> None:
-        if child := self._child:
-            child.kill()
-        with self._lock, suppress(OSError):
-            child, self._child = self._child, None
-            if child:
-                with child:
-                    child.kill()
+        if self._process:
+            self._process.interrupt()
 
     def close(self) -> None:
-        self._closed = True
-        self._end()
+        if self._process:
+            self._process.kill()
+            self._process = None
+
+    def _count_death(self) -> None:
+        self.close()
+        self._deaths_in_a_row += 1
+        if self._deaths_in_a_row == _MOST_DEATHS and not INTERRUPTED.is_set():
+            raise RuntimeError(f"a worker died {_MOST_DEATHS} times in a row; if memory is short, try fewer --jobs")
 
 
-def _serve() -> None:
-    answers, inbox = os.fdopen(os.dup(1), "wb"), queue.SimpleQueue[Any]()
-    os.dup2(2, 1)  # whatever a library prints must not reach the pipe
+class _Process:
+    """An executor with one worker, and the lifeline that `_watch` holds there.
 
-    def listen() -> None:
-        with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                inbox.put(pickle.load(sys.stdin.buffer))
-        INTERRUPTED.set()
-        inbox.put(None)
+    loky has no way to reach a worker in the middle of a call, and its workers outlive a parent that is killed.
+    """
 
-    threading.Thread(target=listen, daemon=True).start()
-    worker = None
-    while (message := inbox.get()) is not None:
-        answer: Any = []
-        try:
-            if worker is None:
-                worker = Worker(pickle.loads(message[0]), message[1]).prepare()
-            else:
-                answer = worker.run(message)
-        except Exception as error:
-            answer = error
-        with suppress(BrokenPipeError):
-            pickle.dump(answer, answers)
-            answers.flush()
-    os._exit(0)
+    def __init__(self) -> None:
+        with spawning():
+            self._far_end, self._lifeline = Pipe(duplex=False)
+            self.executor: Executor = ProcessPoolExecutor(
+                max_workers=1,
+                context=get_context("loky"),
+                initializer=_begin,
+                initargs=(self._far_end,),
+                env=worker_environment(),
+            )
+            # The job is sent only after this call. If the run ended before the worker had read a large job, a thread
+            # of loky's would wait for ever to write it.
+            self.started: Future[None] = self.executor.submit(_do_nothing)
+        self._interrupted = False
+
+    def interrupt(self) -> None:
+        if not self._interrupted:
+            self._interrupted = True
+            self._lifeline.send_bytes(b"")
+
+    def kill(self) -> None:
+        self.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        self._lifeline.close()
+        self._far_end.close()
 
 
-if __name__ == "__main__":
-    _serve()
+def _read_results(path: Path) -> list[Done]:
+    results = []
+    for fields in json.loads(path.read_bytes()):
+        done = Done(*fields)
+        position, number = done.task
+        results.append(done._replace(task=(position, number), files=[File(*file) for file in done.files]))
+    return results
+
+
+# The rest runs in the worker.
+
+_worker: Worker
+
+
+def _begin(lifeline: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(_STDERR, _STDOUT)  # whatever a library prints must not mix with the command's output
+    threading.Thread(target=_watch, args=(lifeline,), daemon=True).start()
+
+
+def _watch(lifeline: Connection) -> None:
+    """A message means Ctrl-C, so searches return what they have proven. The line closes when the parent dies."""
+    with suppress(EOFError):
+        while True:
+            lifeline.recv_bytes()
+            INTERRUPTED.set()
+    os._exit(1)
+
+
+def _do_nothing() -> None:
+    pass
+
+
+def _load(pickled_job: bytes, scratch: Path) -> None:
+    global _worker
+    _worker = Worker(pickle.loads(pickled_job), scratch).prepare()
+
+
+def _run(batch: list[Task], results_file: Path) -> Path:
+    """The file that now holds the results.
+
+    They would not fit in loky's pipe at once, and loky waits for ever if a worker is killed halfway through an answer.
+    """
+    results_file.write_bytes(json.dumps(_worker.run(batch)).encode())
+    return results_file

@@ -1,22 +1,26 @@
 """However the tasks are run, and whatever is killed on the way, the bundle is the same, byte for byte."""
 
+import json
+import multiprocessing
 import os
+import random
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from auditor import run_case, verify
-from auditor.run import pool
+from auditor.run import pool, process
 from auditor.run.journal import Journal
-from auditor.run.process import Process
 from auditor.run.tasks import Worker
-from tests.support.cases import EXPLAIN, HEAD, contents, loan_case, many_rows
+from tests.support.cases import EXPLAIN, HEAD, contents, loan_case, many_rows, read
 
 ROWS = 200
 TEXT = HEAD + EXPLAIN + "  - {name: all, bound: {at_most: 2500}}\n"
@@ -59,10 +63,41 @@ def after(monkeypatch, count, action):
     monkeypatch.setattr(Journal, "record", recording)
 
 
+def workers_of(parent):
+    found = []
+    for child in parent.children():
+        with suppress(psutil.NoSuchProcess):
+            if "--process-name" in child.cmdline():  # loky's trackers have none
+                found.append(child)
+    return found
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+def has_ended(child):
+    try:
+        return child.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 @pytest.fixture
 def children(monkeypatch):
-    found, spawn = [], Process._spawn
-    monkeypatch.setattr(Process, "_spawn", lambda self: (spawn(self), found.append(self._child)))
+    """Every worker that this process starts."""
+    found = []
+    start = process._Process.__init__
+
+    def recording(self):
+        start(self)
+        found.extend(wait_until(lambda: set(workers_of(psutil.Process())) - set(found)))
+
+    monkeypatch.setattr(process._Process, "__init__", recording)
     return found
 
 
@@ -70,7 +105,156 @@ def test_a_killed_worker_loses_nothing(case, expected, tmp_path, monkeypatch, on
     after(monkeypatch, 20, lambda: children[0].kill())
     assert contents(run_case(case, tmp_path / "out", jobs=2).folder) == expected
     assert len(children) == 2
-    assert all(child.poll() is not None for child in children)
+    assert not any(child.is_running() for child in children)
+
+
+def test_a_worker_that_keeps_dying_ends_the_run(case, tmp_path, monkeypatch, only_workers, children):
+    submit = process.ProcessLane.submit
+
+    def killing(self, batch):
+        future = submit(self, batch)
+        children[-1].kill()
+        return future
+
+    monkeypatch.setattr(process.ProcessLane, "submit", killing)
+    with pytest.raises(RuntimeError, match="a worker died 3 times in a row"):
+        run_case(case, tmp_path / "out", jobs=2)
+    assert len(children) == 3
+
+
+def test_a_short_run_starts_no_worker(case, expected, tmp_path, monkeypatch, children):
+    monkeypatch.setattr(pool, "WORKERS_AFTER", 600)
+    assert contents(run_case(case, tmp_path / "out", jobs=2).folder) == expected
+    assert children == []
+
+
+def test_workers_serve_a_second_run_and_one_in_a_thread(case, expected, tmp_path, only_workers, children):
+    environment = dict(os.environ)
+    assert contents(run_case(case, tmp_path / "first", jobs=3).folder) == expected
+    with ThreadPoolExecutor(1) as thread:
+        report = thread.submit(run_case, case, tmp_path / "second", jobs=2).result()
+    assert contents(report.folder) == expected
+    assert [child.is_running() for child in children] == [False] * 3
+    assert dict(os.environ) == environment
+
+
+def test_a_process_that_may_have_no_children_works_alone(case, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "WORKERS_AFTER", 0)
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert contents(run_case(case, tmp_path / "out", jobs=2).folder) == expected
+
+
+UNGUARDED = """
+import resource, sys, time
+from auditor import run_case
+from auditor.run import pool, tasks
+print("the script ran")
+pool.WORKERS_AFTER = 0
+tasks.Worker.run = lambda self, batch: time.sleep(0.01) or []
+resource.setrlimit(resource.RLIMIT_NOFILE, (20, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+run_case(*sys.argv[1:], jobs=3)
+"""
+
+
+def test_workers_import_none_of_the_users_files_and_need_no_high_limit_on_open_files(case, expected, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(UNGUARDED)
+    current = tmp_path / "current"
+    current.mkdir()
+    (current / "random.py").write_text("raise SystemExit('imported from the current folder')")
+    done = subprocess.run([sys.executable, script, case, "out"], cwd=current, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "the script ran\n", "")
+    assert contents(current / "out") == expected
+
+
+@pytest.fixture(scope="module")
+def endless_case(tmp_path_factory):
+    """Two searches that would each take far longer than any test: the range of 600 random trees."""
+    folder = tmp_path_factory.mktemp("endless")
+    rng = random.Random(0)
+    names = [f"x{i}" for i in range(120)]
+
+    def nodes(depth):
+        if depth == 0:
+            return [rng.randint(-100, 100)]
+        return [[rng.choice(names), rng.randint(1, 5)], *nodes(depth - 1), *nodes(depth - 1)]
+
+    model = {
+        "format": "treeproof-model",
+        "version": 1,
+        "features": [{"name": name, "type": "numeric"} for name in names],
+        "outputs": [{"name": "y"}],
+        "sum": {"precision": "exact"},
+        "trees": [{"nodes": nodes(3)} for _ in range(600)],
+    }
+    (folder / "model.json").write_text(json.dumps(model))
+    checks = [{"name": name, "bound": {"extremes": True}} for name in ("here", "in a worker")]
+    (folder / "case.yaml").write_text(json.dumps({"version": 1, "model": "model.json", "checks": checks}))
+    return folder / "case.yaml"
+
+
+ANNOUNCING = """
+import sys
+from auditor.cli import main
+from auditor.run.process import ProcessLane
+submit = ProcessLane.submit
+def announcing(self, batch):
+    if batch:
+        print("a worker has a task", flush=True)
+    return submit(self, batch)
+ProcessLane.submit = announcing
+sys.exit(main())
+"""
+
+
+@pytest.fixture
+def endless_run(endless_case, expected, tmp_path):
+    """`audit run` in a process group of its own, as at a terminal. `expected` has had the kernels compiled."""
+    arguments = ["run", endless_case, "--out", tmp_path / "out", "--jobs=2", "--timeout=3600"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen([sys.executable, "-c", ANNOUNCING, *arguments], **pipes, start_new_session=True) as run:
+        yield run
+        with suppress(ProcessLookupError):
+            os.killpg(run.pid, signal.SIGKILL)
+
+
+def searching_worker(run):
+    assert run.stdout.readline() == "a worker has a task\n"
+    (worker,) = workers_of(run)
+    before = worker.cpu_times().user
+    wait_until(lambda: worker.cpu_times().user > before + 1.5)
+    return worker
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to the parent", "to the group"])
+def test_ctrl_c_makes_a_workers_search_return_what_is_proven(endless_run, tmp_path, send):
+    worker = searching_worker(endless_run)
+    send(endless_run.pid, signal.SIGINT)
+    _, errors = endless_run.communicate(timeout=120)
+    assert (endless_run.returncode, without_progress(errors)) == (3, [])
+    assert has_ended(worker)
+    checks = read(tmp_path / "out/manifest.json")["checks"]
+    assert [len(check["certificates"]) for check in checks] == [1, 1]
+    assert verify(tmp_path / "out").status == "undecided"
+
+
+def test_ctrl_c_is_quiet_while_a_worker_starts(endless_run):
+    (worker,) = wait_until(lambda: workers_of(endless_run))
+    wait_until(lambda: worker.cpu_times().user > 0.1)
+    os.killpg(endless_run.pid, signal.SIGINT)
+    _, errors = endless_run.communicate(timeout=120)
+    assert (endless_run.returncode, without_progress(errors)) == (3, [])
+
+
+def without_progress(errors):
+    return [line for line in errors.splitlines() if not line.endswith("tasks finished") and "Compiling" not in line]
+
+
+def test_nothing_outlives_a_run_that_is_killed_in_the_middle_of_a_search(endless_run):
+    searching_worker(endless_run)
+    started = endless_run.children()
+    endless_run.kill()
+    wait_until(lambda: all(map(has_ended, started)), seconds=10)
 
 
 def test_ctrl_c_reaches_the_workers(case, tmp_path, monkeypatch, only_workers):
