@@ -39,21 +39,34 @@ def expected(case):
 @pytest.fixture
 def ran_here(monkeypatch):
     """The tasks that this process runs."""
-    tasks, run = [], Worker._run
-    monkeypatch.setattr(Worker, "_run", lambda self, task: tasks.append(task) or run(self, task))
+    tasks = []
+    run = Worker.run
+
+    def recording(self, batch):
+        results = run(self, batch)
+        tasks.extend(done.task for done in results)
+        return results
+
+    monkeypatch.setattr(Worker, "run", recording)
     return tasks
 
 
 @pytest.fixture
 def only_workers(monkeypatch):
     """This process hands every batch back."""
+
+    def hand_back(self, batch):
+        time.sleep(0.01)
+        return []
+
     monkeypatch.setattr(pool, "WORKERS_AFTER", 0)
-    monkeypatch.setattr(Worker, "run", lambda self, batch: time.sleep(0.01) or [])
+    monkeypatch.setattr(Worker, "run", hand_back)
 
 
 def after(monkeypatch, count, action):
     """Act once, as soon as this many results are recorded."""
-    record, pending = Journal.record, [action]
+    record = Journal.record
+    pending = [action]
 
     def recording(self, batch):
         record(self, batch)
@@ -150,7 +163,10 @@ from auditor import run_case
 from auditor.run import pool, tasks
 print("the script ran")
 pool.WORKERS_AFTER = 0
-tasks.Worker.run = lambda self, batch: time.sleep(0.01) or []
+def hand_back(self, batch):
+    time.sleep(0.01)
+    return []
+tasks.Worker.run = hand_back
 resource.setrlimit(resource.RLIMIT_NOFILE, (20, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 run_case(*sys.argv[1:], jobs=3)
 """
@@ -280,7 +296,11 @@ import os, sys
 from auditor import run_case
 from auditor.run.journal import Journal
 record = Journal.record
-Journal.record = lambda self, batch: (record(self, batch), len(self) >= 50 and os._exit(9))
+def record_and_die(self, batch):
+    record(self, batch)
+    if len(self) >= 50:
+        os._exit(9)
+Journal.record = record_and_die
 run_case(*sys.argv[1:], jobs=1)
 """
 
