@@ -23,8 +23,23 @@ from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import files_in
 from auditor.trusted.reading import Invalid, need, say
 
-MOST_MEMBERS, MOST_BYTES, MOST_INDEX_BYTES = 500_000, 32 << 30, 96 << 20
-MOST_RATIO, RATIO_FROM = 200, 64 << 20
+_MIB = 2**20
+_GIB = 2**30
+MOST_MEMBERS = 500_000
+MOST_BYTES = 32 * _GIB  # once expanded
+MOST_INDEX_BYTES = 96 * _MIB
+MOST_RATIO = 200  # of the expanded size to the archive's
+RATIO_FROM = 64 * _MIB  # any archive may expand to this much
+
+# From the ZIP format.
+_MAGIC = b"PK"
+_INDEX_ENTRY_MAGIC = b"PK\1\2"
+_EARLIEST_TIME = (1980, 1, 1, 0, 0, 0)
+_MADE_ON_UNIX = 3
+_MODE_SHIFT = 16  # a member's Unix mode is the high half of `external_attr`
+_NO_FILE_TYPE = 0  # as in an archive that was not made on Unix
+_ENCRYPTED_FLAG = 1
+
 _PART = r"[\w-](?:[\w. -]{0,200}[\w-])?"  # so never `..`, a drive, a backslash or a control character
 _NAME = re.compile(rf"(?:{_PART}/){{0,4}}{_PART}/?")
 _FOLDER = "evidence"
@@ -32,7 +47,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedE
 
 
 def signature_of(bundle: Path) -> Path:
-    """A signature covers the manifest, so it cannot be among the files that the manifest lists."""
+    """Where the bundle's signature lies: beside it, since it covers the manifest and so cannot be listed there."""
     return Path(f"{bundle.resolve()}.dsse.json")
 
 
@@ -40,20 +55,25 @@ def bundle_in(folder: Path) -> Path | None:
     """The folder itself if it is sealed, or else the sealed folder that it holds with nothing but a signature."""
     if (folder / "manifest.json").exists():
         return folder
-    inner = next((manifest.parent for manifest in folder.glob("*/manifest.json")), None)
-    alone = inner and all(path.name in (inner.name, signature_of(inner).name) for path in folder.iterdir())
-    return inner if alone else None
+    manifest = next(folder.glob("*/manifest.json"), None)
+    if manifest is None:
+        return None
+    inner = manifest.parent
+    allowed = (inner.name, signature_of(inner).name)
+    if all(path.name in allowed for path in folder.iterdir()):
+        return inner
+    return None
 
 
 def is_archive(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(2) == b"PK" or path.suffix.lower() == ".zip"
+        return file.read(len(_MAGIC)) == _MAGIC or path.suffix.lower() == ".zip"
 
 
 def write_archive(bundle: Path, out: Path, signature: bytes | None) -> None:
-    """Only names and contents reach the archive: no time, owner, mode or order of the file system."""
+    """Write the same bytes for the same files: no time, owner, mode or order of the file system reaches the archive."""
     with tempfile.TemporaryFile() as file:
         with zipfile.ZipFile(file, "w") as archive:
             for name in sorted(files_in(bundle)):
@@ -67,26 +87,31 @@ def write_archive(bundle: Path, out: Path, signature: bytes | None) -> None:
         except Invalid as fault:
             raise InputError(f"{out}: `audit verify` would refuse it: {fault}; send the folder instead") from None
         file.seek(0)
-        write_whole(out, iter(partial(file.read, 1 << 20), b""))
+        write_whole(out, iter(partial(file.read, _MIB), b""))
 
 
 def _member(name: str, size: int) -> zipfile.ZipInfo:
-    member = zipfile.ZipInfo(name, (1980, 1, 1, 0, 0, 0))
-    member.create_system, member.external_attr = 3, (stat.S_IFREG | 0o644) << 16
-    member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, size
+    member = zipfile.ZipInfo(name, _EARLIEST_TIME)
+    member.create_system = _MADE_ON_UNIX
+    member.external_attr = (stat.S_IFREG | 0o644) << _MODE_SHIFT
+    member.compress_type = zipfile.ZIP_DEFLATED
+    member.file_size = size
     return member
 
 
 class _Guarded(io.BufferedReader):
-    """zipfile reads the index in one call and then makes an object of each entry, so that call is where to stop it."""
+    """A file that refuses to yield an index which is too large, or has too many entries.
+
+    zipfile reads the index in one call and then makes an object of each entry, so that call is where to stop it.
+    """
 
     indexing = True
 
     def read(self, size: int | None = -1, /) -> bytes:
-        need((size or 0) <= MOST_INDEX_BYTES, f"the archive's index is larger than {MOST_INDEX_BYTES >> 20} MiB")
+        need((size or 0) <= MOST_INDEX_BYTES, f"the archive's index is larger than {MOST_INDEX_BYTES // _MIB} MiB")
         data = super().read(size)
         if self.indexing:
-            _check_count(data.count(b"PK\1\2"))
+            _check_count(data.count(_INDEX_ENTRY_MAGIC))
         return data
 
 
@@ -94,28 +119,39 @@ def _check_count(members: int) -> None:
     need(members <= MOST_MEMBERS, f"the archive has more than {MOST_MEMBERS:,} members")
 
 
-def _check_members(members: list[zipfile.ZipInfo], packed: int) -> None:
+def _check_members(members: list[zipfile.ZipInfo], archive_size: int) -> None:
     _check_count(len(members))
-    size = sum(member.file_size for member in members)
-    need(size <= MOST_BYTES, f"the archive expands to more than {MOST_BYTES >> 30} GiB")
-    need(size <= max(RATIO_FROM, MOST_RATIO * packed), f"the archive expands to more than {MOST_RATIO} times its size")
-    seen = set()
+    expanded = sum(member.file_size for member in members)
+    need(expanded <= MOST_BYTES, f"the archive expands to more than {MOST_BYTES // _GIB} GiB")
+    allowed = max(RATIO_FROM, MOST_RATIO * archive_size)
+    need(expanded <= allowed, f"the archive expands to more than {MOST_RATIO} times its size")
+    seen: set[str] = set()
     for member in members:
-        folded = member.filename.casefold().rstrip("/")  # some file systems ignore case
-        if member.filename != member.orig_filename or not _NAME.fullmatch(member.filename):
-            fault = "is not a plain path inside the archive"
-        elif stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
-            fault = "is a link or a special file"
-        elif folded in seen:
-            fault = "appears twice"
-        elif member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            fault = "is encrypted, or compressed by another method than deflate"  # zipfile bounds no other's memory
-        elif not 0 <= member.header_offset < packed:
-            fault = "lies outside the archive"
-        else:
-            seen.add(folded)
-            continue
-        raise Invalid(f"the member {say(member.orig_filename[:200])} {fault}")
+        if fault := _fault_of(member, seen, archive_size):
+            raise Invalid(f"the member {say(member.orig_filename[:200])} {fault}")
+        seen.add(_folded_name(member))
+
+
+def _fault_of(member: zipfile.ZipInfo, seen: set[str], archive_size: int) -> str | None:
+    """What is wrong with a member, as the end of a sentence. `seen` has the folded names of those before it."""
+    if member.filename != member.orig_filename or not _NAME.fullmatch(member.filename):
+        return "is not a plain path inside the archive"
+    file_type = stat.S_IFMT(member.external_attr >> _MODE_SHIFT)
+    if file_type not in (_NO_FILE_TYPE, stat.S_IFREG, stat.S_IFDIR):
+        return "is a link or a special file"
+    if _folded_name(member) in seen:
+        return "appears twice"
+    encrypted = member.flag_bits & _ENCRYPTED_FLAG
+    if encrypted or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return "is encrypted, or compressed by another method than deflate"  # zipfile bounds no other's memory
+    if not 0 <= member.header_offset < archive_size:
+        return "lies outside the archive"
+    return None
+
+
+def _folded_name(member: zipfile.ZipInfo) -> str:
+    """The name as a file system that ignores case sees it."""
+    return member.filename.casefold().rstrip("/")
 
 
 @contextmanager
@@ -124,18 +160,23 @@ def unpacked(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="treeproof-") as scratch:
         root = Path(scratch, "archive")  # a level down, so that what lies beside a bundle is always ours
         try:
-            with _Guarded(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
-                file.indexing = False
-                _check_members(archive.infolist(), path.stat().st_size)
-                for member in archive.infolist():
-                    if not member.is_dir():
-                        with archive.open(member) as source:  # which yields no more than the stated size
-                            _create(root / member.filename, source)
+            _extract(path, root)
         except (*_DAMAGE, FileExistsError, NotADirectoryError) as fault:
             raise Invalid(f"the archive is damaged or cut short ({say(str(fault)[:120])})") from None
-        if (bundle := bundle_in(root)) is None:
+        bundle = bundle_in(root)
+        if bundle is None:
             raise Invalid("the archive must hold one folder with a manifest.json, its signature, and nothing else")
         yield bundle
+
+
+def _extract(path: Path, root: Path) -> None:
+    with _Guarded(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
+        file.indexing = False
+        _check_members(archive.infolist(), path.stat().st_size)
+        for member in archive.infolist():
+            if not member.is_dir():
+                with archive.open(member) as source:  # which yields no more than the stated size
+                    _create(root / member.filename, source)
 
 
 def _create(path: Path, source: IO[bytes]) -> None:

@@ -14,6 +14,7 @@ from auditor.errors import InputError
 from auditor.evidence.files import write_whole
 
 FORMAT = "treeproof-manifest"
+_EARLIER = "earlier"  # where the bundle that is being replaced waits, beside the new one
 
 
 class Pairs(NamedTuple):
@@ -26,28 +27,44 @@ compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 def streamed(value: Any, indent: str = "") -> Iterator[bytes]:
-    """JSON in flat memory. The items of an iterator or of Pairs get a line each, and only those are not indented."""
-    if isinstance(value, Pairs | Iterator):
-        pairs = isinstance(value, Pairs)
-        lines = (
-            (f"{compact(k)}:{compact(v)}" for k, v in value.items) if isinstance(value, Pairs) else map(compact, value)
-        )
-        yield b"{" if pairs else b"["
-        for i, line in enumerate(lines):
-            yield f"{',' * bool(i)}\n{line}".encode()
-        yield f"\n{indent}{'}' if pairs else ']'}".encode()
+    """The value as JSON, piece by piece, so that memory stays flat.
+
+    Objects, and lists that hold any, are indented. Each item of an iterator or of Pairs is one compact line.
+    """
+    if isinstance(value, Pairs):
+        members = (f"{compact(key)}:{compact(item)}" for key, item in value.items)
+        yield from _line_by_line("{", members, "}", indent)
+    elif isinstance(value, Iterator):
+        yield from _line_by_line("[", map(compact, value), "]", indent)
     elif isinstance(value, dict) and value:
-        for i, (key, item) in enumerate(value.items()):
-            yield f"{',' if i else '{'}\n{indent} {compact(key)}: ".encode()
-            yield from streamed(item, indent + " ")
-        yield f"\n{indent}}}".encode() + b"\n" * (not indent)
+        labelled = ((f"{compact(key)}: ", item) for key, item in value.items())
+        yield from _indented("{", labelled, "}", indent)
+        if not indent:
+            yield b"\n"  # the end of the file
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        for i, item in enumerate(value):
-            yield f"{',' if i else '['}\n{indent} ".encode()
-            yield from streamed(item, indent + " ")
-        yield f"\n{indent}]".encode()
+        yield from _indented("[", (("", item) for item in value), "]", indent)
     else:
         yield compact(value).encode()
+
+
+def _line_by_line(opening: str, lines: Iterable[str], closing: str, indent: str) -> Iterator[bytes]:
+    yield opening.encode()
+    separator = ""
+    for line in lines:
+        yield f"{separator}\n{line}".encode()
+        separator = ","
+    yield f"\n{indent}{closing}".encode()
+
+
+def _indented(opening: str, labelled: Iterable[tuple[str, Any]], closing: str, indent: str) -> Iterator[bytes]:
+    yield opening.encode()
+    deeper = indent + " "
+    separator = ""
+    for label, item in labelled:
+        yield f"{separator}\n{deeper}{label}".encode()
+        yield from streamed(item, deeper)
+        separator = ","
+    yield f"\n{indent}{closing}".encode()
 
 
 def sha256_of(path: Path) -> str:
@@ -72,7 +89,7 @@ def seal(folder: Path, files: Iterable[tuple[str, str]], status: str, checks: li
 
 
 def require_replaceable(out: Path) -> None:
-    """Only a run's own files are ever replaced."""
+    """Raise InputError unless `out` is absent, or holds nothing but the files of an earlier run."""
     remedy = "name a new or empty folder with --out"
     if not out.exists():
         return
@@ -80,19 +97,27 @@ def require_replaceable(out: Path) -> None:
         raise InputError(f"{out}: this is not a folder; {remedy}")
     if os.path.ismount(out) or Path.cwd().is_relative_to(out):
         raise InputError(f"{out}: a run replaces its folder whole, so name a folder inside this one with --out")
+    listed = _listed_files(out)
+    for name in files_in(out):
+        if name not in listed:
+            raise InputError(f"{out}: it holds {name!r}, which is no part of an earlier run; move that, or {remedy}")
+
+
+def _listed_files(folder: Path) -> set[str]:
+    """The folder's manifest and the files that it lists; none if it has no manifest of ours."""
     try:
-        manifest = json.loads((out / "manifest.json").read_bytes())
-        ours = {"manifest.json", *manifest["files"]} if manifest["format"] == FORMAT else set()
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        if manifest["format"] != FORMAT:
+            return set()
+        return {"manifest.json", *manifest["files"]}
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        ours = set()
-    if foreign := next((name for name in files_in(out) if name not in ours), None):
-        raise InputError(f"{out}: it holds {foreign!r}, which is no part of an earlier run; move that, or {remedy}")
+        return set()
 
 
 def publish(bundle: Path, out: Path) -> None:
-    """Two renames. At every moment `out` is the earlier bundle, nothing, or the new bundle."""
+    """Move the bundle to `out` by two renames, so that `out` is always the earlier bundle, nothing, or the new one."""
     require_replaceable(out)
-    earlier = bundle.with_name("earlier")
+    earlier = bundle.with_name(_EARLIER)
     if out.exists():
         shutil.rmtree(earlier, ignore_errors=True)
         out.rename(earlier)
@@ -102,5 +127,6 @@ def publish(bundle: Path, out: Path) -> None:
 
 def recover(bundle: Path, out: Path) -> None:
     """Put the earlier bundle back if a run was killed between the two renames."""
-    if bundle.exists() and (earlier := bundle.with_name("earlier")).exists() and not out.exists():
+    earlier = bundle.with_name(_EARLIER)
+    if bundle.exists() and earlier.exists() and not out.exists():
         earlier.rename(out)

@@ -18,7 +18,10 @@ from auditor.trusted.reading import FAULTS, Invalid, need, parse_json, read_byte
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 PREDICATE_TYPE = "urn:treeproof:audit:v1"
 UNCHECKED = "a signature is present but was not checked; give the signer's public key with --key"
-MOST_KEY_BYTES, MOST_ENVELOPE_BYTES = 1 << 20, 16 << 20
+_MIB = 2**20
+MOST_KEY_BYTES = _MIB
+MOST_ENVELOPE_BYTES = 16 * _MIB
+LEAST_RSA_BITS = 2048
 
 
 class Key(NamedTuple):
@@ -30,16 +33,18 @@ class Key(NamedTuple):
 def statement(bundle: Path) -> dict[str, Any]:
     """What a signer says of a verified bundle."""
     sealed = read_bytes(bundle / "manifest.json")
-    manifest, digest = parse_json(sealed), hashlib.sha256(sealed).hexdigest()
+    manifest = parse_json(sealed)
     report = read_json(bundle / "report.json")
-    model = report["model"]
-    subjects = ((model["file"], model["file_sha256"]), ("evidence/model.json", manifest["files"]["model.json"]))
+    subjects = [
+        {"name": report["model"]["file"], "digest": {"sha256": report["model"]["file_sha256"]}},
+        {"name": "evidence/model.json", "digest": {"sha256": manifest["files"]["model.json"]}},
+    ]
     return {
         "_type": "https://in-toto.io/Statement/v1",
-        "subject": [{"name": name, "digest": {"sha256": sha256}} for name, sha256 in subjects],
+        "subject": subjects,
         "predicateType": PREDICATE_TYPE,
         "predicate": {
-            "manifest": {"sha256": digest},
+            "manifest": {"sha256": hashlib.sha256(sealed).hexdigest()},
             "status": manifest["status"],
             "redacted": report["redacted"],
             "checks": [{"name": check["name"], "status": check["status"]} for check in manifest["checks"]],
@@ -48,10 +53,12 @@ def statement(bundle: Path) -> dict[str, Any]:
 
 
 def sign(bundle: Path, key: Key) -> bytes:
+    """The content of the bundle's signature file."""
     from securesystemslib.dsse import Envelope
     from securesystemslib.signer import CryptoSigner
 
-    envelope = Envelope(json.dumps(statement(bundle), separators=(",", ":")).encode(), PAYLOAD_TYPE, {})
+    payload = json.dumps(statement(bundle), separators=(",", ":")).encode()
+    envelope = Envelope(payload, PAYLOAD_TYPE, signatures={})
     envelope.sign(CryptoSigner(key.private, key.public))
     return f"{json.dumps(envelope.to_dict(), indent=1)}\n".encode()
 
@@ -61,12 +68,13 @@ def check(bundle: Path | None, key: Key) -> str:
     from securesystemslib.dsse import Envelope
     from securesystemslib.exceptions import Error, VerificationError
 
-    if bundle is None or not (path := signature_of(bundle)).is_file():
+    if bundle is None or not signature_of(bundle).is_file():
         raise Invalid("the evidence is not signed")
-    need(path.stat().st_size <= MOST_ENVELOPE_BYTES, f"the signature is larger than {MOST_ENVELOPE_BYTES >> 20} MiB")
+    path = signature_of(bundle)
+    need(path.stat().st_size <= MOST_ENVELOPE_BYTES, f"the signature is larger than {MOST_ENVELOPE_BYTES // _MIB} MiB")
     try:
         envelope = Envelope.from_dict(read_json(path))
-        envelope.verify([key.public], 1)
+        envelope.verify([key.public], threshold=1)
         same = envelope.payload_type == PAYLOAD_TYPE and json.loads(envelope.payload) == statement(bundle)
     except VerificationError:
         if key.public.keyid in envelope.signatures:
@@ -79,7 +87,7 @@ def check(bundle: Path | None, key: Key) -> str:
 
 
 def private_key(path: Path, password: Callable[[], str]) -> Key:
-    """`password` is called only if the key is encrypted."""
+    """The key in a PEM file. `password` is called only if the key is encrypted."""
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
@@ -109,7 +117,7 @@ def public_key(path: Path) -> Key:
 
 
 def _read(path: Path) -> bytes:
-    """A pipe will do, so that a CI secret need not touch the disk."""
+    """The text of a key. A pipe will do, so that a CI secret need not touch the disk."""
     try:
         with path.open("rb") as file:
             return file.read(MOST_KEY_BYTES)
@@ -125,7 +133,7 @@ def _key(path: Path, public: Any, private: Any) -> Key:
         key = SSlibKey.from_crypto(public)
     except ValueError:
         raise InputError(f"{path}: this kind of key is not supported; use Ed25519, ECDSA on P-256, or RSA") from None
-    if key.keytype == "rsa" and public.key_size < 2048:
-        raise InputError(f"{path}: an RSA key of {public.key_size} bits is too weak; use 2048 or more")
+    if key.keytype == "rsa" and public.key_size < LEAST_RSA_BITS:
+        raise InputError(f"{path}: an RSA key of {public.key_size} bits is too weak; use {LEAST_RSA_BITS} or more")
     der = public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
     return Key(key, private, hashlib.sha256(der).hexdigest())

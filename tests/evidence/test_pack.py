@@ -79,7 +79,8 @@ def refusal(path, **given):
 
 
 def test_an_archive_holds_the_bundle_and_verifies_like_it(bundle, capsys):
-    archive, model = packed(capsys, bundle), CASES / "loan" / "loan.json"
+    archive = packed(capsys, bundle)
+    model = CASES / "loan" / "loan.json"
     assert members(archive) == {f"evidence/{name}": data for name, data in contents(bundle).items()}
     assert verify(archive, model=model, z3=True) == verify(bundle, model=model, z3=True)
     assert verify(archive).status == "proven"
@@ -132,7 +133,8 @@ def test_openssl_keys_sign_and_openssl_accepts_the_signature(bundle, tmp_path, c
     (tmp_path / "pae").write_bytes(b"DSSEv1 28 application/vnd.in-toto+json %d %b" % (len(payload), payload))
     (tmp_path / "sig").write_bytes(base64.b64decode(envelope["signatures"][0]["sig"]))
     how = {"ed25519": "", "p384": "-digest sha384"}.get(kind, "-digest sha256")
-    how += " -pkeyopt rsa_padding_mode:pss" * ("rsa" in kind)
+    if "rsa" in kind:
+        how += " -pkeyopt rsa_padding_mode:pss"
     assert b"Success" in openssl(f"pkeyutl -verify -pubin -inkey key.pub -rawin -in pae -sigfile sig {how}", tmp_path)
     statement = json.loads(payload)
     files = (CASES / "loan" / "loan.json", bundle / "model.json", bundle / "manifest.json")
@@ -166,7 +168,8 @@ def test_unfit_keys_are_bad_input(bundle, tmp_path, capsys):
 
 
 def test_an_absent_foreign_or_unchecked_signature_is_named(bundle, tmp_path, capsys):
-    (private, public), (_, stranger) = keys(tmp_path), keys(tmp_path, name="other")
+    private, public = keys(tmp_path)
+    _, stranger = keys(tmp_path, name="other")
     for unsigned in (packed(capsys, bundle), bundle, next(bundle.glob("certificates/*/row-0.json"))):
         assert refusal(unsigned, key=public).endswith("is not signed")
     archive = packed(capsys, bundle, "--sign", private)
@@ -213,7 +216,8 @@ def test_a_change_after_signing_is_found(bundle, tmp_path, capsys):
     ],
 )
 def test_unsound_members_are_refused(bundle, tmp_path, capsys, name, settings, cause):
-    path, member = packed(capsys, bundle), zipfile.ZipInfo(name.format(tmp=tmp_path))
+    path = packed(capsys, bundle)
+    member = zipfile.ZipInfo(name.format(tmp=tmp_path))
     for key, value in settings.items():
         setattr(member, key, value)
     with zipfile.ZipFile(path, "a") as archive:
@@ -223,8 +227,10 @@ def test_unsound_members_are_refused(bundle, tmp_path, capsys, name, settings, c
 
 
 def test_a_damaged_archive_is_invalid_or_unharmed(bundle, capsys):
-    path, dice = packed(capsys, bundle), random.Random(0)
-    whole, expected = path.read_bytes(), verify(path)
+    path = packed(capsys, bundle)
+    dice = random.Random(0)
+    whole = path.read_bytes()
+    expected = verify(path)
     for cut in (0, 1, 100, len(whole) - 1):
         path.write_bytes(whole[:cut])
         assert "damaged" in refusal(path)
@@ -232,7 +238,8 @@ def test_a_damaged_archive_is_invalid_or_unharmed(bundle, capsys):
         data = bytearray(whole)
         data[-dice.randrange(1, 2500)] ^= 1 << dice.randrange(8)
         path.write_bytes(data)
-        assert (found := verify(path)) == expected or found.status == "invalid"
+        found = verify(path)
+        assert found == expected or found.status == "invalid"
 
 
 def index_only(path, count, size, extra=0):
@@ -269,9 +276,12 @@ def test_the_ci_snippets_run_and_sign(tmp_path, service):
     github, gitlab = map(yaml.safe_load, re.findall("```yaml(.*?)```", (CASES.parent / "docs/ci.md").read_text(), re.S))
     private, public = keys(tmp_path)
     loan_case(tmp_path)
-    steps, key = gitlab["audit"]["script"], str(private)
     if service == "github":
-        steps, key = [step["run"] for step in github["jobs"]["audit"]["steps"] if "run" in step], private.read_text()
+        steps = [step["run"] for step in github["jobs"]["audit"]["steps"] if "run" in step]
+        key = private.read_text()
+    else:
+        steps = gitlab["audit"]["script"]
+        key = str(private)
     settings = {"SIGNING_KEY": key, "CI_COMMIT_TAG": "v1", "GITHUB_STEP_SUMMARY": "shown.md"}
     settings["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
     script = "\n".join(step for step in steps if not step.startswith("pip install"))
