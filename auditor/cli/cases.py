@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +48,13 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
     from auditor.run.run import run_case
 
     report = run_case(case, out, progress=True, **given)
-    folder = min(os.path.relpath(report.folder), str(report.folder), key=len)
+    relative = os.path.relpath(report.folder)
+    folder = min(relative, str(report.folder), key=len)
     options.show(terminal.summary(report, width=options.width()))
     if report.summary["interrupted"]:
         options.show(terminal.field("", "The run was interrupted. Give the same command again to resume it."))
-    options.show(terminal.field("Report", os.path.join(folder, "report.html"), width=10**6))
-    options.show(terminal.field("Evidence", f"re-check it with: audit verify {shlex.quote(folder)}", width=10**6))
+    show_unwrapped("Report", os.path.join(folder, "report.html"))
+    show_unwrapped("Evidence", f"re-check it with: audit verify {shlex.quote(folder)}")
     return report.exit_status
 
 
@@ -77,3 +79,10 @@ def verify(path: Path, no_waivers: bool, **given: Any) -> int:
     from auditor.verifying.verify import verify
 
     return verify(path, waivers=not no_waivers, tell=click.echo, **given).exit_status
+
+
+def show_unwrapped(label: str, text: str) -> None:
+    """Print a labelled text on one line, so that a path or a command in it can be copied."""
+    from auditor.report import terminal
+
+    options.show(terminal.field(label, text, width=sys.maxsize))

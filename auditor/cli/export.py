@@ -47,16 +47,24 @@ def export(
     from auditor.model.goal import within
     from auditor.solvers.formula.export import dimacs, smtlib
 
-    limited = (at_least, at_most) != (None, None)
-    clauses_only = language == "dimacs" if language else out and out.suffix.lower() in (".cnf", ".dimacs")
-    if limited and clauses_only:
+    language = language or _language_of(out)
+    limited = at_least is not None or at_most is not None
+    if limited and language == "dimacs":
         raise InputError("DIMACS has no arithmetic, so it takes no limits; use --format smtlib")
     space = options.space_of(model, given)
     options.spare(model, out)
-    term, index = space.where(where), space.model.output(output)
-    goal = within(space.grid, index, limits_of(at_least, at_most) if limited else (None, None), raw)
-    text = dimacs(space, term, index) if clauses_only else smtlib(space, term, goal)
+    term = space.where(where)
+    output_index = space.model.output(output)
+    limits = limits_of(at_least, at_most) if limited else (None, None)
+    goal = within(space.grid, output_index, limits, raw)
+    text = dimacs(space, term, output_index) if language == "dimacs" else smtlib(space, term, goal)
     if out:
         write_whole(out, [text.encode()])
     else:
         click.echo(text, nl=False)
+
+
+def _language_of(out: Path | None) -> str:
+    if out and out.suffix.lower() in (".cnf", ".dimacs"):
+        return "dimacs"
+    return "smtlib"

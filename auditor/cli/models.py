@@ -12,7 +12,8 @@ from auditor.cli import options
 from auditor.cli.options import PATH
 from auditor.errors import at
 
-_CHUNK = 50_000  # rows
+_ROWS_AT_ONCE = 50_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @click.command("import")
@@ -32,8 +33,9 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
         click.echo(imported.canonical, nl=False)
     else:
         write_whole(out, [imported.canonical])
-        size = f"{count(len(imported.nodes.output), 'tree')}, {count(len(imported.features), 'feature')}"
-        click.echo(f"Wrote {out}: {size}, SHA-256 {imported.sha256}")
+        trees = count(len(imported.nodes.output), "tree")
+        features = count(len(imported.features), "feature")
+        click.echo(f"Wrote {out}: {trees}, {features}, SHA-256 {imported.sha256}")
     for note in imported.source.get("notes", ()):
         print_note(note)
 
@@ -64,14 +66,18 @@ def predict(model: Path, rows: Path, raw: bool, **given: Any) -> None:
     X = table.X
     with at(rows):
         check_accepted(space.features, X)
-    found = scores(space.model, X)
+    all_scores = scores(space.model, X)
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_text, space.model.outputs))
-    for first in range(0, len(X), _CHUNK):
-        part = found[first : first + _CHUNK]
-        writer.writerows((part if raw else space.model.link(part)).tolist())
+    writer.writerow(map(_heading, space.model.outputs))
+    for first in range(0, len(X), _ROWS_AT_ONCE):
+        values = all_scores[first : first + _ROWS_AT_ONCE]
+        if not raw:
+            values = space.model.link(values)
+        writer.writerows(values.tolist())
 
 
-def _text(name: str) -> str:
-    """A spreadsheet must not take a name for a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) and not name[1:].isdecimal() else name
+def _heading(name: str) -> str:
+    """The name, after an apostrophe if a spreadsheet would take it for a formula. A number such as -1 is safe."""
+    if name.startswith(_FORMULA_STARTS) and not name[1:].isdecimal():
+        return f"'{name}"
+    return name

@@ -6,14 +6,19 @@ import os
 import shlex
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from auditor.cli import options
+from auditor.cli.cases import show_unwrapped
 from auditor.cli.options import PATH
 from auditor.errors import InputError
 
+if TYPE_CHECKING:
+    from auditor.evidence.signature import Key
+
 PASSWORD = "TREEPROOF_KEY_PASSWORD"
+_INVALID = 4  # the exit status
 
 
 @click.command(short_help="Make one archive of the evidence, and sign it.")
@@ -27,32 +32,56 @@ def pack(folder: Path, out: Path | None, key: Path | None) -> int:
     Valid evidence is packed whatever its verdict, with status 0. Invalid evidence is not, and gives status 4.
     """
     from auditor.evidence import archive, signature
-    from auditor.evidence.manifest import sha256_of
-    from auditor.report.terminal import field
     from auditor.verifying.verify import verify
 
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder; name the output folder of `audit run`")
-    out = out or Path(f"{folder if folder.name not in ('', '..') else folder.resolve()}.zip")
+    out = _archive_path(folder, out)
+    signer = None
+    if key:
+        signer = signature.private_key(key, lambda: _password(key))
+    bundle = archive.bundle_in(folder)
+    if bundle is None:
+        return _refuse("INVALID: the folder has no manifest.json")
+    verified = verify(folder)
+    verdict = verified.messages[-1]
+    if verified.status == "invalid":
+        return _refuse(verdict)
+    envelope = signature.sign(bundle, signer) if signer else None
+    archive.write_archive(bundle, out, envelope)
+    _show_packed(out, verdict, signer)
+    return 0
+
+
+def _archive_path(folder: Path, out: Path | None) -> Path:
+    if out is None:
+        nameless = folder.name in ("", "..")
+        out = Path(f"{folder.resolve() if nameless else folder}.zip")
     if out.suffix.lower() != ".zip":
         raise InputError(f"{out}: the archive is a ZIP file; give it a name that ends in .zip")
     if out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{out}: the archive cannot lie in the folder that it holds; name another place with -o")
-    signer = key and signature.private_key(key, lambda: _password(key))
-    found = verify(folder) if (bundle := archive.bundle_in(folder)) else None
-    if not bundle or not found or found.status == "invalid":
-        click.echo(found.messages[-1] if found else "INVALID: the folder has no manifest.json", err=True)
-        click.echo("Nothing was packed.", err=True)
-        return 4
-    archive.write_archive(bundle, out, signature.sign(bundle, signer) if signer else None)
-    lines = {
-        "Wrote": f"{out}, SHA-256 {sha256_of(out)}",
-        "Verified": found.messages[-1],
-        "Signed": f"by the key with SHA-256 {signer.fingerprint}" if signer else "no",
-        "Evidence": f"re-check it with: audit verify {shlex.quote(str(out))}{' --key PUBLIC_KEY' * bool(signer)}",
-    }
-    options.show(line for label, text in lines.items() for line in field(label, text, width=10**6))
-    return 0
+    return out
+
+
+def _refuse(fault: str) -> int:
+    click.echo(fault, err=True)
+    click.echo("Nothing was packed.", err=True)
+    return _INVALID
+
+
+def _show_packed(out: Path, verdict: str, signer: Key | None) -> None:
+    from auditor.evidence.manifest import sha256_of
+
+    signed = "no"
+    command = f"audit verify {shlex.quote(str(out))}"
+    if signer:
+        signed = f"by the key with SHA-256 {signer.fingerprint}"
+        command += " --key PUBLIC_KEY"
+    show_unwrapped("Wrote", f"{out}, SHA-256 {sha256_of(out)}")
+    show_unwrapped("Verified", verdict)
+    show_unwrapped("Signed", signed)
+    show_unwrapped("Evidence", f"re-check it with: {command}")
 
 
 def _password(key: Path) -> str:
