@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import protocol
@@ -21,21 +22,39 @@ import psutil
 from auditor.run.pool import cores as core_count
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
+PROVEN = 0
+UNDECIDED = 3
+RSS_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e3
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak resident memory of the largest process
+
+
+class LongRun(NamedTuple):
+    case: Path
+    rows: int
+    seconds: float  # on one core
 
 
 def audit(*arguments, watch=None, **environment):
-    """Seconds, and the peak resident MB of the largest process. `watch` sees the process while it runs."""
-    command, start = [sys.executable, "-m", "auditor", *map(str, arguments)], time.perf_counter()
+    """The Cost of one command. `watch` is called with the process, five times a second, while it runs."""
+    command = [sys.executable, "-m", "auditor", *map(str, arguments)]
+    start = time.perf_counter()
     with tempfile.TemporaryFile() as log:
         child = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
-        while not (ended := os.wait4(child.pid, os.WNOHANG if watch else 0))[0]:
+        while True:
+            ended, status, usage = os.wait4(child.pid, os.WNOHANG if watch else 0)
+            if ended:
+                break
             watch(psutil.Process(child.pid))
             time.sleep(0.2)
-        child.returncode = os.waitstatus_to_exitcode(ended[1])
-        if child.returncode not in (0, 3):
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode not in (PROVEN, UNDECIDED):
             log.seek(0)
             sys.exit(log.read().decode())
-    return time.perf_counter() - start, ended[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / RSS_UNITS_PER_MB)
 
 
 def write_case(folder, model, header, rows, explain, features=None):
@@ -62,9 +81,14 @@ def diabetes_case(folder, count):
 
 def wine_case(folder, count):
     """Rows that take tens of milliseconds each, where those of the other cases take one or two."""
-    of = protocol.subject("wine-white", "xgboost")
-    rows = np.resize(of.rows, (count, of.rows.shape[1])).tolist()
-    return write_case(folder, of.path, [f.name for f in of.model.features], rows, {"radius": 7.5}, of.features)
+    wine = protocol.subject("wine-white", "xgboost")
+    rows = np.resize(wine.rows, (count, wine.rows.shape[1]))
+    return subject_case(folder, wine, rows, radius=7.5)
+
+
+def subject_case(folder, subject, rows, radius):
+    names = [feature.name for feature in subject.model.features]
+    return write_case(folder, subject.path, names, rows.tolist(), {"radius": radius}, subject.features)
 
 
 def manifest(folder):
@@ -72,35 +96,41 @@ def manifest(folder):
 
 
 def startup(folder):
-    for title, target, *arguments in (
-        ("audit --help", "", "--help"),
-        ("audit run cases/loan", "(target 2 s)", "run", CASES / "loan", "--out", folder / "loan"),
-        ("audit verify of it", "", "verify", folder / "loan"),
-        ("audit run cases/diabetes", "", "run", CASES / "diabetes", "--out", folder / "diabetes"),
-    ):
-        print(f"{title:28}{statistics.median(audit(*arguments)[0] for _ in range(5)):6.2f} s, median of 5 {target}")
+    commands = {
+        "audit --help": ["--help"],
+        "audit run cases/loan": ["run", CASES / "loan", "--out", folder / "loan"],
+        "audit verify of it": ["verify", folder / "loan"],
+        "audit run cases/diabetes": ["run", CASES / "diabetes", "--out", folder / "diabetes"],
+    }
+    for title, arguments in commands.items():
+        seconds = statistics.median(audit(*arguments).seconds for _ in range(5))
+        print(f"{title:28}{seconds:6.2f} s, median of 5")
 
 
 def cold(folder):
-    seconds, _ = audit("run", CASES / "loan", "--out", folder / "loan", NUMBA_CACHE_DIR=str(folder / "cache"))
-    print(f"the first run, with an empty cache: {seconds:.1f} s (target 45 s)")
+    cost = audit("run", CASES / "loan", "--out", folder / "loan", NUMBA_CACHE_DIR=str(folder / "cache"))
+    print(f"the first run, with an empty cache: {cost.seconds:.1f} s")
 
 
-def lasting(folder, make):
-    """A case grown until it takes one core 20 s, its rows, and its seconds. Its evidence is in the folder `one`."""
-    count = 500
-    while (seconds := audit("run", case := make(folder, count), "--out", folder / "one", "--jobs=1")[0]) < 20:
-        count = int(count * min(30 / seconds, 10))
-    return case, count, seconds
+def long_run(folder, make_case):
+    """A case that is grown until it takes one core 20 s. Its evidence is left in the folder `one`."""
+    rows = 500
+    while True:
+        case = make_case(folder, rows)
+        seconds = audit("run", case, "--out", folder / "one", "--jobs=1").seconds
+        if seconds >= 20:
+            return LongRun(case, rows, seconds)
+        rows = int(rows * min(30 / seconds, 10))
 
 
 def cores(folder, cases=(("100 trees", diabetes_case), ("3 trees", loan_case))):
-    for title, make in cases:
-        case, count, one = lasting(folder, make)
-        every, _ = audit("run", case, "--out", folder / "all")
+    for title, make_case in cases:
+        one = long_run(folder, make_case)
+        every = audit("run", one.case, "--out", folder / "all")
+        same = manifest(folder / "one") == manifest(folder / "all")
         print(
-            f"{title}, {count:,} rows: {one:.1f} s on one core, {every:.1f} s on {core_count()}: {one / every:.2f}× "
-            f"(target 1.7× on two); identical: {manifest(folder / 'one') == manifest(folder / 'all')}"
+            f"{title}, {one.rows:,} rows: {one.seconds:.1f} s on one core, {every.seconds:.1f} s on {core_count()}: "
+            f"{one.seconds / every.seconds:.2f}×; identical: {same}"
         )
 
 
@@ -119,17 +149,18 @@ def streaming(folder):
 
 
 def killed(folder):
-    (case, count, _), victims = lasting(folder, diabetes_case), []
+    one = long_run(folder, diabetes_case)
+    victims = []
 
     def kill_a_worker(run):
-        workers = [child for child in run.children() if "--process-name" in child.cmdline()]
+        workers = [child for child in run.children() if "--process-name" in child.cmdline()]  # not the trackers
         if workers and not victims and workers[0].cpu_times().user > 3:
             victims.append(workers[0])
             workers[0].kill()
 
-    seconds, _ = audit("run", case, "--out", folder / "hurt", "--jobs=2", watch=kill_a_worker)
+    seconds = audit("run", one.case, "--out", folder / "hurt", "--jobs=2", watch=kill_a_worker).seconds
     same = manifest(folder / "one") == manifest(folder / "hurt")
-    print(f"{count:,} rows in {seconds:.1f} s with {len(victims)} worker killed; identical to one process: {same}")
+    print(f"{one.rows:,} rows in {seconds:.1f} s with {len(victims)} worker killed; identical to one process: {same}")
 
 
 def memory(folder):
@@ -137,11 +168,10 @@ def memory(folder):
         print("skipped: the public tables in ../shared are absent")
         return
     for table in ("wine-white", "california"):
-        of = protocol.subject(table, "xgboost")
-        names = [f.name for f in of.model.features]
-        case = write_case(folder, of.path, names, of.rows[:100].tolist(), {"radius": 2.5}, of.features)
+        subject = protocol.subject(table, "xgboost")
+        case = subject_case(folder, subject, subject.rows[:100], radius=2.5)
         seconds, megabytes = audit("run", case, "--jobs=1")
-        print(f"{of.name}, 100 rows at radius 2.5, one process: {megabytes:.0f} MB (target 500), {seconds:.1f} s")
+        print(f"{subject.name}, 100 rows at radius 2.5, one process: {megabytes:.0f} MB, {seconds:.1f} s")
 
 
 if __name__ == "__main__":
