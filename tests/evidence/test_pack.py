@@ -16,10 +16,10 @@ import zipfile
 
 import pytest
 import yaml
-from tests.support.cases import HEAD, audit, contents, loan_case, reseal
-from tests.support.paths import CASES
 
 from auditor import run_case, verify
+from tests.support.cases import HEAD, audit, contents, loan_case, reseal
+from tests.support.paths import CASES
 
 KEYS = {
     "ed25519": "genpkey -algorithm ed25519",

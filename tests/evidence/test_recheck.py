@@ -1,12 +1,12 @@
 """Z3 confirms what the checker accepts, and contradicts what a faulty checker would let through."""
 
 import pytest
-from tests.support.claims import NAMES, STEP, accepted, loan_certificates, loan_models, write
-from tests.support.ensembles import random_document
 
 from auditor import Auditor, checker, load_model
 from auditor.evidence.recheck import recheck
 from auditor.solvers.budget import Budget
+from tests.support.claims import NAMES, STEP, accepted, loan_certificates, loan_models, write
+from tests.support.ensembles import random_document
 
 
 @pytest.fixture
