@@ -111,7 +111,11 @@ def finite_or_null(*numbers: Any) -> list[float | None]:
 
 
 class Record:
-    """Each key is confirmed, or passed over by name. `close` refuses any other, so nothing unchecked rides along."""
+    """A JSON object, with a note of the keys that nothing has accounted for yet.
+
+    A key is accounted for by `take`, `confirm`, `part` or `pass_over`. `close` refuses any other, so nothing unchecked
+    rides along. `what` names the object in messages.
+    """
 
     def __init__(self, stated: Any, what: str) -> None:
         self.stated: dict[str, Any] = typed(stated, dict)
@@ -134,27 +138,32 @@ class Record:
         return self[key]
 
     def confirm(self, **established: Any) -> None:
+        """Each key has exactly this value."""
         for key, value in established.items():
             if not identical(value, self.take(key)):
                 raise Invalid(f"{self.what} has the wrong `{key}`")
 
     def confirm_numbers(self, **established: Any) -> None:
+        """Each key has this number, or list of numbers, but for the last bits. None must be null."""
         for key, value in established.items():
             if not nearly(value, self.take(key)):
                 raise Invalid(f"{self.what} has a wrong number in `{key}`")
 
     def pass_over(self, *keys: str) -> None:
-        """Only for the keys that docs/resolved-case.md lists as wording, or as unverified."""
+        """Accepts any value, or none. Only for keys that docs/resolved-case.md lists as wording, or as unverified."""
         self.unread.difference_update(keys)
 
     def part(self, key: str, what: str = "") -> "Record":
-        self.inner.append(Record(self.take(key), what or self.what))
-        return self.inner[-1]
+        """The object under a key, which is closed with this one. Its own keys must be ours, and not a user's names."""
+        record = Record(self.take(key), what or self.what)
+        self.inner.append(record)
+        return record
 
     def optional_part(self, key: str, what: str = "") -> "Record | None":
         return None if self.take(key) is None else self.part(key, what)
 
     def parts(self, key: str, what: str = "") -> "list[Record]":
+        """As `part`, for a list of objects."""
         records = [Record(entry, what or self.what) for entry in typed(self.take(key), list)]
         self.inner += records
         return records
@@ -166,7 +175,8 @@ class Record:
             yield from record.with_inner()
 
     def close(self) -> None:
-        need(not self.unread, f"{self.what} has the key {say(min(self.unread, default=''))}, which no rule reads")
+        if self.unread:
+            raise Invalid(f"{self.what} has the key {say(min(self.unread))}, which no rule reads")
         for record in self.inner:
             record.close()
 
@@ -284,12 +294,12 @@ class Reading(NamedTuple):
 
 
 def folded(name: Any) -> str:
-    """Without regard to case, spaces and punctuation."""
+    """The name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", str(name)).casefold()
 
 
 def readings(space: Space, x: Input) -> dict[str, Reading]:
-    """By the name of each variable, and of each column of a one-hot group."""
+    """What a model made of a row, by the name of each variable and of each column of a one-hot group."""
     found = {}
     for variable in space.variables:
         value = x[variable.name]
@@ -301,7 +311,7 @@ def readings(space: Space, x: Input) -> dict[str, Reading]:
 
 
 def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Reading], gaps: list[Any]) -> None:
-    """`gaps` are the case's own words for a missing value."""
+    """Both readings can come from one row of the table. `gaps` are the case's own words for a missing value."""
     gap_words = GAP_WORDS | set(map(folded, gaps))
     unmatched = {folded(name): name for name in own if name not in others}
     for name, other in others.items():
@@ -312,14 +322,15 @@ def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Rea
 
 
 def may_be_one_cell(a: Reading, b: Reading, gap_words: frozenset[str]) -> bool:
-    """It errs towards yes where the table's own text would be needed to tell."""
+    """Whether one cell of the table could give both readings. Where only its text could tell, the answer is yes."""
     if a.value == b.value:
         return True
     if a.labels is None and b.labels is None:
         return False
     if a.labels is None or b.labels is None:  # a number to one model and a label to the other, which may spell it
         number, label = (a, b) if a.labels is None else (b, a)
-        return not (label.is_known and type(label.value) is int and number.value is not None)
+        are_two_numbers = label.is_known and type(label.value) is int and number.value is not None
+        return not are_two_numbers
     if a.is_known and b.is_known:
         return folded(a.value) == folded(b.value)
     if not a.is_known and not b.is_known:  # each has a gap, or its stand-in for the labels that it does not know
@@ -349,7 +360,7 @@ class TableOutline:
 
 @dataclass(frozen=True)
 class Selection:
-    """The rows that pass each of the first three, or a sample of those."""
+    """The rows that pass `numbers`, `where` and `ids`, or a sample of those."""
 
     numbers: list[int] | None
     where: list[Any]  # terms
@@ -385,7 +396,10 @@ def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
 def require_selected(
     rows: list[int], selection: Selection, table: TableOutline, space: Space, values: dict[int, Input | None]
 ) -> None:
-    """`values` has the rows that any check shows."""
+    """The check has the rows that its selection gives, as far as that can be told without the table.
+
+    `values` has the rows that any check shows.
+    """
     candidates = table.numbers
     if selection.numbers is not None:
         candidates = sorted(set(selection.numbers))
@@ -400,14 +414,15 @@ def require_selected(
     shown = {n: x for n, x in values.items() if x is not None}
     passing = {n for n, x in shown.items() if all(space.satisfies(x, term) for term in selection.where)}
     need(all(n in passing for n in rows if n in shown), WRONG_ROWS)
-    if selection.ids is None and (selection.sample is None or len(rows) < selection.sample):
+    is_full_sample = selection.sample is not None and len(rows) == selection.sample
+    if selection.ids is None and not is_full_sample:  # then nothing explains why a row that passes is left out
         if selection.numbers is not None:
             passing &= set(selection.numbers)
         need(passing <= set(rows), WRONG_ROWS)
 
 
 def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
-    """The others are in rising order."""
+    """Whether each number is one of the others, which are in rising order."""
     return all(bisect_left(others, n) < bisect_right(others, n) for n in numbers)
 
 
@@ -443,7 +458,7 @@ class Check:
     waiver: Waiver | None
     rows: list[int] | None  # None for a check about all inputs
     selection: Selection | None
-    redacted: bool
+    redacted: bool  # it is a check per row, and the evidence leaves out its rows' values and certificates
 
 
 @dataclass(frozen=True)
@@ -482,8 +497,8 @@ def read_case(folder: Path, hashes: dict[str, str], checker: Checker, kinds: Map
     require_same_rows(values, spaces, table.gaps if table else [])
     for check in checks:
         if check.rows and check.selection:
-            need(table, "a check has rows, and the case no table")
-            assert table
+            if table is None:
+                raise Invalid("a check has rows, and the case no table")
             require_selected(check.rows, check.selection, table, spaces["model"], values["model"])
     case.close()
     return ResolvedCase(case.stated, spaces, table, checks, values)
@@ -528,12 +543,13 @@ def require_comparable(pair: Space) -> None:
 
 
 def read_sources(sources: Any, codes: Any, spaces: Spaces) -> None:
-    """The files that the models came from, and the user's reason codes. The report must repeat them."""
+    """Checks the form of the models' source files and of the user's reason codes. The report must repeat both."""
     roles = [role for role in ("model", "previous") if role in spaces]
-    for role, source, own in zip(roles, fields(sources, *roles), fields(codes, *roles)):
-        for text in (*fields(source, "file", "file_sha256"), *typed(own, dict).values()):
+    for role, source, own_codes in zip(roles, fields(sources, *roles), fields(codes, *roles)):
+        file, digest = fields(source, "file", "file_sha256")
+        for text in (file, digest, *typed(own_codes, dict).values()):
             typed(text, str)
-        need(own.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
+        need(own_codes.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
 
 
 def read_table(stated: Any) -> TableOutline | None:
@@ -546,9 +562,11 @@ def read_table(stated: Any) -> TableOutline | None:
         is_text = key in ("decimal", "encoding", "sheet") and type(value) is str
         need(is_text or key == "missing", "a table's option is unknown")
     gaps = options.get("missing", [])
+    if not isinstance(gaps, list):
+        gaps = [gaps]
     need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
     numbers = sample_of(range(rows), sample, seed)
-    return TableOutline(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
+    return TableOutline(rows, seed, numbers, gaps)
 
 
 def read_check(
@@ -574,7 +592,7 @@ def read_check(
         if has_selection:
             entry.confirm(selection=None)
     waiver = read_waiver(entry.take("waiver"))
-    return Check(entry.stated, name, kind, question, waiver, rows, selection, redacted and rows is not None)
+    return Check(entry.stated, name, kind, question, waiver, rows, selection, redacted=redacted and rows is not None)
 
 
 def read_waiver(stated: Any) -> Waiver | None:
@@ -597,11 +615,14 @@ def models_read_by(check: Check) -> list[str]:
 
 
 def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, RowValues]:
-    """Each model has exactly the rows that some check puts to it."""
+    """Each model's reading of the rows. It must have exactly the rows that some check puts to it."""
     others = [about for about in spaces if about not in ("model", "pair")]
     values: dict[str, RowValues] = {}
     for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
-        numbers = {n for check in checks if about in models_read_by(check) for n in check.rows or ()}
+        numbers: set[int] = set()
+        for check in checks:
+            if check.rows and about in models_read_by(check):
+                numbers.update(check.rows)
         need(typed(stated, dict).keys() == set(map(str, numbers)), "case.json does not have the rows of its checks")
         values[about] = {n: stated[str(n)] for n in sorted(numbers)}
         for x in values[about].values():
@@ -676,7 +697,7 @@ Codes = dict[str, str]  # the reason code of each variable that has one
 
 
 def confirm_subject(report: Record, case: ResolvedCase) -> Codes:
-    """Returns the codes of the audited model."""
+    """The audited model's reason codes, once the report is known to describe the case's models and table."""
     report.confirm(name=case.stated["name"], redacted=case.stated["redacted"], domain=case.spaces["model"].domain)
     report.pass_over("treeproof", "build", "solver", "parity")
     confirm_table(report, case)
@@ -2376,7 +2397,7 @@ def say_subject(case: ResolvedCase) -> Iterator[str]:
 
 
 def say_numbers(numbers: list[int]) -> str:
-    """With runs joined, as in 0-5, 7."""
+    """The numbers in rising order, with neighbours joined, as in 0-5, 7."""
     stretches: list[list[int]] = []
     for n in sorted(set(numbers)):
         if stretches and stretches[-1][1] == n - 1:
@@ -2387,27 +2408,36 @@ def say_numbers(numbers: list[int]) -> str:
 
 
 def say_selection(case: ResolvedCase, check: Check) -> str:
-    rows, selection, table = check.rows or [], check.selection, case.table
+    rows = check.rows or []
+    selection = check.selection
+    table = case.table
     if selection is None or table is None:
         return f"{say_numbers(rows)}; the evidence does not record how they were chosen"
-    steps = []
-    if len(table.numbers) < table.rows:
-        steps.append(f"a sample of {len(table.numbers)} (seed {table.seed})")
-    if selection.numbers is not None:
-        steps.append(f"those numbered {say_numbers(selection.numbers)}")
-    if parts := [say_part(name, part) for term in selection.where for name, part in term.items()]:
-        steps.append(f"those where {'; '.join(parts)}")
-    if selection.ids is not None:
-        redacted = say_count(len(selection.ids), "redacted id")
-        steps.append(f"those with {redacted}" if None in selection.ids else f"those with the ids {say(selection.ids)}")
-    if selection.sample is not None:
-        steps.append(f"a sample of at most {selection.sample} (seed {selection.seed})")
+    steps = list(say_steps(table, selection))
     if not steps:
         return f"all {len(rows)} that the case counts in its table"
     words = f"{len(rows)} of the {table.rows} that the case counts in its table: {', then '.join(steps)}"
-    if parts or selection.ids is not None:
+    if any(selection.where) or selection.ids is not None:
         words += " (only the table can show that none is left out)"
     return words
+
+
+def say_steps(table: TableOutline, selection: Selection) -> Iterator[str]:
+    """Each step that narrows the table down to a check's rows, in order."""
+    if len(table.numbers) < table.rows:
+        yield f"a sample of {len(table.numbers)} (seed {table.seed})"
+    if selection.numbers is not None:
+        yield f"those numbered {say_numbers(selection.numbers)}"
+    conditions = [say_part(name, part) for term in selection.where for name, part in term.items()]
+    if conditions:
+        yield f"those where {'; '.join(conditions)}"
+    if selection.ids is not None:
+        if None in selection.ids:
+            yield f"those with {say_count(len(selection.ids), 'redacted id')}"
+        else:
+            yield f"those with the ids {say(selection.ids)}"
+    if selection.sample is not None:
+        yield f"a sample of at most {selection.sample} (seed {selection.seed})"
 
 
 def say_verdict(case: ResolvedCase, verdict: Verdict, policy: WaiverPolicy) -> Iterator[str]:
@@ -2441,14 +2471,16 @@ def say_waiver(verdict: Verdict, policy: WaiverPolicy) -> str:
 def say_conclusion(run: VerifiedRun, policy: WaiverPolicy) -> str:
     verdict = STATUS_WORDS[worst(each.status for each in run.verdicts)]
     checks = say_count(len(run.verdicts), "check")
-    if waived := sum(each.word == "waived" for each in run.verdicts):
+    waived = sum(each.word == "waived" for each in run.verdicts)
+    if waived:
         verdict += f", with {waived} of {checks} waived"
-    if waivers := sum(each.check.waiver is not None for each in run.verdicts):
-        if not policy.honoured:
-            verdict += f", with {say_count(waivers, 'waiver')} set aside"
-        elif policy.as_of:
-            verdict += f", as of {policy.as_of}"
-    if redacted := sum(each.check.redacted for each in run.verdicts):
+    waivers = sum(each.check.waiver is not None for each in run.verdicts)
+    if waivers and not policy.honoured:
+        verdict += f", with {say_count(waivers, 'waiver')} set aside"
+    elif waivers and policy.as_of:
+        verdict += f", as of {policy.as_of}"
+    redacted = sum(each.check.redacted for each in run.verdicts)
+    if redacted:
         lost = f"{redacted} of {len(run.verdicts)} checks are redacted and cannot be verified"
         return f"the rest of the evidence is valid, but {lost}; the run recorded the verdict: {verdict}"
     certificates = say_count(run.certificates, "certificate")

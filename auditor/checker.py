@@ -35,6 +35,8 @@ PROVEN, REFUTED, BAD_INPUT, UNDECIDED, INVALID = range(5)
 STATUS_WORDS = {PROVEN: "proven", REFUTED: "refuted", UNDECIDED: "undecided"}
 STATUSES = {word: status for status, word in STATUS_WORDS.items()}
 MOST_BYTES = 1 << 30
+PLAIN_WORD = re.compile(r"[\w.()/=-]+")
+LIKE_ANOTHER_TYPE = re.compile(r"missing|true|false|-?\d+")
 
 
 class Invalid(Exception):
@@ -52,6 +54,7 @@ def need(condition: object, fault: str) -> None:
 
 
 def worst(statuses: Iterable[int]) -> int:
+    """The worst of the statuses. No status at all is INVALID, so that an empty list cannot pass."""
     return max(statuses, key=(PROVEN, UNDECIDED, REFUTED, INVALID).index, default=INVALID)
 
 
@@ -75,18 +78,20 @@ def listed(value: Any, length: int) -> list[Any]:
 
 
 def distinct(labels: Any, *kinds: type) -> list[Any]:
-    """A list in which no two items even look alike, as 1 and "1" would."""
+    """The list, which must have items of these types, no two of which even look alike, as 1 and "1" would."""
     spellings = {str(typed(label, *kinds)) for label in typed(labels, list)}
     need(len(spellings) == len(labels), "a name is listed twice")
     return list(labels)
 
 
 def item(items: list[Any], index: Any) -> Any:
+    """The item at an index from the evidence. Unlike in Python, a negative index is refused."""
     need(0 <= typed(index, int) < len(items), f"the index {index} is out of range")
     return items[index]
 
 
 def real(value: Any) -> float:
+    """The number as a float, which must be finite and hold it exactly."""
     need(math.isfinite(typed(value, float, int)) and float(value) == value, "a number is not a float64")
     return float(value)
 
@@ -132,14 +137,14 @@ def file_sha256(path: Path) -> str:
 
 
 def say(value: Any) -> str:
-    """A value for a message. Users' text stays text: it cannot end a line or pass for our words."""
+    """A value for a message. Text is quoted unless it is one plain word, so it cannot end a line or pass for ours."""
     if value is None:
         return "missing"
     if type(value) is list:
         return ", ".join(map(say, value))
     if type(value) is float:
         return repr(value).removesuffix(".0")
-    if type(value) is str and re.fullmatch(r"(?!(missing|true|false|-?\d+)$)[\w.()/=-]+", value):
+    if type(value) is str and PLAIN_WORD.fullmatch(value) and not LIKE_ANOTHER_TYPE.fullmatch(value):
         return value
     quoted = json.dumps(value, ensure_ascii=False)
     return quoted if quoted.isprintable() else json.dumps(value)
@@ -152,6 +157,11 @@ LINK_NAMES = ("identity", "exp", "sigmoid", "softplus", "signed_square", "softma
 BEYOND = Fraction(2**200)  # stands for the score of a prediction that the link never gives
 LINK_ROUNDINGS = 16  # how many roundings the library's own link is taken to be off, at most
 LARGEST_EXPONENT = 709.78  # above this, exp overflows a float64
+UNDERFLOW = Fraction(1, 2**100)  # so that a prediction near 0 still has some error
+DIGITS = 60  # of the decimal arithmetic in which a link is inverted
+TRUSTED_DIGITS = 24  # of those. Only softplus loses any, and at most 35
+TINY_SOFTPLUS = Decimal("1e-35")  # up to this, the inverse of softplus is ln y to more digits than are trusted
+LARGE_SOFTPLUS = Decimal(1000)  # from this on, exp(−y) is too small to count
 
 
 @dataclass(frozen=True)
@@ -165,7 +175,7 @@ class Link:
         if self.name == "identity":
             return Fraction(0)
         adds_one = self.name in ("sigmoid", "softplus", "softmax")  # so the error does not shrink with y
-        return LINK_ROUNDINGS * self.roundoff * (abs(y) + (1 if adds_one else Fraction(1, 2**100)))
+        return LINK_ROUNDINGS * self.roundoff * (abs(y) + (1 if adds_one else UNDERFLOW))
 
     def inverse(self, y: Fraction) -> tuple[Fraction, Fraction]:
         """An interval that holds the score whose prediction is y."""
@@ -177,33 +187,34 @@ class Link:
         if y >= 1 and self.name == "sigmoid":
             return BEYOND, BEYOND
         score = self.inverse_in_decimal(y)
-        doubt = (abs(score) + 1) / 10**24
+        doubt = (abs(score) + 1) / 10**TRUSTED_DIGITS
         return (score - doubt) / self.scale, (score + doubt) / self.scale
 
     def inverse_in_decimal(self, y: Fraction) -> Fraction:
-        """With 60 digits. Only softplus loses any, and at most 35."""
+        """The score whose prediction is y, before the scale, and right to TRUSTED_DIGITS."""
         if self.name == "sigmoid":
             y = y / (1 - y)
-        with localcontext(Context(prec=60)):
+        with localcontext(Context(prec=DIGITS)):
             x = Decimal(y.numerator) / y.denominator
             if self.name == "signed_square":
                 return Fraction(abs(x).sqrt().copy_sign(x))
-            if self.name == "softplus" and x > Decimal("1e-35"):
-                return Fraction(x + (1 - (-min(x, Decimal(1000))).exp()).ln())
+            if self.name == "softplus" and x > TINY_SOFTPLUS:  # ln(exp(x) − 1), written so that it cannot overflow
+                decay = (-min(x, LARGE_SOFTPLUS)).exp()
+                return Fraction(x + (1 - decay).ln())
             return Fraction(x.ln())
 
     def shown(self, score: float) -> float:
         """The prediction, in floating point, for figures that people read. Under softmax, the score itself."""
         if self.name in ("identity", "softmax"):
             return score
-        s = float(self.scale) * score
+        scaled = float(self.scale) * score
         if self.name == "exp":
-            return math.exp(s) if s < LARGEST_EXPONENT else math.inf
+            return math.exp(scaled) if scaled < LARGEST_EXPONENT else math.inf
         if self.name == "sigmoid":
-            return 1 / (1 + math.exp(min(-s, LARGEST_EXPONENT)))
+            return 1 / (1 + math.exp(min(-scaled, LARGEST_EXPONENT)))
         if self.name == "softplus":
-            return max(s, 0) + math.log1p(math.exp(-abs(s)))
-        return s * abs(s)
+            return max(scaled, 0) + math.log1p(math.exp(-abs(scaled)))
+        return scaled * abs(scaled)
 
 
 # ==== auditor/trusted/model.py ========================================================================================
@@ -259,6 +270,7 @@ class Tree:
     leaves: list[float]
 
     def leaf(self, seen: dict[str, Any]) -> float:
+        """The value of the leaf that an input reaches. `seen` has each column's value as the splits see it."""
         position = 0
         while isinstance(node := self.nodes[position], Split):
             position = position + 1 if node.goes_yes(seen[node.column]) else self.no_child[position]
@@ -301,16 +313,20 @@ class Model:
         own = self.outputs[output]
         return [[own.base], *(self.trees[t].leaves for t in own.trees)]
 
+    def largest_addends(self, output: int) -> list[float]:
+        """The largest absolute value in each list of `addends`."""
+        return [max(map(abs, values)) for values in self.addends(output)]
+
     def grid(self) -> int:
         """The k of the finest grid that suits this model."""
-        largest = max(math.fsum(max(map(abs, values)) for values in self.addends(o)) for o in range(len(self.outputs)))
+        largest = max(math.fsum(self.largest_addends(output)) for output in range(len(self.outputs)))
         _, bits = math.frexp(largest)
         need(bits <= LARGEST_SCORE_BITS, "the model's leaves are too large")
         return min(SCORE_BITS - bits, FINEST_GRID)
 
     def magnitude(self, output: int, k: int) -> int:
         """A bound, in steps, on every partial sum."""
-        return self.rounded_addends(output, k) + sum(on_grid(max(map(abs, x)), k) for x in self.addends(output))
+        return self.rounded_addends(output, k) + sum(on_grid(x, k) for x in self.largest_addends(output))
 
     def rounded_addends(self, output: int, k: int) -> int:
         """How many addends the grid can move, each by less than one step."""
@@ -319,12 +335,15 @@ class Model:
     def allowance(self, output: int, k: int) -> int:
         """δ: how many steps the library's own score can be from the integer one.
 
-        The second term is the usual bound on a floating-point sum, in any order (Higham 2002, section 4.2).
+        The grid moves some addends, and the library rounds its sum. For the latter this is the usual bound on a
+        floating-point sum in any order (Higham 2002, section 4.2), plus any slack that the model declares.
         """
-        nu = (len(self.outputs[output].trees) + self.extra_operations) * ROUNDOFF[self.precision]
+        operations = len(self.outputs[output].trees) + self.extra_operations
+        nu = operations * ROUNDOFF[self.precision]
         need(nu < 1, "the sum has too many operations for its precision")
-        library = nu / (1 - nu) * self.magnitude(output, k) + Fraction(self.slack) * Fraction(2) ** k
-        return self.rounded_addends(output, k) + math.ceil(library)
+        error_of_sum = nu / (1 - nu) * self.magnitude(output, k)
+        slack = Fraction(self.slack) * Fraction(2) ** k
+        return self.rounded_addends(output, k) + math.ceil(error_of_sum + slack)
 
     def one_rounding(self, output: int, k: int) -> int:
         """How many steps a single addition in the library can be off."""
@@ -332,8 +351,11 @@ class Model:
 
     def is_blurred(self, k: int) -> bool:
         """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
-        values = (x for o in range(len(self.outputs)) for each in self.addends(o) for x in each)
-        return any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values)
+        for output in range(len(self.outputs)):
+            for values in self.addends(output):
+                if any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values):
+                    return True
+        return False
 
 
 def on_grid(x: float, k: int) -> int:
@@ -345,7 +367,7 @@ def grid_error(x: float, k: int) -> float:
 
 
 def read_model(document: Any, digest: str = "") -> Model:
-    """Whatever could be read in two ways is refused."""
+    """The model in a parsed file. Whatever could be read in two ways is refused."""
     fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
     known = (document["format"], typed(document["version"], int)) == ("treeproof-model", 1)
     need(known, "the model's format or version is unknown")
@@ -375,7 +397,7 @@ def read_model(document: Any, digest: str = "") -> Model:
         features=features,
         outputs=outputs,
         trees=trees,
-        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),
+        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),  # no link is exact
         classes=[] if document["classes"] is None else distinct(document["classes"], str, int, bool),
         cutoff=real(document["cutoff"]),
         precision=precision,
@@ -440,18 +462,27 @@ def span(first: int, end: int) -> int:
     return (1 << end) - (1 << first) if first < end else 0
 
 
+def lowest_cell(cells: int) -> int:
+    """x & −x is the lowest bit of x."""
+    return (cells & -cells).bit_length() - 1
+
+
 def runs(cells: int) -> Iterator[tuple[int, int]]:
     """Each run of neighbouring cells, as the arguments of `span`."""
     while cells:
-        first = (cells & -cells).bit_length() - 1  # x & -x is the lowest bit of x
+        first = lowest_cell(cells)
         cells += 1 << first  # the carry clears the run, and sets the bit after it
-        end = (cells & -cells).bit_length() - 1
+        end = lowest_cell(cells)
         cells -= 1 << end
         yield first, end
 
 
 def holds(cells: int, cell: int) -> bool:
-    return bool(cells >> cell & 1)
+    return bool((cells >> cell) & 1)
+
+
+def is_subset(cells: int, others: int) -> bool:
+    return not (cells & ~others)
 
 
 @dataclass(frozen=True)
@@ -487,6 +518,7 @@ class Variable(ABC):
         return value == self.one_hot[column] if self.one_hot else value
 
     def cell(self, value: Any) -> int:
+        """The cell of a value, which must lie in the domain."""
         missing_cell = len(self.examples) if self.missing else None
         cell = missing_cell if value is None else self.find(value)
         if cell is None:
@@ -513,7 +545,7 @@ class Variable(ABC):
 
     @abstractmethod
     def meet(self, part: Any) -> int:
-        """As `cells`, but for *missing*."""
+        """The cells that hold any value that the part admits, leaving out *missing*."""
 
     @abstractmethod
     def admits(self, part: Any, value: Any) -> bool:
@@ -590,7 +622,9 @@ class Labelled(Variable):
     def admits(self, part: Any, value: Any) -> bool:
         if value is None:
             return bool(part["missing"])
-        return bool(value in part["categories"] if value in self.known else part["other"])
+        if value in self.known:
+            return value in part["categories"]
+        return bool(part["other"])
 
     def snug(self, part: Any) -> bool:
         return True
@@ -601,12 +635,15 @@ def read_label(value: Any, boolean: bool) -> Any:
 
 
 def read_ends(pair: Any) -> tuple[float, float]:
-    """Both ends are closed, and null is no limit."""
+    """The least and the largest number of a range. Both ends are closed, and null is no limit."""
     low, high = listed(pair, 2)
-    return -LARGEST["float64"] if low is None else real(low), LARGEST["float64"] if high is None else real(high)
+    least = -LARGEST["float64"] if low is None else real(low)
+    most = LARGEST["float64"] if high is None else real(high)
+    return least, most
 
 
 def inward(low: float, high: float, integer: bool) -> tuple[float, float]:
+    """The ends of a range, moved inward to whole numbers if the variable is an integer."""
     if integer and low <= high:
         return float(math.ceil(low)), float(math.floor(high))
     return low, high
@@ -645,22 +682,24 @@ def read_variable(entry: Any, models: list[Model], thresholds: dict[str, set[flo
 
 
 def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Numeric:
+    """Each threshold ends a cell, which is then cut to the domain, and dropped if that leaves it empty."""
     need(all(feature.type == "numeric" for feature in uses), f"{entry['name']!r} is not numeric")
     integer = typed(entry["integer"], bool)
     largest = min(LARGEST[str(feature.precision)] for feature in uses)
     least, most = read_ends(entry["range"])
-    lows, highs = [], []
+    lows = []
+    highs = []
     for before, last in pairwise([-math.inf, *sorted(thresholds | {LARGEST["float64"]})]):
         first = math.nextafter(before, math.inf)
         low, high = inward(max(first, least, -largest), min(last, most, largest), integer)
         if low <= high:
             lows.append(low)
             highs.append(high)
-    return Numeric(entry["name"], entry["missing"], {}, highs, lows, integer)
+    return Numeric(entry["name"], entry["missing"], one_hot={}, examples=highs, low=lows, integer=integer)
 
 
 def read_group(entry: Any, uses: list[Feature]) -> Labelled:
-    """Here *other* means that all of the columns are 0."""
+    """A one-hot group as one variable. Its *other* means that all of the columns are 0."""
     name, _, _, missing, one_hot = fields(entry, "name", "categories", "other", "missing", "one_hot")
     need(not missing and all(feature.type != "categorical" for feature in uses), f"{name!r} is no one-hot group")
     return labelled(entry, frozenset(distinct(list(one_hot.values()), str, int)), boolean=False)
@@ -673,7 +712,8 @@ def read_categorical(entry: Any, uses: list[Feature]) -> Labelled:
     known = frozenset(label for feature in uses for label in feature.labels)
     variable = labelled(entry, known, boolean=kinds == {"boolean"})
     for feature in uses:
-        need(feature.other or (not other and set(labels) <= feature.labels), f"a model rejects a category of {name!r}")
+        lists_them_all = not other and set(labels) <= feature.labels
+        need(feature.other or lists_them_all, f"a model rejects a category of {name!r}")
     return variable
 
 
@@ -712,6 +752,13 @@ class Score(NamedTuple):
 Sum = tuple[Score, ...]
 
 
+def with_cells(box: Box, v: int, cells: int) -> Box:
+    """A copy of the box in which variable v has these cells."""
+    changed = box.copy()
+    changed[v] = cells
+    return changed
+
+
 def negated(total: Sum) -> Sum:
     return tuple(Score(-sign, side, output) for sign, side, output in total)
 
@@ -728,6 +775,7 @@ class Space:
     known_deltas: dict[tuple[int, int], int] = field(default_factory=dict)
 
     def model(self, side: int) -> Model:
+        """The model of side 0 or 1. If there is only one, it is on both sides."""
         return self.models[-1 if side else 0]
 
     def variable(self, name: str) -> Variable:
@@ -785,13 +833,15 @@ class Space:
 
     def yes_cells(self, side: int, split: Split) -> int:
         """The cells, of the variable that the split reads, which go to its yes child."""
-        if (cells := self.known_yes_cells.get((side, split))) is not None:
+        cells = self.known_yes_cells.get((side, split))
+        if cells is not None:
             return cells
         feature = self.model(side).features[split.column]
         variable = self.variables[self.owner[split.column]]
         if variable.low and not feature.missing_range:  # a short cut for the usual case: the same as below
             cells = span(0, bisect_right(variable.examples, split.test))
-            cells |= int(split.missing_goes_yes) << len(variable.examples)
+            if split.missing_goes_yes:
+                cells |= 1 << len(variable.examples)
         else:
             seen = (feature.seen(variable.feeds(split.column, value)) for value in variable.values)
             cells = sum(1 << cell for cell, value in enumerate(seen) if split.goes_yes(value))
@@ -800,13 +850,14 @@ class Space:
 
 
 def read_space(models: list[Model], domain: Any) -> Space:
-    """Each column of each model must belong to exactly one variable. Two models share the coarser grid."""
+    """The models on the domain. Each of their columns must belong to one variable. Two share the coarser grid."""
     thresholds = thresholds_of(models)
     variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list)]
     index = {variable.name: i for i, variable in enumerate(variables)}
     owner = {column: i for i, variable in enumerate(variables) for column in variable.columns}
-    once = len(index) == len(variables) and len(owner) == sum(len(variable.columns) for variable in variables)
-    need(once and owner.keys() == thresholds.keys(), "a feature is not listed once")
+    names_differ = len(index) == len(variables)
+    columns_differ = len(owner) == sum(len(variable.columns) for variable in variables)
+    need(names_differ and columns_differ and owner.keys() == thresholds.keys(), "a feature is not listed once")
     return Space(models, domain, variables, index, owner, min(model.grid() for model in models))
 
 
@@ -839,6 +890,7 @@ class Goal:
         return any(space.value(direction, *inputs) > limit.safe for direction, limit in self.limited)
 
     def surely_broken_by(self, space: Space, *inputs: Input) -> bool:
+        """Whether the library's result misses the goal, however it rounds."""
         return any(space.value(direction, *inputs) > limit.sure for direction, limit in self.limited)
 
 
@@ -852,7 +904,11 @@ def down_and_up(side: int, output: int) -> list[Sum]:
 
 
 def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool = False) -> Limit:
-    """The limit that keeps the prediction at most y, or at least y if the sign is −1. With `raw`, y is a score."""
+    """The limit that keeps the prediction at most y, or at least y if the sign is −1. With `raw`, y is a score.
+
+    The library's link may be off, so y gives two limits on the signed score: `inner` is surely tight enough, and
+    `outer` surely loose enough. Its sum may be off by δ, which moves each of them further.
+    """
     sign, side, output = score
     y = Fraction(real(y))
     inner = outer = sign * y
@@ -867,6 +923,7 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
 
 
 def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0) -> Goal:
+    """A goal in any of its three forms. `row` is for claims about a row, whose interval may be one point."""
     item(space.model(side).outputs, stated["output"])
     if "class" not in stated:
         return interval_goal(space, stated, row, side)
@@ -901,10 +958,11 @@ def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:
 
 
 def class_goal(space: Space, stated: Any, side: int) -> Goal:
-    """The class leads each rival by so much that neither the sums nor the link can round them level."""
-    model, winner = space.model(side), stated["output"]
+    """The goal that a class wins: it leads each rival by so much that no rounding can bring them level."""
+    model = space.model(side)
+    winner = stated["output"]
     need(typed(stated["class"], int) == winner and model.is_multiclass, "the goal's class is wrong")
-    tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))
+    tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))  # a lead that the link can lose
     directions: list[Sum] = []
     limits: list[Limit | None] = []
     for rival in range(len(model.outputs)):
@@ -944,17 +1002,24 @@ def tree_label(side: int, position: int) -> int:
     return 2 * position + side
 
 
+def largest_power_of_two_in(count: int) -> int:
+    return 1 << (count.bit_length() - 1)
+
+
 def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> dict[int, list[Leaf]]:
     """For each tree of the sum, by its label, the leaves that the box reaches.
 
     Two partners count as one tree, with a leaf for each two leaves whose paths share a point. Any choice of partners
     is sound, since each tree is taken from `signs`, and so counted, exactly once.
     """
-    signs = {(side, t): sign for sign, side, output in total for t in space.model(side).outputs[output].trees}
+    signs = {}  # of each tree that is still to be counted, by its side and position
+    for sign, side, output in total:
+        for position in space.model(side).outputs[output].trees:
+            signs[side, position] = sign
     trees: dict[int, list[Leaf]] = {}
     room = MOST_LEAVES
     for side, position in sorted(signs):
-        if (side, position) not in signs:
+        if (side, position) not in signs:  # it has been counted as a partner
             continue
         members = [(side, position)]
         if side == 0 and position in pairing.partners and (1, pairing.partners[position]) in signs:
@@ -963,7 +1028,7 @@ def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> di
         for member in members:
             sign = signs.pop(member)
             longer = (end for leaf in leaves for end in descend(space, *member, sign, leaf, box, pairing.twins))
-            leaves = list(islice(longer, room + 1))
+            leaves = list(islice(longer, room + 1))  # it stops early, so a hostile pair cannot fill the memory
             need(len(leaves) <= room, "the box reaches too many leaves")
         trees[tree_label(side, position)] = leaves
         room -= len(leaves)
@@ -984,7 +1049,7 @@ def descend(
                 v = twins.get(v, v)
             cells = path.get(v, box[v])
             yes = cells & space.yes_cells(side, node)
-            if yes and yes != cells:
+            if yes and yes != cells:  # the box reaches both children
                 stack.append((tree.no_child[at], {**path, v: cells & ~yes}))
                 path = {**path, v: yes}
             at = at + 1 if yes else tree.no_child[at]
@@ -996,10 +1061,12 @@ class LeafTable:
 
     def __init__(self, space: Space, total: Sum, box: Box, pairing: Pairing) -> None:
         self.box = box
-        self.base = sum(sign * on_grid(space.model(side).outputs[o].base, space.k) for sign, side, o in total)
+        self.base = 0  # what every input of the box scores: the bases, and the trees with one reachable leaf
+        for sign, side, output in total:
+            self.base += sign * on_grid(space.model(side).outputs[output].base, space.k)
         self.every_leaf = 0
         self.first_bits = 0  # the lowest bit of each tree
-        self.words: list[dict[int, int]] = []  # for each word, the value of each single bit
+        self.words: list[dict[int, int]] = []  # for each word, the value of each single bit, and 0 for no bit
         self.start: dict[int, int] = {}  # for each tree, the position of its lowest bit
         self.values: dict[int, list[int]] = {}  # for each tree, best first
         self.groups: dict[tuple[int, int], dict[int, list[int]]] = {}  # for a tree and a variable: its leaves, by cells
@@ -1020,8 +1087,11 @@ class LeafTable:
         self.allowing = cache(self._allowing)
 
     def add_tree(self, label: int, leaves: list[Leaf]) -> None:
-        start = self.start[label] = WORD * len(self.words)
-        values = self.values[label] = [leaf.value for leaf in leaves]
+        """Give the tree's leaves, which are sorted best first, the bits of the next words."""
+        start = WORD * len(self.words)
+        values = [leaf.value for leaf in leaves]
+        self.start[label] = start
+        self.values[label] = values
         self.first_bits |= 1 << start
         self.every_leaf |= span(start, start + len(leaves))
         for first in range(0, len(values), WORD):
@@ -1031,7 +1101,10 @@ class LeafTable:
                 self.groups.setdefault((label, v), {}).setdefault(cells, []).append(i)
 
     def _allowing_each_cell(self, v: int) -> list[int]:
-        """A sweep over the cells, which switches each leaf on at the start of a run that it allows, and off after."""
+        """For each cell of the variable, the mask of the leaves that allow it.
+
+        A sweep over the cells switches each leaf on at the start of a run that it allows, and off after that run.
+        """
         switches = [0] * (self.box[v].bit_length() + 1)
         switches[0] = reduce(xor, self.needing[v].values(), self.every_leaf)  # those that allow every cell
         for cells, leaves in self.needing[v].items():
@@ -1044,7 +1117,7 @@ class LeafTable:
         return masks
 
     def _allowing_block(self, v: int, first: int, width: int) -> int:
-        """The width is a power of two."""
+        """The leaves that allow one of the `width` cells from `first` on. The width is a power of two."""
         if width == 1:
             return self.allowing_each_cell(v)[first]
         half = width // 2
@@ -1054,7 +1127,7 @@ class LeafTable:
         """The leaves that allow one of these cells. Two blocks, which may overlap, cover each run."""
         mask = 0
         for first, end in runs(cells):
-            width = 1 << ((end - first).bit_length() - 1)
+            width = largest_power_of_two_in(end - first)
             mask |= self.allowing_block(v, first, width) | self.allowing_block(v, end - width, width)
         return mask
 
@@ -1067,10 +1140,16 @@ class LeafTable:
         return mask
 
     def lowest_bit_of_each_tree(self, mask: int) -> int:
-        """x & (x − 1) is x without its lowest bit. A box reaches a leaf of every tree, so none borrows from another."""
-        return mask ^ (mask & (mask - self.first_bits))
+        """The mask of each tree's best leaf among these.
+
+        x & (x − 1) is x without its lowest bit. Subtracting `first_bits` does that for all trees at once. A box reaches
+        a leaf of every tree, so no tree's subtraction borrows from the next.
+        """
+        without_lowest = mask & (mask - self.first_bits)
+        return mask ^ without_lowest
 
     def bound(self, mask: int) -> int:
+        """The base plus each tree's best leaf in the mask. Each word then has at most one bit, whose value is known."""
         best = self.lowest_bit_of_each_tree(mask)
         words = memoryview(best.to_bytes(WORD // 8 * len(self.words), sys.byteorder)).cast("Q")
         if sys.byteorder == "big":
@@ -1083,6 +1162,7 @@ class LeafTable:
 
 SPLIT_STEP = re.compile(r"\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", re.ASCII)
 TOLL_STEP = re.compile(r"\+[0-9]{1,2}(;[0-9,]++)*+")
+EXEMPT_STEP = "!"
 
 
 @dataclass(frozen=True)
@@ -1110,7 +1190,7 @@ def replay(proof: Any, question: Question, tables: list[LeafTable]) -> int:
     The stack holds the boxes that are still open, with their masks. A step splits the top one in two, or closes it.
     """
     stack = [(question.box, [table.reached_by(question.box) for table in tables])]
-    tips = {"." if i == 0 else f".{i}": i for i in range(len(tables))}
+    sum_of_step = {bound_step(i): i for i in range(len(tables))}
     count = 0
 
     @cache
@@ -1125,26 +1205,31 @@ def replay(proof: Any, question: Question, tables: list[LeafTable]) -> int:
     for count, step in enumerate(steps_in(proof), 1):
         need(stack, "the proof goes on after its end")
         box, masks = stack.pop()
-        if step in tips:
-            i = tips[step]
+        if step in sum_of_step:
+            i = sum_of_step[step]
             valid = tables[i].bound(masks[i]) <= question.limits[i]
-        elif step[0] == "+":
+        elif step.startswith("+"):
             valid = bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
-        elif step == "!":
+        elif step == EXEMPT_STEP:
             exemption = question.exemption
             valid = exemption is not None and sum(map(cheapest, range(len(box)), box)) >= exemption.least
         else:
             v, chosen = split_of(step)
-            first, rest = box[v] & chosen, box[v] & ~chosen
+            first = box[v] & chosen
+            rest = box[v] & ~chosen
             valid = bool(first and rest)
             for cells in (rest, first):
-                child = box.copy()
-                child[v] = cells
-                stack.append((child, [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]))
+                reached = [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]
+                stack.append((with_cells(box, v, cells), reached))
         if not valid:
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
     need(not stack, "the proof leaves a branch open")
     return count
+
+
+def bound_step(i: int) -> str:
+    """The step which says that the bound of sum i is within its limit."""
+    return "." if i == 0 else f".{i}"
 
 
 def steps_in(proof: Any) -> Iterator[str]:
@@ -1153,7 +1238,7 @@ def steps_in(proof: Any) -> Iterator[str]:
 
 
 def read_split_step(step: str, box: Box) -> tuple[int, int]:
-    """`3:0-4,9` is variable 3, with its cells 0 to 4 and 9."""
+    """The variable and the cells that a split names. `3:0-4,9` is variable 3, with its cells 0 to 4 and 9."""
     need(SPLIT_STEP.fullmatch(step), f"the proof step {step[:60]!r} is unknown")
     v, _, stretches = step.partition(":")
     size = item(box, int(v)).bit_length()  # larger cells do not exist, and would only cost memory
@@ -1173,34 +1258,56 @@ def bound_after_tolls(step: str, table: LeafTable, box: Box, mask: int) -> int:
     """
     need(TOLL_STEP.fullmatch(step), "a step with tolls is malformed")
     exponent, *charges = step.split(";")
-    unit = 2 ** int(exponent)
+    unit = 1 << int(exponent)
     after_paying = {label: values.copy() for label, values in table.values.items()}
     refund_changes = [[0] * (cells.bit_length() + 1) for cells in table.box]  # from each cell to the next
 
     for charge in charges:
         label, v, *numbers = map(int, charge.split(","))  # then: toll, cell, toll, cell, ..., toll
+        amounts = numbers[::2]
         size = len(refund_changes[v]) - 1
+        stretches = pairwise([0, *numbers[1::2], size])
         tolls = []
-        for toll, (first, end) in zip(numbers[::2], pairwise([0, *numbers[1::2], size]), strict=True):
+        for amount, (first, end) in zip(amounts, stretches, strict=True):
             need(first <= end <= size, "the cells of a toll are out of order")
-            refund_changes[v][first] += toll
-            refund_changes[v][end] -= toll
-            tolls.append((toll * unit, span(first, end) & box[v]))
-        tolls.sort()
-        values = after_paying[label]
-        for allowed, group in table.groups[label, v].items():  # the other leaves pay nothing, which is safe
-            if least := next((toll for toll, cells in tolls if cells & allowed), 0):
-                for i in group:
-                    values[i] -= least
+            refund_changes[v][first] += amount
+            refund_changes[v][end] -= amount
+            tolls.append((amount * unit, span(first, end) & box[v]))
+        pay_tolls(after_paying[label], table.groups[label, v], tolls)
 
-    reached = [bit == "1" for bit in reversed(bin(mask))]
+    return best_leaves(table, mask, after_paying) + unit * best_refunds(box, refund_changes)
+
+
+def pay_tolls(values: list[int], leaves_by_cells: dict[int, list[int]], tolls: list[tuple[int, int]]) -> None:
+    """Take from each leaf's value the least toll on the cells that it allows. A toll comes with its cells.
+
+    Leaves whose path does not test the variable are not listed and pay nothing, which can only raise the bound.
+    """
+    cheapest_first = sorted(tolls)
+    for allowed, leaves in leaves_by_cells.items():
+        for toll, cells in cheapest_first:
+            if cells & allowed:
+                for i in leaves:
+                    values[i] -= toll
+                break
+
+
+def best_leaves(table: LeafTable, mask: int, values_by_tree: dict[int, list[int]]) -> int:
+    """The base plus, for each tree, the largest of these values among the leaves in the mask."""
+    reached = [bit == "1" for bit in reversed(bin(mask))]  # by the position of a bit
     total = table.base
-    for label, values in after_paying.items():
+    for label, values in values_by_tree.items():
         start = table.start[label]
         total += max(compress(values, reached[start : start + len(values)]))
+    return total
+
+
+def best_refunds(box: Box, refund_changes: list[list[int]]) -> int:
+    """The sum, over the variables, of the largest refund on any cell of the box."""
+    total = 0
     for cells, changes in zip(box, refund_changes):
         refunds = list(accumulate(changes))
-        total += unit * max(max(refunds[first:end]) for first, end in runs(cells))
+        total += max(max(refunds[first:end]) for first, end in runs(cells))
     return total
 
 
@@ -1235,6 +1342,7 @@ class Evidence:
         return LeafTable(self.space, total, list(box), pairing)
 
     def take(self, key: str) -> list[Any]:
+        """The list under this key, which is then used up. An absent key gives an empty list."""
         return list(typed(self.unread.pop(key, []), list))
 
     def remaining_proofs(self) -> list[Any]:
@@ -1251,7 +1359,10 @@ class Evidence:
         exemption: Exemption | None = None,
         around: Box | None = None,
     ) -> None:
-        """Establish, by the next proof, that at each point of the box some sum is within its limit."""
+        """Establish, by the next proof, that at each point of the box some sum is within its limit.
+
+        `around` is a larger box on which to build the tables of leaves, so that several proofs can share them.
+        """
         need(self.remaining_proofs(), "a proof is missing")
         question = Question(sums, limits, box, pairing, exemption)
         tables = [self.table(total, tuple(around or box), pairing) for total in sums]
@@ -1294,18 +1405,28 @@ def all_break(space: Space, goal: Goal, witnesses: list[Input]) -> bool:
 # restrict one of those, or it would let that input in. Such a set of variables is a core.
 
 Core = frozenset[int]
-Cut = tuple[int, int]  # a variable, and the cells that it keeps
 SIGNS_OF_SIDES = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}
 
 
+class Cut(NamedTuple):
+    """One way for an explanation to keep a witness out: it admits only these cells of the variable."""
+
+    variable: int
+    cells: int
+
+    def is_within(self, other: "Cut") -> bool:
+        return self.variable == other.variable and is_subset(self.cells, other.cells)
+
+
 def read_weights(space: Space, given: Any) -> list[Fraction]:
-    """For each variable, by default 1. A weight counts as its shortest decimal spelling, so 0.1 is a tenth."""
-    weights = [Fraction(repr(real(typed(given, dict).get(name, 1)))) for name in space.index]
+    """The weight of each variable, by default 1."""
+    weights = [as_spelled(typed(given, dict).get(name, 1)) for name in space.index]
     need(given.keys() <= space.index.keys() and min(weights) >= 0, "a weight is negative, or is for no feature")
     return weights
 
 
 def core_of(space: Space, point: list[int], x: Input) -> Core:
+    """The variables in which the input lies in another cell than the point."""
     return frozenset(v for v, (own, cell) in enumerate(zip(point, space.point(x))) if own != cell)
 
 
@@ -1319,13 +1440,14 @@ def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], 
         need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
         chosen, barred = stack.pop()
         if tag == "pack":
-            weight = sum(weights[v] for v in chosen) + packed_weight(first, second, cores, weights, chosen, barred)
-            need(weight >= least, "a pack does not reach the claimed size")
+            packed = packed_weight(first, second, cores, weights, chosen, barred)
+            need(sum(weights[v] for v in chosen) + packed >= least, "a pack does not reach the claimed size")
             continue
         # Each set meets this core, so in the given order some variable of the core is the first that it holds.
         order = [typed(v, int) for v in second]
         need(sorted(order) == sorted(item(cores, first) - barred), "a wrong branch")
-        stack += reversed([(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order)])
+        cases = [(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order)]
+        stack += reversed(cases)
     need(not stack, "the cover leaves a branch open")
 
 
@@ -1340,7 +1462,7 @@ def packed_weight(
     need(typed(scale, int) > 0, "a pack is too full")
     loads = [0] * len(weights)
     for index, share in typed(shares, list):
-        need(typed(share, int) >= 0 and not item(cores, index) & chosen, "a packed core is already met")
+        need(typed(share, int) >= 0 and item(cores, index).isdisjoint(chosen), "a packed core is already met")
         for v in cores[index] - barred:
             loads[v] += share
     need(all(load <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
@@ -1428,12 +1550,13 @@ def check_complete(space: Space, evidence: Evidence, row: Any, goal: Any, shape:
         need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
         box, barred = stack.pop()
         if tag == "listed":
-            within = all(not cells & ~outer for cells, outer in zip(box, item(boxes, index)))
+            within = all(is_subset(cells, outer) for cells, outer in zip(box, item(boxes, index)))
             need(within, "a branch is not inside its listed term")
             continue
         # Each explanation keeps the witness out, so in this order some cut is the first that it lies within.
         cuts = open_cuts(space, shape, point, space.point(item(witnesses, index)), box, barred)
-        stack += reversed([([*box[:v], kept, *box[v + 1 :]], barred + cuts[:i]) for i, (v, kept) in enumerate(cuts)])
+        cases = [(with_cells(box, cut.variable, cut.cells), barred + cuts[:i]) for i, cut in enumerate(cuts)]
+        stack += reversed(cases)
     need(not stack, "the cover leaves a branch open")
     return Complete(row, wanted, shape, terms, surely)
 
@@ -1445,9 +1568,9 @@ def open_cuts(space: Space, shape: str, row: list[int], witness: list[int], box:
         if row[v] == witness[v]:
             continue
         for cells in separating(variable, shape, row[v], witness[v]):
-            kept = box[v] & cells
-            if not any(v == barred_v and not kept & ~barred_cells for barred_v, barred_cells in barred):
-                cuts.append((v, kept))
+            cut = Cut(v, box[v] & cells)
+            if not any(cut.is_within(other) for other in barred):
+                cuts.append(cut)
     return cuts
 
 
@@ -1457,7 +1580,7 @@ def separating(variable: Variable, shape: str, own: int, unwanted: int) -> list[
     missing_against_a_number = unwanted < numbers <= own
     if shape == "literals" or missing_against_a_number:
         return [literal for literal in variable.literals(1 << own) if not holds(literal, unwanted)]
-    if unwanted >= numbers:
+    if unwanted >= numbers:  # a label, *other* or *missing*
         excluded = 1 << unwanted
     elif unwanted < own:
         excluded = span(0, unwanted + 1)
@@ -1505,11 +1628,7 @@ def check_contrast(
 
     exemption = None
     if least is not None:
-        costs = []
-        for variable, own, weight in zip(space.variables, point, weight_of):
-            old = row[variable.name]
-            costs.append([weight * distance(variable, old, new, metric) for new in nearest(variable, own, old)])
-        exemption = Exemption(costs, ratio_of(least))
+        exemption = Exemption(costs_of_cells(space, row, point, weight_of, metric), ratio_of(least))
 
     if aim == "leave":  # every cheaper input keeps each limit
         for direction, limit in wanted.limited:
@@ -1531,7 +1650,19 @@ def check_contrast(
     return Contrast(row, wanted, aim, fixed, metric, weights, exemption.least if exemption else None, changes)
 
 
+def costs_of_cells(
+    space: Space, row: Input, point: list[int], weights: list[Fraction], metric: str
+) -> list[list[Fraction]]:
+    """For each variable, the least that it costs to move the row's value into each cell."""
+    costs = []
+    for variable, own, weight in zip(space.variables, point, weights):
+        old = row[variable.name]
+        costs.append([weight * distance(variable, old, new, metric) for new in nearest(variable, own, old)])
+    return costs
+
+
 def distance(variable: Variable, old: Any, new: Any, metric: str) -> Fraction:
+    """What a change of one value costs, before its weight. Only between two numbers can it be other than 0 or 1."""
     if metric == "distance" and variable.low and old is not None and new is not None:
         return abs(Fraction(new) - Fraction(old))
     return Fraction(old != new)
@@ -1564,6 +1695,7 @@ class Pairs(NamedTuple):
 
 
 def read_pairs(space: Space, evidence: Evidence, term: Any, vary: Any) -> Pairs:
+    """The box of all the pairs, with its twins last, and the evidence's witnesses, which must be such pairs."""
     box = space.box(term)
     twins = {space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
     need(len(twins) == len(vary) and (vary or len(space.models) == 2), "the pair is malformed")
@@ -1621,32 +1753,39 @@ def check_difference(
         need(one_model, "a rising pair of two models is malformed")
         require_rising(space, vary, pairs.witnesses)
 
-    sums = [
-        (Score(-sign, 0, first), Score(sign, 1, second)) for sign in map(SIGNS_OF_DIRECTIONS.__getitem__, directions)
-    ]
+    signs = [SIGNS_OF_DIRECTIONS[direction] for direction in directions]
+    sums: list[Sum] = [(Score(-sign, 0, first), Score(sign, 1, second)) for sign in signs]
+    ceiling = prove_ceilings(space, evidence, pairs, sums, ceilings, rising)
+    moves = [(max(space.value(total, *pair) for total in sums), pair) for pair in pairs.witnesses]
+    need(ceiling is not None or moves, "the claim is empty")
+
+    allowance = space.delta(0, first) + space.delta(1, second)
+    limit = None if at_most is None else space.in_steps(real(at_most))
+    clear = ceiling is not None and limit is not None and ceiling + allowance <= limit
+    if limit is not None and any(move > limit + allowance for move, _ in moves):
+        verdict = REFUTED
+    elif clear or holds_but_for_rounding(space, outputs, ceiling, limit):
+        verdict = PROVEN
+    else:
+        verdict = UNDECIDED
+    return Difference(term, vary, rising, outputs, directions, at_most, ceiling, moves, allowance, verdict, clear)
+
+
+def prove_ceilings(
+    space: Space, evidence: Evidence, pairs: Pairs, sums: list[Sum], ceilings: Any, rising: bool
+) -> int | None:
+    """Establish each sum's ceiling, if it has one. Returns the highest, or None unless every sum has one."""
     proven = []
     for total, text in zip(sums, listed(ceilings, len(sums))):
         if text is None:
             continue
         ceiling = steps_of(text)
-        need(not one_model or ceiling >= 0, "an input does not differ from itself")
-        for box in rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]:
+        need(len(space.models) == 2 or ceiling >= 0, "an input does not differ from itself")
+        boxes = rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]
+        for box in boxes:
             evidence.prove([total], [ceiling], box, pairs.pairing, around=pairs.box)
         proven.append(ceiling)
-
-    top = max(proven) if len(proven) == len(sums) else None
-    moves = [(max(space.value(total, *pair) for total in sums), pair) for pair in pairs.witnesses]
-    need(top is not None or moves, "the claim is empty")
-    allowance = space.delta(0, first) + space.delta(1, second)
-    limit = None if at_most is None else space.in_steps(real(at_most))
-    clear = top is not None and limit is not None and top + allowance <= limit
-    if limit is not None and any(move > limit + allowance for move, _ in moves):
-        verdict = REFUTED
-    elif clear or holds_but_for_rounding(space, outputs, top, limit):
-        verdict = PROVEN
-    else:
-        verdict = UNDECIDED
-    return Difference(term, vary, rising, outputs, directions, at_most, top, moves, allowance, verdict, clear)
+    return max(proven) if len(proven) == len(sums) else None
 
 
 def holds_but_for_rounding(space: Space, outputs: list[int], ceiling: int | None, limit: Fraction | None) -> bool:
@@ -1676,14 +1815,21 @@ def rising_boxes(space: Space, pairs: Pairs, neighbours: bool) -> list[Box]:
 
     For a ceiling of 0 each cell and the next are enough, since a longer rise is a chain of those.
     """
-    (v,) = pairs.pairing.twins
-    first, end = next(runs(pairs.box[v] & span(0, len(space.variables[v].examples))))
-    blocks = [(1 << a, 1 << b) for a, b in pairwise(range(first, end))] if neighbours else halves(first, end)
-    return [[*pairs.box[:v], lower, *pairs.box[v + 1 : -1], higher] for lower, higher in blocks]
+    ((v, twin),) = pairs.pairing.twins.items()
+    all_but_missing = span(0, len(space.variables[v].examples))
+    first, end = next(runs(pairs.box[v] & all_but_missing))
+    if neighbours:
+        blocks = [(1 << cell, 1 << next_cell) for cell, next_cell in pairwise(range(first, end))]
+    else:
+        blocks = halves(first, end)
+    return [with_cells(with_cells(pairs.box, v, lower), twin, higher) for lower, higher in blocks]
 
 
 def halves(first: int, end: int) -> list[tuple[int, int]]:
-    """Two cells lie in different halves of the run, or in the same one."""
+    """Sets of lower and of higher cells that between them have every two cells of the run.
+
+    Two cells lie in different halves of the run, or else in the same half, which is halved again.
+    """
     middle = (first + end) // 2
     if middle == first:
         return []
@@ -1704,13 +1850,23 @@ class SameDecision(Established):
         return UNDECIDED if self.blurred else PROVEN
 
 
+class Disagreement(NamedTuple):
+    """One way for the sides to decide differently: it happens where every sum is above its limit.
+
+    The last sum's condition follows from the others. It is there because paths that both sides share cancel in it,
+    which makes proofs shorter.
+    """
+
+    sums: list[Sum]
+    limits: list[int]
+
+
 def check_same_decision(
     space: Space, evidence: Evidence, term: Any, vary: Any, outputs: Any, cutoffs: Any
 ) -> SameDecision:
     """By their integer scores, both sides decide alike: on the same side of their cut-offs, or for the same class.
 
-    Each proof rules out one way to disagree. Its sums are the conditions of that way, of which one always fails. The
-    last is implied by the others, and is there because shared paths cancel in it.
+    Each proof rules out one way to disagree.
     """
     pairs = read_pairs(space, evidence, term, vary)
     need(not pairs.witnesses, "this claim takes no witness")
@@ -1719,32 +1875,47 @@ def check_same_decision(
         alike = all(model.classes == classes and model.is_multiclass for model in space.models)
         need(outputs is None and alike, "the classes differ")
         ways = ways_to_change_class(len(classes))
-        decisions = [(side, {"class": c, "cutoff": None, "output": c}) for side in (0, 1) for c in range(len(classes))]
     else:
         ways = ways_to_cross(space, listed(outputs, 2), listed(cutoffs, 2))
-        decisions = [(s, {"class": c, "cutoff": cutoffs[s], "output": outputs[s]}) for s in (0, 1) for c in (0, 1)]
-    for sums, limits in ways:
-        evidence.prove(sums, limits, pairs.box, pairs.pairing)
-    goals = [read_goal(space, stated, side=side) for side, stated in decisions]
-    doubt = max(0, *(limit.sure - limit.safe - 1 for goal in goals for _, limit in goal.limited))
+    for way in ways:
+        evidence.prove(way.sums, way.limits, pairs.box, pairs.pairing)
+    doubt = doubt_of_decisions(space, outputs, cutoffs)
     return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
 
 
-def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[tuple[list[Sum], list[int]]]:
+def doubt_of_decisions(space: Space, outputs: Any, cutoffs: Any) -> int:
+    """The most scores, next to any cut-off or tie, for which the library's rounding decides."""
+    goals = []
+    for side in (0, 1):
+        if cutoffs is None:
+            choices = [{"class": c, "cutoff": None, "output": c} for c in range(len(space.model(side).classes))]
+        else:
+            choices = [{"class": c, "cutoff": cutoffs[side], "output": outputs[side]} for c in (0, 1)]
+        goals += [read_goal(space, stated, side=side) for stated in choices]
+    return max(0, *(limit.sure - limit.safe - 1 for goal in goals for _, limit in goal.limited))
+
+
+def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[Disagreement]:
+    """One side is above its cut-off and the other is not, either way round."""
     cuts = []  # for each side, the largest score that is not above its cut-off
     for side in (0, 1):
         item(space.model(side).outputs, outputs[side])
         _, score = space.model(side).link.inverse(Fraction(real(cutoffs[side])))
         cuts.append(math.floor(space.in_steps(score)))
-    ways: list[tuple[list[Sum], list[int]]] = []
+    ways = []
     for high, low in permutations((0, 1)):
-        above, below = Score(1, high, outputs[high]), Score(-1, low, outputs[low])
-        ways.append(([(above,), (below,), (above, below)], [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]]))
+        above = Score(1, high, outputs[high])
+        below = Score(-1, low, outputs[low])
+        limits = [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]]
+        ways.append(Disagreement([(above,), (below,), (above, below)], limits))
     return ways
 
 
-def ways_to_change_class(count: int) -> list[tuple[list[Sum], list[int]]]:
-    """The first of the largest scores wins. So a class must lead an earlier rival, and at least tie a later one."""
+def ways_to_change_class(count: int) -> list[Disagreement]:
+    """Class a wins on side 0 and class b on side 1, for each two classes.
+
+    The first of the largest scores wins. So a class must lead an earlier rival, and at least tie a later one.
+    """
     ways = []
     for a, b in permutations(range(count), 2):
         sums: list[Sum] = []
@@ -1755,7 +1926,8 @@ def ways_to_change_class(count: int) -> list[tuple[list[Sum], list[int]]]:
                     sums.append((Score(1, side, winner), Score(-1, side, rival)))
                     limits.append(0 if rival < winner else -1)
         sums.append((Score(1, 0, a), Score(-1, 0, b), Score(1, 1, b), Score(-1, 1, a)))
-        ways.append((sums, [*limits, 0]))
+        limits.append(0)
+        ways.append(Disagreement(sums, limits))
     return ways
 
 
@@ -1867,6 +2039,7 @@ class Extremes:
 def check_extremes(
     space: Space, evidence: Evidence, directions: list[Sum], term: Any, row: Input | None, ceilings: Any, attained: Any
 ) -> Extremes:
+    """On the inputs that satisfy the term, each direction stays within its ceiling, and reaches its `attained`."""
     count = len(directions)
     found = Extremes(
         directions,
@@ -1929,15 +2102,16 @@ def check_explanation(
     for ceiling, limit in zip(extremes.ceilings, wanted.limits):
         need(limit is None or ceiling <= limit.safe, "the range passes a limit")
 
-    blocked = blocked_cells(space, box, witnesses)
+    blocked_by_variable = blocked_cells(space, box, witnesses)
     typed(minimal, bool)
     typed(widest, bool)
-    for variable, cells, stop in zip(space.variables, box, blocked):
+    for variable, cells, blocked in zip(space.variables, box, blocked_by_variable):
         if variable.name in term and (minimal or widest):
-            require_each_literal_needed(variable, cells, stop)
+            require_each_literal_needed(variable, cells, blocked)
             need(variable.snug(term[variable.name]), f"{variable.name!r} is cut loosely")
         if widest:
-            need(not addable(variable, cells) & ~stop, f"the literal on {variable.name!r} is not shown to be widest")
+            cannot_grow = is_subset(addable(variable, cells), blocked)
+            need(cannot_grow, f"the literal on {variable.name!r} is not shown to be widest")
     return Explanation(row, term, wanted, extremes, minimal, widest, all_break(space, wanted, witnesses))
 
 
@@ -1953,6 +2127,7 @@ def blocked_cells(space: Space, box: Box, witnesses: list[Input]) -> Box:
 
 
 def require_each_literal_needed(variable: Variable, cells: int, blocked: int) -> None:
+    """Dropping any one literal of the variable would let in a blocked cell."""
     literals = variable.literals(cells)
     need(literals, f"the literal on {variable.name!r} excludes no cell")
     # Dropping one end of a range leaves the other. Dropping a variable's only literal frees it.
@@ -1965,48 +2140,15 @@ def addable(variable: Variable, cells: int) -> int:
     """The cells that one step of loosening can add: a neighbouring number, a label, *other* or *missing*."""
     numbers = cells & variable.numbers
     neighbours = (numbers << 1) | (numbers >> 1)
-    return (neighbours | ~variable.numbers) & variable.full & ~cells
-
-
-# ==== auditor/trusted/claims/rules.py =================================================================================
-# Every kind of claim, with its keys and its rule.
-
-class Rule(NamedTuple):
-    check: Callable[..., Established]
-    keys: str  # all that a claim has besides `kind`
-    most_models: int = 1
-
-
-RULES = {
-    "bound": Rule(check_bound, "term goal"),
-    "counterexample": Rule(check_counterexample, "term goal"),
-    "range": Rule(check_range, "term output ceilings attained"),
-    "explanation": Rule(check_explanation, "row term goal ceilings attained minimal widest"),
-    "needs": Rule(check_needs, "row goal weights least"),
-    "tightest": Rule(check_tightest, "row output sides features spread"),
-    "complete": Rule(check_complete, "row goal shape terms"),
-    "contrast": Rule(check_contrast, "row goal aim fixed metric weights least"),
-    "difference": Rule(check_difference, "term vary rising outputs directions ceilings at_most", most_models=2),
-    "same_decision": Rule(check_same_decision, "term vary outputs cutoffs", most_models=2),
-    "changed_decision": Rule(check_changed_decision, "term vary goals", most_models=2),
-}
-
-
-def establish(space: Space, claim: Any, evidence: Evidence) -> Established:
-    rule = RULES.get(typed(claim["kind"], str))
-    need(rule and len(space.models) <= rule.most_models, "the kind of claim is unknown")
-    assert rule
-    keys = rule.keys.split()
-    fields(claim, "kind", *keys)
-    established = rule.check(space, evidence, **{key: claim[key] for key in keys})
-    evidence.require_used_up()
-    return established
+    unordered = variable.full & ~variable.numbers
+    return ((neighbours & variable.full) | unordered) & ~cells
 
 
 # ==== auditor/trusted/phrases.py ======================================================================================
 # Words for numbers, inputs, terms and domains.
 
-DOWN, UP = -1, 1
+DOWN, UP = -1, 1  # ways to round
+PLAIN_EXPONENTS = range(-5, 16)  # numbers of these powers of ten are written in full
 BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
 
 
@@ -2018,7 +2160,7 @@ def say_rounded(x: Fraction, way: int, digits: int = 9) -> str:
     """Rounded one way, so that a sentence never claims more than is proven."""
     context = Context(prec=digits, rounding=ROUND_CEILING if way == UP else ROUND_FLOOR)
     short = context.divide(x.numerator, x.denominator).normalize(context)
-    return format(short, "f" if -5 <= short.adjusted() < 16 else "g")
+    return format(short, "f" if short.adjusted() in PLAIN_EXPONENTS else "g")
 
 
 def say_score(space: Space, steps: int, way: int, digits: int = 9) -> str:
@@ -2026,14 +2168,14 @@ def say_score(space: Space, steps: int, way: int, digits: int = 9) -> str:
 
 
 def say_rounding(space: Space, allowance: int) -> str:
-    """What makes a statement about integer scores true of the library."""
+    """The caveat that makes a statement about integer scores true of the library. The allowance is in steps."""
     if not allowance:
         return ""
     return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
 
 
 def say_prediction(space: Space, steps: int, way: int) -> str:
-    """A score through the link. The margin is far above the error of evaluating that in floating point."""
+    """The prediction for a score, rounded one way after a margin that far exceeds the link's floating-point error."""
     link = space.model(0).link
     if link.name in ("identity", "softmax"):
         return say_score(space, steps, way)
@@ -2079,18 +2221,28 @@ def say_term(term: Any, inputs: str = "all inputs") -> str:
 
 
 def say_domain(space: Space) -> str:
-    """All of it, and the numbers that a model takes for missing, since no claim can tell those apart."""
+    """Each variable's domain, and any numbers that a model takes for missing, since no claim can tell those apart."""
     parts = []
     for entry, variable in zip(space.domain, space.variables):
         words = say_part(variable.name, entry)
         if variable.one_hot:
             columns = (f"{say(column)} for {say(label)}" for column, label in variable.one_hot.items())
             words += f" (one-hot: {', '.join(columns)})"
-        features = [model.features[c] for model in space.models for c in variable.columns if c in model.features]
-        for ends in dict.fromkeys(say_range(*f.missing_range) for f in features if f.missing_range):
+        for ends in say_missing_ranges(space, variable):
             words += f" (the model takes it for missing if it is {ends})"
         parts.append(words)
     return "; ".join(parts)
+
+
+def say_missing_ranges(space: Space, variable: Variable) -> list[str]:
+    """Each distinct range of the variable's numbers that some model takes for missing."""
+    ranges = []
+    for model in space.models:
+        for column in variable.columns:
+            feature = model.features.get(column)
+            if feature and feature.missing_range:
+                ranges.append(say_range(*feature.missing_range))
+    return list(dict.fromkeys(ranges))
 
 
 def say_output(model: Model, output: int, raw: bool = False) -> str:
@@ -2133,13 +2285,13 @@ def say_wanted(space: Space, goal: Goal) -> str:
 
 def say_extremes(space: Space, extremes: Extremes) -> str:
     allowance = max(sum(space.delta(0, score.output) for score in direction) for direction in extremes.directions)
+    rounding = say_rounding(space, allowance)
     among_classes = len(extremes.directions[0]) > 1
     if among_classes:
-        return f"it leads by at least {say_score(space, -max(extremes.ceilings), DOWN)}{say_rounding(space, allowance)}"
-    down, up = extremes.ceilings
+        return f"it leads by at least {say_score(space, extremes.least_lead, DOWN)}{rounding}"
     what = {"identity": "it", "softmax": "its score"}.get(space.model(0).link.name, "the prediction")
-    ends = f"[{say_prediction(space, -down, DOWN)}, {say_prediction(space, up, UP)}]"
-    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{say_rounding(space, allowance)}"
+    ends = f"[{say_prediction(space, extremes.lower, DOWN)}, {say_prediction(space, extremes.upper, UP)}]"
+    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{rounding}"
 
 
 def say_bound(space: Space, found: Bound) -> str:
@@ -2179,10 +2331,11 @@ def say_needs(space: Space, found: Needs) -> str:
 def say_tightest(space: Space, found: Tightest) -> str:
     if found.sides == "lower":
         limit = f"above {say_score(space, -found.spread, UP)}"
+    elif found.sides == "upper":
+        limit = f"below {say_score(space, found.spread, DOWN)}"
     else:
-        relation = "in a range shorter than" if found.sides == "both" else "below"
-        limit = f"{relation} {say_score(space, found.spread, DOWN)}"
-    allowance = space.delta(0, found.output) * (2 if found.sides == "both" else 1)
+        limit = f"in a range shorter than {say_score(space, found.spread, DOWN)}"
+    allowance = space.delta(0, found.output) * len(SIGNS_OF_SIDES[found.sides])
     score = say_output(space.model(0), found.output, raw=True)
     held = f"{say_count(found.features, 'feature')} of {say_input(found.row)}"
     return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}"
@@ -2218,26 +2371,32 @@ def say_difference(space: Space, found: Difference) -> str:
     symmetric = len(space.models) == 1 and not found.rising
     way = "either way" if symmetric or len(found.directions) == 2 else found.directions[0]
     moves = f"{say_action(space, found.vary, found.rising)} moves the score of {', there '.join(names)} {way}"
-    facts = []
+    clauses = []
     if found.ceiling is not None:
-        facts.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
+        clauses.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
     if found.moves:
         move, (x, y) = max(found.moves, key=lambda each: each[0])
         place = f"at {say_input(x)}" if x == y else f"from {say_input(x)} to {say_input(y)}"
-        facts.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
+        clauses.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
     if found.status == REFUTED:
-        facts.reverse()
-    words = "; ".join(fact + say_rounding(space, found.allowance) for fact in facts) + say_limit(found)
-    return words + BLURRED if space.blurred and found.status not in (PROVEN, REFUTED) else words
+        clauses.reverse()
+    words = "; ".join(clause + say_rounding(space, found.allowance) for clause in clauses) + say_limit(found)
+    if space.blurred and found.status == UNDECIDED:
+        words += BLURRED
+    return words
 
 
 def say_limit(found: Difference) -> str:
     if found.at_most is None:
         return ""
-    if found.status == PROVEN:
-        verdict = "is kept" if found.clear else "is kept, apart from that rounding"
+    if found.status == REFUTED:
+        verdict = "is broken"
+    elif found.status != PROVEN:
+        verdict = "is neither proven nor refuted"
+    elif found.clear:
+        verdict = "is kept"
     else:
-        verdict = "is broken" if found.status == REFUTED else "is neither proven nor refuted"
+        verdict = "is kept, apart from that rounding"
     return f"; the limit of {say(found.at_most)} {verdict}"
 
 
@@ -2253,8 +2412,11 @@ def say_same_decision(space: Space, found: SameDecision) -> str:
         words += "the class"
     if found.doubt:
         edge = "the cut-off" if found.cutoffs else "a tie"
-        words += f", apart from rounding (where a score is within {say_score(space, found.doubt, UP, 3)} of {edge})"
-    return words + BLURRED if found.blurred else words
+        near = say_score(space, found.doubt, UP, digits=3)
+        words += f", apart from rounding (where a score is within {near} of {edge})"
+    if found.blurred:
+        words += BLURRED
+    return words
 
 
 def say_changed_decision(space: Space, found: ChangedDecision) -> str:
@@ -2263,29 +2425,50 @@ def say_changed_decision(space: Space, found: ChangedDecision) -> str:
     return f"for {scope}, {say_action(space, found.vary)} changes the decision: {'; '.join(outcomes)}"
 
 
-SENTENCES: dict[type, Callable[[Space, Any], str]] = {
-    Bound: say_bound,
-    Counterexample: say_counterexample,
-    Range: say_range_found,
-    Explanation: say_explanation,
-    Needs: say_needs,
-    Tightest: say_tightest,
-    Complete: say_complete,
-    Contrast: say_contrast,
-    Difference: say_difference,
-    SameDecision: say_same_decision,
-    ChangedDecision: say_changed_decision,
+# ==== auditor/trusted/claims/rules.py =================================================================================
+# Every kind of claim, with its rule, its keys and its sentence.
+
+class Rule(NamedTuple):
+    check: Callable[..., Established]
+    say: Callable[[Space, Any], str]  # it is given what `check` returned
+    keys: str  # all that a claim has besides `kind`, with spaces between. `check` gets each as a keyword argument
+    most_models: int = 1
+
+
+RULES = {
+    "bound": Rule(check_bound, say_bound, "term goal"),
+    "counterexample": Rule(check_counterexample, say_counterexample, "term goal"),
+    "range": Rule(check_range, say_range_found, "term output ceilings attained"),
+    "explanation": Rule(check_explanation, say_explanation, "row term goal ceilings attained minimal widest"),
+    "needs": Rule(check_needs, say_needs, "row goal weights least"),
+    "tightest": Rule(check_tightest, say_tightest, "row output sides features spread"),
+    "complete": Rule(check_complete, say_complete, "row goal shape terms"),
+    "contrast": Rule(check_contrast, say_contrast, "row goal aim fixed metric weights least"),
+    "difference": Rule(
+        check_difference, say_difference, "term vary rising outputs directions ceilings at_most", most_models=2
+    ),
+    "same_decision": Rule(check_same_decision, say_same_decision, "term vary outputs cutoffs", most_models=2),
+    "changed_decision": Rule(check_changed_decision, say_changed_decision, "term vary goals", most_models=2),
 }
 
 
-def say_established(space: Space, found: Established) -> str:
-    return SENTENCES[type(found)](space, found)
+def establish(space: Space, claim: Any, evidence: Evidence) -> tuple[Established, str]:
+    """What the rule for the claim's kind establishes from the evidence, and the sentence that says so."""
+    rule = RULES.get(typed(claim["kind"], str))
+    if rule is None or len(space.models) > rule.most_models:
+        raise Invalid("the kind of claim is unknown")
+    keys = rule.keys.split()
+    fields(claim, "kind", *keys)
+    established = rule.check(space, evidence, **{key: claim[key] for key in keys})
+    evidence.require_used_up()
+    return established, rule.say(space, established)
 
 
 # ==== auditor/trusted/certificates.py =================================================================================
 # Checks the file of a certificate, or every one in a folder.
 
 Tell = Callable[[str], object]
+MOST_SPACES = 8  # to remember: a run has few, and a folder of other certificates must not fill the memory
 NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
 
 
@@ -2327,23 +2510,23 @@ class Checker:
         """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
         try:
             keys = ("format", "version", "models", "grid", "domain", "claim", "evidence")
-            name, version, digests, k, domain, claim, parts = fields(read_json(path), *keys)
+            name, version, digests, grid, domain, claim, parts = fields(read_json(path), *keys)
             need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
             space = self.space(digests, domain, path)
-            need(typed(k, int) == space.k, "the grid is not the model's")
+            need(typed(grid, int) == space.k, "the grid is not the model's")
             evidence = Evidence(space, typed(parts, dict))
-            found = establish(space, typed(claim, dict), evidence)
-            sentence = say_established(space, found)
+            found, sentence = establish(space, typed(claim, dict), evidence)
         except FAULTS as fault:
             raise Invalid(say_fault(fault)) from None
         inputs = evidence.inputs_read
         return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs)
 
     def space(self, digests: Any, domain: Any, near: Path) -> Space:
+        """The models with these hashes, on the domain. Their files are looked for as in `model`."""
         need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
         key = json.dumps([digests, domain])
         if key not in self.spaces:
-            if len(self.spaces) == 8:  # a run has few, and a folder of others must not fill the memory
+            if len(self.spaces) == MOST_SPACES:
                 self.spaces.clear()
             self.spaces[key] = read_space([self.model(digest, near) for digest in digests], domain)
         return self.spaces[key]
@@ -2353,23 +2536,30 @@ class Checker:
         need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
         if digest in self.models:
             return self.models[digest]
-        for folder in near.resolve().parents[:3]:
-            for path in (folder / "model.json", folder / "previous.json", folder / f"model-{digest[:12]}.json"):
-                if path.is_file() and path.stat().st_size <= MOST_BYTES:
-                    data = read_bytes(path)
-                    if hashlib.sha256(data).hexdigest() == digest:
-                        self.models[digest] = read_model(parse_json(data), digest)
-                        self.model_files[digest] = path
-                        return self.models[digest]
+        for path in possible_model_files(digest, near):
+            data = read_bytes(path)
+            if hashlib.sha256(data).hexdigest() == digest:
+                self.models[digest] = read_model(parse_json(data), digest)
+                self.model_files[digest] = path
+                return self.models[digest]
         raise Invalid(f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
 
 
+def possible_model_files(digest: str, near: Path) -> Iterator[Path]:
+    for folder in near.resolve().parents[:3]:
+        for name in ("model.json", "previous.json", f"model-{digest[:12]}.json"):
+            path = folder / name
+            if path.is_file() and path.stat().st_size <= MOST_BYTES:
+                yield path
+
+
 def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
-    """Check a certificate, or every one in a folder. A run's own verdict can make the status worse, never better."""
+    """The worst status of a certificate, or of all in a folder. A run's own verdict can only make that worse."""
     if not path.is_dir():
         return worst(check_each({str(path): path}, checker, tell))
     is_run = (path / "manifest.json").exists()
-    if not is_run and (inner := next(path.rglob("manifest.json"), None)):  # all the claims of a failed gate are proven
+    inner = None if is_run else next(path.rglob("manifest.json"), None)
+    if inner:  # a run can fail though each of its certificates is proven, as with a gate
         tell(f"INVALID {say(str(path))}: it holds a run, whose verdict counts too; check {say(str(inner.parent))}")
         return INVALID
     statuses = []
@@ -2377,7 +2567,7 @@ def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
         statuses.append(check_manifest(path, tell))
     files = sorted(file for file in path.rglob("*.json") if not NO_CERTIFICATE.fullmatch(file.name))
     for status in check_each({str(file.relative_to(path)): file for file in files}, checker, tell):
-        statuses.append(UNDECIDED if is_run and status == REFUTED else status)  # it may have been waived
+        statuses.append(UNDECIDED if is_run and status == REFUTED else status)  # a run may have waived it
     if not files:
         tell(f"{'undecided' if is_run else 'INVALID'} {say(str(path))}: it holds no certificate")
         statuses.append(UNDECIDED if is_run else INVALID)
@@ -2385,6 +2575,7 @@ def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
 
 
 def check_each(files: dict[str, Path], checker: Checker, tell: Tell) -> list[int]:
+    """The status of each certificate. Its model and domain are told too, whenever they differ from the last."""
     statuses = []
     announced = None
     for name, file in files.items():

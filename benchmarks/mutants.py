@@ -11,6 +11,7 @@ import signal
 import sys
 import tempfile
 import time
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import CodeType
@@ -24,6 +25,7 @@ RULES_FOR_RUNS = [
     for path in sorted((ROOT / "auditor" / "trusted" / "bundle").rglob("*.py"))
     if path.stem not in ("__init__", "command")
 ]
+MOST_MEMORY = 3 << 30  # bytes; a mutant may loop and allocate
 SLOW = "test_it_runs_alone or test_damaged_files or test_a_claim_needs_each_of_its_fields_and_takes_no_more"
 
 
@@ -86,14 +88,28 @@ def changes(node):
             yield "attr", NAMES[name]
 
 
+def plain_function(member):
+    """The function behind a property or a cached property, or else the member itself."""
+    if isinstance(member, property):
+        return member.fget
+    if isinstance(member, cached_property):
+        return member.func
+    return member
+
+
 def functions(module):
     """Each function and method, as an object and as a tree."""
     for node in ast.parse(Path(module.__file__).read_text("utf-8")).body:
-        owner, members = (getattr(module, node.name), node.body) if isinstance(node, ast.ClassDef) else (module, [node])
+        if isinstance(node, ast.ClassDef):
+            owner = getattr(module, node.name)
+            members = node.body
+        else:
+            owner = module
+            members = [node]
         for tree in members:
             if isinstance(tree, ast.FunctionDef) and tree.name != "main":  # main is tested in a process of its own
                 member = getattr(owner, tree.name)
-                yield getattr(member, "fget", None) or getattr(member, "func", member), tree
+                yield plain_function(member), tree
 
 
 class Test(NamedTuple):
@@ -107,11 +123,13 @@ class Recorder:
     """A pytest plugin that keeps each test with its arguments, and the lines of these files that it reaches."""
 
     def __init__(self, files):
-        self.files, self.tests = files, []
+        self.files = files
+        self.tests = []
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem):
-        lines, start = set(), time.process_time()
+        lines = set()
+        start = time.process_time()
 
         def trace(frame, event, argument):
             if frame.f_code.co_filename in self.files:
@@ -130,9 +148,12 @@ class Recorder:
 
 def passes(test):
     with tempfile.TemporaryDirectory() as folder:
+        arguments = dict(test.arguments)
+        if "tmp_path" in arguments:
+            arguments["tmp_path"] = Path(folder)
         signal.setitimer(signal.ITIMER_VIRTUAL, 1 + 2 * test.seconds)
         try:
-            test.function(**test.arguments | ({"tmp_path": Path(folder)} if "tmp_path" in test.arguments else {}))
+            test.function(**arguments)
         except (Exception, pytest.fail.Exception):
             return False
         finally:
@@ -141,6 +162,7 @@ def passes(test):
 
 
 def survives(function, mutant, line, tests):
+    """Whether every test that reaches the line passes while the function runs the mutant's code."""
     module = compile(ast.fix_missing_locations(ast.Module([mutant], [])), "mutant", "exec")
     original = function.__code__
     function.__code__ = next(c for c in module.co_consts if isinstance(c, CodeType) and c.co_name == mutant.name)
@@ -158,7 +180,8 @@ def mutants(tree):
     """Change the tree in place, in each way in turn. Yields the changed node, and what it was."""
     for node in (node for statement in tree.body for node in ast.walk(statement)):
         for field, new in changes(node):
-            old, before = getattr(node, field), copy.copy(node)
+            old = getattr(node, field)
+            before = copy.copy(node)
             setattr(node, field, new)
             yield node, before
             setattr(node, field, old)
@@ -166,14 +189,15 @@ def mutants(tree):
 
 def main(subject, only):
     modules = list(map(import_module, subject.modules))
-    recorder, count, survivors = Recorder({module.__file__ for module in modules}), 0, 0
+    recorder = Recorder({module.__file__ for module in modules})
+    count = survivors = 0
     if pytest.main(["-q", "-k", subject.chosen, *(str(ROOT / "tests" / name) for name in subject.files)], [recorder]):
         sys.exit("the tests must pass first")
     tests = sorted(recorder.tests, key=lambda test: test.seconds)
     signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail("it does not end"))
     if not all(map(passes, tests)):
         sys.exit("each test must pass a second time")
-    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     for function, tree in (pair for module in modules for pair in functions(module)):
         if only and tree.name not in only:
             continue

@@ -1,17 +1,19 @@
 """Joins the sources in auditor/trusted into the two stand-alone checkers.
 
 As in SQLite's amalgamation, the sources are copied whole, each after those that it imports. Only imports are rewritten.
+So the sources share one namespace: they import each other's names with `from ... import`, and never rename them.
 """
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 _OURS = "auditor.trusted"
+_LINE_LENGTH = 120
 _NOTICE = "# Assembled from the files in auditor/trusted, which are the ones to read and to change."
 _LOADING = """\
 CHECKER = Path(__file__).with_name("checker.py")
@@ -55,7 +57,8 @@ def _defined_by(statement: ast.stmt) -> Iterator[str]:
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         yield statement.name
     elif isinstance(statement, ast.Assign | ast.AnnAssign):
-        for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        for target in targets:
             yield from (node.id for node in ast.walk(target) if isinstance(node, ast.Name))
 
 
@@ -70,42 +73,57 @@ def _in_order(module: str, found: dict[str, _Source]) -> dict[str, _Source]:
 
 
 def _standard_imports(sources: list[_Source], *modules: str) -> str:
-    plain, named = set(modules), dict[str, set[str]]()
-    for node in (node for source in sources for node in source.imports if not _is_ours(node)):
-        names = {alias.name for alias in node.names}
-        if isinstance(node, ast.Import):
-            plain |= names
-        else:
-            named.setdefault(str(node.module), set()).update(names)
+    """The sources' imports from the standard library, each once, and those of these further modules."""
+    plain = set(modules)
+    named: dict[str, set[str]] = {}
+    for source in sources:
+        for node in source.imports:
+            names = {alias.name for alias in node.names}
+            if isinstance(node, ast.Import):
+                plain |= names
+            elif not _is_ours(node):
+                named.setdefault(str(node.module), set()).update(names)
     lines = [f"import {module}" for module in sorted(plain)]
     lines += [f"from {module} import {', '.join(sorted(named[module]))}" for module in sorted(named)]
     return "\n".join(lines)
 
 
-def _section(source: _Source, with_docstring: bool) -> str:
-    title = f"# ==== {source.module.replace('.', '/')}.py ".ljust(120, "=")
-    comments = [f"# {line}".rstrip() for line in source.docstring.splitlines() if with_docstring]
-    return "\n".join([title, *comments, "", source.body])
+def _section(source: _Source, comment: str) -> str:
+    title = f"# ==== {source.module.replace('.', '/')}.py ".ljust(_LINE_LENGTH, "=")
+    comment_lines = [f"# {line}".rstrip() for line in comment.splitlines()]
+    return "\n".join([title, *comment_lines, "", source.body])
 
 
 def _joined(sources: list[_Source], head: list[str], borrowed: list[str]) -> str:
-    """The last source has the command, and its docstring is the file's."""
+    """The text of one checker. The last source has the command, and its docstring is the file's."""
     names = [*borrowed, *(name for source in sources for name in source.names)]
-    if twice := sorted({name for name in names if names.count(name) > 1}):
+    twice = sorted({name for name in names if names.count(name) > 1})
+    if twice:
         raise ValueError(f"two sources define {', '.join(twice)}, and one would hide the other")
     *parts, command = sources
-    sections = [*(_section(source, True) for source in parts), _section(command, False)]
+    sections = [_section(source, comment=source.docstring) for source in parts]
+    sections.append(_section(command, comment=""))
     opening = "\n\n".join([f'"""{command.docstring}\n"""', _NOTICE, *head])
     return "\n\n\n".join([opening, *sections, _ENDING]) + "\n"
 
 
+def _names_imported(sources: list[_Source], modules: Container[str]) -> list[str]:
+    """The names that the sources import from any of these modules."""
+    names: set[str] = set()
+    for source in sources:
+        for node in source.own_imports:
+            if node.module in modules:
+                names.update(alias.name for alias in node.names)
+    return sorted(names)
+
+
 def assembled() -> dict[str, str]:
-    """The text of each checker, by the name of its file."""
-    kernel = _in_order(f"{_OURS}.command", {})
-    of_certificates = list(kernel.values())
-    of_runs = [s for s in _in_order(f"{_OURS}.bundle.command", dict(kernel)).values() if s.module not in kernel]
-    imports = (node for source in of_runs for node in source.own_imports if node.module in kernel)
-    borrowed = sorted({alias.name for node in imports for alias in node.names})
+    """The text of each checker, by the name of its file. bundle_checker.py borrows what checker.py already has."""
+    in_checker = _in_order(f"{_OURS}.command", {})
+    in_either = _in_order(f"{_OURS}.bundle.command", dict(in_checker))
+    of_certificates = list(in_checker.values())
+    of_runs = [source for module, source in in_either.items() if module not in in_checker]
+    borrowed = _names_imported(of_runs, in_checker)
     loading = "\n".join([_LOADING, *(f'{name} = checker_py["{name}"]' for name in borrowed)])
     return {
         "checker.py": _joined(of_certificates, [_standard_imports(of_certificates, "sys")], []),

@@ -7,8 +7,9 @@ Read it in this order. docs/certificates.md and docs/resolved-case.md specify wh
     cells.py  space.py                a domain cut into cells, and the score of an input
     goals.py                          a user's limit as two integers
     leaves.py  replay.py              when a proof holds
-    claims/                           a rule for each kind of claim
-    sentences.py  certificates.py     words for what was established; files and folders
+    claims/                           a rule for each kind of claim, and the table of them
+    phrases.py  sentences.py          words for what was established
+    certificates.py  command.py       files and folders; the command
     bundle/                           the output of a run: its questions, verdicts and report
 
 The files down to replay.py are the kernel, on which everything else rests. auditor/generating joins all of

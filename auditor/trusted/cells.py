@@ -24,18 +24,27 @@ def span(first: int, end: int) -> int:
     return (1 << end) - (1 << first) if first < end else 0
 
 
+def lowest_cell(cells: int) -> int:
+    """x & −x is the lowest bit of x."""
+    return (cells & -cells).bit_length() - 1
+
+
 def runs(cells: int) -> Iterator[tuple[int, int]]:
     """Each run of neighbouring cells, as the arguments of `span`."""
     while cells:
-        first = (cells & -cells).bit_length() - 1  # x & -x is the lowest bit of x
+        first = lowest_cell(cells)
         cells += 1 << first  # the carry clears the run, and sets the bit after it
-        end = (cells & -cells).bit_length() - 1
+        end = lowest_cell(cells)
         cells -= 1 << end
         yield first, end
 
 
 def holds(cells: int, cell: int) -> bool:
-    return bool(cells >> cell & 1)
+    return bool((cells >> cell) & 1)
+
+
+def is_subset(cells: int, others: int) -> bool:
+    return not (cells & ~others)
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,7 @@ class Variable(ABC):
         return value == self.one_hot[column] if self.one_hot else value
 
     def cell(self, value: Any) -> int:
+        """The cell of a value, which must lie in the domain."""
         missing_cell = len(self.examples) if self.missing else None
         cell = missing_cell if value is None else self.find(value)
         if cell is None:
@@ -97,7 +107,7 @@ class Variable(ABC):
 
     @abstractmethod
     def meet(self, part: Any) -> int:
-        """As `cells`, but for *missing*."""
+        """The cells that hold any value that the part admits, leaving out *missing*."""
 
     @abstractmethod
     def admits(self, part: Any, value: Any) -> bool:
@@ -174,7 +184,9 @@ class Labelled(Variable):
     def admits(self, part: Any, value: Any) -> bool:
         if value is None:
             return bool(part["missing"])
-        return bool(value in part["categories"] if value in self.known else part["other"])
+        if value in self.known:
+            return value in part["categories"]
+        return bool(part["other"])
 
     def snug(self, part: Any) -> bool:
         return True
@@ -185,12 +197,15 @@ def read_label(value: Any, boolean: bool) -> Any:
 
 
 def read_ends(pair: Any) -> tuple[float, float]:
-    """Both ends are closed, and null is no limit."""
+    """The least and the largest number of a range. Both ends are closed, and null is no limit."""
     low, high = listed(pair, 2)
-    return -LARGEST["float64"] if low is None else real(low), LARGEST["float64"] if high is None else real(high)
+    least = -LARGEST["float64"] if low is None else real(low)
+    most = LARGEST["float64"] if high is None else real(high)
+    return least, most
 
 
 def inward(low: float, high: float, integer: bool) -> tuple[float, float]:
+    """The ends of a range, moved inward to whole numbers if the variable is an integer."""
     if integer and low <= high:
         return float(math.ceil(low)), float(math.floor(high))
     return low, high
@@ -229,22 +244,24 @@ def read_variable(entry: Any, models: list[Model], thresholds: dict[str, set[flo
 
 
 def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Numeric:
+    """Each threshold ends a cell, which is then cut to the domain, and dropped if that leaves it empty."""
     need(all(feature.type == "numeric" for feature in uses), f"{entry['name']!r} is not numeric")
     integer = typed(entry["integer"], bool)
     largest = min(LARGEST[str(feature.precision)] for feature in uses)
     least, most = read_ends(entry["range"])
-    lows, highs = [], []
+    lows = []
+    highs = []
     for before, last in pairwise([-math.inf, *sorted(thresholds | {LARGEST["float64"]})]):
         first = math.nextafter(before, math.inf)
         low, high = inward(max(first, least, -largest), min(last, most, largest), integer)
         if low <= high:
             lows.append(low)
             highs.append(high)
-    return Numeric(entry["name"], entry["missing"], {}, highs, lows, integer)
+    return Numeric(entry["name"], entry["missing"], one_hot={}, examples=highs, low=lows, integer=integer)
 
 
 def read_group(entry: Any, uses: list[Feature]) -> Labelled:
-    """Here *other* means that all of the columns are 0."""
+    """A one-hot group as one variable. Its *other* means that all of the columns are 0."""
     name, _, _, missing, one_hot = fields(entry, "name", "categories", "other", "missing", "one_hot")
     need(not missing and all(feature.type != "categorical" for feature in uses), f"{name!r} is no one-hot group")
     return labelled(entry, frozenset(distinct(list(one_hot.values()), str, int)), boolean=False)
@@ -257,7 +274,8 @@ def read_categorical(entry: Any, uses: list[Feature]) -> Labelled:
     known = frozenset(label for feature in uses for label in feature.labels)
     variable = labelled(entry, known, boolean=kinds == {"boolean"})
     for feature in uses:
-        need(feature.other or (not other and set(labels) <= feature.labels), f"a model rejects a category of {name!r}")
+        lists_them_all = not other and set(labels) <= feature.labels
+        need(feature.other or lists_them_all, f"a model rejects a category of {name!r}")
     return variable
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,10 +32,10 @@ from auditor.trusted.reading import (
     worst,
 )
 from auditor.trusted.replay import Question
-from auditor.trusted.sentences import say_established
 from auditor.trusted.space import Input, Space, read_space
 
 Tell = Callable[[str], object]
+MOST_SPACES = 8  # to remember: a run has few, and a folder of other certificates must not fill the memory
 NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
 
 
@@ -77,23 +77,23 @@ class Checker:
         """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
         try:
             keys = ("format", "version", "models", "grid", "domain", "claim", "evidence")
-            name, version, digests, k, domain, claim, parts = fields(read_json(path), *keys)
+            name, version, digests, grid, domain, claim, parts = fields(read_json(path), *keys)
             need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
             space = self.space(digests, domain, path)
-            need(typed(k, int) == space.k, "the grid is not the model's")
+            need(typed(grid, int) == space.k, "the grid is not the model's")
             evidence = Evidence(space, typed(parts, dict))
-            found = establish(space, typed(claim, dict), evidence)
-            sentence = say_established(space, found)
+            found, sentence = establish(space, typed(claim, dict), evidence)
         except FAULTS as fault:
             raise Invalid(say_fault(fault)) from None
         inputs = evidence.inputs_read
         return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs)
 
     def space(self, digests: Any, domain: Any, near: Path) -> Space:
+        """The models with these hashes, on the domain. Their files are looked for as in `model`."""
         need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
         key = json.dumps([digests, domain])
         if key not in self.spaces:
-            if len(self.spaces) == 8:  # a run has few, and a folder of others must not fill the memory
+            if len(self.spaces) == MOST_SPACES:
                 self.spaces.clear()
             self.spaces[key] = read_space([self.model(digest, near) for digest in digests], domain)
         return self.spaces[key]
@@ -103,23 +103,30 @@ class Checker:
         need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
         if digest in self.models:
             return self.models[digest]
-        for folder in near.resolve().parents[:3]:
-            for path in (folder / "model.json", folder / "previous.json", folder / f"model-{digest[:12]}.json"):
-                if path.is_file() and path.stat().st_size <= MOST_BYTES:
-                    data = read_bytes(path)
-                    if hashlib.sha256(data).hexdigest() == digest:
-                        self.models[digest] = read_model(parse_json(data), digest)
-                        self.model_files[digest] = path
-                        return self.models[digest]
+        for path in possible_model_files(digest, near):
+            data = read_bytes(path)
+            if hashlib.sha256(data).hexdigest() == digest:
+                self.models[digest] = read_model(parse_json(data), digest)
+                self.model_files[digest] = path
+                return self.models[digest]
         raise Invalid(f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
 
 
+def possible_model_files(digest: str, near: Path) -> Iterator[Path]:
+    for folder in near.resolve().parents[:3]:
+        for name in ("model.json", "previous.json", f"model-{digest[:12]}.json"):
+            path = folder / name
+            if path.is_file() and path.stat().st_size <= MOST_BYTES:
+                yield path
+
+
 def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
-    """Check a certificate, or every one in a folder. A run's own verdict can make the status worse, never better."""
+    """The worst status of a certificate, or of all in a folder. A run's own verdict can only make that worse."""
     if not path.is_dir():
         return worst(check_each({str(path): path}, checker, tell))
     is_run = (path / "manifest.json").exists()
-    if not is_run and (inner := next(path.rglob("manifest.json"), None)):  # all the claims of a failed gate are proven
+    inner = None if is_run else next(path.rglob("manifest.json"), None)
+    if inner:  # a run can fail though each of its certificates is proven, as with a gate
         tell(f"INVALID {say(str(path))}: it holds a run, whose verdict counts too; check {say(str(inner.parent))}")
         return INVALID
     statuses = []
@@ -127,7 +134,7 @@ def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
         statuses.append(check_manifest(path, tell))
     files = sorted(file for file in path.rglob("*.json") if not NO_CERTIFICATE.fullmatch(file.name))
     for status in check_each({str(file.relative_to(path)): file for file in files}, checker, tell):
-        statuses.append(UNDECIDED if is_run and status == REFUTED else status)  # it may have been waived
+        statuses.append(UNDECIDED if is_run and status == REFUTED else status)  # a run may have waived it
     if not files:
         tell(f"{'undecided' if is_run else 'INVALID'} {say(str(path))}: it holds no certificate")
         statuses.append(UNDECIDED if is_run else INVALID)
@@ -135,6 +142,7 @@ def check_path(path: Path, checker: Checker, tell: Tell = print) -> int:
 
 
 def check_each(files: dict[str, Path], checker: Checker, tell: Tell) -> list[int]:
+    """The status of each certificate. Its model and domain are told too, whenever they differ from the last."""
     statuses = []
     announced = None
     for name, file in files.items():

@@ -35,6 +35,7 @@ class Goal:
         return any(space.value(direction, *inputs) > limit.safe for direction, limit in self.limited)
 
     def surely_broken_by(self, space: Space, *inputs: Input) -> bool:
+        """Whether the library's result misses the goal, however it rounds."""
         return any(space.value(direction, *inputs) > limit.sure for direction, limit in self.limited)
 
 
@@ -48,7 +49,11 @@ def down_and_up(side: int, output: int) -> list[Sum]:
 
 
 def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool = False) -> Limit:
-    """The limit that keeps the prediction at most y, or at least y if the sign is −1. With `raw`, y is a score."""
+    """The limit that keeps the prediction at most y, or at least y if the sign is −1. With `raw`, y is a score.
+
+    The library's link may be off, so y gives two limits on the signed score: `inner` is surely tight enough, and
+    `outer` surely loose enough. Its sum may be off by δ, which moves each of them further.
+    """
     sign, side, output = score
     y = Fraction(real(y))
     inner = outer = sign * y
@@ -63,6 +68,7 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
 
 
 def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0) -> Goal:
+    """A goal in any of its three forms. `row` is for claims about a row, whose interval may be one point."""
     item(space.model(side).outputs, stated["output"])
     if "class" not in stated:
         return interval_goal(space, stated, row, side)
@@ -97,10 +103,11 @@ def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:
 
 
 def class_goal(space: Space, stated: Any, side: int) -> Goal:
-    """The class leads each rival by so much that neither the sums nor the link can round them level."""
-    model, winner = space.model(side), stated["output"]
+    """The goal that a class wins: it leads each rival by so much that no rounding can bring them level."""
+    model = space.model(side)
+    winner = stated["output"]
     need(typed(stated["class"], int) == winner and model.is_multiclass, "the goal's class is wrong")
-    tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))
+    tie = math.ceil(space.in_steps(model.link.error(Fraction(0)) / model.link.scale))  # a lead that the link can lose
     directions: list[Sum] = []
     limits: list[Limit | None] = []
     for rival in range(len(model.outputs)):

@@ -40,17 +40,24 @@ def tree_label(side: int, position: int) -> int:
     return 2 * position + side
 
 
+def largest_power_of_two_in(count: int) -> int:
+    return 1 << (count.bit_length() - 1)
+
+
 def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> dict[int, list[Leaf]]:
     """For each tree of the sum, by its label, the leaves that the box reaches.
 
     Two partners count as one tree, with a leaf for each two leaves whose paths share a point. Any choice of partners
     is sound, since each tree is taken from `signs`, and so counted, exactly once.
     """
-    signs = {(side, t): sign for sign, side, output in total for t in space.model(side).outputs[output].trees}
+    signs = {}  # of each tree that is still to be counted, by its side and position
+    for sign, side, output in total:
+        for position in space.model(side).outputs[output].trees:
+            signs[side, position] = sign
     trees: dict[int, list[Leaf]] = {}
     room = MOST_LEAVES
     for side, position in sorted(signs):
-        if (side, position) not in signs:
+        if (side, position) not in signs:  # it has been counted as a partner
             continue
         members = [(side, position)]
         if side == 0 and position in pairing.partners and (1, pairing.partners[position]) in signs:
@@ -59,7 +66,7 @@ def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> di
         for member in members:
             sign = signs.pop(member)
             longer = (end for leaf in leaves for end in descend(space, *member, sign, leaf, box, pairing.twins))
-            leaves = list(islice(longer, room + 1))
+            leaves = list(islice(longer, room + 1))  # it stops early, so a hostile pair cannot fill the memory
             need(len(leaves) <= room, "the box reaches too many leaves")
         trees[tree_label(side, position)] = leaves
         room -= len(leaves)
@@ -80,7 +87,7 @@ def descend(
                 v = twins.get(v, v)
             cells = path.get(v, box[v])
             yes = cells & space.yes_cells(side, node)
-            if yes and yes != cells:
+            if yes and yes != cells:  # the box reaches both children
                 stack.append((tree.no_child[at], {**path, v: cells & ~yes}))
                 path = {**path, v: yes}
             at = at + 1 if yes else tree.no_child[at]
@@ -92,10 +99,12 @@ class LeafTable:
 
     def __init__(self, space: Space, total: Sum, box: Box, pairing: Pairing) -> None:
         self.box = box
-        self.base = sum(sign * on_grid(space.model(side).outputs[o].base, space.k) for sign, side, o in total)
+        self.base = 0  # what every input of the box scores: the bases, and the trees with one reachable leaf
+        for sign, side, output in total:
+            self.base += sign * on_grid(space.model(side).outputs[output].base, space.k)
         self.every_leaf = 0
         self.first_bits = 0  # the lowest bit of each tree
-        self.words: list[dict[int, int]] = []  # for each word, the value of each single bit
+        self.words: list[dict[int, int]] = []  # for each word, the value of each single bit, and 0 for no bit
         self.start: dict[int, int] = {}  # for each tree, the position of its lowest bit
         self.values: dict[int, list[int]] = {}  # for each tree, best first
         self.groups: dict[tuple[int, int], dict[int, list[int]]] = {}  # for a tree and a variable: its leaves, by cells
@@ -116,8 +125,11 @@ class LeafTable:
         self.allowing = cache(self._allowing)
 
     def add_tree(self, label: int, leaves: list[Leaf]) -> None:
-        start = self.start[label] = WORD * len(self.words)
-        values = self.values[label] = [leaf.value for leaf in leaves]
+        """Give the tree's leaves, which are sorted best first, the bits of the next words."""
+        start = WORD * len(self.words)
+        values = [leaf.value for leaf in leaves]
+        self.start[label] = start
+        self.values[label] = values
         self.first_bits |= 1 << start
         self.every_leaf |= span(start, start + len(leaves))
         for first in range(0, len(values), WORD):
@@ -127,7 +139,10 @@ class LeafTable:
                 self.groups.setdefault((label, v), {}).setdefault(cells, []).append(i)
 
     def _allowing_each_cell(self, v: int) -> list[int]:
-        """A sweep over the cells, which switches each leaf on at the start of a run that it allows, and off after."""
+        """For each cell of the variable, the mask of the leaves that allow it.
+
+        A sweep over the cells switches each leaf on at the start of a run that it allows, and off after that run.
+        """
         switches = [0] * (self.box[v].bit_length() + 1)
         switches[0] = reduce(xor, self.needing[v].values(), self.every_leaf)  # those that allow every cell
         for cells, leaves in self.needing[v].items():
@@ -140,7 +155,7 @@ class LeafTable:
         return masks
 
     def _allowing_block(self, v: int, first: int, width: int) -> int:
-        """The width is a power of two."""
+        """The leaves that allow one of the `width` cells from `first` on. The width is a power of two."""
         if width == 1:
             return self.allowing_each_cell(v)[first]
         half = width // 2
@@ -150,7 +165,7 @@ class LeafTable:
         """The leaves that allow one of these cells. Two blocks, which may overlap, cover each run."""
         mask = 0
         for first, end in runs(cells):
-            width = 1 << ((end - first).bit_length() - 1)
+            width = largest_power_of_two_in(end - first)
             mask |= self.allowing_block(v, first, width) | self.allowing_block(v, end - width, width)
         return mask
 
@@ -163,10 +178,16 @@ class LeafTable:
         return mask
 
     def lowest_bit_of_each_tree(self, mask: int) -> int:
-        """x & (x − 1) is x without its lowest bit. A box reaches a leaf of every tree, so none borrows from another."""
-        return mask ^ (mask & (mask - self.first_bits))
+        """The mask of each tree's best leaf among these.
+
+        x & (x − 1) is x without its lowest bit. Subtracting `first_bits` does that for all trees at once. A box reaches
+        a leaf of every tree, so no tree's subtraction borrows from the next.
+        """
+        without_lowest = mask & (mask - self.first_bits)
+        return mask ^ without_lowest
 
     def bound(self, mask: int) -> int:
+        """The base plus each tree's best leaf in the mask. Each word then has at most one bit, whose value is known."""
         best = self.lowest_bit_of_each_tree(mask)
         words = memoryview(best.to_bytes(WORD // 8 * len(self.words), sys.byteorder)).cast("Q")
         if sys.byteorder == "big":

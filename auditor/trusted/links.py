@@ -11,6 +11,11 @@ LINK_NAMES = ("identity", "exp", "sigmoid", "softplus", "signed_square", "softma
 BEYOND = Fraction(2**200)  # stands for the score of a prediction that the link never gives
 LINK_ROUNDINGS = 16  # how many roundings the library's own link is taken to be off, at most
 LARGEST_EXPONENT = 709.78  # above this, exp overflows a float64
+UNDERFLOW = Fraction(1, 2**100)  # so that a prediction near 0 still has some error
+DIGITS = 60  # of the decimal arithmetic in which a link is inverted
+TRUSTED_DIGITS = 24  # of those. Only softplus loses any, and at most 35
+TINY_SOFTPLUS = Decimal("1e-35")  # up to this, the inverse of softplus is ln y to more digits than are trusted
+LARGE_SOFTPLUS = Decimal(1000)  # from this on, exp(−y) is too small to count
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Link:
         if self.name == "identity":
             return Fraction(0)
         adds_one = self.name in ("sigmoid", "softplus", "softmax")  # so the error does not shrink with y
-        return LINK_ROUNDINGS * self.roundoff * (abs(y) + (1 if adds_one else Fraction(1, 2**100)))
+        return LINK_ROUNDINGS * self.roundoff * (abs(y) + (1 if adds_one else UNDERFLOW))
 
     def inverse(self, y: Fraction) -> tuple[Fraction, Fraction]:
         """An interval that holds the score whose prediction is y."""
@@ -36,30 +41,31 @@ class Link:
         if y >= 1 and self.name == "sigmoid":
             return BEYOND, BEYOND
         score = self.inverse_in_decimal(y)
-        doubt = (abs(score) + 1) / 10**24
+        doubt = (abs(score) + 1) / 10**TRUSTED_DIGITS
         return (score - doubt) / self.scale, (score + doubt) / self.scale
 
     def inverse_in_decimal(self, y: Fraction) -> Fraction:
-        """With 60 digits. Only softplus loses any, and at most 35."""
+        """The score whose prediction is y, before the scale, and right to TRUSTED_DIGITS."""
         if self.name == "sigmoid":
             y = y / (1 - y)
-        with localcontext(Context(prec=60)):
+        with localcontext(Context(prec=DIGITS)):
             x = Decimal(y.numerator) / y.denominator
             if self.name == "signed_square":
                 return Fraction(abs(x).sqrt().copy_sign(x))
-            if self.name == "softplus" and x > Decimal("1e-35"):
-                return Fraction(x + (1 - (-min(x, Decimal(1000))).exp()).ln())
+            if self.name == "softplus" and x > TINY_SOFTPLUS:  # ln(exp(x) − 1), written so that it cannot overflow
+                decay = (-min(x, LARGE_SOFTPLUS)).exp()
+                return Fraction(x + (1 - decay).ln())
             return Fraction(x.ln())
 
     def shown(self, score: float) -> float:
         """The prediction, in floating point, for figures that people read. Under softmax, the score itself."""
         if self.name in ("identity", "softmax"):
             return score
-        s = float(self.scale) * score
+        scaled = float(self.scale) * score
         if self.name == "exp":
-            return math.exp(s) if s < LARGEST_EXPONENT else math.inf
+            return math.exp(scaled) if scaled < LARGEST_EXPONENT else math.inf
         if self.name == "sigmoid":
-            return 1 / (1 + math.exp(min(-s, LARGEST_EXPONENT)))
+            return 1 / (1 + math.exp(min(-scaled, LARGEST_EXPONENT)))
         if self.name == "softplus":
-            return max(s, 0) + math.log1p(math.exp(-abs(s)))
-        return s * abs(s)
+            return max(scaled, 0) + math.log1p(math.exp(-abs(scaled)))
+        return scaled * abs(scaled)

@@ -60,6 +60,7 @@ class Tree:
     leaves: list[float]
 
     def leaf(self, seen: dict[str, Any]) -> float:
+        """The value of the leaf that an input reaches. `seen` has each column's value as the splits see it."""
         position = 0
         while isinstance(node := self.nodes[position], Split):
             position = position + 1 if node.goes_yes(seen[node.column]) else self.no_child[position]
@@ -102,16 +103,20 @@ class Model:
         own = self.outputs[output]
         return [[own.base], *(self.trees[t].leaves for t in own.trees)]
 
+    def largest_addends(self, output: int) -> list[float]:
+        """The largest absolute value in each list of `addends`."""
+        return [max(map(abs, values)) for values in self.addends(output)]
+
     def grid(self) -> int:
         """The k of the finest grid that suits this model."""
-        largest = max(math.fsum(max(map(abs, values)) for values in self.addends(o)) for o in range(len(self.outputs)))
+        largest = max(math.fsum(self.largest_addends(output)) for output in range(len(self.outputs)))
         _, bits = math.frexp(largest)
         need(bits <= LARGEST_SCORE_BITS, "the model's leaves are too large")
         return min(SCORE_BITS - bits, FINEST_GRID)
 
     def magnitude(self, output: int, k: int) -> int:
         """A bound, in steps, on every partial sum."""
-        return self.rounded_addends(output, k) + sum(on_grid(max(map(abs, x)), k) for x in self.addends(output))
+        return self.rounded_addends(output, k) + sum(on_grid(x, k) for x in self.largest_addends(output))
 
     def rounded_addends(self, output: int, k: int) -> int:
         """How many addends the grid can move, each by less than one step."""
@@ -120,12 +125,15 @@ class Model:
     def allowance(self, output: int, k: int) -> int:
         """δ: how many steps the library's own score can be from the integer one.
 
-        The second term is the usual bound on a floating-point sum, in any order (Higham 2002, section 4.2).
+        The grid moves some addends, and the library rounds its sum. For the latter this is the usual bound on a
+        floating-point sum in any order (Higham 2002, section 4.2), plus any slack that the model declares.
         """
-        nu = (len(self.outputs[output].trees) + self.extra_operations) * ROUNDOFF[self.precision]
+        operations = len(self.outputs[output].trees) + self.extra_operations
+        nu = operations * ROUNDOFF[self.precision]
         need(nu < 1, "the sum has too many operations for its precision")
-        library = nu / (1 - nu) * self.magnitude(output, k) + Fraction(self.slack) * Fraction(2) ** k
-        return self.rounded_addends(output, k) + math.ceil(library)
+        error_of_sum = nu / (1 - nu) * self.magnitude(output, k)
+        slack = Fraction(self.slack) * Fraction(2) ** k
+        return self.rounded_addends(output, k) + math.ceil(error_of_sum + slack)
 
     def one_rounding(self, output: int, k: int) -> int:
         """How many steps a single addition in the library can be off."""
@@ -133,8 +141,11 @@ class Model:
 
     def is_blurred(self, k: int) -> bool:
         """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
-        values = (x for o in range(len(self.outputs)) for each in self.addends(o) for x in each)
-        return any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values)
+        for output in range(len(self.outputs)):
+            for values in self.addends(output):
+                if any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values):
+                    return True
+        return False
 
 
 def on_grid(x: float, k: int) -> int:
@@ -146,7 +157,7 @@ def grid_error(x: float, k: int) -> float:
 
 
 def read_model(document: Any, digest: str = "") -> Model:
-    """Whatever could be read in two ways is refused."""
+    """The model in a parsed file. Whatever could be read in two ways is refused."""
     fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
     known = (document["format"], typed(document["version"], int)) == ("treeproof-model", 1)
     need(known, "the model's format or version is unknown")
@@ -176,7 +187,7 @@ def read_model(document: Any, digest: str = "") -> Model:
         features=features,
         outputs=outputs,
         trees=trees,
-        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),
+        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),  # no link is exact
         classes=[] if document["classes"] is None else distinct(document["classes"], str, int, bool),
         cutoff=real(document["cutoff"]),
         precision=precision,

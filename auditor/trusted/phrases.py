@@ -5,12 +5,14 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any
 
+from auditor.trusted.cells import Variable
 from auditor.trusted.goals import is_among_classes
 from auditor.trusted.model import Model
 from auditor.trusted.reading import say
 from auditor.trusted.space import Input, Space
 
-DOWN, UP = -1, 1
+DOWN, UP = -1, 1  # ways to round
+PLAIN_EXPONENTS = range(-5, 16)  # numbers of these powers of ten are written in full
 BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
 
 
@@ -22,7 +24,7 @@ def say_rounded(x: Fraction, way: int, digits: int = 9) -> str:
     """Rounded one way, so that a sentence never claims more than is proven."""
     context = Context(prec=digits, rounding=ROUND_CEILING if way == UP else ROUND_FLOOR)
     short = context.divide(x.numerator, x.denominator).normalize(context)
-    return format(short, "f" if -5 <= short.adjusted() < 16 else "g")
+    return format(short, "f" if short.adjusted() in PLAIN_EXPONENTS else "g")
 
 
 def say_score(space: Space, steps: int, way: int, digits: int = 9) -> str:
@@ -30,14 +32,14 @@ def say_score(space: Space, steps: int, way: int, digits: int = 9) -> str:
 
 
 def say_rounding(space: Space, allowance: int) -> str:
-    """What makes a statement about integer scores true of the library."""
+    """The caveat that makes a statement about integer scores true of the library. The allowance is in steps."""
     if not allowance:
         return ""
     return f", apart from rounding (at most {say_score(space, allowance, UP, digits=3)} in score)"
 
 
 def say_prediction(space: Space, steps: int, way: int) -> str:
-    """A score through the link. The margin is far above the error of evaluating that in floating point."""
+    """The prediction for a score, rounded one way after a margin that far exceeds the link's floating-point error."""
     link = space.model(0).link
     if link.name in ("identity", "softmax"):
         return say_score(space, steps, way)
@@ -83,18 +85,28 @@ def say_term(term: Any, inputs: str = "all inputs") -> str:
 
 
 def say_domain(space: Space) -> str:
-    """All of it, and the numbers that a model takes for missing, since no claim can tell those apart."""
+    """Each variable's domain, and any numbers that a model takes for missing, since no claim can tell those apart."""
     parts = []
     for entry, variable in zip(space.domain, space.variables):
         words = say_part(variable.name, entry)
         if variable.one_hot:
             columns = (f"{say(column)} for {say(label)}" for column, label in variable.one_hot.items())
             words += f" (one-hot: {', '.join(columns)})"
-        features = [model.features[c] for model in space.models for c in variable.columns if c in model.features]
-        for ends in dict.fromkeys(say_range(*f.missing_range) for f in features if f.missing_range):
+        for ends in say_missing_ranges(space, variable):
             words += f" (the model takes it for missing if it is {ends})"
         parts.append(words)
     return "; ".join(parts)
+
+
+def say_missing_ranges(space: Space, variable: Variable) -> list[str]:
+    """Each distinct range of the variable's numbers that some model takes for missing."""
+    ranges = []
+    for model in space.models:
+        for column in variable.columns:
+            feature = model.features.get(column)
+            if feature and feature.missing_range:
+                ranges.append(say_range(*feature.missing_range))
+    return list(dict.fromkeys(ranges))
 
 
 def say_output(model: Model, output: int, raw: bool = False) -> str:

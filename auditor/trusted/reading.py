@@ -13,6 +13,8 @@ PROVEN, REFUTED, BAD_INPUT, UNDECIDED, INVALID = range(5)
 STATUS_WORDS = {PROVEN: "proven", REFUTED: "refuted", UNDECIDED: "undecided"}
 STATUSES = {word: status for status, word in STATUS_WORDS.items()}
 MOST_BYTES = 1 << 30
+PLAIN_WORD = re.compile(r"[\w.()/=-]+")
+LIKE_ANOTHER_TYPE = re.compile(r"missing|true|false|-?\d+")
 
 
 class Invalid(Exception):
@@ -30,6 +32,7 @@ def need(condition: object, fault: str) -> None:
 
 
 def worst(statuses: Iterable[int]) -> int:
+    """The worst of the statuses. No status at all is INVALID, so that an empty list cannot pass."""
     return max(statuses, key=(PROVEN, UNDECIDED, REFUTED, INVALID).index, default=INVALID)
 
 
@@ -53,18 +56,20 @@ def listed(value: Any, length: int) -> list[Any]:
 
 
 def distinct(labels: Any, *kinds: type) -> list[Any]:
-    """A list in which no two items even look alike, as 1 and "1" would."""
+    """The list, which must have items of these types, no two of which even look alike, as 1 and "1" would."""
     spellings = {str(typed(label, *kinds)) for label in typed(labels, list)}
     need(len(spellings) == len(labels), "a name is listed twice")
     return list(labels)
 
 
 def item(items: list[Any], index: Any) -> Any:
+    """The item at an index from the evidence. Unlike in Python, a negative index is refused."""
     need(0 <= typed(index, int) < len(items), f"the index {index} is out of range")
     return items[index]
 
 
 def real(value: Any) -> float:
+    """The number as a float, which must be finite and hold it exactly."""
     need(math.isfinite(typed(value, float, int)) and float(value) == value, "a number is not a float64")
     return float(value)
 
@@ -110,14 +115,14 @@ def file_sha256(path: Path) -> str:
 
 
 def say(value: Any) -> str:
-    """A value for a message. Users' text stays text: it cannot end a line or pass for our words."""
+    """A value for a message. Text is quoted unless it is one plain word, so it cannot end a line or pass for ours."""
     if value is None:
         return "missing"
     if type(value) is list:
         return ", ".join(map(say, value))
     if type(value) is float:
         return repr(value).removesuffix(".0")
-    if type(value) is str and re.fullmatch(r"(?!(missing|true|false|-?\d+)$)[\w.()/=-]+", value):
+    if type(value) is str and PLAIN_WORD.fullmatch(value) and not LIKE_ANOTHER_TYPE.fullmatch(value):
         return value
     quoted = json.dumps(value, ensure_ascii=False)
     return quoted if quoted.isprintable() else json.dumps(value)

@@ -11,10 +11,11 @@ from typing import Any
 from auditor.trusted.cells import runs, span
 from auditor.trusted.leaves import LeafTable, Pairing
 from auditor.trusted.reading import Invalid, item, need, typed
-from auditor.trusted.space import Box, Sum
+from auditor.trusted.space import Box, Sum, with_cells
 
 SPLIT_STEP = re.compile(r"\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", re.ASCII)
 TOLL_STEP = re.compile(r"\+[0-9]{1,2}(;[0-9,]++)*+")
+EXEMPT_STEP = "!"
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def replay(proof: Any, question: Question, tables: list[LeafTable]) -> int:
     The stack holds the boxes that are still open, with their masks. A step splits the top one in two, or closes it.
     """
     stack = [(question.box, [table.reached_by(question.box) for table in tables])]
-    tips = {"." if i == 0 else f".{i}": i for i in range(len(tables))}
+    sum_of_step = {bound_step(i): i for i in range(len(tables))}
     count = 0
 
     @cache
@@ -57,26 +58,31 @@ def replay(proof: Any, question: Question, tables: list[LeafTable]) -> int:
     for count, step in enumerate(steps_in(proof), 1):
         need(stack, "the proof goes on after its end")
         box, masks = stack.pop()
-        if step in tips:
-            i = tips[step]
+        if step in sum_of_step:
+            i = sum_of_step[step]
             valid = tables[i].bound(masks[i]) <= question.limits[i]
-        elif step[0] == "+":
+        elif step.startswith("+"):
             valid = bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
-        elif step == "!":
+        elif step == EXEMPT_STEP:
             exemption = question.exemption
             valid = exemption is not None and sum(map(cheapest, range(len(box)), box)) >= exemption.least
         else:
             v, chosen = split_of(step)
-            first, rest = box[v] & chosen, box[v] & ~chosen
+            first = box[v] & chosen
+            rest = box[v] & ~chosen
             valid = bool(first and rest)
             for cells in (rest, first):
-                child = box.copy()
-                child[v] = cells
-                stack.append((child, [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]))
+                reached = [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]
+                stack.append((with_cells(box, v, cells), reached))
         if not valid:
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
     need(not stack, "the proof leaves a branch open")
     return count
+
+
+def bound_step(i: int) -> str:
+    """The step which says that the bound of sum i is within its limit."""
+    return "." if i == 0 else f".{i}"
 
 
 def steps_in(proof: Any) -> Iterator[str]:
@@ -85,7 +91,7 @@ def steps_in(proof: Any) -> Iterator[str]:
 
 
 def read_split_step(step: str, box: Box) -> tuple[int, int]:
-    """`3:0-4,9` is variable 3, with its cells 0 to 4 and 9."""
+    """The variable and the cells that a split names. `3:0-4,9` is variable 3, with its cells 0 to 4 and 9."""
     need(SPLIT_STEP.fullmatch(step), f"the proof step {step[:60]!r} is unknown")
     v, _, stretches = step.partition(":")
     size = item(box, int(v)).bit_length()  # larger cells do not exist, and would only cost memory
@@ -105,32 +111,54 @@ def bound_after_tolls(step: str, table: LeafTable, box: Box, mask: int) -> int:
     """
     need(TOLL_STEP.fullmatch(step), "a step with tolls is malformed")
     exponent, *charges = step.split(";")
-    unit = 2 ** int(exponent)
+    unit = 1 << int(exponent)
     after_paying = {label: values.copy() for label, values in table.values.items()}
     refund_changes = [[0] * (cells.bit_length() + 1) for cells in table.box]  # from each cell to the next
 
     for charge in charges:
         label, v, *numbers = map(int, charge.split(","))  # then: toll, cell, toll, cell, ..., toll
+        amounts = numbers[::2]
         size = len(refund_changes[v]) - 1
+        stretches = pairwise([0, *numbers[1::2], size])
         tolls = []
-        for toll, (first, end) in zip(numbers[::2], pairwise([0, *numbers[1::2], size]), strict=True):
+        for amount, (first, end) in zip(amounts, stretches, strict=True):
             need(first <= end <= size, "the cells of a toll are out of order")
-            refund_changes[v][first] += toll
-            refund_changes[v][end] -= toll
-            tolls.append((toll * unit, span(first, end) & box[v]))
-        tolls.sort()
-        values = after_paying[label]
-        for allowed, group in table.groups[label, v].items():  # the other leaves pay nothing, which is safe
-            if least := next((toll for toll, cells in tolls if cells & allowed), 0):
-                for i in group:
-                    values[i] -= least
+            refund_changes[v][first] += amount
+            refund_changes[v][end] -= amount
+            tolls.append((amount * unit, span(first, end) & box[v]))
+        pay_tolls(after_paying[label], table.groups[label, v], tolls)
 
-    reached = [bit == "1" for bit in reversed(bin(mask))]
+    return best_leaves(table, mask, after_paying) + unit * best_refunds(box, refund_changes)
+
+
+def pay_tolls(values: list[int], leaves_by_cells: dict[int, list[int]], tolls: list[tuple[int, int]]) -> None:
+    """Take from each leaf's value the least toll on the cells that it allows. A toll comes with its cells.
+
+    Leaves whose path does not test the variable are not listed and pay nothing, which can only raise the bound.
+    """
+    cheapest_first = sorted(tolls)
+    for allowed, leaves in leaves_by_cells.items():
+        for toll, cells in cheapest_first:
+            if cells & allowed:
+                for i in leaves:
+                    values[i] -= toll
+                break
+
+
+def best_leaves(table: LeafTable, mask: int, values_by_tree: dict[int, list[int]]) -> int:
+    """The base plus, for each tree, the largest of these values among the leaves in the mask."""
+    reached = [bit == "1" for bit in reversed(bin(mask))]  # by the position of a bit
     total = table.base
-    for label, values in after_paying.items():
+    for label, values in values_by_tree.items():
         start = table.start[label]
         total += max(compress(values, reached[start : start + len(values)]))
+    return total
+
+
+def best_refunds(box: Box, refund_changes: list[list[int]]) -> int:
+    """The sum, over the variables, of the largest refund on any cell of the box."""
+    total = 0
     for cells, changes in zip(box, refund_changes):
         refunds = list(accumulate(changes))
-        total += unit * max(max(refunds[first:end]) for first, end in runs(cells))
+        total += max(max(refunds[first:end]) for first, end in runs(cells))
     return total

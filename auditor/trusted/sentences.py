@@ -1,11 +1,7 @@
 """A sentence for each kind of claim, written from what its rule established."""
 
-from collections.abc import Callable
-from typing import Any
-
 from auditor.trusted.claims.changes import Contrast
-from auditor.trusted.claims.covers import Complete, Needs, Tightest
-from auditor.trusted.claims.evidence import Established
+from auditor.trusted.claims.covers import SIGNS_OF_SIDES, Complete, Needs, Tightest
 from auditor.trusted.claims.pairs import ChangedDecision, Difference, SameDecision
 from auditor.trusted.claims.terms import Bound, Counterexample, Explanation, Extremes, Range
 from auditor.trusted.goals import Goal
@@ -24,7 +20,7 @@ from auditor.trusted.phrases import (
     say_score,
     say_term,
 )
-from auditor.trusted.reading import PROVEN, REFUTED, say
+from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, say
 from auditor.trusted.space import Space
 
 NARROWED = " (with the limits narrowed for rounding)"
@@ -39,13 +35,13 @@ def say_wanted(space: Space, goal: Goal) -> str:
 
 def say_extremes(space: Space, extremes: Extremes) -> str:
     allowance = max(sum(space.delta(0, score.output) for score in direction) for direction in extremes.directions)
+    rounding = say_rounding(space, allowance)
     among_classes = len(extremes.directions[0]) > 1
     if among_classes:
-        return f"it leads by at least {say_score(space, -max(extremes.ceilings), DOWN)}{say_rounding(space, allowance)}"
-    down, up = extremes.ceilings
+        return f"it leads by at least {say_score(space, extremes.least_lead, DOWN)}{rounding}"
     what = {"identity": "it", "softmax": "its score"}.get(space.model(0).link.name, "the prediction")
-    ends = f"[{say_prediction(space, -down, DOWN)}, {say_prediction(space, up, UP)}]"
-    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{say_rounding(space, allowance)}"
+    ends = f"[{say_prediction(space, extremes.lower, DOWN)}, {say_prediction(space, extremes.upper, UP)}]"
+    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{rounding}"
 
 
 def say_bound(space: Space, found: Bound) -> str:
@@ -85,10 +81,11 @@ def say_needs(space: Space, found: Needs) -> str:
 def say_tightest(space: Space, found: Tightest) -> str:
     if found.sides == "lower":
         limit = f"above {say_score(space, -found.spread, UP)}"
+    elif found.sides == "upper":
+        limit = f"below {say_score(space, found.spread, DOWN)}"
     else:
-        relation = "in a range shorter than" if found.sides == "both" else "below"
-        limit = f"{relation} {say_score(space, found.spread, DOWN)}"
-    allowance = space.delta(0, found.output) * (2 if found.sides == "both" else 1)
+        limit = f"in a range shorter than {say_score(space, found.spread, DOWN)}"
+    allowance = space.delta(0, found.output) * len(SIGNS_OF_SIDES[found.sides])
     score = say_output(space.model(0), found.output, raw=True)
     held = f"{say_count(found.features, 'feature')} of {say_input(found.row)}"
     return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}"
@@ -124,26 +121,32 @@ def say_difference(space: Space, found: Difference) -> str:
     symmetric = len(space.models) == 1 and not found.rising
     way = "either way" if symmetric or len(found.directions) == 2 else found.directions[0]
     moves = f"{say_action(space, found.vary, found.rising)} moves the score of {', there '.join(names)} {way}"
-    facts = []
+    clauses = []
     if found.ceiling is not None:
-        facts.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
+        clauses.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
     if found.moves:
         move, (x, y) = max(found.moves, key=lambda each: each[0])
         place = f"at {say_input(x)}" if x == y else f"from {say_input(x)} to {say_input(y)}"
-        facts.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
+        clauses.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
     if found.status == REFUTED:
-        facts.reverse()
-    words = "; ".join(fact + say_rounding(space, found.allowance) for fact in facts) + say_limit(found)
-    return words + BLURRED if space.blurred and found.status not in (PROVEN, REFUTED) else words
+        clauses.reverse()
+    words = "; ".join(clause + say_rounding(space, found.allowance) for clause in clauses) + say_limit(found)
+    if space.blurred and found.status == UNDECIDED:
+        words += BLURRED
+    return words
 
 
 def say_limit(found: Difference) -> str:
     if found.at_most is None:
         return ""
-    if found.status == PROVEN:
-        verdict = "is kept" if found.clear else "is kept, apart from that rounding"
+    if found.status == REFUTED:
+        verdict = "is broken"
+    elif found.status != PROVEN:
+        verdict = "is neither proven nor refuted"
+    elif found.clear:
+        verdict = "is kept"
     else:
-        verdict = "is broken" if found.status == REFUTED else "is neither proven nor refuted"
+        verdict = "is kept, apart from that rounding"
     return f"; the limit of {say(found.at_most)} {verdict}"
 
 
@@ -159,30 +162,14 @@ def say_same_decision(space: Space, found: SameDecision) -> str:
         words += "the class"
     if found.doubt:
         edge = "the cut-off" if found.cutoffs else "a tie"
-        words += f", apart from rounding (where a score is within {say_score(space, found.doubt, UP, 3)} of {edge})"
-    return words + BLURRED if found.blurred else words
+        near = say_score(space, found.doubt, UP, digits=3)
+        words += f", apart from rounding (where a score is within {near} of {edge})"
+    if found.blurred:
+        words += BLURRED
+    return words
 
 
 def say_changed_decision(space: Space, found: ChangedDecision) -> str:
     outcomes = [f"for {say_input(x)}, {say_wanted(space, goal)}" for x, goal in zip(found.pair, found.goals)]
     scope = say_term(found.term, "some input")
     return f"for {scope}, {say_action(space, found.vary)} changes the decision: {'; '.join(outcomes)}"
-
-
-SENTENCES: dict[type, Callable[[Space, Any], str]] = {
-    Bound: say_bound,
-    Counterexample: say_counterexample,
-    Range: say_range_found,
-    Explanation: say_explanation,
-    Needs: say_needs,
-    Tightest: say_tightest,
-    Complete: say_complete,
-    Contrast: say_contrast,
-    Difference: say_difference,
-    SameDecision: say_same_decision,
-    ChangedDecision: say_changed_decision,
-}
-
-
-def say_established(space: Space, found: Established) -> str:
-    return SENTENCES[type(found)](space, found)

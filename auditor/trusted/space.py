@@ -26,6 +26,13 @@ class Score(NamedTuple):
 Sum = tuple[Score, ...]
 
 
+def with_cells(box: Box, v: int, cells: int) -> Box:
+    """A copy of the box in which variable v has these cells."""
+    changed = box.copy()
+    changed[v] = cells
+    return changed
+
+
 def negated(total: Sum) -> Sum:
     return tuple(Score(-sign, side, output) for sign, side, output in total)
 
@@ -42,6 +49,7 @@ class Space:
     known_deltas: dict[tuple[int, int], int] = field(default_factory=dict)
 
     def model(self, side: int) -> Model:
+        """The model of side 0 or 1. If there is only one, it is on both sides."""
         return self.models[-1 if side else 0]
 
     def variable(self, name: str) -> Variable:
@@ -99,13 +107,15 @@ class Space:
 
     def yes_cells(self, side: int, split: Split) -> int:
         """The cells, of the variable that the split reads, which go to its yes child."""
-        if (cells := self.known_yes_cells.get((side, split))) is not None:
+        cells = self.known_yes_cells.get((side, split))
+        if cells is not None:
             return cells
         feature = self.model(side).features[split.column]
         variable = self.variables[self.owner[split.column]]
         if variable.low and not feature.missing_range:  # a short cut for the usual case: the same as below
             cells = span(0, bisect_right(variable.examples, split.test))
-            cells |= int(split.missing_goes_yes) << len(variable.examples)
+            if split.missing_goes_yes:
+                cells |= 1 << len(variable.examples)
         else:
             seen = (feature.seen(variable.feeds(split.column, value)) for value in variable.values)
             cells = sum(1 << cell for cell, value in enumerate(seen) if split.goes_yes(value))
@@ -114,11 +124,12 @@ class Space:
 
 
 def read_space(models: list[Model], domain: Any) -> Space:
-    """Each column of each model must belong to exactly one variable. Two models share the coarser grid."""
+    """The models on the domain. Each of their columns must belong to one variable. Two share the coarser grid."""
     thresholds = thresholds_of(models)
     variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list)]
     index = {variable.name: i for i, variable in enumerate(variables)}
     owner = {column: i for i, variable in enumerate(variables) for column in variable.columns}
-    once = len(index) == len(variables) and len(owner) == sum(len(variable.columns) for variable in variables)
-    need(once and owner.keys() == thresholds.keys(), "a feature is not listed once")
+    names_differ = len(index) == len(variables)
+    columns_differ = len(owner) == sum(len(variable.columns) for variable in variables)
+    need(names_differ and columns_differ and owner.keys() == thresholds.keys(), "a feature is not listed once")
     return Space(models, domain, variables, index, owner, min(model.grid() for model in models))

@@ -44,18 +44,20 @@ def is_true(document, certificate):
         low, high = claim["goal"]["interval"]
         return all((low is None or low <= s) and (high is None or s <= high) for s in scores(term))
 
-    facts = []
+    conditions = []
     if "goal" in claim:
-        facts.append(meets(term) != (claim["kind"] == "counterexample"))
+        conditions.append(meets(term) != (claim["kind"] == "counterexample"))
     if "ceilings" in claim:
         found, step = scores(term), Fraction(2) ** -certificate["grid"]
         for sign, ceiling, attained in zip((-1, 1), claim["ceilings"], claim["attained"]):
-            facts += [max(sign * s for s in found) <= int(ceiling) * step, sign * int(attained) * step in found]
+            conditions += [max(sign * s for s in found) <= int(ceiling) * step, sign * int(attained) * step in found]
     if "row" in claim:
-        facts += [admits(features[name], part, claim["row"][name]) for name, part in [*domain.items(), *term.items()]]
+        conditions += [
+            admits(features[name], part, claim["row"][name]) for name, part in [*domain.items(), *term.items()]
+        ]
     if claim.get("minimal") or claim.get("widest"):
-        facts += [not meets({name: part for name, part in term.items() if name != gone}) for gone in term]
-    return all(facts)
+        conditions += [not meets({name: part for name, part in term.items() if name != gone}) for gone in term]
+    return all(conditions)
 
 
 def mutants(value, rng):

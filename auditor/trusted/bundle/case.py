@@ -20,7 +20,7 @@ from auditor.trusted.bundle.selection import (
     sample_of,
 )
 from auditor.trusted.certificates import Checker
-from auditor.trusted.reading import distinct, fields, need, say, typed
+from auditor.trusted.reading import Invalid, distinct, fields, need, say, typed
 from auditor.trusted.space import Input, Space
 
 RowValues = dict[int, Input | None]  # by a row's number, as one model reads it; None if that model cannot
@@ -52,7 +52,7 @@ class Check:
     waiver: Waiver | None
     rows: list[int] | None  # None for a check about all inputs
     selection: Selection | None
-    redacted: bool
+    redacted: bool  # it is a check per row, and the evidence leaves out its rows' values and certificates
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,8 @@ def read_case(folder: Path, hashes: dict[str, str], checker: Checker, kinds: Map
     require_same_rows(values, spaces, table.gaps if table else [])
     for check in checks:
         if check.rows and check.selection:
-            need(table, "a check has rows, and the case no table")
-            assert table
+            if table is None:
+                raise Invalid("a check has rows, and the case no table")
             require_selected(check.rows, check.selection, table, spaces["model"], values["model"])
     case.close()
     return ResolvedCase(case.stated, spaces, table, checks, values)
@@ -137,12 +137,13 @@ def require_comparable(pair: Space) -> None:
 
 
 def read_sources(sources: Any, codes: Any, spaces: Spaces) -> None:
-    """The files that the models came from, and the user's reason codes. The report must repeat them."""
+    """Checks the form of the models' source files and of the user's reason codes. The report must repeat both."""
     roles = [role for role in ("model", "previous") if role in spaces]
-    for role, source, own in zip(roles, fields(sources, *roles), fields(codes, *roles)):
-        for text in (*fields(source, "file", "file_sha256"), *typed(own, dict).values()):
+    for role, source, own_codes in zip(roles, fields(sources, *roles), fields(codes, *roles)):
+        file, digest = fields(source, "file", "file_sha256")
+        for text in (file, digest, *typed(own_codes, dict).values()):
             typed(text, str)
-        need(own.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
+        need(own_codes.keys() <= spaces[role].index.keys(), "a reason code is for no variable")
 
 
 def read_table(stated: Any) -> TableOutline | None:
@@ -155,9 +156,11 @@ def read_table(stated: Any) -> TableOutline | None:
         is_text = key in ("decimal", "encoding", "sheet") and type(value) is str
         need(is_text or key == "missing", "a table's option is unknown")
     gaps = options.get("missing", [])
+    if not isinstance(gaps, list):
+        gaps = [gaps]
     need(0 < typed(rows, int) <= MOST_ROWS, "the table has no rows, or too many")
     numbers = sample_of(range(rows), sample, seed)
-    return TableOutline(rows, seed, numbers, gaps if isinstance(gaps, list) else [gaps])
+    return TableOutline(rows, seed, numbers, gaps)
 
 
 def read_check(
@@ -183,7 +186,7 @@ def read_check(
         if has_selection:
             entry.confirm(selection=None)
     waiver = read_waiver(entry.take("waiver"))
-    return Check(entry.stated, name, kind, question, waiver, rows, selection, redacted and rows is not None)
+    return Check(entry.stated, name, kind, question, waiver, rows, selection, redacted=redacted and rows is not None)
 
 
 def read_waiver(stated: Any) -> Waiver | None:
@@ -206,11 +209,14 @@ def models_read_by(check: Check) -> list[str]:
 
 
 def read_values(rows: Any, other_rows: Any, checks: list[Check], spaces: Spaces) -> dict[str, RowValues]:
-    """Each model has exactly the rows that some check puts to it."""
+    """Each model's reading of the rows. It must have exactly the rows that some check puts to it."""
     others = [about for about in spaces if about not in ("model", "pair")]
     values: dict[str, RowValues] = {}
     for about, stated in zip(["model", *others], [rows, *fields(other_rows, *others)]):
-        numbers = {n for check in checks if about in models_read_by(check) for n in check.rows or ()}
+        numbers: set[int] = set()
+        for check in checks:
+            if check.rows and about in models_read_by(check):
+                numbers.update(check.rows)
         need(typed(stated, dict).keys() == set(map(str, numbers)), "case.json does not have the rows of its checks")
         values[about] = {n: stated[str(n)] for n in sorted(numbers)}
         for x in values[about].values():

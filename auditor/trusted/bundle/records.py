@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from auditor.trusted.reading import Invalid, need, say, typed
+from auditor.trusted.reading import Invalid, say, typed
 
 LAST_BITS = 1e-13  # in which two implementations of exp may differ
 
@@ -32,7 +32,11 @@ def finite_or_null(*numbers: Any) -> list[float | None]:
 
 
 class Record:
-    """Each key is confirmed, or passed over by name. `close` refuses any other, so nothing unchecked rides along."""
+    """A JSON object, with a note of the keys that nothing has accounted for yet.
+
+    A key is accounted for by `take`, `confirm`, `part` or `pass_over`. `close` refuses any other, so nothing unchecked
+    rides along. `what` names the object in messages.
+    """
 
     def __init__(self, stated: Any, what: str) -> None:
         self.stated: dict[str, Any] = typed(stated, dict)
@@ -55,27 +59,32 @@ class Record:
         return self[key]
 
     def confirm(self, **established: Any) -> None:
+        """Each key has exactly this value."""
         for key, value in established.items():
             if not identical(value, self.take(key)):
                 raise Invalid(f"{self.what} has the wrong `{key}`")
 
     def confirm_numbers(self, **established: Any) -> None:
+        """Each key has this number, or list of numbers, but for the last bits. None must be null."""
         for key, value in established.items():
             if not nearly(value, self.take(key)):
                 raise Invalid(f"{self.what} has a wrong number in `{key}`")
 
     def pass_over(self, *keys: str) -> None:
-        """Only for the keys that docs/resolved-case.md lists as wording, or as unverified."""
+        """Accepts any value, or none. Only for keys that docs/resolved-case.md lists as wording, or as unverified."""
         self.unread.difference_update(keys)
 
     def part(self, key: str, what: str = "") -> "Record":
-        self.inner.append(Record(self.take(key), what or self.what))
-        return self.inner[-1]
+        """The object under a key, which is closed with this one. Its own keys must be ours, and not a user's names."""
+        record = Record(self.take(key), what or self.what)
+        self.inner.append(record)
+        return record
 
     def optional_part(self, key: str, what: str = "") -> "Record | None":
         return None if self.take(key) is None else self.part(key, what)
 
     def parts(self, key: str, what: str = "") -> "list[Record]":
+        """As `part`, for a list of objects."""
         records = [Record(entry, what or self.what) for entry in typed(self.take(key), list)]
         self.inner += records
         return records
@@ -87,6 +96,7 @@ class Record:
             yield from record.with_inner()
 
     def close(self) -> None:
-        need(not self.unread, f"{self.what} has the key {say(min(self.unread, default=''))}, which no rule reads")
+        if self.unread:
+            raise Invalid(f"{self.what} has the key {say(min(self.unread))}, which no rule reads")
         for record in self.inner:
             record.close()

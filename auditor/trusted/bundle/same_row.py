@@ -21,12 +21,12 @@ class Reading(NamedTuple):
 
 
 def folded(name: Any) -> str:
-    """Without regard to case, spaces and punctuation."""
+    """The name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", str(name)).casefold()
 
 
 def readings(space: Space, x: Input) -> dict[str, Reading]:
-    """By the name of each variable, and of each column of a one-hot group."""
+    """What a model made of a row, by the name of each variable and of each column of a one-hot group."""
     found = {}
     for variable in space.variables:
         value = x[variable.name]
@@ -38,7 +38,7 @@ def readings(space: Space, x: Input) -> dict[str, Reading]:
 
 
 def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Reading], gaps: list[Any]) -> None:
-    """`gaps` are the case's own words for a missing value."""
+    """Both readings can come from one row of the table. `gaps` are the case's own words for a missing value."""
     gap_words = GAP_WORDS | set(map(folded, gaps))
     unmatched = {folded(name): name for name in own if name not in others}
     for name, other in others.items():
@@ -49,14 +49,15 @@ def require_same_row(number: int, own: dict[str, Reading], others: dict[str, Rea
 
 
 def may_be_one_cell(a: Reading, b: Reading, gap_words: frozenset[str]) -> bool:
-    """It errs towards yes where the table's own text would be needed to tell."""
+    """Whether one cell of the table could give both readings. Where only its text could tell, the answer is yes."""
     if a.value == b.value:
         return True
     if a.labels is None and b.labels is None:
         return False
     if a.labels is None or b.labels is None:  # a number to one model and a label to the other, which may spell it
         number, label = (a, b) if a.labels is None else (b, a)
-        return not (label.is_known and type(label.value) is int and number.value is not None)
+        are_two_numbers = label.is_known and type(label.value) is int and number.value is not None
+        return not are_two_numbers
     if a.is_known and b.is_known:
         return folded(a.value) == folded(b.value)
     if not a.is_known and not b.is_known:  # each has a gap, or its stand-in for the labels that it does not know

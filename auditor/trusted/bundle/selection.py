@@ -26,7 +26,7 @@ class TableOutline:
 
 @dataclass(frozen=True)
 class Selection:
-    """The rows that pass each of the first three, or a sample of those."""
+    """The rows that pass `numbers`, `where` and `ids`, or a sample of those."""
 
     numbers: list[int] | None
     where: list[Any]  # terms
@@ -62,7 +62,10 @@ def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
 def require_selected(
     rows: list[int], selection: Selection, table: TableOutline, space: Space, values: dict[int, Input | None]
 ) -> None:
-    """`values` has the rows that any check shows."""
+    """The check has the rows that its selection gives, as far as that can be told without the table.
+
+    `values` has the rows that any check shows.
+    """
     candidates = table.numbers
     if selection.numbers is not None:
         candidates = sorted(set(selection.numbers))
@@ -77,12 +80,13 @@ def require_selected(
     shown = {n: x for n, x in values.items() if x is not None}
     passing = {n for n, x in shown.items() if all(space.satisfies(x, term) for term in selection.where)}
     need(all(n in passing for n in rows if n in shown), WRONG_ROWS)
-    if selection.ids is None and (selection.sample is None or len(rows) < selection.sample):
+    is_full_sample = selection.sample is not None and len(rows) == selection.sample
+    if selection.ids is None and not is_full_sample:  # then nothing explains why a row that passes is left out
         if selection.numbers is not None:
             passing &= set(selection.numbers)
         need(passing <= set(rows), WRONG_ROWS)
 
 
 def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
-    """The others are in rising order."""
+    """Whether each number is one of the others, which are in rising order."""
     return all(bisect_left(others, n) < bisect_right(others, n) for n in numbers)

@@ -10,7 +10,7 @@ Codes = dict[str, str]  # the reason code of each variable that has one
 
 
 def confirm_subject(report: Record, case: ResolvedCase) -> Codes:
-    """Returns the codes of the audited model."""
+    """The audited model's reason codes, once the report is known to describe the case's models and table."""
     report.confirm(name=case.stated["name"], redacted=case.stated["redacted"], domain=case.spaces["model"].domain)
     report.pass_over("treeproof", "build", "solver", "parity")
     confirm_table(report, case)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from auditor.trusted.bundle.case import Check, ResolvedCase
 from auditor.trusted.bundle.kinds.table import KINDS
+from auditor.trusted.bundle.selection import Selection, TableOutline
 from auditor.trusted.bundle.verdicts import Verdict, VerifiedRun, WaiverPolicy
 from auditor.trusted.phrases import say_count, say_domain, say_part
 from auditor.trusted.reading import STATUS_WORDS, say, worst
@@ -22,7 +23,7 @@ def say_subject(case: ResolvedCase) -> Iterator[str]:
 
 
 def say_numbers(numbers: list[int]) -> str:
-    """With runs joined, as in 0-5, 7."""
+    """The numbers in rising order, with neighbours joined, as in 0-5, 7."""
     stretches: list[list[int]] = []
     for n in sorted(set(numbers)):
         if stretches and stretches[-1][1] == n - 1:
@@ -33,27 +34,36 @@ def say_numbers(numbers: list[int]) -> str:
 
 
 def say_selection(case: ResolvedCase, check: Check) -> str:
-    rows, selection, table = check.rows or [], check.selection, case.table
+    rows = check.rows or []
+    selection = check.selection
+    table = case.table
     if selection is None or table is None:
         return f"{say_numbers(rows)}; the evidence does not record how they were chosen"
-    steps = []
-    if len(table.numbers) < table.rows:
-        steps.append(f"a sample of {len(table.numbers)} (seed {table.seed})")
-    if selection.numbers is not None:
-        steps.append(f"those numbered {say_numbers(selection.numbers)}")
-    if parts := [say_part(name, part) for term in selection.where for name, part in term.items()]:
-        steps.append(f"those where {'; '.join(parts)}")
-    if selection.ids is not None:
-        redacted = say_count(len(selection.ids), "redacted id")
-        steps.append(f"those with {redacted}" if None in selection.ids else f"those with the ids {say(selection.ids)}")
-    if selection.sample is not None:
-        steps.append(f"a sample of at most {selection.sample} (seed {selection.seed})")
+    steps = list(say_steps(table, selection))
     if not steps:
         return f"all {len(rows)} that the case counts in its table"
     words = f"{len(rows)} of the {table.rows} that the case counts in its table: {', then '.join(steps)}"
-    if parts or selection.ids is not None:
+    if any(selection.where) or selection.ids is not None:
         words += " (only the table can show that none is left out)"
     return words
+
+
+def say_steps(table: TableOutline, selection: Selection) -> Iterator[str]:
+    """Each step that narrows the table down to a check's rows, in order."""
+    if len(table.numbers) < table.rows:
+        yield f"a sample of {len(table.numbers)} (seed {table.seed})"
+    if selection.numbers is not None:
+        yield f"those numbered {say_numbers(selection.numbers)}"
+    conditions = [say_part(name, part) for term in selection.where for name, part in term.items()]
+    if conditions:
+        yield f"those where {'; '.join(conditions)}"
+    if selection.ids is not None:
+        if None in selection.ids:
+            yield f"those with {say_count(len(selection.ids), 'redacted id')}"
+        else:
+            yield f"those with the ids {say(selection.ids)}"
+    if selection.sample is not None:
+        yield f"a sample of at most {selection.sample} (seed {selection.seed})"
 
 
 def say_verdict(case: ResolvedCase, verdict: Verdict, policy: WaiverPolicy) -> Iterator[str]:
@@ -87,14 +97,16 @@ def say_waiver(verdict: Verdict, policy: WaiverPolicy) -> str:
 def say_conclusion(run: VerifiedRun, policy: WaiverPolicy) -> str:
     verdict = STATUS_WORDS[worst(each.status for each in run.verdicts)]
     checks = say_count(len(run.verdicts), "check")
-    if waived := sum(each.word == "waived" for each in run.verdicts):
+    waived = sum(each.word == "waived" for each in run.verdicts)
+    if waived:
         verdict += f", with {waived} of {checks} waived"
-    if waivers := sum(each.check.waiver is not None for each in run.verdicts):
-        if not policy.honoured:
-            verdict += f", with {say_count(waivers, 'waiver')} set aside"
-        elif policy.as_of:
-            verdict += f", as of {policy.as_of}"
-    if redacted := sum(each.check.redacted for each in run.verdicts):
+    waivers = sum(each.check.waiver is not None for each in run.verdicts)
+    if waivers and not policy.honoured:
+        verdict += f", with {say_count(waivers, 'waiver')} set aside"
+    elif waivers and policy.as_of:
+        verdict += f", as of {policy.as_of}"
+    redacted = sum(each.check.redacted for each in run.verdicts)
+    if redacted:
         lost = f"{redacted} of {len(run.verdicts)} checks are redacted and cannot be verified"
         return f"the rest of the evidence is valid, but {lost}; the run recorded the verdict: {verdict}"
     certificates = say_count(run.certificates, "certificate")

@@ -49,11 +49,7 @@ def check_contrast(
 
     exemption = None
     if least is not None:
-        costs = []
-        for variable, own, weight in zip(space.variables, point, weight_of):
-            old = row[variable.name]
-            costs.append([weight * distance(variable, old, new, metric) for new in nearest(variable, own, old)])
-        exemption = Exemption(costs, ratio_of(least))
+        exemption = Exemption(costs_of_cells(space, row, point, weight_of, metric), ratio_of(least))
 
     if aim == "leave":  # every cheaper input keeps each limit
         for direction, limit in wanted.limited:
@@ -75,7 +71,19 @@ def check_contrast(
     return Contrast(row, wanted, aim, fixed, metric, weights, exemption.least if exemption else None, changes)
 
 
+def costs_of_cells(
+    space: Space, row: Input, point: list[int], weights: list[Fraction], metric: str
+) -> list[list[Fraction]]:
+    """For each variable, the least that it costs to move the row's value into each cell."""
+    costs = []
+    for variable, own, weight in zip(space.variables, point, weights):
+        old = row[variable.name]
+        costs.append([weight * distance(variable, old, new, metric) for new in nearest(variable, own, old)])
+    return costs
+
+
 def distance(variable: Variable, old: Any, new: Any, metric: str) -> Fraction:
+    """What a change of one value costs, before its weight. Only between two numbers can it be other than 0 or 1."""
     if metric == "distance" and variable.low and old is not None and new is not None:
         return abs(Fraction(new) - Fraction(old))
     return Fraction(old != new)

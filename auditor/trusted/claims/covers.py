@@ -7,27 +7,37 @@ restrict one of those, or it would let that input in. Such a set of variables is
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
-from auditor.trusted.cells import Variable, holds, span
+from auditor.trusted.cells import Variable, holds, is_subset, span
 from auditor.trusted.claims.evidence import Established, Evidence, all_break
 from auditor.trusted.goals import Goal, read_goal
-from auditor.trusted.reading import item, listed, need, ratio_of, real, steps_of, typed
-from auditor.trusted.space import Box, Input, Space
+from auditor.trusted.reading import as_spelled, item, listed, need, ratio_of, steps_of, typed
+from auditor.trusted.space import Box, Input, Space, with_cells
 
 Core = frozenset[int]
-Cut = tuple[int, int]  # a variable, and the cells that it keeps
 SIGNS_OF_SIDES = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}
 
 
+class Cut(NamedTuple):
+    """One way for an explanation to keep a witness out: it admits only these cells of the variable."""
+
+    variable: int
+    cells: int
+
+    def is_within(self, other: "Cut") -> bool:
+        return self.variable == other.variable and is_subset(self.cells, other.cells)
+
+
 def read_weights(space: Space, given: Any) -> list[Fraction]:
-    """For each variable, by default 1. A weight counts as its shortest decimal spelling, so 0.1 is a tenth."""
-    weights = [Fraction(repr(real(typed(given, dict).get(name, 1)))) for name in space.index]
+    """The weight of each variable, by default 1."""
+    weights = [as_spelled(typed(given, dict).get(name, 1)) for name in space.index]
     need(given.keys() <= space.index.keys() and min(weights) >= 0, "a weight is negative, or is for no feature")
     return weights
 
 
 def core_of(space: Space, point: list[int], x: Input) -> Core:
+    """The variables in which the input lies in another cell than the point."""
     return frozenset(v for v, (own, cell) in enumerate(zip(point, space.point(x))) if own != cell)
 
 
@@ -41,13 +51,14 @@ def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], 
         need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
         chosen, barred = stack.pop()
         if tag == "pack":
-            weight = sum(weights[v] for v in chosen) + packed_weight(first, second, cores, weights, chosen, barred)
-            need(weight >= least, "a pack does not reach the claimed size")
+            packed = packed_weight(first, second, cores, weights, chosen, barred)
+            need(sum(weights[v] for v in chosen) + packed >= least, "a pack does not reach the claimed size")
             continue
         # Each set meets this core, so in the given order some variable of the core is the first that it holds.
         order = [typed(v, int) for v in second]
         need(sorted(order) == sorted(item(cores, first) - barred), "a wrong branch")
-        stack += reversed([(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order)])
+        cases = [(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order)]
+        stack += reversed(cases)
     need(not stack, "the cover leaves a branch open")
 
 
@@ -62,7 +73,7 @@ def packed_weight(
     need(typed(scale, int) > 0, "a pack is too full")
     loads = [0] * len(weights)
     for index, share in typed(shares, list):
-        need(typed(share, int) >= 0 and not item(cores, index) & chosen, "a packed core is already met")
+        need(typed(share, int) >= 0 and item(cores, index).isdisjoint(chosen), "a packed core is already met")
         for v in cores[index] - barred:
             loads[v] += share
     need(all(load <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
@@ -150,12 +161,13 @@ def check_complete(space: Space, evidence: Evidence, row: Any, goal: Any, shape:
         need(stack and tag in ("branch", "listed"), "a step of the cover is unknown, or comes after its end")
         box, barred = stack.pop()
         if tag == "listed":
-            within = all(not cells & ~outer for cells, outer in zip(box, item(boxes, index)))
+            within = all(is_subset(cells, outer) for cells, outer in zip(box, item(boxes, index)))
             need(within, "a branch is not inside its listed term")
             continue
         # Each explanation keeps the witness out, so in this order some cut is the first that it lies within.
         cuts = open_cuts(space, shape, point, space.point(item(witnesses, index)), box, barred)
-        stack += reversed([([*box[:v], kept, *box[v + 1 :]], barred + cuts[:i]) for i, (v, kept) in enumerate(cuts)])
+        cases = [(with_cells(box, cut.variable, cut.cells), barred + cuts[:i]) for i, cut in enumerate(cuts)]
+        stack += reversed(cases)
     need(not stack, "the cover leaves a branch open")
     return Complete(row, wanted, shape, terms, surely)
 
@@ -167,9 +179,9 @@ def open_cuts(space: Space, shape: str, row: list[int], witness: list[int], box:
         if row[v] == witness[v]:
             continue
         for cells in separating(variable, shape, row[v], witness[v]):
-            kept = box[v] & cells
-            if not any(v == barred_v and not kept & ~barred_cells for barred_v, barred_cells in barred):
-                cuts.append((v, kept))
+            cut = Cut(v, box[v] & cells)
+            if not any(cut.is_within(other) for other in barred):
+                cuts.append(cut)
     return cuts
 
 
@@ -179,7 +191,7 @@ def separating(variable: Variable, shape: str, own: int, unwanted: int) -> list[
     missing_against_a_number = unwanted < numbers <= own
     if shape == "literals" or missing_against_a_number:
         return [literal for literal in variable.literals(1 << own) if not holds(literal, unwanted)]
-    if unwanted >= numbers:
+    if unwanted >= numbers:  # a label, *other* or *missing*
         excluded = 1 << unwanted
     elif unwanted < own:
         excluded = span(0, unwanted + 1)

@@ -37,6 +37,7 @@ class Evidence:
         return LeafTable(self.space, total, list(box), pairing)
 
     def take(self, key: str) -> list[Any]:
+        """The list under this key, which is then used up. An absent key gives an empty list."""
         return list(typed(self.unread.pop(key, []), list))
 
     def remaining_proofs(self) -> list[Any]:
@@ -53,7 +54,10 @@ class Evidence:
         exemption: Exemption | None = None,
         around: Box | None = None,
     ) -> None:
-        """Establish, by the next proof, that at each point of the box some sum is within its limit."""
+        """Establish, by the next proof, that at each point of the box some sum is within its limit.
+
+        `around` is a larger box on which to build the tables of leaves, so that several proofs can share them.
+        """
         need(self.remaining_proofs(), "a proof is missing")
         question = Question(sums, limits, box, pairing, exemption)
         tables = [self.table(total, tuple(around or box), pairing) for total in sums]

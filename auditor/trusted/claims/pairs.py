@@ -16,7 +16,7 @@ from auditor.trusted.claims.evidence import Established, Evidence
 from auditor.trusted.goals import Goal, is_among_classes, read_goal
 from auditor.trusted.leaves import Pairing
 from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, item, listed, need, real, steps_of, typed
-from auditor.trusted.space import Box, Input, Score, Space, Sum
+from auditor.trusted.space import Box, Input, Score, Space, Sum, with_cells
 
 Pair = tuple[Input, Input]
 SIGNS_OF_DIRECTIONS = {"up": 1, "down": -1}
@@ -29,6 +29,7 @@ class Pairs(NamedTuple):
 
 
 def read_pairs(space: Space, evidence: Evidence, term: Any, vary: Any) -> Pairs:
+    """The box of all the pairs, with its twins last, and the evidence's witnesses, which must be such pairs."""
     box = space.box(term)
     twins = {space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
     need(len(twins) == len(vary) and (vary or len(space.models) == 2), "the pair is malformed")
@@ -86,32 +87,39 @@ def check_difference(
         need(one_model, "a rising pair of two models is malformed")
         require_rising(space, vary, pairs.witnesses)
 
-    sums = [
-        (Score(-sign, 0, first), Score(sign, 1, second)) for sign in map(SIGNS_OF_DIRECTIONS.__getitem__, directions)
-    ]
+    signs = [SIGNS_OF_DIRECTIONS[direction] for direction in directions]
+    sums: list[Sum] = [(Score(-sign, 0, first), Score(sign, 1, second)) for sign in signs]
+    ceiling = prove_ceilings(space, evidence, pairs, sums, ceilings, rising)
+    moves = [(max(space.value(total, *pair) for total in sums), pair) for pair in pairs.witnesses]
+    need(ceiling is not None or moves, "the claim is empty")
+
+    allowance = space.delta(0, first) + space.delta(1, second)
+    limit = None if at_most is None else space.in_steps(real(at_most))
+    clear = ceiling is not None and limit is not None and ceiling + allowance <= limit
+    if limit is not None and any(move > limit + allowance for move, _ in moves):
+        verdict = REFUTED
+    elif clear or holds_but_for_rounding(space, outputs, ceiling, limit):
+        verdict = PROVEN
+    else:
+        verdict = UNDECIDED
+    return Difference(term, vary, rising, outputs, directions, at_most, ceiling, moves, allowance, verdict, clear)
+
+
+def prove_ceilings(
+    space: Space, evidence: Evidence, pairs: Pairs, sums: list[Sum], ceilings: Any, rising: bool
+) -> int | None:
+    """Establish each sum's ceiling, if it has one. Returns the highest, or None unless every sum has one."""
     proven = []
     for total, text in zip(sums, listed(ceilings, len(sums))):
         if text is None:
             continue
         ceiling = steps_of(text)
-        need(not one_model or ceiling >= 0, "an input does not differ from itself")
-        for box in rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]:
+        need(len(space.models) == 2 or ceiling >= 0, "an input does not differ from itself")
+        boxes = rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]
+        for box in boxes:
             evidence.prove([total], [ceiling], box, pairs.pairing, around=pairs.box)
         proven.append(ceiling)
-
-    top = max(proven) if len(proven) == len(sums) else None
-    moves = [(max(space.value(total, *pair) for total in sums), pair) for pair in pairs.witnesses]
-    need(top is not None or moves, "the claim is empty")
-    allowance = space.delta(0, first) + space.delta(1, second)
-    limit = None if at_most is None else space.in_steps(real(at_most))
-    clear = top is not None and limit is not None and top + allowance <= limit
-    if limit is not None and any(move > limit + allowance for move, _ in moves):
-        verdict = REFUTED
-    elif clear or holds_but_for_rounding(space, outputs, top, limit):
-        verdict = PROVEN
-    else:
-        verdict = UNDECIDED
-    return Difference(term, vary, rising, outputs, directions, at_most, top, moves, allowance, verdict, clear)
+    return max(proven) if len(proven) == len(sums) else None
 
 
 def holds_but_for_rounding(space: Space, outputs: list[int], ceiling: int | None, limit: Fraction | None) -> bool:
@@ -141,14 +149,21 @@ def rising_boxes(space: Space, pairs: Pairs, neighbours: bool) -> list[Box]:
 
     For a ceiling of 0 each cell and the next are enough, since a longer rise is a chain of those.
     """
-    (v,) = pairs.pairing.twins
-    first, end = next(runs(pairs.box[v] & span(0, len(space.variables[v].examples))))
-    blocks = [(1 << a, 1 << b) for a, b in pairwise(range(first, end))] if neighbours else halves(first, end)
-    return [[*pairs.box[:v], lower, *pairs.box[v + 1 : -1], higher] for lower, higher in blocks]
+    ((v, twin),) = pairs.pairing.twins.items()
+    all_but_missing = span(0, len(space.variables[v].examples))
+    first, end = next(runs(pairs.box[v] & all_but_missing))
+    if neighbours:
+        blocks = [(1 << cell, 1 << next_cell) for cell, next_cell in pairwise(range(first, end))]
+    else:
+        blocks = halves(first, end)
+    return [with_cells(with_cells(pairs.box, v, lower), twin, higher) for lower, higher in blocks]
 
 
 def halves(first: int, end: int) -> list[tuple[int, int]]:
-    """Two cells lie in different halves of the run, or in the same one."""
+    """Sets of lower and of higher cells that between them have every two cells of the run.
+
+    Two cells lie in different halves of the run, or else in the same half, which is halved again.
+    """
     middle = (first + end) // 2
     if middle == first:
         return []
@@ -169,13 +184,23 @@ class SameDecision(Established):
         return UNDECIDED if self.blurred else PROVEN
 
 
+class Disagreement(NamedTuple):
+    """One way for the sides to decide differently: it happens where every sum is above its limit.
+
+    The last sum's condition follows from the others. It is there because paths that both sides share cancel in it,
+    which makes proofs shorter.
+    """
+
+    sums: list[Sum]
+    limits: list[int]
+
+
 def check_same_decision(
     space: Space, evidence: Evidence, term: Any, vary: Any, outputs: Any, cutoffs: Any
 ) -> SameDecision:
     """By their integer scores, both sides decide alike: on the same side of their cut-offs, or for the same class.
 
-    Each proof rules out one way to disagree. Its sums are the conditions of that way, of which one always fails. The
-    last is implied by the others, and is there because shared paths cancel in it.
+    Each proof rules out one way to disagree.
     """
     pairs = read_pairs(space, evidence, term, vary)
     need(not pairs.witnesses, "this claim takes no witness")
@@ -184,32 +209,47 @@ def check_same_decision(
         alike = all(model.classes == classes and model.is_multiclass for model in space.models)
         need(outputs is None and alike, "the classes differ")
         ways = ways_to_change_class(len(classes))
-        decisions = [(side, {"class": c, "cutoff": None, "output": c}) for side in (0, 1) for c in range(len(classes))]
     else:
         ways = ways_to_cross(space, listed(outputs, 2), listed(cutoffs, 2))
-        decisions = [(s, {"class": c, "cutoff": cutoffs[s], "output": outputs[s]}) for s in (0, 1) for c in (0, 1)]
-    for sums, limits in ways:
-        evidence.prove(sums, limits, pairs.box, pairs.pairing)
-    goals = [read_goal(space, stated, side=side) for side, stated in decisions]
-    doubt = max(0, *(limit.sure - limit.safe - 1 for goal in goals for _, limit in goal.limited))
+    for way in ways:
+        evidence.prove(way.sums, way.limits, pairs.box, pairs.pairing)
+    doubt = doubt_of_decisions(space, outputs, cutoffs)
     return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
 
 
-def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[tuple[list[Sum], list[int]]]:
+def doubt_of_decisions(space: Space, outputs: Any, cutoffs: Any) -> int:
+    """The most scores, next to any cut-off or tie, for which the library's rounding decides."""
+    goals = []
+    for side in (0, 1):
+        if cutoffs is None:
+            choices = [{"class": c, "cutoff": None, "output": c} for c in range(len(space.model(side).classes))]
+        else:
+            choices = [{"class": c, "cutoff": cutoffs[side], "output": outputs[side]} for c in (0, 1)]
+        goals += [read_goal(space, stated, side=side) for stated in choices]
+    return max(0, *(limit.sure - limit.safe - 1 for goal in goals for _, limit in goal.limited))
+
+
+def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[Disagreement]:
+    """One side is above its cut-off and the other is not, either way round."""
     cuts = []  # for each side, the largest score that is not above its cut-off
     for side in (0, 1):
         item(space.model(side).outputs, outputs[side])
         _, score = space.model(side).link.inverse(Fraction(real(cutoffs[side])))
         cuts.append(math.floor(space.in_steps(score)))
-    ways: list[tuple[list[Sum], list[int]]] = []
+    ways = []
     for high, low in permutations((0, 1)):
-        above, below = Score(1, high, outputs[high]), Score(-1, low, outputs[low])
-        ways.append(([(above,), (below,), (above, below)], [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]]))
+        above = Score(1, high, outputs[high])
+        below = Score(-1, low, outputs[low])
+        limits = [cuts[high], -cuts[low] - 1, cuts[high] - cuts[low]]
+        ways.append(Disagreement([(above,), (below,), (above, below)], limits))
     return ways
 
 
-def ways_to_change_class(count: int) -> list[tuple[list[Sum], list[int]]]:
-    """The first of the largest scores wins. So a class must lead an earlier rival, and at least tie a later one."""
+def ways_to_change_class(count: int) -> list[Disagreement]:
+    """Class a wins on side 0 and class b on side 1, for each two classes.
+
+    The first of the largest scores wins. So a class must lead an earlier rival, and at least tie a later one.
+    """
     ways = []
     for a, b in permutations(range(count), 2):
         sums: list[Sum] = []
@@ -220,7 +260,8 @@ def ways_to_change_class(count: int) -> list[tuple[list[Sum], list[int]]]:
                     sums.append((Score(1, side, winner), Score(-1, side, rival)))
                     limits.append(0 if rival < winner else -1)
         sums.append((Score(1, 0, a), Score(-1, 0, b), Score(1, 1, b), Score(-1, 1, a)))
-        ways.append((sums, [*limits, 0]))
+        limits.append(0)
+        ways.append(Disagreement(sums, limits))
     return ways
 
 

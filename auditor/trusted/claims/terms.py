@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from auditor.trusted.cells import Variable, holds
+from auditor.trusted.cells import Variable, holds, is_subset
 from auditor.trusted.claims.evidence import Established, Evidence, all_break
 from auditor.trusted.goals import Goal, down_and_up, read_goal
 from auditor.trusted.reading import REFUTED, item, listed, need, steps_of, typed
@@ -88,6 +88,7 @@ class Extremes:
 def check_extremes(
     space: Space, evidence: Evidence, directions: list[Sum], term: Any, row: Input | None, ceilings: Any, attained: Any
 ) -> Extremes:
+    """On the inputs that satisfy the term, each direction stays within its ceiling, and reaches its `attained`."""
     count = len(directions)
     found = Extremes(
         directions,
@@ -150,15 +151,16 @@ def check_explanation(
     for ceiling, limit in zip(extremes.ceilings, wanted.limits):
         need(limit is None or ceiling <= limit.safe, "the range passes a limit")
 
-    blocked = blocked_cells(space, box, witnesses)
+    blocked_by_variable = blocked_cells(space, box, witnesses)
     typed(minimal, bool)
     typed(widest, bool)
-    for variable, cells, stop in zip(space.variables, box, blocked):
+    for variable, cells, blocked in zip(space.variables, box, blocked_by_variable):
         if variable.name in term and (minimal or widest):
-            require_each_literal_needed(variable, cells, stop)
+            require_each_literal_needed(variable, cells, blocked)
             need(variable.snug(term[variable.name]), f"{variable.name!r} is cut loosely")
         if widest:
-            need(not addable(variable, cells) & ~stop, f"the literal on {variable.name!r} is not shown to be widest")
+            cannot_grow = is_subset(addable(variable, cells), blocked)
+            need(cannot_grow, f"the literal on {variable.name!r} is not shown to be widest")
     return Explanation(row, term, wanted, extremes, minimal, widest, all_break(space, wanted, witnesses))
 
 
@@ -174,6 +176,7 @@ def blocked_cells(space: Space, box: Box, witnesses: list[Input]) -> Box:
 
 
 def require_each_literal_needed(variable: Variable, cells: int, blocked: int) -> None:
+    """Dropping any one literal of the variable would let in a blocked cell."""
     literals = variable.literals(cells)
     need(literals, f"the literal on {variable.name!r} excludes no cell")
     # Dropping one end of a range leaves the other. Dropping a variable's only literal frees it.
@@ -186,4 +189,5 @@ def addable(variable: Variable, cells: int) -> int:
     """The cells that one step of loosening can add: a neighbouring number, a label, *other* or *missing*."""
     numbers = cells & variable.numbers
     neighbours = (numbers << 1) | (numbers >> 1)
-    return (neighbours | ~variable.numbers) & variable.full & ~cells
+    unordered = variable.full & ~variable.numbers
+    return ((neighbours & variable.full) | unordered) & ~cells

@@ -10,5 +10,6 @@ A kind's file holds its question, a frozen dataclass that extends `CheckQuestion
 that every check has are confirmed in verdicts.py. A judge gets certificates from `bundle.claim`, which ties each to the
 question. It must also accept a task that the run never answered: see `was_never_answered` in findings.py.
 
-What several kinds share lies in the folder above, so that no kind imports another.
+What several kinds share lies in the folder above, so that no kind imports another. All these files are joined into
+bundle_checker.py by `python -m auditor.generating`, so no two of them may define the same name.
 """
