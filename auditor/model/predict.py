@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,27 +10,11 @@ from numpy.typing import NDArray
 
 from auditor.errors import InputError
 from auditor.model.columns import Groups
+from auditor.model.forest import BEYOND_CATEGORIES, Forest, lay_out
 from auditor.model.model import Model
 from auditor.model.rows import check_accepted, encode_rows
 
 COMPILE_FROM = 200_000  # rows × trees; below it numpy is done before numba has loaded
-
-
-class Forest(NamedTuple):
-    """A model laid out for stepping: from node i a row goes to i + 1 or to no[i], and stays at a leaf."""
-
-    root: NDArray[np.int64]
-    output: NDArray[np.int64]
-    base: NDArray[np.float64]
-    band: NDArray[np.float64]  # per feature, the ends of its missing range, or NaN
-    column: NDArray[np.uint32]  # 2 · feature + (whether a missing value takes yes)
-    threshold: NDArray[np.float64]  # NaN at a leaf, which no value is below, and -1 at a categorical split
-    no: NDArray[np.uint32]
-    value: NDArray[np.float64]
-    first: NDArray[np.uint64]  # category c takes yes when bit min(first + c, last) of `bits` is set
-    last: NDArray[np.uint64]  # that bit is clear
-    bits: NDArray[np.uint8]
-
 
 _forests: WeakKeyDictionary[Model, Forest] = WeakKeyDictionary()
 
@@ -48,50 +32,42 @@ def scores(model: Model, X: NDArray[np.float64]) -> NDArray[np.float64]:
     if X.ndim != 2 or X.shape[1] != len(model.features):
         raise InputError(f"expected rows of {len(model.features)} values, but got an array of shape {X.shape}")
     if model not in _forests:
-        _forests[model] = _lay_out(model)
+        _forests[model] = lay_out(model)
     forest = _forests[model]
     total = np.tile(forest.base, (len(X), 1))
     if len(X) * len(forest.root) < COMPILE_FROM:
         _add_leaves(forest, X, total)
     else:
-        from auditor.model.walk import add_leaves
+        from auditor.model.walk import add_leaves  # only now, since it loads numba
 
         add_leaves(forest, X, total)
     return total
 
 
-def _lay_out(model: Model) -> Forest:
-    n = model.nodes
-    leaf, feature = n.feature < 0, np.maximum(n.feature, 0)
-    by_label = ~leaf & ~np.array([f.numeric for f in model.features])[feature]
-    sets = [b"\0"] + [sum(1 << c for c in s).to_bytes((max(s, default=0) + 9) // 8, "little") for s in n.sets]
-    edges = 8 * np.cumsum([0, *map(len, sets)]).astype(np.uint64)
-    which = np.where(by_label, n.number + 1, 0).astype(np.intp)
-    return Forest(
-        root=n.start[:-1].copy(),
-        output=n.output,
-        base=np.array(model.base),
-        band=np.array([f.missing_range or (np.nan, np.nan) for f in model.features]),
-        column=(2 * feature + n.missing).astype(np.uint32),
-        threshold=np.where(leaf, np.nan, np.where(by_label, -1, n.number)),
-        no=np.where(leaf, np.arange(len(leaf)), n.no).astype(np.uint32),
-        value=n.number,
-        first=edges[which],
-        last=edges[which + 1] - np.uint64(1),
-        bits=np.frombuffer(b"".join(sets), np.uint8).copy(),
-    )
-
-
-def _add_leaves(f: Forest, X: NDArray[np.float64], total: NDArray[np.float64]) -> None:
-    """Step every row down every tree at once."""
-    X = np.where((f.band[:, 0] <= X) & (f.band[:, 1] >= X), np.nan, X)
-    row, tree = np.divmod(np.arange(len(X) * len(f.root)), len(f.root))
-    node = f.root[tree]
+def _add_leaves(forest: Forest, X: NDArray[np.float64], total: NDArray[np.float64]) -> None:
+    """Add each row's leaves to `total`, by stepping every row down every tree at once."""
+    X = np.where((forest.band[:, 0] <= X) & (forest.band[:, 1] >= X), np.nan, X)
+    row, tree = np.divmod(np.arange(len(X) * len(forest.root)), len(forest.root))
+    node = forest.root[tree]
     moving = np.arange(len(node))
-    while len(moving := moving[f.no[node[moving]] != node[moving]]):
+    while True:
+        moving = moving[forest.no[node[moving]] != node[moving]]  # those that are not yet at a leaf
+        if not len(moving):
+            break
         at = node[moving]
-        x = X[row[moving], f.column[at] >> 1]
-        bit = np.minimum(f.first[at] + np.fmin(np.fmax(x, 0), 2.0**31).astype(np.uint64), f.last[at])
-        yes = (x <= f.threshold[at]) | (f.bits[bit >> 3] >> (bit & 7) & 1 == 1)
-        node[moving] = np.where(np.where(np.isnan(x), f.column[at] & 1, yes), at + 1, f.no[at])
-    np.add.at(total, (row, f.output[tree]), f.value[node])
+        column = forest.column[at]
+        missing_takes_yes = column & 1
+        x = X[row[moving], column >> 1]
+        passes = (x <= forest.threshold[at]) | _is_listed(forest, at, x)
+        yes = np.where(np.isnan(x), missing_takes_yes, passes)
+        node[moving] = np.where(yes, at + 1, forest.no[at])
+    np.add.at(total, (row, forest.output[tree]), forest.value[node])
+
+
+def _is_listed(forest: Forest, at: NDArray[np.int64], x: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Whether each value is among the categories of its node."""
+    category = np.fmin(np.fmax(x, 0), BEYOND_CATEGORIES).astype(np.uint64)
+    bit = np.minimum(forest.first[at] + category, forest.last[at])
+    byte = forest.bits[bit >> 3]  # numpy shifts faster than it divides by 8
+    listed: NDArray[np.bool_] = ((byte >> (bit & 7)) & 1) == 1
+    return listed

@@ -7,58 +7,60 @@ the copy that sends a missing value its way. Indices are unsigned, which spares 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from auditor.model.predict import Forest
+from auditor.model.forest import BEYOND_CATEGORIES, Forest
 
-BLOCK = 256
+BLOCK = 256  # rows
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def add_leaves(f: Forest, X: Floats, total: Floats) -> None:
+def add_leaves(forest: Forest, X: Floats, total: Floats) -> None:
     """Add each row's leaves to `total`."""
     block = np.empty((BLOCK, 2 * X.shape[1]))
-    node, moving = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint32)
+    node = np.empty(BLOCK, np.uint32)
+    moving = np.empty(BLOCK, np.uint32)
     for start in range(0, len(X), BLOCK):
         rows = min(BLOCK, len(X) - start)
-        for r in range(rows):
-            for i in range(X.shape[1]):
-                x = X[start + r, i]
-                missing = np.isnan(x) | ((f.band[i, 0] <= x) & (x <= f.band[i, 1]))
-                block[r, 2 * i] = np.inf if missing else x
-                block[r, 2 * i + 1] = -np.inf if missing else x
-        for tree in range(len(f.root)):
-            for r in range(rows):
-                node[r], moving[r] = f.root[tree], r
+        for row in range(rows):
+            for feature in range(X.shape[1]):
+                x = X[start + row, feature]
+                missing = np.isnan(x) | ((forest.band[feature, 0] <= x) & (x <= forest.band[feature, 1]))
+                block[row, 2 * feature] = np.inf if missing else x
+                block[row, 2 * feature + 1] = -np.inf if missing else x
+        for tree in range(len(forest.root)):
+            for row in range(rows):
+                node[row] = forest.root[tree]
+                moving[row] = row
             count = rows
             while count:
-                count = _step(f, block, node, moving, count)
-            for r in range(rows):
-                total[start + r, np.uint32(f.output[tree])] += f.value[node[r]]
+                count = _step(forest, block, node, moving, count)
+            for row in range(rows):
+                total[start + row, np.uint32(forest.output[tree])] += forest.value[node[row]]
 
 
 @njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
-def _step(f: Forest, block: Floats, node: Indices, moving: Indices, count: int) -> int:
-    """Take the first `count` rows of `moving` one level down, and keep there those that are not yet at a leaf."""
-    kept, by_label = 0, len(f.bits) > 1
-    for k in range(count):
-        r = moving[k]
-        at = node[r]
-        x = block[r, f.column[at]]
-        yes = x <= f.threshold[at]
-        if by_label:
-            bit = min(f.first[at] + np.uint64(min(max(x, 0.0), 2.0**31)), f.last[at])
-            yes |= (x >= 0) & (f.bits[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & 1 == 1)
-        no = np.int64(f.no[at])
-        at = np.uint32(no + yes * (at + 1 - no))
-        node[r] = at
-        moving[np.uint32(kept)] = r
-        kept += f.no[at] != at
+def _step(forest: Forest, block: Floats, node: Indices, moving: Indices, count: int) -> int:
+    """Take the first `count` rows of `moving` one level down. Returns how many, now first, are not yet at a leaf."""
+    has_categories = len(forest.bits) > 1
+    kept = 0
+    for i in range(count):
+        row = moving[i]
+        at = node[row]
+        x = block[row, forest.column[at]]
+        yes = x <= forest.threshold[at]
+        if has_categories:
+            category = np.uint64(min(max(x, 0.0), BEYOND_CATEGORIES))
+            bit = min(forest.first[at] + category, forest.last[at])
+            listed = (forest.bits[bit // np.uint64(8)] >> (bit % np.uint64(8))) & 1
+            yes |= (x >= 0) & (listed == 1)
+        no = np.int64(forest.no[at])
+        at = np.uint32(no + yes * (at + 1 - no))  # at + 1 if yes, and otherwise no, without a branch
+        node[row] = at
+        moving[np.uint32(kept)] = row  # it stays only if `kept` moves on
+        kept += forest.no[at] != at
     return kept
