@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from auditor.errors import InputError, at, unknown
 from auditor.model.feature import LARGEST, Feature, Label, below
@@ -16,7 +17,8 @@ from auditor.model.names import find_label, find_name
 from auditor.model.variable import Labels, Numbers, Variable
 
 Settings = Mapping[str, Mapping[str, Any]]
-_NUMERIC, _CATEGORICAL = {"min", "max", "integer"}, {"categories", "other"}
+_NUMERIC = {"min", "max", "integer"}  # the keys that apply to one kind of feature only
+_CATEGORICAL = {"categories", "other"}
 _KINDS: dict[str, tuple[Any, str]] = {
     "min": (int | float, "a number"),
     "max": (int | float, "a number"),
@@ -29,53 +31,76 @@ _KINDS: dict[str, tuple[Any, str]] = {
 }
 
 
-def joint_features(models: Sequence[Model]) -> tuple[Feature, ...]:
+class _Source(NamedTuple):
+    """What one variable is made from: a column of the model, or a one-hot group of them."""
+
+    feature: Feature
+    one_hot: dict[str, Label]  # as in Variable
+
+
+def merged_features(models: Sequence[Model]) -> tuple[Feature, ...]:
     """The features of all the models, by name; each takes the inputs that every model accepts."""
-    joint: dict[str, Feature] = {}
-    for f in (f for model in models for f in model.features):
-        g = joint.setdefault(f.name, f)
-        if g.type != f.type:
-            raise InputError(f"the models are incompatible: {f.name!r} is {g.type} in one and {f.type} in the other")
-        if g is not f:
-            labels = [*g.categories, *(c for c in f.categories if c not in g.categories)]
-            if len(set(map(str, labels))) < len(labels):
-                raise InputError(f"the models are incompatible: one labels {f.name!r} with text and one with integers")
-            joint[f.name] = replace(
-                g,
-                missing=f.missing and g.missing,
-                precision="float32" if "float32" in (f.precision, g.precision) else "float64",
-                missing_range=f.missing_range or g.missing_range,
-                categories=tuple(labels),
-                other=f.other and g.other,
-            )
-    return tuple(joint.values())
+    merged: dict[str, Feature] = {}
+    for model in models:
+        for feature in model.features:
+            earlier = merged.get(feature.name)
+            merged[feature.name] = feature if earlier is None else _merge(earlier, feature)
+    return tuple(merged.values())
+
+
+def _merge(earlier: Feature, later: Feature) -> Feature:
+    name = later.name
+    if earlier.type != later.type:
+        raise InputError(
+            f"the models are incompatible: {name!r} is {earlier.type} in one and {later.type} in the other"
+        )
+    labels = [*earlier.categories, *(label for label in later.categories if label not in earlier.categories)]
+    if len(set(map(str, labels))) < len(labels):
+        raise InputError(f"the models are incompatible: one labels {name!r} with text and one with integers")
+    return replace(
+        earlier,
+        missing=later.missing and earlier.missing,
+        precision="float32" if "float32" in (later.precision, earlier.precision) else "float64",
+        missing_range=later.missing_range or earlier.missing_range,
+        categories=tuple(labels),
+        other=later.other and earlier.other,
+    )
 
 
 def variables(models: Sequence[Model], features: Sequence[Feature], settings: Settings) -> tuple[Variable, ...]:
+    """A variable for each feature or one-hot group. The settings under "*" are defaults for them all."""
     if not isinstance(settings, Mapping) or not all(isinstance(name, str) for name in settings):
         raise InputError("`features` must map names to their settings, such as {'age': {'min': 0}}")
     for name, setting in settings.items():
         with at(f"feature {name!r}"):
             _check_setting(setting)
-    grouped = _grouped(features, settings)
-    names = [f.name for f, _ in grouped]
-    own = {names[find_name("feature", name, names)]: s for name, s in settings.items() if name != "*"}
+    sources = _sources(features, settings)
+    names = [source.feature.name for source in sources]
+    own = {names[find_name("feature", name, names)]: setting for name, setting in settings.items() if name != "*"}
     result = []
-    for f, one_hot in grouped:
-        with at(f"feature {f.name!r}"):
-            foreign = _CATEGORICAL if f.numeric else _NUMERIC
-            if wrong := foreign & set(own.get(f.name, {})):
-                raise InputError(f"{min(wrong)!r} does not apply to a {f.type} feature")
-            if own.get(f.name, {}).get("missing") and not f.missing:
-                raise InputError("the model accepts no missing value here, so `missing` cannot be true")
-            setting = {**settings.get("*", {}), **own.get(f.name, {})}
-            missing = f.missing and setting.get("missing", True)
-            variable = (_numeric if f.numeric else _categorical)(f, setting, missing, models)
-            if not variable.present:
-                raise InputError("no value is left in its domain")
-            code = setting.get("code")
-            result.append(replace(variable, one_hot=one_hot, code=None if code is None else str(code)))
+    for name, source in zip(names, sources):
+        with at(f"feature {name!r}"):
+            result.append(_variable(source, own.get(name, {}), settings.get("*", {}), models))
     return tuple(result)
+
+
+def _variable(
+    source: _Source, own: Mapping[str, Any], defaults: Mapping[str, Any], models: Sequence[Model]
+) -> Variable:
+    feature = source.feature
+    foreign_keys = _CATEGORICAL if feature.numeric else _NUMERIC
+    if wrong := foreign_keys & set(own):
+        raise InputError(f"{min(wrong)!r} does not apply to a {feature.type} feature")
+    if own.get("missing") and not feature.missing:
+        raise InputError("the model accepts no missing value here, so `missing` cannot be true")
+    setting = {**defaults, **own}
+    missing = feature.missing and setting.get("missing", True)
+    cut_into_cells = _numeric if feature.numeric else _categorical
+    variable = cut_into_cells(feature, setting, missing, models)
+    if not variable.present:
+        raise InputError("no value is left in its domain")
+    code = setting.get("code")
+    return replace(variable, one_hot=source.one_hot, code=None if code is None else str(code))
 
 
 def settings_of(domain: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -99,24 +124,31 @@ def _check_setting(setting: Any) -> None:
             raise InputError(f"{key!r} must be {words}")
 
 
-def _grouped(features: Sequence[Feature], settings: Settings) -> list[tuple[Feature, dict[str, Label]]]:
+def _sources(features: Sequence[Feature], settings: Settings) -> list[_Source]:
     """The features, with each one-hot group in the place of its first column."""
-    by_name = {f.name: f for f in features}
-    group_of: dict[str, tuple[Feature, dict[str, Label]]] = {}
+    by_name = {feature.name: feature for feature in features}
+    group_of: dict[str, _Source] = {}
     for name, setting in settings.items():
-        if "one_hot" in setting:
-            with at(f"feature {name!r}"):
-                columns = _columns(name, setting["one_hot"], list(by_name))
-                if name in by_name or name == "*":
-                    raise InputError("a one-hot group needs a name that none of the model's columns has")
-                group = Feature(name, "categorical", False, categories=tuple(columns.values()), other=True), columns
-                for column in columns:
-                    if by_name[column].type == "categorical" or group_of.setdefault(column, group) is not group:
-                        raise InputError(f"{column!r} is categorical or in another group, so it cannot join this one")
-    return list({(g := group_of.get(f.name, (f, {})))[0].name: g for f in features}.values())
+        if "one_hot" not in setting:
+            continue
+        with at(f"feature {name!r}"):
+            columns = _columns(name, setting["one_hot"], list(by_name))
+            if name in by_name or name == "*":
+                raise InputError("a one-hot group needs a name that none of the model's columns has")
+            as_one = Feature(name, "categorical", missing=False, categories=tuple(columns.values()), other=True)
+            for column in columns:
+                if by_name[column].type == "categorical" or column in group_of:
+                    raise InputError(f"{column!r} is categorical or in another group, so it cannot join this one")
+                group_of[column] = _Source(as_one, columns)
+    sources: dict[str, _Source] = {}
+    for feature in features:
+        source = group_of.get(feature.name, _Source(feature, {}))
+        sources.setdefault(source.feature.name, source)
+    return list(sources.values())
 
 
 def _columns(name: str, given: Any, known: list[str]) -> dict[str, Label]:
+    """The label of each column of a one-hot group, which is given as a pattern, as pairs, or as a list."""
     columns: dict[str, Label]
     if isinstance(given, str):
         head, star, tail = given.partition("*")
@@ -128,7 +160,7 @@ def _columns(name: str, given: Any, known: list[str]) -> dict[str, Label]:
         columns = {known[find_name("column", c, known)]: str(label) for c, label in given.items()}
     else:
         listed = [known[find_name("column", c, known)] for c in given]
-        columns = {c: c[len(name) + 1 :] if c.startswith(name) and len(c) > len(name) + 1 else c for c in listed}
+        columns = {column: _label_of(column, name) for column in listed}
     if not columns:
         raise InputError(f"{given!r} matches none of the model's columns")
     if len(set(columns.values())) < len(columns):
@@ -136,27 +168,49 @@ def _columns(name: str, given: Any, known: list[str]) -> dict[str, Label]:
     return columns
 
 
-def _categorical(f: Feature, setting: Mapping[str, Any], missing: bool, models: Sequence[Model]) -> Variable:
-    labels = f.categories
-    for g in (g for model in models for g in model.features if g.name == f.name and not g.other):
-        labels = tuple(filter(set(g.categories).__contains__, labels))
+def _label_of(column: str, group: str) -> str:
+    """What follows the group's name and one separator, as `north` in `region_north`; or else the whole name."""
+    label = column[len(group) + 1 :]
+    return label if column.startswith(group) and label else column
+
+
+def _categorical(feature: Feature, setting: Mapping[str, Any], missing: bool, models: Sequence[Model]) -> Variable:
+    """A cell for each label that the user keeps and that every model accepts."""
+    labels = feature.categories
+    for model in models:
+        for own in model.features:
+            if own.name == feature.name and not own.other:
+                accepted = set(own.categories)
+                labels = tuple(label for label in labels if label in accepted)
     if "categories" in setting:
-        labels = tuple(labels[i] for i in sorted({find_label(f.name, c, labels) for c in setting["categories"]}))
-    return Variable(f, Labels(labels, f.other and setting.get("other", "categories" not in setting), missing))
+        kept = {find_label(feature.name, label, labels) for label in setting["categories"]}
+        labels = tuple(labels[i] for i in sorted(kept))
+    other = feature.other and setting.get("other", "categories" not in setting)
+    return Variable(feature, Labels(labels, other, missing))
 
 
-def _numeric(f: Feature, setting: Mapping[str, Any], missing: bool, models: Sequence[Model]) -> Variable:
+def _numeric(feature: Feature, setting: Mapping[str, Any], missing: bool, models: Sequence[Model]) -> Variable:
+    """A cell from just above each threshold up to the next, where the domain has a value there."""
     domain = Numbers(float(setting.get("min", -math.inf)), float(setting.get("max", math.inf)), missing)
+    cuts = _thresholds(feature.name, models)
+    largest = LARGEST[feature.precision]
+    low = np.maximum(np.append(-np.inf, np.nextafter(cuts[:-1], np.inf)), max(domain.low, -largest))
+    high = np.minimum(cuts, min(domain.high, largest))
+    integer = setting.get("integer", False)
+    if integer:
+        low, high = np.ceil(low), np.floor(high)
+    inhabited = low <= high
+    return Variable(feature, domain, integer, low=low[inhabited].tolist(), high=high[inhabited].tolist())
+
+
+def _thresholds(name: str, models: Sequence[Model]) -> NDArray[np.float64]:
+    """Each t, in order, at which some model may tell x ≤ t from x > t; and the largest number, to end the last cell."""
     thresholds = [np.array([LARGEST["float64"]])]
     for model in models:
-        for index, g in enumerate(model.features):
-            if g.name == f.name:
+        for index, feature in enumerate(model.features):
+            if feature.name == name:
                 thresholds.append(model.nodes.number[model.nodes.feature == index])
-                if g.missing_range:
-                    thresholds.append(np.array([below(g.missing_range[0]), g.missing_range[1]]))
-    cuts = np.unique(np.concatenate(thresholds))
-    low = np.maximum(np.append(-np.inf, np.nextafter(cuts[:-1], np.inf)), max(domain.low, -LARGEST[f.precision]))
-    high = np.minimum(cuts, min(domain.high, LARGEST[f.precision]))
-    if integer := setting.get("integer", False):
-        low, high = np.ceil(low), np.floor(high)
-    return Variable(f, domain, integer, low=low[low <= high].tolist(), high=high[low <= high].tolist())
+                if feature.missing_range:
+                    low, high = feature.missing_range
+                    thresholds.append(np.array([below(low), high]))
+    return np.unique(np.concatenate(thresholds))

@@ -35,7 +35,9 @@ class Feature:
     @classmethod
     def read(cls, entry: dict[str, Any]) -> Feature:
         """From an entry of `features` that has passed the schema."""
-        name, kind, missing = entry["name"], entry["type"], entry.get("missing", True)
+        name = entry["name"]
+        kind = entry["type"]
+        missing = entry.get("missing", True)
         if extra := set(entry) - {"name", "type", "missing"} - _KEYS[kind]:
             raise InputError(f"{min(extra)!r} does not apply to a {kind} feature")
         if kind == "boolean":
@@ -48,7 +50,8 @@ class Feature:
         band = entry.get("missing_range")
         if band and not -LARGEST["float64"] <= band[0] <= band[1] <= LARGEST["float64"]:
             raise InputError("'missing_range' must be [low, high], both finite")
-        return cls(name, kind, missing, entry.get("precision", "float64"), band and (float(band[0]), float(band[1])))
+        missing_range = (float(band[0]), float(band[1])) if band else None
+        return cls(name, kind, missing, entry.get("precision", "float64"), missing_range)
 
     def to_json(self) -> dict[str, Any]:
         fields = {key: getattr(self, key) for key in ("name", "type", "missing", *sorted(_KEYS[self.type]))}
@@ -56,8 +59,10 @@ class Feature:
 
 
 def above(x: float) -> float:
+    """The next float64 up."""
     return math.nextafter(x, math.inf)
 
 
 def below(x: float) -> float:
+    """The next float64 down."""
     return math.nextafter(x, -math.inf)

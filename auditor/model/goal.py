@@ -21,8 +21,11 @@ class Limit(NamedTuple):
 
 @dataclass(frozen=True)
 class Goal:
-    """A limit, or None, for each direction. The directions are −score and +score of one output; or, for a decision
-    among several classes, each rival's score minus that of the class in `output`."""
+    """What an explanation or a gate must keep true of the prediction: a limit, or None, for each direction.
+
+    The directions are −score and +score of one output; or, for a decision among several classes, each rival's score
+    minus that of the class in `output`.
+    """
 
     output: int
     limits: tuple[Limit | None, ...]
@@ -33,6 +36,7 @@ class Goal:
 
     @property
     def rivals(self) -> bool:
+        """Whether the directions are rival classes."""
         return self.decision is not None and self.cutoff is None
 
     def to_json(self) -> dict[str, Any]:
@@ -43,26 +47,36 @@ class Goal:
 
 def _limit(grid: Grid, output: int, sign: int, value: float, raw: bool, strict: bool = False) -> Limit:
     """The limit on sign · score that keeps sign · prediction at most (if strict, below) sign · value."""
-    model, delta = grid.model, grid.deltas[output]
+    model = grid.model
+    delta = grid.deltas[output]
     if raw or model.link.name == "identity":
         numerator, denominator = (sign * value).as_integer_ratio()
-        steps, rest = divmod(numerator << max(grid.k, 0), denominator << max(-grid.k, 0))
-        return Limit(steps - (strict and not rest) - delta, steps + delta)
-    y = Fraction(value)
-    error = sign * model.link.error(y, model.precision)
-    inner = min(sign * s for s in model.link.inverse(y - error)) / grid.unit
-    outer = max(sign * s for s in model.link.inverse(y + error))
-    return Limit((math.ceil(inner) - 1 if strict else math.floor(inner)) - delta, math.floor(outer / grid.unit) + delta)
+        steps, rest = divmod(numerator << max(grid.k, 0), denominator << max(-grid.k, 0))  # sign · value · 2^k, exactly
+        last_allowed = steps - 1 if strict and rest == 0 else steps
+        return Limit(safe=last_allowed - delta, sure=steps + delta)
+    # The library's link can be off by `error` either way, and its inverse is known only to within an interval.
+    prediction = Fraction(value)
+    error = sign * model.link.error(prediction, model.precision)
+    inner = min(sign * score for score in model.link.inverse(prediction - error)) / grid.unit
+    outer = max(sign * score for score in model.link.inverse(prediction + error)) / grid.unit
+    last_allowed = math.ceil(inner) - 1 if strict else math.floor(inner)
+    return Limit(safe=last_allowed - delta, sure=math.floor(outer) + delta)
 
 
 def within(grid: Grid, output: int, interval: Interval, raw: bool = False, score: int | None = None) -> Goal:
-    """Given a row's `score`, an interval of one point that its prediction may have means: the same integer score."""
-    limits = [None if x is None else _limit(grid, output, sign, x, raw) for sign, x in zip((-1, 1), interval)]
-    down, up = limits
-    is_point = interval[0] == interval[1] and not grid.blurred
+    """The prediction stays in an interval, either end of which may be None.
+
+    Narrowing an interval of one point by δ would leave nothing. So if the row with this `score` may have just that
+    prediction, the goal is instead to keep the same integer score.
+    """
+    low, high = interval
+    down = None if low is None else _limit(grid, output, -1, low, raw)
+    up = None if high is None else _limit(grid, output, 1, high, raw)
+    is_point = low == high and not grid.blurred
     if is_point and score is not None and down and up and -down.sure <= score <= up.sure:
-        limits = [Limit(-score, down.sure), Limit(score, up.sure)]
-    return Goal(output, tuple(limits), interval, raw)
+        down = Limit(-score, down.sure)
+        up = Limit(score, up.sure)
+    return Goal(output, (down, up), interval, raw)
 
 
 def side_of(grid: Grid, output: int, above: bool, cutoff: float) -> Goal:
@@ -78,4 +92,4 @@ def winner(grid: Grid, output: int) -> Goal:
     model = grid.model
     tie = math.ceil(model.link.error(Fraction(0), model.precision) / Fraction(model.link.scale) / grid.unit)
     margins = [grid.deltas[output] + delta + tie for rival, delta in enumerate(grid.deltas) if rival != output]
-    return Goal(output, tuple(Limit(-m - 1, m) for m in margins), decision=output)
+    return Goal(output, tuple(Limit(safe=-margin - 1, sure=margin) for margin in margins), decision=output)

@@ -14,16 +14,22 @@ from auditor.model.model import Model
 
 SCORE_BITS = 56  # leaves room in int64 for differences of scores and for multipliers
 NEGLIGIBLE = 2.0**-30  # about a billionth
+_FINEST = 1000  # the largest k, so that a step is still a float64
 
 
 def _exponent(model: Model) -> int:
-    largest = np.abs(model.leaf_ranges).max(axis=0)
-    sums = [math.fsum([abs(b), *largest[model.nodes.output == o].tolist()]) for o, b in enumerate(model.base)]
-    return min(SCORE_BITS - math.frexp(max(sums))[1], 1000)
+    """The k of the finest grid on which every sum of the model's leaves fits SCORE_BITS."""
+    largest_leaves = np.abs(model.leaf_ranges).max(axis=0)
+    magnitude = max(
+        math.fsum([abs(base), *largest_leaves[model.nodes.output == output].tolist()])
+        for output, base in enumerate(model.base)
+    )
+    _, bits = math.frexp(magnitude)
+    return min(SCORE_BITS - bits, _FINEST)
 
 
 class _Sizes(NamedTuple):
-    """Of one output's sum."""
+    """What δ depends on, for one output."""
 
     trees: int
     rounded: int  # the addends that the grid can move, each by less than one step
@@ -44,6 +50,7 @@ class Grid:
         return np.rint(np.ldexp(values, self.k)).astype(np.int64)
 
     def real(self, score: int) -> float:
+        """From steps of the grid to score units."""
         return math.ldexp(score, -self.k)
 
     def allowance(self, output: int) -> float:
@@ -64,7 +71,8 @@ class Grid:
 
     @cached_property
     def _sizes(self) -> list[_Sizes]:
-        model, nodes = self.model, self.model.nodes
+        model = self.model
+        nodes = model.nodes
         largest = self._round(np.abs(model.leaf_ranges).max(axis=0))
         moved = (nodes.feature < 0) & (np.ldexp(self.leaves.astype(np.float64), -self.k) != nodes.number)
         off_grid = np.logical_or.reduceat(moved, nodes.start[:-1])
@@ -77,8 +85,12 @@ class Grid:
 
     @cached_property
     def deltas(self) -> list[int]:
-        """δ per output, in steps of the grid."""
-        model, deltas = self.model, []
+        """δ per output, in steps of the grid: our own rounding to it, the library's, and the model's slack.
+
+        A sum by n operations, each with relative error u, is off by at most nu / (1 − nu) of its magnitude.
+        """
+        model = self.model
+        deltas = []
         for trees, rounded, magnitude in self._sizes:
             nu = (trees + model.extra_operations) * ROUNDOFF[model.precision]
             if nu >= 1:

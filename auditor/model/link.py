@@ -14,6 +14,9 @@ from auditor.errors import InputError
 
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
 _FAR = Fraction(2**200)  # beyond every score
+_ROUNDINGS = 16  # allowed to a library's own evaluation of a link
+_DIGITS = 60  # to which an inverse is computed
+_TRUSTED_DIGITS = 24  # of those, after cancellation
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Link:
         if self.name == "identity":
             return Fraction(0)
         floor = 1 if self.name in ("sigmoid", "softplus", "softmax") else Fraction(1, 2**100)
-        return 16 * (ROUNDOFF[precision] or ROUNDOFF["float64"]) * (abs(prediction) + floor)
+        return _ROUNDINGS * (ROUNDOFF[precision] or ROUNDOFF["float64"]) * (abs(prediction) + floor)
 
     def inverse(self, prediction: Fraction) -> tuple[Fraction, Fraction]:
         """An interval that holds the score with this prediction; far out when the link never gets there."""
@@ -56,18 +59,21 @@ class Link:
             return -_FAR, -_FAR
         if self.name == "sigmoid" and prediction >= 1:
             return _FAR, _FAR
-        with localcontext(Context(prec=60)):
-            odds = prediction / (1 - prediction) if self.name == "sigmoid" else prediction
-            y = Decimal(odds.numerator) / odds.denominator
-            if self.name == "signed_square":
-                score = abs(y).sqrt().copy_sign(y)
-            elif self.name == "softplus" and y > Decimal("1e-35"):
-                score = y + (1 - (-min(y, Decimal(1000))).exp()).ln()
-            else:
-                score = y.ln()
-        middle = Fraction(score)
-        margin = (abs(middle) + 1) / 10**24
+        middle = Fraction(self._unscaled_inverse(prediction))
+        margin = (abs(middle) + 1) / 10**_TRUSTED_DIGITS
         return (middle - margin) / Fraction(self.scale), (middle + margin) / Fraction(self.scale)
+
+    def _unscaled_inverse(self, prediction: Fraction) -> Decimal:
+        """Scale · score, nearly, for a prediction that the link can give."""
+        argument = prediction / (1 - prediction) if self.name == "sigmoid" else prediction
+        with localcontext(Context(prec=_DIGITS)):
+            y = Decimal(argument.numerator) / argument.denominator
+            if self.name == "signed_square":
+                return abs(y).sqrt().copy_sign(y)
+            if self.name == "softplus" and y > Decimal("1e-35"):  # below that, ln(e^y − 1) is as good as ln y
+                decay = (-min(y, Decimal(1000))).exp()  # beyond that, it vanishes beside 1
+                return y + (1 - decay).ln()
+            return y.ln()
 
     def of(self, score: float) -> float:
         """One prediction; under softmax, which has none for one score, the score itself."""

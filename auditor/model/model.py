@@ -46,8 +46,9 @@ class Model:
         self.features = tuple(_feature(i, entry) for i, entry in enumerate(document["features"]))
         self.outputs: tuple[str, ...] = tuple(o["name"] for o in document["outputs"])
         self.base = tuple(_finite(o.get("base", 0), "a base") for o in document["outputs"])
-        link, classes = document.get("link", {}), document.get("classes") or ()
+        link = document.get("link", {})
         self.link = Link(link.get("name", "identity"), _finite(link.get("scale", 1), "the link's scale"))
+        classes = document.get("classes") or ()
         self.classes: tuple[Label, ...] = tuple(int(c) if isinstance(c, float) else c for c in classes)  # 1.0 is 1
         self.cutoff = _finite(document.get("cutoff", 0.5), "the cutoff")
         adding = document.get("sum", {})
@@ -125,15 +126,19 @@ class Model:
         return hashlib.sha256(self.canonical).hexdigest()
 
     def _written(self, tree: int) -> list[Any]:
-        def node(index: int, number: float, missing: bool) -> Any:
+        """One tree's nodes as model.json lists them."""
+        nodes = self.nodes
+
+        def written(index: int, number: float, missing: bool) -> Any:
             if index < 0:
                 return number
-            f = self.features[index]
-            return [f.name, number if f.numeric else [f.categories[c] for c in sorted(n.sets[int(number)])], missing]
+            feature = self.features[index]
+            if feature.numeric:
+                return [feature.name, number, missing]
+            return [feature.name, [feature.categories[c] for c in sorted(nodes.sets[int(number)])], missing]
 
-        n = self.nodes
-        part = slice(n.start[tree], n.start[tree + 1])
-        return list(map(node, n.feature[part].tolist(), n.number[part].tolist(), n.missing[part].tolist()))
+        own = slice(nodes.start[tree], nodes.start[tree + 1])
+        return list(map(written, nodes.feature[own].tolist(), nodes.number[own].tolist(), nodes.missing[own].tolist()))
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.nodes.output)} trees, {len(self.features)} features, {len(self.outputs)} output(s)>"
@@ -160,48 +165,75 @@ def _read_trees(trees: list[dict[str, Any]], features: tuple[Feature, ...], outp
     start = np.cumsum([0] + [len(tree["nodes"]) for tree in trees])
     if start[-1] > MOST_NODES:
         raise InputError(f"the model has {start[-1]:,} nodes, and the limit is {MOST_NODES:,}")
-    index = {f.name: i for i, f in enumerate(features)}
-    codes = [{(type(label), label): c for c, label in enumerate(f.categories)} for f in features]
-    sets: dict[frozenset[int], int] = {}
-
-    def read(node: Any) -> tuple[int, float, bool]:
-        if not isinstance(node, list):
-            return -1, _finite(node, "a leaf"), False
-        if len(node) not in (2, 3) or not isinstance(node[0], str) or (len(node) == 3 and type(node[2]) is not bool):
-            raise InputError("a split must be [feature, test] or [feature, test, true or false]")
-        if node[0] not in index:
-            raise unknown("feature", node[0], index)
-        f, test, missing = index[node[0]], node[1], len(node) == 3 and node[2]
-        if features[f].numeric:
-            return f, _finite(test, "a threshold"), missing
-        if not isinstance(test, list):
-            raise InputError(f"a test of {node[0]!r} must be a list of its labels")
-        for label in test:
-            if not isinstance(label, str | int) or (type(label), label) not in codes[f]:
-                raise unknown(f"category of {node[0]!r}:", label, features[f].categories)
-        return f, sets.setdefault(frozenset(codes[f][type(label), label] for label in test), len(sets)), missing
-
-    table = np.empty(start[-1], [("feature", np.int32), ("number", np.float64), ("missing", np.bool_)])
+    reader = _TreeReader(features)
+    fields = np.empty(start[-1], [("feature", np.int32), ("number", np.float64), ("missing", np.bool_)])
     no = np.zeros(start[-1], np.int32)
-    for t, tree in enumerate(trees):
+    for place, tree in enumerate(trees):
         if tree.get("output", 0) >= outputs:
-            raise InputError(f"trees[{t}].output: the model has only {outputs} output(s), counted from 0")
-        first, rows, waiting = int(start[t]), list[tuple[int, float, bool]](), list[int]()
+            raise InputError(f"trees[{place}].output: the model has only {outputs} output(s), counted from 0")
+        fields[start[place] : start[place + 1]] = reader.tree(place, tree["nodes"], int(start[place]), no)
+    return Nodes(
+        start=start,
+        output=np.array([tree.get("output", 0) for tree in trees], np.int64),
+        feature=fields["feature"].copy(),
+        number=fields["number"].copy(),
+        missing=fields["missing"].copy(),
+        no=no,
+        sets=list(reader.sets),
+    )
+
+
+_Fields = tuple[int, float, bool]  # a node's feature, number and missing; a plain tuple, as there can be millions
+
+
+class _TreeReader:
+    """Checks the nodes of a document, and collects the sets of categories that they test."""
+
+    def __init__(self, features: tuple[Feature, ...]) -> None:
+        self.sets: dict[frozenset[int], int] = {}  # each with its index
+        self._features = features
+        self._index = {feature.name: i for i, feature in enumerate(features)}
+        # A label's type is part of its key, because Python takes True for 1.
+        self._codes = [{(type(label), label): code for code, label in enumerate(f.categories)} for f in features]
+
+    def tree(self, place: int, nodes: list[Any], first: int, no: NDArray[np.int32]) -> list[_Fields]:
+        """The fields of one tree's nodes, which are numbered from `first`. Its splits' no children go into `no`."""
+        read: list[_Fields] = []
+        waiting: list[int] = []  # the splits whose no child is still to come
+        after_leaf = False
         try:
-            for i, node in enumerate(tree["nodes"], first):
-                if rows and rows[-1][0] < 0:  # after a leaf comes the no child of the latest split that lacks one
+            for number, node in enumerate(nodes, first):
+                if after_leaf:
                     if not waiting:
                         raise InputError("the tree is already complete before this node")
-                    no[waiting.pop()] = i
-                rows.append(read(node))
-                if rows[-1][0] >= 0:
-                    waiting.append(i)
+                    no[waiting.pop()] = number
+                after_leaf = not isinstance(node, list)
+                if after_leaf:
+                    read.append((-1, _finite(node, "a leaf"), False))
+                else:
+                    read.append(self._split(node))
+                    waiting.append(number)
             if waiting:
                 raise InputError("the list ends before every split has its two branches")
         except InputError as error:
-            raise InputError(f"trees[{t}].nodes[{len(rows)}]: {error}") from None
-        table[first : first + len(rows)] = rows
-    output = np.array([tree.get("output", 0) for tree in trees], np.int64)
-    return Nodes(
-        start, output, table["feature"].copy(), table["number"].copy(), table["missing"].copy(), no, list(sets)
-    )
+            raise InputError(f"trees[{place}].nodes[{len(read)}]: {error}") from None
+        return read
+
+    def _split(self, node: list[Any]) -> _Fields:
+        missing = node[2] if len(node) == 3 else False
+        if len(node) not in (2, 3) or not isinstance(node[0], str) or type(missing) is not bool:
+            raise InputError("a split must be [feature, test] or [feature, test, true or false]")
+        name, test = node[0], node[1]
+        if name not in self._index:
+            raise unknown("feature", name, self._index)
+        index = self._index[name]
+        if self._features[index].numeric:
+            return index, _finite(test, "a threshold"), missing
+        if not isinstance(test, list):
+            raise InputError(f"a test of {name!r} must be a list of its labels")
+        codes = self._codes[index]
+        for label in test:
+            if not isinstance(label, str | int) or (type(label), label) not in codes:
+                raise unknown(f"category of {name!r}:", label, self._features[index].categories)
+        categories = frozenset(codes[type(label), label] for label in test)
+        return index, self.sets.setdefault(categories, len(self.sets)), missing

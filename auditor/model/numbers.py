@@ -2,15 +2,26 @@
 
 import math
 from decimal import ROUND_CEILING, Context, Decimal
+from typing import NamedTuple
 
 import numpy as np
 
 from auditor.model.feature import above
 
+_FLOAT64_DIGITS = 17  # enough for any of them
+_NEXT_TO_ZERO = 1e-44  # the smallest floats, such as 5e-324, have few digits and yet are no way to write a limit
+
+
+class Boundary(NamedTuple):
+    """How to write `x ≤ t`: as `x ≤ number` if it is closed, and otherwise as `x < number`."""
+
+    number: str
+    closed: bool
+
 
 def written(x: float) -> str:
     """`x` in full, without a needless `.0`."""
-    return repr(x + 0.0).removesuffix(".0")
+    return repr(x + 0.0).removesuffix(".0")  # adding 0.0 turns -0.0 into 0.0
 
 
 def shortest_between(low: float, high: float) -> float:
@@ -21,24 +32,29 @@ def shortest_between(low: float, high: float) -> float:
         return -shortest_between(-high, -low)
     if low < 1e-30:  # just above zero, where a person would not look
         low = max(low, min(1.0, high / 2))
-    for digits in range(1, 18):
+    for digits in range(1, _FLOAT64_DIGITS + 1):
         x = float(Context(prec=digits, rounding=ROUND_CEILING).plus(Decimal(low)))
         if x <= high:
             return x
     return low
 
 
-def boundary(t: float, precision: str, integer: bool) -> tuple[str, bool]:
-    """How to write `x ≤ t` shortest: the number, and whether it is `≤` that number (or else `<`).
+def boundary(t: float, precision: str, integer: bool) -> Boundary:
+    """The shorter way to write `x ≤ t`: by the last value that passes, or by the first that fails.
 
     At float32 precision both x and the number are read as float32, as the library reads them.
     """
-    last, first = (float(math.floor(t)), max(math.floor(t) + 1.0, above(t))) if integer else (t, above(t))
-    if precision == "float32" and not integer and np.float32(last) != np.float32(first):
+    if integer:
+        return Boundary(written(float(math.floor(t))), closed=True)
+    last, first = t, above(t)
+    if precision == "float32" and np.float32(last) != np.float32(first):
         last, first = (float(str(np.float32(x))) for x in (last, first))
-    closed = integer or _digits(last) <= _digits(first)
-    return written(last if closed else first), closed
+    closed = _digits(last) <= _digits(first)
+    return Boundary(written(last if closed else first), closed)
 
 
-def _digits(x: float) -> int:
-    return 99 if 0 < abs(x) < 1e-44 else len(Decimal(repr(x)).normalize().as_tuple().digits)
+def _digits(x: float) -> float:
+    """How many significant digits it takes to write x."""
+    if 0 < abs(x) < _NEXT_TO_ZERO:
+        return math.inf
+    return len(Decimal(repr(x)).normalize().as_tuple().digits)

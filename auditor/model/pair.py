@@ -1,29 +1,29 @@
 """Pairs of inputs, and the difference between a score of the second and a score of the first.
 
 Each varied variable gets a twin, which the second input reads; the other variables are shared. With two models, the
-second input goes to the previous one. Two trees that are paired are multiplied out into one difference tree, in which
-a path that both inputs follow gives 0. That is what keeps the search's bound tight.
+second input goes to the previous one. Two trees that are paired are multiplied out into one difference tree
+(product.py), in which a path that both inputs follow gives 0. That is what keeps the search's bound tight. Which trees
+are paired is a heuristic: the difference has the same value either way.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from auditor.model.score import Box, Layout, Point, Score, Split, Tree
+from auditor.model.product import FIRST, SECOND, Product, Subtree, Subtrees, TooLargeError
+from auditor.model.score import Box, Layout, Point, Score, Tree
 from auditor.model.space import Space
-from auditor.model.variable import lowest, run_of
 
 # Leaves of products before they collapse, which is how the checker holds them.
-MOST_PER_PAIR, MOST_IN_ALL = 5_000, 1_000_000
+MOST_PER_PAIR = 5_000
+MOST_IN_ALL = 1_000_000
 GROWTH = 3  # trees of two shapes whose product is larger than this many times both are too unlike to gain by it
-DEEPEST = 400
+DEEPEST = 400  # levels of a product, which is built by recursion
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Difference:
     base: int
     trees: dict[int, Tree]  # by their labels in proofs
     low: int  # with each tree's smallest leaf
-    high: int
+    high: int  # and with its largest
 
     @cached_property
     def score(self) -> Score:
@@ -51,181 +51,135 @@ class Differences(NamedTuple):
     pairs: list[tuple[int, int]]  # the trees that were multiplied out, by their places in the model files
 
 
-class _Node(NamedTuple):
-    """Equal subtrees are one node, in either model."""
-
-    splits: tuple[Split, ...]  # as the first and the second input read it; none at a leaf
-    cells: int  # those that take yes; at a leaf, its value
-    yes: int
-    no: int
-    leaves: int
-    edges: int  # a bit for each two neighbouring cells of a varied variable that a split here or below tells apart
-    shape: int  # equal for subtrees that differ only in leaves and thresholds, as after a refit or an export
-
-
-class _TooLargeError(Exception):
-    pass
+def _never() -> bool:
+    return False
 
 
 class Pair:
+    """A point of a pair has a cell for each variable of the space, and then one for the twin of each in `vary`."""
+
     def __init__(self, space: Space, vary: Sequence[int] = ()) -> None:
-        self.space, self.vary = space, tuple(vary)
+        self.space = space
+        self.vary = tuple(vary)
         self.twins = {v: len(space.variables) + i for i, v in enumerate(vary)}
         self.layout = Layout(*map(self.double, space.layout))
-        self._shift = dict(zip(vary, accumulate((space.layout.size[v] for v in vary), initial=0)))
         self._scores: dict[tuple[int, int], Score] = {}
-        self._roots: dict[Score, list[int]] = {}
-        self._nodes: list[_Node] = []
-        self._known: dict[Hashable, int] = {}
-        self._shapes: dict[Hashable, int] = {}
+        self._subtrees = Subtrees(self.layout, self.twins)
 
     def double(self, each: tuple[int, ...]) -> tuple[int, ...]:
         """A box or a point, with every twin like its variable."""
         return each + tuple(each[v] for v in self.vary)
 
     def inputs(self, point: Point) -> tuple[Point, Point]:
+        """The first and the second input, each as a point of the space."""
         first = point[: len(self.space.variables)]
         return first, tuple(point[self.twins.get(v, v)] for v in range(len(first)))
 
     def swapped(self, point: Point) -> Point:
         """The same two inputs in the other order."""
-        return self.inputs(point)[1] + tuple(point[v] for v in self.vary)
+        return self.inputs(point)[SECOND] + tuple(point[v] for v in self.vary)
 
     def plain(self, side: int, output: int) -> Score:
         """A score of the model that gets this side's input, over one input."""
-        key = (side % len(self.space.models), output)
-        if key not in self._scores:
-            self._scores[key] = self.space.score(output, key[0])
-        return self._scores[key]
+        which = side % len(self.space.models)  # with one model, both sides go to it
+        if (which, output) not in self._scores:
+            self._scores[which, output] = self.space.score(output, which)
+        return self._scores[which, output]
 
     def score(self, side: int, output: int) -> Score:
-        """The same over pairs."""
+        """That score over pairs, where it reads this side's input."""
         score = self.plain(side, output)
-        reads = np.array([*self.inputs(tuple(range(len(self.layout.size))))[side], -1])
-        return replace(score, layout=self.layout, variable=reads[score.variable], label=score.label | side)
+        read_as = self.inputs(tuple(range(len(self.layout.size))))[side]
+        variable = np.array([*read_as, -1])[score.variable]  # a leaf's -1 picks the last entry, and so stays -1
+        return replace(score, layout=self.layout, variable=variable, label=score.label | side)
 
-    def differences(self, outputs: Sequence[int], boxes: Sequence[Box], late: Callable[[], bool] = bool) -> Differences:
-        """The second output of the second input minus the first of the first, on each box.
+    def differences(
+        self, outputs: Sequence[int], boxes: Sequence[Box], late: Callable[[], bool] = _never
+    ) -> Differences:
+        """On each box, the second input's score for `outputs[1]` minus the first input's for `outputs[0]`.
 
         Two trees stay apart if their product is too large, or once it is `late`. That loosens bounds, and nothing else.
         """
-        scores = [self.plain(side, output) for side, output in enumerate(outputs)]
-        first, second = map(self._trees, scores)
-        partner, spans = self._partners(first, second), list(map(self._span, boxes))
-        trees: list[dict[int, Tree]] = [{} for _ in boxes]
-        pairs, left = [], MOST_IN_ALL
-        for i, j in partner.items():
-            a, b = self._nodes[first[i]], self._nodes[second[j]]
-            most = min(max(MOST_PER_PAIR * (a.shape == b.shape), GROWTH * (a.leaves + b.leaves)), left)
-            differing = [n for n, span in enumerate(spans) if a is not b or a.edges & span]
-            with suppress(_TooLargeError):
-                made = [self._product(a, b, boxes[n], spans[n], 0 if late() else most) for n in differing]
-                for n, (tree, _) in zip(differing, made):
-                    if tree != [0]:
-                        trees[n][int(scores[0].label[i])] = tree
-                pairs.append((i, j))
-                left -= max((count for _, count in made), default=0)
+        first = self.plain(FIRST, outputs[FIRST])
+        second = self.plain(SECOND, outputs[SECOND])
+        products, pairs = self._multiply(first, second, boxes, late)
+        apart = self._left_apart(outputs, pairs)
+        base = second.base - first.base
+        apart_low, apart_high = _reach(apart)
+        on = []
+        for box, trees in zip(boxes, products):
+            low, high = _reach(trees)
+            on.append(
+                Difference(self.layout, box, base, trees | apart, base + apart_low + low, base + apart_high + high)
+            )
+        first_places = np.flatnonzero(self.space.models[0].nodes.output == outputs[FIRST]).tolist()
+        second_places = np.flatnonzero(self.space.models[-1].nodes.output == outputs[SECOND]).tolist()
+        return Differences(on, [(first_places[i], second_places[j]) for i, j in pairs])
+
+    def _multiply(
+        self, first: Score, second: Score, boxes: Sequence[Box], late: Callable[[], bool]
+    ) -> tuple[list[dict[int, Tree]], list[tuple[int, int]]]:
+        """Per box, the products that are not just 0, by label; and the paired trees, by place in the scores."""
+        subtrees = self._subtrees
+        first_roots, second_roots = subtrees.roots(first), subtrees.roots(second)
+        gaps = [subtrees.gaps_in(box) for box in boxes]
+        products: list[dict[int, Tree]] = [{} for _ in boxes]
+        pairs = []
+        leaves_left = MOST_IN_ALL
+        for i, j in self._partners(first_roots, second_roots).items():
+            a, b = subtrees[first_roots[i]], subtrees[second_roots[j]]
+            most = min(_worth_multiplying(a, b), leaves_left)
+            made: dict[int, Product] = {}
+            try:
+                for place, box_gaps in enumerate(gaps):
+                    if a is not b or a.gaps & box_gaps:
+                        made[place] = subtrees.product(a, b, boxes[place], box_gaps, 0 if late() else most, DEEPEST)
+            except TooLargeError:
+                continue
+            for place, product in made.items():
+                if product.tree != [0]:
+                    products[place][int(first.label[i])] = product.tree
+            pairs.append((i, j))
+            leaves_left -= max((product.leaves for product in made.values()), default=0)
+        return products, pairs
+
+    def _left_apart(self, outputs: Sequence[int], pairs: list[tuple[int, int]]) -> dict[int, Tree]:
+        """The trees that are in no pair, by label. Those of the first side are negated."""
         apart: dict[int, Tree] = {}
-        for side, roots in enumerate((first, second)):
-            if single := sorted(set(range(len(roots))) - {pair[side] for pair in pairs}):
-                score = self.score(1, outputs[1]) if side else -self.score(0, outputs[0])
-                whole = score.trees()
-                apart |= {int(score.label[t]): whole[t] for t in single}
-        base, (low, high) = scores[1].base - scores[0].base, _reach(apart)
-        on = [
-            Difference(self.layout, box, base, own | apart, base + low + least, base + high + most)
-            for box, own, (least, most) in zip(boxes, trees, map(_reach, trees))
-        ]
-        places = [np.flatnonzero(self.space.models[-s].nodes.output == o).tolist() for s, o in enumerate(outputs)]
-        return Differences(on, [(places[0][i], places[1][j]) for i, j in pairs])
+        for side in (FIRST, SECOND):
+            count = len(self.plain(side, outputs[side]).label)
+            single = sorted(set(range(count)) - {pair[side] for pair in pairs})
+            if single:
+                score = self.score(side, outputs[side])
+                trees = (score if side == SECOND else -score).trees()
+                apart |= {int(score.label[place]): trees[place] for place in single}
+        return apart
 
     def _partners(self, first: list[int], second: list[int]) -> dict[int, int]:
-        """A heuristic: equal trees, then trees of the same shape, then the rest in their order."""
+        """For each first tree, a second to pair it with: an equal one, else one of its shape, else the next one."""
         partner: dict[int, int] = {}
-        keys: list[Callable[[int], int]] = [lambda root: root, lambda root: self._nodes[root].shape, lambda root: 0]
-        for key in keys:
+        likenesses: list[Callable[[int], int]] = [
+            lambda root: root,
+            lambda root: self._subtrees[root].shape,
+            lambda root: 0,
+        ]
+        for likeness in likenesses:
             free: dict[int, list[int]] = {}
             for j in sorted(set(range(len(second))) - set(partner.values()), reverse=True):
-                free.setdefault(key(second[j]), []).append(j)
+                free.setdefault(likeness(second[j]), []).append(j)
             for i, root in enumerate(first):
-                if i not in partner and free.get(key(root)):
-                    partner[i] = free[key(root)].pop()
+                if i not in partner and free.get(likeness(root)):
+                    partner[i] = free[likeness(root)].pop()
         return dict(sorted(partner.items()))
 
-    def _trees(self, score: Score) -> list[int]:
-        """Each tree's root."""
-        if score not in self._roots:
-            below: list[int] = []
-            for tree in score.trees():
-                for node in reversed(tree):
-                    key = node if isinstance(node, int) else (node, below.pop(), below.pop())
-                    if key not in self._known:
-                        self._known[key] = len(self._nodes)
-                        self._nodes.append(
-                            _Node((), key, 0, 0, 1, 0, -1) if isinstance(key, int) else self._split(score, *key)
-                        )
-                    below.append(self._known[key])
-            self._roots[score] = below
-        return self._roots[score]
 
-    def _split(self, score: Score, split: Split, yes: int, no: int) -> _Node:
-        v, cells, left, right = split.variable, score.yes(split), self._nodes[yes], self._nodes[no]
-        twin, edges = split, left.edges | right.edges
-        if v in self.twins:
-            twin = split._replace(variable=self.twins[v])
-            edges |= ((cells ^ cells >> 1) & run_of(0, self.layout.size[v] - 2)) << self._shift[v]
-        shape = self._shapes.setdefault((v, left.shape, right.shape), len(self._shapes))
-        return _Node((split, twin), cells, yes, no, left.leaves + right.leaves, edges, shape)
-
-    def _span(self, box: Box) -> int:
-        """The edges that can lie between a variable and its twin."""
-        both = {v: box[v] | box[twin] for v, twin in self.twins.items()}
-        return sum(run_of(lowest(cells), cells.bit_length() - 2) << self._shift[v] for v, cells in both.items())
-
-    def _product(self, first: _Node, second: _Node, box: Box, span: int, most: int) -> tuple[Tree, int]:
-        """Walk both trees at once. A split that the path has decided is skipped, and one with equal sides dropped."""
-        nodes, twins, cells = self._nodes, self.twins, list(box)
-        tree: Tree = []
-
-        def decided(node: _Node, side: int) -> _Node:
-            while node.splits:
-                left = cells[node.splits[side][0]]
-                if left & node.cells and left & ~node.cells:
-                    break
-                node = nodes[node.yes if left & node.cells else node.no]
-            return node
-
-        def walk(a: _Node, b: _Node, depth: int) -> int:
-            """Returns how many leaves the plain product has, at most."""
-            if a is not b or a.edges & span:
-                a, b = decided(a, 0), decided(b, 1)
-            if a is b and not a.edges & span:
-                tree.append(0)
-                return a.leaves
-            if not a.splits and not b.splits:
-                tree.append(b.cells - a.cells)
-                return 1
-            side = not a.splits or (bool(b.splits) and b.splits[0][0] in twins)
-            node, start = b if side else a, len(tree)
-            split = node.splits[side]
-            v, before = split[0], cells[split[0]]
-            if depth > DEEPEST:
-                raise _TooLargeError
-            tree.append(split)
-            cells[v] = before & node.cells
-            count, middle = walk(a, b, depth + 1), len(tree)
-            cells[v] = before & ~node.cells
-            count += walk(a, b, depth + 1)
-            cells[v] = before
-            if count > most:
-                raise _TooLargeError
-            if middle - start - 1 == len(tree) - middle and tree[start + 1 : middle] == tree[middle:]:
-                del tree[start:middle]
-            return count
-
-        return tree, walk(first, second, 0)
+def _worth_multiplying(a: Subtree, b: Subtree) -> int:
+    """The most leaves that the product of two trees may have."""
+    most = GROWTH * (a.leaves + b.leaves)
+    return max(most, MOST_PER_PAIR) if a.shape == b.shape else most
 
 
 def _reach(trees: dict[int, Tree]) -> tuple[int, int]:
+    """The sum of the trees' smallest leaves, and that of their largest."""
     leaves = [[node for node in tree if isinstance(node, int)] for tree in trees.values()]
     return sum(map(min, leaves)), sum(map(max, leaves))

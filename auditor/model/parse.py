@@ -23,8 +23,14 @@ MOST_CHARACTERS = 100_000
 _NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?"
 _ORDER = r"<=|>=|<|>|≤|≥"
 _VERB = rf"{_ORDER}|==|!=|≠|=|\b(?:is not|is none of|is one of|is|not in|in)\b"
-_LABEL = r"""("(?:[^"\\]|\\.)*+"|'[^']*+'|[^\s,](?:(?!\sor\s)[^,])*+)(?:[\s,]++(?:or\s)?)?"""
-_PIECE = r"""((?:(?<![^\s,(\[{=])"(?:[^"\\]|\\.)*+"?|(?!\sand\s).)++)(?:\sand\s)?"""  # up to an `and` outside quotes
+_QUOTED = r'"(?:[^"\\]|\\.)*+'  # from an opening quote to just before its closing one
+_BARE_LABEL = r"[^\s,](?:(?!\sor\s)[^,])*+"  # up to a comma or an `or`
+_LABEL = rf"""({_QUOTED}"|'[^']*+'|{_BARE_LABEL})(?:[\s,]++(?:or\s)?)?"""  # and the separator after it
+_STARTS_WORD = r"(?<![^\s,(\[{=])"
+_PIECE = rf"""((?:{_STARTS_WORD}{_QUOTED}"?|(?!\sand\s).)++)(?:\sand\s)?"""  # up to an `and` outside quotes
+_NEGATIONS = ("!=", "≠", "is not", "is none of", "not in")
+_OR_MISSING = " or missing"
+_WITHIN_FLOAT32 = 3.4e38
 _MIRROR = {"<": ">", "<=": ">=", "≤": "≥", ">": "<", ">=": "<=", "≥": "≤"}
 _EXAMPLES = "write it as `income > 2000`, `1 < age <= 5`, `status is employed` or `age is missing`"
 
@@ -45,42 +51,76 @@ def parse_literal(text: str, variables: Sequence[Variable]) -> list[tuple[Variab
 
 
 def _literal(text: str, variables: Sequence[Variable]) -> tuple[Variable, Values]:
+    """One literal: `NAME VERB VALUE`, perhaps after a limit as in `1 < age <= 5`; or a Boolean's bare name."""
+    if flag := _flag(text, variables):
+        return flag
     names = [v.name for v in variables]
-    flagged = text not in names and text.lower().startswith("not ")
-    for v in variables:
-        if v.feature.type == "boolean" and text[4 * flagged :].strip().casefold() == v.name.casefold():
-            return v, Labels((not flagged,))
-    front = re.match(rf"({_NUMBER})\s*({_ORDER})\s*", text, re.I)
-    if front and any(text.startswith(name) and len(name) >= front.end(1) for name in names):
-        front = None
-    rest = text[front.end() :] if front else text
-    named = [n for n in names if rest.startswith(n) and re.match(rf"\s*(?:{_VERB}|$)", rest[len(n) :], re.I)]
-    name = max(named, key=len) if named else re.split(_VERB, rest, maxsplit=1, flags=re.I)[0]
-    v, rest = variables[find_name("feature", name if named else name.strip(), names)], rest[len(name) :].strip()
+    front = _leading_limit(text, names)
+    which, rest = _leading_name(text[front.end() :] if front else text, names)
+    v = variables[which]
     verb = re.match(_VERB, rest, re.I)
-    if not verb and not (front and not rest):
+    if verb:
+        values = _predicate(v, verb[0].lower(), rest[verb.end() :].strip())
+    elif front and not rest:
+        values = Numbers()
+    else:
         raise InputError(_EXAMPLES)
-    values = _predicate(v, verb[0].lower(), rest[verb.end() :].strip()) if verb else Numbers()
     if front:
-        values = _predicate(v, _MIRROR[front[2]], front[1] + " or missing" * values.missing) & values
+        number, order = front.groups()
+        if values.missing:
+            number += _OR_MISSING
+        values = _predicate(v, _MIRROR[order], number) & values
     return v, values
 
 
+def _flag(text: str, variables: Sequence[Variable]) -> tuple[Variable, Values] | None:
+    """The literal of `married` or `not married`, if the text is one of those for a Boolean feature."""
+    negated = text.lower().startswith("not ") and all(v.name != text for v in variables)
+    name = text[len("not ") :] if negated else text
+    for v in variables:
+        if v.feature.type == "boolean" and name.strip().casefold() == v.name.casefold():
+            return v, Labels((not negated,))
+    return None
+
+
+def _leading_limit(text: str, names: Sequence[str]) -> re.Match[str] | None:
+    """The number and the sign of `1 < age`, unless that number is part of a feature's name."""
+    front = re.match(rf"({_NUMBER})\s*({_ORDER})\s*", text, re.I)
+    if front and any(text.startswith(name) and len(name) >= front.end(1) for name in names):
+        return None
+    return front
+
+
+def _leading_name(text: str, names: Sequence[str]) -> tuple[int, str]:
+    """The feature that the text starts with, and the rest. An exact name comes first, since it may hold a verb."""
+    exact = [
+        name for name in names if text.startswith(name) and re.match(rf"\s*(?:{_VERB}|$)", text[len(name) :], re.I)
+    ]
+    if exact:
+        name = max(exact, key=len)
+        return find_name("feature", name, names), text[len(name) :].strip()
+    typed = re.split(_VERB, text, maxsplit=1, flags=re.I)[0]
+    return find_name("feature", typed.strip(), names), text[len(typed) :].strip()
+
+
 def _predicate(v: Variable, verb: str, rest: str) -> Values:
-    negated = verb in ("!=", "≠", "is not", "is none of", "not in")
+    """The values that a verb and what follows it allow."""
+    negated = verb in _NEGATIONS
     if rest.lower() == "missing" and verb not in _MIRROR:
         if v.feature.numeric:
             return Numbers() if negated else Numbers(math.inf, -math.inf, True)
         return Labels(v.feature.categories, True) if negated else Labels(missing=True)
-    missing = rest.lower().endswith(" or missing")
-    rest = rest[: -len(" or missing")].rstrip(", ") if missing else rest
+    missing = rest.lower().endswith(_OR_MISSING)
+    if missing:
+        rest = rest[: -len(_OR_MISSING)].rstrip(", ")
     if v.feature.numeric:
         return _numbers(v, verb, rest, negated, missing)
     if verb in _MIRROR:
         raise InputError(f"{v.name} has categories, which have no order; write `{v.name} is LABEL`")
     known = v.feature.categories
     listed = {find_label(v.name, label, known) for label in _listed(rest, v)}
-    return Labels(tuple(c for i, c in enumerate(known) if (i in listed) != negated), negated, missing)
+    admitted = tuple(label for i, label in enumerate(known) if (i in listed) != negated)
+    return Labels(admitted, other=negated, missing=missing)
 
 
 def _numbers(v: Variable, verb: str, rest: str, negated: bool, missing: bool) -> Numbers:
@@ -88,13 +128,21 @@ def _numbers(v: Variable, verb: str, rest: str, negated: bool, missing: bool) ->
         raise InputError(f"a literal on the number {v.name} must be one range; use < or >")
     if verb not in _MIRROR and (flag := truth(rest)) is not None:  # libraries save a Boolean column as 0 and 1
         rest = str(flag)
-    if not re.fullmatch(_NUMBER, rest, re.I) or not math.isfinite(x := float(rest)):
+    if not re.fullmatch(_NUMBER, rest, re.I) or not math.isfinite(float(rest)):
         raise InputError(f"{v.name} is numeric, and {rest[:40]!r} is not a number such as 2000 or 0.5")
-    cast = verb in ("<", ">") and v.feature.precision == "float32" and not v.integer and abs(x) < 3.4e38
-    first, last = (-_last_read_as(-x), _last_read_as(x)) if cast else (x, x)
-    low = {">": above(last), "<": -math.inf, "<=": -math.inf, "≤": -math.inf}.get(verb, first)
-    high = {"<": below(first), ">": math.inf, ">=": math.inf, "≥": math.inf}.get(verb, last)
-    return Numbers(low, high, missing)
+    x = float(rest)
+    as_float32 = v.feature.precision == "float32" and not v.integer and abs(x) < _WITHIN_FLOAT32
+    if verb == ">":
+        last_equal = _last_read_as(x) if as_float32 else x
+        return Numbers(above(last_equal), math.inf, missing)
+    if verb == "<":
+        first_equal = -_last_read_as(-x) if as_float32 else x
+        return Numbers(-math.inf, below(first_equal), missing)
+    if verb in (">=", "≥"):
+        return Numbers(x, math.inf, missing)
+    if verb in ("<=", "≤"):
+        return Numbers(-math.inf, x, missing)
+    return Numbers(x, x, missing)
 
 
 def _last_read_as(x: float) -> float:
@@ -104,15 +152,22 @@ def _last_read_as(x: float) -> float:
 
 
 def _listed(text: str, v: Variable) -> list[str]:
+    """The labels of `a, b or c`, perhaps in brackets; or the whole text, if that is a label."""
     if text in map(str, v.feature.categories):
         return [text]
     inner = text[1:-1] if text[:1] + text[-1:] in ("[]", "()", "{}") else text
-    labels = []
-    for item in re.findall(_LABEL, inner):
-        try:
-            labels.append(json.loads(item) if item[0] == '"' else item[1:-1] if item[0] == "'" else item.strip())
-        except ValueError:
-            raise InputError(f"the quotes in {item[:40]} do not match") from None
+    labels = [_unquoted(item) for item in re.findall(_LABEL, inner)]
     if not labels:
         raise InputError(_EXAMPLES)
     return labels
+
+
+def _unquoted(item: str) -> str:
+    if item.startswith("'"):
+        return item[1:-1]
+    if not item.startswith('"'):
+        return item.strip()
+    try:
+        return str(json.loads(item))
+    except ValueError:
+        raise InputError(f"the quotes in {item[:40]} do not match") from None

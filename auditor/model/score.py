@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ Ints = NDArray[np.int64]
 class Layout(NamedTuple):
     """The variables' cells. In a box, a variable's first `run` cells, its numbers, appear as one run or not at all."""
 
-    size: tuple[int, ...]
+    size: tuple[int, ...]  # per variable: how many cells it has
     run: tuple[int, ...]
     ordered: tuple[int, ...]  # `run` where every test is a threshold on those cells, else 0; the other cells are loose
 
@@ -45,41 +45,41 @@ class Score:
 
     layout: Layout
     base: int
-    start: Ints
-    variable: Ints  # -1 at a leaf
+    start: Ints  # per tree, and the end: its first node
+    variable: Ints  # per node; -1 at a leaf
     number: Ints  # a leaf's value, or a split's cut
     loose: Ints  # an index into `sets`
-    no: Ints
-    sets: list[int]
+    no: Ints  # the no child; the yes child is the next node
+    sets: list[int]  # of loose cells, as in Split
     label: Ints  # per tree, its name in proofs: 2 · its place in the model file, plus 1 on the second side of a pair
 
     @classmethod
     def of(cls, layout: Layout, base: int, trees: Iterable[Tree], labels: Sequence[int] = ()) -> Score:
+        """From trees as lists. Without `labels`, they are named by their places."""
         trees = list(trees)
-        sets: dict[int, int] = {0: 0}
-        rows: list[list[int]] = []
-        for tree in trees:
-            waiting: list[list[int]] = []
-            for node in tree:
-                if waiting and rows[-1][0] < 0:
-                    waiting.pop()[3] = len(rows)
-                if isinstance(node, Split):
-                    rows.append([node.variable, node.cut, sets.setdefault(node.loose, len(sets)), 0])
-                    waiting.append(rows[-1])
-                else:
-                    rows.append([-1, node, 0, 0])
-        start = np.array([0, *accumulate(map(len, trees))], np.int64)
-        variable, number, loose, no = np.array(rows, np.int64).reshape(-1, 4).T.copy()
+        sets: dict[int, int] = {0: 0}  # each set of loose cells, and its index
+        fields: list[tuple[int, int, int]] = []  # per node: its variable, number and loose
+        no = [0] * sum(map(len, trees))
+        waiting: list[int] = []  # the splits whose no child is still to come
+        for node in chain.from_iterable(trees):
+            if isinstance(node, Split):
+                waiting.append(len(fields))
+                fields.append((node.variable, node.cut, sets.setdefault(node.loose, len(sets))))
+            else:
+                fields.append((-1, node, 0))
+                if waiting:  # the node after a leaf is the no child of the latest such split
+                    no[waiting.pop()] = len(fields)
+        variable, number, loose = np.array(fields, np.int64).reshape(-1, 3).T.copy()
         return cls(
-            layout,
-            base,
-            start,
-            variable,
-            number,
-            loose,
-            no,
-            list(sets),
-            np.array(labels or range(0, 2 * len(trees), 2), np.int64),
+            layout=layout,
+            base=base,
+            start=np.array([0, *accumulate(map(len, trees))], np.int64),
+            variable=variable,
+            number=number,
+            loose=loose,
+            no=np.array(no, np.int64),
+            sets=list(sets),
+            label=np.array(labels or range(0, 2 * len(trees), 2), np.int64),
         )
 
     def __neg__(self) -> Score:
@@ -101,56 +101,69 @@ class Score:
         )
 
     def trees(self) -> list[Tree]:
-        nodes = [n if v < 0 else Split(v, n, s) for v, n, s, _ in self._nodes]
-        return [nodes[a:b] for a, b in zip(self.start.tolist(), self.start[1:].tolist())]
+        nodes = [number if v < 0 else Split(v, number, loose) for v, number, loose, _ in self._nodes]
+        return [nodes[start:end] for start, end in pairwise(self.start.tolist())]
 
     def yes(self, split: Split) -> int:
         """The cells that take yes."""
-        return (1 << split.cut) - 1 | split.loose << self.layout.ordered[split.variable]
+        below_cut = (1 << split.cut) - 1
+        return below_cut | (split.loose << self.layout.ordered[split.variable])
 
     @cached_property
     def _nodes(self) -> list[tuple[int, int, int, int]]:
+        """Each node's variable, number, set of loose cells and no child, as plain tuples, for speed."""
         sets = map(self.sets.__getitem__, self.loose.tolist())
         return list(zip(self.variable.tolist(), self.number.tolist(), sets, self.no.tolist()))
 
     def __call__(self, point: Sequence[int]) -> int:
-        nodes, ordered, total = self._nodes, self.layout.ordered, self.base
-        for i in self.start[:-1].tolist():
-            v, number, loose, no = nodes[i]
+        """The score at a point."""
+        nodes = self._nodes
+        ordered = self.layout.ordered
+        total = self.base
+        for at in self.start[:-1].tolist():
+            v, number, loose, no = nodes[at]
             while v >= 0:
                 cell = point[v]
-                i = i + 1 if (cell < number if cell < ordered[v] else loose >> cell - ordered[v] & 1) else no
-                v, number, loose, no = nodes[i]
+                yes = cell < number if cell < ordered[v] else (loose >> (cell - ordered[v])) & 1
+                at = at + 1 if yes else no
+                v, number, loose, no = nodes[at]
             total += number
         return total
 
     def path(self, point: Point) -> Iterator[tuple[Split, bool]]:
         """Every split that the point meets, and whether it takes yes."""
-        for i in self.start[:-1].tolist():
-            while self._nodes[i][0] >= 0:
-                split = Split(*self._nodes[i][:3])
-                yes = bool(self.yes(split) >> point[split.variable] & 1)
+        for at in self.start[:-1].tolist():
+            v, number, loose, no = self._nodes[at]
+            while v >= 0:
+                split = Split(v, number, loose)
+                yes = bool((self.yes(split) >> point[v]) & 1)
                 yield split, yes
-                i = i + 1 if yes else self._nodes[i][3]
+                at = at + 1 if yes else no
+                v, number, loose, no = self._nodes[at]
 
     def reached(self, box: Box) -> list[list[tuple[int, dict[int, int]]]]:
-        """Per tree, the leaves that `box` reaches, each with the cells left to the variables on its path."""
+        """Per tree, the leaves that `box` reaches: each one's value, and the cells left to its path's variables."""
         found = []
         for root in self.start[:-1].tolist():
-            leaves, stack = [], [(root, dict[int, int]())]
+            leaves = []
+            stack = [(root, dict[int, int]())]
             while stack:
-                i, path = stack.pop()
-                v, number, loose, no = self._nodes[i]
+                at, path = stack.pop()
+                v, number, loose, no = self._nodes[at]
                 if v < 0:
                     leaves.append((number, path))
                     continue
-                cells, yes = path.get(v, box[v]), self.yes(Split(v, number, loose))
-                stack += [(j, {**path, v: c}) for j, c in ((no, cells & ~yes), (i + 1, cells & yes)) if c]
+                cells = path.get(v, box[v])
+                yes = self.yes(Split(v, number, loose))
+                if cells & ~yes:
+                    stack.append((no, {**path, v: cells & ~yes}))
+                if cells & yes:
+                    stack.append((at + 1, {**path, v: cells & yes}))
             found.append(leaves)
         return found
 
     def ceiling(self, box: Box) -> int:
-        """The cheap bound: each tree's best reachable leaf."""
+        """The cheap bound: the base plus each tree's best reachable leaf."""
         return self.base + sum(max(value for value, _ in leaves) for leaves in self.reached(box))
 
 
@@ -163,4 +176,4 @@ def with_cells(box: Box, variable: int, cells: int) -> Box:
 
 
 def inside(point: Point, box: Box) -> bool:
-    return all(cells >> cell & 1 for cell, cells in zip(point, box))
+    return all((cells >> cell) & 1 for cell, cells in zip(point, box))

@@ -28,19 +28,21 @@ Where = Term | str | Iterable[str] | None
 
 
 class Space:
+    """The variables and their cells, and the ways between rows and points, and between terms and boxes."""
+
     def __init__(self, model: Model, features: domain.Settings | None = None, previous: Model | None = None) -> None:
         self.model = model
         self.models = (model, previous) if previous else (model,)
-        self.features = domain.joint_features(self.models)  # the columns of an encoded row
+        self.features = domain.merged_features(self.models)  # the columns of an encoded row
         self.variables = domain.variables(self.models, self.features, features or {})
         self.names = [v.name for v in self.variables]
         self.groups = {v.name: v.one_hot for v in self.variables if v.one_hot}
         self.grids = [Grid(m, *self.models) for m in self.models]
         self.grid = self.grids[0]
         self.layout = Layout(
-            tuple(v.size for v in self.variables),
-            tuple(len(v.low) for v in self.variables),
-            tuple(0 if v.feature.missing_range else len(v.low) for v in self.variables),
+            size=tuple(v.size for v in self.variables),
+            run=tuple(len(v.low) for v in self.variables),
+            ordered=tuple(0 if v.feature.missing_range else len(v.low) for v in self.variables),
         )
         self._latest: tuple[Row, Point] = (), ()
         self._column = {f.name: i for i, f in enumerate(self.features)}
@@ -57,7 +59,8 @@ class Space:
         try:
             return find_name("feature", name, self.names)
         except InputError:
-            if len(columns := [n for n in self.names if n.startswith(f"{name}_")]) < 2:
+            columns = [known for known in self.names if known.startswith(f"{name}_")]
+            if len(columns) < 2:
                 raise
             raise InputError(
                 f"unknown feature {name!r}; name one of {some_of(columns)} or, if they are one-hot columns, make them "
@@ -69,72 +72,91 @@ class Space:
         return self.decode(encode_row(self.features, given, self.groups))
 
     def decode(self, encoded: NDArray[np.float64]) -> Row:
-        x = encoded.tolist()
-        return tuple(self._value(v, x) for v in self.variables)
+        """From a number per column of the model, in which a category is its index and *missing* is NaN."""
+        numbers = encoded.tolist()
+        return tuple(self._value(v, numbers) for v in self.variables)
 
-    def _value(self, v: Variable, x: list[float]) -> Value:
+    def _value(self, v: Variable, numbers: list[float]) -> Value:
         if v.one_hot:
-            hot = [(label, x[self._column[c]]) for c, label in v.one_hot.items() if x[self._column[c]] != 0]
-            if len(hot) > 1 or (hot and hot[0][1] != 1):
-                raise InputError(f"the one-hot columns of {v.name} must all be 0, but for at most one 1")
-            return hot[0][0] if hot else _unseen(v)
-        number = x[self._column[v.name]]
+            return self._hot_label(v, numbers)
+        number = numbers[self._column[v.name]]
         if math.isnan(number):
             return None
+        if v.low:
+            return number
         labels = v.feature.categories
-        return number if v.low else labels[int(number)] if number < len(labels) else _unseen(v)
+        return labels[int(number)] if number < len(labels) else _unseen(v)
+
+    def _hot_label(self, v: Variable, numbers: list[float]) -> Label:
+        hot = [column for column in v.one_hot if numbers[self._column[column]] != 0]
+        if not hot:
+            return _unseen(v)
+        if len(hot) > 1 or numbers[self._column[hot[0]]] != 1:
+            raise InputError(f"the one-hot columns of {v.name} must all be 0, but for at most one 1")
+        return v.one_hot[hot[0]]
 
     def encode(self, row: Row) -> NDArray[np.float64]:
         """The inverse of `decode`: what `predict` and the source library are given."""
-        x = np.empty(len(self.features))
+        encoded = np.empty(len(self.features))
         for v, value in zip(self.variables, row):
-            for column, label in v.one_hot.items():
-                x[self._column[column]] = value == label
-            if not v.one_hot:
-                labels = (*v.feature.categories, value)
-                x[self._column[v.name]] = math.nan if value is None else value if v.low else labels.index(value)
-        return x
+            if v.one_hot:
+                for column, label in v.one_hot.items():
+                    encoded[self._column[column]] = value == label
+            elif value is None:
+                encoded[self._column[v.name]] = math.nan
+            elif v.low:
+                encoded[self._column[v.name]] = value
+            else:  # an unseen label gets the index after the last category
+                encoded[self._column[v.name]] = (*v.feature.categories, value).index(value)
+        return encoded
 
     def named(self, row: Row) -> dict[str, Value]:
         return dict(zip(self.names, row))
 
     def point(self, row: Row) -> Point:
         """The row's cells. A row outside the domain is an error."""
-        known = self._latest  # a row is placed many times while it is explained
-        if row is not known[0]:
-            known = self._latest = row, tuple(map(Variable.cell, self.variables, row))
-        return known[1]
+        latest_row, point = self._latest  # a row is placed many times while it is explained
+        if row is not latest_row:
+            point = tuple(map(Variable.cell, self.variables, row))
+            self._latest = row, point
+        return point
 
     def witness(self, point: Point, term: Term | None = None, near: Row | None = None) -> Row:
         """A real input at `point`: within `term` where it can be, and with the values of `near` where they fit."""
         parts: Mapping[str, Values] = term.parts if term else {}
         if near is None:
             return tuple(v.example(cell, parts.get(v.name)) for v, cell in zip(self.variables, point))
-        return tuple(
-            value if cell == own and (not term or term.admits(v.name, value)) else v.example(cell, parts.get(v.name))
-            for v, cell, own, value in zip(self.variables, point, self.point(near), near)
-        )
+        values = []
+        for v, cell, near_cell, value in zip(self.variables, point, self.point(near), near):
+            fits = cell == near_cell and (not term or term.admits(v.name, value))
+            values.append(value if fits else v.example(cell, parts.get(v.name)))
+        return tuple(values)
 
     def term(self, box: Box) -> Term:
+        """The term of all the inputs in the box."""
         return Term({v: v.values(cells) for v, cells in zip(self.variables, box) if cells != v.full}, self.names)
 
     def where(self, given: Where) -> Term:
         """A term from literals such as `income > 2000`, simplified. One that no input satisfies is an error."""
-        if isinstance(given, Term):
-            pairs = [(self.variables[self.index(name)], values) for name, values in given.parts.items()]
-        elif isinstance(given, Mapping) or not isinstance(given, Iterable | None):
-            raise InputError(f"give a term or literals such as 'income > 2000', not a {type(given).__name__}")
-        else:
-            texts = [given] if isinstance(given, str) else given or ()
-            pairs = [pair for text in texts for pair in parse_literal(text, self.variables)]
         parts: dict[Variable, Values] = {}
-        for v, values in pairs:
-            parts[v] = values & parts.get(v, Numbers(missing=v.domain.missing) if v.low else v.domain)
+        for v, values in self._literals(given):
+            anything = Numbers(missing=v.domain.missing) if v.low else v.domain
+            parts[v] = values & parts.get(v, anything)
             if not v.cells(parts[v]):
                 raise InputError(
                     f"the term is inconsistent: no value of {v.name} ({v.extent(brief=True)}) satisfies it"
                 )
         return Term({v: parts[v] for v in self.variables if v in parts}, self.names)
+
+    def _literals(self, given: Where) -> list[tuple[Variable, Values]]:
+        if given is None:
+            return []
+        if isinstance(given, Term):
+            return [(self.variables[self.index(name)], values) for name, values in given.parts.items()]
+        if isinstance(given, Mapping) or not isinstance(given, Iterable):
+            raise InputError(f"give a term or literals such as 'income > 2000', not a {type(given).__name__}")
+        texts = [given] if isinstance(given, str) else given
+        return [literal for text in texts for literal in parse_literal(text, self.variables)]
 
     def term_from_json(self, parts: Mapping[str, Any]) -> Term:
         """The inverse of `Term.to_json`."""
@@ -156,38 +178,63 @@ class Space:
     def score(self, output: int, which: int = 0) -> Score:
         """One output of the model (or, with `which` = 1, of the previous model) over cells."""
         model, grid = self.models[which], self.grids[which]
-        nodes, lengths = model.nodes, np.diff(model.nodes.start)
-        mine = np.flatnonzero(np.repeat(nodes.output == output, lengths))
-        feature, test, missing = nodes.feature[mine], nodes.number[mine], nodes.missing[mine]
-        variable, number, loose = np.full(len(mine), -1), grid.leaves[mine], np.zeros(len(mine), np.int64)
-        sets = {0: 0, 1: 1}
-        for index, f in enumerate(model.features):
-            here, i = np.flatnonzero(feature == index), self._owner[f.name]
-            variable[here] = i
-            if self.layout.ordered[i]:
-                number[here] = np.searchsorted(self.variables[i].high, test[here], "right")
-                loose[here] = missing[here] & self.variables[i].domain.missing
-                continue
-            tests = list(zip(test[here].tolist(), missing[here].tolist()))
-            yes = {t: _yes_cells(model, f, self.variables[i], *t) for t in dict.fromkeys(tests)}
-            loose[here] = [sets.setdefault(yes[t], len(sets)) for t in tests]
-        start = np.append(0, np.cumsum(lengths[nodes.output == output]))
-        no = np.where(variable < 0, 0, nodes.no[mine] - mine + np.arange(len(mine)))
-        label = 2 * np.flatnonzero(nodes.output == output) + which
-        return Score(self.layout, grid.base[output], start, variable, number, loose, no, list(sets), label)
+        nodes = model.nodes
+        tree_sizes = np.diff(nodes.start)
+        is_own_tree = nodes.output == output
+        own = np.flatnonzero(np.repeat(is_own_tree, tree_sizes))  # the nodes of those trees
+        feature_index, test, missing = nodes.feature[own], nodes.number[own], nodes.missing[own]
+
+        # Every node starts as a leaf, and the splits are then filled in, a feature at a time.
+        variable = np.full(len(own), -1)
+        number = grid.leaves[own]
+        loose = np.zeros(len(own), np.int64)
+        sets = {0: 0, 1: 1}  # each set of loose cells, and its index; with ordered cells, *missing* is the only one
+        for index, feature in enumerate(model.features):
+            splits = np.flatnonzero(feature_index == index)
+            owner = self._owner[feature.name]
+            v = self.variables[owner]
+            variable[splits] = owner
+            if self.layout.ordered[owner]:
+                number[splits] = np.searchsorted(v.high, test[splits], "right")
+                loose[splits] = missing[splits] & v.domain.missing
+            else:
+                tests = list(zip(test[splits].tolist(), missing[splits].tolist()))
+                yes = {each: _yes_cells(model, feature, v, *each) for each in dict.fromkeys(tests)}
+                loose[splits] = [sets.setdefault(yes[each], len(sets)) for each in tests]
+
+        return Score(
+            layout=self.layout,
+            base=grid.base[output],
+            start=np.append(0, np.cumsum(tree_sizes[is_own_tree])),
+            variable=variable,
+            number=number,
+            loose=loose,
+            no=np.where(variable < 0, 0, nodes.no[own] - own + np.arange(len(own))),  # as far on as it was
+            sets=list(sets),
+            label=2 * np.flatnonzero(is_own_tree) + which,
+        )
 
 
 def _unseen(v: Variable) -> Label:
+    """A label that the model does not know: that of the cell for them, or else one that lies outside the domain."""
     return v.labels[-1] if v.labels[-1] not in v.feature.categories else f"(not a {v.name})"
 
 
-def _yes_cells(model: Model, f: Feature, v: Variable, test: float, missing: bool) -> int:
-    """The cells of `v` that take yes at a split on its column `f`."""
-    given: Iterable[Any] = [label == v.one_hot[f.name] for label in v.labels] if v.one_hot else v.labels or v.high
-    if f.numeric:
-        low, high = f.missing_range or (math.inf, -math.inf)
-        answers = [missing if low <= x <= high else x <= test for x in given]
+def _yes_cells(model: Model, feature: Feature, v: Variable, test: float, missing: bool) -> int:
+    """The cells of `v` that take yes at a split on its column `feature`."""
+    samples = _value_per_cell(feature, v)
+    if feature.numeric:
+        low, high = feature.missing_range or (math.inf, -math.inf)
+        answers = [missing if low <= x <= high else x <= test for x in samples]
     else:
-        listed = {f.categories[c] for c in model.nodes.sets[int(test)]}
-        answers = [x in listed for x in given]
-    return sum(yes << cell for cell, yes in enumerate([*answers, missing and v.domain.missing]))
+        listed = {feature.categories[category] for category in model.nodes.sets[int(test)]}
+        answers = [x in listed for x in samples]
+    answers.append(missing and v.domain.missing)
+    return sum(yes << cell for cell, yes in enumerate(answers))
+
+
+def _value_per_cell(feature: Feature, v: Variable) -> Iterable[Any]:
+    """A value that the column `feature` has in each cell of `v` but *missing*."""
+    if v.one_hot:
+        return [label == v.one_hot[feature.name] for label in v.labels]
+    return v.labels if v.labels else v.high

@@ -10,7 +10,7 @@ from typing import Any
 
 from auditor.model.feature import Label, Value, below
 from auditor.model.names import find_name
-from auditor.model.numbers import boundary, written
+from auditor.model.numbers import Boundary, boundary, written
 from auditor.model.variable import Labels, Numbers, Values, Variable
 
 
@@ -18,8 +18,9 @@ class Term:
     """The values allowed to each feature that is restricted at all. It is always simplified."""
 
     def __init__(self, parts: Mapping[Variable, Values], names: Sequence[str] = ()) -> None:
-        """`names` are all of the domain's features, by which `without` tells a free feature from a slip."""
-        self._variables, self._names = dict(parts), names
+        """`names` are all of the domain's features, so that `without` can tell an unrestricted one from a typo."""
+        self._variables = dict(parts)
+        self._names = names
         self.parts = {v.name: values for v, values in parts.items()}
 
     @property
@@ -42,8 +43,10 @@ class Term:
 
     def admits(self, feature: str, value: Value) -> bool:
         values = self.parts.get(feature)
-        if values is None or value is None:
-            return values is None or values.missing
+        if values is None:
+            return True
+        if value is None:
+            return values.missing
         if isinstance(values, Numbers):
             return values.low <= float(value) <= values.high
         known = next(v for v in self._variables if v.name == feature).feature.categories
@@ -67,37 +70,49 @@ class Term:
 
 
 def _numbers(v: Variable, values: Numbers) -> str:
+    """The phrase for a range."""
     if values.low > values.high:
         return f"{v.name} is missing"
-    low, high = (
-        boundary(t, v.feature.precision, v.integer) if math.isfinite(t) else None
-        for t in (below(values.low), values.high)
-    )
-    if (low or high) and (only := max(values.low, v.low[0])) == min(values.high, v.high[-1]):
-        text = f"{v.name} is {written(only)}"
+    low = _boundary(v, below(values.low))  # the values fail this one
+    high = _boundary(v, values.high)
+    least = max(values.low, v.low[0])
+    if (low or high) and least == min(values.high, v.high[-1]):
+        text = f"{v.name} is {written(least)}"
     elif low and high:
-        text = f"{low[0]} {'<' if low[1] else '≤'} {v.name} {'≤' if high[1] else '<'} {high[0]}"
+        text = f"{low.number} {'<' if low.closed else '≤'} {v.name} {'≤' if high.closed else '<'} {high.number}"
     elif low:
-        text = f"{v.name} {'>' if low[1] else '≥'} {low[0]}"
+        text = f"{v.name} {'>' if low.closed else '≥'} {low.number}"
     elif high:
-        text = f"{v.name} {'≤' if high[1] else '<'} {high[0]}"
+        text = f"{v.name} {'≤' if high.closed else '<'} {high.number}"
     else:
         return f"{v.name} is {'anything' if values.missing else 'not missing'}"
     return text + (" or missing" if values.missing and v.domain.missing else "")
 
 
+def _boundary(v: Variable, threshold: float) -> Boundary | None:
+    return boundary(threshold, v.feature.precision, v.integer) if math.isfinite(threshold) else None
+
+
 def _labels(v: Variable, values: Labels) -> str:
-    known = [c for c in v.labels if c in v.feature.categories]
-    excluded = [c for c in known if c not in values.labels]
-    open_ended, missing = len(known) < len(v.labels), values.missing and v.domain.missing
-    if (values.other and open_ended) or (not open_ended and len(excluded) < len(values.labels)):
+    """The phrase for some categories: by those that it admits, or by those that it leaves out."""
+    known = [label for label in v.labels if label in v.feature.categories]
+    excluded = [label for label in known if label not in values.labels]
+    missing = values.missing and v.domain.missing
+    or_missing = ", or missing" if missing else ""
+    has_unseen = len(known) < len(v.labels)  # which have no names, so they leave no choice of form
+    by_exclusion = values.other if has_unseen else len(excluded) < len(values.labels)
+    if by_exclusion:
         if not excluded:
             return f"{v.name} is {'anything' if missing or not v.domain.missing else 'not missing'}"
-        listed = f"not {_label(excluded[0])}" if len(excluded) == 1 else f"none of {_listed(excluded)}"
-        return f"{v.name} is {listed}" + (", or missing" if missing else "")
+        if len(excluded) == 1:
+            return f"{v.name} is not {_label(excluded[0])}{or_missing}"
+        return f"{v.name} is none of {_listed(excluded)}{or_missing}"
     if len(values.labels) > 2:
-        return f"{v.name} is one of {_listed(values.labels)}" + (", or missing" if missing else "")
-    return f"{v.name} is " + " or ".join([*map(_label, values.labels), *["missing"] * missing])
+        return f"{v.name} is one of {_listed(values.labels)}{or_missing}"
+    options = [_label(label) for label in values.labels]
+    if missing:
+        options.append("missing")
+    return f"{v.name} is " + " or ".join(options)
 
 
 def _listed(labels: Sequence[Label]) -> str:
@@ -105,7 +120,7 @@ def _listed(labels: Sequence[Label]) -> str:
 
 
 def _label(label: Label) -> str:
-    """In quotes where it could be mistaken for our own words."""
+    """A label as a phrase shows it: in quotes where it could be mistaken for our own words."""
     if isinstance(label, str) and not re.search(r'[,"]|\b(or|and|not|of|missing|anything)\b|^\s|\s$|^$', label, re.I):
         return label
     return json.dumps(label, ensure_ascii=False)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from auditor.errors import InputError, at
 from auditor.model.columns import fold
 from auditor.model.domain import Settings
+from auditor.model.link import Link
 from auditor.model.model import Model
 from auditor.model.names import find_name
 from auditor.model.space import Space
@@ -17,20 +18,33 @@ from auditor.model.space import Space
 def shared_space(
     model: Model, previous: Model, features: Settings | None = None, rename: Mapping[str, str] | None = None
 ) -> Space:
-    """`rename` gives features of the previous model their names in this one. A feature may be in one model only."""
+    """The space of both models. A feature may be in one of them only.
+
+    `rename` gives features of the previous model their names in this one.
+    """
     if model.link != previous.link:
-        links = (m.link.name + f" with scale {m.link.scale:g}" * (m.link.scale != 1) for m in (model, previous))
-        raise InputError("the models' links differ ({} and {}), so their scores cannot be compared".format(*links))
-    classes = [list(map(str, m.classes)) for m in (model, previous)]
-    if any(label in classes[1] and classes[1].index(label) != i for i, label in enumerate(classes[0])):
+        raise InputError(
+            f"the models' links differ ({_in_words(model.link)} and {_in_words(previous.link)}), so their scores "
+            "cannot be compared"
+        )
+    classes = [str(label) for label in model.classes]
+    previous_classes = [str(label) for label in previous.classes]
+    if any(label in previous_classes and previous_classes.index(label) != i for i, label in enumerate(classes)):
         raise InputError(f"the models list their classes in different places: {model.classes} and {previous.classes}")
-    new, old = ([f.name for f in m.features] for m in (model, previous))
-    names = {a: b for a, b in _matched(new, old, rename or {}).items() if a != b}
-    return Space(model, features, renamed(previous, names) if names else previous)
+    matched = _matched([f.name for f in model.features], [f.name for f in previous.features], rename or {})
+    changed = {old: new for old, new in matched.items() if old != new}
+    return Space(model, features, renamed(previous, changed) if changed else previous)
+
+
+def _in_words(link: Link) -> str:
+    return link.name if link.scale == 1 else f"{link.name} with scale {link.scale:g}"
 
 
 def _matched(new: Sequence[str], old: Sequence[str], rename: Mapping[str, str]) -> dict[str, str]:
-    """As the user says; else by name, without regard to case and spaces; else by place, if a model has no names."""
+    """The new name of each old feature that has one.
+
+    They match as the user says; else by name, whatever the case and spaces; else by place, if a model has no names.
+    """
     with at("rename"):
         if not isinstance(rename, Mapping):
             raise InputError("give a mapping from the previous model's names to this model's")
@@ -64,7 +78,9 @@ def renamed(model: Model, names: Mapping[str, str]) -> Model:
     document = json.loads(model.canonical)
     for feature in document["features"]:
         feature["name"] = names.get(feature["name"], feature["name"])
-    for split in (node for tree in document["trees"] for node in tree["nodes"] if isinstance(node, list)):
-        split[0] = names.get(split[0], split[0])
+    for tree in document["trees"]:
+        for node in tree["nodes"]:
+            if isinstance(node, list):  # a split, which starts with its feature
+                node[0] = names.get(node[0], node[0])
     document["source"].setdefault("options", {})["rename"] = dict(sorted(names.items()))
     return Model(document)

@@ -12,7 +12,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 from auditor.errors import InputError
@@ -23,22 +22,41 @@ _MOST_LABELS = 12  # in a brief extent
 
 
 def _listed_label(label: Label) -> str:
-    """In quotes where it could pass for several."""
+    """A label for a list with commas: in quotes if it has a comma itself."""
     return json.dumps(label, ensure_ascii=False) if isinstance(label, str) and "," in label else str(label)
 
 
 def run_of(first: int, last: int) -> int:
-    return (1 << last + 1) - (1 << first) if first <= last else 0
+    """The cells from `first` to `last`, both included."""
+    return (1 << (last + 1)) - (1 << first) if first <= last else 0
 
 
 def cells_in(cells: int) -> Iterator[int]:
+    """Each cell of a set, in rising order."""
     while cells:
         yield lowest(cells)
-        cells &= cells - 1
+        cells &= cells - 1  # subtracting 1 changes only the lowest set bit and the zeros below it
 
 
 def lowest(cells: int) -> int:
+    """The first cell of a set. Its bit is the only one that a number shares with its negative."""
     return (cells & -cells).bit_length() - 1
+
+
+def highest(cells: int) -> int:
+    """The last cell of a set."""
+    return cells.bit_length() - 1
+
+
+def first_run(cells: int) -> tuple[int, int]:
+    """The first and last cell of a set's first run. Adding 1 at its start carries to the bit just after it."""
+    first = lowest(cells)
+    return first, lowest(cells + (1 << first)) - 1
+
+
+def is_two_sided(numbers: int, count: int) -> bool:
+    """Whether a run among `count` numeric cells leaves some out both below and above it."""
+    return numbers != 0 and not numbers & 1 and numbers.bit_length() < count
 
 
 @dataclass(frozen=True)
@@ -112,7 +130,10 @@ class Variable:
         if all(isinstance(c, int) for c in known):
             return (*self.domain.labels, int(max(known)) + 1)
         word = "none" if self.one_hot else "other"
-        return (*self.domain.labels, next(s for n in count(1) if (s := "(" * n + word + ")" * n) not in known))
+        unseen = f"({word})"
+        while unseen in known:
+            unseen = f"({unseen})"
+        return (*self.domain.labels, unseen)
 
     @cached_property
     def _cell_of(self) -> dict[Value, int]:
@@ -142,17 +163,24 @@ class Variable:
                 return cell
         elif value in self._cell_of:
             return self._cell_of[value]
-        unseen = isinstance(self.domain, Labels) and value not in self.feature.categories
-        shown = written(value) if isinstance(value, float) else "none of its categories" if unseen else value
-        raise InputError(
-            f"{self.name} is {'missing' if value is None else shown}, outside its domain ({self.extent(brief=True)})"
-        )
+        raise InputError(f"{self.name} is {self._shown(value)}, outside its domain ({self.extent(brief=True)})")
+
+    def _shown(self, value: Value) -> str:
+        if value is None:
+            return "missing"
+        if isinstance(value, float):
+            return written(value)
+        if isinstance(self.domain, Labels) and value not in self.feature.categories:
+            return "none of its categories"
+        return str(value)
 
     def extent(self, brief: bool = False) -> str:
         """The domain in words. Only a message about something else may be `brief`, and cut its labels short."""
         if isinstance(self.domain, Labels):
             shown = self.labels[:_MOST_LABELS] if brief else self.labels
-            words = ", ".join(map(_listed_label, shown)) + (", ..." if len(shown) < len(self.labels) else "")
+            words = ", ".join(map(_listed_label, shown))
+            if len(shown) < len(self.labels):
+                words += ", ..."
         else:
             ends = (("from", self.domain.low), ("up to", self.domain.high))
             limits = "".join(f" {word} {written(x)}" for word, x in ends if math.isfinite(x))
@@ -160,7 +188,7 @@ class Variable:
         return words + (", or missing" if self.domain.missing else ", never missing") + self._taken_for_missing()
 
     def _taken_for_missing(self) -> str:
-        """No claim can tell these numbers from one another, or from the missing value."""
+        """Words for the numbers that the model reads as missing, if any: no claim can tell them from that value."""
         if not self.feature.missing_range:
             return ""
         low, high = self.feature.missing_range
@@ -170,31 +198,41 @@ class Variable:
 
     def cells(self, values: Values) -> int:
         """The cells that hold any of `values`."""
-        missing = (values.missing and self.domain.missing) << self.present
+        cells = 0
+        if values.missing and self.domain.missing:
+            cells = 1 << self.present
         if isinstance(values, Labels):
-            other = values.other and isinstance(self.domain, Labels) and self.domain.other
-            listed = {self._cell_of[label] for label in values.labels if label in self._cell_of}
-            return missing | sum(1 << cell for cell in listed) | (1 << self.present - 1 if other else 0)
+            for label in values.labels:
+                if label in self._cell_of:
+                    cells |= 1 << self._cell_of[label]
+            if values.other and isinstance(self.domain, Labels) and self.domain.other:
+                cells |= 1 << (self.present - 1)
+            return cells
         low, high = self._inward(values)
-        return missing | (run_of(bisect_left(self.high, low), bisect_right(self.low, high) - 1) if low <= high else 0)
+        if low <= high:
+            cells |= run_of(bisect_left(self.high, low), bisect_right(self.low, high) - 1)
+        return cells
 
     def values(self, cells: int) -> Values:
         """Everything in `cells`, whose numbers must be one run."""
-        missing, cells = bool(cells >> self.present), cells & run_of(0, self.present - 1)
+        missing = bool(cells >> self.present)
+        cells &= run_of(0, self.present - 1)
         if isinstance(self.domain, Labels):
             listed = len(self.domain.labels)
-            return Labels(tuple(self.labels[c] for c in cells_in(cells) if c < listed), bool(cells >> listed), missing)
+            labels = tuple(self.labels[cell] for cell in cells_in(cells) if cell < listed)
+            return Labels(labels, other=bool(cells >> listed), missing=missing)
         if not cells:
             return Numbers(math.inf, -math.inf, missing)
-        first, last = lowest(cells), cells.bit_length() - 1
+        first, last = lowest(cells), highest(cells)
         low = self.low[first] if first else -math.inf
-        return Numbers(low, self.high[last] if last < self.present - 1 else math.inf, missing)
+        high = self.high[last] if last < self.present - 1 else math.inf
+        return Numbers(low, high, missing)
 
     def example(self, cell: int, within: Values | None = None) -> Value:
         """A short value in `cell`, which is also among `within` if the two meet."""
         if isinstance(within, Numbers) and cell < self.present:
             cuts = self.low[cell] < within.low or within.high < self.high[cell]
-            if cuts and self.cells(within) >> cell & 1:
+            if cuts and (self.cells(within) >> cell) & 1:
                 return self._short(within & Numbers(self.low[cell], self.high[cell]))
         if cell not in self._examples:
             self._examples[cell] = self._example(cell)
@@ -209,6 +247,7 @@ class Variable:
         return shortest_between(*self._inward(values))
 
     def _inward(self, values: Numbers) -> tuple[float, float]:
+        """The ends of a range, moved in to whole numbers if the variable takes only those."""
         low, high = values.low, values.high
         if self.integer:
             low = float(math.ceil(low)) if math.isfinite(low) else low
@@ -220,10 +259,16 @@ class Variable:
         if cells == self.full:
             return []
         numbers = cells & run_of(0, len(self.low) - 1)
-        if numbers and not numbers & 1 and numbers.bit_length() < self.present:
-            return [cells | run_of(lowest(numbers), self.present - 1), cells | run_of(0, lowest(numbers))]
+        if is_two_sided(numbers, self.present):
+            at_least = cells | run_of(lowest(numbers), self.present - 1)
+            at_most = cells | run_of(0, lowest(numbers))
+            return [at_least, at_most]
         return [cells]
 
     def to_json(self) -> dict[str, Any]:
-        extra = {"integer": self.integer} if self.feature.numeric else {"one_hot": self.one_hot} if self.one_hot else {}
-        return {"name": self.name, **self.domain.to_json(), **extra}
+        entry = {"name": self.name, **self.domain.to_json()}
+        if self.feature.numeric:
+            entry["integer"] = self.integer
+        elif self.one_hot:
+            entry["one_hot"] = self.one_hot
+        return entry
