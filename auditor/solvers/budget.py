@@ -32,7 +32,10 @@ def interruptible() -> Iterator[None]:
 
 
 class Budget:
-    """Nodes are repeatable. Seconds are not, so `timed_out` records that the clock, or Ctrl-C, shaped a result."""
+    """A limit on a question's seconds and on its nodes, which are the search's unit of work.
+
+    Nodes are repeatable. Seconds are not, so `timed_out` records that the clock, or Ctrl-C, shaped a result.
+    """
 
     def __init__(self, timeout: float | None = None, nodes: float | None = None, parent: Budget | None = None) -> None:
         self.deadline = math.inf if timeout is None else time.monotonic() + timeout
@@ -53,12 +56,15 @@ class Budget:
             return False
         budget: Budget | None = self
         while budget:
-            budget.timed_out, budget = True, budget._parent
+            budget.timed_out = True
+            budget = budget._parent
         return True
 
     def batch(self, most: int) -> int:
         """How many nodes the next batch may take; 0 when the budget is spent."""
-        return 0 if self.spent else int(min(most, math.ceil(min(self.nodes - self.used, most))))
+        if self.spent:
+            return 0
+        return math.ceil(min(self.nodes - self.used, most))
 
     def charge(self, nodes: int) -> None:
         self.used += nodes
@@ -72,7 +78,9 @@ class Budget:
     @property
     def reason(self) -> str:
         """Why an answer is undecided, given that this budget ran out."""
-        return "interrupted" if INTERRUPTED.is_set() else "timeout" if self.timed_out else "nodes"
+        if INTERRUPTED.is_set():
+            return "interrupted"
+        return "timeout" if self.timed_out else "nodes"
 
 
 class Unlimited(Budget):

@@ -1,4 +1,4 @@
-"""What the queries may ask of a solver."""
+"""What the algorithms may ask of a solver."""
 
 from __future__ import annotations
 

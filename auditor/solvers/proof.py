@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 import weakref
 from collections.abc import Iterator
 from typing import IO
 
-from auditor.model.variable import lowest
+from auditor.model.variable import first_run, run_of
 
 _IN_MEMORY = 1 << 23
 MOST_BYTES = 1 << 28  # a search whose proof grows past this gives up, since the checker reads at most 1 GiB
@@ -28,7 +29,7 @@ class Proof:
             if not self._file:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the proof)
                 weakref.finalize(self, self._file.close)
-            self._file.seek(0, 2)
+            self._file.seek(0, os.SEEK_END)
             self._file.write(self._steps + b"\n")
             self._steps.clear()
 
@@ -40,13 +41,13 @@ class Proof:
         """The subtree for these cells of the variable follows, and then the subtree for its other cells."""
         runs = []
         while cells:
-            first = lowest(cells)
-            end = lowest(cells + (1 << first))
-            runs.append(f"{first}-{end - 1}" if end - first > 1 else str(first))
-            cells = cells >> end << end
+            first, last = first_run(cells)
+            runs.append(f"{first}-{last}" if first < last else str(first))
+            cells &= ~run_of(first, last)
         self.add(f"{variable}:{','.join(runs)} ".encode())
 
     def chunks(self) -> Iterator[bytes]:
+        """The text, in pieces of whole steps."""
         if self._file:
             self._file.seek(0)
             yield from (line[:-1] for line in self._file)

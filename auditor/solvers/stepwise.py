@@ -1,70 +1,108 @@
-"""G in plain steps, one oracle question each. The search has a faster way to the same box."""
+"""G in plain steps, one oracle question each. The search has a faster way to the same box.
+
+Each step tries to add a slab: some more cells of one variable, with the box's cells of the others. The box is safe
+already, so it stays safe if the slab is. It is therefore an explanation at every moment, and G can stop anywhere.
+
+The test of each slab carries the truth. The order of the steps is a heuristic, for a short explanation.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from auditor.model.score import Box, Point, with_cells
-from auditor.model.variable import cells_in, lowest, run_of
+from auditor.model.score import Point, with_cells
+from auditor.model.variable import cells_in, highest, is_two_sided, lowest, run_of
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Grown, Growth, Oracle
 
 _STEP_SHARE = 0.25  # of the budget left, so that one hard step does not starve the rest
+_Test = Callable[[int, int], bool]  # of a slab, given as a variable and its new cells
 
 
 def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
-    """The box is an explanation at every moment, so G can stop anywhere. Only the new slab needs testing."""
-    layout, box, witnesses = oracle.scores[0].layout, task.box, list[Point]()
+    """The box after dropping each literal that can go and then, if the task says so, widening the others."""
+    grower = _Grower(oracle, task, budget)
+    order = sorted(range(len(task.box)), key=lambda v: (task.rank[v], _influence(oracle, task, v)))
+    for rank in sorted(set(task.rank)):
+        of_rank = [v for v in order if task.rank[v] == rank]
+        for is_safe in (grower.is_cheaply_safe, grower.is_safe):
+            for v in of_rank:
+                grower.drop_literals(v, is_safe)
+    if task.widen:
+        for v in order:
+            grower.widen(v)
+    return Grown(grower.box, grower.adjacent_witnesses(), {})
 
-    def cheaply_safe(v: int, cells: int) -> bool:
-        return all(oracle.scores[i].ceiling(with_cells(box, v, cells)) <= limit for i, limit in task.limits.items())
 
-    def safe(v: int, cells: int) -> bool:
-        for i, limit in task.limits.items():
-            answer = oracle.decide(with_cells(box, v, cells), {i: limit}, budget.share(_STEP_SHARE))
+class _Grower:
+    """The box so far, and the witnesses that refused a step."""
+
+    def __init__(self, oracle: Oracle, task: Growth, budget: Budget) -> None:
+        self.box = task.box
+        self._oracle = oracle
+        self._task = task
+        self._budget = budget
+        self._layout = oracle.scores[0].layout
+        self._witnesses: list[Point] = []
+
+    def is_cheaply_safe(self, v: int, cells: int) -> bool:
+        """Whether the cheap bound keeps a slab within every limit."""
+        slab = with_cells(self.box, v, cells)
+        return all(self._oracle.scores[which].ceiling(slab) <= limit for which, limit in self._task.limits.items())
+
+    def is_safe(self, v: int, cells: int) -> bool:
+        """Whether the oracle shows that a slab is within every limit."""
+        slab = with_cells(self.box, v, cells)
+        for which, limit in self._task.limits.items():
+            answer = self._oracle.decide(slab, {which: limit}, self._budget.share(_STEP_SHARE))
             if answer.witness:
-                witnesses.append(answer.witness)
+                self._witnesses.append(answer.witness)
             if not answer.safe:
                 return False
         return True
 
-    def add(v: int, cells: int, test: Callable[[int, int], bool]) -> bool:
-        nonlocal box
-        if not cells or cells & ~task.frame[v] or budget.spent or not test(v, cells):
+    def drop_literals(self, v: int, is_safe: _Test) -> None:
+        """Try to drop each literal on `v`, the lower first. The last literal goes only with the whole variable."""
+        count = self._layout.run[v]
+        numbers = self.box[v] & run_of(0, count - 1)
+        if is_two_sided(numbers, count):
+            lower_went = self._add(v, run_of(0, lowest(numbers) - 1), is_safe)
+            if not lower_went:
+                self._add(v, run_of(highest(numbers) + 1, count - 1), is_safe)
+                return
+        self._add(v, self._layout.full[v] & ~self.box[v], is_safe)
+
+    def widen(self, v: int) -> None:
+        """Add single cells: numbers downwards and then upwards, each until one is refused, and then the others."""
+        numbers = run_of(0, self._layout.run[v] - 1)
+        if self.box[v] & numbers:
+            downwards = range(lowest(self.box[v]) - 1, -1, -1)
+            upwards = range(highest(self.box[v] & numbers) + 1, self._layout.run[v])
+            for direction in (downwards, upwards):
+                for cell in direction:
+                    if not self._add(v, 1 << cell, self.is_safe):
+                        break
+        for cell in cells_in(self._layout.full[v] & ~numbers & ~self.box[v]):
+            self._add(v, 1 << cell, self.is_safe)
+
+    def adjacent_witnesses(self) -> list[Point]:
+        """The witnesses that lie outside the box in one variable only."""
+
+        def variables_outside(point: Point) -> int:
+            return sum(not (cells >> cell) & 1 for cell, cells in zip(point, self.box))
+
+        return [point for point in self._witnesses if variables_outside(point) == 1]
+
+    def _add(self, v: int, cells: int, is_safe: _Test) -> bool:
+        """Add a slab if it is inside the frame and passes the test. Returns whether it was added."""
+        if not cells or cells & ~self._task.frame[v] or self._budget.spent or not is_safe(v, cells):
             return False
-        box = with_cells(box, v, box[v] | cells)
+        self.box = with_cells(self.box, v, self.box[v] | cells)
         return True
 
-    def drops(v: int) -> Iterator[int]:
-        """The cells that each literal in turn keeps out. The last literal goes only with the whole variable."""
-        numbers = box[v] & run_of(0, layout.run[v] - 1)
-        if numbers and not numbers & 1 and numbers.bit_length() < layout.run[v]:
-            below = run_of(0, lowest(numbers) - 1)
-            yield below
-            if not box[v] & below:
-                yield run_of(numbers.bit_length(), layout.run[v] - 1)
-                return
-        yield layout.full[v] & ~box[v]
 
-    order = sorted(range(len(box)), key=lambda v: (task.rank[v], _influence(oracle, task, v, layout.full)))
-    for rank in sorted(set(task.rank)):
-        for test in (cheaply_safe, safe):
-            for v in (v for v in order if task.rank[v] == rank):
-                for cells in drops(v):
-                    add(v, cells, test)
-    for v in order if task.widen else ():
-        numbers = run_of(0, layout.run[v] - 1)
-        while add(v, (box[v] & numbers) >> 1 & ~box[v], safe):
-            pass
-        while add(v, (box[v] & numbers) << 1 & numbers & ~box[v], safe):
-            pass
-        for cell in cells_in(layout.full[v] & ~numbers & ~box[v]):
-            add(v, 1 << cell, safe)
-    outside = [w for w in witnesses if sum(not cells >> c & 1 for c, cells in zip(w, box)) == 1]
-    return Grown(box, outside, {})
-
-
-def _influence(oracle: Oracle, task: Growth, v: int, full: Box) -> int:
-    """How far the variable alone can raise each limited score from the row."""
-    line = [(*task.point[:v], cell, *task.point[v + 1 :]) for cell in cells_in(full[v])]
-    return sum(max(map(oracle.scores[i], line)) - oracle.scores[i](task.point) for i in task.limits)
+def _influence(oracle: Oracle, task: Growth, v: int) -> int:
+    """How far the variable alone can raise the limited scores from the row, summed over them."""
+    line = [(*task.point[:v], cell, *task.point[v + 1 :]) for cell in range(oracle.scores[0].layout.size[v])]
+    scores = [oracle.scores[which] for which in task.limits]
+    return sum(max(map(score, line)) - score(task.point) for score in scores)

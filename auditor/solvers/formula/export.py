@@ -13,8 +13,12 @@ from auditor.solvers.formula.encoding import ROOT, Encoding, applied, number
 
 
 def smtlib(space: Space, term: Term, goal: Goal) -> str:
-    """Its models are the inputs that `term` covers. If the goal has limits, only those that pass a limit less δ."""
-    encoding, unit = Encoding(space.layout, space.box(term)), space.grid.unit
+    """An SMT-LIB file whose models are the inputs that `term` covers.
+
+    If the goal has limits, they are only the inputs that pass a limit less δ, so that unsat proves the goal.
+    """
+    encoding = Encoding(space.layout, space.box(term))
+    unit = space.grid.unit
     formula = "\n".join([*encoding.smtlib([space.score(goal.output)], unit), ""])
     notes = [*_heading(space, term, goal.output), "s0 is the score, before any link"]
     notes += [f"b{b} is {text}" for b, text in _conditions(space, encoding)]
@@ -34,11 +38,16 @@ def smtlib(space: Space, term: Term, goal: Goal) -> str:
 
 
 def dimacs(space: Space, term: Term, output: int) -> str:
-    """Σ, the term and the paths. Each model is one combination of cells, and makes one leaf of each tree true."""
-    encoding, score, unit = Encoding(space.layout, space.box(term)), space.score(output), space.grid.unit
+    """A DIMACS file of the cells' order (Σ), the term and the trees' paths.
+
+    Each model is one combination of cells, and makes one leaf of each tree true.
+    """
+    encoding = Encoding(space.layout, space.box(term))
+    score = space.score(output)
+    unit = space.grid.unit
     leaves = [
-        f"leaf {t} {node.literal if node.literal != ROOT else 'always'} {node.low * unit}"
-        for t, nodes in enumerate(encoding.nodes(score))
+        f"leaf {tree} {node.literal if node.literal != ROOT else 'always'} {node.low * unit}"
+        for tree, nodes in enumerate(encoding.nodes(score))
         for node in reversed(nodes)
         if node.leaf
     ]
@@ -49,7 +58,8 @@ def dimacs(space: Space, term: Term, output: int) -> str:
     notes += ["the score is the base plus each VALUE whose LITERAL is true, in the lines: leaf TREE LITERAL VALUE"]
     lines = [f"c {note}" for note in (*notes, f"base {score.base * unit}", *leaves)]
     lines += [f"p cnf {encoding.count} {len(encoding.clauses)}"]
-    return "\n".join([*lines, *(" ".join(map(str, (*clause, 0))) for clause in encoding.clauses), ""])
+    lines += [" ".join(map(str, (*clause, 0))) for clause in encoding.clauses]
+    return "\n".join([*lines, ""])
 
 
 def _heading(space: Space, term: Term, output: int) -> Iterator[str]:
@@ -60,7 +70,9 @@ def _heading(space: Space, term: Term, output: int) -> Iterator[str]:
 
 
 def _conditions(space: Space, encoding: Encoding) -> Iterator[tuple[int, str]]:
+    """The Boolean of each cell's condition, and that condition in the user's words."""
     for i, (v, ordered) in enumerate(zip(space.variables, space.layout.ordered)):
         for cell in range(v.size):
             values = v.values(run_of(0, cell) if cell < ordered else 1 << cell)
-            yield encoding.condition(i, cell), json.dumps(str(Term({v: values})).replace("≤", "<=").replace("≥", ">="))
+            words = str(Term({v: values})).replace("≤", "<=").replace("≥", ">=")
+            yield encoding.condition(i, cell), json.dumps(words)

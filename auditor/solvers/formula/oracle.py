@@ -14,7 +14,7 @@ from auditor.solvers.oracle import Answer, Grown, Growth, Limits, Peak
 
 
 class Formula:
-    """It writes no proofs: the search does that for whatever is decided here."""
+    """The oracle that asks Z3. It writes no proofs: the search does that for whatever is decided here."""
 
     def __init__(self, scores: Sequence[Score]) -> None:
         self.scores = tuple(scores)
@@ -23,19 +23,22 @@ class Formula:
         return [score(point) for score in self.scores]
 
     def decide(self, box: Box, limits: Limits, budget: Budget, prove: bool = False) -> Answer:
-        return Solver([self.scores[i] for i in limits], box).decide(box, dict(enumerate(limits.values())), budget)
+        solver = Solver([self.scores[which] for which in limits], box)  # which numbers those scores from 0
+        return solver.decide(box, dict(enumerate(limits.values())), budget)
 
     def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:
         """The paper's binary search, between a known value and the sum of the best leaves, jumping to each witness."""
         score = self.scores[which]
-        point = tuple(c if cells >> c & 1 else lowest(cells) for c, cells in zip(start or [0] * len(box), box))
+        hint = start or (0,) * len(box)
+        point = tuple(cell if (cells >> cell) & 1 else lowest(cells) for cell, cells in zip(hint, box))
         peak = Peak(score(point), point, score.ceiling(box))
         if peak.exact or budget.spent:
             return peak
-        solver, fell = Solver([score], box), False
+        solver = Solver([score], box)
+        ceiling_fell = False
         while not peak.exact:
             # Halving alone would take a step for each bit of the grid, so after a no, ask if the best is the peak.
-            limit = peak.value if fell else (peak.value + peak.ceiling) // 2
+            limit = peak.value if ceiling_fell else (peak.value + peak.ceiling) // 2
             answer = solver.decide(box, {0: limit}, budget)
             if not answer.decided:
                 break
@@ -43,11 +46,12 @@ class Formula:
                 peak = peak._replace(ceiling=limit)
             else:
                 peak = peak._replace(value=score(answer.witness), witness=answer.witness)
-            fell = answer.safe
+            ceiling_fell = answer.safe
         return peak
 
     def grow(self, task: Growth, budget: Budget) -> Grown:
-        return stepwise.grow(_Incremental(self.scores, tuple(map(or_, task.box, task.frame))), task, budget)
+        largest_box = tuple(map(or_, task.box, task.frame))
+        return stepwise.grow(_Incremental(self.scores, largest_box), task, budget)
 
 
 class _Incremental(Formula):

@@ -1,8 +1,11 @@
-"""One Z3 solver that holds an encoding and is asked again and again under assumptions."""
+"""One Z3 solver that holds an encoding and is asked again and again under assumptions.
+
+A no is Z3's word. A witness is evaluated on the trees before it counts.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
 from itertools import chain
@@ -17,7 +20,8 @@ from auditor.solvers.formula.encoding import Encoding, any_of, applied, number
 from auditor.solvers.oracle import Answer, Limits
 
 _TICKS = 100  # of Z3's resource counter, which is repeatable, make one node of a budget
-_MOST_NODES = (1 << 32) // _TICKS - 1  # Z3's limit has 32 bits
+_COUNTER_RANGE = 1 << 32  # that counter, and the limit on it, have 32 bits
+_MOST_NODES = _COUNTER_RANGE // _TICKS - 1
 _POLL = 0.02  # seconds between looks at the clock and at Ctrl-C
 
 
@@ -25,7 +29,9 @@ class Solver:
     """For boxes inside `frame`. It has a Z3 context of its own, so nothing outside it can change what it finds."""
 
     def __init__(self, scores: Sequence[Score], frame: Box) -> None:
-        self._scores, self._encoding, self._ticks = scores, Encoding(scores[0].layout, frame), 0
+        self._scores = scores
+        self._encoding = Encoding(scores[0].layout, frame)
+        self._ticks = 0
         self._context = z3.Context()
         self._z3 = z3.SimpleSolver(ctx=self._context)
         self._z3.set("ctrl_c", False)  # the signal is the budget's to handle
@@ -48,43 +54,53 @@ class Solver:
             self._z3.from_string(text)
         if budget.spent:
             return Answer(False)
-        encoding = self._encoding
-        facts = [
-            any_of(c) for v, cells in enumerate(box) if cells != encoding.box[v] for c in encoding.within(v, cells)
-        ]
-        facts += [f"(>= s{which} {number(limit + 1)})" for which, limit in limits.items()]
-        assumptions, result = list(map(self._switch, facts)), z3.unknown
+        assumptions = [self._switch(demand) for demand in self._demands(box, limits)]
+        result = z3.unknown
         while result == z3.unknown and (nodes := budget.batch(_MOST_NODES)):
             result = self._check(assumptions, nodes, budget)
         if result != z3.sat:
             return Answer(result == z3.unsat)
         model = self._z3.model()
-        point = encoding.point(lambda b: z3.is_true(model.eval(z3.Bool(f"b{b}", self._context))))
+        point = self._encoding.point(lambda b: z3.is_true(model.eval(z3.Bool(f"b{b}", self._context))))
         if not inside(point, box) or any(self._scores[which](point) <= limit for which, limit in limits.items()):
             raise RuntimeError("Z3's witness does not hold; please report this model")
         return Answer(True, point)
 
-    def _switch(self, fact: str) -> Any:
-        """A Boolean that, when assumed, makes `fact` hold."""
-        if fact not in self._switches:
+    def _demands(self, box: Box, limits: Limits) -> Iterator[str]:
+        """Formulas that say that the point is in the box, and that each score passes its limit."""
+        for v, cells in enumerate(box):
+            if cells != self._encoding.box[v]:
+                yield from map(any_of, self._encoding.within(v, cells))
+        for which, limit in limits.items():
+            yield f"(>= s{which} {number(limit + 1)})"
+
+    def _switch(self, demand: str) -> Any:
+        """A Boolean that, when assumed, makes the formula hold."""
+        if demand not in self._switches:
             name = f"a{len(self._switches)}"
-            self._z3.from_string(f"(declare-const {name} Bool) (assert (=> {name} {fact}))")
-            self._switches[fact] = z3.Bool(name, self._context)
-        return self._switches[fact]
+            self._z3.from_string(f"(declare-const {name} Bool) (assert (=> {name} {demand}))")
+            self._switches[demand] = z3.Bool(name, self._context)
+        return self._switches[demand]
 
     def _check(self, assumptions: list[Any], nodes: int, budget: Budget) -> Any:
-        """Z3 works in a second thread, because Python handles signals only while the main one runs Python."""
+        """Z3's answer within `nodes`, whose use is charged to the budget.
+
+        Z3 works in a second thread, because Python handles signals only while the main one runs Python.
+        """
         self._z3.set("rlimit", nodes * _TICKS)
+        stopped = False
         with ThreadPoolExecutor(1) as pool:
-            check, stop = pool.submit(self._z3.check, *assumptions), False
+            check = pool.submit(self._z3.check, *assumptions)
             try:
-                while not stop and not wait([check], _POLL).done:
-                    stop = budget.spent
+                while not stopped and not wait([check], _POLL).done:
+                    stopped = budget.spent
             finally:
                 while not check.done():
                     self._z3.interrupt()
                     wait([check], _POLL)
-        before, self._ticks = self._ticks, int(self._z3.statistics().get_key_value("rlimit count"))
-        used = (self._ticks - before) % (1 << 32) // _TICKS + 1
-        budget.charge(nodes if check.result() == z3.unknown and not stop else min(used, nodes))
+        ticks = int(self._z3.statistics().get_key_value("rlimit count"))
+        used = ((ticks - self._ticks) % _COUNTER_RANGE) // _TICKS + 1
+        self._ticks = ticks
+        ran_out = check.result() == z3.unknown and not stopped
+        budget.charge(nodes if ran_out else min(used, nodes))
         return check.result()
