@@ -122,7 +122,7 @@ def shrinker(context: Context, oracle: Oracle) -> Shrinks:
             from auditor.solvers.search.shrink import Shrinker
 
             assert isinstance(oracle, Search)
-            _SHRINKERS[oracle] = Shrinker(oracle.tables)
+            _SHRINKERS[oracle] = Shrinker(oracle.index)
         else:
             _SHRINKERS[oracle] = PlainShrinker(oracle)
     return _SHRINKERS[oracle]

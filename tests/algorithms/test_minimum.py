@@ -153,7 +153,7 @@ def test_bad_options_are_refused(options, cause):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_every_kind_is_certified_under_links_rounding_and_sparse_tables(seed, monkeypatch, tmp_path):
-    monkeypatch.setattr("auditor.solvers.search.tables.MOST_ROW_BYTES", 200)
+    monkeypatch.setattr("auditor.solvers.search.indexing.MOST_FILTER_BYTES", 200)
     p, link = Problem(seed, wide=seed % 4 == 0), ["identity", "exp", "sigmoid"][seed % 3]
     document = p.document | {"sum": {"precision": "float32"}}
     if link != "identity":

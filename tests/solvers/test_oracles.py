@@ -15,7 +15,7 @@ from auditor.model.variable import cells_in, run_of
 from auditor.solvers import SOLVERS, make_oracle, stepwise
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Answer, Growth
-from auditor.solvers.search import tables
+from auditor.solvers.search import indexing
 from tests.support.ensembles import evaluate, inputs, random_document
 from tests.support.paths import ROOT
 
@@ -133,8 +133,8 @@ def test_trees_of_many_leaves(solver):
 
 
 @pytest.mark.parametrize("most", [1, 2000, 4000])
-def test_strided_tables(most, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_ROW_BYTES", most)
+def test_filters_with_a_stride(most, monkeypatch):
+    monkeypatch.setattr(indexing, "MOST_FILTER_BYTES", most)
     rng = random.Random(most)
     for truth in (bushy(1), small(most)):
         compare(truth, "search", rng, rounds=10)

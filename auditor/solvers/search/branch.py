@@ -1,173 +1,229 @@
 """Where to split: where the trees' best leaves disagree most, weighted by what each tree would lose.
 
-Each best leaf adds its tree's regret to the marks of its path, such as "cell ≥ 5 of variable 2". Few best leaves
-change from one node to the next, so the sums are kept, and only corrected. Strong branching was measured to save 5%
-of the nodes at twice their cost.
+A tree's regret is what it loses if its best leaf becomes unreachable. Each best leaf adds that regret to the marks of
+its path (marks.py). The merit of a split is the weight that wants one side times the weight that wants the other. Few
+best leaves change from one node to the next, so the weights are kept, and only corrected. Strong branching was measured
+to save 5% of the nodes at twice their cost.
 
-A heuristic: any split that leaves cells on both sides is correct, and a witness is evaluated before it counts.
+A split is a variable, the register CUT for its ordered cells, and `work.side` for its loose ones.
+
+A heuristic: any split that leaves cells on both sides is correct, and a point is evaluated before it counts.
 """
 
 from __future__ import annotations
 
-from auditor.solvers.search.native import Array, inline, kernel, low_bit, shifted
-from auditor.solvers.search.node import CUT, Work, allows, best_slot, first_loose, row
-from auditor.solvers.search.tables import Tables
+from auditor.solvers.search.bits import LEAVES_PER_WORD, holds, lowest_slot, without_lowest, word_of
+from auditor.solvers.search.leaf_index import LeafIndex, allows, cell_count, first_loose, loose_filter, need
+from auditor.solvers.search.marks import BLOCK, at_least, at_most, bars, bars_all_loose, bars_all_ordered, spares
+from auditor.solvers.search.native import Array, inline, kernel, shifted, step
+from auditor.solvers.search.node import best_slot
+from auditor.solvers.search.work import ALWAYS, CUT, IN_BOX, Work
+
+NO_SPLIT = -1  # in place of a variable
+_NO_CUT = -1  # the split is of loose cells, and keeps the ordered ones together
+_NO_DISPUTE = -1.0  # in place of a merit: one loose cell suits every best leaf
+_LAST_LEAF = 1 << (LEAVES_PER_WORD - 1)
 
 
 @inline
-def choose(t: Tables, w: Work, mask: Array, score: int) -> tuple[int, int]:
-    """The variable to split, by CUT and `side`, and the side to search first; -1 if the best leaves seem to agree."""
-    wants = shifted(w.wants, score * t.mark_count)
-    _reweigh(t, w, wants, mask, score)
-    best, top, cut, first = -1, 0.0, 0, 0
-    for v in range(t.variables):
-        if w.loose_left[v]:
-            merit = _loose_merit(t, w, wants, v)
-            if merit > top:
-                best, top, cut, first = v, merit, -1, 1
-            if merit < 0:
+def choose_split(index: LeafIndex, work: Work, mask: Array, score: int) -> tuple[int, int]:
+    """The variable to split and the side to search first. The variable is NO_SPLIT if the best leaves seem to agree."""
+    wants = shifted(work.wants, score * index.mark_count)
+    _reweigh(index, work, wants, mask, score)
+    chosen = NO_SPLIT
+    best_merit = 0.0
+    cut = 0
+    first_side = 0
+    for v in range(index.variables):
+        if work.loose_left[v]:
+            merit = _loose_merit(index, work, wants, v)
+            if merit > best_merit:
+                chosen, best_merit = v, merit
+                cut = _NO_CUT
+                first_side = 1
+            if merit == _NO_DISPUTE:
                 continue
-        ups, downs = shifted(wants, t.first_cell[v]), shifted(wants, t.cells + t.first_cell[v])
-        up = down = 0
-        for j in range(w.lo[v], w.hi[v]):
-            up, down = up + ups[j + 1], down + downs[j]
-        if float(up) * float(down) > top:
-            down = 0
-            for j in range(w.lo[v], w.hi[v]):
-                down += downs[j]
-                merit = float(up) * float(down)
-                if merit > top:
-                    best, top, cut, first = v, merit, j + 1, int(up > down)
-                up -= ups[j + 1]
-    if best >= 0 and w.loose_left[best]:
-        cut = _assign_loose(t, w, wants, mask, score, best, cut)
-    w.reg[CUT] = cut
-    return best, first
+        from_cell = shifted(wants, at_least(index.first_cell[v]))
+        up_to_cell = shifted(wants, at_most(index, index.first_cell[v]))
+        above = 0  # the weight of the leaves that want a cell above the cut
+        below = 0
+        for cell in range(work.lo[v], work.hi[v]):
+            above += from_cell[cell + 1]
+            below += up_to_cell[cell]
+        if float(above) * float(below) > best_merit:  # no single cut can have more
+            below = 0
+            for cell in range(work.lo[v], work.hi[v]):
+                below += up_to_cell[cell]
+                merit = float(above) * float(below)
+                if merit > best_merit:
+                    chosen, best_merit = v, merit
+                    cut = cell + 1
+                    first_side = int(above > below)
+                above -= from_cell[cell + 1]
+    if chosen != NO_SPLIT and work.loose_left[chosen]:
+        cut = _assign_loose(index, work, wants, score, chosen, cut)
+    work.reg[CUT] = cut
+    return chosen, first_side
 
 
 @inline
-def _reweigh(t: Tables, w: Work, wants: Array, mask: Array, score: int) -> None:
-    count, start = 0, t.first_word[score]
-    for head in range(start, start + t.trees[score]):
-        rest = mask[head] & (mask[head] - 1)
-        best_two = mask[head] ^ (rest & (rest - 1))
-        w.changed[count] = head
-        count += best_two != w.seen[head]
-        w.seen[head] = best_two | t.large[head]  # a tree of several words never looks unchanged
+def _reweigh(index: LeafIndex, work: Work, wants: Array, mask: Array, score: int) -> None:
+    """Bring `wants` up to date, for the trees whose two best leaves have changed."""
+    start = index.first_word[score]
+    count = 0
+    for head in range(start, start + index.trees[score]):
+        best_two = mask[head] ^ without_lowest(without_lowest(mask[head]))
+        work.changed[count] = head  # it is kept only if the count moves on, which spares the loop a branch
+        count += best_two != work.seen[head]
+        work.seen[head] = best_two | index.large[head]  # a tree of several words never looks unchanged
     for i in range(count):
-        head = w.changed[i]
-        slot = best_slot(t, mask, head)
-        regret = _regret(t, mask, slot)
-        _mark(t, wants, w.marked[head], -w.regret[head])
-        _mark(t, wants, slot, regret)
-        w.marked[head], w.regret[head] = slot, regret
+        head = work.changed[i]
+        slot = best_slot(index, mask, head)
+        regret = _regret(index, mask, slot)
+        _add_weight(index, wants, work.marked[head], -work.regret[head])
+        _add_weight(index, wants, slot, regret)
+        work.marked[head] = slot
+        work.regret[head] = regret
 
 
 @inline
-def _mark(t: Tables, wants: Array, slot: int, weight: int) -> None:
-    marks = shifted(t.marks, t.first_mark[slot])
-    for k in range(0, t.first_mark[slot + 1] - t.first_mark[slot], 6):
-        for lane in range(6):
-            wants[marks[k + lane]] += weight
+def _add_weight(index: LeafIndex, wants: Array, slot: int, weight: int) -> None:
+    marks = shifted(index.marks, index.first_mark[slot])
+    for block in range(0, index.first_mark[slot + 1] - index.first_mark[slot], BLOCK):
+        for i in range(BLOCK):
+            wants[marks[block + i]] += weight
+
+
+@step
+def _regret(index: LeafIndex, mask: Array, slot: int) -> int:
+    """What the tree of this best leaf loses with its second best, plus 1 so that a tie counts; 0 if it has no other."""
+    word = word_of(slot)
+    others = without_lowest(mask[word])
+    while index.next_word[word] >= 0 and others == 0:
+        word = index.next_word[word]
+        others = mask[word]
+    second = lowest_slot(word, others | _LAST_LEAF)  # some slot even if there are no others, so no branch is needed
+    regret: int = index.value[slot] - index.value[second] + 1
+    return regret if others else 0
 
 
 @inline
-def _regret(t: Tables, mask: Array, slot: int) -> int:
-    """One more than the tree loses with its second best leaf; 0 if the box has decided the tree."""
-    word = slot >> 6
-    rest = mask[word] & (mask[word] - 1)
-    while t.next_word[word] >= 0 and rest == 0:
-        word = t.next_word[word]
-        rest = mask[word]
-    loss: int = t.value[slot] - t.value[64 * word + low_bit(rest | 1 << 62)] + 1
-    return loss if rest else 0
-
-
-@inline
-def _objection(t: Tables, wants: Array, v: int, cell: int) -> int:
+def _objection(index: LeafIndex, wants: Array, v: int, flat: int) -> int:
     """The weight of the best leaves that rule out a loose cell."""
-    return wants[cell] + wants[2 * t.cells + v] - wants[t.cells + cell]  # type: ignore[no-any-return]
+    weight: int = wants[bars(flat)] + wants[bars_all_loose(index, v)] - wants[spares(index, flat)]
+    return weight
 
 
-@inline
-def _loose_merit(t: Tables, w: Work, wants: Array, v: int) -> float:
-    """Of splitting categories, or of splitting off *missing*. Negative if a loose cell suits every best leaf."""
-    least = second = 1 << 62
-    for cell in range(first_loose(t, v), t.first_cell[v + 1]):
-        cost = 1 << 62 if w.gone[cell] else _objection(t, wants, v, cell)
-        least, second = min(least, cost), min(second, max(least, cost))
+@step
+def _loose_merit(index: LeafIndex, work: Work, wants: Array, v: int) -> float:
+    """The merit of splitting the categories, or of splitting *missing* from the numbers; or _NO_DISPUTE."""
+    least = second_least = ALWAYS
+    for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+        objection = _objection(index, wants, v, flat) if work.gone[flat] == IN_BOX else ALWAYS
+        second_least = min(second_least, max(least, objection))
+        least = min(least, objection)
     if least == 0:
-        return -1.0
-    if t.ordered[v]:  # the weight of the leaves that only *missing* keeps in the box
-        second, start = wants[2 * t.cells + t.variables + v], t.first_cell[v]
-        for j in range(w.hi[v] + 1, t.ordered[v]):
-            second += wants[start + j]
-        for j in range(w.lo[v]):
-            second += wants[t.cells + start + j]
-    return float(least) * float(second)
+        return _NO_DISPUTE
+    if not index.ordered[v]:
+        return float(least) * float(second_least)
+    start = index.first_cell[v]
+    only_missing = wants[bars_all_ordered(index, v)]  # the weight of the leaves that allow none of the box's numbers
+    for cell in range(work.hi[v] + 1, index.ordered[v]):
+        only_missing += wants[at_least(start + cell)]
+    for cell in range(work.lo[v]):
+        only_missing += wants[at_most(index, start + cell)]
+    return float(least) * float(only_missing)
 
 
 @kernel
-def _cheapest(t: Tables, w: Work, wants: Array, v: int) -> int:
+def _least_opposed(index: LeafIndex, work: Work, wants: Array, v: int) -> int:
+    """The flat loose cell in the box with the least objection, or -1 if the box has none."""
     best = -1
-    for cell in range(first_loose(t, v), t.first_cell[v + 1]):
-        if w.gone[cell] == 0 and (best < 0 or _objection(t, wants, v, cell) < _objection(t, wants, v, best)):
-            best = cell
+    least = 0
+    for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+        if work.gone[flat] == IN_BOX:
+            objection = _objection(index, wants, v, flat)
+            if best < 0 or objection < least:
+                best, least = flat, objection
     return best
 
 
 @kernel
-def _assign_loose(t: Tables, w: Work, wants: Array, mask: Array, score: int, v: int, cut: int) -> int:
-    """*Missing* goes with the numbers most like it. Categories split by the weightiest leaf that bars the cheapest."""
-    if t.ordered[v]:
-        w.side[first_loose(t, v)] = cut < 0 or t.home[v] >= cut
-        return cut if cut >= 0 else w.hi[v] + 1
-    allowed = row(t, t.loose_row[v] + _cheapest(t, w, wants, v) - first_loose(t, v))
-    chosen = heaviest = 0
-    for head in range(t.first_word[score], t.first_word[score] + t.trees[score]):
-        weight = 0 if allowed[w.marked[head] >> 6] >> (w.marked[head] & 63) & 1 else w.regret[head]
-        if weight > heaviest:
-            chosen, heaviest = w.marked[head], weight
-    for i in range(t.first_cell[v + 1] - first_loose(t, v)):
-        w.side[first_loose(t, v) + i] = 1 - (row(t, t.loose_row[v] + i)[chosen >> 6] >> (chosen & 63) & 1)
+def _assign_loose(index: LeafIndex, work: Work, wants: Array, score: int, v: int, cut: int) -> int:
+    """Give each loose cell of `v` its side. Returns the cut to use.
+
+    *Missing* goes with the numbers that are most like it. Categories are split as by one leaf: the one with the most
+    regret among those that rule out the least opposed category.
+    """
+    if index.ordered[v]:
+        missing = first_loose(index, v)
+        if cut == _NO_CUT:
+            work.side[missing] = 1
+            return int(work.hi[v] + 1)
+        work.side[missing] = index.home[v] >= cut
+        return cut
+    content = loose_filter(index, v, _least_opposed(index, work, wants, v) - index.first_cell[v])
+    objector = 0
+    most = 0
+    for head in range(index.first_word[score], index.first_word[score] + index.trees[score]):
+        regret = 0 if holds(content, work.marked[head]) else work.regret[head]
+        if regret > most:
+            objector, most = work.marked[head], regret
+    for cell in range(cell_count(index, v)):
+        work.side[index.first_cell[v] + cell] = 1 - allows(index, v, cell, objector)
     return 0
 
 
-@kernel
-def agree(t: Tables, w: Work, score: int) -> None:
-    """Put into `witness` a point of the box that suits the best leaves, if `choose` has just found that they agree."""
-    wants = shifted(w.wants, score * t.mark_count)
-    for v in range(t.variables):
-        cell = _cheapest(t, w, wants, v)
-        if cell >= 0 and (w.lo[v] > w.hi[v] or _objection(t, wants, v, cell) == 0):
-            w.witness[v] = cell - t.first_cell[v]
+@step
+def propose_point(index: LeafIndex, work: Work, score: int) -> None:
+    """Put into `witness` a point of the box that suits the best leaves, after `choose_split` found that they agree."""
+    wants = shifted(work.wants, score * index.mark_count)
+    for v in range(index.variables):
+        flat = _least_opposed(index, work, wants, v)
+        if flat >= 0 and (work.lo[v] > work.hi[v] or _objection(index, wants, v, flat) == 0):
+            work.witness[v] = flat - index.first_cell[v]
             continue
-        w.witness[v] = w.lo[v]
-        for j in range(w.lo[v] + 1, w.hi[v] + 1):
-            w.witness[v] = j if wants[t.first_cell[v] + j] else w.witness[v]
+        highest_start = work.lo[v]
+        for cell in range(work.lo[v] + 1, work.hi[v] + 1):
+            if wants[at_least(index.first_cell[v] + cell)]:
+                highest_start = cell
+        work.witness[v] = highest_start
 
 
-@kernel
-def separate(t: Tables, w: Work, mask: Array, at_point: Array, score: int) -> int:
-    """Split `witness` from a best leaf that it misses. The score there must be below its bound, so there is one."""
-    head = t.first_word[score]
-    while best_slot(t, mask, head) == best_slot(t, at_point, head):
+@step
+def split_off_point(index: LeafIndex, work: Work, mask: Array, reached: Array, score: int) -> int:
+    """The variable of a split between `witness` and a best leaf that it misses.
+
+    `reached` is the mask of its own leaves. Its score must be below the bound, so that there is such a leaf.
+    """
+    head = index.first_word[score]
+    while best_slot(index, mask, head) == best_slot(index, reached, head):
         head += 1
-    slot = best_slot(t, mask, head)
-    for k in range(t.first_need[slot], t.first_need[slot + 1]):
-        v, a, b = t.needs[3 * k], t.needs[3 * k + 1], t.needs[3 * k + 2]
-        cell = w.witness[v]
-        if cell < t.ordered[v]:
-            if a <= cell <= b:
-                continue
-            only_loose = a > w.hi[v] or b < w.lo[v]
-            w.reg[CUT] = w.hi[v] + 1 if only_loose else a if cell < a else b + 1
-            for other in range(first_loose(t, v), t.first_cell[v + 1]):
-                w.side[other] = only_loose or t.home[v] >= w.reg[CUT]
+    slot = best_slot(index, mask, head)
+    for number in range(index.first_need[slot], index.first_need[slot + 1]):
+        v, first, last = need(index.needs, number)
+        cell = work.witness[v]
+        if cell < index.ordered[v]:
+            if cell < first or cell > last:
+                _split_off_ordered(index, work, v, cell, first, last)
+                return int(v)
+        elif not allows(index, v, cell, slot):
+            work.reg[CUT] = work.hi[v] + 1
+            for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+                work.side[flat] = flat == index.first_cell[v] + cell
             return int(v)
-        if not allows(t, v, cell, slot):
-            w.reg[CUT] = w.hi[v] + 1
-            for other in range(first_loose(t, v), t.first_cell[v + 1]):
-                w.side[other] = other == t.first_cell[v] + cell
-            return int(v)
-    return -1
+    return NO_SPLIT
+
+
+@step
+def _split_off_ordered(index: LeafIndex, work: Work, v: int, cell: int, first: int, last: int) -> None:
+    """Split an ordered cell from a leaf that allows those from `first` to `last`."""
+    only_loose = first > work.hi[v] or last < work.lo[v]  # the box reaches the leaf through loose cells alone
+    if only_loose:
+        work.reg[CUT] = work.hi[v] + 1
+    elif cell < first:
+        work.reg[CUT] = first
+    else:
+        work.reg[CUT] = last + 1
+    for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+        work.side[flat] = only_loose or index.home[v] >= work.reg[CUT]

@@ -1,4 +1,7 @@
-"""Local search for good points of the box: coordinate ascent, restarted from earlier finds and from kicks.
+"""Local search for good points of the root's box: coordinate ascent, restarted from earlier finds and from kicks.
+
+A point's line along a variable is the points that differ from it in that variable alone. One sweep over the leaves that
+the line reaches gives the score of every point on it. A kick is a random move, to get away from a local peak.
 
 A heuristic: the values that it reports are true values of true points, but it never shows that nothing is better.
 """
@@ -9,204 +12,313 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.solvers.search.native import Array, inline, kernel, low_bit, shifted
-from auditor.solvers.search.node import NEVER, NODES, SEED, Work, best_slot, bound, first_loose, keep_cell, row
-from auditor.solvers.search.tables import Tables
+from auditor.solvers.search.bits import lowest_slot, without_lowest
+from auditor.solvers.search.leaf_index import LeafIndex, allows, cell_count, first_loose, need
+from auditor.solvers.search.native import Array, inline, kernel, shifted, step
+from auditor.solvers.search.node import ROOT, best_slot, bound, copy, keep_cell, mask_at
+from auditor.solvers.search.work import IN_BOX, NEVER, NODES, SEED, Work, zeros
 
 POOL = 16  # points remembered per score
+INCUMBENT = 0  # the place in a pool of the best point known, which the callers keep up to date
+UNTIL_PEAK = -1  # in place of a number of sweeps
+FREE = 0  # the only register: how many variables are in `free`
+
+# The masks in `Climb.layers`.
+_HERE = 0  # the leaves of the point
+_LINE = 1  # those of its line along the variable being swept
+_BEFORE = 2  # those that allow its cells of the free variables before that one
+_SPARE = 3
+_FROM = 4  # one per place in `free`, and one more: the root's leaves that allow its cells from that place on
+_ALL_LEAVES = -1  # a word with every bit set
+
+_MOST_TREES_PER_KICK = 4
+_MULTIPLIER, _INCREMENT, _MODULUS = 48271, 11, 2**31 - 1
 
 
 class Climb(NamedTuple):
-    free: Array  # how many variables have a choice, and then those
-    layers: Array  # masks: the leaves of the point, of its line, of the variables before, a spare, then those after
-    gain: Array  # per cell of the line: its value less the point's
+    """The point that moves, and the good points that were found before."""
+
+    reg: Array
+    free: Array  # the variables that have more than one cell in the box, in the order of the sweeps
+    layers: Array
+    gain: Array  # per cell of the line last swept: its value less the point's
     point: Array
-    best: Array
-    pool: Array
-    pooled: Array  # per score: how many points it has been given
-    worth: Array  # per place in a pool
+    best: Array  # the result of `explore`
+    pool: Array  # per score and place: a point
+    pooled: Array  # per score: how many points its pool has been given
+    worth: Array  # per place in a pool: the value of its point, or NEVER once it has been tried
 
 
-def new_climb(t: Tables) -> Climb:
-    sizes = (t.variables + 1, (t.variables + 5) * t.words, np.diff(t.first_cell).max() + 1, t.variables, t.variables)
-    return Climb(*(np.zeros(n, np.int64) for n in (*sizes, len(t.base) * POOL * t.variables, len(t.base), POOL)))
-
-
-@kernel
-def copy(into: Array, source: Array, count: int) -> None:
-    for i in range(count):
-        into[i] = source[i]
+def new_climb(index: LeafIndex) -> Climb:
+    scores = len(index.base)
+    return Climb(
+        reg=zeros(1),
+        free=zeros(index.variables),
+        layers=zeros((_FROM + index.variables + 1) * index.words),
+        gain=zeros(np.diff(index.first_cell).max() + 1),
+        point=zeros(index.variables),
+        best=zeros(index.variables),
+        pool=zeros(scores * POOL * index.variables),
+        pooled=zeros(scores),
+        worth=zeros(POOL),
+    )
 
 
 @inline
-def pool_point(t: Tables, c: Climb, score: int, place: int) -> Array:
-    return shifted(c.pool, (score * POOL + place) * t.variables)
+def pool_point(index: LeafIndex, climb: Climb, score: int, place: int) -> Array:
+    return shifted(climb.pool, (score * POOL + place) * index.variables)
 
 
 @kernel
-def remember(t: Tables, c: Climb, score: int, point: Array) -> None:
-    """Place 0 is the caller's to keep; the others are reused in turn."""
-    for place in range(min(c.pooled[score], POOL)):
-        same, other = 0, pool_point(t, c, score, place)
-        for v in range(t.variables):
+def remember(index: LeafIndex, climb: Climb, score: int, point: Array) -> None:
+    """Put a point into the score's pool, unless it is there. The places after the INCUMBENT are reused in turn."""
+    for place in range(min(climb.pooled[score], POOL)):
+        other = pool_point(index, climb, score, place)
+        same = 0
+        for v in range(index.variables):
             same += other[v] == point[v]
-        if same == t.variables:
+        if same == index.variables:
             return
-    copy(pool_point(t, c, score, 1 + (c.pooled[score] - 1) % (POOL - 1)), point, t.variables)
-    c.pooled[score] += 1
+    oldest = 1 + (climb.pooled[score] - 1) % (POOL - 1)
+    copy(pool_point(index, climb, score, oldest), point, index.variables)
+    climb.pooled[score] += 1
 
 
 @kernel
-def survey(t: Tables, w: Work, c: Climb, first: int) -> None:
-    """List the variables that have a choice, starting at `first`."""
-    c.free[0] = 0
-    for i in range(t.variables):
-        v = (first + i) % t.variables
-        if max(w.hi[v] - w.lo[v] + 1, 0) + w.loose_left[v] > 1:
-            c.free[0] += 1
-            c.free[c.free[0]] = v
+def list_free(index: LeafIndex, work: Work, climb: Climb, first: int) -> None:
+    """Fill `free`, going round the variables from `first`."""
+    count = 0
+    for i in range(index.variables):
+        v = (first + i) % index.variables
+        ordered_left = max(work.hi[v] - work.lo[v] + 1, 0)
+        if ordered_left + work.loose_left[v] > 1:
+            climb.free[count] = v
+            count += 1
+    climb.reg[FREE] = count
+
+
+@step
+def swept_first(climb: Climb, v: int) -> bool:
+    """Whether an ascent of one sweep moves along `v`."""
+    return bool(climb.reg[FREE] > 0 and climb.free[0] == v)
 
 
 @kernel
-def start_from(t: Tables, w: Work, c: Climb, source: Array) -> None:
-    """Put the point at the nearest to `source` in the box."""
-    for v in range(t.variables):
+def start_from(index: LeafIndex, work: Work, climb: Climb, source: Array) -> None:
+    """Move the point to the one in the box that is nearest to `source`."""
+    for v in range(index.variables):
         cell = source[v]
-        if cell < t.ordered[v] or w.gone[t.first_cell[v] + cell]:
-            cell = min(max(cell, w.lo[v]), w.hi[v])
-            if w.lo[v] > w.hi[v]:
-                cell = t.ordered[v]
-                while w.gone[t.first_cell[v] + cell]:
+        gone = shifted(work.gone, index.first_cell[v])
+        if cell < index.ordered[v] or gone[cell] != IN_BOX:
+            if work.lo[v] <= work.hi[v]:
+                cell = min(max(cell, work.lo[v]), work.hi[v])
+            else:
+                cell = index.ordered[v]
+                while gone[cell] != IN_BOX:
                     cell += 1
-        c.point[v] = cell
+        climb.point[v] = cell
 
 
 @kernel
-def ascend(t: Tables, w: Work, c: Climb, score: int, enough: int, sweeps: int) -> int:
-    """Improve the point one variable at a time, until none helps, `sweeps` are used, or its value passes `enough`."""
-    start, end, count = t.first_word[score], t.first_word[score + 1], c.free[0]
-    here, line, before = c.layers, shifted(c.layers, t.words), shifted(c.layers, 2 * t.words)
-    spare, after, idle = shifted(c.layers, 3 * t.words), shifted(c.layers, 4 * t.words), 0
+def ascend(index: LeafIndex, work: Work, climb: Climb, score: int, enough: int, sweeps: int) -> int:
+    """Improve the point one variable at a time, and return its value.
+
+    It stops when no variable helps, when `sweeps` are used, or when the value passes `enough`.
+    """
+    start, end = index.first_word[score], index.first_word[score + 1]
+    free = climb.reg[FREE]
+    here = shifted(climb.layers, _HERE * index.words)
+    line = shifted(climb.layers, _LINE * index.words)
+    before = shifted(climb.layers, _BEFORE * index.words)
+    spare = shifted(climb.layers, _SPARE * index.words)
+    settled = 0  # how many variables in a row are at their best cell
     while True:
-        copy(shifted(after, count * t.words + start), shifted(w.masks, t.words + start), end - start)
-        for i in range(count - 1, -1, -1):
-            v = c.free[i + 1]
-            keep_cell(t, shifted(after, i * t.words), shifted(after, (i + 1) * t.words), v, c.point[v], start, end)
-        for word in range(start, end):
-            here[word], before[word] = after[word], -1
-        value = bound(t, here, score)
-        w.reg[NODES] += 1
-        for i in range(count + 1):
-            if idle >= count or sweeps == 0 or value > enough:
+        _start_round(index, work, climb, before, start, end)
+        value = bound(index, here, score)
+        work.reg[NODES] += 1
+        for place in range(free + 1):
+            if settled >= free or sweeps == 0 or value > enough:
                 return value
-            if i == count:
+            if place == free:
                 break
-            v, rest = c.free[i + 1], shifted(after, (i + 1) * t.words)
+            v = climb.free[place]
+            after = shifted(climb.layers, (_FROM + place + 1) * index.words)
             for word in range(start, end):
-                line[word] = before[word] & rest[word]
-            cell = _sweep(t, w, c, v, start, end)
-            sweeps, idle = sweeps - 1, idle + 1
-            if c.gain[cell] > 0:
-                value, c.point[v], idle = value + c.gain[cell], cell, 1
-                keep_cell(t, here, line, v, cell, start, end)
-            keep_cell(t, spare, before, v, c.point[v], start, end)
+                line[word] = before[word] & after[word]
+            _sweep(index, work, climb, v, start, end)
+            cell = _best_on_line(index, work, climb, v)
+            sweeps -= 1
+            settled += 1
+            if climb.gain[cell] > 0:
+                value += climb.gain[cell]
+                climb.point[v] = cell
+                settled = 1
+                keep_cell(index, here, line, v, cell, start, end)
+            keep_cell(index, spare, before, v, climb.point[v], start, end)
             before, spare = spare, before
 
 
-@inline
-def _sweep(t: Tables, w: Work, c: Climb, v: int, start: int, end: int) -> int:
-    """Fill `gain` for the cells of `v` in the box, from the other leaves on the point's line. Returns the best cell."""
-    here, line, lo, hi, size = c.layers, shifted(c.layers, t.words), w.lo[v], w.hi[v], t.first_cell[v + 1]
+@step
+def _start_round(index: LeafIndex, work: Work, climb: Climb, before: Array, start: int, end: int) -> None:
+    """Compute the layers for a round of sweeps, so that each line then takes a single `&` per word."""
+    free = climb.reg[FREE]
+    layer = shifted(climb.layers, (_FROM + free) * index.words)
+    copy(shifted(layer, start), shifted(mask_at(index, work, ROOT), start), end - start)
+    for place in range(free - 1, -1, -1):
+        v = climb.free[place]
+        later = layer
+        layer = shifted(climb.layers, (_FROM + place) * index.words)
+        keep_cell(index, layer, later, v, climb.point[v], start, end)
+    here = shifted(climb.layers, _HERE * index.words)
+    for word in range(start, end):
+        here[word] = layer[word]
+        before[word] = _ALL_LEAVES
+
+
+@step
+def _sweep(index: LeafIndex, work: Work, climb: Climb, v: int, start: int, end: int) -> None:
+    """Credit each other leaf on the line, less the point's own leaf of that tree, to the cells of `v` that reach it.
+
+    For ordered cells `gain` is left as steps, which `_best_on_line` adds up.
+    """
+    here = shifted(climb.layers, _HERE * index.words)
+    line = shifted(climb.layers, _LINE * index.words)
+    lo, hi = work.lo[v], work.hi[v]
+    size = cell_count(index, v)
     for cell in range(lo, hi + 1):
-        c.gain[cell] = 0
-    for cell in range(t.ordered[v], size - t.first_cell[v]):
-        c.gain[cell] = 0
-    w.reg[NODES] += 1
+        climb.gain[cell] = 0
+    for cell in range(index.ordered[v], size):
+        climb.gain[cell] = 0
+    work.reg[NODES] += 1
     for word in range(start, end):
         others = line[word] & ~here[word]
         while others:
-            slot, others = 64 * word + low_bit(others), others & (others - 1)
-            change = t.value[slot] - t.value[best_slot(t, here, t.head[word])]
+            slot = lowest_slot(word, others)
+            others = without_lowest(others)
+            change = index.value[slot] - index.value[best_slot(index, here, index.head[word])]
             if lo <= hi:
-                k = 3 * t.first_need[slot]
-                while t.needs[k] != v:
-                    k += 3
-                a, b = max(t.needs[k + 1], lo), min(t.needs[k + 2], hi)
-                if a <= b:
-                    c.gain[a] += change
-                    c.gain[min(b + 1, hi)] -= change if b < hi else 0
-            if w.loose_left[v]:
-                for i in range(size - first_loose(t, v)):
-                    c.gain[t.ordered[v] + i] += change * (row(t, t.loose_row[v] + i)[word] >> (slot & 63) & 1)
-    best, top, total = c.point[v], 0, 0
-    for cell in range(lo, hi + 1):
-        total += c.gain[cell]
-        c.gain[cell] = total
-        if total > top:
-            best, top = cell, total
-    for cell in range(t.ordered[v], size - t.first_cell[v]):
-        if c.gain[cell] > top and w.gone[t.first_cell[v] + cell] == 0:
-            best, top = cell, c.gain[cell]
+                first, last = _allowed_run(index, slot, v)
+                first, last = max(first, lo), min(last, hi)
+                if first <= last:
+                    climb.gain[first] += change
+                    climb.gain[min(last + 1, hi)] -= change if last < hi else 0  # no branch to mispredict
+            if work.loose_left[v]:
+                for cell in range(index.ordered[v], size):
+                    climb.gain[cell] += change * allows(index, v, cell, slot)
+
+
+@step
+def _allowed_run(index: LeafIndex, slot: int, v: int) -> tuple[int, int]:
+    """The first and last ordered cell of `v` that the leaf allows. Its path must test `v`."""
+    number = index.first_need[slot]
+    while True:
+        variable, first, last = need(index.needs, number)
+        if variable == v:
+            return first, last
+        number += 1
+
+
+@step
+def _best_on_line(index: LeafIndex, work: Work, climb: Climb, v: int) -> int:
+    """Finish `gain`, and return the cell of the box that gains most; the point's own if none gains."""
+    best = climb.point[v]
+    most = 0
+    total = 0
+    for cell in range(work.lo[v], work.hi[v] + 1):
+        total += climb.gain[cell]
+        climb.gain[cell] = total
+        if total > most:
+            best, most = cell, total
+    for cell in range(index.ordered[v], cell_count(index, v)):
+        if climb.gain[cell] > most and work.gone[index.first_cell[v] + cell] == IN_BOX:
+            best, most = cell, climb.gain[cell]
     return int(best)
 
 
-@inline
-def _random(w: Work, count: int) -> int:
-    w.reg[SEED] = (w.reg[SEED] * 48271 + 11) % 2147483647
-    return w.reg[SEED] % count  # type: ignore[no-any-return]
-
-
 @kernel
-def _kick(t: Tables, w: Work, c: Climb, score: int) -> None:
-    """Move the point, as little as it takes, into the best reachable leaf of a few random trees."""
-    for _ in range(1 + _random(w, 4)):
-        slot = best_slot(t, shifted(w.masks, t.words), t.first_word[score] + _random(w, t.trees[score]))
-        for k in range(t.first_need[slot], t.first_need[slot + 1]):
-            v = t.needs[3 * k]
-            a, b = max(t.needs[3 * k + 1], w.lo[v]), min(t.needs[3 * k + 2], w.hi[v])
-            if a <= b:
-                c.point[v] = min(max(c.point[v], a), b)
-                continue
-            count = t.first_cell[v + 1] - first_loose(t, v)
-            offset = c.point[v] - t.ordered[v]
-            if offset < 0 or not row(t, t.loose_row[v] + offset)[slot >> 6] >> (slot & 63) & 1:
-                offset = _random(w, count)
-            for j in range(count):
-                i = (offset + j) % count
-                if w.gone[first_loose(t, v) + i] == 0 and row(t, t.loose_row[v] + i)[slot >> 6] >> (slot & 63) & 1:
-                    c.point[v] = t.ordered[v] + i
-                    break
-    for i in range(c.free[0], 1, -1):
-        first = 1 + _random(w, i)
-        c.free[i], c.free[first] = c.free[first], c.free[i]
+def explore(index: LeafIndex, work: Work, climb: Climb, score: int, enough: int, starts: int, kicks: int) -> int:
+    """Ascend from the pool's `starts` most promising points, and then from `kicks` kicks of the best so far.
 
-
-@kernel
-def explore(t: Tables, w: Work, c: Climb, score: int, enough: int, starts: int, kicks: int) -> int:
-    """Ascend from the pool's most promising points, then from kicks of the best. Leaves that in `best`."""
-    places, top = min(c.pooled[score], POOL), NEVER
+    Returns the best value, and leaves its point in `best` and in the pool. It stops once a value passes `enough`.
+    """
+    places = min(climb.pooled[score], POOL)
     for place in range(places):
-        start_from(t, w, c, pool_point(t, c, score, place))
-        c.worth[place] = ascend(t, w, c, score, enough, 0) if places > 1 else 0
-    for attempt in range(min(starts, places) + (kicks if c.free[0] and t.trees[score] else 0)):
-        if attempt < min(starts, places):
-            chosen = 0
-            for place in range(places):
-                chosen = place if c.worth[place] > c.worth[chosen] else chosen
-            start_from(t, w, c, pool_point(t, c, score, chosen))
-            worth = c.worth[chosen]
-            if worth == NEVER:
+        start_from(index, work, climb, pool_point(index, climb, score, place))
+        climb.worth[place] = ascend(index, work, climb, score, enough, 0) if places > 1 else 0
+    starts = min(starts, places)
+    if climb.reg[FREE] == 0 or index.trees[score] == 0:
+        kicks = 0
+    top = NEVER
+    for attempt in range(starts + kicks):
+        if attempt < starts:
+            place = _take_most_promising(climb, places)
+            if place < 0:
                 continue
-            for place in range(places):
-                c.worth[place] = NEVER if c.worth[place] == worth else c.worth[place]
+            start_from(index, work, climb, pool_point(index, climb, score, place))
         else:
-            copy(c.point, c.best, t.variables)
-            _kick(t, w, c, score)
-        value = ascend(t, w, c, score, enough, -1)
+            copy(climb.point, climb.best, index.variables)
+            _kick(index, work, climb, score)
+        value = ascend(index, work, climb, score, enough, UNTIL_PEAK)
         if value >= top:
             top = value
-            copy(c.best, c.point, t.variables)
+            copy(climb.best, climb.point, index.variables)
             if top > enough:
                 break
-    remember(t, c, score, c.best)
+    remember(index, climb, score, climb.best)
     return top
+
+
+@step
+def _take_most_promising(climb: Climb, places: int) -> int:
+    """The untried place of most worth, or -1. All of that worth then count as tried: they are likely the same point."""
+    chosen = 0
+    for place in range(places):
+        if climb.worth[place] > climb.worth[chosen]:
+            chosen = place
+    worth = climb.worth[chosen]
+    if worth == NEVER:
+        return -1
+    for place in range(places):
+        if climb.worth[place] == worth:
+            climb.worth[place] = NEVER
+    return chosen
+
+
+@kernel
+def _kick(index: LeafIndex, work: Work, climb: Climb, score: int) -> None:
+    """Move the point, as little as it takes, into the best reachable leaf of a few random trees. Shuffle `free`."""
+    for _ in range(1 + _random_below(work, _MOST_TREES_PER_KICK)):
+        head = index.first_word[score] + _random_below(work, index.trees[score])
+        slot = best_slot(index, mask_at(index, work, ROOT), head)
+        for number in range(index.first_need[slot], index.first_need[slot + 1]):
+            v, first, last = need(index.needs, number)
+            first, last = max(first, work.lo[v]), min(last, work.hi[v])
+            if first <= last:
+                climb.point[v] = min(max(climb.point[v], first), last)
+            else:
+                _move_to_loose(index, work, climb, v, slot)
+    for count in range(climb.reg[FREE], 1, -1):
+        other = _random_below(work, count)
+        climb.free[count - 1], climb.free[other] = climb.free[other], climb.free[count - 1]
+
+
+@step
+def _move_to_loose(index: LeafIndex, work: Work, climb: Climb, v: int, slot: int) -> None:
+    """Give `v` a loose cell of the box that the leaf allows: the one it has, or the next after a random one."""
+    count = index.first_cell[v + 1] - first_loose(index, v)
+    offset = climb.point[v] - index.ordered[v]
+    if offset < 0 or not allows(index, v, climb.point[v], slot):
+        offset = _random_below(work, count)
+    for i in range(count):
+        cell = index.ordered[v] + (offset + i) % count
+        if work.gone[index.first_cell[v] + cell] == IN_BOX and allows(index, v, cell, slot):
+            climb.point[v] = cell
+            break
+
+
+@inline
+def _random_below(work: Work, count: int) -> int:
+    """A linear congruential generator of our own: its state is a register, so each question can reset it and repeat."""
+    state: int = (work.reg[SEED] * _MULTIPLIER + _INCREMENT) % _MODULUS
+    work.reg[SEED] = state
+    return state % count

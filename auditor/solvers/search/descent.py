@@ -1,150 +1,199 @@
-"""Depth-first branch and bound. The split tree that it walks is the proof."""
+"""Depth-first branch and bound. The tree of splits that it walks is the proof.
+
+A node is closed when some asked score's bound is within its limit. Otherwise it is split in two on one variable, and
+the children share its cells between them. So when every node is closed, no point of the root passes all the limits.
+
+To maximise, the limit rises to each better point that is found. A node that was closed under a lower limit is closed
+under the final one too, so the same tree proves the maximum.
+
+This file carries the truth. It takes branch.py's advice on where to split, and evaluates every point that it reports.
+"""
 
 from __future__ import annotations
 
-from auditor.solvers.search.branch import agree, choose, separate
-from auditor.solvers.search.native import Array, inline, kernel, shifted
-from auditor.solvers.search.node import (
+from auditor.solvers.search.branch import NO_SPLIT, choose_split, propose_point, split_off_point
+from auditor.solvers.search.leaf_index import LeafIndex, first_loose
+from auditor.solvers.search.native import Array, inline, kernel, shifted, step
+from auditor.solvers.search.node import SPARE, bound, keep_point, least_excess, mask_at, narrow
+from auditor.solvers.search.proof_text import (
+    CELLS_FOLLOW,
+    CLOSED_BY_BOUND,
+    COMMA,
+    END_OF_STEP,
+    THROUGH,
+    write_character,
+    write_field,
+    write_number,
+)
+from auditor.solvers.search.work import (
     ASKED,
-    CLOSER,
+    CLOSEST,
     CUT,
     DEEPEST,
     DEPTH,
-    FLOOR,
     FOUND,
+    FRAME_SIZE,
+    IN_BOX,
+    IN_SECOND,
+    MOST_RISE,
     NEVER,
     NODES,
-    OPTIMISE,
+    PARENT_HI,
+    PARENT_LO,
+    PAUSED,
     PROOF_BYTES,
     PROVE,
+    RISE,
+    SAFE,
+    SECOND_HI,
+    SECOND_LO,
     SKIP,
+    TOO_LARGE,
+    VARIABLE,
+    WITNESS,
     WORD_FROM,
     WORD_TO,
     WRITTEN,
     Work,
-    at_point,
-    bound,
-    excess,
-    first_loose,
-    narrow,
-    write,
 )
-from auditor.solvers.search.tables import Tables
-
-PAUSED, SAFE, WITNESS, TOO_LARGE = range(4)
-# A frame is one open split.
-_VARIABLE, _LO, _HI, _SECOND_LO, _SECOND_HI, _IN_SECOND = range(6)
-FRAME = 8
 
 
 @kernel
-def descend(t: Tables, w: Work, nodes: int) -> int:
-    """Search until NODES reaches `nodes`. When optimising, a witness raises FLOOR, which is added to the limit.
-
-    OPTIMISE is how far FLOOR may rise before the search stops. SKIP says that the caller has closed the current node.
-    """
-    while w.reg[NODES] < nodes and w.reg[WRITTEN] < PROOF_BYTES:
-        w.reg[NODES] += 1
-        mask = shifted(w.masks, (w.reg[DEPTH] + 1) * t.words)
-        over = NEVER if w.reg[SKIP] else excess(t, w, mask)
-        if over > w.reg[FLOOR]:
-            v, side = choose(t, w, mask, w.asked[w.reg[CLOSER]])
-            if v < 0:
-                v = _attained(t, w, mask)
-            if v >= 0:
-                if w.reg[DEPTH] >= DEEPEST:
+def descend(index: LeafIndex, work: Work, nodes: int) -> int:
+    """Search on from the current node, at most until NODES reaches `nodes`. Returns how the batch ended."""
+    while work.reg[NODES] < nodes and work.reg[WRITTEN] < PROOF_BYTES:
+        work.reg[NODES] += 1
+        mask = mask_at(index, work, work.reg[DEPTH])
+        excess = NEVER
+        if not work.reg[SKIP]:
+            excess = least_excess(index, work, mask)
+        if excess > work.reg[RISE]:
+            v, first_side = choose_split(index, work, mask, work.asked[work.reg[CLOSEST]])
+            if v == NO_SPLIT:
+                v = _try_point(index, work, mask)
+            if v != NO_SPLIT:
+                if work.reg[DEPTH] >= DEEPEST:
                     return TOO_LARGE
-                _enter(t, w, v, side)
+                _split(index, work, v, first_side)
                 continue
-            w.reg[FLOOR], w.reg[FOUND] = over, 1
-            if over > w.reg[OPTIMISE]:
+            work.reg[RISE] = excess  # `witness` attains the bound
+            work.reg[FOUND] = 1
+            if excess > work.reg[MOST_RISE]:
                 return WITNESS
-        if w.reg[PROVE] and not w.reg[SKIP]:  # "." and, of several scores, the one that closes the node
-            w.reg[WRITTEN] = write(w.proof, write(w.proof, w.reg[WRITTEN], 46, w.reg[CLOSER] or -1), 32, -1)
-        w.reg[SKIP] = 0
-        if not _next(t, w):
+        if work.reg[PROVE] and not work.reg[SKIP]:
+            _write_closed(work)
+        work.reg[SKIP] = 0
+        if not _backtrack(index, work):
             return SAFE
     return PAUSED
 
 
 @kernel
-def _attained(t: Tables, w: Work, mask: Array) -> int:
-    """-1 if the point on which the best leaves seem to agree attains every bound; otherwise a variable to split."""
-    own = shifted(mask, t.words)
-    agree(t, w, w.asked[w.reg[CLOSER]])
-    at_point(t, own, w.masks, w.witness, w.reg[WORD_FROM], w.reg[WORD_TO])
-    for i in range(w.reg[ASKED]):
-        score = w.asked[i]
-        value = bound(t, own, score)
-        if value < bound(t, mask, score) and (i == w.reg[CLOSER] or value <= w.limit[score]):
-            return separate(t, w, mask, own, score)
-    return -1
+def unwind(index: LeafIndex, work: Work) -> None:
+    """Give up the search, and restore the root's box."""
+    for depth in range(work.reg[DEPTH]):
+        work.frames[FRAME_SIZE * depth + IN_SECOND] = 1
+    _backtrack(index, work)
 
 
-@inline
-def _enter(t: Tables, w: Work, v: int, side: int) -> None:
-    depth = w.reg[DEPTH]
-    frame = shifted(w.frames, FRAME * depth)
-    frame[_VARIABLE], frame[_LO], frame[_HI], frame[_IN_SECOND] = v, w.lo[v], w.hi[v], 0
-    if side:
-        frame[_SECOND_LO], frame[_SECOND_HI], w.lo[v] = w.lo[v], w.reg[CUT] - 1, w.reg[CUT]
+@kernel
+def _try_point(index: LeafIndex, work: Work, mask: Array) -> int:
+    """Evaluate the point on which the best leaves seem to agree, which is left in `witness`.
+
+    Returns NO_SPLIT if it attains the bound of the CLOSEST score and passes every other limit, and otherwise a
+    variable to split.
+    """
+    propose_point(index, work, work.asked[work.reg[CLOSEST]])
+    reached = mask_at(index, work, work.reg[DEPTH] + 1)
+    keep_point(index, reached, mask_at(index, work, SPARE), work.witness, work.reg[WORD_FROM], work.reg[WORD_TO])
+    for place in range(work.reg[ASKED]):
+        score = work.asked[place]
+        value = bound(index, reached, score)
+        if value < bound(index, mask, score) and (place == work.reg[CLOSEST] or value <= work.limit[score]):
+            return split_off_point(index, work, mask, reached, score)
+    return NO_SPLIT
+
+
+@step
+def _split(index: LeafIndex, work: Work, v: int, first_side: int) -> None:
+    """Split the node on `v`, as CUT and `side` say, and enter the child on `first_side`."""
+    depth = work.reg[DEPTH]
+    cut = work.reg[CUT]
+    frame = shifted(work.frames, FRAME_SIZE * depth)
+    frame[VARIABLE] = v
+    frame[PARENT_LO], frame[PARENT_HI] = work.lo[v], work.hi[v]
+    frame[IN_SECOND] = 0
+    if first_side:
+        frame[SECOND_LO], frame[SECOND_HI] = work.lo[v], cut - 1
+        work.lo[v] = cut
     else:
-        frame[_SECOND_LO], frame[_SECOND_HI], w.hi[v] = w.reg[CUT], w.hi[v], w.reg[CUT] - 1
-    for cell in range(first_loose(t, v), t.first_cell[v + 1]):
-        if w.gone[cell] == 0 and w.side[cell] != side:
-            w.gone[cell] = depth + 1
-            w.loose_left[v] -= 1
-    if w.reg[PROVE]:
-        _write_split(t, w, v, side)
-    _child(t, w, v, depth)
+        frame[SECOND_LO], frame[SECOND_HI] = cut, work.hi[v]
+        work.hi[v] = cut - 1
+    for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+        if work.gone[flat] == IN_BOX and work.side[flat] != first_side:
+            work.gone[flat] = depth + 1
+            work.loose_left[v] -= 1
+    if work.reg[PROVE]:
+        _write_split(index, work, v, first_side)
+    _enter_child(index, work, v, depth)
 
 
 @inline
-def _next(t: Tables, w: Work) -> bool:
-    """Move to the nearest second child that is still to be searched."""
-    for depth in range(w.reg[DEPTH] - 1, -1, -1):
-        frame = shifted(w.frames, FRAME * depth)
-        v, done = frame[_VARIABLE], frame[_IN_SECOND]
-        w.loose_left[v] = 0
-        for cell in range(first_loose(t, v), t.first_cell[v + 1]):
-            if w.gone[cell] == depth + 1:
-                w.gone[cell] = 0
-            elif w.gone[cell] == 0 and not done:
-                w.gone[cell] = depth + 1
-            w.loose_left[v] += w.gone[cell] == 0
-        if done:
-            w.lo[v], w.hi[v] = frame[_LO], frame[_HI]
+def _backtrack(index: LeafIndex, work: Work) -> bool:
+    """Enter the nearest second child that is still to be searched. False if there is none."""
+    for depth in range(work.reg[DEPTH] - 1, -1, -1):
+        frame = shifted(work.frames, FRAME_SIZE * depth)
+        v = frame[VARIABLE]
+        both_done = frame[IN_SECOND]
+        work.loose_left[v] = 0
+        for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+            if work.gone[flat] == depth + 1:  # this split took it out
+                work.gone[flat] = IN_BOX
+            elif work.gone[flat] == IN_BOX and not both_done:  # it was the first child's
+                work.gone[flat] = depth + 1
+            work.loose_left[v] += work.gone[flat] == IN_BOX
+        if both_done:
+            work.lo[v], work.hi[v] = frame[PARENT_LO], frame[PARENT_HI]
         else:
-            w.lo[v], w.hi[v], frame[_IN_SECOND] = frame[_SECOND_LO], frame[_SECOND_HI], 1
-            _child(t, w, v, depth)
+            work.lo[v], work.hi[v] = frame[SECOND_LO], frame[SECOND_HI]
+            frame[IN_SECOND] = 1
+            _enter_child(index, work, v, depth)
             return True
-    w.reg[DEPTH] = 0
+    work.reg[DEPTH] = 0
     return False
 
 
-@kernel
-def unwind(t: Tables, w: Work) -> None:
-    """Give up the search, and restore the root's box."""
-    for depth in range(w.reg[DEPTH]):
-        w.frames[FRAME * depth + _IN_SECOND] = 1
-    _next(t, w)
+@step
+def _enter_child(index: LeafIndex, work: Work, v: int, depth: int) -> None:
+    """Compute the mask of a child of the node at `depth`, whose box differs from its parent's in `v` alone."""
+    narrow(index, work, mask_at(index, work, depth + 1), mask_at(index, work, depth), v)
+    work.reg[DEPTH] = depth + 1
+
+
+@step
+def _write_closed(work: Work) -> None:
+    at = write_character(work.proof, work.reg[WRITTEN], CLOSED_BY_BOUND)
+    if work.reg[CLOSEST]:
+        at = write_number(work.proof, at, work.reg[CLOSEST])
+    work.reg[WRITTEN] = write_character(work.proof, at, END_OF_STEP)
 
 
 @inline
-def _child(t: Tables, w: Work, v: int, depth: int) -> None:
-    mask = shifted(w.masks, (depth + 1) * t.words)
-    narrow(t, w, shifted(mask, t.words), mask, v)
-    w.reg[DEPTH] = depth + 1
+def _write_split(index: LeafIndex, work: Work, v: int, first_side: int) -> None:
+    """Write `variable:cells`, with the cells of the first child.
 
-
-@kernel
-def _write_split(t: Tables, w: Work, v: int, side: int) -> None:
-    """`variable:cells`, the cells of the first child. A run is written out to its end, so that steps repeat."""
-    at, mark = write(w.proof, w.reg[WRITTEN], 0, v), 58  # ":"
-    if w.lo[v] <= w.hi[v]:
-        at = write(w.proof, at, mark, w.lo[v] if side else 0)
-        at, mark = write(w.proof, at, 45, t.ordered[v] - 1 if side else w.hi[v]), 44  # "-" and ","
-    for cell in range(first_loose(t, v), t.first_cell[v + 1]):
-        if w.gone[cell] == 0:
-            at, mark = write(w.proof, at, mark, cell - t.first_cell[v]), 44
-    w.reg[WRITTEN] = write(w.proof, at, 32, -1)
+    Its run is written out to the variable's first or last cell, so that the same cut always gives the same text.
+    """
+    at = write_number(work.proof, work.reg[WRITTEN], v)
+    separator = CELLS_FOLLOW
+    if work.lo[v] <= work.hi[v]:
+        first = work.lo[v] if first_side else 0
+        last = index.ordered[v] - 1 if first_side else work.hi[v]
+        at = write_field(work.proof, at, separator, first)
+        at = write_field(work.proof, at, THROUGH, last)
+        separator = COMMA
+    for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+        if work.gone[flat] == IN_BOX:
+            at = write_field(work.proof, at, separator, flat - index.first_cell[v])
+            separator = COMMA
+    work.reg[WRITTEN] = write_character(work.proof, at, END_OF_STEP)

@@ -1,4 +1,9 @@
-"""Runs the kernels on one question, in batches between which a timeout or Ctrl-C can act."""
+"""Runs the kernels on one question, in batches between which a timeout or Ctrl-C can act.
+
+A descent starts with the plain bound. If that proves slow, it starts again with the joint bound, and with a new proof.
+When it does so, and how much local search runs between batches, are heuristics. What carries the truth here is that a
+proof is kept only if its descent ended SAFE, and that the limit rises only to the value of a real point.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,159 +21,221 @@ from auditor.solvers import proof
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Limits
 from auditor.solvers.proof import Proof
-from auditor.solvers.search import climb, entries, factors, joint, node
-from auditor.solvers.search.descent import PAUSED, SAFE, TOO_LARGE, WITNESS
+from auditor.solvers.search import entries, joint, open_factors, work
+from auditor.solvers.search.bits import unpack
+from auditor.solvers.search.climb import FREE, INCUMBENT, POOL, new_climb
+from auditor.solvers.search.factors import Factors, new_factors
+from auditor.solvers.search.indexing import build_index
 from auditor.solvers.search.native import Array
-from auditor.solvers.search.tables import compile_scores, unpack
+from auditor.solvers.search.node import ROOT, mask_at
+from auditor.solvers.search.open_factors import Joint, new_joint
+from auditor.solvers.search.work import PAUSED, SAFE, TOO_LARGE, WITNESS, Work, new_work
 
 FAR = 1 << 60  # beyond every score, and far from overflow
 FIRST_BATCH = 1000  # nodes
-PROBE_AFTER, SWITCH_AFTER = 10, 200_000  # see `_probe`
+PROBE_AFTER = 10  # plain nodes per reachable leaf, after which the joint bound is tried on the root
+SWITCH_AFTER = 200_000  # the scale of `_nodes_per_leaf_before_switch`
 _NEEDS_PER_NODE = 30  # a sweep over this many takes as long as a plain node
 _NODES_PER_KICK = 300  # between batches, local search gets about a tenth of the effort
+_WORDS_PER_BATCH = 5_000_000  # some tens of milliseconds
+_WORDS_OF_OVERHEAD = 100  # what a node costs besides its masks
+_FEWEST_NODES_PER_BATCH = 16
 
 
 @dataclass
 class Run:
-    """SAFE: nothing passes `value`. WITNESS: `point` passes the caller's stop. Otherwise the budget ran out."""
+    """How far a question has got. SAFE: nothing passes `value`. WITNESS: `point` passes the question's stop."""
 
     value: int
     point: Point | None  # attains `value`
     proof: Proof | None
-    status: int = PAUSED
+    status: int = PAUSED  # which, at the end, means that the budget ran out
     ceiling: int = FAR  # the plain bound of the whole box
 
 
+class _Question(NamedTuple):
+    which: int  # the score, or the first of several
+    flags: Array  # the box
+    stop: int  # a point whose value passes this ends the search
+
+
+class _JointSearch(NamedTuple):
+    """A descent of its own, so that trying the joint bound does not disturb the plain one."""
+
+    work: Work
+    factors: Factors
+    joint: Joint
+
+
 class Engine:
+    """The index of some scores, with the arrays that the kernels work in. It serves one question at a time."""
+
     def __init__(self, scores: Sequence[Score]) -> None:
-        self.tables = t = compile_scores(scores)
-        self.work, self.aside, self.climb = node.new_work(t), node.new_work(t), climb.new_climb(t)
-        self.pools = self.climb.pool.reshape(len(scores), climb.POOL, t.variables)
-        self.batch = max(5_000_000 // (t.words + 100), 16)  # some tens of milliseconds
-        self._offsets, self._full = [0, *accumulate(scores[0].layout.size)], scores[0].layout.full
+        self.index = build_index(scores)
+        self.work = new_work(self.index)
+        self.climb = new_climb(self.index)
+        self.batch = max(_WORDS_PER_BATCH // (self.index.words + _WORDS_OF_OVERHEAD), _FEWEST_NODES_PER_BATCH)
+        self._aside = new_work(self.index)  # for evaluating and local search, while a descent is paused
+        self._incumbents = self.climb.pool.reshape(len(scores), POOL, self.index.variables)[:, INCUMBENT]
+        self._offsets = [0, *accumulate(scores[0].layout.size)]
+        self._full = scores[0].layout.full
 
     def flags(self, box: Box) -> Array:
+        """A box as the kernels take it: a byte per flat cell."""
         return unpack(sum(map(int.__lshift__, box, self._offsets)), self._offsets[-1])
 
     def box(self, flags: Array) -> Box:
+        """The inverse of `flags`."""
         bits = int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
-        return tuple(bits >> offset & full for offset, full in zip(self._offsets, self._full))
+        return tuple((bits >> offset) & full for offset, full in zip(self._offsets, self._full))
 
     def forget(self, start: Point | None) -> None:
-        """So that no answer depends on earlier questions."""
-        self.pools[:, 0], self.climb.pooled[:], self.aside.reg[node.SEED] = start or 0, 1, 1
+        """Reset local search, to begin at `start` or else the first cells, so that no answer depends on the last."""
+        self._incumbents[:] = start or 0
+        self.climb.pooled[:] = 1
+        self._aside.reg[work.SEED] = 1
 
     def values(self, point: Point) -> list[int]:
-        self.aside.witness[:] = point
-        entries.evaluate(self.tables, self.aside)
-        return list(self.aside.limit.tolist())
-
-    def improve(self, which: int, flags: Array, run: Run, stop: int, kicks: int, budget: Budget) -> None:
-        value = entries.improve(self.tables, self.aside, self.climb, flags, which, stop, kicks)
-        budget.charge(int(self.aside.reg[node.NODES]))
-        if value > run.value:
-            run.value, run.point = value, tuple(self.climb.best.tolist())
-            run.status = WITNESS if value > stop else run.status
+        """Every score at one point."""
+        self._aside.witness[:] = point
+        entries.evaluate(self.index, self._aside)
+        return list(self._aside.limit.tolist())
 
     def maximise(self, which: int, flags: Array, stop: int, budget: Budget) -> Run:
         """The largest value, with its proof, unless it passes `stop`."""
+        question = _Question(which, flags, stop)
         run = Run(-FAR, None, Proof())
-        self.improve(which, flags, run, stop, 0, budget)
-        run.ceiling = int(self.aside.reg[node.ROOT_BOUND])
-        return self._descend({which: run.value}, flags, run, stop, budget)
+        self._improve(question, run, 0, budget)
+        run.ceiling = int(self._aside.reg[work.ROOT_BOUND])
+        return self._descend(question, {which: run.value}, run, budget)
 
     def decide(self, limits: Limits, flags: Array, budget: Budget, prove: bool) -> Run:
+        """Whether one point passes all the limits."""
         limits = {which: max(-FAR, min(limit, FAR)) for which, limit in limits.items()}
-        first = next(iter(limits.values()))
-        return self._descend(limits, flags, Run(first, None, Proof() if prove else None), first, budget)
+        which, limit = next(iter(limits.items()))
+        run = Run(limit, None, Proof() if prove else None)
+        return self._descend(_Question(which, flags, limit), limits, run, budget)
 
-    def _descend(self, limits: Limits, flags: Array, run: Run, stop: int, budget: Budget) -> Run:
+    def compile_joint(self) -> None:
+        """Call the joint bound's kernel on a question that is closed from the start."""
+        self._start_jointly(_Question(0, self.flags(self._full), FAR), Run(FAR, None, None))
+        joint.tighten(self.index, *self._jointly)
+
+    def _improve(self, question: _Question, run: Run, kicks: int, budget: Budget) -> None:
+        """Raise the run's value by local search, if that finds a better point."""
+        which, flags, stop = question
+        value = entries.improve(self.index, self._aside, self.climb, flags, which, stop, kicks)
+        budget.charge(int(self._aside.reg[work.NODES]))
+        if value > run.value:
+            run.value = value
+            run.point = tuple(self.climb.best.tolist())
+            if value > stop:
+                run.status = WITNESS
+
+    def _descend(self, question: _Question, limits: Limits, run: Run, budget: Budget) -> Run:
         """Start plainly, and start again with the joint bound once that is likely to be quicker."""
-        which, used, floor, leaves, switch = next(iter(limits)), 0, run.value, 0, math.inf
-        self._ask(self.work, limits, run, stop)
-        while run.status == PAUSED and (nodes := budget.batch(min(max(used // 2, FIRST_BATCH), self.batch))):
-            nodes = self._advance(self.work, which, flags, run, floor, used == 0, nodes)
+        first_limit = run.value
+        used = 0
+        leaves = 0
+        switch_at = math.inf  # until the joint bound has been tried
+        self._ask(self.work, limits, run, question.stop)
+        while run.status == PAUSED:
+            nodes = budget.batch(min(max(used // 2, FIRST_BATCH), self.batch))
+            if not nodes:
+                break
+            nodes = self._advance(self.work, question, run, first_limit, nodes, fresh=used == 0)
             budget.charge(nodes)
             used += nodes
-            if run.status == PAUSED and len(limits) == 1 and not budget.spent:
-                self.improve(which, flags, run, stop, nodes // _NODES_PER_KICK, budget)
-                leaves = leaves or self._leaves(which)
-                if run.status == PAUSED and switch == math.inf and used > PROBE_AFTER * leaves:
-                    switch = leaves * self._probe(which, flags, run, stop, budget)
-                if run.status == PAUSED and used > switch:
-                    self._descend_jointly(which, flags, run, stop, budget)
+            if run.status != PAUSED or len(limits) > 1 or budget.spent:
+                continue  # local search and the joint bound work on one score only
+            self._improve(question, run, nodes // _NODES_PER_KICK, budget)
+            leaves = leaves or self._reachable_leaves(question.which)
+            if run.status == PAUSED and switch_at == math.inf and used > PROBE_AFTER * leaves:
+                switch_at = leaves * self._nodes_per_leaf_before_switch(question, run, budget)
+            if run.status == PAUSED and used > switch_at:
+                self._descend_jointly(question, run, budget)
         if run.status != SAFE:
             run.proof = None
         return run
 
-    def _leaves(self, which: int) -> int:
-        t = self.tables
-        return int(np.bitwise_count(self.work.masks[t.words :][t.first_word[which] : t.first_word[which + 1]]).sum())
+    def _ask(self, state: Work, limits: Limits, run: Run, stop: int) -> None:
+        """Put a question into a descent's registers."""
+        for place, (which, limit) in enumerate(limits.items()):
+            state.asked[place] = which
+            state.limit[which] = limit
+        reg = state.reg
+        reg[work.ASKED] = len(limits)
+        reg[work.MOST_RISE] = stop - run.value
+        reg[work.PROVE] = run.proof is not None
+        reg[work.WORD_FROM] = self.index.first_word[min(limits)]
+        reg[work.WORD_TO] = self.index.first_word[max(limits) + 1]
 
-    def _probe(self, which: int, flags: Array, run: Run, stop: int, budget: Budget) -> float:
-        """How many plain nodes per leaf to spend before switching.
+    def _advance(self, state: Work, question: _Question, run: Run, first_limit: int, nodes: int, fresh: bool) -> int:
+        """Run one batch of a descent that was asked about `first_limit`, and update the run. Returns the nodes used."""
+        reg = state.reg
+        reg[work.FOUND] = 0
+        reg[work.RISE] = run.value - first_limit
+        run.status = entries.search(self.index, state, question.flags, fresh, nodes)
+        if run.proof:
+            run.proof.add(state.proof[: reg[work.WRITTEN]].tobytes())
+            if run.status == PAUSED and run.proof.size > proof.MOST_BYTES:
+                run.status = TOO_LARGE
+        if reg[work.FOUND]:
+            run.value = first_limit + int(reg[work.RISE])
+            run.point = tuple(state.witness.tolist())
+            self._incumbents[question.which] = state.witness
+        return int(reg[work.NODES])
+
+    def _reachable_leaves(self, which: int) -> int:
+        """How many of the score's leaves the root's box reaches."""
+        start, end = self.index.first_word[which : which + 2]
+        return int(np.bitwise_count(mask_at(self.index, self.work, ROOT)[start:end]).sum())
+
+    def _nodes_per_leaf_before_switch(self, question: _Question, run: Run, budget: Budget) -> float:
+        """How long to go on plainly, judged by trying the joint bound on the root.
 
         A joint node costs hundreds of plain ones. It pays sooner the more of the root's excess it removes, and the
         more variables are free.
         """
-        laid = self._joint[1]
-        self._start_jointly(which, flags, run, stop)
+        self._start_jointly(question, run)
         self._tighten(budget)
-        left = int(laid.reg[factors.EXCESS]) / max(int(laid.reg[factors.PLAIN]), 1)
-        free = max(int(self.climb.free[0]), 1)
+        reg = self._jointly.joint.reg
+        left = int(reg[open_factors.JOINT_EXCESS]) / max(int(reg[open_factors.PLAIN_EXCESS]), 1)
+        free = max(int(self.climb.reg[FREE]), 1)
         return SWITCH_AFTER * left * left * left / (free * free) if left < 1 else FAR
 
-    def _start_jointly(self, which: int, flags: Array, run: Run, stop: int) -> None:
-        self._ask(self._joint[0], {which: run.value}, run, stop)
-        entries.search(self.tables, self._joint[0], flags, True, 0)
-
-    def _tighten(self, budget: Budget) -> int:
-        outcome = joint.tighten(self.tables, *self._joint)
-        budget.charge(int(self._joint[1].reg[factors.SWEPT]) // _NEEDS_PER_NODE)
-        return outcome
-
-    def _descend_jointly(self, which: int, flags: Array, run: Run, stop: int, budget: Budget) -> None:
-        """One node at a time: the joint bound may close it, and otherwise the plain descent splits it."""
-        w, laid, state = self._joint
-        floor, run.proof = run.value, run.proof and Proof()
-        self._start_jointly(which, flags, run, stop)
+    def _descend_jointly(self, question: _Question, run: Run, budget: Budget) -> None:
+        """Go one node at a time: the joint bound may close it, and otherwise the plain descent splits it."""
+        state, _, tolled = self._jointly
+        first_limit = run.value
+        if run.proof:
+            run.proof = Proof()
+        self._start_jointly(question, run)
         while run.status == PAUSED and not budget.spent:
-            w.reg[node.FLOOR] = run.value - floor
+            state.reg[work.RISE] = run.value - first_limit
             outcome = self._tighten(budget)
             if outcome == joint.OPEN:  # the point on which the trees nearly agree is a good start
-                self.pools[which, 0] = state.point[: self.tables.variables]
-                self.improve(which, flags, run, stop, 0, budget)
+                self._incumbents[question.which] = tolled.point
+                self._improve(question, run, 0, budget)
             elif outcome == joint.CLOSED:
-                w.reg[node.SKIP] = 1
+                state.reg[work.SKIP] = 1
                 if run.proof:
-                    run.proof.add(state.text[: laid.reg[factors.LENGTH]].tobytes())
+                    run.proof.add(tolled.text[: tolled.reg[open_factors.LENGTH]].tobytes())
             if run.status == PAUSED:
-                budget.charge(self._advance(w, which, flags, run, floor, False, 1))
+                budget.charge(self._advance(state, question, run, first_limit, 1, fresh=False))
 
-    def compile_joint(self) -> None:
-        self._start_jointly(0, self.flags(self._full), Run(FAR, None, None), FAR)
-        joint.tighten(self.tables, *self._joint)
+    def _start_jointly(self, question: _Question, run: Run) -> None:
+        """Put the joint descent at the root, by a fresh batch of no nodes."""
+        self._ask(self._jointly.work, {question.which: run.value}, run, question.stop)
+        entries.search(self.index, self._jointly.work, question.flags, True, 0)
+
+    def _tighten(self, budget: Budget) -> int:
+        """The outcome of the joint bound on the current node. Its work is charged as so many plain nodes."""
+        outcome = joint.tighten(self.index, *self._jointly)
+        budget.charge(int(self._jointly.joint.reg[open_factors.SWEPT]) // _NEEDS_PER_NODE)
+        return outcome
 
     @cached_property
-    def _joint(self) -> tuple[node.Work, factors.Factors, joint.Joint]:
-        laid = factors.new_factors(self.tables)
-        return node.new_work(self.tables), laid, joint.new_joint(self.tables, laid)
-
-    def _ask(self, w: node.Work, limits: Limits, run: Run, stop: int) -> None:
-        t, reg = self.tables, w.reg
-        for i, (which, limit) in enumerate(limits.items()):
-            w.asked[i], w.limit[which] = which, limit
-        reg[node.ASKED], reg[node.OPTIMISE], reg[node.PROVE] = len(limits), stop - run.value, run.proof is not None
-        reg[node.WORD_FROM], reg[node.WORD_TO] = t.first_word[min(limits)], t.first_word[max(limits) + 1]
-
-    def _advance(self, w: node.Work, which: int, flags: Array, run: Run, floor: int, fresh: bool, nodes: int) -> int:
-        reg = w.reg
-        reg[node.FOUND], reg[node.FLOOR] = 0, run.value - floor
-        run.status = entries.search(self.tables, w, flags, fresh, nodes)
-        if run.proof:
-            run.proof.add(w.proof[: reg[node.WRITTEN]].tobytes())
-            run.status = TOO_LARGE if run.status == PAUSED and run.proof.size > proof.MOST_BYTES else run.status
-        if reg[node.FOUND]:
-            run.value, run.point = floor + int(reg[node.FLOOR]), tuple(w.witness.tolist())
-            self.pools[which, 0] = w.witness
-        return int(reg[node.NODES])
+    def _jointly(self) -> _JointSearch:
+        factors = new_factors(self.index)
+        return _JointSearch(new_work(self.index), factors, new_joint(self.index, factors))

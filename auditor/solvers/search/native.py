@@ -1,7 +1,8 @@
 """The few machine-level tools that the kernels use. Each has a plain twin for NUMBA_DISABLE_JIT=1.
 
 Kernels allocate nothing and see arrays as bare pointers. That spares numba's reference counts and its checks for
-negative indices, which otherwise cost more than the search itself.
+negative indices, which otherwise cost more than the search itself. Nothing checks a pointer's bounds, so the tests
+also run with the compiler off, where every array is numpy's.
 """
 
 from __future__ import annotations
@@ -34,8 +35,13 @@ def kernel(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """A small kernel in a hot loop."""
+    """A small kernel with several callers. It is compiled once, and LLVM copies the result into each of them."""
     return cast(F, register_jitable(**_INLINE)(function))
+
+
+def step(function: F) -> F:
+    """A part of one kernel. numba pastes it into its caller, so that it is not also compiled on its own."""
+    return cast(F, njit(inline="always", **_OPTIONS)(function))
 
 
 def bare(arrays: T) -> T:
@@ -44,38 +50,48 @@ def bare(arrays: T) -> T:
 
 
 def shifted(array: Array, offset: int) -> Array:
+    """The same memory, from `offset` on."""
     return array[offset:]
 
 
 def low_bit(word: int) -> int:
-    """The position of the lowest set bit."""
+    """The position of the lowest set bit, which is the only bit that a number shares with its negative."""
     return (int(word) & -int(word)).bit_length() - 1
 
 
 def high_bit(word: int) -> int:
+    """The position of the highest set bit."""
     return int(word).bit_length() - 1
 
 
+# The compiled forms of the four functions above. An intrinsic is given its arguments' types, and returns its signature
+# and a function that emits its LLVM code.
+
+
 @intrinsic  # type: ignore[untyped-decorator]
-def _bare(_: Any, given: Any) -> Any:
-    kinds = [types.CPointer(t.dtype) if isinstance(t, types.Array) else t for t in given]
+def _bare(_typing: Any, given: Any) -> Any:
+    kinds = [types.CPointer(kind.dtype) if isinstance(kind, types.Array) else kind for kind in given]
     result = types.BaseTuple.from_types(kinds, getattr(given, "instance_class", None))
 
-    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         fields = [
-            context.make_array(t)(context, builder, field).data if isinstance(t, types.Array) else field
-            for t, field in zip(given, cgutils.unpack_tuple(builder, arguments[0]))
+            context.make_array(kind)(context, builder, field).data if isinstance(kind, types.Array) else field
+            for kind, field in zip(given, cgutils.unpack_tuple(builder, arguments[0]))
         ]
         return context.make_tuple(builder, result, fields)
 
-    return result(given), build
+    return result(given), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _shifted(_: Any, pointer: Any, offset: Any) -> Any:
-    return pointer(pointer, types.intp), lambda _, builder, __, arguments: builder.gep(arguments[0], [arguments[1]])
+def _shifted(_typing: Any, pointer: Any, offset: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])
+
+    return pointer(pointer, types.intp), emit
 
 
+# `overload` takes a function from the arguments' types to the code to compile, hence the two lambdas.
 overload(bare, jit_options=_INLINE)(lambda arrays: lambda arrays: _bare(arrays))
 overload(shifted, jit_options=_INLINE)(lambda array, offset: lambda array, offset: _shifted(array, offset))
 overload(low_bit, jit_options=_INLINE)(lambda word: lambda word: trailing_zeros(word))

@@ -1,7 +1,9 @@
-"""Witnesses that differ from a row in few variables, by greedy moves. All of it is heuristic: callers test the points.
+"""Witnesses that differ from a row in few variables, by greedy moves. The variables in which one differs are its core.
 
 One sweep gives the gain of every single move from a point, because a move can only reach the leaves that the point
 misses in exactly one variable.
+
+All of it is a heuristic: callers evaluate the points.
 """
 
 from __future__ import annotations
@@ -9,196 +11,252 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from auditor.model.score import Point
-from auditor.solvers.search.native import Array, bare, entry, inline, kernel, low_bit, shifted
-from auditor.solvers.search.node import keep_run
-from auditor.solvers.search.tables import Tables, unpack
+from auditor.solvers.search.bits import holds, lowest_slot, unpack, without_lowest
+from auditor.solvers.search.leaf_index import LeafIndex, allows, cell_count, first_loose, need
+from auditor.solvers.search.native import Array, bare, entry, kernel, shifted, step
+from auditor.solvers.search.node import keep_cell
+from auditor.solvers.search.work import zeros
 
-_FAR = 1 << 61
+_FAR = 1 << 61  # beyond every sum of scores
+_WALKERS = 2  # only shrinking uses the second
+_FIRST = 0  # the walker that climbs, whose part of each array comes first
+_NO_VARIABLE = -1
+_SHRINK, _CLIMB, _HARVEST_DISJOINT, _HARVEST_OVERLAPPING = range(4)  # the jobs of `_run`
 
 
 class Walkers(NamedTuple):
-    """Two points that move, each for one score."""
+    """Points that move, each for one score."""
 
     row: Array
-    held: Array  # per variable
-    which: Array  # per walker: its score
+    held: Array  # per variable: whether it must keep the row's cell
+    score: Array  # per walker
     point: Array  # per walker and variable
     allowed: Array  # per walker and variable: the mask of the leaves that allow its cell
-    gain: Array  # per walker and cell: the change in score from moving there
-    once: Array  # the leaves that some variable rules out
-    twice: Array
-    now: Array  # per head: the value of the leaf reached
-    found: Array  # points
+    gain: Array  # per walker and flat cell: the change in score from moving there
+    missed: Array  # the mask of the leaves that some variable rules out
+    missed_twice: Array  # and of those that two or more do
+    reached_value: Array  # per head: the value of the leaf that the point reaches
+    found: Array  # the points of a harvest
 
 
 class Shrinker:
     """The compiled twin of `auditor.algorithms.cores.PlainShrinker`."""
 
-    def __init__(self, tables: Tables) -> None:
-        n, words, cells = tables.variables, tables.words, int(tables.first_cell[-1])
-        sizes = (n, n, 2, 2 * n, 2 * n * words, 2 * cells, words, words, words, n * n)
-        self._tables, self._walkers, self._n = tables, Walkers(*(np.zeros(size, np.int64) for size in sizes)), n
-        _run(tables, self._walkers, _SHRINK, 1, _FAR)  # compile now, before any clock runs
+    def __init__(self, index: LeafIndex) -> None:
+        self._index = index
+        self._walkers = Walkers(
+            row=zeros(index.variables),
+            held=zeros(index.variables),
+            score=zeros(_WALKERS),
+            point=zeros(_WALKERS * index.variables),
+            allowed=zeros(_WALKERS * index.variables * index.words),
+            gain=zeros(_WALKERS * index.cells),
+            missed=zeros(index.words),
+            missed_twice=zeros(index.words),
+            reached_value=zeros(index.words),
+            found=zeros(index.variables * index.variables),
+        )
+        self._points = self._walkers.point.reshape(_WALKERS, index.variables)
+        self._found = self._walkers.found.reshape(index.variables, index.variables)
+        _run(index, self._walkers, _SHRINK, 1, _FAR)  # compile now, before any clock runs
 
     def shrink(self, row: Point, points: Mapping[int, Point], limit: int) -> list[Point]:
-        w = self._walkers
-        w.row[:] = row
-        for m, (which, point) in enumerate(points.items()):
-            w.which[m], w.point[m * self._n : (m + 1) * self._n] = which, point
-        _run(self._tables, w, _SHRINK, len(points), max(-_FAR, min(limit, _FAR)))
-        return self._points(w.point, len(points))
+        """The points, one per score, with variables moved back to the row while the scores' sum passes `limit`."""
+        self._walkers.row[:] = row
+        for walker, (which, point) in enumerate(points.items()):
+            self._walkers.score[walker] = which
+            self._points[walker] = point
+        _run(self._index, self._walkers, _SHRINK, len(points), _clamped(limit))
+        return _as_points(self._points[: len(points)])
 
     def climb(self, row: Point, held: int, which: int) -> Point:
-        self._walk(row, held, which, _CLIMB, _FAR)
-        return self._points(self._walkers.point, 1)[0]
+        """A local peak of the score, reached from the row without moving the variables whose bits are in `held`."""
+        self._walk_from_row(row, held, which, _CLIMB, _FAR)
+        return tuple(self._points[_FIRST].tolist())
 
     def harvest(self, row: Point, held: int, which: int, limit: int, disjoint: bool) -> list[Point]:
-        count = self._walk(row, held, which, _DISJOINT if disjoint else _OVERLAPPING, max(-_FAR, min(limit, _FAR)))
-        return self._points(self._walkers.found, count)
+        """Several shrunken points that pass `limit` and keep `held`. If `disjoint`, their cores share no variable."""
+        job = _HARVEST_DISJOINT if disjoint else _HARVEST_OVERLAPPING
+        count = self._walk_from_row(row, held, which, job, _clamped(limit))
+        return _as_points(self._found[:count])
 
-    def _walk(self, row: Point, held: int, which: int, job: int, limit: int) -> int:
-        w = self._walkers
-        w.row[:], w.held[:], w.which[0] = row, unpack(held, self._n), which
-        w.point[: self._n] = w.row
-        return _run(self._tables, w, job, 1, limit)
-
-    def _points(self, flat: Array, count: int) -> list[Point]:
-        rows: Sequence[list[int]] = flat[: count * self._n].reshape(count, self._n).tolist()
-        return list(map(tuple, rows))
+    def _walk_from_row(self, row: Point, held: int, which: int, job: int, limit: int) -> int:
+        walkers = self._walkers
+        walkers.row[:] = row
+        walkers.held[:] = unpack(held, self._index.variables)
+        walkers.score[_FIRST] = which
+        self._points[_FIRST] = walkers.row
+        return _run(self._index, walkers, job, 1, limit)
 
 
-_SHRINK, _CLIMB, _DISJOINT, _OVERLAPPING = range(4)
+def _clamped(limit: int) -> int:
+    return max(-_FAR, min(limit, _FAR))
+
+
+def _as_points(matrix: Array) -> list[Point]:
+    points: Sequence[list[int]] = matrix.tolist()
+    return list(map(tuple, points))
 
 
 @entry
-def _run(tables: Tables, walkers: Walkers, job: int, count: int, limit: int) -> int:
-    t, w = bare(tables), bare(walkers)
-    for m in range(count):
-        for v in range(t.variables):
-            _move(t, w, m, v, w.point[m * t.variables + v])
+def _run(index: LeafIndex, walkers: Walkers, job: int, count: int, limit: int) -> int:
+    """Do a job with the first `count` walkers. Returns how many points it has put into `found`.
+
+    A harvest climbs past the limit, shrinks, keeps the point, and starts again with more variables held. _CLIMB is a
+    harvest whose limit cannot be passed, which leaves the walker at a peak.
+    """
+    index, walkers = bare(index), bare(walkers)
+    for walker in range(count):
+        for v in range(index.variables):
+            _move(index, walkers, walker, v, walkers.point[walker * index.variables + v])
     if job == _SHRINK:
-        _shrink(t, w, count, limit)
+        _shrink(index, walkers, count, limit)
         return 0
     found = 0
-    while found < t.variables:
-        strongest = _climb(t, w, limit)
-        if strongest < 0:
+    while found < index.variables:
+        strongest = _climb(index, walkers, limit)
+        if strongest == _NO_VARIABLE:
             break
-        _shrink(t, w, count, limit)
-        whole = job == _DISJOINT or w.point[strongest] == w.row[strongest]
-        for v in range(t.variables):
-            w.found[found * t.variables + v] = w.point[v]
-            if w.point[v] != w.row[v]:
-                w.held[v] = whole or v == strongest
-                _move(t, w, 0, v, w.row[v])
+        _shrink(index, walkers, count, limit)
+        # Holding only the strongest variable lets the next core overlap this one, if that variable is still in it.
+        hold_all = job == _HARVEST_DISJOINT or walkers.point[strongest] == walkers.row[strongest]
+        for v in range(index.variables):
+            walkers.found[found * index.variables + v] = walkers.point[v]
+            if walkers.point[v] != walkers.row[v]:
+                walkers.held[v] = hold_all or v == strongest
+                _move(index, walkers, _FIRST, v, walkers.row[v])
         found += 1
     return found
 
 
-@kernel
-def _climb(t: Tables, w: Walkers, limit: int) -> int:
-    """Take the best move until the score passes the limit. Returns the first variable moved, or -1 if it never does.
+@step
+def _climb(index: LeafIndex, walkers: Walkers, limit: int) -> int:
+    """Take the best move until the score passes the limit. Returns the first variable moved, or _NO_VARIABLE if stuck.
 
     The last move is the weakest that is enough, which leaves the strong variables to later witnesses.
     """
-    first, m = -1, 0
+    first_moved = _NO_VARIABLE
     while True:
-        short = limit - _sweep(t, w, m)
-        best, variable, cell = 0, -1, 0
-        for v in range(t.variables):
-            if w.held[v]:
+        shortfall = limit - _sweep(index, walkers, _FIRST)
+        chosen = _NO_VARIABLE
+        chosen_cell = 0
+        chosen_gain = 0
+        for v in range(index.variables):
+            if walkers.held[v]:
                 continue
-            gain, to = 0, 0
-            for c in range(t.first_cell[v], t.first_cell[v + 1]):
-                if w.gain[c] > gain:
-                    gain, to = w.gain[c], c - t.first_cell[v]
-            if gain > 0 and (short < gain < best if best > max(short, 0) else gain > best):
-                best, variable, cell = gain, v, to
-        if variable < 0:
-            return -1
-        _move(t, w, m, variable, cell)
-        first = variable if first < 0 else first
-        if best > short:
-            return first
+            cell, gain = _best_move(index, walkers, v)
+            already_enough = chosen_gain > max(shortfall, 0)
+            better = shortfall < gain < chosen_gain if already_enough else gain > chosen_gain
+            if gain > 0 and better:
+                chosen, chosen_cell, chosen_gain = v, cell, gain
+        if chosen == _NO_VARIABLE:
+            return _NO_VARIABLE
+        _move(index, walkers, _FIRST, chosen, chosen_cell)
+        if first_moved == _NO_VARIABLE:
+            first_moved = chosen
+        if chosen_gain > shortfall:
+            return first_moved
+
+
+@step
+def _best_move(index: LeafIndex, walkers: Walkers, v: int) -> tuple[int, int]:
+    """The cell of `v` that gains the first walker most, and that gain, which is 0 if no cell gains."""
+    gain = shifted(walkers.gain, index.first_cell[v])
+    best = most = 0
+    for cell in range(cell_count(index, v)):
+        if gain[cell] > most:
+            best, most = cell, gain[cell]
+    return best, most
 
 
 @kernel
-def _shrink(t: Tables, w: Walkers, count: int, limit: int) -> None:
-    """Return variables to the row, the least missed first, while the walkers' scores add up to more than the limit."""
-    cells = t.first_cell[t.variables]
+def _shrink(index: LeafIndex, walkers: Walkers, count: int, limit: int) -> None:
+    """Return variables to the row, the cheapest first, while the walkers' scores add up to more than the limit."""
     while True:
-        best, variable = limit, -1
-        for m in range(count):
-            best -= _sweep(t, w, m)
-        for v in range(t.variables):
-            gain, moved = 0, False
-            for m in range(count):
-                gain += w.gain[m * cells + t.first_cell[v] + w.row[v]]
-                moved |= w.point[m * t.variables + v] != w.row[v]
-            if moved and gain > best:
-                best, variable = gain, v
-        if variable < 0:
+        gain_to_beat = limit
+        for walker in range(count):
+            gain_to_beat -= _sweep(index, walkers, walker)
+        chosen = _NO_VARIABLE
+        for v in range(index.variables):
+            gain = 0
+            moved = False
+            for walker in range(count):
+                gain += walkers.gain[walker * index.cells + index.first_cell[v] + walkers.row[v]]
+                moved |= walkers.point[walker * index.variables + v] != walkers.row[v]
+            if moved and gain > gain_to_beat:
+                chosen, gain_to_beat = v, gain
+        if chosen == _NO_VARIABLE:
             return
-        for m in range(count):
-            _move(t, w, m, variable, w.row[variable])
+        for walker in range(count):
+            _move(index, walkers, walker, chosen, walkers.row[chosen])
 
 
 @kernel
-def _move(t: Tables, w: Walkers, m: int, v: int, cell: int) -> None:
-    start, end = t.first_word[w.which[m]], t.first_word[w.which[m] + 1]
-    into, w.point[m * t.variables + v] = shifted(w.allowed, (m * t.variables + v) * t.words), cell
-    if cell < t.ordered[v]:
-        keep_run(t, into, t.full, v, cell, cell, start, end)
-    else:
-        for i in range(start, end):
-            into[i] = t.rows[(t.loose_row[v] + cell - t.ordered[v]) * t.words + i]
+def _move(index: LeafIndex, walkers: Walkers, walker: int, v: int, cell: int) -> None:
+    score = walkers.score[walker]
+    place = walker * index.variables + v
+    walkers.point[place] = cell
+    allowed = shifted(walkers.allowed, place * index.words)
+    keep_cell(index, allowed, index.full, v, cell, index.first_word[score], index.first_word[score + 1])
 
 
 @kernel
-def _sweep(t: Tables, w: Walkers, m: int) -> int:
+def _sweep(index: LeafIndex, walkers: Walkers, walker: int) -> int:
     """Fill the walker's gains, and return its score."""
-    start, end, cells = t.first_word[w.which[m]], t.first_word[w.which[m] + 1], t.first_cell[t.variables]
-    allowed, gain = shifted(w.allowed, m * t.variables * t.words), shifted(w.gain, m * cells)
-    for i in range(start, end):
-        w.once[i] = w.twice[i] = 0
-    for v in range(t.variables):
-        mask = shifted(allowed, v * t.words)
-        for i in range(start, end):
-            w.twice[i] |= w.once[i] & ~mask[i]
-            w.once[i] |= ~mask[i]
-    total: int = t.base[w.which[m]]
-    for i in range(start, end):
-        reached = t.full[i] & ~w.once[i]
+    score = walkers.score[walker]
+    start, end = index.first_word[score], index.first_word[score + 1]
+    allowed = shifted(walkers.allowed, walker * index.variables * index.words)
+    _count_misses(index, walkers, allowed, start, end)
+
+    total: int = index.base[score]
+    for word in range(start, end):
+        reached = index.full[word] & ~walkers.missed[word]
         if reached:
-            w.now[t.head[i]] = t.value[64 * i + low_bit(reached)]
-            total += w.now[t.head[i]]
-    for c in range(cells):
-        gain[c] = 0
-    for i in range(start, end):
-        near = t.full[i] & w.once[i] & ~w.twice[i]
-        while near != 0:
-            _credit(t, allowed, gain, i, low_bit(near), w.now[t.head[i]])
-            near &= near - 1
-    for v in range(t.variables):
-        for c in range(t.first_cell[v] + 1, t.first_cell[v] + t.ordered[v]):
-            gain[c] += gain[c - 1]
+            value = index.value[lowest_slot(word, reached)]
+            walkers.reached_value[index.head[word]] = value
+            total += value
+
+    gain = shifted(walkers.gain, walker * index.cells)
+    for flat in range(index.cells):
+        gain[flat] = 0
+    for word in range(start, end):
+        one_move_away = index.full[word] & walkers.missed[word] & ~walkers.missed_twice[word]
+        while one_move_away:
+            slot = lowest_slot(word, one_move_away)
+            _credit(index, allowed, gain, slot, index.value[slot] - walkers.reached_value[index.head[word]])
+            one_move_away = without_lowest(one_move_away)
+    for v in range(index.variables):
+        for flat in range(index.first_cell[v] + 1, first_loose(index, v)):
+            gain[flat] += gain[flat - 1]
     return total
 
 
-@inline
-def _credit(t: Tables, allowed: Array, gain: Array, word: int, bit: int, now: int) -> None:
-    """Add a leaf's advantage to the cells that reach it; for ordered cells, as differences."""
-    need, change = 3 * t.first_need[64 * word + bit], t.value[64 * word + bit] - now
-    while allowed[t.needs[need] * t.words + word] >> bit & 1:
-        need += 3
-    v, first, last = t.needs[need], t.needs[need + 1], t.needs[need + 2]
+@step
+def _count_misses(index: LeafIndex, walkers: Walkers, allowed: Array, start: int, end: int) -> None:
+    """Fill `missed` and `missed_twice`: a counter for every leaf at once, which stops at two."""
+    for word in range(start, end):
+        walkers.missed[word] = walkers.missed_twice[word] = 0
+    for v in range(index.variables):
+        mask = shifted(allowed, v * index.words)
+        for word in range(start, end):
+            walkers.missed_twice[word] |= walkers.missed[word] & ~mask[word]
+            walkers.missed[word] |= ~mask[word]
+
+
+@step
+def _credit(index: LeafIndex, allowed: Array, gain: Array, slot: int, change: int) -> None:
+    """Add `change` to the cells that reach a leaf which one variable rules out; for ordered cells, as two steps."""
+    number = index.first_need[slot]
+    while True:
+        v, first, last = need(index.needs, number)
+        if not holds(shifted(allowed, v * index.words), slot):
+            break
+        number += 1
+    own = shifted(gain, index.first_cell[v])
     if first <= last:
-        gain[t.first_cell[v] + first] += change
-        if last + 1 < t.ordered[v]:
-            gain[t.first_cell[v] + last + 1] -= change
-    loose = t.first_cell[v] + t.ordered[v]
-    for c in range(t.first_cell[v + 1] - loose):
-        gain[loose + c] += change * (t.rows[(t.loose_row[v] + c) * t.words + word] >> bit & 1)
+        own[first] += change
+        if last + 1 < index.ordered[v]:
+            own[last + 1] -= change
+    for cell in range(index.ordered[v], cell_count(index, v)):
+        own[cell] += change * allows(index, v, cell, slot)
