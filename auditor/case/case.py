@@ -110,16 +110,16 @@ class Case:
         model, previous = self._imported["model"], self._imported.get("previous")
         try:
             rename = self._entries.get("previous", {}).get("rename")
-            joint = shared_space(model, previous, settings, rename) if previous else Space(model, settings)
+            space = shared_space(model, previous, settings, rename) if previous else Space(model, settings)
         except InputError as error:
             culprit = [name for name in settings if f"feature {name!r}" in str(error)]
             with self.document.at(*["features", *culprit[:1]] if culprit else ["model"]):
                 raise
         if not previous:
-            return {"model": joint}
+            return {"model": space}
         with self.document.at("features"):
-            alone = {role: Space(m, _own_settings(m, joint, settings)) for role, m in zip(self._entries, joint.models)}
-        return {**alone, "pair": joint}
+            alone = {role: Space(m, _own_settings(m, space, settings)) for role, m in zip(self._entries, space.models)}
+        return {**alone, "pair": space}
 
     def _read_rows(self, about: str) -> None:
         logged = listed(self._logged.get("column"))
@@ -217,11 +217,11 @@ def spelled_out(given: Any, key: str) -> dict[str, Any]:
     return given if isinstance(given, dict) else {key: given}
 
 
-def _own_settings(model: Model, joint: Space, settings: dict[str, Any]) -> dict[str, Any]:
+def _own_settings(model: Model, space: Space, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings for two models, without the features and one-hot columns that this one lacks."""
     columns, own = {f.name for f in model.features}, {}
     for name, setting in settings.items():
-        v = None if name == "*" else joint.variables[joint.index(name)]
+        v = None if name == "*" else space.variables[space.index(name)]
         if v is None or v.name in columns:
             own[name] = setting
         elif members := {column: label for column, label in v.one_hot.items() if column in columns}:
