@@ -1,7 +1,7 @@
 """From columns to yes-or-no tests, which keep their names and units and mean what the model format says."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 MOST_CATEGORIES = 500
-ANY_NUMBER = sys.float_info.max
+ANY_NUMBER = sys.float_info.max  # as a threshold, it asks only whether there is a number
+_UNSEEN = -1  # in place of the index of a label that training did not see
 Label = str | int | bool
 Kind = Literal["numeric", "categorical", "boolean"]
 
@@ -25,23 +26,30 @@ class Column:
     def encode(self, values: "pd.Series[Any]") -> NDArray[np.float64]:
         """Numbers as they are, labels as their index (-1 if unseen), and NaN where a value is missing."""
         if self.kind == "numeric":
-            try:
-                numbers = values.astype("Float64" if values.dtype.kind == "O" else values.dtype).to_numpy(
-                    np.float64, na_value=np.nan
-                )
-            except (TypeError, ValueError) as error:
-                raise ValueError(f"column {self.name!r} must hold numbers: {error}") from None
-            if np.isinf(numbers).any():
-                row = np.isinf(numbers).argmax()
-                raise ValueError(f"column {self.name!r} is infinite in row {row}; give a number, or leave it missing")
-            return np.asarray(numbers, np.float64)
-        codes, seen = pd.factorize(values)
+            return self._encode_numbers(values)
+        return self._encode_labels(values)
+
+    def _encode_numbers(self, values: "pd.Series[Any]") -> NDArray[np.float64]:
+        try:
+            if values.dtype.kind == "O":
+                values = values.astype("Float64")
+            numbers = values.to_numpy(np.float64, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"column {self.name!r} must hold numbers: {error}") from None
+        if np.isinf(numbers).any():
+            row = np.isinf(numbers).argmax()
+            raise ValueError(f"column {self.name!r} is infinite in row {row}; give a number, or leave it missing")
+        return np.asarray(numbers, np.float64)
+
+    def _encode_labels(self, values: "pd.Series[Any]") -> NDArray[np.float64]:
+        codes, distinct = pd.factorize(values)
         index = {str(label): i for i, label in enumerate(self.labels)}
         if self.kind == "boolean":
             index |= {"0": 0, "1": 1}
-            if strange := [value for value in seen if str(_label(value)) not in index]:
+            if strange := [value for value in distinct if str(_label(value)) not in index]:
                 raise ValueError(f"column {self.name!r} must hold True or False, not {strange[0]!r}")
-        return np.array([*(index.get(str(_label(value)), -1) for value in seen), np.nan])[codes]
+        indices = [index.get(str(_label(value)), _UNSEEN) for value in distinct]
+        return np.array([*indices, np.nan])[codes]  # pandas codes a missing value as -1, the last place
 
 
 @dataclass(frozen=True)
@@ -62,26 +70,35 @@ class Test:
 
     def text(self, yes: bool = True) -> str:
         """The condition that holds on one side, such as `income > 2000 or missing`."""
-        name, missing = self.column.name, self.missing == yes
-        if self.threshold == ANY_NUMBER or (self.column.kind != "numeric" and not self.labels):
-            return f"{name} is {'missing' if missing else 'present'}"
-        if self.column.kind == "numeric":
-            condition = f"{'≤' if yes else '>'} {repr(self.threshold).removesuffix('.0')}"
+        name = self.column.name
+        numeric = self.column.kind == "numeric"
+        takes_missing = self.missing == yes
+        asks_only_if_missing = self.threshold == ANY_NUMBER if numeric else not self.labels
+        if asks_only_if_missing:
+            return f"{name} is missing" if takes_missing else f"{name} is present"
+        if numeric:
+            sign = "≤" if yes else ">"
+            condition = f"{name} {sign} {repr(self.threshold).removesuffix('.0')}"
         else:
-            condition = f"{'=' if yes else '≠'} {self.labels[0]}"
-        return f"{name} {condition}{' or missing' if missing and self.column.gaps else ''}"
+            sign = "=" if yes else "≠"
+            condition = f"{name} {sign} {self.labels[0]}"
+        if takes_missing and self.column.gaps:
+            return f"{condition} or missing"
+        return condition
 
 
-def describe(table: pd.DataFrame) -> list[Column]:
-    names = [str(name) for name in table.columns]
+def describe(frame: pd.DataFrame) -> list[Column]:
+    """Each column's kind and labels, as the training rows show them."""
+    names = [str(name) for name in frame.columns]
     if "" in names or len(set(names)) < len(names):
         name = next(name for name in names if not name or names.count(name) > 1)
         raise ValueError(f"every column needs a name of its own, and {name!r} is not one; rename it")
-    return [_describe(name, table.iloc[:, i]) for i, name in enumerate(names)]
+    return [_describe(name, frame.iloc[:, i]) for i, name in enumerate(names)]
 
 
 def _describe(name: str, values: "pd.Series[Any]") -> Column:
-    gaps, content = bool(values.isna().any()), pd.api.types.infer_dtype(values.dropna())
+    gaps = bool(values.isna().any())
+    content = pd.api.types.infer_dtype(values.dropna())
     if content == "boolean":
         return Column(name, "boolean", (False, True), gaps)
     if content in ("floating", "integer", "mixed-integer-float", "decimal") or values.isna().all():
@@ -106,28 +123,33 @@ def _label(value: Any) -> Label:
     return int(value) if whole else str(value)
 
 
-def choose_tests(table: pd.DataFrame, columns: list[Column], bins: int, support: int) -> list[Test]:
+def choose_tests(frame: pd.DataFrame, columns: list[Column], bins: int, support: int) -> list[Test]:
     """The tests that the search may ask: those with at least `support` rows on both sides."""
     chosen = []
     for i, column in enumerate(columns):
-        encoded = column.encode(table.iloc[:, i])
+        encoded = column.encode(frame.iloc[:, i])
         tests = _candidates(column, encoded, bins)
-        chosen += [test for test in tests if support <= test.answer(encoded).sum() <= len(table) - support]
+        chosen += [test for test in tests if support <= test.answer(encoded).sum() <= len(frame) - support]
     return chosen
 
 
 def _candidates(column: Column, encoded: NDArray[np.float64], bins: int) -> list[Test]:
-    """Where training rows have gaps, the search may send them either way. Otherwise they follow most rows."""
+    """Every test on one column.
+
+    Where training rows have gaps, the search may send them either way. Otherwise a missing value follows most rows.
+    """
     present = encoded[~np.isnan(encoded)]
-    conditions: list[dict[str, Any]]
     if column.kind == "numeric":
-        conditions = [{"threshold": threshold} for threshold in _thresholds(present, bins)]
+        tests = [Test(column, threshold) for threshold in _thresholds(present, bins)]
+    elif column.kind == "boolean":
+        tests = [Test(column, labels=(True,))]
     else:
-        conditions = [{"labels": (label,)} for label in ((True,) if column.kind == "boolean" else column.labels)]
+        tests = [Test(column, labels=(label,)) for label in column.labels]
     if not column.gaps:
-        return [Test(column, **c, missing=bool(Test(column, **c).answer(present).mean() > 0.5)) for c in conditions]
-    gap = Test(column, ANY_NUMBER) if column.kind == "numeric" else Test(column, missing=True)
-    return [*(Test(column, **c, missing=missing) for missing in (False, True) for c in conditions), gap]
+        return [replace(test, missing=bool(test.answer(present).mean() > 0.5)) for test in tests]
+    missing_goes_yes = [replace(test, missing=True) for test in tests]
+    only_gaps = Test(column, ANY_NUMBER) if column.kind == "numeric" else Test(column, missing=True)
+    return [*tests, *missing_goes_yes, only_gaps]
 
 
 def _thresholds(numbers: NDArray[np.float64], bins: int) -> list[float]:
@@ -137,14 +159,15 @@ def _thresholds(numbers: NDArray[np.float64], bins: int) -> list[float]:
         return [0.5]
     cuts = distinct[:-1]
     if len(distinct) > bins:
-        cuts = np.unique(np.minimum(np.quantile(numbers, np.arange(1, bins) / bins, method="lower"), cuts[-1]))
+        quantiles = np.quantile(numbers, np.arange(1, bins) / bins, method="lower")
+        cuts = np.unique(np.minimum(quantiles, cuts[-1]))  # a cut at the largest value would divide nothing
     return [float(cut) for cut in cuts]
 
 
-def answers(table: pd.DataFrame, columns: list[Column], tests: list[Test]) -> NDArray[np.bool_]:
-    """Rows × tests."""
-    encoded = {column.name: column.encode(table.iloc[:, i]) for i, column in enumerate(columns)}
-    result = np.empty((len(table), len(tests)), np.bool_, order="F")
+def answers(frame: pd.DataFrame, columns: list[Column], tests: list[Test]) -> NDArray[np.bool_]:
+    """Each row's answer to each test, as rows × tests."""
+    encoded = {column.name: column.encode(frame.iloc[:, i]) for i, column in enumerate(columns)}
+    result = np.empty((len(frame), len(tests)), np.bool_, order="F")
     for j, test in enumerate(tests):
         result[:, j] = test.answer(encoded[test.column.name])
     return result

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, ndtr
 
 Floats = NDArray[np.float64]
+LEAST_BANDWIDTH = 1e-9
+_SCOTT_EXPONENT = -1 / 5  # for one dimension
 
 
 class Density:
@@ -16,11 +18,11 @@ class Density:
     giving rows × points. `min_bandwidth` keeps a row whose quantiles coincide from being a spike.
     """
 
-    def __init__(self, predictions: ArrayLike, min_bandwidth: float = 1e-9) -> None:
+    def __init__(self, predictions: ArrayLike, min_bandwidth: float = LEAST_BANDWIDTH) -> None:
         self.centres: Floats = np.asarray(predictions, np.float64)
         if self.centres.ndim != 2 or self.centres.shape[1] < 2:
             raise ValueError("a density needs at least two quantiles per row; fit with, say, quantiles=100")
-        scott = self.centres.std(axis=1, ddof=1) * self.centres.shape[1] ** -0.2
+        scott = self.centres.std(axis=1, ddof=1) * self.centres.shape[1] ** _SCOTT_EXPONENT
         self.bandwidth: Floats = np.maximum(scott, min_bandwidth)
 
     def logpdf(self, y: ArrayLike) -> Floats:
@@ -34,9 +36,15 @@ class Density:
         return self._at(y, lambda z: ndtr(z).mean(axis=1))
 
     def _at(self, y: ArrayLike, combine: Callable[[Floats], Floats]) -> Floats:
-        points, rows = np.asarray(y, np.float64), len(self.centres)
+        """The value at each point. `combine` gets its distance in bandwidths from each centre, as rows × quantiles."""
+        points = np.asarray(y, np.float64)
+        rows = len(self.centres)
         if points.ndim > 2 or (points.ndim and len(points) not in (1, rows)):
             raise ValueError(f"give one point for each of the {rows} rows, or grid[None] for the same points in all")
-        columns = points.T if points.ndim == 2 else [points]
-        values = [combine((np.reshape(c, (-1, 1)) - self.centres) / self.bandwidth[:, None]) for c in columns]
-        return np.column_stack(values) if points.ndim == 2 else values[0]
+
+        def at_one_point_per_row(column: Floats) -> Floats:
+            return combine((np.reshape(column, (-1, 1)) - self.centres) / self.bandwidth[:, None])
+
+        if points.ndim < 2:
+            return at_one_point_per_row(points)
+        return np.column_stack([at_one_point_per_row(column) for column in points.T])

@@ -21,12 +21,17 @@ def document(
 
 
 def _feature(column: Column) -> dict[str, Any]:
-    labels = {"categories": list(column.labels)} if column.kind == "categorical" else {}
-    return {"name": column.name, "type": column.kind, **labels}
+    feature: dict[str, Any] = {"name": column.name, "type": column.kind}
+    if column.kind == "categorical":
+        feature["categories"] = list(column.labels)
+    return feature
 
 
 def _nodes(tree: Tree, tests: list[Test]) -> list[Any]:
-    def split(test: Test) -> list[Any]:
-        return [test.column.name, test.threshold if test.column.kind == "numeric" else list(test.labels), test.missing]
+    nodes = zip(tree.test.tolist(), tree.value.tolist())
+    return [value if test < 0 else _split(tests[test]) for test, value in nodes]
 
-    return [value if j < 0 else split(tests[j]) for j, value in zip(tree.test.tolist(), tree.value.tolist())]
+
+def _split(test: Test) -> list[Any]:
+    operand = test.threshold if test.column.kind == "numeric" else list(test.labels)
+    return [test.column.name, operand, test.missing]

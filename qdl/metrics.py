@@ -11,7 +11,8 @@ __all__ = ["Density", "coverage", "crps", "mise", "mqe", "nll"]
 
 def mqe(y: ArrayLike, predictions: ArrayLike, quantiles: ArrayLike) -> float:
     """Mean quantile error: the pinball loss, averaged over rows and quantiles."""
-    q, predicted = np.ravel(quantiles), np.asarray(predictions, np.float64)
+    q = np.ravel(quantiles)
+    predicted = np.asarray(predictions, np.float64)
     predicted = predicted.reshape(len(predicted), -1)
     if predicted.shape[1] != len(q):
         raise ValueError(f"there are {len(q)} quantiles but {predicted.shape[1]} predictions per row")
@@ -26,7 +27,8 @@ def nll(y: ArrayLike, density: Density) -> float:
 
 def crps(y: ArrayLike, density: Density) -> float:
     """Continuous ranked probability score, ∫ (F(t) − [t ≥ y])² dt, in closed form: E|X − y| − E|X − X′| / 2."""
-    centres, width = density.centres, density.bandwidth[:, None]
+    centres = density.centres
+    width = density.bandwidth[:, None]
     miss = _mean_distance(centres - _targets(y, len(centres))[:, None], width).mean()
     spread = np.mean([_mean_distance(centres - c[:, None], width * np.sqrt(2)).mean() for c in centres.T])
     return float(miss - spread / 2)
@@ -35,7 +37,8 @@ def crps(y: ArrayLike, density: Density) -> float:
 def mise(truth: ArrayLike, density: Density, grid: ArrayLike) -> float:
     """Mean integrated squared error against the true density, which `truth` gives as rows × grid."""
     points = np.asarray(grid, np.float64)
-    return float(np.mean(np.trapezoid((density.pdf(points[None]) - np.asarray(truth)) ** 2, points)))
+    squared_error = (density.pdf(points[None]) - np.asarray(truth)) ** 2
+    return float(np.mean(np.trapezoid(squared_error, points)))
 
 
 def coverage(y: ArrayLike, intervals: ArrayLike) -> float:

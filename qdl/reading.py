@@ -12,6 +12,8 @@ from qdl.tree import Tree
 
 __all__ = ["Zone", "jaccard", "tree_text", "zones"]
 
+_TIE = 1e-9  # sums of Jaccard indices this close count as equal
+
 
 class Zone(NamedTuple):
     """A run of quantiles whose trees group the rows alike."""
@@ -32,7 +34,8 @@ def tree_at(model: QuantileTreeRegressor, quantile: float) -> tuple[float, Tree]
 
 def branches(model: QuantileTreeRegressor, tree: Tree) -> list[str]:
     """The condition that leads from its parent to each node; empty for the root."""
-    conditions, waiting = [], [""]
+    conditions = []
+    waiting = [""]
     for test in tree.test:
         conditions.append(waiting.pop())
         if test >= 0:
@@ -43,42 +46,57 @@ def branches(model: QuantileTreeRegressor, tree: Tree) -> list[str]:
 def tree_text(model: QuantileTreeRegressor, quantile: float) -> str:
     """The tree of the nearest fitted quantile, one branch to a line."""
     quantile, tree = tree_at(model, quantile)
-    return "\n".join(
-        "  " * depth + (branch or f"quantile {quantile:g}") + (f": {value:.6g} ({rows} rows)" if test < 0 else "")
-        for depth, branch, test, value, rows in zip(tree.depths(), branches(model, tree), *tree)
-    )
+    lines = []
+    for node, (depth, branch) in enumerate(zip(tree.depths(), branches(model, tree))):
+        line = "  " * depth + (branch or f"quantile {quantile:g}")
+        if tree.test[node] < 0:
+            line += f": {tree.value[node]:.6g} ({tree.rows[node]} rows)"
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def jaccard(model: QuantileTreeRegressor, X: Any) -> Floats:
-    """For two trees: of the pairs of rows that share a leaf in either, the share that do in both. Quantiles ascend."""
-    leaves = model.apply(X)[:, np.argsort(model.quantiles_)]
-    groups, weights = np.unique(leaves, axis=0, return_counts=True)  # rows that no tree tells apart
-    trees, which = np.unique(groups.T.astype(np.int64), axis=0, return_inverse=True)
-    size = int(trees.max()) + 1
+    """Quantiles × quantiles, both ascending: how alike each two trees group the rows of X.
 
-    def pairs(cells: NDArray[np.int64]) -> float:
-        rows = np.bincount(cells, weights)
+    That is, of the pairs of rows that share a leaf in either tree, the share that do in both.
+    """
+    leaves = model.apply(X)[:, np.argsort(model.quantiles_)]
+    # For speed, rows that no tree tells apart are merged, and so are trees that give every row the same leaf.
+    groups, group_sizes = np.unique(leaves, axis=0, return_counts=True)
+    trees, tree_of_quantile = np.unique(groups.T.astype(np.int64), axis=0, return_inverse=True)
+    leaf_count = int(trees.max()) + 1
+
+    def pairs_together(leaf_of_group: NDArray[np.int64]) -> float:
+        rows = np.bincount(leaf_of_group, group_sizes)
         return float(rows @ (rows - 1) / 2)
 
     both = np.zeros((len(trees), len(trees)))
     for a, b in zip(*np.triu_indices(len(trees))):
-        both[a, b] = both[b, a] = pairs(trees[a] * size + trees[b])
+        both[a, b] = both[b, a] = pairs_together(trees[a] * leaf_count + trees[b])  # one number for each two leaves
     either = both.diagonal()[:, None] + both.diagonal() - both
-    return np.asarray(
-        np.divide(both, either, out=np.ones_like(both), where=either > 0)[np.ix_(which.ravel(), which.ravel())]
-    )
+    index = np.divide(both, either, out=np.ones_like(both), where=either > 0)
+    places = tree_of_quantile.ravel()
+    return np.asarray(index[np.ix_(places, places)])
 
 
 def zones(model: QuantileTreeRegressor, X: Any, tolerance: float = 0.1) -> list[Zone]:
     """The fewest runs of quantiles in which every two trees have a Jaccard index of at least 1 − `tolerance`."""
     if not 0 <= tolerance <= 1:
         raise ValueError(f"tolerance must be from 0 to 1, not {tolerance}")
-    alike, levels = jaccard(model, X), np.sort(model.quantiles_).tolist()
-    found, start = [], 0
+    alike = jaccard(model, X)
+    levels = np.sort(model.quantiles_).tolist()
+    found = []
+    start = 0
     for stop in range(1, len(levels) + 1):
         if stop == len(levels) or alike[stop, start:stop].min() < 1 - tolerance:
-            likeness = alike[start:stop, start:stop].sum(axis=1)
-            best = np.flatnonzero(likeness >= likeness.max() - 1e-9)
-            found.append(Zone(levels[start], levels[stop - 1], levels[start + best[len(best) // 2]]))
+            typical = start + _most_typical(alike[start:stop, start:stop])
+            found.append(Zone(levels[start], levels[stop - 1], levels[typical]))
             start = stop
     return found
+
+
+def _most_typical(alike: Floats) -> int:
+    """The place of the tree that is most like the others; of several, the middle one."""
+    likeness = alike.sum(axis=1)
+    best = np.flatnonzero(likeness >= likeness.max() - _TIE)
+    return int(best[len(best) // 2])

@@ -15,7 +15,8 @@ class Tree(NamedTuple):
 
     def apply(self, answers: NDArray[np.bool_]) -> NDArray[np.int32]:
         """The leaf that each row reaches, given its answer to every test."""
-        leaves, waiting = np.empty(len(answers), np.int32), [np.arange(len(answers))]
+        leaves = np.empty(len(answers), np.int32)
+        waiting = [np.arange(len(answers))]  # the rows of each subtree still to come, the next one last
         for node, test in enumerate(self.test.tolist()):
             rows = waiting.pop()
             if test < 0:
@@ -27,8 +28,11 @@ class Tree(NamedTuple):
 
     def depths(self) -> list[int]:
         """How many splits lie above each node."""
-        depths, waiting = [], [0]
+        depths = []
+        waiting = [0]
         for test in self.test:
-            depths.append(waiting.pop())
-            waiting += [depths[-1] + 1] * (2 if test >= 0 else 0)
+            depth = waiting.pop()
+            depths.append(depth)
+            if test >= 0:
+                waiting += depth + 1, depth + 1
         return depths

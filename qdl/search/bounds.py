@@ -10,13 +10,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdl.search.buckets import ROUNDING, Workspace, bound_splits, cut, subtract, tally, workspace
+from qdl.search.buckets import COUNT, ROUNDING, WHOLE, Workspace, bound_splits, cut, subtract, tally, workspace
 from qdl.search.budget import Budget
-from qdl.search.covers import Bits, Data, Indices, accumulate, cover_of, intersect, leaf, rows_of
+from qdl.search.covers import (
+    EVERY_ROW,
+    NO,
+    YES,
+    Bits,
+    Data,
+    Indices,
+    accumulate,
+    cover_of,
+    intersect,
+    item_of,
+    leaf,
+    rows_of,
+)
 from qdl.search.lanes import LANES, Floats, kernel, least, load, store
 from qdl.search.lattice import NO_SPLIT, Lattice, Level
 
 ANCHORS = 16
+_BELL_EXPONENT = 0.8  # a bell-shaped target's least loss is about (q · (1 − q)) to this power
+_NO_TEST = -1
 
 
 class Bounds(NamedTuple):
@@ -29,57 +44,53 @@ class Bounds(NamedTuple):
 
 
 def choose_anchors(quantiles: Floats) -> Floats:
-    """Keep the ends, then always the quantile whose chord would be worst for a bell-shaped target. A heuristic."""
-    shape, chosen = (quantiles * (1 - quantiles)) ** 0.8, sorted({0, len(quantiles) - 1})
+    """Some of the quantiles: the ends, then always the one whose chord would be worst. A heuristic."""
+    typical_loss = (quantiles * (1 - quantiles)) ** _BELL_EXPONENT
+    chosen = sorted({0, len(quantiles) - 1})
     while len(chosen) < min(ANCHORS, len(quantiles)):
-        gap = 1 - np.interp(quantiles, quantiles[chosen], shape[chosen]) / shape
+        gap = 1 - np.interp(quantiles, quantiles[chosen], typical_loss[chosen]) / typical_loss
         gap[chosen] = -np.inf
         chosen = sorted([*chosen, int(gap.argmax())])
-    return np.pad(quantiles[chosen], (0, -len(chosen) % LANES), "edge")
+    padding = -len(chosen) % LANES
+    return np.pad(quantiles[chosen], (0, padding), "edge")
 
 
 def trivial_bounds(anchors: Floats) -> Bounds:
-    """For a lone node with one split left."""
+    """Bounds of zero, for a lone node with one split left."""
     return Bounds(np.empty((0, 0), np.int32), np.zeros(2, np.int32), anchors, np.zeros((1, len(anchors))))
 
 
 def lower_bounds(lattice: Lattice, anchors: Floats, budget: Budget, stage: str) -> Bounds:
-    """For trees one deeper than the lattice has levels."""
-    data, levels = lattice.data, lattice.levels
+    """Bounds for trees one deeper than the lattice has levels: first at its frontier, and then up to the root."""
+    data = lattice.data
+    levels = lattice.levels
     if not levels:
         return trivial_bounds(anchors)
     starts = np.cumsum([0, *(len(level.itemsets) for level in levels), len(lattice.frontier)])
-    budget.afford(2 * lattice.nbytes + int(starts[-1]) * anchors.nbytes)
-    lower = np.empty((starts[-1], len(anchors)))
-    layers = np.split(lower, starts[1:-1])
+    nodes = int(starts[-1])
+    budget.afford(2 * lattice.nbytes + nodes * anchors.nbytes)  # the lattice's links are copied below
+    lower = np.empty((nodes, len(anchors)))
+    lower_by_level = np.split(lower, starts[1:-1])
 
-    def last_two(start: int, stop: int) -> None:
-        _bound_last_two(
-            data, levels[-1], start, stop, anchors, layers[-1], data.bits[:2].copy(), workspace(data, anchors)
-        )
+    def bound_frontier(start: int, stop: int) -> None:
+        covers = np.empty((2, data.bits.shape[1]), np.uint64)
+        _bound_frontier(data, levels[-1], start, stop, anchors, lower_by_level[-1], covers, workspace(data, anchors))
 
     def fold(k: int, start: int, stop: int) -> None:
-        _fold(
-            data,
-            levels[k],
-            start,
-            stop,
-            anchors,
-            layers[k + 1],
-            layers[k],
-            data.bits[-1].copy(),
-            workspace(data, anchors),
-        )
+        cover = data.bits[EVERY_ROW].copy()
+        below = lower_by_level[k + 1]
+        _fold(data, levels[k], start, stop, anchors, below, lower_by_level[k], cover, workspace(data, anchors))
 
-    budget.spread(stage, last_two, len(levels[-1].itemsets))
+    budget.spread(stage, bound_frontier, len(levels[-1].itemsets))
     for k in reversed(range(len(levels))):
-        budget.spread(stage, partial(fold, k), len(layers[k]))
+        budget.spread(stage, partial(fold, k), len(lower_by_level[k]))
     children = np.concatenate([level.children for level in levels])
-    return Bounds(children, np.array([0, *starts[:0:-1]], np.int32), anchors, lower)
+    starts_by_splits_left = np.array([0, *reversed(starts[1:])], np.int32)
+    return Bounds(children, starts_by_splits_left, anchors, lower)
 
 
 @kernel
-def _bound_last_two(
+def _bound_frontier(
     data: Data, level: Level, start: int, stop: int, anchors: Floats, below: Floats, covers: Bits, work: Workspace
 ) -> None:
     """Bound the children of nodes with two splits left, each child from its first parent only.
@@ -87,45 +98,57 @@ def _bound_last_two(
     The children share their parent's buckets. So only one side of a split is tallied, the other being the difference;
     and a side that contains one of the split before, as with a column's next threshold, needs only its further rows.
     """
-    cover, further = covers[0], covers[1]
-    whole, sides = work.tallies[2], work.tallies[:2]
+    cover = covers[0]
+    untallied = covers[1]
+    whole = work.tallies[WHOLE]
+    sides = work.tallies[:WHOLE]
     for node in range(start, stop):
-        own = level.first[node]
-        if own == level.first[node + 1]:
+        first_own_child = level.first[node]
+        if first_own_child == level.first[node + 1]:
             continue
         cover_of(data, level.itemsets[node], cover)
         rows = rows_of(cover, cover, work.rows)
         cuts = cut(data.y, rows, work)
-        tally(data, rows, cuts, work, whole, True)
-        held = -1  # the test whose two sides are in `sides`
+        last_bucket = cuts.buckets - 1
+        tally(data, rows, cuts, work, whole, afresh=True)
+        held = _NO_TEST  # the test whose two sides are in `sides`
         for test in range(data.tests):
             if data.halt[0]:
                 return
-            if max(level.children[node, 2 * test], level.children[node, 2 * test + 1]) < own:
+            yes = level.children[node, item_of(test, YES)]
+            no = level.children[node, item_of(test, NO)]
+            if max(yes, no) < first_own_child:
                 continue
             side, afresh = _cheapest_side(
-                whole[cuts.buckets - 1, 0], sides[:, cuts.buckets - 1, 0], test, held, len(rows)
+                whole[last_bucket, COUNT], sides[:, last_bucket, COUNT], test, held, len(rows)
             )
-            intersect(cover, data.bits[-1 if afresh else 2 * held + 1 - side], further)
-            tally(data, rows_of(further, data.bits[2 * test + side], work.rows), cuts, work, sides[side], afresh)
-            subtract(whole, sides[side], cuts, sides[1 - side])
+            other_side = 1 - side
+            intersect(cover, data.bits[EVERY_ROW if afresh else item_of(held, other_side)], untallied)
+            further_rows = rows_of(untallied, data.bits[item_of(test, side)], work.rows)
+            tally(data, further_rows, cuts, work, sides[side], afresh)
+            subtract(whole, sides[side], cuts, sides[other_side])
             held = test
             for side in range(2):
-                child = level.children[node, 2 * test + side]
-                if child >= own:
+                child = level.children[node, item_of(test, side)]
+                if child >= first_own_child:
                     bound_splits(data, sides[side], anchors, cuts, work, below[child])
 
 
 @kernel
 def _cheapest_side(yes: Floats, yes_by_side: Floats, test: int, held: int, rows: int) -> tuple[int, bool]:
-    """The side of `test` that takes the fewest rows to tally, and whether afresh or from that side of `held`."""
+    """The side of `test` that takes the fewest rows to tally, and whether afresh or from that side of `held`.
+
+    `yes` counts the node's rows that answer yes to each test, and `yes_by_side` those on each side of `held`.
+    """
     smaller = min(yes[test], rows - yes[test])
-    if held >= 0:
-        if yes_by_side[0, test] == yes[held] and yes[test] - yes[held] < smaller:
-            return 0, False
-        if yes_by_side[1, test] == 0 and yes[held] - yes[test] < smaller:
-            return 1, False
-    return int(yes[test] > smaller), True
+    if held != _NO_TEST:
+        yes_side_grows = yes_by_side[YES, test] == yes[held]
+        if yes_side_grows and yes[test] - yes[held] < smaller:
+            return YES, False
+        no_side_grows = yes_by_side[NO, test] == 0
+        if no_side_grows and yes[held] - yes[test] < smaller:
+            return NO, False
+    return (NO if yes[test] > smaller else YES), True
 
 
 @kernel
@@ -147,8 +170,9 @@ def _fold(
         bound = lower[node]
         for a in range(len(anchors)):
             bound[a] = np.inf
-        for item in range(0, 2 * data.tests, 2):
-            yes, no = level.children[node, item], level.children[node, item + 1]
+        for test in range(data.tests):
+            yes = level.children[node, item_of(test, YES)]
+            no = level.children[node, item_of(test, NO)]
             if yes != NO_SPLIT:
                 for a in range(0, len(anchors), LANES):
                     store(bound, a, least(load(bound, a), load(below[yes], a) + load(below[no], a)))
@@ -158,4 +182,5 @@ def _fold(
             accumulate(data.y, rows, work.prefix)
             slack = ROUNDING * len(rows) * (data.y[rows[-1]] - data.y[rows[0]])
             for a in range(len(anchors)):
-                bound[a] = max(leaf(data.y, rows, work.prefix, anchors[a], False)[1] - slack, 0.0)
+                _, loss = leaf(data.y, rows, work.prefix, anchors[a], linear=False)
+                bound[a] = max(loss - slack, 0.0)

@@ -11,11 +11,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdl.search.covers import Data, Indices
-from qdl.search.lanes import LANES, Floats, aligned, kernel, least, load, look_up, most, multiply_add, splat, store
+from qdl.search.covers import FLAG_BYTES, NO, YES, Data, Indices
+from qdl.search.lanes import (
+    LANES,
+    Floats,
+    aligned,
+    inlined,
+    kernel,
+    least,
+    load,
+    look_up,
+    most,
+    multiply_add,
+    splat,
+    store,
+)
 
 BUCKETS = 32
 ROUNDING = 2.0**-46  # taken off a bound, per row and unit of the target's range
+
+
+# A tally is [bucket, COUNT or SUM, test]: of the rows up to that bucket that answer yes, their number and the sum of
+# their targets above the origin. After the last test comes one that is always true, which tallies the node itself.
+COUNT, SUM = 0, 1
+WHOLE = 2  # the tally of a node, after those of its YES and NO sides
+_SLOPE, _INTERCEPT = 0, 1
+_LINE_FLOATS_PER_BUCKET = 2 * 2 * LANES  # two sides, each with a slope and an intercept
 
 
 class Workspace(NamedTuple):
@@ -25,23 +46,23 @@ class Workspace(NamedTuple):
     prefix: Floats
     ends: Indices  # bucket b holds the rows from ends[b - 1] up to ends[b]
     floors: Floats  # each bucket's least target, less the origin
-    tallies: Floats  # [3, bucket, 2, test]: running count and sum of the rows that answer yes, for three nodes
-    lines: Floats  # [bucket, side, slope or intercept, lane], flattened
-    splits: (
-        Floats  # [test, anchor]: the bounds; infinite at anchor 0 without support. The last test stands for the leaf
-    )
+    tallies: Floats  # three of them: YES, NO and WHOLE
+    lines: Floats  # [bucket, side, _SLOPE or _INTERCEPT, lane], flattened
+    # [test, anchor]: the bounds; infinite at anchor 0 for a test without support. The last test stands for the leaf.
+    splits: Floats
 
 
 def workspace(data: Data, anchors: Floats) -> Workspace:
-    n, width = len(data.y), LANES * len(data.flags)
+    rows = len(data.y)
+    padded_tests = LANES * len(data.flags)
     return Workspace(
-        np.empty(n, np.int32),
-        np.empty(n + 1),
-        np.empty(BUCKETS, np.int32),
-        np.empty(BUCKETS),
-        aligned(3, BUCKETS, 2, width),
-        aligned(BUCKETS * 2 * 2 * LANES),
-        aligned(data.tests + 1, len(anchors)),
+        rows=np.empty(rows, np.int32),
+        prefix=np.empty(rows + 1),
+        ends=np.empty(BUCKETS, np.int32),
+        floors=np.empty(BUCKETS),
+        tallies=aligned(3, BUCKETS, 2, padded_tests),
+        lines=aligned(BUCKETS * _LINE_FLOATS_PER_BUCKET),
+        splits=aligned(data.tests + 1, len(anchors)),
     )
 
 
@@ -53,23 +74,30 @@ class Cuts(NamedTuple):
 
 @kernel
 def cut(y: Floats, rows: Indices, work: Workspace) -> Cuts:
-    """Buckets for a node and its descendants: finer in the tails, and never between equal targets."""
-    n, origin, buckets, start = len(rows), y[rows[0]], 0, 0
+    """Buckets for a node and its descendants: finer in the tails, and never between equal targets. A heuristic."""
+    n = len(rows)
+    origin = y[rows[0]]
+    buckets = 0
+    start = 0
     for b in range(1, BUCKETS + 1):
-        end = math.ceil(n * (b**2 / (b**2 + (BUCKETS - b) ** 2)))
+        share = b**2 / (b**2 + (BUCKETS - b) ** 2)  # an S-curve from 0 to 1
+        end = math.ceil(n * share)
         if end <= start:
             continue
-        if end < n:
-            low, high = _first_above(y, rows, y[rows[end]], False), _first_above(y, rows, y[rows[end]], True)
-            end = low if low > start and end - low < high - end else high
+        if end < n:  # move to the nearer end of the run of equal targets, but leave the bucket some rows
+            run_start = _first_above(y, rows, y[rows[end]], strictly=False)
+            run_end = _first_above(y, rows, y[rows[end]], strictly=True)
+            end = run_start if run_start > start and end - run_start < run_end - end else run_end
         work.floors[buckets] = y[rows[start]] - origin
         work.ends[buckets] = rows[end - 1] + 1
-        buckets, start = buckets + 1, end
+        buckets += 1
+        start = end
     return Cuts(buckets, origin, ROUNDING * n * (y[rows[-1]] - origin))
 
 
 @kernel
 def _first_above(y: Floats, rows: Indices, target: float, strictly: bool) -> int:
+    """The first place in `rows` whose target is above this one or, unless `strictly`, equal to it."""
     low, high = 0, len(rows)
     while low < high:
         middle = (low + high) // 2
@@ -82,76 +110,109 @@ def _first_above(y: Floats, rows: Indices, target: float, strictly: bool) -> int
 
 @kernel
 def tally(data: Data, rows: Indices, cuts: Cuts, work: Workspace, totals: Floats, afresh: bool) -> None:
-    """Add `rows` to the running counts and sums, for LANES tests at a time."""
-    width, n = totals.shape[2], np.uint64(len(rows))
+    """Add `rows` to the tally `totals`, or start it `afresh` with them, for LANES tests at a time."""
+    width = totals.shape[2]
+    n = np.uint64(len(rows))
     for test in range(0, width, LANES):
-        counts, sums, i = splat(0.0), splat(0.0), np.uint64(0)
+        counts = splat(0.0)
+        sums = splat(0.0)
+        i = np.uint64(0)
         for b in range(cuts.buckets):
             end = work.ends[b]
             while i < n and rows[i] < end:
-                yes = look_up(data.unpacked, data.flags[test // LANES], 2 * int(rows[i]))
+                yes = look_up(data.unpacked, data.flags[test // LANES], FLAG_BYTES * int(rows[i]))
                 counts = counts + yes
                 sums = multiply_add(yes, splat(data.y[np.uint32(rows[i])] - cuts.origin), sums)
                 i += np.uint64(1)
-            at = 2 * b * width + test
-            store(totals, at, counts if afresh else counts + load(totals, at))
-            store(totals, at + width, sums if afresh else sums + load(totals, at + width))
+            count_at = (2 * b + COUNT) * width + test
+            sum_at = (2 * b + SUM) * width + test
+            store(totals, count_at, counts if afresh else counts + load(totals, count_at))
+            store(totals, sum_at, sums if afresh else sums + load(totals, sum_at))
 
 
 @kernel
 def subtract(whole: Floats, part: Floats, cuts: Cuts, rest: Floats) -> None:
+    """Fill the tally `rest` with that of the rows in `whole` but not in `part`."""
     for at in range(0, cuts.buckets * 2 * whole.shape[2], LANES):
         store(rest, at, load(whole, at) - load(part, at))
 
 
 @kernel
-def _leaves(totals: Floats, b: int, test: int, ones: int, side: int) -> tuple[Floats, Floats]:
+def _leaves(totals: Floats, b: int, test: int, always_true: int, side: int) -> tuple[Floats, Floats]:
     """Count and sum, up to bucket b, of the leaves on one side of LANES tests."""
-    counts, sums = load(totals[b, 0], test), load(totals[b, 1], test)
-    return (splat(totals[b, 0, ones]) - counts, splat(totals[b, 1, ones]) - sums) if side else (counts, sums)
+    counts = load(totals[b, COUNT], test)
+    sums = load(totals[b, SUM], test)
+    if side == YES:
+        return counts, sums
+    return splat(totals[b, COUNT, always_true]) - counts, splat(totals[b, SUM, always_true]) - sums
+
+
+@inlined
+def _line_offset(side: int, coefficient: int) -> int:
+    """Where the slopes or intercepts of one side lie within a bucket's part of `lines`."""
+    return (2 * side + coefficient) * LANES
 
 
 @kernel
-def _draw_lines(totals: Floats, test: int, ones: int, side: int, cuts: Cuts, work: Workspace) -> None:
-    """Slope and intercept in q of the loss of predicting each bucket's mean. An empty bucket offers its floor."""
-    size, total = _leaves(totals, cuts.buckets - 1, test, ones, side)
-    counts_before, sums_before = splat(0.0), splat(0.0)
+def _draw_lines(totals: Floats, test: int, always_true: int, side: int, cuts: Cuts, work: Workspace) -> None:
+    """Store the slope and intercept in q of the loss of predicting each bucket's mean, for one side of LANES tests.
+
+    An empty bucket offers its floor in place of a mean.
+    """
+    size, total = _leaves(totals, cuts.buckets - 1, test, always_true, side)
+    counts_before = splat(0.0)
+    sums_before = splat(0.0)
     for b in range(cuts.buckets):
-        counts, sums = _leaves(totals, b, test, ones, side)
-        mean = most((sums - sums_before) / most(counts - counts_before, splat(1.0)), splat(work.floors[b]))
-        store(work.lines, (4 * b + 2 * side) * LANES, total - size * mean)
-        store(work.lines, (4 * b + 2 * side + 1) * LANES, counts * mean - sums)
-        counts_before, sums_before = counts, sums
+        counts, sums = _leaves(totals, b, test, always_true, side)
+        mean = (sums - sums_before) / most(counts - counts_before, splat(1.0))
+        prediction = most(mean, splat(work.floors[b]))
+        at = b * _LINE_FLOATS_PER_BUCKET
+        store(work.lines, at + _line_offset(side, _SLOPE), total - size * prediction)
+        store(work.lines, at + _line_offset(side, _INTERCEPT), counts * prediction - sums)
+        counts_before = counts
+        sums_before = sums
+
+
+@inlined
+def _line_at(lines: Floats, at: np.uint32, side: int, q: Floats) -> Floats:
+    slope = splat(lines[at + _line_offset(side, _SLOPE)])
+    intercept = splat(lines[at + _line_offset(side, _INTERCEPT)])
+    return multiply_add(q, slope, intercept)
 
 
 @kernel
 def _lowest_lines(lines: Floats, buckets: int, lane: int, q: Floats) -> Floats:
-    """The bound of one split: the lowest line of its yes leaf plus that of its no leaf."""
-    yes, no = splat(np.inf), splat(np.inf)
-    for at in range(lane, 4 * buckets * LANES, 4 * LANES):
-        line = np.uint32(at)
-        yes = least(yes, multiply_add(q, splat(lines[line]), splat(lines[line + LANES])))
-        no = least(no, multiply_add(q, splat(lines[line + 2 * LANES]), splat(lines[line + 3 * LANES])))
+    """The bound of one split at LANES quantiles: the lowest line of its yes leaf plus that of its no leaf."""
+    yes = splat(np.inf)
+    no = splat(np.inf)
+    for at in range(lane, buckets * _LINE_FLOATS_PER_BUCKET, _LINE_FLOATS_PER_BUCKET):
+        yes = least(yes, _line_at(lines, np.uint32(at), YES, q))
+        no = least(no, _line_at(lines, np.uint32(at), NO, q))
     return yes + no
 
 
 @kernel
 def bound_splits(data: Data, totals: Floats, anchors: Floats, cuts: Cuts, work: Workspace, bound: Floats) -> None:
     """Fill `work.splits` for the node tallied in `totals`, and `bound` with the least of them."""
-    sizes, drawn = totals[cuts.buckets - 1, 0], -1
+    yes_rows = totals[cuts.buckets - 1, COUNT]
+    always_true = data.tests
+    drawn = -1  # the first of the LANES tests whose lines are in `work.lines`, once there are any
     for a in range(len(anchors)):
         bound[a] = np.inf
     for test in range(data.tests + 1):
-        supported = min(sizes[test], sizes[data.tests] - sizes[test]) >= data.support
-        if not supported and (test < data.tests or drawn >= 0):
+        supported = min(yes_rows[test], yes_rows[always_true] - yes_rows[test]) >= data.support
+        # With the best predictions a split never hurts, so the leaf counts only if no split has support.
+        lone_leaf = test == always_true and drawn < 0
+        if not (supported or lone_leaf):
             work.splits[test, 0] = np.inf
             continue
         lane = test % LANES
         if drawn != test - lane:
             drawn = test - lane
-            _draw_lines(totals, drawn, data.tests, 0, cuts, work)
-            _draw_lines(totals, drawn, data.tests, 1, cuts, work)
+            _draw_lines(totals, drawn, always_true, YES, cuts, work)
+            _draw_lines(totals, drawn, always_true, NO, cuts, work)
         for a in range(0, len(anchors), LANES):
-            both = most(_lowest_lines(work.lines, cuts.buckets, lane, load(anchors, a)) - splat(cuts.slack), splat(0.0))
-            store(work.splits, test * len(anchors) + a, both)
-            store(bound, a, least(load(bound, a), both))
+            lowest = _lowest_lines(work.lines, cuts.buckets, lane, load(anchors, a))
+            safe = most(lowest - splat(cuts.slack), splat(0.0))
+            store(work.splits, test * len(anchors) + a, safe)
+            store(bound, a, least(load(bound, a), safe))

@@ -14,6 +14,13 @@ Progress = Callable[[str, float], object]
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_PROGRESS_SECONDS = 0.1
+# How `spread` sizes its slices, which changes only speed: at least this many for each thread, and shorter still in a
+# long run, down to the given length or up to the given number.
+_SLICES_PER_THREAD = 16
+_SHORT_SLICE = 256
+_MANY_SLICES = 1000
+
 
 class Exhausted(Exception):
     """A limit was reached. The argument names it."""
@@ -21,7 +28,7 @@ class Exhausted(Exception):
 
 @dataclass(frozen=True)
 class Budget:
-    halt: NDArray[np.uint8]
+    halt: NDArray[np.uint8]  # the flag that kernels watch; see Data
     threads: int = 1
     deadline: float = math.inf  # by time.monotonic
     memory: float = math.inf  # bytes
@@ -39,9 +46,10 @@ class Budget:
             futures = [pool.submit(work, job) for job in jobs]
             pending = set(futures)
             while pending:
-                if (left := self.deadline - time.monotonic()) <= 0:
+                seconds_left = self.deadline - time.monotonic()
+                if seconds_left <= 0:
                     raise Exhausted("time_limit")
-                pending = wait(pending, min(left, 0.1)).not_done
+                pending = wait(pending, min(seconds_left, _PROGRESS_SECONDS)).not_done
                 if self.progress:
                     self.progress(stage, 1 - len(pending) / len(futures))
             return [future.result() for future in futures]
@@ -50,7 +58,13 @@ class Budget:
             pool.shutdown(cancel_futures=True)
             self.halt[0] = 0
 
+    def run(self, stage: str, work: Callable[[], None]) -> None:
+        """Run one job in a worker, where a limit or Ctrl-C can stop it."""
+        self.map(stage, lambda _: work(), [None])
+
     def spread(self, stage: str, work: Callable[[int, int], None], size: int) -> None:
         """Run `work(start, stop)` on slices of range(size): enough of them to keep every thread busy to the end."""
-        step = max(1, min(-(-size // (16 * self.threads)), max(256, size // 1000)))
+        for_threads = math.ceil(size / (_SLICES_PER_THREAD * self.threads))
+        for_progress = max(_SHORT_SLICE, size // _MANY_SLICES)
+        step = max(1, min(for_threads, for_progress))
         self.map(stage, lambda start: work(start, min(start + step, size)), range(0, size, step))

@@ -10,43 +10,79 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qdl.search.lanes import LANES, Floats, aligned, inlined, kernel, lowest_bit, popcount
+from qdl.search.lanes import LANES, Floats, aligned, also_in_kernels, inlined, kernel, lowest_bit, popcount
 
 Bits = NDArray[np.uint64]
 Indices = NDArray[np.int32]
 
+YES, NO = 0, 1  # the sides of a test
+EVERY_ROW = -1  # the last item, which all rows satisfy. It pads itemsets
+INDEX_BYTES = 4
+WORD_BITS = 64
+BYTE_BITS = 8
+FLAG_BYTES = LANES // BYTE_BITS  # that hold one row's answers to LANES tests
+
 
 class Data(NamedTuple):
     y: Floats  # ascending
-    bits: Bits  # [item, word]; one more, the last, covers every row and pads itemsets as item -1
+    bits: Bits  # [item, word]: each item's cover
     flags: NDArray[np.uint8]  # [test // LANES, row, byte]: the answers as bits; after the last test, one always true
-    unpacked: Floats  # [byte, bit]
+    unpacked: Floats  # [byte, bit]: the bits of every byte, as floats
     tests: int
-    support: int
+    support: int  # the fewest rows in a leaf
     linear: bool  # the leaf rule
     halt: NDArray[np.uint8]  # long kernels return early once halt[0] is set
 
 
 def prepare(answers: NDArray[np.bool_], y: Floats, support: int, linear: bool) -> tuple[Data, NDArray[np.intp]]:
-    """The data, and the columns of `answers` that it kept: the first of each that splits the rows in its own way."""
+    """The data, and the columns of `answers` that it kept as its tests."""
     order = np.argsort(y, kind="stable")
-    columns = np.ascontiguousarray(answers[order].T)
-    distinct: dict[bytes, int] = {}
-    for j, column in enumerate(columns):
-        if support <= np.count_nonzero(column) <= len(y) - support:
-            distinct.setdefault(np.packbits(column ^ column[0]).tobytes(), j)
-    kept = np.array(list(distinct.values()), np.intp)
-    columns = columns[kept]
-    items = np.zeros((2 * len(kept) + 1, -(-len(y) // 64) * 64), np.bool_)
-    items[:-1:2, : len(y)], items[1::2, : len(y)], items[-1, : len(y)] = columns, ~columns, True
-    flags = np.zeros((len(y), (len(kept) // LANES + 1) * LANES), np.uint8)
-    flags[:, : len(kept)], flags[:, len(kept)] = columns.T, 1
-    bits = np.packbits(items, axis=1, bitorder="little").view("<u8").astype(np.uint64)
-    unpacked = aligned(256, 8)
-    unpacked[:] = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+    by_test = np.ascontiguousarray(answers[order].T)
+    kept = _distinct_tests(by_test, support)
+    by_test = by_test[kept]
+    unpacked = aligned(2**BYTE_BITS, BYTE_BITS)
+    unpacked[:] = np.unpackbits(np.arange(2**BYTE_BITS, dtype=np.uint8)[:, None], axis=1)
     halt = np.zeros(1, np.uint8)
-    packed = np.packbits(flags, axis=1).reshape(len(y), -1, LANES // 8).transpose(1, 0, 2).copy()
-    return Data(y[order], bits, packed, unpacked, len(kept), support, linear, halt), kept
+    data = Data(y[order], _item_covers(by_test), _packed_flags(by_test), unpacked, len(kept), support, linear, halt)
+    return data, kept
+
+
+def _distinct_tests(by_test: NDArray[np.bool_], support: int) -> NDArray[np.intp]:
+    """Of the tests with support on both sides, the first of each group that divides the rows in the same way."""
+    first_with: dict[bytes, int] = {}
+    for test, answers in enumerate(by_test):
+        if support <= np.count_nonzero(answers) <= len(answers) - support:
+            differs_from_first_row = answers ^ answers[0]  # the same for a test and its negation
+            first_with.setdefault(np.packbits(differs_from_first_row).tobytes(), test)
+    return np.array(list(first_with.values()), np.intp)
+
+
+def _item_covers(by_test: NDArray[np.bool_]) -> Bits:
+    tests, rows = by_test.shape
+    items = np.zeros((2 * tests + 1, math.ceil(rows / WORD_BITS) * WORD_BITS), np.bool_)
+    items[YES:EVERY_ROW:2, :rows] = by_test
+    items[NO:EVERY_ROW:2, :rows] = ~by_test
+    items[EVERY_ROW, :rows] = True
+    return np.packbits(items, axis=1, bitorder="little").view("<u8").astype(np.uint64)
+
+
+def _packed_flags(by_test: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    tests, rows = by_test.shape
+    flags = np.zeros((rows, (tests // LANES + 1) * LANES), np.uint8)
+    flags[:, :tests] = by_test.T
+    flags[:, tests] = 1
+    return np.packbits(flags, axis=1).reshape(rows, -1, FLAG_BYTES).transpose(1, 0, 2).copy()
+
+
+@also_in_kernels
+def item_of(test: int, side: int) -> int:
+    return 2 * test + side
+
+
+@also_in_kernels
+def opposite(item: int) -> int:
+    """The other answer to the same test."""
+    return item ^ 1
 
 
 @kernel
@@ -57,7 +93,8 @@ def intersect(a: Bits, b: Bits, cover: Bits) -> None:
 
 @kernel
 def cover_of(data: Data, itemset: Indices, cover: Bits) -> None:
-    intersect(data.bits[-1], data.bits[-1], cover)
+    """Fill `cover` with the rows that satisfy every item."""
+    intersect(data.bits[EVERY_ROW], data.bits[EVERY_ROW], cover)
     for item in itemset:
         intersect(cover, data.bits[item], cover)
 
@@ -73,21 +110,30 @@ def count(a: Bits, b: Bits) -> int:
 
 @inlined
 def rows_of(a: Bits, b: Bits, room: Indices) -> Indices:
-    """The rows in both covers, ascending."""
+    """The rows in both covers, ascending, as a view of the start of `room`.
+
+    Here and elsewhere an index is unsigned so that numba does not test it for being negative.
+    """
     n = np.uint64(0)
     for w in range(len(a)):
         word = a[w] & b[w]
         while word:
-            room[n] = 64 * w + lowest_bit(word)
-            word &= word - np.uint64(1)
+            room[n] = WORD_BITS * w + lowest_bit(word)
+            word = _without_lowest_bit(word)
             n += np.uint64(1)
     return room[:n]
 
 
+@inlined
+def _without_lowest_bit(word: np.uint64) -> np.uint64:
+    return word & (word - np.uint64(1))
+
+
 @kernel
 def accumulate(y: Floats, rows: Indices, prefix: Floats) -> None:
-    """Prefix sums of the targets above the least of them, so that an offset in y costs no precision."""
-    origin, total = y[rows[0]], 0.0
+    """Fill `prefix` with running sums of the targets above their least, so that an offset in y costs no precision."""
+    origin = y[rows[0]]
+    total = 0.0
     prefix[0] = 0.0
     for i in range(len(rows)):
         total += y[np.uint32(rows[i])] - origin
@@ -96,7 +142,7 @@ def accumulate(y: Floats, rows: Indices, prefix: Floats) -> None:
 
 @kernel
 def leaf(y: Floats, rows: Indices, prefix: Floats, q: float, linear: bool) -> tuple[float, float]:
-    """A leaf's prediction and its pinball loss."""
+    """A leaf's prediction and its pinball loss, once `accumulate` has filled `prefix` for these rows."""
     n = len(rows)
     rank = q * (n - 1) if linear else float(math.ceil(q * n) - 1)
     i = int(rank)
@@ -104,5 +150,6 @@ def leaf(y: Floats, rows: Indices, prefix: Floats, q: float, linear: bool) -> tu
     if rank > i:
         value += (rank - i) * (y[rows[i + 1]] - value)
     height = value - y[rows[0]]
-    under, over = height * (i + 1) - prefix[i + 1], prefix[n] - prefix[i + 1] - height * (n - i - 1)
+    under = height * (i + 1) - prefix[i + 1]  # how far the targets up to rank i lie under the prediction, in all
+    over = prefix[n] - prefix[i + 1] - height * (n - i - 1)
     return value, (1 - q) * max(under, 0.0) + q * max(over, 0.0)

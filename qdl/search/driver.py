@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -10,14 +11,31 @@ from numpy.typing import NDArray
 
 from qdl.search.bounds import choose_anchors, lower_bounds, trivial_bounds
 from qdl.search.budget import Budget, Exhausted, Progress
-from qdl.search.covers import Bits, Data, Indices, accumulate, intersect, leaf, prepare, rows_of
-from qdl.search.exact import LEAF, solve
+from qdl.search.covers import (
+    EVERY_ROW,
+    NO,
+    YES,
+    Bits,
+    Data,
+    Indices,
+    accumulate,
+    intersect,
+    item_of,
+    leaf,
+    prepare,
+    rows_of,
+)
+from qdl.search.exact import LEAF, Shape, Solved, solve
 from qdl.search.lanes import Floats, kernel
 from qdl.search.lattice import Lattice
 from qdl.tree import Tree
 
 # The exact stage runs in bands of quantiles. They do not depend on the threads, so neither does the result.
-BAND, MOST_BANDS = 25, 8
+BAND = 25  # quantiles
+MOST_BANDS = 8
+# After a stop, the trees are grown greedily for this long, and for this share of the time that the search took.
+_GRACE_SECONDS = 1
+_GRACE_SHARE = 0.1
 
 
 class Found(NamedTuple):
@@ -39,13 +57,16 @@ def search(
     memory: float = math.inf,
     progress: Progress | None = None,
 ) -> Found:
-    """`quantiles` ascend strictly, and there are at least `min_support` rows."""
+    """The best tree for each quantile. `quantiles` ascend strictly, and there are at least `min_support` rows."""
     began = time.monotonic()
     data, kept = prepare(answers, y, min_support, linear)
     budget = Budget(data.halt, threads, began + seconds, memory, progress)
     deepest = min(max_depth, data.tests, len(y) // min_support - 1)
-    lattice, anchors = Lattice(data), choose_anchors(quantiles)
-    shapes, stopped = [[LEAF]] * len(quantiles), None
+    lattice = Lattice(data)
+    anchors = choose_anchors(quantiles)
+    bare_leaves = [[LEAF]] * len(quantiles)
+    shapes = bare_leaves
+    stopped = None
     try:
         for depth in range(1, deepest + 1):
             shapes, losses = _deepen(lattice, depth, quantiles, anchors, budget)
@@ -56,87 +77,111 @@ def search(
     except KeyboardInterrupt:
         stopped = "interrupt"
     candidates = [shapes]
-    if stopped:
-        grace = time.monotonic() + 1 + (time.monotonic() - began) / 10
-        starts = shapes, [[LEAF]] * len(quantiles)
-        candidates = [_grow_greedily(data, start, quantiles, deepest, grace) for start in starts]
-    best = [
-        min((_settle(data, shape, q, kept) for shape in rivals), key=lambda settled: settled[1])
-        for q, *rivals in zip(quantiles, *candidates)
-    ]
-    return Found([tree for tree, _ in best], np.array([loss for _, loss in best]), stopped)
+    if stopped:  # either start may lead to the better tree
+        now = time.monotonic()
+        deadline = now + _GRACE_SECONDS + _GRACE_SHARE * (now - began)
+        candidates = [_grow_greedily(data, start, quantiles, deepest, deadline) for start in (shapes, bare_leaves)]
+    best = []
+    for q, *rivals in zip(quantiles, *candidates):
+        best.append(min((_fitted(data, shape, q, kept) for shape in rivals), key=lambda fitted: fitted.loss))
+    return Found([fitted.tree for fitted in best], np.array([fitted.loss for fitted in best]), stopped)
 
 
 @cache
 def compile_kernels() -> None:
     """Call before a search, so that numba's first run does not count against its time limit."""
-    rows = np.arange(8)
-    search(rows[:, None] & [1, 2] > 0, rows.astype(np.float64), np.array([0.5]), 2, 1, False)
+    answers = np.array([[False, False], [True, False], [False, True], [True, True]] * 2)
+    y = np.arange(len(answers), dtype=np.float64)
+    search(answers, y, np.array([0.5]), max_depth=2, min_support=1, linear=False)
 
 
-def _deepen(
-    lattice: Lattice, depth: int, quantiles: Floats, anchors: Floats, budget: Budget
-) -> tuple[list[list[int]], Floats]:
+def _deepen(lattice: Lattice, depth: int, quantiles: Floats, anchors: Floats, budget: Budget) -> Solved:
+    """The optimal trees of this depth, given the lattice as the depth before left it."""
+    data = lattice.data
     if depth > 1:
         lattice.grow(budget, f"depth {depth}: itemsets")
     bounds = lower_bounds(lattice, anchors, budget, f"depth {depth}: bounds")
-    bands = np.array_split(quantiles, min(MOST_BANDS, -(-len(quantiles) // BAND)))
-    room = (budget.memory - 2 * lattice.nbytes - bounds.lower.nbytes) / len(bands)
-    data = lattice.data
-    solved = budget.map(f"depth {depth}: trees", lambda band: solve(data, bounds, data.bits[-1], band, room), bands)
-    return [shape for shapes, _ in solved for shape in shapes], np.concatenate([losses for _, losses in solved])
+    bands = np.array_split(quantiles, min(MOST_BANDS, math.ceil(len(quantiles) / BAND)))
+    memory_per_band = (budget.memory - 2 * lattice.nbytes - bounds.lower.nbytes) / len(bands)
+
+    def solve_band(band: Floats) -> Solved:
+        return solve(data, bounds, data.bits[EVERY_ROW], band, memory_per_band)
+
+    solved = budget.map(f"depth {depth}: trees", solve_band, bands)
+    shapes = [shape for band in solved for shape in band.shapes]
+    return Solved(shapes, np.concatenate([band.losses for band in solved]))
 
 
-def _grow_greedily(
-    data: Data, shapes: list[list[int]], quantiles: Floats, depth: int, deadline: float
-) -> list[list[int]]:
-    """Give every leaf its best single split, again and again. Trees that share a node share the work."""
-
-    def grow(cover: Bits, left: int, trees: list[int]) -> None:
-        tests = {k: next(unread[k]) for k in trees}
-        leaves = [k for k in trees if tests[k] == LEAF]
-        stumps: dict[int, list[int]] = {}
-        if left and leaves and time.monotonic() < deadline:
-            bounds = trivial_bounds(choose_anchors(quantiles[leaves]))
-            stumps = dict(zip(leaves, solve(data, bounds, cover, quantiles[leaves], math.inf)[0]))
-        for k, test in tests.items():
-            grown[k] += stumps.get(k, [test])
-        for test in set(tests.values()) - {LEAF}:
-            for item in 2 * test, 2 * test + 1:
-                grow(cover & data.bits[item], left - 1, [k for k in trees if tests[k] == test])
-
+def _grow_greedily(data: Data, shapes: list[Shape], quantiles: Floats, depth: int, deadline: float) -> list[Shape]:
+    """The trees after giving every leaf its best single split, again and again. A heuristic."""
     while time.monotonic() < deadline:
-        unread, grown = [iter(shape) for shape in shapes], [list[int]() for _ in shapes]
-        grow(data.bits[-1], depth, list(range(len(shapes))))
+        grown = _split_leaves(data, shapes, quantiles, depth, deadline)
         if grown == shapes:
             break
         shapes = grown
     return shapes
 
 
-def _settle(data: Data, shape: list[int], q: float, kept: NDArray[np.intp]) -> tuple[Tree, float]:
-    """Fill in the leaves, and name the tests by the caller's columns."""
-    tests, n = np.array(shape, np.int32), len(data.y)
-    values, sizes = np.zeros(len(shape)), np.zeros(len(shape), np.int32)
-    covers = np.empty((len(shape) // 2 + 1, data.bits.shape[1]), np.uint64)
-    loss = _fill_leaves(data, tests, q, values, sizes, covers, np.empty(n, np.int32), np.empty(n + 1))
-    return Tree(np.append(kept, LEAF)[shape], values, sizes), loss
+def _split_leaves(data: Data, shapes: list[Shape], quantiles: Floats, depth: int, deadline: float) -> list[Shape]:
+    """The trees with each leaf split once, where that gains. They are walked together, to share the work at a node."""
+    unread: list[Iterator[int]] = [iter(shape) for shape in shapes]
+    grown: list[Shape] = [[] for _ in shapes]
+
+    def copy_subtree(cover: Bits, splits_left: int, trees: list[int]) -> None:
+        """Move the next subtree of each of these trees from `unread` to `grown`. All have the same cover."""
+        tests = {k: next(unread[k]) for k in trees}
+        leaves = [k for k in trees if tests[k] == LEAF]
+        stumps: dict[int, Shape] = {}
+        if splits_left and leaves and time.monotonic() < deadline:
+            bounds = trivial_bounds(choose_anchors(quantiles[leaves]))
+            stumps = dict(zip(leaves, solve(data, bounds, cover, quantiles[leaves], math.inf).shapes))
+        for k, test in tests.items():
+            grown[k] += stumps.get(k, [test])
+        for test in set(tests.values()) - {LEAF}:
+            sharing = [k for k in trees if tests[k] == test]
+            for side in (YES, NO):
+                copy_subtree(cover & data.bits[item_of(test, side)], splits_left - 1, sharing)
+
+    copy_subtree(data.bits[EVERY_ROW], depth, list(range(len(shapes))))
+    return grown
+
+
+class _Fitted(NamedTuple):
+    tree: Tree
+    loss: float
+
+
+def _fitted(data: Data, shape: Shape, q: float, kept: NDArray[np.intp]) -> _Fitted:
+    """The tree of this shape with its leaves filled in, and its tests numbered as the caller's columns."""
+    values = np.zeros(len(shape))
+    sizes = np.zeros(len(shape), np.int32)
+    leaves = len(shape) // 2 + 1
+    covers = np.empty((leaves, data.bits.shape[1]), np.uint64)
+    room = np.empty(len(data.y), np.int32)
+    prefix = np.empty(len(data.y) + 1)
+    loss = _fill_leaves(data, np.array(shape, np.int32), q, values, sizes, covers, room, prefix)
+    columns = np.append(kept, LEAF)  # LEAF is -1, so as an index it finds itself
+    return _Fitted(Tree(columns[shape], values, sizes), loss)
 
 
 @kernel
 def _fill_leaves(
     data: Data, tests: Indices, q: float, values: Floats, sizes: Indices, covers: Bits, room: Indices, prefix: Floats
 ) -> float:
-    top, total = 0, 0.0  # covers[:top + 1] belong to the subtrees still to come, the next one on top
-    intersect(data.bits[-1], data.bits[-1], covers[0])
+    """Set each leaf's prediction in `values` and its number of rows in `sizes`, and return the tree's loss."""
+    total = 0.0
+    top = 0  # covers[:top + 1] belong to the subtrees still to come, the next one on top
+    intersect(data.bits[EVERY_ROW], data.bits[EVERY_ROW], covers[top])
     for node, test in enumerate(tests):
         if test == LEAF:
             rows = rows_of(covers[top], covers[top], room)
             accumulate(data.y, rows, prefix)
             values[node], loss = leaf(data.y, rows, prefix, q, data.linear)
-            sizes[node], total, top = len(rows), total + loss, top - 1
+            sizes[node] = len(rows)
+            total += loss
+            top -= 1
         else:
-            intersect(covers[top], data.bits[2 * test], covers[top + 1])
-            intersect(covers[top], data.bits[2 * test + 1], covers[top])
+            intersect(covers[top], data.bits[item_of(test, YES)], covers[top + 1])
+            intersect(covers[top], data.bits[item_of(test, NO)], covers[top])
             top += 1
     return total

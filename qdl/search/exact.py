@@ -3,6 +3,9 @@
 A cache entry holds, per quantile, either the optimum with its first test or only a lower bound. `_solve` promises, for
 each quantile: afterwards the entry is solved, or its bound has reached the limit that the caller gave. A branch is
 entered while any quantile can still gain from it; the others ride along with a limit of -inf.
+
+Throughout, `k` is a quantile's place in the band, and `depth` is how many splits a node has left. The order in which
+splits are tried is a heuristic; the rest carries the truth.
 """
 
 from concurrent.futures import CancelledError
@@ -11,16 +14,20 @@ from typing import NamedTuple
 import numpy as np
 
 from qdl.search.bounds import Bounds
-from qdl.search.buckets import Workspace, bound_splits, cut, tally, workspace
+from qdl.search.buckets import WHOLE, Workspace, bound_splits, cut, tally, workspace
 from qdl.search.budget import Exhausted
-from qdl.search.covers import Bits, Data, Indices, accumulate, intersect, leaf, rows_of
+from qdl.search.covers import INDEX_BYTES, NO, YES, Bits, Data, Indices, accumulate, intersect, item_of, leaf, rows_of
 from qdl.search.lanes import Floats, kernel
 from qdl.search.lattice import NO_SPLIT
 
-LEAF, OPEN = -1, -2
+LEAF, OPEN = -1, -2  # in place of a test
+ROOT = 0
+NO_ENTRY = 0  # so the first row of the cache is never used
+_ENTRY_BYTES_PER_QUANTILE = 8 + INDEX_BYTES  # a loss and a test
 # Ties, which rounding would otherwise break at random. A split's loss counts a little more than it is, so that the
 # shallower of two equal trees wins; and a tree must gain more than rounding can, so that equals need not be searched.
-TOLL, GAIN = 1 + 5e-10, 1 - 1e-10
+SPLIT_PENALTY = 1 + 5e-10
+LEAST_GAIN = 1 - 1e-10
 
 
 class Band(NamedTuple):
@@ -33,7 +40,7 @@ class Band(NamedTuple):
 
 
 class Cache(NamedTuple):
-    entry: Indices  # by node; 0 before the first visit
+    entry: Indices  # by node; NO_ENTRY before the first visit
     used: Indices  # how many entries are in use; more than there are once the cache has overflowed
     loss: Floats  # [entry, quantile]
     test: Indices  # [entry, quantile]: a test, LEAF, or OPEN while `loss` is only a bound
@@ -50,60 +57,96 @@ class Stack(NamedTuple):
     bound: Floats  # [splits left, test, quantile]
 
 
-def solve(data: Data, bounds: Bounds, cover: Bits, quantiles: Floats, memory: float) -> tuple[list[list[int]], Floats]:
-    """Each quantile's optimal tree on `cover`, as its tests in preorder, and its loss with the toll."""
-    depth, nodes, n = len(bounds.starts) - 1, len(bounds.lower), len(quantiles)
-    entries = 1 + int(min(nodes, max((memory - 4 * nodes) / (12 * n), 0)))
-    cache = Cache(
-        np.zeros(nodes, np.int32), np.ones(1, np.int32), np.empty((entries, n)), np.empty((entries, n), np.int32)
-    )
-    limit, bar, floor = np.full((3, depth + 1, n), np.inf)
-    favourite, bound = np.empty((depth + 1, n), np.int32), np.empty((depth + 1, data.tests, n))
-    stack = Stack(np.tile(cover, (depth + 1, 1)), limit, bar, floor, favourite, bound)
+Shape = list[int]  # a tree without its predictions: its tests in preorder, with LEAF at the leaves
+
+
+class Solved(NamedTuple):
+    """The optimal tree of each quantile."""
+
+    shapes: list[Shape]
+    losses: Floats  # with SPLIT_PENALTY
+
+
+def solve(data: Data, bounds: Bounds, cover: Bits, quantiles: Floats, memory: float) -> Solved:
+    """The optimal trees on the rows of `cover`, using at most `memory` bytes for the cache."""
+    depth = len(bounds.starts) - 1
     band = _band(quantiles, bounds.anchors)
-    root = _entry(bounds, band, cache, 0)
-    if root:
-        _solve(data, bounds, band, cache, stack, workspace(data, bounds.anchors), 0, depth)
+    cache = _new_cache(len(bounds.lower), len(quantiles), memory)
+    stack = _new_stack(cover, depth, data.tests, len(quantiles))
+    root_entry = _entry(bounds, band, cache, ROOT)
+    if root_entry != NO_ENTRY:
+        _solve(data, bounds, band, cache, stack, workspace(data, bounds.anchors), ROOT, depth)
     if data.halt[0]:
         raise CancelledError
-    if cache.used[0] > entries:
+    if cache.used[0] > len(cache.loss):
         raise Exhausted("memory_limit")
-
-    def tests(node: int, left: int, k: int) -> list[int]:
-        test = cache.test.item(cache.entry.item(node), k)
-        if test == LEAF:
-            return [LEAF]
-        if left == 1:
-            return [test, LEAF, LEAF]
-        yes, no = (bounds.starts.item(left) + bounds.children.item(node, 2 * test + side) for side in (0, 1))
-        return [test, *tests(yes, left - 1, k), *tests(no, left - 1, k)]
-
-    return [tests(0, depth, k) for k in range(n)], cache.loss[root].copy()
+    shapes = [_shape(bounds, cache, ROOT, depth, k) for k in range(len(quantiles))]
+    return Solved(shapes, cache.loss[root_entry].copy())
 
 
 def _band(quantiles: Floats, anchors: Floats) -> Band:
     right = np.searchsorted(anchors, quantiles).astype(np.int32)
-    left = right - (anchors[right] > quantiles)
-    span = np.where(left < right, anchors[right] - anchors[left], 1.0)
+    is_anchor = anchors[right] == quantiles
+    left = np.where(is_anchor, right, right - 1)
+    span = np.where(is_anchor, 1.0, anchors[right] - anchors[left])
     return Band(quantiles, left, right, (quantiles - anchors[left]) / span)
+
+
+def _new_cache(nodes: int, quantiles: int, memory: float) -> Cache:
+    affordable = (memory - INDEX_BYTES * nodes) / (_ENTRY_BYTES_PER_QUANTILE * quantiles)
+    entries = 1 + int(min(nodes, max(affordable, 0)))
+    return Cache(
+        entry=np.zeros(nodes, np.int32),
+        used=np.ones(1, np.int32),
+        loss=np.empty((entries, quantiles)),
+        test=np.empty((entries, quantiles), np.int32),
+    )
+
+
+def _new_stack(cover: Bits, depth: int, tests: int, quantiles: int) -> Stack:
+    shape = depth + 1, quantiles
+    return Stack(
+        cover=np.tile(cover, (depth + 1, 1)),
+        limit=np.full(shape, np.inf),
+        bar=np.full(shape, np.inf),
+        floor=np.full(shape, np.inf),
+        favourite=np.empty(shape, np.int32),
+        bound=np.empty((depth + 1, tests, quantiles)),
+    )
+
+
+def _shape(bounds: Bounds, cache: Cache, node: int, depth: int, k: int) -> Shape:
+    """The optimal tree of a node that is solved for this quantile."""
+    test = cache.test.item(cache.entry.item(node), k)
+    if test == LEAF:
+        return [LEAF]
+    if depth == 1:
+        return [test, LEAF, LEAF]
+    shape = [test]
+    for side in (YES, NO):
+        child = bounds.starts.item(depth) + bounds.children.item(node, item_of(test, side))
+        shape += _shape(bounds, cache, child, depth - 1, k)
+    return shape
 
 
 @kernel
 def _chord(band: Band, at_anchors: Floats, k: int) -> float:
+    """A bound at quantile k, from the bounds at the anchors."""
     return float((1 - band.weight[k]) * at_anchors[band.left[k]] + band.weight[k] * at_anchors[band.right[k]])
 
 
 @kernel
 def _entry(bounds: Bounds, band: Band, cache: Cache, node: int) -> int:
-    """The node's entry, opened on the first visit; 0 if there is no room."""
-    if not cache.entry[node]:
+    """The node's entry, opened on the first visit; NO_ENTRY if there is no room."""
+    if cache.entry[node] == NO_ENTRY:
         entry = cache.used[0]
         cache.used[0] += 1
         if entry >= len(cache.loss):
-            return 0
+            return NO_ENTRY
         cache.entry[node] = entry
         for k in range(len(band.q)):
-            cache.loss[entry, k], cache.test[entry, k] = _chord(band, bounds.lower[node], k), OPEN
+            cache.loss[entry, k] = _chord(band, bounds.lower[node], k)
+            cache.test[entry, k] = OPEN
     return int(cache.entry[node])
 
 
@@ -111,7 +154,8 @@ def _entry(bounds: Bounds, band: Band, cache: Cache, node: int) -> int:
 def _bound_by_children(bounds: Bounds, band: Band, node: int, depth: int, bound: Floats) -> None:
     below = bounds.lower[bounds.starts[depth] :]
     for test in range(len(bound)):
-        yes, no = bounds.children[node, 2 * test], bounds.children[node, 2 * test + 1]
+        yes = bounds.children[node, item_of(test, YES)]
+        no = bounds.children[node, item_of(test, NO)]
         for k in range(len(band.q)):
             bound[test, k] = np.inf if yes == NO_SPLIT else _chord(band, below[yes], k) + _chord(band, below[no], k)
 
@@ -119,11 +163,18 @@ def _bound_by_children(bounds: Bounds, band: Band, node: int, depth: int, bound:
 @kernel
 def _bound_by_buckets(data: Data, anchors: Floats, band: Band, rows: Indices, work: Workspace, bound: Floats) -> None:
     cuts = cut(data.y, rows, work)
-    tally(data, rows, cuts, work, work.tallies[0], True)
-    bound_splits(data, work.tallies[0], anchors, cuts, work, work.splits[-1])
+    tally(data, rows, cuts, work, work.tallies[WHOLE], afresh=True)
+    # The least of the bounds is not needed here, so it goes in the leaf's row, which is not needed either.
+    bound_splits(data, work.tallies[WHOLE], anchors, cuts, work, work.splits[data.tests])
     for test in range(len(bound)):
         for k in range(len(band.q)):
             bound[test, k] = np.inf if work.splits[test, 0] == np.inf else _chord(band, work.splits[test], k)
+
+
+@kernel
+def _needs_search(cache: Cache, entry: int, k: int, limit: float) -> bool:
+    """Whether the entry is neither solved nor known to reach the limit."""
+    return bool(cache.test[entry, k] == OPEN and cache.loss[entry, k] < limit)
 
 
 @kernel
@@ -131,7 +182,8 @@ def _begin(
     data: Data, bounds: Bounds, band: Band, cache: Cache, stack: Stack, work: Workspace, node: int, depth: int
 ) -> None:
     """Start from the leaf, and bound every split. A quantile with nothing to do here gets a bar of -inf."""
-    entry, bound = cache.entry[node], stack.bound[depth]
+    entry = cache.entry[node]
+    bound = stack.bound[depth]
     rows = rows_of(stack.cover[depth], stack.cover[depth], work.rows)
     accumulate(data.y, rows, work.prefix)
     if depth > 1:
@@ -139,102 +191,130 @@ def _begin(
     else:
         _bound_by_buckets(data, bounds.anchors, band, rows, work, bound)
     for k in range(len(band.q)):
-        stack.bar[depth, k], stack.favourite[depth, k] = -np.inf, LEAF
-        if cache.test[entry, k] == OPEN and cache.loss[entry, k] < stack.limit[depth, k]:
-            stack.bar[depth, k] = stack.limit[depth, k]
-            stack.floor[depth, k] = np.inf
-            _offer(
-                cache, stack, entry, depth, k, LEAF, leaf(data.y, rows, work.prefix, band.q[k], data.linear)[1], True
-            )
-            lowest = np.inf
-            for test in range(len(bound)):
-                if bound[test, k] < lowest:
-                    lowest, stack.favourite[depth, k] = bound[test, k], test
+        stack.bar[depth, k] = -np.inf
+        stack.favourite[depth, k] = LEAF
+        if not _needs_search(cache, entry, k, stack.limit[depth, k]):
+            continue
+        stack.bar[depth, k] = stack.limit[depth, k]
+        stack.floor[depth, k] = np.inf
+        _, loss = leaf(data.y, rows, work.prefix, band.q[k], data.linear)
+        _offer(cache, stack, entry, depth, k, LEAF, loss, exact=True)
+        lowest = np.inf
+        for test in range(len(bound)):
+            if bound[test, k] < lowest:
+                lowest = bound[test, k]
+                stack.favourite[depth, k] = test
 
 
 @kernel
 def _offer(cache: Cache, stack: Stack, entry: int, depth: int, k: int, test: int, loss: float, exact: bool) -> None:
-    loss *= 1.0 if test == LEAF else TOLL
+    """Keep the tree that starts with `test` if it beats the bar. A loss that is not `exact` is only a bound."""
+    if test != LEAF:
+        loss *= SPLIT_PENALTY
     if exact and loss < stack.bar[depth, k]:
-        cache.loss[entry, k], cache.test[entry, k], stack.bar[depth, k] = loss, test, loss * GAIN
+        cache.loss[entry, k] = loss
+        cache.test[entry, k] = test
+        stack.bar[depth, k] = loss * LEAST_GAIN
     stack.floor[depth, k] = min(stack.floor[depth, k], loss)
 
 
 @kernel
 def _try_last_split(data: Data, band: Band, cache: Cache, stack: Stack, work: Workspace, entry: int, test: int) -> None:
-    losses = stack.limit[0]
+    """Offer every quantile this split, with a leaf on each side."""
+    depth = 1
+    losses = stack.limit[0]  # free to use, as no node without splits left is ever entered
     for side in range(2):
-        rows = rows_of(stack.cover[1], data.bits[2 * test + side], work.rows)
+        rows = rows_of(stack.cover[depth], data.bits[item_of(test, side)], work.rows)
         accumulate(data.y, rows, work.prefix)
         for k in range(len(band.q)):
-            losses[k] = leaf(data.y, rows, work.prefix, band.q[k], data.linear)[1] + (losses[k] if side else 0.0)
+            _, loss = leaf(data.y, rows, work.prefix, band.q[k], data.linear)
+            losses[k] = loss if side == YES else loss + losses[k]
     for k in range(len(band.q)):
-        _offer(cache, stack, entry, 1, k, test, losses[k], True)
-        stack.bound[1, test, k] = np.inf
+        _offer(cache, stack, entry, depth, k, test, losses[k], exact=True)
+        stack.bound[depth, test, k] = np.inf
 
 
 @kernel
 def _due(stack: Stack, depth: int, test: int, k: int, favourites: bool) -> bool:
     """Whether quantile k tries this split now. Each tries its favourite first, which nearly always sets a tight bar."""
     turn = (stack.favourite[depth, k] == test) == favourites
-    return bool(turn and stack.bound[depth, test, k] * TOLL < stack.bar[depth, k])
+    return bool(turn and stack.bound[depth, test, k] * SPLIT_PENALTY < stack.bar[depth, k])
+
+
+@kernel
+def _any_due(band: Band, stack: Stack, depth: int, test: int, favourites: bool) -> bool:
+    due = False
+    for k in range(len(band.q)):
+        due |= _due(stack, depth, test, k, favourites)
+    return due
+
+
+@kernel
+def _limit_child(
+    band: Band, cache: Cache, stack: Stack, depth: int, test: int, favourites: bool, side: int, child: int, sibling: int
+) -> bool:
+    """Set the limits for one side of a split, given the entries of both, and return whether it must be searched."""
+    needed = False
+    for k in range(len(band.q)):
+        limit = -np.inf
+        # The yes side goes first. If it is still open by now, it has reached its limit, and the split has lost.
+        lost = side == NO and cache.test[sibling, k] == OPEN
+        if _due(stack, depth, test, k, favourites) and not lost:
+            limit = stack.bar[depth, k] - cache.loss[sibling, k]
+        stack.limit[depth - 1, k] = limit
+        needed |= _needs_search(cache, child, k, limit)
+    return needed
+
+
+@kernel
+def _offer_split(
+    band: Band, cache: Cache, stack: Stack, depth: int, test: int, favourites: bool, entry: int, yes: int, no: int
+) -> None:
+    """Offer a split to the quantiles that tried it, given the entries of the node and of its two sides."""
+    for k in range(len(band.q)):
+        if _due(stack, depth, test, k, favourites):
+            exact = cache.test[yes, k] != OPEN and cache.test[no, k] != OPEN
+            _offer(cache, stack, entry, depth, k, test, cache.loss[yes, k] + cache.loss[no, k], exact)
+            stack.bound[depth, test, k] = np.inf
+
+
+@kernel
+def _raise_bounds(data: Data, band: Band, cache: Cache, stack: Stack, entry: int, depth: int) -> None:
+    """Where no tree beat the limit, record the least that any can lose: those turned down, and those never tried."""
+    for k in range(len(band.q)):
+        searched = stack.bar[depth, k] > -np.inf
+        if searched and cache.test[entry, k] == OPEN:
+            floor = stack.floor[depth, k]
+            for test in range(data.tests):
+                floor = min(floor, stack.bound[depth, test, k])
+            cache.loss[entry, k] = max(floor, stack.limit[depth, k])
 
 
 @kernel
 def _solve(
     data: Data, bounds: Bounds, band: Band, cache: Cache, stack: Stack, work: Workspace, node: int, depth: int
 ) -> None:
-    entry, quantiles = cache.entry[node], range(len(band.q))
+    """Search a node, whose cover and limits are on the stack. It returns early on a halt, or if the cache is full."""
+    entry = cache.entry[node]
     _begin(data, bounds, band, cache, stack, work, node, depth)
     for favourites in (True, False):
         for test in range(data.tests):
-            wanted = False
-            for k in quantiles:
-                wanted |= _due(stack, depth, test, k, favourites)
-            if not wanted:
+            if not _any_due(band, stack, depth, test, favourites):
                 continue
             if data.halt[0]:
                 return
             if depth == 1:
                 _try_last_split(data, band, cache, stack, work, entry, test)
                 continue
-            yes = bounds.starts[depth] + np.int64(bounds.children[node, 2 * test])
-            no = bounds.starts[depth] + np.int64(bounds.children[node, 2 * test + 1])
+            yes = bounds.starts[depth] + np.int64(bounds.children[node, item_of(test, YES)])
+            no = bounds.starts[depth] + np.int64(bounds.children[node, item_of(test, NO)])
+            children = yes, no
             entries = _entry(bounds, band, cache, yes), _entry(bounds, band, cache, no)
             for side in range(2):
                 if cache.used[0] > len(cache.loss):
                     return
-                this, other, needed = entries[side], entries[1 - side], False
-                for k in quantiles:
-                    limit = (
-                        stack.bar[depth, k] - cache.loss[other, k]
-                        if _due(stack, depth, test, k, favourites)
-                        else -np.inf
-                    )
-                    if side and cache.test[other, k] == OPEN:
-                        limit = -np.inf
-                    stack.limit[depth - 1, k] = limit
-                    needed |= cache.test[this, k] == OPEN and cache.loss[this, k] < limit
-                if needed:
-                    intersect(stack.cover[depth], data.bits[2 * test + side], stack.cover[depth - 1])
-                    _solve(data, bounds, band, cache, stack, work, no if side else yes, depth - 1)
-            for k in quantiles:
-                if _due(stack, depth, test, k, favourites):
-                    exact = cache.test[entries[0], k] != OPEN and cache.test[entries[1], k] != OPEN
-                    _offer(
-                        cache,
-                        stack,
-                        entry,
-                        depth,
-                        k,
-                        test,
-                        cache.loss[entries[0], k] + cache.loss[entries[1], k],
-                        exact,
-                    )
-                    stack.bound[depth, test, k] = np.inf
-    for k in quantiles:
-        if cache.test[entry, k] == OPEN and stack.bar[depth, k] > -np.inf:
-            floor = stack.floor[depth, k]
-            for test in range(data.tests):
-                floor = min(floor, stack.bound[depth, test, k])
-            cache.loss[entry, k] = max(floor, stack.limit[depth, k])
+                if _limit_child(band, cache, stack, depth, test, favourites, side, entries[side], entries[1 - side]):
+                    intersect(stack.cover[depth], data.bits[item_of(test, side)], stack.cover[depth - 1])
+                    _solve(data, bounds, band, cache, stack, work, children[side], depth - 1)
+            _offer_split(band, cache, stack, depth, test, favourites, entry, entries[YES], entries[NO])
+    _raise_bounds(data, band, cache, stack, entry, depth)

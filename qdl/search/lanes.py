@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 from numpy.typing import NDArray
 
 LANES = 16
@@ -22,6 +22,8 @@ Floats = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_CACHE_LINE = 64  # bytes
+_FLOAT_BYTES = 8
 
 
 def kernel(function: Function) -> Function:
@@ -34,14 +36,22 @@ def inlined(function: Function) -> Function:
     return cast(Function, njit(inline="always")(function))
 
 
+def also_in_kernels(function: Function) -> Function:
+    """A plain Python function that kernels may call too."""
+    return cast(Function, register_jitable(function))
+
+
 def aligned(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    room = np.zeros(math.prod(shape) + 8)
-    return room[-room.ctypes.data % 64 // 8 :][: len(room) - 8].reshape(shape)
+    size = math.prod(shape)
+    room = np.zeros(size + _CACHE_LINE // _FLOAT_BYTES)
+    bytes_to_next_line = -room.ctypes.data % _CACHE_LINE
+    start = bytes_to_next_line // _FLOAT_BYTES
+    return room[start : start + size].reshape(shape)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    pass
+    """numba's type for a vector of LANES floats."""
 
 
 _LANES = _Lanes("qdl.lanes")
@@ -55,7 +65,9 @@ def _native(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any]) -
         def operand(value: Any, given: Any, wanted: Any) -> Any:
             if wanted is types.Array:
                 return context.make_array(given)(context, builder, value).data
-            return context.cast(builder, value, given, types.int64) if wanted is types.Integer else value
+            if wanted is types.Integer:
+                return context.cast(builder, value, given, types.int64)
+            return value
 
         emitted = emit(builder, *map(operand, values, signature.args, arguments))
         return context.get_dummy_value() if result is types.none else emitted
@@ -77,18 +89,18 @@ def _address(builder: Any, data: Any, start: Any) -> Any:
 
 
 def _emit_load(builder: Any, data: Any, start: Any) -> Any:
-    return builder.load(_address(builder, data, start), align=8)
+    return builder.load(_address(builder, data, start), align=_FLOAT_BYTES)
 
 
 def _emit_look_up(builder: Any, table: Any, keys: Any, start: Any) -> Any:
     rows = builder.bitcast(table, ir.VectorType(ir.DoubleType(), LANES // 2).as_pointer())
     pair = [builder.load(builder.gep(keys, [builder.add(start, start.type(i))])) for i in range(2)]
-    halves = [builder.load(builder.gep(rows, [builder.zext(key, start.type)]), align=8) for key in pair]
+    halves = [builder.load(builder.gep(rows, [builder.zext(key, start.type)]), align=_FLOAT_BYTES) for key in pair]
     return builder.shuffle_vector(*halves, ir.VectorType(ir.IntType(32), LANES)(list(range(LANES))))
 
 
 def _emit_store(builder: Any, data: Any, start: Any, lanes: Any) -> None:
-    builder.store(lanes, _address(builder, data, start), align=8)
+    builder.store(lanes, _address(builder, data, start), align=_FLOAT_BYTES)
 
 
 def _emit_splat(builder: Any, number: Any) -> Any:
@@ -145,7 +157,9 @@ def popcount(word: np.uint64) -> int:
 
 @_native(types.int64, (types.Integer,), lambda builder, word: builder.cttz(word, cgutils.true_bit))
 def lowest_bit(word: np.uint64) -> int:
-    return (int(word) & -int(word)).bit_length() - 1
+    """The place of the lowest set bit of a word that is not zero."""
+    only_lowest = int(word) & -int(word)
+    return only_lowest.bit_length() - 1
 
 
 _native(_LANES, (_Lanes,) * 2, ir.IRBuilder.fadd)(operator.add)
