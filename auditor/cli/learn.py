@@ -16,10 +16,10 @@ from auditor.errors import InputError, at
 if TYPE_CHECKING:
     import pandas as pd
 
+    from auditor.cli.learn_metrics import Metrics
     from qdl import QuantileTreeRegressor
 
 FEWEST_ROWS = 10
-INTERVALS = (0.25, 0.75), (0.1, 0.9), (0.05, 0.95)
 
 
 @click.command()
@@ -66,6 +66,7 @@ def learn(
     """
     import numpy as np
 
+    from auditor.cli.learn_metrics import RowCounts, measure
     from auditor.cli.learn_page import page
     from auditor.evidence.files import write_whole
     from auditor.model.model import Model
@@ -79,7 +80,7 @@ def learn(
     trees = QuantileTreeRegressor(_quantiles(quantiles), **settings)
     if blocked := [path for path in (out, *out.parents) if path.is_file()]:
         raise InputError(f"{blocked[0]}: this is a file; give --out a folder")
-    table = read_frame(
+    frame = read_frame(
         data,
         missing,
         expect=[target],
@@ -91,31 +92,15 @@ def learn(
         tell=print_note,
     )
     with at(data), Progress().compiling():
-        X, y = _columns(table, target, ignore, skip_missing_target)
-        held = np.random.default_rng(seed).permutation(len(y)) < max(1, round(holdout * len(y)))
+        X, y = _features_and_target(frame, target, ignore, skip_missing_target)
+        held_count = max(1, round(holdout * len(y)))
+        held = np.random.default_rng(seed).permutation(len(y)) < held_count
         _fit(trees, X[~held], y[~held])
     model = Model(trees.to_model())
-    metrics = {
-        "format": "treeproof-learning",
-        "version": 1,
-        "model": model.sha256,
-        "target": y.name,
-        "rows": {"training": int((~held).sum()), "held_out": int(held.sum()), "skipped": len(table) - len(y)},
-        "seed": seed,
-        "settings": {
-            "max_depth": trees.max_depth,
-            "min_support": trees.min_support_,
-            "leaf": trees.leaf,
-            "bins": trees.bins,
-        },
-        "optimal": trees.optimal_,
-        "stopped": trees.stopped_,
-        "quantiles": trees.quantiles_.tolist(),
-        "train_loss": trees.train_loss_.tolist(),
-        **_measure(trees, X[held], y[held]),
-    }
+    rows = RowCounts(training=len(y) - held_count, held_out=held_count, skipped=len(frame) - len(y))
+    metrics = measure(trees, X[held], y[held], sha256=model.sha256, rows=rows, seed=seed)
     write_whole(out / "model.json", [model.canonical])
-    write_whole(out / "metrics.json", [json.dumps(metrics, indent=1).encode(), b"\n"])
+    write_whole(out / "metrics.json", [json.dumps(metrics.to_json(), indent=1).encode(), b"\n"])
     write_whole(out / "trees.html", [page(trees, metrics, X[~held], X[held], y[held]).encode()])
     _summarise(metrics, out)
     if trees.stopped_ == "interrupt":
@@ -124,38 +109,61 @@ def learn(
 
 def _quantiles(text: str) -> int | list[float]:
     try:
-        return int(text) if text.strip().isdecimal() else sorted(float(part) for part in text.split(","))
+        if text.strip().isdecimal():
+            return int(text)
+        return sorted(float(part) for part in text.split(","))
     except ValueError:
         raise InputError(f"--quantiles must be a count, or a list such as 0.1,0.5,0.9, not {text!r}") from None
 
 
-def _columns(
-    table: pd.DataFrame, target: str, ignore: tuple[str, ...], skip: bool
+def _features_and_target(
+    frame: pd.DataFrame, target: str, ignore: tuple[str, ...], skip_missing: bool
 ) -> tuple[pd.DataFrame, pd.Series[float]]:
-    """The features and the target. Every row is checked here, so that a message can give its number in the table."""
+    """X and y for the rows that have a target.
+
+    All rows are checked here, before any are held out, so that a message can give a row's number in the table.
+    """
     from auditor.model.columns import Header
     from auditor.model.notes import counted, numbered, print_note
-    from qdl.binarise import MOST_CATEGORIES
+
+    header = Header(frame.columns)
+    target_place, *ignored_places = [header.find(name) for name in (target, *ignore)]
+    if target_place is None:
+        raise header.absent([target])
+    y = frame[header.names[target_place]]
+    ignored = [header.names[place] for place in ignored_places if place is not None]
+    X = frame.drop(columns=[header.names[target_place], *ignored])
+    _check_target(y, skip_missing)
+    _check_features(X)
+    if skipped := y.index[y.isna()].tolist():
+        print_note(
+            f"left out {counted(len(skipped), 'row')} without the target {y.name!r} ({numbered('row', skipped)})"
+        )
+    return X[y.notna()], y.dropna().astype(float)
+
+
+def _check_target(y: pd.Series[Any], skip_missing: bool) -> None:
     from qdl.estimator import MOST_TARGET
 
-    header = Header(table.columns)
-    found = [header.names[c] for name in (target, *ignore) if (c := header.find(name)) is not None]
-    if header.find(target) is None:
-        raise header.absent([target])
-    X, y = table.drop(columns=found), table[found[0]]
     if y.dtype.kind not in "iuf":
         raise InputError(f"the target {y.name!r} holds labels, not numbers; choose a numeric column")
-    if not skip and y.isna().any():
+    if not skip_missing and y.isna().any():
         raise InputError(
             f"row {y.isna().argmax()}: the target {y.name!r} is missing; "
             f"--skip-missing-target leaves out such rows ({y.isna().sum()} in all)"
         )
-    if (huge := y.abs() >= MOST_TARGET).any():
+    huge = y.abs() >= MOST_TARGET
+    if huge.any():
         raise InputError(
             f"row {huge.argmax()}: the target {y.name!r} is beyond ±{MOST_TARGET:g}; correct or rescale it"
         )
     if y.count() < FEWEST_ROWS:
         raise InputError(f"too few rows: {y.count()} have a target, and learning and testing need {FEWEST_ROWS}")
+
+
+def _check_features(X: pd.DataFrame) -> None:
+    from qdl.binarise import MOST_CATEGORIES
+
     if X.columns.empty:
         raise InputError("no column is left to predict the target from")
     for name, count in X.select_dtypes("category").nunique().items():
@@ -164,14 +172,10 @@ def _columns(
                 f"column {name!r} has {count:,} categories, and the limit is {MOST_CATEGORIES}; "
                 "if it holds ids or dates, leave it out with --ignore"
             )
-    if skipped := y.index[y.isna()].tolist():
-        print_note(
-            f"left out {counted(len(skipped), 'row')} without the target {y.name!r} ({numbered('row', skipped)})"
-        )
-    return X[y.notna()], y.dropna().astype(float)
 
 
 def _fit(trees: QuantileTreeRegressor, X: pd.DataFrame, y: pd.Series[float]) -> None:
+    """Fit with a progress bar. Ctrl-C is held back if it leaves trees, so that they can be written first."""
     from rich.console import Console
     from rich.progress import Progress
     from sklearn.exceptions import ConvergenceWarning
@@ -190,38 +194,13 @@ def _fit(trees: QuantileTreeRegressor, X: pd.DataFrame, y: pd.Series[float]) -> 
                 raise
 
 
-def _measure(trees: QuantileTreeRegressor, X: pd.DataFrame, y: pd.Series[float]) -> dict[str, Any]:
-    from qdl import metrics
-
-    levels = trees.quantiles_.tolist()
-    spread = isinstance(trees.quantiles, int) and len(levels) > 1  # only then do the quantiles make a density
-    density = trees.predict_density(X) if spread else None
-    spans = [(low, high) for low, high in INTERVALS if levels[0] <= low and high <= levels[-1]]
-    if not spread and len(levels) > 1:
-        spans = list(dict.fromkeys([*spans, (levels[0], levels[-1])]))
-    coverage = []
-    for low, high in spans:
-        ends = trees.predict_interval(X, low, high)
-        width = float((ends[:, 1] - ends[:, 0]).mean())
-        coverage.append({"quantiles": [low, high], "covered": metrics.coverage(y, ends), "mean_width": width})
-    scores = {
-        "mqe": metrics.mqe(y, trees.predict(X), levels),
-        "score": trees.score(X, y),
-        "nll": metrics.nll(y, density) if density else None,
-        "crps": metrics.crps(y, density) if density else None,
-    }
-    return {"held_out": scores, "coverage": coverage}
-
-
-def _summarise(metrics: dict[str, Any], out: Path) -> None:
-    rows, scores = metrics["rows"], metrics["held_out"]
-    verdict = "optimal" if metrics["optimal"] else f"the best so far, NOT proven optimal ({metrics['stopped']})"
-    click.echo(f"{len(metrics['quantiles'])} tree(s) from {rows['training']:,} rows: {verdict}")
-    losses = ", ".join(f"{key.upper()} {scores[key]:.6g}" for key in ("mqe", "nll", "crps") if scores[key] is not None)
-    click.echo(f"On {rows['held_out']:,} held-out rows: {losses}")
-    for entry in metrics["coverage"]:
-        low, high = entry["quantiles"]
-        click.echo(
-            f"  quantiles {low:g} to {high:g} cover {entry['covered']:.1%}, mean width {entry['mean_width']:.6g}"
-        )
+def _summarise(metrics: Metrics, out: Path) -> None:
+    verdict = "optimal" if metrics.optimal else f"the best so far, NOT proven optimal ({metrics.stopped})"
+    click.echo(f"{len(metrics.quantiles)} tree(s) from {metrics.rows.training:,} rows: {verdict}")
+    losses = {"MQE": metrics.held_out.mqe, "NLL": metrics.held_out.nll, "CRPS": metrics.held_out.crps}
+    measured = ", ".join(f"{name} {loss:.6g}" for name, loss in losses.items() if loss is not None)
+    click.echo(f"On {metrics.rows.held_out:,} held-out rows: {measured}")
+    for entry in metrics.coverage:
+        low, high = entry.quantiles
+        click.echo(f"  quantiles {low:g} to {high:g} cover {entry.covered:.1%}, mean width {entry.mean_width:.6g}")
     click.echo(f"Wrote model.json, metrics.json and trees.html in {out}")
