@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.importers.source import Options, identify, reading
+from auditor.importers.options import Options
+from auditor.importers.source import Source, identify, reading
 from auditor.model.feature import Label
 from auditor.model.model import Model
 
@@ -30,18 +31,28 @@ def load_model(
     with reading(found):
         options = Options.checked(all_trees, missing, categories)
         if found.kind == "treeproof":
-            model = found.content if isinstance(found.content, Model) else Model(found.content)
-            if any(model.source.get("options", {}).get(k) != v for k, v in options.to_json().items()):
-                raise InputError("the model is already imported; give import options with its source file")
-            return model
-        importer = found.importer()
-        if unused := set(options.to_json()) - set(importer.OPTIONS):
-            raise InputError(f"the option `{min(unused)}` does not apply to a {found.library} model")
-        ensemble = importer.read(found.content, options)
-        origin = {
-            "library": found.library,
-            "sha256": found.sha256,
-            "options": (ensemble.options or options).to_json(),
-            "notes": ensemble.notes,
-        }
-        return Model(ensemble.document({key: value for key, value in origin.items() if value}))
+            return _already_imported(found.content, options)
+        return _imported(found, options)
+
+
+def _already_imported(content: Any, options: Options) -> Model:
+    """The model of a document in our own format. Options may only repeat those that it was imported with."""
+    model = content if isinstance(content, Model) else Model(content)
+    recorded = model.source.get("options", {})
+    if any(recorded.get(name) != value for name, value in options.to_json().items()):
+        raise InputError("the model is already imported; give import options with its source file")
+    return model
+
+
+def _imported(source: Source, options: Options) -> Model:
+    importer = source.importer()
+    if unused := set(options.to_json()) - set(importer.OPTIONS):
+        raise InputError(f"the option `{min(unused)}` does not apply to a {source.library} model")
+    ensemble = importer.read(source.content, options)
+    origin = {
+        "library": source.library,
+        "sha256": source.sha256,
+        "options": (ensemble.options or options).to_json(),
+        "notes": ensemble.notes,
+    }
+    return Model(ensemble.document({key: value for key, value in origin.items() if value}))

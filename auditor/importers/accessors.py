@@ -11,26 +11,36 @@ from auditor.errors import InputError
 from auditor.importers.columns import EQ, GE, GT, IN, LE, LT, Array
 from auditor.importers.trees import Tree
 
-_MODES = np.array([LE, EQ, LT, LE, GT, GE])  # by treelite's operator number
-_CATEGORICAL = 2
+_MODES = np.array([LE, EQ, LT, LE, GT, GE])  # by treelite's operator number; 0 is "none", as at a leaf
+COMPARISONS = range(1, len(_MODES))
+NUMERIC, CATEGORICAL = 1, 2  # the node_type of a split
 
 
 def tree_from_fields(get: Callable[[str], Array]) -> Tree:
-    """One tree, with scalar leaves. Nothing in it points into treelite's memory."""
-    left, right = get("cleft").astype(np.int64), get("cright").astype(np.int64)
-    missing_left, mode = get("default_left").astype(bool), _MODES[get("cmp")]
-    listed = np.flatnonzero((get("node_type") == _CATEGORICAL) & (left >= 0))
-    members = {}
-    if len(listed):
-        codes, begin, end = get("category_list"), get("category_list_begin"), get("category_list_end")
-        members = {node: codes[begin[node] : end[node]].astype(np.float64) for node in listed.tolist()}
-        mode[listed] = IN
-        turned = listed[get("category_list_right_child")[listed].astype(bool)]
-        left[turned], right[turned], missing_left[turned] = right[turned], left[turned], ~missing_left[turned]
-    threshold, value = get("threshold").astype(np.float64), get("leaf_value").astype(np.float64)
-    return Tree(
-        left, right, get("split_index").astype(np.int64), mode, threshold, missing_left, value[:, None], (0,), members
+    """One tree with scalar leaves, from a function that gives each of treelite's arrays by name.
+
+    Every array is copied, so nothing in the tree points into treelite's memory.
+    """
+    tree = Tree(
+        left=get("cleft").astype(np.int64),
+        right=get("cright").astype(np.int64),
+        column=get("split_index").astype(np.int64),
+        mode=_MODES[get("cmp")],
+        threshold=get("threshold").astype(np.float64),
+        missing_left=get("default_left").astype(bool),
+        value=get("leaf_value").astype(np.float64)[:, None],
     )
+    categorical = np.flatnonzero((get("node_type") == CATEGORICAL) & (tree.left >= 0))
+    if len(categorical):
+        codes = get("category_list")
+        begin, end = get("category_list_begin"), get("category_list_end")
+        tree.members = {node: codes[begin[node] : end[node]].astype(np.float64) for node in categorical.tolist()}
+        tree.mode[categorical] = IN
+        # Our lists hold the codes that go left, so where treelite's go right the children change places.
+        mirrored = categorical[get("category_list_right_child")[categorical].astype(bool)]
+        tree.left[mirrored], tree.right[mirrored] = tree.right[mirrored], tree.left[mirrored]
+        tree.missing_left[mirrored] = ~tree.missing_left[mirrored]
+    return tree
 
 
 def trees_through_treelite(load: Callable[[Any], Any]) -> Iterator[Tree]:

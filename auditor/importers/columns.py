@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,17 @@ from auditor.model.feature import LARGEST, Feature
 
 Array = NDArray[Any]
 Step = Callable[[Array], Array]
-LE, LT, GE, GT, EQ, NE, IN = range(7)  # when a split goes left
+
+# A split's mode says when a value goes left: if it is ≤, <, ≥, >, = or ≠ the threshold, or is in a set.
+# The four that compare by order come first, so `mode < EQ` picks them out.
+LE, LT, GE, GT, EQ, NE, IN = range(7)
+
+# Places in an array with an entry for each label, then one for an unseen label, then one for a missing value.
+LABELS = slice(None, -2)
+UNSEEN = -2
+MISSING = -1
+
+_FLOAT64_BITS = 64  # so this many halvings narrow any range of floats to two neighbours
 
 
 @dataclass(frozen=True)
@@ -49,12 +59,12 @@ def float64(values: Array) -> Array:
 
 def lookup(values: Sequence[Any] | Array, other: Any, dtype: Any = np.float64, missing: Any = np.nan) -> Step:
     """The first step for a categorical feature: the value of each label, of an unseen one and of a missing one."""
-    table = np.array([*values, other, missing], dtype)
-    return lambda index: table[np.nan_to_num(index, nan=-1).astype(np.intp)]
+    by_index = np.array([*values, other, missing], dtype)
+    return lambda index: by_index[np.nan_to_num(index, nan=MISSING).astype(np.intp)]
 
 
 def every_category(feature: Feature) -> Array:
-    """Each label, then an unseen one, then missing."""
+    """Every encoded value of a categorical feature: each label, then an unseen one, then missing."""
     return np.append(np.arange(len(feature.categories) + 1.0), np.nan)
 
 
@@ -65,37 +75,63 @@ def compare(values: Array, mode: Any, threshold: Any) -> Array:
     return np.asarray(np.choose(mode, outcomes))
 
 
-def cut(column: Column, precision: str, mode: Array, threshold: Array) -> tuple[Array, Array]:
-    """Per ordering comparison: whether the lowest input goes left, and the largest input that goes the same way.
+class Cut(NamedTuple):
+    """Where some comparisons divide the raw inputs, with an entry for each comparison."""
 
-    That is the largest float64 of all when no input of this precision goes the other way.
+    lowest_goes_left: Array
+    last: Array  # the largest input that goes the same way as the lowest; the largest float64 if all of them do
+
+
+def cut(column: Column, precision: str, mode: Array, threshold: Array) -> Cut:
+    """The raw thresholds of comparisons by order, over the inputs of this precision. It carries the truth.
+
+    The column is monotone, so each comparison changes its answer at most once, and bisection finds where.
     """
-    ends = np.array([-LARGEST[precision], LARGEST[precision]])
-    seen = column(ends)
-    if np.isnan(seen).any():
+    largest = LARGEST[precision]
+    ends = column(np.array([-largest, largest]))
+    if np.isnan(ends).any():
         raise InputError("the preprocessing turns some numbers into NaN")
-    first, last = compare(seen[:1], mode, threshold), compare(seen[1:], mode, threshold)
-    below = np.isin(mode, (LE, LT))
-    # In float64, v < t is v <= the number before t; and >= and > are their negations.
+    lowest_goes_left = compare(ends[:1], mode, threshold)
+    highest_goes_left = compare(ends[1:], mode, threshold)
+
+    # In float64, v < t is v <= the number before t; and >= and > are their negations. So all become v <= limit.
     limit = np.where(np.isin(mode, (LT, GE)), np.nextafter(threshold, -np.inf), threshold)
-    high = np.full(len(mode), ends[1:].view(np.int64)[0])
-    low, side = -high, first == below
-    for _ in range(64):
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        same = (column(_number(middle)) <= limit) == side
-        low, high = np.where(same, middle, low), np.where(same, high, middle)
-    return first, np.where(first == last, LARGEST["float64"], _number(low))
+    lowest_is_within_limit = lowest_goes_left == np.isin(mode, (LE, LT))
+
+    # Invariant: the input of rank `low` goes the way of the lowest, and that of rank `high` goes the other way.
+    high = np.full(len(mode), np.float64(largest).view(np.int64))
+    low = -high
+    for _ in range(_FLOAT64_BITS):
+        middle = _midpoint(low, high)
+        like_lowest = (column(_float_of_rank(middle)) <= limit) == lowest_is_within_limit
+        low = np.where(like_lowest, middle, low)
+        high = np.where(like_lowest, high, middle)
+    all_go_one_way = lowest_goes_left == highest_goes_left
+    return Cut(lowest_goes_left, np.where(all_go_one_way, LARGEST["float64"], _float_of_rank(low)))
 
 
 def range_of(column: Column, low: float, high: float) -> tuple[float, float] | None:
-    """The inputs that a column turns into values from low to high, if there are any."""
+    """The first and last input that a column turns into values from low to high, or None if there are none."""
     ends = column(np.array([-1.0, 1.0]) * LARGEST["float64"])
-    modes, limits = ([LT, LE], [low, high]) if ends[0] <= ends[1] else ([GT, GE], [high, low])
-    goes_left, last = cut(column, "float64", np.array(modes), np.array(limits, np.float64))
-    first = np.nextafter(last[0], np.inf) if goes_left[0] else -LARGEST["float64"]
-    return (float(first), float(last[1])) if goes_left[1] and first <= last[1] else None
+    # Two comparisons: the first holds for the inputs before the range, and the second for those up to its end.
+    if ends[0] <= ends[1]:
+        found = cut(column, "float64", np.array([LT, LE]), np.array([low, high], np.float64))
+    else:
+        found = cut(column, "float64", np.array([GT, GE]), np.array([high, low], np.float64))
+    any_before, any_up_to_end = found.lowest_goes_left
+    last_before, last = found.last
+    first = np.nextafter(last_before, np.inf) if any_before else -LARGEST["float64"]
+    if any_up_to_end and first <= last:
+        return float(first), float(last)
+    return None
 
 
-def _number(rank: Array) -> Array:
-    """The float64 that lies `rank` places from zero."""
+def _midpoint(low: Array, high: Array) -> Array:
+    """(low + high) // 2, without the sum, which can overflow."""
+    both_odd = low & high & 1
+    return np.asarray((low >> 1) + (high >> 1) + both_odd)
+
+
+def _float_of_rank(rank: Array) -> Array:
+    """The float64 that lies `rank` places from zero. Positive floats are in the order of their bits as integers."""
     return np.copysign(np.abs(rank).view(np.float64), rank)

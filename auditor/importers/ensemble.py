@@ -10,14 +10,17 @@ import numpy as np
 
 from auditor.errors import InputError, unknown
 from auditor.importers.columns import Array, Column, lookup
-from auditor.importers.source import Options, as_label
-from auditor.importers.trees import Tree, write_trees
+from auditor.importers.options import Options, as_label
+from auditor.importers.trees import Tree
+from auditor.importers.writing import write_trees
 from auditor.model.feature import Feature, Label
 from auditor.model.link import Link
 
 MOST_FEATURES = 100_000
 MOST_OUTPUTS = 10_000
-UNIT = {"float32": 2.0**-24, "float64": 2.0**-53}
+UNIT = {"float32": 2.0**-24, "float64": 2.0**-53}  # the largest relative error of one rounding
+LARGEST_EXACT = {"float32": 2**24, "float64": 2**53}  # every integer up to this one is a float
+_FILL_GAPS_BELOW = 1000  # see `coded`
 
 
 class Answer(NamedTuple):
@@ -28,30 +31,38 @@ class Answer(NamedTuple):
     decisions: Array | None = None  # per row, the label of its class
 
 
-Predictor = Callable[[Array], Answer]
+Predictor = Callable[[Array], Answer]  # it takes encoded rows, and asks the source library
 
 
 @dataclass
 class Ensemble:
-    features: list[Feature]
-    columns: list[Column]
+    """An importer fills this in step by step. docs/model-format.md explains the fields that the format shares."""
+
     trees: list[Tree]
-    base: Sequence[float] | Array
+    base: Sequence[float] | Array = ()  # per output
+    features: list[Feature] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)  # what a split's `column` counts
     link: Link = field(default_factory=Link)
     classes: Sequence[Any] | Array = ()
     cutoff: float = 0.5
-    precision: str = "float64"
-    extra_operations: int = 0
-    slack: float = 0.0
+    # These three decide the allowance δ.
+    precision: str = "float64"  # of the library's sum
+    extra_operations: int = 0  # roundings beyond one addition per tree
+    slack: float = 0.0  # any further error, as an absolute amount
     notes: list[str] = field(default_factory=list)
     options: Options | None = None  # when a fitted object supplied some
 
+    def add_input(self, feature: Feature, column: Column) -> None:
+        self.features.append(feature)
+        self.columns.append(column)
+
     def document(self, source: dict[str, Any]) -> dict[str, Any]:
-        classes = [bool(c) if isinstance(c, bool | np.bool_) else as_label(c) for c in self.classes]
+        """The ensemble in the model format."""
+        classes = [bool(each) if isinstance(each, bool | np.bool_) else as_label(each) for each in self.classes]
         count = len(self.base)
         if any(not 0 <= output < count for tree in self.trees for output in tree.outputs):
             raise InputError(f"a tree adds to an output that does not exist; there are {count}")
-        names = ["prediction"] if count == 1 else [str(c) for c in classes] or [f"output_{i}" for i in range(count)]
+        names = _output_names(count, classes)
         return {
             "format": "treeproof-model",
             "version": 1,
@@ -66,14 +77,31 @@ class Ensemble:
         }
 
 
+def _output_names(count: int, classes: list[Label]) -> list[str]:
+    if count == 1:
+        return ["prediction"]
+    if classes:
+        return [str(label) for label in classes]
+    return [f"output_{i}" for i in range(count)]
+
+
+def link_of(objective: str, objectives_by_link: dict[str, str]) -> str | None:
+    """The name of the link that lists this objective, or None. The lists have spaces between their names."""
+    for link, objectives in objectives_by_link.items():
+        if objective in objectives.split():
+            return link
+    return None
+
+
 def counted(value: Any, what: str, most: int) -> int:
-    """A count that the file states, before anything of that size is made."""
+    """A count that the file states, as an integer within its limit. Call it before making anything of that size."""
     if not 1 <= int(value) <= most:
         raise InputError(f"the model claims {int(value):,} {what}; it may have from 1 to {most:,}")
     return int(value)
 
 
 def feature_names(names: Iterable[Any] | None, count: Any) -> list[str]:
+    """The model's own names for its features, or f0, f1, ... if it has none."""
     count = counted(count, "features", MOST_FEATURES)
     given = [] if names is None else [str(name) for name in names]
     if given and len(given) != count:
@@ -90,23 +118,34 @@ def given_labels(options: Options, names: Sequence[str]) -> dict[int, list[Label
 
 
 def coded(index: int, name: str, codes: Iterable[int]) -> tuple[Feature, Column]:
-    """A column of category codes. Its labels are the codes that splits list and, unless vast, the gaps between."""
+    """The feature and column for category codes whose labels are unknown, so that the codes serve as labels.
+
+    Splits list only some codes. Unless those are large, the codes between them were probably in use too.
+    """
     listed = {int(code) for code in codes} or {0}
-    labels = sorted(listed.union(range(max(listed) if max(listed) < 1000 else 0)))
+    if max(listed) < _FILL_GAPS_BELOW:
+        listed.update(range(max(listed)))
+    labels = sorted(listed)
     feature = Feature(name, "categorical", categories=tuple(labels), other=True)
-    return feature, Column(index, (lookup(labels, unseen_code(feature)),))
+    return feature, Column(index, (lookup(labels, unseen_code(labels)),))
 
 
-def unseen_code(feature: Feature) -> int:
-    """A small natural number that is not a label."""
-    return min(set(range(len(feature.categories) + 1)).difference(feature.categories))
+def unseen_code(labels: Sequence[Any]) -> int:
+    """The smallest natural number that is not one of the labels."""
+    return min(set(range(len(labels) + 1)).difference(labels))
+
+
+def unseen_text(labels: Iterable[Any]) -> str:
+    """A text that is not one of the labels, as it sorts after them all."""
+    return max(map(str, labels)) + " (unseen)"
 
 
 def decoded(feature: Feature, values: Array) -> Array:
     """A column of encoded rows as the user would give it: numbers, or labels with NaN for missing."""
     if feature.numeric:
         return values
-    if all(isinstance(label, int) for label in feature.categories):
-        exact = all(abs(int(label)) <= 2**53 for label in feature.categories)
-        return lookup(feature.categories, unseen_code(feature), np.float64 if exact else object)(values)
-    return lookup(feature.categories, max(map(str, feature.categories)) + " (unseen)", object)(values)
+    labels = feature.categories
+    if not all(isinstance(label, int) for label in labels):
+        return lookup(labels, unseen_text(labels), object)(values)
+    exact = all(abs(int(label)) <= LARGEST_EXACT["float64"] for label in labels)
+    return lookup(labels, unseen_code(labels), np.float64 if exact else object)(values)

@@ -15,7 +15,7 @@ _MODEL = (
 )
 _GRAPH = "doc_string initializer input metadata_props name node output quantization_annotation value_info"
 _NODE = "attribute device_configurations doc_string domain input metadata_props name op_type output"
-_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _LISTED_TREES = (
     "base_values base_values_as_tensor nodes_falsenodeids nodes_featureids nodes_hitrates nodes_hitrates_as_tensor "
     "nodes_missing_value_tracks_true nodes_modes nodes_nodeids nodes_treeids nodes_truenodeids nodes_values "
@@ -46,7 +46,10 @@ _ATTRIBUTES = {
 
 
 def check_model(proto: onnx.ModelProto) -> None:
-    """Operators that are not listed here are refused later, where it is known which side of the trees they are on."""
+    """Refuse any field or attribute whose meaning is unknown.
+
+    Operators that are not listed here are refused later, where it is known which side of the trees they are on.
+    """
     size = proto.ByteSize()
     proto.DiscardUnknownFields()
     if proto.ByteSize() != size:
@@ -56,8 +59,10 @@ def check_model(proto: onnx.ModelProto) -> None:
     for node in proto.graph.node:
         if node.op_type not in _ATTRIBUTES:
             continue
-        operator = f"the operator {node.op_type}" + (f" {node.name!r:.60}" if node.name else "")
-        if node.domain not in _DOMAINS:
+        operator = f"the operator {node.op_type}"
+        if node.name:
+            operator += f" {node.name!r:.60}"
+        if node.domain not in DOMAINS:
             raise InputError(f"{operator} is from the domain {node.domain!r:.60}; export with ONNX's own operators")
         refuse_unknown(_filled(node), _NODE, operator, "field")
         refuse_unknown((each.name for each in node.attribute), _ATTRIBUTES[node.op_type], operator, "attribute")

@@ -1,10 +1,12 @@
-"""The ONNX operators before the trees, run on one symbolic row. Arithmetic follows onnxruntime."""
+"""The ONNX operators before the trees, run on one symbolic row. Arithmetic follows onnxruntime.
+
+Each operator's function takes the node's attributes as `given`, with its type under "op", and then its inputs.
+"""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +16,21 @@ from onnx import numpy_helper
 from auditor.errors import InputError, at
 from auditor.importers.columns import Array, float32, float64
 from auditor.importers.ensemble import MOST_FEATURES, counted
-from auditor.importers.preprocessing import REJECT, Input, Traced, arithmetic
+from auditor.importers.onnx_fields import DOMAINS
+from auditor.importers.preprocessing import REJECT, Input, Stage, Traced, arithmetic, is_nan
 
 MOST_STEPS = 200  # on the way from one input to the trees
-_TYPES: dict[int, Any] = {1: np.float32, 11: np.float64, 6: np.int32, 7: np.int64, 9: np.bool_, 8: np.object_}
+_MOST_COLUMNS = 10 * MOST_FEATURES  # of any tensor on that way
+_TYPES: dict[int, Any] = {
+    onnx.TensorProto.FLOAT: np.float32,
+    onnx.TensorProto.DOUBLE: np.float64,
+    onnx.TensorProto.INT32: np.int32,
+    onnx.TensorProto.INT64: np.int64,
+    onnx.TensorProto.BOOL: np.bool_,
+    onnx.TensorProto.STRING: np.object_,
+}
+# For each kind of value that a LabelEncoder can give: its type, and ONNX's default for an unknown key.
+_ENCODER_OUTPUTS = {"string": (np.object_, "_Unused"), "int64": (np.int64, -1), "float": (np.float32, -0.0)}
 _ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
 
 
@@ -28,13 +41,19 @@ class Tensor(NamedTuple):
     dtype: Any
 
     def map(self, function: Callable[..., Any], dtype: Any, *others: Any) -> Tensor:
-        counted(np.broadcast(self.items, *others).size, "columns", 10 * MOST_FEATURES)
-        return Tensor(np.asarray(np.frompyfunc(function, 1 + len(others), 1)(self.items, *others), object), dtype)
+        """The tensor of `function(item, *other_items)`, with `others` broadcast against the items."""
+        _check_columns(np.broadcast(self.items, *others).size)
+        elementwise = np.frompyfunc(function, 1 + len(others), 1)
+        return Tensor(np.asarray(elementwise(self.items, *others), object), dtype)
 
     def constant(self) -> Array:
         if any(isinstance(item, Traced) for item in self.items.flat):
             raise InputError("it combines several inputs, which is not supported")
         return self.items.astype(self.dtype)
+
+
+def _check_columns(count: int) -> None:
+    counted(count, "columns", _MOST_COLUMNS)
 
 
 def to_array(tensor: onnx.TensorProto) -> Array:
@@ -44,6 +63,8 @@ def to_array(tensor: onnx.TensorProto) -> Array:
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    """The node's attributes by name, with text decoded and tensors as arrays."""
+
     def plain(value: Any) -> Any:
         if isinstance(value, list) and value and isinstance(value[0], bytes):
             return [text.decode() for text in value]
@@ -51,7 +72,7 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
             return to_array(value)
         return value.decode() if isinstance(value, bytes) else value
 
-    return {a.name: plain(onnx.helper.get_attribute_value(a)) for a in node.attribute}
+    return {each.name: plain(onnx.helper.get_attribute_value(each)) for each in node.attribute}
 
 
 def constants(graph: onnx.GraphProto) -> dict[str, Array]:
@@ -60,23 +81,33 @@ def constants(graph: onnx.GraphProto) -> dict[str, Array]:
 
 
 def graph_inputs(graph: onnx.GraphProto) -> dict[str, Tensor]:
-    """One matrix has the columns f0, f1, ...; of several inputs, one with a single column gives it its name."""
+    """One symbolic row for each input of the graph, by name."""
     fixed = {tensor.name for tensor in graph.initializer}
     given = [each for each in graph.input if each.name not in fixed]
-    tensors = {}
-    for each in given:
-        kind, shape = each.type.tensor_type.elem_type, [d.dim_value for d in each.type.tensor_type.shape.dim]
-        if kind not in _TYPES or len(shape) not in (1, 2) or shape[1:] == [0] or (len(given) == len(shape) == 1):
-            raise InputError(f"the input {each.name!r} must be rows of a stated number of floats, integers or strings")
-        width = counted(shape[1] if shape[1:] else 1, "features", MOST_FEATURES)
-        prefix = "f" if len(given) == 1 else f"{each.name}_"
-        names = [each.name] if width == 1 and len(given) > 1 else [f"{prefix}{i}" for i in range(width)]
-        items = np.array([_start(name, _TYPES[kind]) for name in names], object)
-        tensors[each.name] = Tensor(items[None] if shape[1:] else items, _TYPES[kind])
-    return tensors
+    return {each.name: _input_row(each, alone=len(given) == 1) for each in given}
+
+
+def _input_row(declared: onnx.ValueInfoProto, alone: bool) -> Tensor:
+    """A lone input is a matrix with the columns f0, f1, .... One of several may be a vector, and names its columns."""
+    dtype = _TYPES.get(declared.type.tensor_type.elem_type)
+    shape = [dimension.dim_value for dimension in declared.type.tensor_type.shape.dim]  # 0 where it is not stated
+    is_matrix = len(shape) == 2 and shape[1] != 0
+    is_vector = len(shape) == 1 and not alone
+    if dtype is None or not (is_matrix or is_vector):
+        raise InputError(f"the input {declared.name!r} must be rows of a stated number of floats, integers or strings")
+    width = counted(shape[1], "features", MOST_FEATURES) if is_matrix else 1
+    if alone:
+        names = [f"f{i}" for i in range(width)]
+    elif width == 1:
+        names = [declared.name]
+    else:
+        names = [f"{declared.name}_{i}" for i in range(width)]
+    items = np.array([_start(name, dtype) for name in names], object)
+    return Tensor(items[None] if is_matrix else items, dtype)
 
 
 def _start(name: str, dtype: Any) -> Traced:
+    """A raw input as it enters the graph."""
     if dtype is np.object_:
         text = Traced(Input(name, blanks=("", "nan")))
         text.forbid_missing()  # unless the graph knows one of those spellings
@@ -88,26 +119,25 @@ def _start(name: str, dtype: Any) -> Traced:
 
 
 def evaluate(graph: onnx.GraphProto, nodes: list[onnx.NodeProto], inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-    tensors = {
-        name: Tensor(array.astype(object), array.dtype.type) for name, array in constants(graph).items()
-    } | inputs
+    """Every tensor by name, once these nodes have run in order."""
+    tensors = {name: Tensor(array.astype(object), array.dtype.type) for name, array in constants(graph).items()}
+    tensors |= inputs
     for node in nodes:
         if node.op_type == "Constant":
             continue
-        if node.op_type not in _OPERATORS or node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
+        if node.op_type not in _OPERATORS or node.domain not in DOMAINS:
             raise InputError(f"the operator {node.op_type} before the trees is not supported")
         with at(f"{node.op_type} {node.name}".strip()):
-            result = _OPERATORS[node.op_type](
-                attributes(node) | {"op": node.op_type}, *(tensors[n] for n in node.input)
-            )
-            counted(result.items.size, "columns", 10 * MOST_FEATURES)
+            given = attributes(node) | {"op": node.op_type}
+            result = _OPERATORS[node.op_type](given, *(tensors[name] for name in node.input))
+            _check_columns(result.items.size)
             if any(isinstance(item, Traced) and len(item.steps) > MOST_STEPS for item in result.items.flat):
                 raise InputError(f"an input passes more than {MOST_STEPS} operators, which is the limit")
         tensors[node.output[0]] = result
     return tensors
 
 
-def _whole(values: Array) -> Array:
+def _truncate(values: Array) -> Array:
     return values if values.dtype == object else np.trunc(values)
 
 
@@ -116,35 +146,46 @@ def _cast_item(item: Any, dtype: Any) -> Any:
         return np.array(item).astype(dtype).item()
     if dtype in (np.int32, np.int64):
         item.forbid_missing()
-        return item.keep(_whole)
-    if dtype is np.bool_ and item.stage != "code":
-        raise InputError("only an encoder's output may be cast to Boolean")
-    return item.keep(
-        functools.partial(np.not_equal, 0) if dtype is np.bool_ else float32 if dtype is np.float32 else float64
-    )
+        return item.keep(_truncate)
+    if dtype is np.bool_:
+        if item.stage is not Stage.CODE:
+            raise InputError("only an encoder's output may be cast to Boolean")
+        return item.keep(functools.partial(np.not_equal, 0))
+    return item.keep(float32 if dtype is np.float32 else float64)
 
 
 def _cast(given: dict[str, Any], x: Tensor) -> Tensor:
     dtype = _TYPES.get(given["to"])
-    if dtype is not x.dtype and (dtype in (None, np.object_) or x.dtype is np.object_):
+    if dtype is x.dtype:
+        return x
+    if dtype in (None, np.object_) or x.dtype is np.object_:
         raise InputError("only casts between floats and integers are supported")
-    return x if dtype is x.dtype else x.map(lambda item: _cast_item(item, dtype), dtype)
+    return x.map(lambda item: _cast_item(item, dtype), dtype)
 
 
 def _concat(given: dict[str, Any], *parts: Tensor) -> Tensor:
-    counted(sum(part.items.size for part in parts), "columns", 10 * MOST_FEATURES)
+    _check_columns(sum(part.items.size for part in parts))
     return Tensor(np.concatenate([part.items for part in parts], given["axis"]), parts[0].dtype)
 
 
 def _gather(given: dict[str, Any], x: Tensor, index: Tensor) -> Tensor:
-    counted(x.items.size // x.items.shape[given.get("axis", -1)] * index.items.size, "columns", 10 * MOST_FEATURES)
+    """Gather, along any axis, and ArrayFeatureExtractor, along the last."""
+    items_per_index = x.items.size // x.items.shape[given.get("axis", -1)]
+    _check_columns(items_per_index * index.items.size)
     if given["op"] == "Gather":
         return Tensor(np.asarray(np.take(x.items, index.constant(), given.get("axis", 0)), object), x.dtype)
     return Tensor(np.atleast_2d(x.items)[..., index.constant().ravel()], x.dtype)
 
 
 def _reshape(given: dict[str, Any], x: Tensor, shape: Tensor) -> Tensor:
-    return Tensor(x.items.reshape([n or x.items.shape[i] for i, n in enumerate(shape.constant().tolist())]), x.dtype)
+    """A size of 0 keeps that of the input."""
+    sizes = [size or x.items.shape[axis] for axis, size in enumerate(shape.constant().tolist())]
+    return Tensor(x.items.reshape(sizes), x.dtype)
+
+
+def _flatten(given: dict[str, Any], x: Tensor) -> Tensor:
+    leading = int(np.prod(x.items.shape[: given.get("axis", 1)]))
+    return Tensor(x.items.reshape(leading, -1), x.dtype)
 
 
 def _arithmetic(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
@@ -152,16 +193,20 @@ def _arithmetic(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
         raise InputError("arithmetic on integers is not supported")
     if given["op"] in ("Add", "Mul") and isinstance(y.items.flat[0], Traced):
         x, y = y, x
-    operation, dtype = _ARITHMETIC[given["op"]], x.dtype
+    operation = _ARITHMETIC[given["op"]]
+    dtype = x.dtype
     if not all(isinstance(item, Traced) for item in x.items.flat):
         raise InputError("only an input and a constant, in that order, are supported")
     return x.map(lambda item, by: item.compute(arithmetic(operation, dtype(by))), dtype, y.constant())
 
 
 def _scaler(given: dict[str, Any], x: Tensor) -> Tensor:
+    working_type = float64 if x.dtype is np.float64 else float32
+
     def scale(item: Traced, offset: float, factor: float) -> Traced:
-        steps = arithmetic(np.subtract, np.float32(offset)), arithmetic(np.multiply, np.float32(factor))
-        return item.compute(float64 if x.dtype is np.float64 else float32, *steps, float32)
+        subtract = arithmetic(np.subtract, np.float32(offset))
+        multiply = arithmetic(np.multiply, np.float32(factor))
+        return item.compute(working_type, subtract, multiply, float32)
 
     return x.map(scale, np.float32, given["offset"], given["scale"])
 
@@ -173,42 +218,62 @@ def _imputer(given: dict[str, Any], x: Tensor) -> Tensor:
 
 
 def _one_hot(given: dict[str, Any], x: Tensor) -> Tensor:
+    """Each item is encoded as the place of its one, and then compared with every place, along a new last axis."""
     codes = {label: place for place, label in enumerate(given.get("cats_strings") or given["cats_int64s"])}
-    other = -1 if given.get("zeros", 1) else REJECT
-    whole = x if x.dtype is np.object_ else x.map(lambda item: item.keep(_whole), x.dtype)
-    coded = whole.map(lambda item: item.encode(codes, other, other), np.float32)
+    unseen = -1 if given.get("zeros", 1) else REJECT
+    if x.dtype is not np.object_:
+        x = x.map(lambda item: item.keep(_truncate), x.dtype)
+    coded = x.map(lambda item: item.encode(codes, unseen, unseen), np.float32)
+
+    def is_at(item: Traced, place: int) -> Traced:
+        return item.keep(functools.partial(np.equal, place), float32)
+
     places = np.arange(max(codes.values()) + 1)
-    return Tensor(coded.items[..., None], np.float32).map(
-        lambda item, place: item.keep(functools.partial(np.equal, place), float32), np.float32, places
-    )
+    return Tensor(coded.items[..., None], np.float32).map(is_at, np.float32, places)
 
 
 def _label_encoder(given: dict[str, Any], x: Tensor) -> Tensor:
     keys = next((value for name, value in given.items() if name.startswith("keys_")), None)
-    kinds = {"string": (np.object_, "_Unused"), "int64": (np.int64, -1), "float": (np.float32, -0.0)}
-    kind = next((kind for kind in kinds if f"values_{kind}s" in given), None)
+    kind = next((kind for kind in _ENCODER_OUTPUTS if f"values_{kind}s" in given), None)
     if keys is None or kind is None or len(set(keys)) < len(keys):
         raise InputError("only lists of distinct keys, and of their values, are supported")
-    codes, (dtype, default) = dict(zip(keys, given[f"values_{kind}s"], strict=True)), kinds[kind]
-    other = given.get(f"default_{kind}", default)
-    missing = next((codes.pop(key) for key in list(codes) if key != key), other)
+    codes = dict(zip(keys, given[f"values_{kind}s"], strict=True))
+    dtype, default = _ENCODER_OUTPUTS[kind]
+    unseen = given.get(f"default_{kind}", default)
+    nan_key = next(filter(is_nan, codes), None)
+    missing = unseen if nan_key is None else codes.pop(nan_key)
     if any(isinstance(key, float) and not key.is_integer() for key in codes):
         raise InputError("labels that are fractions are not supported")
-    held = np.float64 if kind == "int64" else dtype
-    return x.map(
-        lambda v: v.encode(codes, other, missing, held) if isinstance(v, Traced) else codes.get(v, other), dtype
-    )
+    held_as = np.float64 if kind == "int64" else dtype
+
+    def look_up(item: Any) -> Any:
+        if isinstance(item, Traced):
+            return item.encode(codes, unseen, missing, held_as)
+        return codes.get(item, unseen)
+
+    return x.map(look_up, dtype)
 
 
 def _where(given: dict[str, Any], condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """As skl2onnx imputes text: a constant where an encoder finds the marker, and otherwise the input as it came."""
 
     def choose(test: Any, fill: Any, value: Any) -> Any:
-        plain = isinstance(value, Traced) and not value.steps and not isinstance(fill, Traced)
-        if not (plain and isinstance(test, Traced) and test.input is value.input and test.stage == "code"):
+        imputes_text = (
+            isinstance(value, Traced)
+            and not value.steps
+            and not isinstance(fill, Traced)
+            and isinstance(test, Traced)
+            and test.input is value.input
+            and test.stage is Stage.CODE
+        )
+        if not imputes_text:
             raise InputError("it is supported only for imputing text")
         value.input.learn([fill])
-        return replace(value, steps=(lambda raw: np.where(test(raw), np.array(fill, raw.dtype), raw),))
+
+        def impute(raw: Array) -> Array:
+            return np.where(test(raw), np.array(fill, raw.dtype), raw)
+
+        return value.keep(impute)
 
     return condition.map(choose, y.dtype, x.items, y.items)
 
@@ -220,9 +285,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Gather": _gather,
     "ArrayFeatureExtractor": _gather,
     "Reshape": _reshape,
-    "Flatten": lambda given, x: Tensor(
-        x.items.reshape(int(np.prod(x.items.shape[: given.get("axis", 1)])), -1), x.dtype
-    ),
+    "Flatten": _flatten,
     "Scaler": _scaler,
     "Imputer": _imputer,
     "OneHotEncoder": _one_hot,

@@ -1,10 +1,11 @@
-"""Rows that reach a split and fall on either side of it."""
+"""Rows that reach a split and fall on either side of it, for the parity check to put to the source library."""
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,22 +25,41 @@ class _Allowed(NamedTuple):
     missing: bool  # whether what counts as missing leads there
 
 
+class _Visit(NamedTuple):
+    """A step of the walk: set one feature, and then visit the subtree of the nodes from `root` up to `end`.
+
+    A visit to no nodes serves to restore the feature.
+    """
+
+    root: int
+    end: int
+    feature: int
+    allowed: _Allowed
+    value: float
+
+
 def chosen_splits(model: Model, most: int) -> Array:
-    """Which nodes to probe: all splits or, if they are too many, first one for each distinct test."""
-    n = model.nodes
-    splits = np.random.default_rng(0).permutation(np.flatnonzero(n.feature >= 0))
-    order = np.lexsort((n.number[splits], n.feature[splits]))
+    """A mask of the nodes to probe: all splits or, if they are too many, first one for each distinct test."""
+    nodes = model.nodes
+    splits = np.random.default_rng(0).permutation(np.flatnonzero(nodes.feature >= 0))
+    by_test = np.lexsort((nodes.number[splits], nodes.feature[splits]))
+    same_number = np.diff(nodes.number[splits[by_test]]) == 0
+    same_feature = np.diff(nodes.feature[splits[by_test]]) == 0
     repeated = np.zeros(len(splits), bool)
-    repeated[order[1:]] = (np.diff(n.number[splits[order]]) == 0) & (np.diff(n.feature[splits[order]]) == 0)
-    chosen = np.zeros(len(n.feature), bool)
-    chosen[splits[np.argsort(repeated, kind="stable")[:most]]] = True
+    repeated[by_test[1:]] = same_number & same_feature
+    distinct_first = splits[np.argsort(repeated, kind="stable")]
+    chosen = np.zeros(len(nodes.feature), bool)
+    chosen[distinct_first[:most]] = True
     return chosen
 
 
 def plain_rows(model: Model) -> Iterator[Array]:
-    """Every label once, and each feature missing once, whether or not a split tests them."""
+    """Rows with every label once, and each feature missing once, whether or not a split tests them."""
     for index, feature in enumerate(model.features):
-        for value in [*range(len(feature.categories) + feature.other), *[math.nan] * feature.missing]:
+        values: list[float] = list(range(_label_count(feature)))
+        if feature.missing:
+            values.append(math.nan)
+        for value in values:
             row = np.zeros(len(model.features))
             row[index] = value
             yield row
@@ -47,77 +67,133 @@ def plain_rows(model: Model) -> Iterator[Array]:
 
 def probes(model: Model, seeds: Array, chosen: Array) -> Iterator[tuple[int, Array]]:
     """Pairs of a chosen split and a row that reaches it. A row keeps its seed's values wherever the path allows."""
-    n, features = model.nodes, model.features
-    column, number, missing, no = n.feature.tolist(), n.number.tolist(), n.missing.tolist(), n.no.tolist()
-    before = np.append(0, np.cumsum(chosen)).tolist()
-    masks = [sum(1 << c for c in labels) for labels in n.sets]
-    allowed = [
-        _Allowed(-LARGEST[f.precision], LARGEST[f.precision], 2 ** (len(f.categories) + f.other) - 1, True)
-        for f in features
-    ]
-    for tree, (root, end) in enumerate(zip(n.start.tolist(), n.start[1:].tolist())):
-        row = seeds[tree % len(seeds)].copy()
-        # Each entry sets one feature, and then visits the subtree node:end; an empty subtree only restores it.
-        waiting: list[tuple[int, int, int, _Allowed, Any]] = [(root, end, 0, allowed[0], row[0])]
+    walk = _Walk(model, chosen)
+    starts = model.nodes.start.tolist()
+    for tree, (root, end) in enumerate(itertools.pairwise(starts)):
+        yield from walk.through_tree(root, end, seeds[tree % len(seeds)].copy())
+
+
+class _Walk:
+    """Goes depth first through the subtrees that hold a chosen split, with a row that reaches the current node."""
+
+    def __init__(self, model: Model, chosen: Array) -> None:
+        nodes = model.nodes
+        self.features = model.features
+        self.feature_index = nodes.feature.tolist()
+        self.number = nodes.number.tolist()
+        self.missing_yes = nodes.missing.tolist()
+        self.no = nodes.no.tolist()
+        self.label_masks = [sum(1 << label for label in labels) for labels in nodes.sets]
+        self.chosen = chosen
+        self.chosen_before = np.append(0, np.cumsum(chosen)).tolist()
+        self.allowed = [_everything(feature) for feature in model.features]  # at the current node
+
+    def through_tree(self, root: int, end: int, row: Array) -> Iterator[tuple[int, Array]]:
+        allowed, chosen_before = self.allowed, self.chosen_before
+        waiting = [_Visit(root, end, 0, allowed[0], row[0])]
         while waiting:
-            node, end, i, allowed[i], row[i] = waiting.pop()
-            if before[node] == before[end]:
+            node, end, changed, narrowed, value = waiting.pop()
+            allowed[changed] = narrowed
+            row[changed] = value
+            if chosen_before[node] == chosen_before[end]:
                 continue
-            i = column[node]
-            here, now, feature = allowed[i], float(row[i]), features[i]
-            if feature.numeric:
-                yes = _Allowed(here.low, min(here.high, number[node]), 0, here.missing and missing[node])
-                other = _Allowed(max(here.low, above(number[node])), here.high, 0, here.missing and not missing[node])
-            else:
-                listed = masks[int(number[node])]
-                yes = _Allowed(0, 0, here.labels & listed, here.missing and missing[node])
-                other = _Allowed(0, 0, here.labels & ~listed, here.missing and not missing[node])
-            for value in _edges(feature, number[node], here, yes, other, now, node) if chosen[node] else ():
-                probe = row.copy()
-                probe[i] = value
-                yield node, probe
-            waiting.append((0, 0, i, here, now))
-            for first, last, side in ((no[node], end, other), (node + 1, no[node], yes)):
-                if before[first] < before[last] and (nearest := _nearest(feature, side, now)) is not None:
-                    waiting.append((first, last, i, side, nearest))
+            index = self.feature_index[node]
+            feature = self.features[index]
+            here = allowed[index]
+            current = float(row[index])
+            yes, no = self._sides(node, feature, here)
+            if self.chosen[node]:
+                if feature.numeric:
+                    candidates = _numbers_around(feature, self.number[node], here, current)
+                else:
+                    candidates = _labels_around(feature, yes, no, turn=node)
+                for value in dict.fromkeys([*candidates, math.nan]):
+                    if _holds(feature, here, value):
+                        probe = row.copy()
+                        probe[index] = value
+                        yield node, probe
+            waiting.append(_Visit(0, 0, index, here, current))
+            for child, child_end, side in ((self.no[node], end, no), (node + 1, self.no[node], yes)):
+                if chosen_before[child] < chosen_before[child_end]:
+                    nearest = _nearest(feature, side, current)
+                    if nearest is not None:
+                        waiting.append(_Visit(child, child_end, index, side, nearest))
+
+    def _sides(self, node: int, feature: Feature, here: _Allowed) -> tuple[_Allowed, _Allowed]:
+        """Of the values that reach a split, those that take yes and those that take no."""
+        missing_yes = here.missing and self.missing_yes[node]
+        missing_no = here.missing and not self.missing_yes[node]
+        if feature.numeric:
+            threshold = self.number[node]
+            yes = _Allowed(here.low, min(here.high, threshold), 0, missing_yes)
+            no = _Allowed(max(here.low, above(threshold)), here.high, 0, missing_no)
+        else:
+            listed = self.label_masks[int(self.number[node])]
+            yes = _Allowed(0, 0, here.labels & listed, missing_yes)
+            no = _Allowed(0, 0, here.labels & ~listed, missing_no)
+        return yes, no
+
+
+def _label_count(feature: Feature) -> int:
+    return len(feature.categories) + int(feature.other)
+
+
+def _everything(feature: Feature) -> _Allowed:
+    largest = LARGEST[feature.precision]
+    return _Allowed(-largest, largest, labels=2 ** _label_count(feature) - 1, missing=True)
 
 
 def _holds(feature: Feature, allowed: _Allowed, value: float) -> bool:
-    low, high = feature.missing_range or (1, 0)
-    if math.isnan(value) or low <= value <= high:
-        return allowed.missing and (feature.missing or not math.isnan(value))
-    return allowed.low <= value <= allowed.high if feature.numeric else bool(allowed.labels >> int(value) & 1)
+    """Whether the value is one of those allowed."""
+    if math.isnan(value):
+        return allowed.missing and feature.missing
+    band = feature.missing_range
+    if band and band[0] <= value <= band[1]:
+        return allowed.missing
+    if feature.numeric:
+        return allowed.low <= value <= allowed.high
+    return bool(allowed.labels & (1 << int(value)))
 
 
 def _nearest(feature: Feature, allowed: _Allowed, value: float) -> float | None:
-    """`value` if it is allowed, or else another that is, and no further out than it has to be."""
+    """`value` if it is allowed, or else an allowed value no further out than it has to be, or None if none is."""
     if _holds(feature, allowed, value):
         return value
+    others = []
     if feature.numeric:
         start = 0.0 if math.isnan(value) else value
-        others = [min(max(start, allowed.low), allowed.high), *_band_edges(feature)]
-    else:
-        others = [allowed.labels.bit_length() - 1] * (allowed.labels > 0)
-    return next((v for v in [*others, math.nan] if _holds(feature, allowed, v)), None)
+        others = [min(max(start, allowed.low), allowed.high), *_missing_range_edges(feature)]
+    elif allowed.labels:
+        others = [allowed.labels.bit_length() - 1]  # the last allowed label
+    for other in [*others, math.nan]:
+        if _holds(feature, allowed, other):
+            return other
+    return None
 
 
-def _band_edges(feature: Feature) -> list[float]:
-    band = feature.missing_range
-    return [above(band[1]), below(band[0]), *band] if band else []
+def _missing_range_edges(feature: Feature) -> list[float]:
+    if not feature.missing_range:
+        return []
+    low, high = feature.missing_range
+    return [above(high), below(low), low, high]
 
 
-def _edges(
-    feature: Feature, t: float, here: _Allowed, yes: _Allowed, no: _Allowed, now: float, turn: int
-) -> list[float]:
-    if feature.numeric:
-        values = [t, above(t)] if t < LARGEST[feature.precision] else [0.0, now, here.low if here.low > 0 else -1.0]
-        values += _band_edges(feature)
-    else:
-        values = [len(feature.categories), *_some(yes.labels, turn), *_some(no.labels, turn)]
-    return [value for value in dict.fromkeys([*values, math.nan]) if _holds(feature, here, value)]
+def _numbers_around(feature: Feature, threshold: float, here: _Allowed, current: float) -> list[float]:
+    """The numbers worth trying at a numeric split."""
+    if threshold < LARGEST[feature.precision]:
+        values = [threshold, above(threshold)]
+    else:  # the split only tells numbers from missing values
+        values = [0.0, current, here.low if here.low > 0 else -1.0]
+    return values + _missing_range_edges(feature)
 
 
-def _some(labels: int, turn: int) -> list[int]:
-    """A few of the bits that are set, starting from another at each turn."""
-    places = np.flatnonzero(np.frombuffer(f"{labels:b}"[::-1].encode(), np.uint8) & 1)
+def _labels_around(feature: Feature, yes: _Allowed, no: _Allowed, turn: int) -> list[float]:
+    """The labels worth trying at a categorical split: an unseen one, and a few from each side."""
+    return [len(feature.categories), *_some_labels(yes.labels, turn), *_some_labels(no.labels, turn)]
+
+
+def _some_labels(labels: int, turn: int) -> list[int]:
+    """A few of the labels in a mask, starting from another at each turn, so that all get tried in the end."""
+    digits = np.frombuffer(f"{labels:b}".encode(), np.uint8)
+    places = np.flatnonzero(digits[::-1] == ord("1"))
     return list(np.roll(places, turn * _LABELS_PER_SIDE)[:_LABELS_PER_SIDE].tolist())

@@ -10,7 +10,9 @@ Release = tuple[int, ...]
 def parse_release(text: str) -> Release | None:
     """The first dotted number in the text: (1, 10, 0) for '1.10.0rc1'."""
     found = re.search(r"\d{1,6}(\.\d{1,6})+", text)
-    return tuple(map(int, found[0].split("."))) if found else None
+    if found is None:
+        return None
+    return tuple(map(int, found[0].split(".")))
 
 
 def dotted(release: Release) -> str:

@@ -14,9 +14,10 @@ from auditor.errors import InputError
 from auditor.importers.columns import Array, float64
 from auditor.importers.fields import REMEDY
 from auditor.importers.preprocessing import Traced
-from auditor.importers.sklearn_steps import Table, transform
+from auditor.importers.sklearn_steps import Matrix, transform
 
 _NUMERIC, _BITSET, _HASH = 0, 1, 2  # a node's split_kind
+_WORD_BITS = 32  # of each word in left_cat_bitset
 
 
 def _categorical_columns(estimator: Any) -> list[int]:
@@ -24,19 +25,19 @@ def _categorical_columns(estimator: Any) -> list[int]:
     return [] if mask is None else np.flatnonzero(mask).tolist()
 
 
-def encode_categories(estimator: Any, table: Table) -> list[Traced]:
+def encode_categories(estimator: Any, matrix: Matrix) -> list[Traced]:
     """The columns as the trees see them."""
     categorical = _categorical_columns(estimator)
     if not categorical:
-        return table.columns
+        return matrix.columns
     preprocessor = getattr(estimator, "_preprocessor", None)
     if preprocessor is None:
         raise InputError("the tree splits on categories, but its forest holds their labels; give the whole forest")
-    encoded = transform(preprocessor, table).columns
+    encoded = transform(preprocessor, matrix).columns
     # The preprocessor groups the columns by kind, and the estimator puts them back in their places.
     codes = iter(encoded[preprocessor.output_indices_["categorical"]])
     numbers = iter(encoded[preprocessor.output_indices_["numerical"]])
-    columns = [next(codes if i in categorical else numbers, None) for i in range(len(table.columns))]
+    columns = [next(codes if i in categorical else numbers, None) for i in range(len(matrix.columns))]
     if len(encoded) != len(columns) or None in columns:
         raise InputError("its encoder does not match its categorical features; save it again")
     return [column for column in columns if column is not None]
@@ -57,20 +58,31 @@ def left_codes(nodes: Array, counts: dict[int, int]) -> dict[int, Array]:
         return {}
     members = {}
     for node in np.flatnonzero((nodes["left_child"] >= 0) & (nodes["split_kind"] != _NUMERIC)).tolist():
-        rule, column = int(nodes["split_kind"][node]), int(nodes["feature"][node])
+        rule = int(nodes["split_kind"][node])
+        column = int(nodes["feature"][node])
         if rule not in (_BITSET, _HASH):
             raise InputError(f"a node has the split_kind {rule}, whose effect on predictions is unknown; {REMEDY}")
         if column not in counts:
             raise InputError(f"a split lists categories of column {column}, which is not categorical")
         codes = np.arange(counts[column], dtype=np.uint32)
         words = nodes["left_cat_bitset"][node].astype(np.uint32)
-        bits = words[codes // 32] >> (codes % 32) if rule == _BITSET else _mix(words[0] ^ codes)
-        members[node] = float64(codes[(bits & 1) == 1])
+        goes_left = _in_bitset(codes, words) if rule == _BITSET else _hash_is_odd(codes, seed=words[0])
+        members[node] = float64(codes[goes_left])
     return members
 
 
-def _mix(x: Array) -> Array:
-    """The hash lowbias32, on uint32 values, whose products wrap around."""
+def _in_bitset(codes: Array, words: Array) -> Array:
+    word, bit = np.divmod(codes, _WORD_BITS)
+    return np.asarray(((words[word] >> bit) & 1) == 1)
+
+
+def _hash_is_odd(codes: Array, seed: np.uint32) -> Array:
+    """The lowest bit of the hash lowbias32, which scikit-learn offers only to its own compiled code.
+
+    The values are uint32, so the products wrap around.
+    """
+    x: Array = codes ^ seed
     x = (x ^ (x >> 16)) * np.uint32(0x7FEB352D)
     x = (x ^ (x >> 15)) * np.uint32(0x846CA68B)
-    return np.asarray(x ^ (x >> 16))
+    x = x ^ (x >> 16)
+    return np.asarray((x & 1) == 1)

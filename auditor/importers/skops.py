@@ -14,7 +14,9 @@ from auditor.errors import InputError
 from auditor.importers.decoding import MOST_BYTES, read_json
 from auditor.importers.releases import Release, dotted, parse_release
 
-MOST_EXPANSION = 200  # times the archive's size, beyond the first 16 MB
+# An archive may unpack to this many bytes, and beyond them to this many times its own size.
+_FREE_BYTES = 2**24
+MOST_EXPANSION = 200
 _TRUSTED = {
     "functools.partial",
     "numpy.dtype",
@@ -45,7 +47,8 @@ def open_archive(data: bytes) -> Any:
         raise
     except Exception as error:  # skops passes on whatever zipfile, zlib, numpy or a constructor raises
         cause = str(error).partition("\n")[0][:120]
-        saved, installed = saved_release(data), parse_release(sklearn.__version__)
+        saved = saved_release(data)
+        installed = parse_release(sklearn.__version__)
         if saved and installed and saved[:2] != installed[:2]:
             raise InputError(
                 f"scikit-learn {dotted(saved)} saved this archive, and the installed {dotted(installed)} cannot open "
@@ -60,9 +63,8 @@ def saved_release(data: bytes) -> Release | None:
         _check_size(data)
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             schema = read_json(archive.read("schema.json"))
-        named = [
-            parse_release(node["_sklearn_version"]["content"]) for node in _nodes(schema) if "_sklearn_version" in node
-        ]
+        versions = [node["_sklearn_version"] for node in _nodes(schema) if "_sklearn_version" in node]
+        named = [parse_release(version["content"]) for version in versions]
     except Exception:  # the archive is damaged, which opening it reports
         return None
     return max(filter(None, named), default=None)
@@ -75,20 +77,21 @@ def member_count(data: bytes) -> int:
 
 
 def _check_size(data: bytes) -> None:
-    """zipfile never yields more than a member's stated size."""
-    limit = min(MOST_BYTES, 2**24 + MOST_EXPANSION * len(data))
+    """Refuse an archive that unpacks to too much. Its stated sizes can be trusted, as zipfile never yields more."""
+    limit = min(MOST_BYTES, _FREE_BYTES + MOST_EXPANSION * len(data))
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "schema.json" not in archive.namelist():
             raise InputError("this zip file is not a skops archive; unpack it and name the model inside")
         size = archive.getinfo("schema.json").file_size
         if size <= limit:
-            size += sum(archive.getinfo(name).file_size for name in _members(read_json(archive.read("schema.json"))))
+            schema = read_json(archive.read("schema.json"))
+            size += sum(archive.getinfo(name).file_size for name in _members(schema))
         if size > limit:
             raise InputError(f"the archive unpacks to {size:,} bytes, and its limit is {limit:,}")
 
 
 def _members(schema: Any) -> Iterator[str]:
-    """Each mention of a member, since skops unpacks it again for each."""
+    """The name of a member for each mention of it, since skops unpacks it again for each."""
     return (node["file"] for node in _nodes(schema) if isinstance(node.get("file"), str))
 
 

@@ -1,4 +1,4 @@
-"""What a source is, judged by its content, and the options that come with it."""
+"""What a source is, judged by its content, and which importer reads it."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import hashlib
 import importlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,7 +17,6 @@ import numpy as np
 
 from auditor.errors import InputError, at
 from auditor.importers.decoding import MOST_BYTES, read_json, read_ubjson
-from auditor.model.feature import LARGEST, Label
 from auditor.model.model import Model
 
 _LIBRARIES = {
@@ -37,59 +36,33 @@ _PICKLE = (
     "you trust it: `import joblib, skops.io; skops.io.dump(joblib.load(PATH), 'model.skops')`, or for XGBoost "
     "`joblib.load(PATH).save_model('model.json')`, or for LightGBM `joblib.load(PATH).booster_.save_model('model.txt')`"
 )
-_REFUSED = (
-    (rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|ZF0x|c(copy_reg|sklearn|xgboost|lightgbm)", _PICKLE),
-    (
-        rb"\x1f\x8b|BZh|\xfd7zXZ|\x5d\0\0|\x04\x22\x4d\x18",
-        f"the file is compressed; unpack it. If it is from joblib, {_PICKLE}",
-    ),
-    (rb"CBM1", "CatBoost's binary format is not read; export it: `model.save_model('model.json', format='json')`"),
-    (rb"binf", "XGBoost's old binary format is not read; export it: `booster.save_model('model.json')`"),
-    (rb"version https://git-lfs", "this is a Git LFS pointer, not the model; run `git lfs pull`"),
-    (rb"\s*\Z", "the file is empty"),
-)
-
-
-@dataclass(frozen=True)
-class Options:
-    """What a file does not say. See `load_model`."""
-
-    all_trees: bool = False
-    missing: float | None = None
-    categories: dict[str, list[Label]] = field(default_factory=dict)
-
-    @classmethod
-    def checked(cls, all_trees: Any = False, missing: Any = None, categories: Any = None) -> Options:
-        if not isinstance(all_trees, bool):
-            raise InputError("`all_trees` must be true or false")
-        if missing is not None:
-            if isinstance(missing, bool) or not isinstance(missing, int | float | np.number):
-                raise InputError("`missing` must be one number")
-            if abs(float(missing)) > LARGEST["float32"]:
-                raise InputError("`missing` must be a finite float32 number")
-            missing = None if np.isnan(missing) else float(missing)
-        given = categories or {}
-        if not isinstance(given, Mapping) or any(isinstance(v, str) or not np.iterable(v) for v in given.values()):
-            raise InputError("`categories` must give a list of labels for each column that it names")
-        return cls(all_trees, missing, {str(name): [as_label(c) for c in given[name]] for name in given})
-
-    def to_json(self) -> dict[str, Any]:
-        chosen = {"all_trees": self.all_trees or None, "missing": self.missing, "categories": self.categories or None}
-        return {key: value for key, value in chosen.items() if value is not None}
-
-
-def as_label(value: Any) -> Label:
-    """A library's category as the model format holds it: an integer if it is one, and otherwise text."""
-    value = value.item() if isinstance(value, np.generic) else value
-    whole = type(value) is int or (isinstance(value, float) and value.is_integer())
-    return int(value) if whole else str(value)
+# How a file starts, as regular expressions.
+_UBJSON = rb"\{[LlIUi#$]"  # after the brace comes the type of a key's length, not a quotation mark
+_JSON = rb"(\xef\xbb\xbf)?\s*[{\[]|\xff\xfe|\xfe\xff"  # UTF-8 with or without a byte order mark, or UTF-16
+_OTHER_FORMATS = {
+    "lightgbm": rb"(\xef\xbb\xbf)?\s*tree\s",
+    "sklearn": rb"PK\x03\x04",  # a skops archive is a zip file
+    "onnx": rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]",  # protobuf: ir_version, then another field's tag
+    "treelite": rb"[\x03-\x09]\0\0\0.\0\0\0.\0\0\0",  # its release, as three 32-bit numbers
+}
+# Pickle protocols 2 to 5, joblib's two zlib formats, and pickle's text protocol.
+_PICKLED = rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|ZF0x|c(copy_reg|sklearn|xgboost|lightgbm)"
+_COMPRESSED = rb"\x1f\x8b|BZh|\xfd7zXZ|\x5d\0\0|\x04\x22\x4d\x18"  # gzip, bzip2, xz, lzma and lz4
+_REFUSED = {
+    _PICKLED: _PICKLE,
+    _COMPRESSED: f"the file is compressed; unpack it. If it is from joblib, {_PICKLE}",
+    rb"CBM1": "CatBoost's binary format is not read; export it: `model.save_model('model.json', format='json')`",
+    rb"binf": "XGBoost's old binary format is not read; export it: `booster.save_model('model.json')`",
+    rb"version https://git-lfs": "this is a Git LFS pointer, not the model; run `git lfs pull`",
+    rb"\s*\Z": "the file is empty",
+}
 
 
 @dataclass(frozen=True)
 class Source:
     kind: str  # the name of its importer
     content: Any  # a parsed document, a file's bytes or a fitted object
-    place: str
+    place: str  # what errors call it
     sha256: str | None = None
 
     @property
@@ -104,6 +77,8 @@ class Source:
         predictor(content, options, model): a function that asks the source library.
         untested(content): a sentence if the source is from a newer release than the importer was tested on, or None.
         obstacle(content, quick), where there can be one: why the library must not be asked, or None.
+
+        It is imported only now, because some importers load a large library.
         """
         return importlib.import_module(f"auditor.importers.{self.kind}")
 
@@ -123,10 +98,12 @@ def reading(source: Source) -> Iterator[None]:
 
 
 def identify(source: Any) -> Source:
+    """The Source for a path, a document or a fitted object."""
     if isinstance(source, str | os.PathLike):
         with at(source):
             data = _read(Path(source))
-            return Source(*_recognise(data), str(source), hashlib.sha256(data).hexdigest())
+            kind, content = _recognise(data)
+        return Source(kind, content, str(source), hashlib.sha256(data).hexdigest())
     if isinstance(source, Model):
         return Source("treeproof", source, "the model")
     if isinstance(source, dict):
@@ -134,18 +111,27 @@ def identify(source: Any) -> Source:
     name = type(source).__name__
     if hasattr(source, "to_model"):
         return Source("treeproof", source.to_model(), name)
-    packages = [(base.__module__ or "").partition(".")[0] for base in type(source).__mro__]
-    kind = next((p for p in packages if p in _LIBRARIES), "onnx" if name == "ModelProto" else None)
-    if kind is None:
-        raise InputError(f"a {name} is not a model; give a fitted tree ensemble, or the path of {_SUPPORTED}")
-    return Source(kind, source, name)
+    return Source(_object_kind(source), source, name)
+
+
+def _object_kind(fitted: Any) -> str:
+    """The importer for the library that defines the object's class, or the nearest of its base classes."""
+    for base in type(fitted).__mro__:
+        package = (base.__module__ or "").partition(".")[0]
+        if package in _LIBRARIES:
+            return package
+    name = type(fitted).__name__
+    if name == "ModelProto":
+        return "onnx"
+    raise InputError(f"a {name} is not a model; give a fitted tree ensemble, or the path of {_SUPPORTED}")
 
 
 def _read(path: Path) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise InputError("this is not a file; name the model file itself")
-        if (size := path.stat().st_size) > MOST_BYTES:
+        size = path.stat().st_size
+        if size > MOST_BYTES:
             raise InputError(f"the file has {size:,} bytes, and the limit is {MOST_BYTES:,}")
         return path.read_bytes()
     except OSError as error:
@@ -153,22 +139,20 @@ def _read(path: Path) -> bytes:
 
 
 def _recognise(data: bytes) -> tuple[str, Any]:
-    if re.match(rb"\{[LlIUi#$]", data):
+    """The importer for a file, and what it is given: the parsed document if there is one, or else the bytes."""
+    if re.match(_UBJSON, data):
         document = read_ubjson(data)
         return _document_kind(document), document
-    if re.match(rb"(\xef\xbb\xbf)?\s*[{\[]|\xff\xfe|\xfe\xff", data):
+    if re.match(_JSON, data):
         document = read_json(data)
         return _document_kind(document), document
-    for kind, start in (
-        ("lightgbm", rb"(\xef\xbb\xbf)?\s*tree\s"),
-        ("sklearn", rb"PK\x03\x04"),
-        ("onnx", rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]"),
-        ("treelite", rb"[\x03-\x09]\0\0\0.\0\0\0.\0\0\0"),
-    ):
+    for kind, start in _OTHER_FORMATS.items():
         if re.match(start, data, re.DOTALL):
             return kind, data
-    cause = next((cause for start, cause in _REFUSED if re.match(start, data)), None)
-    raise InputError(cause or f"the file is not a model that treeproof reads; give {_SUPPORTED}")
+    for start, cause in _REFUSED.items():
+        if re.match(start, data):
+            raise InputError(cause)
+    raise InputError(f"the file is not a model that treeproof reads; give {_SUPPORTED}")
 
 
 def _document_kind(document: Any) -> str:

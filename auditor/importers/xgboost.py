@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from auditor.errors import InputError, at
+from auditor.errors import InputError
 from auditor.importers import notes
-from auditor.importers.columns import IN, Array, Column, float32, lookup, range_of
+from auditor.importers.columns import Array, float32
 from auditor.importers.decoding import read_ubjson
 from auditor.importers.ensemble import (
     MOST_OUTPUTS,
@@ -19,19 +18,19 @@ from auditor.importers.ensemble import (
     Answer,
     Ensemble,
     Predictor,
-    coded,
     counted,
     decoded,
     feature_names,
-    given_labels,
+    link_of,
 )
+from auditor.importers.options import Options, checked_missing
 from auditor.importers.releases import Release, if_newer
-from auditor.importers.source import Options
-from auditor.importers.trees import Tree, integers, numbers
+from auditor.importers.trees import integers, numbers
 from auditor.importers.xgboost_fields import check_forest, check_learner, known
+from auditor.importers.xgboost_inputs import add_inputs
 from auditor.importers.xgboost_trees import read_trees
 from auditor.importers.xgboost_wrapper import saved_wrapper
-from auditor.model.feature import Feature, Label
+from auditor.model.feature import Feature
 from auditor.model.link import Link
 from auditor.model.model import Model
 
@@ -47,6 +46,9 @@ _OBJECTIVES = {
 _RAW_BASE_FROM = (1, 3, 1)  # before it, binary:logitraw took the logit of base_score
 _STABLE_CATEGORIES_FROM = (1, 7, 3)  # before it, a large code took the missing values' branch
 _QUICK_PARITY_FROM = (2, 0, 0)
+_CLAMPED_BASE_FROM = (3, 2)  # from it, a base_score that is a probability keeps this far from 0 and 1:
+_BASE_MARGIN = np.float32(1e-6)
+_SORTED_QUANTILES_FROM = (3, 3)
 
 
 def read(content: Any, options: Options) -> Ensemble:
@@ -56,34 +58,42 @@ def read(content: Any, options: Options) -> Ensemble:
     booster = known(learner["gradient_booster"], "booster")
     if booster["name"] not in ("gbtree", "dart"):
         raise InputError(f"the booster {booster['name']!r} is not made of trees")
-    inner = known(booster.get("gbtree", booster), "booster")
-    forest, sizes = inner["model"], learner["learner_model_param"]
+    gbtree = known(booster.get("gbtree", booster), "booster")  # DART wraps an ordinary booster
+    forest = gbtree["model"]
     check_forest(forest)
+
+    sizes = learner["learner_model_param"]
     names = feature_names(learner.get("feature_names"), sizes["num_feature"])
     outputs = counted(max(int(sizes["num_class"]), int(sizes.get("num_target", 1))), "outputs", MOST_OUTPUTS)
     total = int(forest["gbtree_model_param"]["num_trees"])
     if len(forest["trees"]) != total:
         raise InputError(f"the model should have {total} trees, but has {len(forest['trees'])}")
-    kept = total if options.all_trees else _best_trees(learner, forest, outputs)
+    kept = total if options.all_trees else _trees_up_to_best_iteration(learner, forest, outputs)
     trees = read_trees(forest, len(names), outputs)[:kept]
-    if _version(document) < _STABLE_CATEGORIES_FROM and any(tree.members for tree in trees):
+    version = _version(document)
+    if version < _STABLE_CATEGORIES_FROM and any(tree.members for tree in trees):
         raise InputError(
             "before 1.7.3, XGBoost sends some unseen categories down another branch than later releases do; "
             "load and save the model with a later release, and deploy that"
         )
-    features, columns = _inputs(document, forest, names, trees, options)
-    ensemble = Ensemble(features, columns, trees, (), precision="float32", options=options)
-    _set_objective(ensemble, document, outputs, _is_classifier(content, learner))
+
+    ensemble = Ensemble(trees, precision="float32", options=options)
+    add_inputs(ensemble, names, learner.get("feature_types", ()), forest.get("cats", {}), version, options)
+    from_classifier = _is_classifier(content, learner)
+    _set_link(ensemble, document, outputs)
+    _set_base(ensemble, document, outputs)
+    _set_classes(ensemble, learner["objective"]["name"], from_classifier)
     _name_classes(ensemble, content, learner)
-    weights = next((part["weight_drop"] for part in (booster, inner, forest) if "weight_drop" in part), ())
+    # Releases differ in where they keep DART's weights.
+    weights = next((part["weight_drop"] for part in (booster, gbtree, forest) if "weight_drop" in part), ())
     if len(weights) or booster["name"] == "dart":
-        _weigh(ensemble, float32(numbers(weights, "weight_drop", total)))
+        _apply_dart_weights(ensemble, float32(numbers(weights, "weight_drop", total)))
     if kept < total:
         ensemble.notes.append(
             f"Early stopping: the first {kept} of {total} trees count, as in XGBoost's scikit-learn wrappers. "
             "Booster.predict uses them all; set `all_trees` if that is what you deploy."
         )
-    ensemble.notes += _input_notes(content, features, options)
+    ensemble.notes += _input_notes(content, ensemble.features, options)
     return ensemble
 
 
@@ -115,12 +125,12 @@ def _opened(content: Any, options: Options) -> tuple[dict[str, Any], Options]:
         if options.missing is None:
             options = replace(options, missing=saved_wrapper(content["learner"]).missing)
         return content, options
-    if not hasattr(content, "get_booster"):
+    if not hasattr(content, "get_booster"):  # a Booster, whose `predict` ignores early stopping
         return read_ubjson(bytes(content.save_raw("ubj"))), replace(options, all_trees=True)
     if not content.__sklearn_is_fitted__():
         raise InputError("it is not fitted; call `fit` first")
     if options.missing is None:
-        options = replace(options, missing=Options.checked(missing=content.missing).missing)
+        options = replace(options, missing=checked_missing(content.missing))
     return read_ubjson(bytes(content.get_booster().save_raw("ubj"))), options
 
 
@@ -131,7 +141,8 @@ def _is_classifier(content: Any, learner: dict[str, Any]) -> bool:
 
 def _name_classes(ensemble: Ensemble, content: Any, learner: dict[str, Any]) -> None:
     """Give the classes the names that a 1.x wrapper predicts. A Booster knows only their numbers."""
-    names = saved_wrapper(learner).classes if isinstance(content, dict) else tuple(getattr(content, "classes_", ()))
+    is_file = isinstance(content, dict)
+    names = saved_wrapper(learner).classes if is_file else tuple(getattr(content, "classes_", ()))
     numbered = names == tuple(range(len(names))) and not any(isinstance(name, bool) for name in names)
     if numbered or not len(ensemble.classes):
         return
@@ -140,14 +151,17 @@ def _name_classes(ensemble: Ensemble, content: Any, learner: dict[str, Any]) -> 
     ensemble.classes = names
 
 
-def _best_trees(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -> int:
-    total, best = len(forest["trees"]), learner.get("attributes", {}).get("best_iteration")
+def _trees_up_to_best_iteration(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -> int:
+    """How many trees early stopping keeps; all of them if it was not used."""
+    total = len(forest["trees"])
+    best = learner.get("attributes", {}).get("best_iteration")
     if best is None:
         return total
     if "iteration_indptr" in forest:
         ends = integers(forest["iteration_indptr"], "iteration_indptr").tolist()
     elif "num_parallel_tree" in forest["gbtree_model_param"]:
-        ends = list(range(0, total + 1, outputs * int(forest["gbtree_model_param"]["num_parallel_tree"])))
+        per_iteration = outputs * int(forest["gbtree_model_param"]["num_parallel_tree"])
+        ends = list(range(0, total + 1, per_iteration))
     else:
         raise InputError(
             "this old file does not say how many trees an iteration has; save it again, or set `all_trees`"
@@ -157,107 +171,59 @@ def _best_trees(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -
     return int(ends[int(best) + 1])
 
 
-def _inputs(
-    document: dict[str, Any], forest: dict[str, Any], names: list[str], trees: list[Tree], options: Options
-) -> tuple[list[Feature], list[Column]]:
-    learner, corrupt = document["learner"], _version(document) < (3, 4)
-    codes: dict[int, set[int]] = {i: set() for i, kind in enumerate(learner.get("feature_types", ())) if kind == "c"}
-    for tree in trees:
-        for node in np.flatnonzero(tree.mode == IN).tolist():
-            codes.setdefault(int(tree.column[node]), set()).update(tree.members[node].astype(int).tolist())
-    given, stored = given_labels(options, names), _stored_lists(forest.get("cats", {}), len(names))
-    absent = np.float32(np.nan if options.missing is None else options.missing)
-    band = None if options.missing is None else range_of(Column(0, (float32,)), float(absent), float(absent))
-    features, columns = [], []
-    for i, name in enumerate(names):
-        with at(f"feature {name!r}"):
-            saved = _stored_labels(stored[i], given.get(i), corrupt) if len(stored) else []
-            if labels := saved or given.get(i):
-                if max(codes.get(i) or [0]) >= len(labels):
-                    raise InputError(f"a split lists the code {max(codes[i])}, but there are {len(labels)} labels")
-                feature = Feature(name, "categorical", categories=tuple(labels), other=not saved)
-                column = Column(i, (lookup(range(len(labels)), len(labels)),))
-            elif i in codes:
-                feature, column = coded(i, name, codes[i] | ({int(absent)} if absent % 1 == 0 else set()))
-            else:
-                feature, column = Feature(name, precision="float32", missing_range=band), Column(i, (float32,))
-        features.append(feature)
-        columns.append(column if feature.numeric else column.then(lambda v: np.where(v == absent, np.nan, v)))
-    return features, columns
-
-
-def _stored_lists(cats: dict[str, Any], features: int) -> list[dict[str, Any]]:
-    """Per feature, its labels as XGBoost stores them; nothing if it stores none."""
-    lists = list(cats.get("enc", ()))
-    counts = [max(len(each["offsets"]) - 1, 0) if "offsets" in each else len(each["values"]) for each in lists]
-    ends, order = (integers(cats.get(key, ()), key).tolist() for key in ("feature_segments", "sorted_idx"))
-    if lists and (
-        len(lists) != features
-        or ends != np.cumsum([0, *counts]).tolist()
-        or any(sorted(order[start : start + n]) != list(range(n)) for start, n in zip(ends, counts))
-    ):
-        raise InputError("the stored labels are damaged")
-    return lists
-
-
-def _stored_labels(entry: dict[str, Any], given: list[Label] | None, corrupt: bool) -> list[Label]:
-    values = integers(entry["values"], "its labels")
-    labels: list[Label] = values.tolist()
-    if "offsets" in entry:
-        text, offsets = values.astype(np.uint8).tobytes(), integers(entry["offsets"], "offsets").tolist()
-        if offsets and (offsets != sorted(offsets) or offsets[0] or offsets[-1] != len(text)):
-            raise InputError("its labels are damaged")
-        if corrupt and not text.isascii():  # it counted characters, but stored that many bytes
-            if given is None:
-                raise InputError(
-                    "before 3.4, XGBoost corrupts labels that are not ASCII; list all of the column's labels, in "
-                    "training order, with the option `categories`, as in 'region: [north, south]'"
-                )
-            if len(given) != len(offsets) - 1 or not "".join(map(str, given)).encode().startswith(text):
-                raise InputError("`categories` does not match what remains of its labels; list all, in training order")
-            return given
-        labels = [text[a:b].decode() for a, b in itertools.pairwise(offsets)]
-    if labels and given not in (None, labels):
-        raise InputError("`categories` differs from the labels in the model; leave it out")
-    return labels
-
-
-def _set_objective(ensemble: Ensemble, document: dict[str, Any], outputs: int, wrapped: bool) -> None:
-    learner, version = document["learner"], _version(document)
-    objective = learner["objective"]["name"]
-    link = next((link for link, names in _OBJECTIVES.items() if objective in names.split()), None)
+def _set_link(ensemble: Ensemble, document: dict[str, Any], outputs: int) -> None:
+    objective = document["learner"]["objective"]["name"]
+    link = link_of(objective, _OBJECTIVES)
     if link is None:
         raise InputError(f"the objective {objective!r} is not supported, as its link is unknown")
-    if outputs > 1 and (objective == "reg:expectileerror" or (objective == "reg:quantileerror" and version >= (3, 3))):
+    sorts_quantiles = objective == "reg:quantileerror" and _version(document) >= _SORTED_QUANTILES_FROM
+    if outputs > 1 and (sorts_quantiles or objective == "reg:expectileerror"):
         raise InputError(
             f"with several levels of {objective}, XGBoost's newer versions put the outputs in order, so that none is a "
             "sum of trees; train one model for each level"
         )
+    if outputs > 1 and objective == "reg:quantileerror":
+        ensemble.notes.append("The quantiles are unsorted, as up to XGBoost 3.2; version 3.4 sorts each row's.")
+    ensemble.link = Link(link)
+
+
+def _set_base(ensemble: Ensemble, document: dict[str, Any], outputs: int) -> None:
+    """XGBoost stores base_score as a prediction, so the base is the score that the link takes there."""
+    learner = document["learner"]
     base = np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), np.float32)
-    base_link = "sigmoid" if _has_old_logitraw(document) else link
-    if base_link == "sigmoid":
-        clamped = base.clip(np.float32(1e-6), 1 - np.float32(1e-6))
-        if (clamped != base).any() and (version < (3, 2) or not ((base >= 0) & (base <= 1)).all()):
-            raise InputError("base_score is within 1e-6 of 0 or 1, or beyond, where XGBoost's versions disagree")
-        base = -np.log((1 / clamped - 1).astype(np.float64))
-    elif link == "exp":
-        base = np.log(base.astype(np.float64))
-    if len(base) not in (1, outputs) or not np.isfinite(base).all():
-        raise InputError(f"base_score does not suit {objective} with {outputs} output(s)")
-    ensemble.base, ensemble.link = np.broadcast_to(base, outputs), Link(link)
-    if base_link in ("sigmoid", "exp"):
-        ensemble.slack = 4 * UNIT["float32"] * float(np.abs(base).max())  # a float32 logarithm
+    link = ensemble.link.name
     if _has_old_logitraw(document):
+        link = "sigmoid"
         ensemble.notes.append(
             "Scores are those of the release that saved the file. From 1.3.1, XGBoost shifts them when it loads it."
         )
-    if outputs > 1 and objective == "reg:quantileerror":
-        ensemble.notes.append("The quantiles are unsorted, as up to XGBoost 3.2; version 3.4 sorts each row's.")
-    if link == "softmax":
+    if link == "sigmoid":
+        base = _logit(base, _version(document))
+    elif link == "exp":
+        base = np.log(base.astype(np.float64))
+    if len(base) not in (1, outputs) or not np.isfinite(base).all():
+        raise InputError(f"base_score does not suit {learner['objective']['name']} with {outputs} output(s)")
+    ensemble.base = np.broadcast_to(base, outputs)
+    if link in ("sigmoid", "exp"):
+        ensemble.slack = 4 * UNIT["float32"] * float(np.abs(base).max())  # XGBoost takes the logarithm in float32
+
+
+def _logit(probability: Array, version: Release) -> Array:
+    clamped = probability.clip(_BASE_MARGIN, 1 - _BASE_MARGIN)
+    library_clamps = version >= _CLAMPED_BASE_FROM and ((probability >= 0) & (probability <= 1)).all()
+    if (clamped != probability).any() and not library_clamps:
+        raise InputError("base_score is within 1e-6 of 0 or 1, or beyond, where XGBoost's versions disagree")
+    return np.asarray(-np.log((1 / clamped - 1).astype(np.float64)))
+
+
+def _set_classes(ensemble: Ensemble, objective: str, from_classifier: bool) -> None:
+    outputs = len(ensemble.base)
+    if ensemble.link.name == "softmax":
         ensemble.classes = range(outputs)
     elif objective.startswith("binary:") and outputs == 1:
-        ensemble.classes, ensemble.cutoff = (0, 1), 0.5 if link == "sigmoid" else 0.0
-        if objective == "binary:logitraw" and wrapped:
+        ensemble.classes = (0, 1)
+        ensemble.cutoff = 0.5 if ensemble.link.name == "sigmoid" else 0.0
+        if objective == "binary:logitraw" and from_classifier:
             ensemble.cutoff = 0.5
             ensemble.notes.append(
                 "XGBClassifier.predict cuts binary:logitraw at a score of 0.5, not 0; so does this model."
@@ -268,8 +234,11 @@ def _has_old_logitraw(document: dict[str, Any]) -> bool:
     return document["learner"]["objective"]["name"] == "binary:logitraw" and _version(document) < _RAW_BASE_FROM
 
 
-def _weigh(ensemble: Ensemble, weights: Array) -> None:
-    """DART. Predicting in place, XGBoost adds the base to each leaf, takes it off again, and then multiplies."""
+def _apply_dart_weights(ensemble: Ensemble, weights: Array) -> None:
+    """Multiply each tree by its weight, and allow for the roundings of XGBoost's way of doing so.
+
+    Predicting in place, it adds the base to each leaf, takes it off again, and then multiplies.
+    """
     for tree, weight in zip(ensemble.trees, weights.tolist()):
         tree.value = tree.value * weight
     ensemble.extra_operations = 3
@@ -292,36 +261,43 @@ def obstacle(content: Any, quick: bool) -> str | None:
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:
-    import pandas as pd
     import xgboost
 
     document, options = _opened(content, options)
     if isinstance(content, dict):
-        booster = xgboost.Booster(model_file=bytearray(json.dumps(content, default=np.ndarray.tolist).encode()))
+        text = json.dumps(content, default=np.ndarray.tolist)
+        booster = xgboost.Booster(model_file=bytearray(text.encode()))
     else:
         booster = content.get_booster() if hasattr(content, "get_booster") else content
     best = booster.attr("best_iteration")
-    rounds = (0, 0 if options.all_trees or best is None else int(best) + 1)
-    linked = document["learner"]["objective"]["name"] not in ("multi:softmax", "binary:hinge")  # these give classes
+    rounds = 0  # which to XGBoost means all
+    if best is not None and not options.all_trees:
+        rounds = int(best) + 1
+    settings = {"iteration_range": (0, rounds), "validate_features": False}
+    marker = np.nan if options.missing is None else options.missing
+    predicts_classes = document["learner"]["objective"]["name"] in ("multi:softmax", "binary:hinge")
+
+    def predict(rows: Array) -> Answer:
+        data = xgboost.DMatrix(_library_input(rows, model.features, options), missing=marker, enable_categorical=True)
+        raw = booster.predict(data, output_margin=True, **settings)
+        return Answer(raw, None if predicts_classes else booster.predict(data, **settings))
+
+    return predict
+
+
+def _library_input(rows: Array, features: tuple[Feature, ...], options: Options) -> Any:
+    """Encoded rows as XGBoost takes them: a frame of labels if it stores them all, or else an array with codes."""
+    import pandas as pd
 
     def column(feature: Feature, values: Array) -> Any:
-        if feature.name in options.categories or feature.numeric:
+        if feature.numeric or feature.name in options.categories:
             return values
         labels = decoded(feature, values)
         return labels if feature.other else pd.Categorical(labels, pd.Index(feature.categories))
 
-    def predict(rows: Array) -> Answer:
-        frame = pd.DataFrame({f.name: column(f, values) for f, values in zip(model.features, rows.T)})
-        absent = np.nan if options.missing is None else options.missing
-        plain = options.categories or all(f.numeric or f.other for f in model.features)
-        data = xgboost.DMatrix(rows_of_codes(frame) if plain else frame, missing=absent, enable_categorical=True)
-        run = {"iteration_range": rounds, "validate_features": False}
-        return Answer(
-            booster.predict(data, output_margin=True, **run), booster.predict(data, **run) if linked else None
-        )
-
-    def rows_of_codes(frame: Any) -> Array:
-        codes = [c.cat.codes.replace(-1, np.nan) if c.dtype == "category" else c for _, c in frame.items()]
-        return np.column_stack(codes).astype(np.float64)
-
-    return predict
+    frame: Any = pd.DataFrame({feature.name: column(feature, values) for feature, values in zip(features, rows.T)})
+    stores_labels = any(not feature.numeric and not feature.other for feature in features)
+    if stores_labels and not options.categories:
+        return frame
+    codes = [each.cat.codes.replace(-1, np.nan) if each.dtype == "category" else each for _, each in frame.items()]
+    return np.column_stack(codes).astype(np.float64)

@@ -12,7 +12,7 @@ from typing import Any
 from auditor.errors import InputError, at
 from auditor.importers.decoding import read_json
 from auditor.importers.fields import refuse_unknown
-from auditor.importers.source import Options
+from auditor.importers.options import checked_missing
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def saved_wrapper(learner: dict[str, Any]) -> Wrapper:
             refuse_unknown(saved.keys(), "_estimator_type", "it")
         return Wrapper(
             classifier=saved.get("_estimator_type") == "classifier" or "classes_" in saved,
-            missing=Options.checked(missing=saved.get("missing")).missing,
+            missing=checked_missing(saved.get("missing")),
             classes=_classes(saved),
         )
 

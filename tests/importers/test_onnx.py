@@ -200,6 +200,12 @@ def test_what_follows_a_regressor():
     assert check(graph(stump(base_values=[1.0]), *after, constants={"c": -0.3}), LINE).link.name == "sigmoid"
 
 
+@pytest.mark.parametrize("operator", ["Mul", "Div"])
+def test_a_base_of_zero_takes_the_sign_of_a_factor_since_the_models_hash_shows_it(operator):
+    model = check(graph(stump(), helper.make_node(operator, "yc", "z"), constants={"c": -2}), LINE)
+    assert b'"base":-0.0' in model.canonical
+
+
 @pytest.mark.parametrize("members", [[0, 2, 40], [-3, 1, 2]])
 @pytest.mark.parametrize("flag", [0, 1])
 def test_membership(members, flag):

@@ -14,6 +14,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from auditor.errors import InputError
 from auditor.importers import load_model, parity
+from auditor.importers.judge import Judge
 from auditor.importers.parity import check_parity
 from auditor.model.model import Model
 from auditor.model.rows import encode_frame
@@ -32,14 +33,14 @@ def test_altered_rows_are_left_out_and_counted(fitted, monkeypatch):
     model = load_model(fitted)
     rows = encode_frame(model.features, X)
     altered = np.arange(len(rows)) % 100 == 1
-    compared, compare = [], parity._Judge.compare
+    compared, compare = [], Judge.compare
 
     def recording(judge, rows, answer, library, numbers=None):
         if numbers is not None:
             compared.extend(numbers)
         compare(judge, rows, answer, library, numbers)
 
-    monkeypatch.setattr(parity._Judge, "compare", recording)
+    monkeypatch.setattr(Judge, "compare", recording)
     result = check_parity(fitted, model, rows, altered=altered)
     assert compared == np.flatnonzero(~altered).tolist()
     assert (result.rows, result.rows_altered) == (297, 3)
