@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from auditor.errors import InputError
 
-_NUMBER_KINDS = "fiub"
+_NUMBER_KINDS = "fiub"  # numpy's letters for floats, signed and unsigned integers, and Booleans
+_TIME_KINDS = "mM"
 _NOT_IN_ARROW = ("Object", "Int128", "UInt128")  # types of polars; Arrow would get an object's address
 
 
@@ -35,7 +36,9 @@ class Coded(NamedTuple):
             for value in self.values:
                 meanings.append(meaning(value))
         except InputError as error:
-            raise CellError(int(np.argmax(self.codes == len(meanings))), error) from None
+            faulty = len(meanings)
+            first_row = int(np.argmax(self.codes == faulty))
+            raise CellError(first_row, error) from None
         return meanings
 
     def rows_with(self, positions: Sequence[int]) -> NDArray[np.bool_]:
@@ -59,12 +62,13 @@ class Frame(NamedTuple):
 
 def frame_of(table: Any) -> Frame | None:
     """A pandas or polars DataFrame, a pyarrow table or a structured array. None if it has no named columns."""
-    if hasattr(table, "iloc") and table.ndim == 2:
+    # The libraries are told apart by their methods, so that none has to be imported.
+    if hasattr(table, "iloc") and table.ndim == 2:  # pandas
         return Frame(list(table.columns), len(table), lambda c: column_of(table.iloc[:, c]))
-    if hasattr(table, "get_columns"):
+    if hasattr(table, "get_columns"):  # polars
         series = table.get_columns()
         return Frame(list(table.columns), len(table), lambda c: _polars_column(series[c]))
-    if hasattr(table, "column_names") and hasattr(table, "itercolumns"):
+    if hasattr(table, "column_names") and hasattr(table, "itercolumns"):  # pyarrow
         return Frame(table.column_names, table.num_rows, lambda c: arrow_column(table.column(c)))
     if isinstance(table, np.ndarray) and table.dtype.names:
         names = list(table.dtype.names)
@@ -93,15 +97,16 @@ def is_one_row(given: Any) -> bool:
     """Tells a row from a table. A structured array has one dimension, and yet is a table."""
     if named_cells(given) is not None:
         return True
-    structured = isinstance(given, np.ndarray) and given.dtype.names
-    return getattr(given, "ndim", 2) == 1 and not structured
+    if isinstance(given, np.ndarray) and given.dtype.names:
+        return False
+    return getattr(given, "ndim", None) == 1
 
 
 def column_of(series: Any) -> Column:
     """A pandas Series as a column."""
     if series.dtype.kind in _NUMBER_KINDS and isinstance(series.dtype, np.dtype):
         return np.asarray(series)
-    if series.dtype.kind == "f":
+    if series.dtype.kind == "f":  # one of pandas' own types, which has NA for a gap
         return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
     try:
         codes, values = series.factorize(use_na_sentinel=False)
@@ -111,7 +116,7 @@ def column_of(series: Any) -> Column:
 
 
 def arrow_column(cells: Any) -> Column:
-    """Integers stay integers beside a null, because a long code does not fit a float."""
+    """An Arrow array as a column. Integers stay integers beside a null, because a long code does not fit a float."""
     return column_of(cells.to_pandas(integer_object_nulls=True))
 
 
@@ -121,11 +126,16 @@ def _polars_column(series: Any) -> Column:
     return arrow_column(series.to_arrow())
 
 
+def holds_numbers(array: NDArray[Any]) -> bool:
+    """Whether an array can be taken as it is: its type is numeric, and no cell is masked."""
+    return array.dtype.kind in _NUMBER_KINDS and not np.ma.is_masked(array)
+
+
 def array_column(cells: NDArray[Any]) -> Column:
     """A 1-D array as a column. A masked cell is missing."""
-    if cells.dtype.kind in _NUMBER_KINDS and not np.ma.is_masked(cells):
+    if holds_numbers(cells):
         return np.asarray(cells)
-    values = list(cells) if cells.dtype.kind in "mM" else cells.tolist()  # `tolist` can turn a time into an integer
+    values = list(cells) if cells.dtype.kind in _TIME_KINDS else cells.tolist()  # `tolist` can make a time an integer
     return Coded([_decoded(value) for value in values], np.arange(len(cells)))
 
 
@@ -137,5 +147,5 @@ def coded(column: Column) -> Coded:
 
 
 def _decoded(value: Any) -> Any:
-    """numpy often holds text as bytes."""
+    """The value, with bytes as text, which is how numpy often holds it."""
     return value.decode(errors="replace") if isinstance(value, bytes) else value

@@ -45,6 +45,8 @@ class Meaning(NamedTuple):
 
 
 class LabelColumn(NamedTuple):
+    """A table's column of labels, and where the notes on it go."""
+
     name: object
     cells: Coded
     typed: bool  # as in `Frame`
@@ -58,17 +60,23 @@ class LabelColumn(NamedTuple):
         """Each row's position among a group's members, or NO_MEMBER. A `guessed` group has only its names to go by."""
         labels = Labels(members.values(), underscores=True)
         positions = self._read(lambda value: _member(labels, value, self.typed))
-        if guessed and (positions == NO_MEMBER).all():  # `age` is no source of `age_squared`, nor `date` of `date_year`
-            seen = [value for value in self.cells.values if not is_missing(value)]
-            if len(seen) > 1 or (seen and numeral(seen[0]) is not None and not labels.digits):
-                raise CellError(
-                    0,
-                    f"there is no column named {listed(list(members))}, and this one holds none of their labels; add "
-                    "those columns or, if they do encode this one, declare them with `one_hot`",
-                )
+        if guessed and (positions == NO_MEMBER).all() and not self._may_be_a_dropped_label(labels):
+            raise CellError(  # `age` is no source of `age_squared`, nor `date` of `date_year`
+                0,
+                f"there is no column named {listed(list(members))}, and this one holds none of their labels; add "
+                "those columns or, if they do encode this one, declare them with `one_hot`",
+            )
         return positions
 
+    def _may_be_a_dropped_label(self, labels: Labels) -> bool:
+        """Whether the column holds at most one value, which could be the label that the encoder gave no column."""
+        seen = [value for value in self.cells.values if not is_missing(value)]
+        if len(seen) != 1:
+            return not seen
+        return numeral(seen[0]) is None or labels.digits
+
     def _read(self, meaning: Callable[[Any], Meaning]) -> NDArray[np.float64]:
+        """Each row's code. One note is made for each kind of remark."""
         meanings: list[Meaning] = self.cells.each(meaning)
         remarked: dict[Remark, list[int]] = {}
         for position, each in enumerate(meanings):
@@ -97,9 +105,10 @@ def _labels(feature: Feature) -> Labels:
 
 
 def _category(feature: Feature, value: Any, typed: bool, keep_unseen: bool) -> Meaning:
+    """How a value is read for a categorical or Boolean feature."""
     labels = _labels(feature)
     boolean = feature.type == "boolean"
-    if is_missing(value) and not (isinstance(value, str) and value in feature.categories):
+    if is_missing(value) and not (isinstance(value, str) and value in feature.categories):  # blank text can be a label
         return Meaning(math.nan, None if boolean else _blank(value, typed))
     if (code := labels.find(value)) is not None:
         if boolean:  # it has no unseen label, so yes or 1 has only one reading
@@ -133,6 +142,7 @@ def _check_no_sheet_error(value: Any) -> None:
 
 
 def _member(labels: Labels, value: Any, typed: bool) -> Meaning:
+    """How a value is read for a one-hot group with these labels."""
     if is_missing(value):
         return Meaning(_gap_position(labels), _blank(value, typed))
     position = labels.find(value)
@@ -146,18 +156,20 @@ def _member(labels: Labels, value: Any, typed: bool) -> Meaning:
 
 
 def _gap_position(labels: Labels) -> int:
+    """The position of the group's column for missing values, or NO_MEMBER."""
     position = labels.find(_GAP_MEMBER)
     return NO_MEMBER if position is None else position
 
 
 def _blank(value: Any, typed: bool) -> Remark | None:
-    """A library takes blank text for a label. Only a file's empty cell is no text at all."""
+    """The remark on a missing value. Blank text gets one, as a library takes it for a label; an empty cell none."""
     if isinstance(value, str) and (typed or value):
         return Remark.BLANK
     return None
 
 
 def _known(code: int, label: Label, value: Any, typed: bool, as_it_is: bool) -> Meaning:
+    """How a value that matched a label is read. `as_it_is` says that the source library would match it too."""
     if not as_it_is:
         return Meaning(code, Remark.RESPELLED, label)
     if not typed and (value == "" or value in GAP_SIGNS):
@@ -176,7 +188,10 @@ def _is_label(value: Any, label: Label, typed: bool) -> bool:
 
 
 def _is_member(value: Any, label: Label) -> bool:
-    """A label cut from a column's name has lost its type, and may have underscores for its spaces."""
+    """Whether an encoder would have put the value in this label's column.
+
+    A label cut from a column's name has lost its type, and may have underscores for its spaces.
+    """
     if str(value).replace(" ", "_") == str(label).replace(" ", "_"):
         return True
     same_number = numeral(value) is not None and numeral(value) == numeral(label)
@@ -184,5 +199,5 @@ def _is_member(value: Any, label: Label) -> bool:
 
 
 def _is_same_truth(value: Any, label: Label) -> bool:
-    """TRUE and true in a file are both read as True."""
+    """Whether the label is True or False, and the value is that word in any case, as pandas reads a file."""
     return str(label) in ("True", "False") and str(value).capitalize() == str(label)

@@ -74,19 +74,22 @@ def numbered(noun: str, numbers: Sequence[int] | NDArray[np.intp]) -> str:
 
 
 def print_note(sentence: str) -> None:
-    """For the command line."""
+    """Show a note on standard error, as the commands do."""
     print(f"Note: {printable(sentence)}", file=sys.stderr)
 
 
 def warn_of(notes: Notes) -> None:
-    """For the Python interface: all the notes on a table are one warning."""
+    """Issue all the notes on a table as one warning, as the Python interface does."""
     if notes.found:
         warnings.warn("\n".join(notes.sentences()), UserWarning, stacklevel=_level_of_user())
 
 
 def first_few(items: Sequence[object] | NDArray[np.intp]) -> str:
+    """Such as "1, 2, 3, 4, 5 and 20 more"."""
     shown = ", ".join(map(str, items[:MOST_SHOWN]))
-    return f"{shown} and {len(items) - MOST_SHOWN:,} more" if len(items) > MOST_SHOWN else shown
+    if len(items) > MOST_SHOWN:
+        return f"{shown} and {len(items) - MOST_SHOWN:,} more"
+    return shown
 
 
 def _level_of_user() -> int:

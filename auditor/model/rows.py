@@ -25,6 +25,7 @@ from auditor.model.frames import (
     coded,
     column_of,
     frame_of,
+    holds_numbers,
     is_one_row,
     named_cells,
 )
@@ -43,7 +44,8 @@ def in_column(name: object, place: Callable[[int], str] | None) -> Iterator[None
     try:
         yield
     except CellError as error:
-        raise InputError(f"{place(error.row) + ', ' if place else ''}column {name!r}: {error}") from None
+        row = f"{place(error.row)}, " if place else ""
+        raise InputError(f"{row}column {name!r}: {error}") from None
 
 
 def encode_rows(
@@ -68,8 +70,7 @@ def encode_frame(
     table = frame_of(frame)
     if table is None:
         array = _array(frame, 2, len(features))
-        plain = array.dtype.kind in "fiub" and not np.ma.is_masked(array)
-        if plain and all(f.numeric for f in features) and not np.isinf(array).any():
+        if holds_numbers(array) and all(f.numeric for f in features) and not np.isinf(array).any():
             return np.ascontiguousarray(array, np.float64)
         table = Frame([f.name for f in features], len(array), lambda c: array_column(array[:, c]))
     table = table._replace(names=positional(features, table.names))
@@ -83,10 +84,8 @@ def encode_row(
     features: Sequence[Feature], row: Any, groups: Groups | None = None, *, keep_unseen: bool = False
 ) -> Floats:
     """Encode a row with names, a table of one row, or an array in feature order. It warns as `encode_frame` does."""
-    if type(row) is np.ndarray and row.dtype.kind == "f" and row.shape == (len(features),):
-        x = row.astype(np.float64)
-        if not np.count_nonzero(np.isinf(x)) and {f.type for f in features} == {"numeric"}:
-            return x
+    if _is_encoded_already(features, row):
+        return np.array(row, np.float64)
     if (cells := named_cells(row)) is not None:
         names = positional(features, [name for name, _ in cells])
         values = [value for _, value in cells]
@@ -98,12 +97,19 @@ def encode_row(
     else:
         names = [f.name for f in features]
         values = _array(row, 1, len(features)).tolist()
-    first = np.zeros(1, np.intp)
-    table = Frame(names, 1, lambda c: Coded([values[c]], first))
+    codes = np.zeros(1, np.intp)  # each column has one value, which the one row holds
+    table = Frame(names, 1, lambda c: Coded([values[c]], codes))
     notes = Notes(1)
     X = encode_columns(features, plan(features, names, groups), table, notes, keep_unseen, place=None)
     warn_of(notes)
     return X.reshape(-1)
+
+
+def _is_encoded_already(features: Sequence[Feature], row: Any) -> bool:
+    """Whether the row is an array of floats for a model of only numbers. This shortcut changes only speed."""
+    if type(row) is not np.ndarray or row.dtype.kind != "f" or row.shape != (len(features),):
+        return False
+    return not np.count_nonzero(np.isinf(row.astype(np.float64))) and {f.type for f in features} == {"numeric"}
 
 
 def _encode_records(
@@ -116,9 +122,10 @@ def _encode_records(
     for position, row in enumerate(rows):
         if (cells := named_cells(row)) is None:
             raise InputError(f"row {position} has no names, though other rows have; give every row in the same form")
-        records.append(dict(cells))
-        if len(records[-1]) < len(cells):
+        record = dict(cells)
+        if len(record) < len(cells):
             raise InputError(f"row {position} has the same name twice; rename or remove one")
+        records.append(record)
     frame = pd.DataFrame(records, dtype=object)
     keys = list(frame.columns)
     names = positional(features, keys)
@@ -144,12 +151,12 @@ def encode_columns(
     """Encode a table, fetching one column at a time and adding to `notes`. `place` names a row in messages."""
     X = np.empty((table.rows, len(features)))
 
-    def fill(i: int, name: object, cells: Column, typed: bool, notes: Notes) -> None:
-        if features[i].numeric:
-            X[:, i] = numbers(cells)
-            _note_yes_and_no(name, cells, notes)
-        else:
-            X[:, i] = LabelColumn(name, coded(cells), typed, notes).categories(features[i], keep_unseen)
+    def encoded(feature: Feature, name: object, cells: Column, typed: bool, notes: Notes) -> Floats:
+        if not feature.numeric:
+            return LabelColumn(name, coded(cells), typed, notes).categories(feature, keep_unseen)
+        x = numbers(cells)
+        _note_yes_and_no(name, cells, notes)
+        return x
 
     _note_respelled_names(features, layout, table.names, notes)
     for c in layout.columns:
@@ -157,13 +164,14 @@ def encode_columns(
         with in_column(name, place):
             cells = table.column(c)
             if c in layout.direct:
-                fill(layout.direct[c], name, cells, table.typed, notes)
+                i = layout.direct[c]
+                X[:, i] = encoded(features[i], name, cells, table.typed, notes)
             if members := layout.one_hot.get(c):
                 labels = {features[i].name: label for i, label in members.items()}
                 hot = LabelColumn(name, coded(cells), table.typed, notes).positions(labels, c in layout.guessed)
-                unheard = Notes(table.rows)  # the bits are our own, so how they are spelled is no news
+                discarded = Notes(table.rows)  # we make these 0s and 1s ourselves, so notes on them would mislead
                 for position, i in enumerate(members):
-                    fill(i, name, hot == position, True, unheard)
+                    X[:, i] = encoded(features[i], name, hot == position, typed=True, notes=discarded)
     return X
 
 
@@ -185,8 +193,7 @@ def check_accepted(features: Sequence[Feature], X: Floats) -> None:
 def numbers(column: Column) -> Floats:
     """A numeric column. True and false count as 1 and 0 only where the column holds nothing else."""
     if isinstance(column, Coded):
-        binary = all(truth(v) is not None or is_missing(v) or numeral(v) in (0, 1) for v in column.values)
-        amounts = column.each(lambda v: bit if binary and (bit := truth(v)) is not None else number(v))
+        amounts = column.each(_truth_or_number if all(map(_is_binary, column.values)) else number)
         x = np.array(amounts, np.float64).take(column.codes)
     else:
         x = column.astype(np.float64, copy=False)
@@ -195,8 +202,20 @@ def numbers(column: Column) -> Floats:
     return x
 
 
+def _is_binary(value: object) -> bool:
+    return truth(value) is not None or is_missing(value) or numeral(value) in (0, 1)
+
+
+def _truth_or_number(value: object) -> float:
+    bit = truth(value)
+    return number(value) if bit is None else bit
+
+
 def positional(features: Sequence[Feature], names: list[Any]) -> list[Any]:
-    """pandas and polars number the columns of an array that they wrap: those are in feature order."""
+    """The features' names if the columns are only numbered, and otherwise `names`.
+
+    pandas and polars number the columns of an array that they wrap, and an array is in feature order.
+    """
     places = range(len(features))
     by_pandas = all(type(name) is int for name in names) and names == list(places)
     by_polars = len(names) == len(places) and all(name == f"column_{i}" for i, name in enumerate(names))
@@ -209,7 +228,7 @@ def positional(features: Sequence[Feature], names: list[Any]) -> list[Any]:
 
 
 def _note_respelled_names(features: Sequence[Feature], layout: Plan, names: Sequence[object], notes: Notes) -> None:
-    """LightGBM itself writes underscores for spaces, so that difference is no news."""
+    """Note the columns that matched only loosely. Underscores for spaces do not count: LightGBM writes those."""
     pairs = [(str(names[c]), features[i].name) for c, i in layout.direct.items()]
     respelled = [f"{name!r} as {own!r}" for name, own in pairs if own not in (name, name.replace(" ", "_"))]
     if respelled:
@@ -217,7 +236,7 @@ def _note_respelled_names(features: Sequence[Feature], layout: Plan, names: Sequ
 
 
 def _note_yes_and_no(name: object, column: Column, notes: Notes) -> None:
-    """No library reads these words as numbers, so we cannot know which of them was 1 in training."""
+    """Note yes and no among numbers. No library reads them so, and we cannot know which was 1 in training."""
     if isinstance(column, Coded):
         words = {i: value for i, value in enumerate(column.values) if is_yes_or_no(value)}
         if words:
@@ -226,6 +245,7 @@ def _note_yes_and_no(name: object, column: Column, notes: Notes) -> None:
 
 
 def _array(rows: Any, dimensions: int, width: int) -> NDArray[Any]:
+    """A row or rows without names as an array, which must have this many dimensions and values in a row."""
     if isinstance(rows, np.ma.MaskedArray):
         array: NDArray[Any] = rows
     else:

@@ -19,7 +19,7 @@ SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
 # What R, SQL, pandas and others write for no value. `pandas.read_csv` reads each of them as missing.
 GAP_SIGNS = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # unlike float(): no nan, inf or 1_000
-_NUMERAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-][0-9]{1,3})?")
+_NUMERAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-][0-9]{1,3})?")  # short, so cheap to hold exactly
 
 
 def is_missing(value: object) -> bool:
@@ -27,7 +27,7 @@ def is_missing(value: object) -> bool:
         return not value.strip()
     if isinstance(value, float | np.floating):
         return math.isnan(value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own, without importing it
 
 
 def is_gap_sign(value: object) -> bool:
@@ -35,8 +35,10 @@ def is_gap_sign(value: object) -> bool:
 
 
 def truth(value: object) -> int | None:
-    """1 or 0 for true or false, yes or no."""
-    return TRUTH.get(str(value).strip().casefold()) if isinstance(value, str | bool | np.bool_) else None
+    """1 or 0 for true or false, yes or no. None for anything else."""
+    if not isinstance(value, str | bool | np.bool_):
+        return None
+    return TRUTH.get(str(value).strip().casefold())
 
 
 def is_yes_or_no(value: object) -> bool:
@@ -71,23 +73,28 @@ class Labels:
     def __init__(self, labels: Iterable[Label], underscores: bool = False) -> None:
         self.labels = list(labels)
         self._space = "_" if underscores else " "  # labels cut from column names may have had their spaces replaced
-        self._codes: dict[tuple[int, object], list[int]] = {}
+        self._codes: dict[tuple[str, object], list[int]] = {}
         for code, label in enumerate(self.labels):
             for key in self._keys(label):
                 self._codes.setdefault(key, []).append(code)
-        self.digits = any(c.isdigit() for label in self.labels for c in str(label))
-        self.numerals = all(numeral(label) is not None for label in self.labels)
-        self.integers = all(type(label) is int for label in self.labels)
+        self.digits = any(c.isdigit() for label in self.labels for c in str(label))  # whether any label has one
+        self.numerals = all(numeral(label) is not None for label in self.labels)  # whether all spell numbers
+        self.integers = all(type(label) is int for label in self.labels)  # whether all are codes
 
-    def _keys(self, value: object) -> list[tuple[int, object]]:
+    def _keys(self, value: object) -> list[tuple[str, object]]:
+        """The ways in which a value can match a label, the strictest first."""
         text = str(value)
         loose = loosely(text).replace(" ", self._space)
         amount = numeral(value)
         if amount is None and loose in TRUTH:
             amount = Decimal(TRUTH[loose])
-        return list(enumerate([text, text.strip(), loose] + [amount] * (amount is not None)))
+        keys: list[tuple[str, object]] = [("exact", text), ("stripped", text.strip()), ("loose", loose)]
+        if amount is not None:
+            keys.append(("number", amount))
+        return keys
 
     def find(self, value: object) -> int | None:
+        """The position of the value's label, or None. Two that match equally well are an error."""
         for key in self._keys(value):
             if codes := self._codes.get(key):
                 if len(codes) > 1:
@@ -101,5 +108,6 @@ class Labels:
 def numeral(value: object) -> Decimal | None:
     """The number that a value is or plainly spells. Exact, because long identifiers differ beyond a float's digits."""
     text = str(value).strip()
-    plain = _NUMERAL.fullmatch(text) or (isinstance(value, float | np.floating) and math.isfinite(value))
-    return Decimal(text) if plain else None
+    if _NUMERAL.fullmatch(text) or (isinstance(value, float | np.floating) and math.isfinite(value)):
+        return Decimal(text)
+    return None

@@ -11,7 +11,7 @@ from auditor.errors import InputError
 from auditor.model.feature import Feature
 from auditor.model.rows import check_accepted, encode_frame, encode_row, infer_groups
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(respelled|took) :UserWarning")  # test_table_notes.py checks them
+pytestmark = pytest.mark.filterwarnings("ignore:.*(respelled|took) :UserWarning")  # see tables/test_notes.py
 
 
 def numeric(*names):
