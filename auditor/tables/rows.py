@@ -18,22 +18,27 @@ from auditor.model.variable import Numbers, Values, Variable
 
 Ints = NDArray[np.int64]
 _MALFORMED = -1  # one-hot columns that name no single label
-_CACHE_BYTES = 1 << 24
+_CACHE_BYTES = 2**24
+_ENTRY_BYTES = 500  # roughly what a cached literal takes besides its bits
 
 
 def sampled(numbers: Ints, size: int | None, seed: int) -> Ints:
     """At most `size` of the numbers, in their order."""
     if size is None or size >= len(numbers):
         return numbers
-    return numbers[sorted(random.Random(seed).sample(range(len(numbers)), size))]
+    chosen = random.Random(seed).sample(range(len(numbers)), size)
+    return numbers[sorted(chosen)]
 
 
 class Rows:
     """Encoded rows under the numbers that they have in the table. Some may lie outside the domain."""
 
     def __init__(self, space: Space, X: NDArray[np.float64], numbers: Ints, ids: Sequence[str] | None = None) -> None:
-        self.space, self.X, self.numbers, self.ids = space, X, numbers, ids
-        self._bits: dict[tuple[str, Values], int] = {}
+        self.space = space
+        self.X = X
+        self.numbers = numbers
+        self.ids = ids
+        self._bits_by_literal: dict[tuple[str, Values], int] = {}
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -60,59 +65,87 @@ class Rows:
         """Per row, whether it meets the term. A row outside the domain can."""
         kept = np.ones(len(self), bool)
         for name, values in term.parts.items():
-            kept &= self._among(self.space.variables[self.space.index(name)], values)
+            kept &= self._among(self._variable(name), values)
         return kept
 
     @property
     def outside(self) -> int:
         """How many of the rows the domain leaves out."""
-        return len(self) - self._inside.bit_count()
+        return len(self) - self._bits_inside.bit_count()
 
     def coverage(self, term: Term) -> float:
         """The share of the rows that lie in the domain and satisfy the term."""
-        bits = self._inside
-        for part in term.parts.items():
-            if part not in self._bits:
-                if len(self._bits) * (len(self) // 8 + 500) > _CACHE_BYTES:
-                    self._bits.clear()
-                self._bits[part] = _packed(self._among(self.space.variables[self.space.index(part[0])], part[1]))
-            bits &= self._bits[part]
+        bits = self._bits_inside
+        for name, values in term.parts.items():
+            bits &= self._bits_among(name, values)
         return bits.bit_count() / len(self)
 
+    def _variable(self, name: str) -> Variable:
+        return self.space.variables[self.space.index(name)]
+
+    def _bits_among(self, name: str, values: Values) -> int:
+        """The rows that meet one literal, as bits. They are kept, since explanations repeat their literals."""
+        cache = self._bits_by_literal
+        if (name, values) not in cache:
+            bytes_per_entry = len(self) // 8 + _ENTRY_BYTES
+            if len(cache) * bytes_per_entry > _CACHE_BYTES:
+                cache.clear()
+            cache[name, values] = _packed(self._among(self._variable(name), values))
+        return cache[name, values]
+
     @cached_property
-    def _inside(self) -> int:
+    def _bits_inside(self) -> int:
+        """The rows that lie in the domain, as bits."""
         inside = np.ones(len(self), bool)
-        for v in self.space.variables:
-            x = self._columns[v.name]
-            inside &= self._among(v, v.domain) & ~(np.abs(x) > LARGEST[v.feature.precision] if v.low else x < 0)
-            if v.integer:
-                inside &= ~(np.floor(x) < x)
+        for variable in self.space.variables:
+            x = self._columns[variable.name]
+            inside &= self._among(variable, variable.domain)
+            if variable.low:  # only a numeric variable has cells with ends
+                inside &= ~(np.abs(x) > LARGEST[variable.feature.precision])
+            else:
+                inside &= ~(x < 0)  # _MALFORMED
+            if variable.integer:
+                has_fraction = np.floor(x) < x  # false for a missing value
+                inside &= ~has_fraction
         return _packed(inside)
 
     @cached_property
     def _columns(self) -> dict[str, NDArray[np.float64]]:
         """Per variable, its numbers or the indices of its labels."""
-        index, columns = {f.name: i for i, f in enumerate(self.space.features)}, {}
-        for v in self.space.variables:
-            if v.one_hot:
-                hot = self.X[:, [index[column] for column in v.one_hot]]
-                count = (hot != 0).sum(axis=1)
-                label = np.where(count == 0, len(v.one_hot), hot.argmax(axis=1))
-                columns[v.name] = np.where((count <= 1) & (hot.sum(axis=1) == count), label, float(_MALFORMED))
+        position = {feature.name: i for i, feature in enumerate(self.space.features)}
+        columns = {}
+        for variable in self.space.variables:
+            if variable.one_hot:
+                columns[variable.name] = _one_hot_labels(self.X[:, [position[name] for name in variable.one_hot]])
             else:
-                columns[v.name] = self.X[:, index[v.name]].copy()
+                columns[variable.name] = self.X[:, position[variable.name]].copy()
         return columns
 
-    def _among(self, v: Variable, values: Values) -> NDArray[np.bool_]:
-        x = self._columns[v.name]
+    def _among(self, variable: Variable, values: Values) -> NDArray[np.bool_]:
+        """Per row, whether the variable has one of the values. Malformed one-hot columns meet every literal."""
+        x = self._columns[variable.name]
         if isinstance(values, Numbers):
             found = (values.low <= x) & (x <= values.high)
         else:
+            categories = variable.feature.categories
             wanted = set(values.labels)
-            codes = [i for i, label in enumerate(v.feature.categories) if label in wanted]
-            found = np.isin(x, [*codes, _MALFORMED, *[len(v.feature.categories)] * values.other])
-        return found | np.isnan(x) if values.missing else found
+            codes = [i for i, label in enumerate(categories) if label in wanted]
+            if values.other:
+                codes.append(len(categories))
+            found = np.isin(x, [*codes, _MALFORMED])
+        if values.missing:
+            found |= np.isnan(x)
+        return found
+
+
+def _one_hot_labels(columns: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Per row, the position of the one column that is 1; their count if all are 0; and _MALFORMED otherwise."""
+    nonzero = (columns != 0).sum(axis=1)
+    well_formed = (nonzero <= 1) & (columns.sum(axis=1) == nonzero)
+    label = np.where(nonzero == 0, columns.shape[1], columns.argmax(axis=1))
+    return np.where(well_formed, label, float(_MALFORMED))
 
 
 def _packed(flags: NDArray[np.bool_]) -> int:
+    """One bit for each flag, so that sets of rows are intersected and counted quickly."""
     return int.from_bytes(np.packbits(flags).tobytes())

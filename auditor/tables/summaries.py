@@ -21,8 +21,10 @@ from auditor.model import rows
 from auditor.model.frames import Coded
 from auditor.model.notes import Note, Notes, counted, note, numbered
 from auditor.model.values import Labels, is_gap_sign, loosely
-from auditor.tables.numbers import Reader, readings
-from auditor.tables.sheet import Grid, distinct, filled
+from auditor.tables.layout import filled
+from auditor.tables.notation import readings
+from auditor.tables.raw import RawTable, TextColumn, distinct
+from auditor.tables.reader import Reader
 
 Floats = NDArray[np.float64]
 
@@ -78,51 +80,53 @@ class Candidate(NamedTuple):
         return _is_called(self.name, f"{_TOTALS}|{_MEANS}|median")
 
 
-def without_summaries(grid: Grid, missing: Iterable[Any], decimal: str | None, labels: Mapping[int, Labels]) -> Grid:
-    """The grid without its last rows of totals and the like. `labels` has those that the model knows, by column."""
-    candidates = _candidates(grid)
-    dropped = _last_borne_out(grid, candidates, missing, decimal)
+def without_summaries(
+    table: RawTable, missing: Iterable[Any], decimal: str | None, labels: Mapping[int, Labels]
+) -> RawTable:
+    """The table without its last rows of totals and the like. `labels` has those that the model knows, by column."""
+    candidates = _candidates(table)
+    dropped = _last_borne_out(table, candidates, missing, decimal)
     doubtful = []
     for each in candidates:
         is_label = each.column in labels and labels[each.column].find(each.name) is not None
-        if each in dropped:
-            if is_label:
-                raise _ambiguous(each)
-        elif not is_label:
-            if each.plainly_named:
-                raise _ambiguous(each)
-            doubtful.append(each)
+        if each in dropped and is_label:  # its numbers say that it is a summary, and the model that it is data
+            raise _ambiguous(each)
+        if each in dropped or is_label:
+            continue
+        if each.plainly_named:  # its name says that it is a summary, and its numbers that it is not
+            raise _ambiguous(each)
+        doubtful.append(each)
     if doubtful:
-        grid = grid.noted(_kept([each.row for each in doubtful], [each.name for each in doubtful]))
+        table = table.noted(_kept([each.row for each in doubtful], [each.name for each in doubtful]))
     if dropped:
         fact = f"dropped {counted(len(dropped), 'last row')} that only summed up the others"
         names = [f"{each.name!r:.60}" for each in dropped]
         place = numbered("line", [each.line for each in dropped])
-        grid = grid.first(dropped[0].row).noted(note(fact, names, place))
-    return grid
+        table = table.first(dropped[0].row).noted(note(fact, names, place))
+    return table
 
 
-def note_subtotals(grid: Grid, read: Collection[int], notes: Notes) -> None:
+def note_subtotals(table: RawTable, read: Collection[int], notes: Notes) -> None:
     """Name the rows such as "North Total" further up. They stay, so that the rows below keep their numbers.
 
     Only the first column is searched, and not if it is one that is `read`: there the word is refused or noted anyway.
     """
-    if 0 in read or grid.floats(0):
+    if 0 in read:
         return
-    cells = grid.column(0)
+    cells = table.column(0)
     if isinstance(cells, np.ndarray):
         return
-    texts = cells if isinstance(cells, list) else [str(value) for value in cells.values]
+    texts = cells.pieces if isinstance(cells, TextColumn) else [str(value) for value in cells.values]
     everything = "".join(texts).lower()
     if not any(word in everything for word in _SUBTOTAL_WORDS):  # far quicker than a look at each cell
         return
-    column = distinct(cells) if isinstance(cells, list) else cells
+    column = distinct(cells) if isinstance(cells, TextColumn) else cells
     pattern = f"(sub-?)?({'|'.join(_SUBTOTAL_WORDS)})s?"
     found = [i for i, value in enumerate(column.values) if _mentions(value, pattern)]
-    numbers = np.flatnonzero(column.rows_with(found)).tolist()
-    already_noted = {each.row for each in _candidates(grid)}
-    if not already_noted.issuperset(numbers):
-        notes.found.append(_kept(numbers, [column.values[i] for i in found]))
+    row_numbers = np.flatnonzero(column.rows_with(found)).tolist()
+    already_noted = {each.row for each in _candidates(table)}
+    if not already_noted.issuperset(row_numbers):
+        notes.found.append(_kept(row_numbers, [column.values[i] for i in found]))
 
 
 def note_unnamed_summary(columns: Sequence[NDArray[Any]], notes: Notes) -> None:
@@ -141,7 +145,7 @@ def note_unnamed_summary(columns: Sequence[NDArray[Any]], notes: Notes) -> None:
         matched += 1
     if matched:
         fact = "kept the last row, though its numbers are the sums or means of the others"
-        notes.found.append(note(fact, (), f"row {len(columns[0]) - 1}", "remove it if it is not data"))
+        notes.found.append(note(fact, place=f"row {len(columns[0]) - 1}", remedy="remove it if it is not data"))
 
 
 def _ambiguous(candidate: Candidate) -> InputError:
@@ -156,19 +160,20 @@ def _kept(numbers: Sequence[int], names: Sequence[object]) -> Note:
     return note(fact, [f"{name!r:.60}" for name in names], numbered("row", numbers), "remove any that is not data")
 
 
-def _candidates(grid: Grid) -> list[Candidate]:
+def _candidates(table: RawTable) -> list[Candidate]:
     """The unbroken run of last rows that are named like statistics, in the table's order. The first row is data."""
-    if grid.lines is None:
+    if table.lines is None:
         return []
     found: list[Candidate] = []
-    for row, cells in zip(range(grid.rows - 1, 0, -1), reversed(grid.tail)):
+    last_to_second = range(table.rows - 1, 0, -1)
+    for row, cells in zip(last_to_second, reversed(table.tail)):
         column = next((c for c, cell in enumerate(cells) if _is_text(cell)), None)
         if column is None:
             break
         statistic = next((names for names in _STATISTICS if _mentions(cells[column], names)), None)
-        if statistic is None or _occurrences(grid, column, cells[column]) > 1:
+        if statistic is None or _occurrences(table, column, cells[column]) > 1:
             break
-        found.insert(0, Candidate(row, int(grid.lines[row]), cells, column, statistic))
+        found.insert(0, Candidate(row, int(table.lines[row]), cells, column, statistic))
     return found
 
 
@@ -176,15 +181,16 @@ def _is_text(cell: object) -> bool:
     return bool(filled([cell])) and not readings(cell) and not is_gap_sign(cell)
 
 
-def _occurrences(grid: Grid, c: int, value: Any) -> int:
-    cells = grid.column(c)
+def _occurrences(table: RawTable, c: int, value: Any) -> int:
+    """How many rows hold the value in this column."""
+    cells = table.column(c)
     if isinstance(cells, Coded):
         return int(cells.rows_with([cells.values.index(value)]).sum())
     return list(cells).count(value)
 
 
 def _last_borne_out(
-    grid: Grid, candidates: list[Candidate], missing: Iterable[Any], decimal: str | None
+    table: RawTable, candidates: list[Candidate], missing: Iterable[Any], decimal: str | None
 ) -> list[Candidate]:
     """The longest run of last candidates that hold just what their names say of the rows above that run."""
     for start, first in enumerate(candidates):
@@ -192,24 +198,25 @@ def _last_borne_out(
         if not all(_is_called(each.name, each.statistic) for each in run):
             continue
         if any(each.plainly_named for each in run):  # a customer called Max may well hold the maxima
-            columns = _numeric_columns(grid.first(first.row), missing, decimal)
+            columns = _numeric_columns(table.first(first.row), missing, decimal)
             if all(_is_borne_out(each, columns) for each in run):
                 return run
     return []
 
 
-def _numeric_columns(grid: Grid, missing: Iterable[Any], decimal: str | None) -> dict[int, Floats]:
+def _numeric_columns(table: RawTable, missing: Iterable[Any], decimal: str | None) -> dict[int, Floats]:
     """The numbers of each named column that has any, without its gaps."""
-    reader = Reader(grid, missing, decimal)
-    reader.numeric = {c for c, name in enumerate(grid.names) if name and reader.is_numeric(c)}
+    reader = Reader(table, missing, decimal)
+    reader.numeric = {c for c, name in enumerate(table.names) if name and reader.is_numeric(c)}
     columns = {}
     for c in reader.numeric:
         try:
             x = rows.numbers(reader.numbers(c))
         except InputError:  # it is reported later, if the column is used
             continue
-        if np.count_nonzero(~np.isnan(x)) >= FEWEST_SUMMED:
-            columns[c] = x[~np.isnan(x)]
+        present = x[~np.isnan(x)]
+        if len(present) >= FEWEST_SUMMED:
+            columns[c] = present
     return columns
 
 
@@ -226,5 +233,6 @@ def _is_borne_out(candidate: Candidate, columns: Mapping[int, Floats]) -> bool:
 
 
 def _rounds_to(value: float, written: Decimal) -> bool:
+    """Whether the value gives the written number, when it is rounded to as many decimals."""
     last_digit = 10.0 ** min(0, int(written.as_tuple().exponent))
     return abs(value - float(written)) <= last_digit / 2 + _FLOAT_ERROR * abs(value)

@@ -2,13 +2,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from auditor.tables import files as table_files
 
-
-@pytest.fixture(params=["plain", "bulk"])
-def save(tmp_path, request, monkeypatch):
-    if request.param == "bulk":
-        monkeypatch.setattr(table_files, "BULK_FROM", 0)
+@pytest.fixture
+def save(tmp_path):
+    """Writes a table: text or bytes as they are, a dict of sheets as a workbook, and a DataFrame as Parquet."""
 
     def write(content):
         path = tmp_path / "rows"

@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 
 from auditor.errors import InputError
 from auditor.model.feature import Feature
-from auditor.tables import files as table_files
-from auditor.tables import sheet as table_grid
+from auditor.tables import delimited, raw, reader
+from auditor.tables import text as text_files
 from auditor.tables.table import read_frame, read_table
 from tests.support.paths import SHARED, needs_shared
 
@@ -193,11 +193,18 @@ def test_limits(save, monkeypatch):
         read_frame(rewrite(save({"Data": ROWS}), lambda xml: xml.replace(b'<row r="4"', b'<row r="99999999999"')))
     with pytest.raises(InputError, match="line 2 is past the limit"):
         read_frame(save("x\n" + "," * 2**21))
-    monkeypatch.setattr(table_grid, "MOST_ROWS", 2)
+    with pytest.raises(InputError, match="line 61 has 1 cell"):
+        read_frame(save("x,y\n" + "1,2\n" * 59 + "1\n" + "," * 2**21))
+    with pytest.raises(InputError, match="line 9002 is past the limit"):
+        read_frame(save("x,y\r\n" + "1,2\r\n" * 9000 + "," * 2**20 + "\n"))
+    assert len(read_frame(save("x,note\n" + "1,a\n" * 60 + "1," + "é" * 2**17))) == 61
+    with pytest.raises(InputError, match=r"line 62: .*a cell is too long"):
+        read_frame(save("x,note\n" + "1,a\n" * 60 + "1," + "a" * (2**17 + 1)))
+    monkeypatch.setattr(raw, "MOST_ROWS", 2)
     for kind in ("clean", "xlsx", "Parquet"):
         with pytest.raises(InputError, match="limit of 2 rows"):
             read_table(save(SAVED[kind]), FEATURES)
-    monkeypatch.setattr(table_files, "MOST_BYTES", 10)
+    monkeypatch.setattr(raw, "MOST_BYTES", 10)
     with pytest.raises(InputError, match="MiB"):
         read_frame(save(CLEAN))
 
@@ -218,14 +225,13 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(kind, save):
     assert refused
 
 
-def test_the_bulk_reader_agrees_with_the_plain_one(tmp_path, monkeypatch):
+def test_reading_in_bulk_agrees_with_reading_cell_by_cell(tmp_path, monkeypatch):
     cells = ["1", "-2.5", "", "1.234", "3,5", "1,234", '"7"', " 8", "9 ", "1e3", "+.5", "5.", "1e", "-0", "1e-400"]
     cells += ["nan", "0x1", '"a;b"', '"', '""', ' "4"', '"4" ', 'a"b', '"1\n2"', "1\0", ",", "\n", "\r", "Total"]
     cells += ["NA", "Max", " ", " a", ' "a; ""b"""']
     rng, path, read = np.random.default_rng(0), tmp_path / "rows.csv", 0
 
-    def outcome(bulk_from):
-        monkeypatch.setattr(table_files, "BULK_FROM", bulk_from)
+    def outcome():
         try:
             table = read_table(path, XY, extra=["x", "note"])
         except InputError as error:
@@ -237,9 +243,14 @@ def test_the_bulk_reader_agrees_with_the_plain_one(tmp_path, monkeypatch):
         rows = [";".join(pool[i] for i in rng.integers(4, size=3)) for _ in range(3)]
         head = ["", "\ufeff", "Title\n\n", '"Two\nlines"\n'][rng.integers(4)]
         path.write_bytes((head + ["\n", "\r\n", "\r"][rng.integers(3)].join(["x;y;note", *rows])).encode())
-        plain = outcome(2**30)
-        assert plain == outcome(0), path.read_bytes()
-        read += not isinstance(plain, str)
+        in_bulk = outcome()
+        with monkeypatch.context() as patch:
+            patch.setattr(delimited, "_BLOCK", int(rng.integers(1, 12)))
+            patch.setattr(raw, "CELLS_PER_PIECE", 1)
+            patch.setattr(text_files, "CELLS_PER_PIECE", 2)
+            patch.setattr(reader, "_floats", lambda column: None)
+            assert in_bulk == outcome(), path.read_bytes()
+        read += not isinstance(in_bulk, str)
     assert read > 300
 
 

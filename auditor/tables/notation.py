@@ -1,0 +1,55 @@
+"""Numbers as people write them: with either decimal mark, and with grouped thousands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from auditor.model.values import numeral
+
+MARK_NAMES = {".": "point", ",": "comma"}
+
+_OTHER_MARK = {".": ",", ",": "."}
+_SPACES = " \xa0\u202f\u2009'’"  # spaces and apostrophes group thousands under either mark
+
+
+def _pattern(mark: str) -> re.Pattern[str]:
+    """Matches a number that has this decimal mark, or no fraction."""
+    gap = f"[{_OTHER_MARK[mark]}{_SPACES}]"
+    grouped = rf"[1-9]\d{{0,2}}(?P<gap>{gap})(\d\d\d?(?P=gap))*\d{{3}}"  # 1,234,567, or 12,34,567 as in India
+    digits = rf"(\d+|{grouped})([{mark}]\d*)?|[{mark}]\d+"
+    return re.compile(rf"[+−-]?({digits})([eE][+-]?\d+)?")
+
+
+_PATTERNS = {mark: _pattern(mark) for mark in MARK_NAMES}
+_TO_PLAIN = {mark: str.maketrans(mark + "−", ".-", _OTHER_MARK[mark] + _SPACES) for mark in MARK_NAMES}
+
+
+def possible_marks(value: object) -> list[str]:
+    """The decimal marks under which a cell is a number: both for 12 and for 1,234, none for a word."""
+    if not isinstance(value, str):
+        return []
+    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(value.strip())]
+
+
+def plainly(text: str, mark: str) -> str:
+    """A number that has this decimal mark, respelled as Python writes it."""
+    return text.translate(_TO_PLAIN[mark])
+
+
+def readings(value: object) -> list[Decimal]:
+    """The numbers that a cell may be, under either decimal mark and with as many digits as it shows."""
+    written = str(value).strip()
+    amounts = [numeral(plainly(written, mark)) for mark in possible_marks(written)]
+    return [amount for amount in amounts if amount is not None]
+
+
+def evident_mark(values: Iterable[object]) -> str | None:
+    """The decimal mark of the first number that has only one reading, if there is such a number."""
+    for value in values:
+        if isinstance(value, str) and ("." in value or "," in value):
+            marks = possible_marks(value)
+            if len(marks) == 1:
+                return marks[0]
+    return None
