@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import yaml
 from jsonschema.exceptions import ValidationError
@@ -15,10 +15,16 @@ from jsonschema.exceptions import ValidationError
 from auditor import schema
 from auditor.errors import InputError, unknown
 
-MOST_BYTES, MOST_DEPTH, MOST_VALUES = 1 << 20, 32, 200_000  # values are counted with every alias expanded
-Keys = tuple[str | int, ...]
+MOST_BYTES = 2**20
+MOST_DEPTH = 32
+MOST_VALUES = 200_000  # counted with every alias expanded
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+Keys = tuple[str | int, ...]  # the way to a value: keys, and positions in lists
+Rule = dict[str, Any]  # the part of the JSON Schema that a value must meet
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # it gives every scalar as text
+_MERGE_KEY = "<<"
+_BESIDE_A_QUESTION = ("gate", "rows", "waiver", "timeout", "nodes")
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*(_\d{3})*)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I | re.A)
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SLIPS = {
@@ -37,24 +43,36 @@ _TYPES = {
 }
 
 
+class _Fault(NamedTuple):
+    """One way in which a case breaks the schema."""
+
+    keys: Keys
+    cause: str
+    secondary: bool = False  # it may only follow from another fault, as an absent key does from a misspelt one
+
+
 class Document:
-    """`content` has passed the case's schema or, given a `part`, that definition in it."""
+    """A YAML text whose `content` has passed the case's schema or, given a `part`, that definition in the schema.
+
+    It knows the line of every key, so that an error found later can point there: see `at`.
+    """
 
     def __init__(self, text: bytes | str, name: object, part: str | None = None) -> None:
-        self._name, self._count = name, 0
+        self._name = name
+        self._is_whole_case = not part
         self._lines: dict[Keys, int] = {}
+        self._values_read = 0
         validator = schema.validator("case")
-        self._schema = cast(dict[str, Any], validator.schema)
-        rule = {"$defs": self._schema["$defs"], "$ref": f"#/$defs/{part}"} if part else self._schema
-        self._numbered = not part
-        self.content: Any = self._value(self._compose(text), rule, ())
-        version = self.content.get("version") if isinstance(self.content, dict) and not part else None
-        if type(version) is int and version > 1:
-            raise self._error(("version",), f"case version {version} is newer than this release; upgrade treeproof")
+        whole = cast(Rule, validator.schema)
+        self._definitions = whole["$defs"]
+        rule = {"$defs": self._definitions, "$ref": f"#/$defs/{part}"} if part else whole
+
+        self.content: Any = self._value(self._compose(text), rule, keys=(), depth=0)
+        self._check_version()
         faults = [_fault(error) for error in validator.evolve(schema=rule).iter_errors(self.content)]
         if faults:
-            _, keys, cause = min(faults, key=lambda fault: (fault[0], self._line(fault[1])))
-            raise self._error(keys, cause)
+            first = min(faults, key=lambda fault: (fault.secondary, self._line(fault.keys)))
+            raise self._error(self._line(first.keys), first.cause)
 
     @classmethod
     def read(cls, path: Path) -> Document:
@@ -78,75 +96,116 @@ class Document:
 
     @contextmanager
     def _placed(self, keys: Keys) -> Iterator[None]:
-        """The innermost place stands."""
         try:
             yield
         except InputError as error:
-            if str(error).startswith(f"{self._name}, line "):
+            if str(error).startswith(f"{self._name}, line "):  # an inner `at` has given a more exact place
                 raise
-            raise self._error(keys, str(error)) from None
+            raise self._error(self._line(keys), str(error)) from None
 
     def _line(self, keys: Keys) -> int:
-        return next((self._lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self._lines), 1)
+        """The line of the value at these keys or, if it is absent, of the nearest one around it."""
+        while keys and keys not in self._lines:
+            keys = keys[:-1]
+        return self._lines.get(keys, 1)
 
-    def _place(self, line: int) -> str:
-        return f"{self._name}, line {line}" if self._numbered else str(self._name)
+    def _error(self, line: int, cause: str) -> InputError:
+        place = f"{self._name}, line {line}" if self._is_whole_case else self._name
+        return InputError(f"{place}: {cause}")
 
-    def _error(self, where: Keys | int, cause: str) -> InputError:
-        return InputError(f"{self._place(where if isinstance(where, int) else self._line(where))}: {cause}")
+    def _check_version(self) -> None:
+        """Refuse a case from a later release, whose new keys would otherwise be reported as mistakes."""
+        if not (self._is_whole_case and isinstance(self.content, dict)):
+            return
+        version = self.content.get("version")
+        if type(version) is int and version > 1:
+            cause = f"case version {version} is newer than this release; upgrade treeproof"
+            raise self._error(self._line(("version",)), cause)
 
     def _compose(self, text: bytes | str) -> Any:
+        """The text as a graph of YAML nodes, in which aliases are not expanded yet."""
         try:
-            depth = 0
-            event: Any
-            for event in yaml.parse(text, _LOADER):  # composing recurses, so the depth is measured first
-                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-                if depth > MOST_DEPTH:
-                    raise self._error(event.start_mark.line + 1, f"the nesting is past the limit of {MOST_DEPTH}")
-                if getattr(event, "tag", None):
-                    raise self._error(
-                        event.start_mark.line + 1, "YAML tags are not read; quote text that starts with !"
-                    )
+            self._check_depth_and_tags(text)
             node = yaml.compose(text, _LOADER)
         except yaml.MarkedYAMLError as error:
-            raise self._error(error.problem_mark.line + 1 if error.problem_mark else 1, _syntax(error, text)) from None
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise self._error(line, _syntax_cause(error, text)) from None
         except (yaml.YAMLError, UnicodeError):
             raise InputError(f"{self._name}: this is not UTF-8 text; save the case as UTF-8") from None
         if node is None:
             raise InputError(f"{self._name}: it is empty; `audit init MODEL DATA` writes a case to start from")
         return node
 
-    def _value(self, node: Any, rule: Any, keys: Keys, depth: int = 0) -> Any:
-        self._count += 1
-        if self._count > MOST_VALUES or depth > MOST_DEPTH:
-            raise self._error(
-                keys, f"with its aliases expanded it is past {MOST_VALUES:,} values or {MOST_DEPTH} levels"
-            )
-        rule = rule if isinstance(rule, dict) else {}
-        if "$ref" in rule:
-            rule = self._schema["$defs"][rule["$ref"].rpartition("/")[2]]
-        if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _plain(node.value, rule.get("type", ()))
+    def _check_depth_and_tags(self, text: bytes | str) -> None:
+        """Parsing does not recurse and composing does, so the depth is measured first, on the parser's events."""
+        depth = 0
+        for event in yaml.parse(text, _LOADER):
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            if depth > MOST_DEPTH:
+                raise self._error(_line_of(event), f"the nesting is past the limit of {MOST_DEPTH}")
+            if getattr(event, "tag", None):
+                raise self._error(_line_of(event), "YAML tags are not read; quote text that starts with !")
+
+    def _value(self, node: Any, rule: Rule | bool | None, keys: Keys, depth: int) -> Any:
+        """A node as a Python value. The rule only guides how scalars are read; the validator enforces it later."""
+        self._values_read += 1
+        if self._values_read > MOST_VALUES or depth > MOST_DEPTH:
+            cause = f"with its aliases expanded it is past {MOST_VALUES:,} values or {MOST_DEPTH} levels"
+            raise self._error(self._line(keys), cause)
+        rule = self._resolved(rule)
         if isinstance(node, yaml.SequenceNode):
-            self._lines.update({(*keys, i): item.start_mark.line + 1 for i, item in enumerate(node.value)})
-            return [self._value(item, rule.get("items"), (*keys, i), depth + 1) for i, item in enumerate(node.value)]
-        own, merged = dict[str, Any](), dict[str, Any]()
+            return self._sequence(node, rule, keys, depth)
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, rule, keys, depth)
+        if node.style:  # in quotes, or a block of text
+            return node.value
+        return _plain_scalar(node.value, rule.get("type", ()))
+
+    def _resolved(self, rule: Rule | bool | None) -> Rule:
+        """The rule itself, or the definition that it refers to. It is empty where the schema says nothing."""
+        if not isinstance(rule, dict):
+            return {}
+        if "$ref" in rule:
+            return cast(Rule, self._definitions[rule["$ref"].removeprefix("#/$defs/")])
+        return rule
+
+    def _sequence(self, node: Any, rule: Rule, keys: Keys, depth: int) -> list[Any]:
+        items = []
+        for position, item in enumerate(node.value):
+            self._lines[*keys, position] = _line_of(item)
+            items.append(self._value(item, rule.get("items"), (*keys, position), depth + 1))
+        return items
+
+    def _mapping(self, node: Any, rule: Rule, keys: Keys, depth: int) -> dict[str, Any]:
+        """A mapping's own keys, over those that `<<` merges in. Of two merged mappings, the earlier wins.
+
+        PyYAML's merging does not serve. It puts the merged keys in front of the own ones and lets the last win, so a
+        key that is typed twice could not be told from one that overrides. It also merges before we can count the
+        values or the levels.
+        """
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
         for key, value in node.value:
-            line = key.start_mark.line + 1
+            line = _line_of(key)
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(line, "a key must be text; put it in quotes")
-            if key.value == "<<" and not key.style:
-                for other in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                    if not isinstance(other, yaml.MappingNode):
+            name = key.value
+            if name == _MERGE_KEY and not key.style:
+                sources = value.value if isinstance(value, yaml.SequenceNode) else [value]
+                for source in sources:
+                    if not isinstance(source, yaml.MappingNode):
                         raise self._error(line, "`<<` merges keys with values, and nothing else")
-                    merged = self._value(other, rule, keys, depth + 1) | merged
+                    merged = self._value(source, rule, keys, depth + 1) | merged
                 continue
-            if key.value in own:
-                first = self._lines[*keys, key.value]
-                raise self._error(line, f"the key {key.value!r} is already on line {first}; keep one of them")
-            self._lines[*keys, key.value] = line
-            inner = rule.get("properties", {}).get(key.value, rule.get("additionalProperties"))
-            own[key.value] = self._value(value, inner, (*keys, key.value), depth + 1)
+            if name in own:
+                first = self._lines[*keys, name]
+                raise self._error(line, f"the key {name!r} is already on line {first}; keep one of them")
+            self._lines[*keys, name] = line
+            inner_rule = rule.get("properties", {}).get(name, rule.get("additionalProperties"))
+            own[name] = self._value(value, inner_rule, (*keys, name), depth + 1)
         return merged | own
 
 
@@ -162,62 +221,103 @@ class Flags(Document):
 
 def listed(given: Any) -> list[Any]:
     """A case may give one item in place of a list."""
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _plain(text: str, types: Any) -> Any:
-    if text.lower() in ("", "~", "null") and not (text and types == "string"):
+def _line_of(node_or_event: Any) -> int:
+    return int(node_or_event.start_mark.line) + 1
+
+
+def _plain_scalar(text: str, allowed: str | list[str]) -> Any:
+    """What a scalar without quotes means, given the JSON type or types that are allowed in its place."""
+    if not text or (text.lower() in ("~", "null") and allowed != "string"):
         return None
-    if "boolean" in types:
+    if "boolean" in allowed:
         return _TRUTHS.get(text.lower(), text)
-    if ("string" in types and "number" not in types and "integer" not in types) or not _NUMBER.fullmatch(text):
+    only_text = "string" in allowed and "number" not in allowed and "integer" not in allowed
+    if only_text or not _NUMBER.fullmatch(text):
         return text
     number = float(text)
-    if not math.isfinite(number) or ("string" in types and "number" not in types and str(int(number)) != text):
+    if not math.isfinite(number):
+        return text
+    text_or_integer = "string" in allowed and "number" not in allowed
+    if text_or_integer and str(int(number)) != text:  # as a label, 1.0 or 1e3 keeps its spelling
         return text
     return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 
-def _syntax(error: yaml.MarkedYAMLError, text: bytes | str) -> str:
-    lines = (text if isinstance(text, bytes) else text.encode()).splitlines()
-    last = error.problem_mark.line if error.problem_mark else 0
-    near = b"\n".join(lines[max(last - 1, 0) : last + 1])
+def _syntax_cause(error: yaml.MarkedYAMLError, text: bytes | str) -> str:
+    """PyYAML's complaint, and a remedy that is chosen by what stands on its line and the one before."""
     cause = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" ({error.context} from line {error.context_mark.line + 1})"
+    lines = (text if isinstance(text, bytes) else text.encode()).splitlines()
+    last = error.problem_mark.line if error.problem_mark else 0
+    near = b"\n".join(lines[max(last - 1, 0) : last + 1])
     for sign, remedy in _SLIPS.items():
         if sign.encode() in near:
             return f"{cause}; {remedy}"
     return f"{cause}; check the indentation and brackets, and put quotes around text that holds : or starts with *"
 
 
-def _fault(error: ValidationError) -> tuple[bool, Keys, str]:
-    """Whether it may only follow from another fault, its place, and its cause."""
-    keys, given, rule, value = tuple(error.absolute_path), error.instance, error.schema, error.validator_value
-    name = next((f"`{key}`" for key in reversed(keys) if isinstance(key, str)), "the file")
-    name = f"each item of {name}" if keys and isinstance(keys[-1], int) else name
+def _fault(error: ValidationError) -> _Fault:
+    """The validator's error, in words for the author of a case."""
+    keys = tuple(error.absolute_path)
+    given: Any = error.instance
+    rule: Any = error.schema
+    demand: Any = error.validator_value
+    name = _subject(keys)
     shown = "empty" if given is None else f"{given!r:.60}"
-    match error.validator, rule, given, value:
-        case "additionalProperties", {"properties": known}, dict(found), _:
-            key = next(k for k in found if k not in known)
-            hint = "; put a space after the colon" if ":" in key else "; write 1000, without commas" * key.isdecimal()
-            if keys[:1] == ("checks",) and len(keys) == 3 and key in ("gate", "rows", "waiver", "timeout", "nodes"):
-                return False, (*keys, key), f"`{key}` goes beside {name}, at the same indentation, and not inside it"
-            cause = str(unknown("key", key, known))
-            return False, (*keys, key), cause.partition("; ")[0] + hint if hint else cause
-        case "required", _, dict(found), list(needed):
-            return True, keys, f"{name} needs the key `{next(k for k in needed if k not in found)}`"
-        case "type", _, _, str() | list():
-            wanted = " or ".join(_TYPES[t] for t in ([value] if isinstance(value, str) else value))
-            quoted = isinstance(given, str) and _NUMBER.fullmatch(given) and "number" in wanted
-            return False, keys, f"{name} must be {wanted}, not {shown}{'; write it without quotes' * bool(quoted)}"
-    words = {
-        "minimum": f"must be at least {value}, not {shown}",
-        "maximum": f"must be at most {value}, not {shown}",
-        "const": f"must be {value}, without quotes, and is {shown}",
-        "enum": f"must be one of {value}, not {shown}",
-        "minItems": f"needs at least {value} item(s)",
-        "maxItems": f"takes at most {value} items",
-        "minLength": "is empty",
-    }
-    return False, keys, f"{name} {words.get(str(error.validator), f'is wrong: {error.message:.200}')}"
+    match error.validator:
+        case "additionalProperties" if "properties" in rule:
+            known = rule["properties"]
+            return _unknown_key(keys, next(key for key in given if key not in known), known)
+        case "required":
+            absent = next(key for key in demand if key not in given)
+            return _Fault(keys, f"{name} needs the key `{absent}`", secondary=True)
+        case "type":
+            wanted = " or ".join(_TYPES[each] for each in listed(demand))
+            complaint = f"must be {wanted}, not {shown}"
+            if "number" in wanted and isinstance(given, str) and _NUMBER.fullmatch(given):
+                complaint += "; write it without quotes"
+        case "minimum":
+            complaint = f"must be at least {demand}, not {shown}"
+        case "maximum":
+            complaint = f"must be at most {demand}, not {shown}"
+        case "const":
+            complaint = f"must be {demand}, without quotes, and is {shown}"
+        case "enum":
+            complaint = f"must be one of {demand}, not {shown}"
+        case "minItems":
+            complaint = f"needs at least {demand} item(s)"
+        case "maxItems":
+            complaint = f"takes at most {demand} items"
+        case "minLength":
+            complaint = "is empty"
+        case _:
+            complaint = f"is wrong: {error.message:.200}"
+    return _Fault(keys, f"{name} {complaint}")
+
+
+def _subject(keys: Keys) -> str:
+    """What a message calls the value at these keys."""
+    names = [key for key in keys if isinstance(key, str)]
+    name = f"`{names[-1]}`" if names else "the file"
+    return f"each item of {name}" if keys and isinstance(keys[-1], int) else name
+
+
+def _unknown_key(keys: Keys, key: str, known: Rule) -> _Fault:
+    """The fault of a `key` that the mapping at `keys` does not take. The usual slips have remedies of their own."""
+    place = (*keys, key)
+    inside_a_question = len(keys) == 3 and keys[0] == "checks"  # such as ("checks", 0, "explain")
+    if inside_a_question and key in _BESIDE_A_QUESTION:
+        return _Fault(place, f"`{key}` goes beside {_subject(keys)}, at the same indentation, and not inside it")
+    cause = str(unknown("key", key, known))
+    without_remedy = cause.partition("; ")[0]
+    if ":" in key:
+        return _Fault(place, f"{without_remedy}; put a space after the colon")
+    if key.isdecimal():  # {max: 1,000} has a key 000
+        return _Fault(place, f"{without_remedy}; write 1000, without commas")
+    return _Fault(place, cause)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from auditor.errors import InputError
 from auditor.importers import load_model
@@ -19,7 +20,10 @@ from auditor.model.predict import scores
 from auditor.model.space import Space
 from auditor.tables.table import Table, read_table
 
-_SAMPLE = 20
+_SAMPLE = 20  # rows that the case explains
+_ROWS_PREDICTED = 1000  # to choose limits on the scale of the predictions
+_MOST_EXAMPLES = 20  # of settings for features
+_NEEDS_NO_QUOTES = re.compile(r"(\.\./)*[A-Za-z_]([\w./ -]*\w)?")  # a name or a path
 _TEMPLATE = """\
 # Run it with `audit run {name}`. Paths are relative to this file.
 version: 1
@@ -68,40 +72,79 @@ def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], 
     table = read_table(data, model.features, keep_unseen=True, **reading)
     for note in table.notes:
         print_note(note)
-    groups = _usable(model, table)
-    predictions = model.link(scores(model, table.X[:1000]))[:, 0]
-    pick: dict[str, Any] = {"output": model.outputs[0]} if len(model.outputs) > 1 else {}
-    if decides := bool(model.classes):
-        guarantee: dict[str, Any] = {"decision": True}
-    else:
-        guarantee = {"within": float(f"{predictions.std() / 4 or abs(predictions[0]) / 10 or 1:.1g}"), **pick}
-    limit = {"raw": True, "at_most": 10} if decides and pick else {"at_most": float(f"{predictions.max():.2g}")}
-    change = guarantee if decides else {"at_most": guarantee["within"], **pick}
-    change = change | ({} if decides or model.link.name == "identity" else {"at_most": 0.1, "raw": True})
-    examples = ['"*": {missing: false}', *_narrowed(model, table, groups)]
-
-    def entry(file: Path, options: Mapping[str, Any]) -> str:
-        path = Path(os.path.relpath(file.parent.resolve() / file.name, target.parent.resolve())).as_posix()
-        return "\n".join(f"  {key}: {_yaml(value)}" for key, value in {"file": path, **options}.items())
-
+    groups = _usable_groups(model, table)
+    predictions = model.link(scores(model, table.X[:_ROWS_PREDICTED]))[:, 0]
+    guarantee = _guarantee(model, predictions)
     return _TEMPLATE.format(
         name=_yaml(target.name),
         title=_yaml(f"Audit of {source.name}"),
-        model=entry(source, imports),
-        data=entry(data, reading),
-        features="\n".join(
-            [*(f"  {_yaml(n)}: {_yaml(g)}" for n, g in groups.items()), *(f"  # {e}" for e in examples)]
-        ),
+        model=_file_section(source, imports, target),
+        data=_file_section(data, reading, target),
+        features=_features_section(model, table, groups),
         guarantee=_yaml(guarantee),
         sample=_SAMPLE,
-        sensitivity=_yaml({"vary": Space(model, groups).names[0], **change}),
-        bound=_yaml(limit | pick),
+        sensitivity=_yaml({"vary": Space(model, groups).names[0], **_allowed_change(model, guarantee)}),
+        bound=_yaml(_bound(model, predictions)),
     )
 
 
-def _usable(model: Model, table: Table) -> dict[str, Any]:
+def _first_output(model: Model) -> dict[str, Any]:
+    """The option that picks an output, which only a model with several needs."""
+    return {"output": model.outputs[0]} if len(model.outputs) > 1 else {}
+
+
+def _guarantee(model: Model, predictions: NDArray[np.float64]) -> dict[str, Any]:
+    """What an explanation keeps: the decision, or the prediction within about a quarter of a standard deviation."""
+    if model.classes:
+        return {"decision": True}
+    tolerance = predictions.std() / 4
+    if not tolerance:  # the predictions are all alike
+        tolerance = abs(predictions[0]) / 10 or 1
+    return {"within": _rounded(tolerance, digits=1), **_first_output(model)}
+
+
+def _allowed_change(model: Model, guarantee: dict[str, Any]) -> dict[str, Any]:
+    """The limit of the sensitivity check. Under a link, it is on the raw score."""
+    if model.classes:
+        return guarantee
+    if model.link.name == "identity":
+        return {"at_most": guarantee["within"], **_first_output(model)}
+    return {"at_most": 0.1, **_first_output(model), "raw": True}
+
+
+def _bound(model: Model, predictions: NDArray[np.float64]) -> dict[str, Any]:
+    """The options of the bound check. With several classes, one probability depends on every score, so it is raw."""
+    if model.classes and len(model.outputs) > 1:
+        return {"raw": True, "at_most": 10, **_first_output(model)}
+    return {"at_most": _rounded(predictions.max(), digits=2), **_first_output(model)}
+
+
+def _rounded(x: float, digits: int) -> float:
+    """To this many significant digits."""
+    return float(f"{x:.{digits}g}")
+
+
+def _file_section(file: Path, options: Mapping[str, Any], target: Path) -> str:
+    """The lines that name a file, relative to the case, and say how to read it."""
+    absolute = file.parent.resolve() / file.name  # a link keeps its own name
+    relative = Path(os.path.relpath(absolute, target.parent.resolve()))
+    entries = {"file": relative.as_posix(), **options}
+    return "\n".join(f"  {key}: {_yaml(value)}" for key, value in entries.items())
+
+
+def _features_section(model: Model, table: Table, groups: Mapping[str, Any]) -> str:
+    """The lines that declare the groups, and then comments that show how to narrow the domain."""
+    lines = [f"  {_yaml(name)}: {_yaml(group)}" for name, group in groups.items()]
+    lines.append('  # "*": {missing: false}')
+    lines.extend(f"  # {setting}" for setting in _ranges_in_table(model, table, groups))
+    return "\n".join(lines)
+
+
+def _usable_groups(model: Model, table: Table) -> dict[str, Any]:
     """The one-hot groups that the table's columns imply, so that explanations speak of those columns."""
-    groups = {name: {"one_hot": {c: str(label) for c, label in g.items()}} for name, g in table.groups.items()}
+    groups = {}
+    for name, members in table.groups.items():
+        groups[name] = {"one_hot": {column: str(label) for column, label in members.items()}}
     try:
         Space(model, groups)
     except InputError:
@@ -109,24 +152,38 @@ def _usable(model: Model, table: Table) -> dict[str, Any]:
     return groups
 
 
-def _narrowed(model: Model, table: Table, groups: Mapping[str, Any]) -> list[str]:
+def _ranges_in_table(model: Model, table: Table, groups: Mapping[str, Any]) -> list[str]:
     """A setting for each of the first numeric features, from the range that it has in the table."""
-    grouped, lines = {column for group in groups.values() for column in group["one_hot"]}, []
-    for f, x in zip(model.features, table.X.T):
-        if f.numeric and f.name not in grouped and len(x := x[~np.isnan(x)]):
-            whole = {"integer": True} if (x == np.round(x)).all() else {}
-            lines.append(f"{_yaml(f.name)}: {_yaml({'min': float(x.min()), 'max': float(x.max()), **whole})}")
-    return lines[:20]
+    grouped = {column for group in groups.values() for column in group["one_hot"]}
+    lines = []
+    for feature, column in zip(model.features, table.X.T):
+        x = column[~np.isnan(column)]
+        if not feature.numeric or feature.name in grouped or not len(x):
+            continue
+        setting: dict[str, Any] = {"min": float(x.min()), "max": float(x.max())}
+        if (x == np.round(x)).all():
+            setting["integer"] = True
+        lines.append(f"{_yaml(feature.name)}: {_yaml(setting)}")
+    return lines[:_MOST_EXAMPLES]
 
 
 def _yaml(value: Any) -> str:
-    """One line, with quotes around any text that could be read as something else."""
+    """One line, with quotes around any text that could be read as something else.
+
+    PyYAML would quote by the rules of YAML 1.1, and document.py reads by others: there 1e3 is a number.
+    """
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_yaml, value)) + "]"
     if not isinstance(value, str):
         return json.dumps(value).removesuffix(".0")
-    if re.fullmatch(r"(\.\./)*[A-Za-z_]([\w./ -]*\w)?", value) and value.lower() != "null":
+    if _NEEDS_NO_QUOTES.fullmatch(value) and value.lower() != "null":
         return value
-    return '"' + "".join(c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in value) + '"'
+    return '"' + "".join(map(_escaped, value)) + '"'
+
+
+def _escaped(character: str) -> str:
+    if character.isprintable() and character not in '"\\':
+        return character
+    return f"\\U{ord(character):08x}"

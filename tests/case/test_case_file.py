@@ -38,6 +38,11 @@ checks:
     assert found["checks"] == [{"name": "2027-06-30", **first}, {"name": "true", **first}]
 
 
+def test_own_keys_win_over_merged_ones_and_an_earlier_merge_over_a_later():
+    text = "features:\n  a: &a {min: 1, max: 2}\n  b: &b {min: 3, max: 4, code: B}\n  c: {max: 5, <<: [*a, *b]}\n"
+    assert Document(HEAD + text + EXPLAIN, "").content["features"]["c"] == {"min": 1, "max": 5, "code": "B"}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them(encoding):
     text = (CASES / "loan/case.yaml").read_text()
@@ -46,12 +51,16 @@ def test_files_as_windows_saves_them(encoding):
 
 CHECK = HEAD + "checks:\n  - name: a\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
+MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(30))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "it is empty"),
+        pytest.param(MERGES, "aliases expanded", id="merges that double"),
+        ("a: {<<: 1}", "line 1: `<<` merges keys with values"),
+        ("a: {<<: {x: 1}, x: 2, x: 3}", "the key 'x' is already on line 1"),
         ("- a", "line 1: the file must be keys with values"),
         (HEAD, "needs the key `checks`"),
         (HEAD + "checks: []", "line 4: `checks` needs at least 1"),
