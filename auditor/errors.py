@@ -1,8 +1,15 @@
 """The errors that users see, and the quoting of their text in messages."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+_MOST_NAMES = 20  # that a message lists
 
 
 class InputError(ValueError):
@@ -20,15 +27,48 @@ def at(place: object) -> Iterator[None]:
 
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among `known`, with the nearest that is."""
-    names = [str(k) for k in known]
-    folded = {n.casefold(): n for n in names}
-    if near := difflib.get_close_matches(str(name).casefold(), folded, n=1):
-        return InputError(f"unknown {what} {name!r}; did you mean {folded[near[0]]!r}?")
+    names = [str(each) for each in known]
+    if nearest := _nearest(name, names):
+        return InputError(f"unknown {what} {name!r}; did you mean {nearest!r}?")
     return InputError(f"unknown {what} {name!r}; choose from {some_of(names)}")
 
 
+def _nearest(name: object, names: Iterable[str]) -> str | None:
+    folded = {each.casefold(): each for each in names}
+    near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    return folded[near[0]] if near else None
+
+
 def some_of(names: Sequence[str]) -> str:
-    return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+    listed = ", ".join(names[:_MOST_NAMES])
+    return f"{listed}, ..." if len(names) > _MOST_NAMES else listed
+
+
+class KeywordError(InputError, TypeError):
+    """A wrong keyword in a call. It is a TypeError too, which is what programs expect of Python."""
+
+
+def checks_keywords(*more: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Make a public function list its keywords when it is given another. `more` are those that its `**` takes."""
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        parameters = inspect.signature(function).parameters.values()
+        known = [each.name for each in parameters if each.name != "self" and each.kind != each.VAR_KEYWORD]
+        known += more
+        title = function.__qualname__.removesuffix(".__init__")
+
+        @wraps(function)
+        def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+            for keyword in keywords:
+                if keyword not in known:
+                    nearest = _nearest(keyword, known)
+                    hint = f" (did you mean {nearest!r}?)" if nearest else ""
+                    raise KeywordError(f"{title} has no keyword {keyword!r}{hint}; it takes {', '.join(known)}")
+            return function(*arguments, **keywords)
+
+        return checked
+
+    return decorate
 
 
 def printable(text: object) -> str:

@@ -13,10 +13,12 @@ import protocol
 from protocol import print_header, print_line, timed
 
 from auditor.algorithms.context import Context
-from auditor.algorithms.gate import Gate, GatedRow, decide
-from auditor.algorithms.guarantee import Guarantee
+from auditor.algorithms.gated_row import GatedRow
 from auditor.algorithms.minimum import minimum
+from auditor.algorithms.outcome import Posed
 from auditor.model.space import Space
+from auditor.questions.gate import Gate, Sizes
+from auditor.questions.guarantee import Guarantee
 from auditor.solvers.budget import Budget
 
 GATE = Gate(max_features=10)
@@ -35,6 +37,14 @@ class Measured(NamedTuple):
     baseline_seconds: float | None
 
 
+def judge(posed, budget):
+    """The gate's verdict on one row."""
+    row = GatedRow(posed, never_needs=(), previous=None, widen=True)
+    row.settle(GATE.thresholds, max_growth=None, budget=budget)
+    (finding,) = GATE.findings([Sizes(row.fewest.range)])
+    return finding.status
+
+
 def measure(context, baseline, values, radius, timeout):
     row = context.space.row(values)
     goal = Guarantee(radius=radius).goal(context, context.space.point(row))
@@ -42,7 +52,7 @@ def measure(context, baseline, values, radius, timeout):
     if baseline:
         baseline_seconds = timed(baseline.explain, values, baseline.interval(values, radius)).seconds
     why, seconds = timed(minimum, context, row, goal, Budget(timeout))
-    gate = timed(lambda: decide(GATE, [GatedRow(GATE, (context, row, goal))], lambda: Budget(timeout)))
+    gate = timed(judge, Posed(context, row, goal), Budget(timeout))
     left_open = None if why.minimum else why.reason
     return Measured(seconds, why.fewest, left_open, gate.seconds, gate.result, baseline_seconds)
 

@@ -9,14 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
 from auditor.algorithms.cores import pulled, shrinker
 from auditor.algorithms.explanation import Explanation
 from auditor.algorithms.hitting import STEP_NODES
-from auditor.algorithms.tightest import whole
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.goal import Goal
 from auditor.model.score import Box, Point, box_of, inside, with_cells
@@ -172,10 +170,6 @@ class Alternatives:
         witnesses = chain(space, [space.witness(point, near=walk.row) for point in used], walk.row)
         return Certificate(space, claim | listed, (), {"witnesses": witnesses, "cover": steps})
 
-    def to_json(self) -> dict[str, Any]:
-        listed = [why.to_json() for why in self]
-        return {"explanations": listed, **{k: getattr(self, k) for k in ("complete", "in_all", "in_none", "reason")}}
-
 
 def alternatives(
     context: Context,
@@ -192,5 +186,5 @@ def alternatives(
     With a `frame` it lists those inside it, and completeness has no certificate.
     """
     walk = _Walk(context, row, goal, frame or context.space.layout.full, widen)
-    reason = walk.run(whole("count", count, 1), budget)
+    reason = walk.run(count, budget)
     return Alternatives(walk.found, reason, walk)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from auditor.algorithms.phrases import value
 from auditor.algorithms.sample import Found, RowCount
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label, Value
@@ -26,17 +24,6 @@ class Example:
     decisions: tuple[Label, ...] | None = None
     row: int | None = None  # the real row that is the first input
 
-    def __str__(self) -> str:
-        (x, y), ends = self.inputs, [f"{p:.9g}" for p in self.predictions]
-        ends = [f"{d} ({p})" for d, p in zip(self.decisions, ends)] if self.decisions else ends
-        place = f"At {say(x)}" if self.row is None else f"In row {self.row}"
-        if x == y:
-            return f"{place} the model gives {ends[0]} and the previous model {ends[1]}."
-        moved = [name for name in x if x[name] != y[name]]
-        old, new = ({name: z[name] for name in moved} for z in (x, y))
-        place += f", with {say(old)}," * (self.row is not None)
-        return f"{place} the model gives {ends[0]}; with {say(new)}, {ends[1]}."
-
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -47,7 +34,6 @@ class Comparison:
     """
 
     status: str  # proven, refuted or undecided; with no limit to test, proven means that the range is exact
-    sentence: str
     _certify: Callable[[], Certificate | None] = field(repr=False)
     allowance: float
     reason: str | None = None  # why it is undecided or not exact: rounding, blurred, timeout, nodes or interrupted
@@ -63,18 +49,6 @@ class Comparison:
     @cached_property
     def certificate(self) -> Certificate | None:
         return self._certify()
-
-    @property
-    def certificates(self) -> list[Certificate]:
-        return [self.certificate] if self.certificate else []
-
-    def to_json(self) -> dict[str, Any]:
-        keys = ("status", "sentence", "reason", "lower", "upper", "exact", "limit", "units", "allowance")
-        parts = {"witness": self.witness, "example": self.example, "rows": self.rows}
-        return {key: getattr(self, key) for key in keys} | {key: x and asdict(x) for key, x in parts.items()}
-
-    def __repr__(self) -> str:
-        return f"<Comparison, {self.status}: {self.sentence}>"
 
 
 def inputs(pair: Pair, term: Term, point: Point, near: Row | None = None) -> list[Row]:
@@ -95,16 +69,3 @@ def example(
         scores = [space.grid.real(pair.plain(side, o)(cells)) for o in needed]
         predictions.append(float(model.link(scores)[needed.index(outputs[side])]))
     return Example(tuple(map(space.named, inputs(pair, term, point, near))), tuple(predictions), decisions, index)
-
-
-def say(x: Mapping[str, Value]) -> str:
-    shown = [f"{name} = {value(v)}" for name, v in list(x.items())[:16]]
-    return ", ".join(shown) + ", ..." * (len(x) > 16)
-
-
-def some_input(term: Term) -> str:
-    return f"some input where {term}" if term.parts else "some input"
-
-
-def sentences(*parts: object) -> str:
-    return " ".join(str(part) for part in parts if part)

@@ -17,13 +17,10 @@ from typing import Any
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.cores import Weights, holding, pulled, shrinker
-from auditor.algorithms.guarantee import Guarantee, checked, outcome, require
-from auditor.errors import InputError, unknown
+from auditor.algorithms.outcome import outcome, require
 from auditor.evidence.certificate import Certificate, chain
-from auditor.model import goal as goals
 from auditor.model.feature import Value
 from auditor.model.goal import Goal
-from auditor.model.names import find_label
 from auditor.model.score import Box, Point, inside, with_cells
 from auditor.model.space import Row, Space
 from auditor.model.variable import Variable, cells_in, run_of
@@ -32,46 +29,6 @@ from auditor.solvers.oracle import Limits, Oracle
 from auditor.solvers.proof import Proof
 
 _BOX_NODES = 100  # what taking one box is charged
-_TARGETS = ("interval", "at_least", "at_most", "cutoff", "class")
-
-
-def is_crossing(to: Mapping[str, Any]) -> bool:
-    """Whether the target is the other side of a cut-off, which depends on the row."""
-    return "cutoff" in to and "class" not in to
-
-
-def target(context: Context, point: Point, to: Mapping[str, Any]) -> Goal:
-    """The goal for `interval`, `at_least` or `at_most`; for the other side of a `cutoff`; or for a `class`."""
-    space, goal = context.space, read_target(context.space, to)
-    if goal.cutoff is None or not is_crossing(to):
-        return goal
-    prediction = space.model.link.of(space.grid.real(context.at(goal.output, point)))
-    return goals.side_of(space.grid, goal.output, prediction <= goal.cutoff, goal.cutoff)
-
-
-def read_target(space: Space, to: Mapping[str, Any]) -> Goal:
-    """As `target`, without a row. Of a cut-off to cross, it gives the upper side."""
-    grid, model = space.grid, space.model
-    if not isinstance(to, Mapping) or not to.keys() & set(_TARGETS):
-        raise InputError(f"the target must give one of {', '.join(_TARGETS)}, as in {{at_least: 2000}}")
-    for key in to.keys() - {*_TARGETS, "output", "raw"}:
-        raise unknown("key of the target", key, (*_TARGETS, "output", "raw"))
-    if not to.keys() & {"cutoff", "class"}:
-        wanted = Guarantee(**to)
-        return goals.within(grid, model.output(wanted.output), wanted.limits(), wanted.raw)
-    if to.keys() - {"cutoff", "class" if "class" in to else "output"}:
-        raise InputError("a target `class` takes only a `cutoff`, and a target `cutoff` only an `output`")
-    cutoff = checked("cutoff", to.get("cutoff", model.cutoff or 0))
-    if "class" not in to:
-        return goals.side_of(grid, model.output(to.get("output")), True, cutoff)
-    if not model.classes:
-        raise InputError("the model has no classes; give the target as `at_least`, `at_most` or `interval`")
-    index = find_label("the target class", to["class"], model.classes)
-    if len(model.outputs) == 1:
-        return goals.side_of(grid, 0, index == 1, cutoff)
-    if "cutoff" in to or len(model.outputs) != len(model.classes):
-        raise InputError("among several outputs a `class` is the one with the largest score, and takes no `cutoff`")
-    return goals.winner(grid, index)
 
 
 def _nearest(v: Variable, own: int, cell: int) -> float | None:
@@ -217,7 +174,7 @@ class _Search:
         return proof
 
 
-class Contrast:
+class CheapestChange:
     """`changes` does it, at `cost`, and no change below `least` does. If none can, `least` is infinite."""
 
     def __init__(
@@ -254,14 +211,6 @@ class Contrast:
         witnesses = [] if self.changes is None else [self.changes]
         return Certificate(self._space, {**self._claim, "least": least}, proofs, {"witnesses": witnesses})
 
-    def to_json(self) -> dict[str, Any]:
-        keys = ("changes", "witness", "prediction", "cost", "smallest", "impossible", "reason")
-        return {**{key: getattr(self, key) for key in keys}, "least": None if self.impossible else self.least}
-
-    def __repr__(self) -> str:
-        found = "impossible" if self.impossible else f"{self.changes} at {self.cost}, none below {self.least}"
-        return f"<Contrast: {found}>"
-
 
 def _real(cost: Fraction) -> float:
     return float(min(cost, Fraction(1e308)))
@@ -286,11 +235,11 @@ def contrast(
     nearest: bool = False,
     fixed: Sequence[str] = (),
     weights: Mapping[str, float] | None = None,
-) -> Contrast:
+) -> CheapestChange:
     """A feature that changes costs its weight; with `nearest`, a number costs its weight times the distance moved."""
     space, given = context.space, Weights(context.space, weights)
     costs, oracle = _Costs(space, row, given, nearest), contrast_oracle(context, goal, reach)
-    held = sorted({space.index(name) for name in ([fixed] if isinstance(fixed, str) else fixed)})
+    held = sorted(map(space.index, fixed))
     box = holding(space.layout, costs.point, sum(1 << v for v in held))
     limits = {i: limit for i, limit in enumerate(goal.limits) if limit}
     possible: list[Limits]  # what may do it in the library, and what surely does
@@ -307,4 +256,4 @@ def contrast(
         found.run(budget)
     claim = {"kind": "contrast", "row": space.named(row), "goal": goal.to_json(), "aim": "reach" if reach else "leave"}
     terms = {"fixed": [space.names[v] for v in held], "metric": "distance" if nearest else "features"}
-    return Contrast({**claim, **terms, "weights": given.named}, row, goal, search, found, budget.reason)
+    return CheapestChange({**claim, **terms, "weights": given.named}, row, goal, search, found, budget.reason)

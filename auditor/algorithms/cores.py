@@ -12,9 +12,7 @@ from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from auditor.algorithms.context import Context
-from auditor.algorithms.guarantee import checked
 from auditor.algorithms.hitting import compile_cover
-from auditor.errors import InputError
 from auditor.model.score import Box, Layout, Point
 from auditor.model.space import Space
 from auditor.solvers.oracle import Oracle
@@ -48,16 +46,8 @@ def pulled(layout: Layout, row: Point, point: Point, good: Callable[[Point], boo
 class Weights:
     """The user's cost per feature, 1 by default, as whole multiples of `unit`. 0.1 means one tenth exactly."""
 
-    def __init__(self, space: Space, given: Mapping[str, float] | None = None) -> None:
-        if not isinstance(given, Mapping | None):
-            raise InputError("`weights` must give a number per feature, such as {income: 2}")
-        self.named: dict[str, float] = {}
-        for key, weight in (given or {}).items():
-            if (name := space.names[space.index(key)]) in self.named:
-                raise InputError(f"{name!r} has two weights")
-            self.named[name] = checked(f"weights: {name}", weight, 0)
-            if weight and not 1e-30 <= weight <= 1e30:
-                raise InputError(f"the weight of {name} must be 0, or between 1e-30 and 1e30")
+    def __init__(self, space: Space, named: Mapping[str, float] | None = None) -> None:
+        self.named = dict(named or {})
         exact = {name: Fraction(repr(weight)) for name, weight in self.named.items()}
         scale = math.lcm(*(w.denominator for w in exact.values()))
         self.unit, self.whole = Fraction(1, scale), [int(exact.get(name, 1) * scale) for name in space.names]

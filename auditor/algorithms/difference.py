@@ -9,15 +9,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from auditor.algorithms.comparison import Comparison, example, inputs, sentences
+from auditor.algorithms.comparison import Comparison, example, inputs
 from auditor.algorithms.context import Context
-from auditor.algorithms.guarantee import checked
 from auditor.algorithms.largest import Largest, lateness
-from auditor.algorithms.phrases import REASONS, rounding
 from auditor.algorithms.sample import Encoded, Found, Sample
-from auditor.errors import InputError
 from auditor.evidence.certificate import Certificate, chain
-from auditor.model.link import Link
 from auditor.model.pair import Pair
 from auditor.model.score import Box, Ints, Point, with_cells
 from auditor.model.term import Term
@@ -28,31 +24,19 @@ _VERDICT_SHARE = 0.75  # of the budget; the range has the rest
 
 
 @dataclass(frozen=True)
-class Question:
+class Difference:
+    """The change in score to measure, from the first input of a pair to the second."""
+
     pair: Pair
     term: Term
     outputs: tuple[int, int]
     signs: tuple[int, ...]  # 1 limits second − first, and -1 first − second
     at_most: float | None  # in score units
-    words: str  # such as "raising income lowers"
     rising: bool = False  # the second input has the larger value of the one varied feature
 
 
-def score_limit(link: Link, name: str, limit: float | None, raw: bool) -> float | None:
-    """A user's limit on a change. Under a link only 0 means the same for the prediction as for the score."""
-    if limit is None:
-        return None
-    limit = checked(name, limit, 0)
-    if not raw and link.name != "identity" and (limit or link.name == "softmax"):
-        raise InputError(
-            f"under this model's {link.name} link, a change in the prediction depends on more than the change in one "
-            f"score; give `{name}` in score units, before the link, and say so with `raw`"
-        )
-    return limit
-
-
 def difference(
-    context: Context, q: Question, budget: Budget, rows: Encoded | None = None, exact: bool = True
+    context: Context, q: Difference, budget: Budget, rows: Encoded | None = None, exact: bool = True
 ) -> Comparison:
     """With `exact`, go on after the verdict to find the largest change."""
     space, limited = context.space, q.at_most is not None
@@ -83,11 +67,8 @@ def difference(
         real if found and found.merit == value else largest.point and example(q.pair, q.term, q.outputs, largest.point)
     )
     lower, upper = space.grid.real(value), None if ceiling is None else space.grid.real(ceiling)
-    why = reason and f"It is {'undecided' if status == 'undecided' else 'not exact'}, since {REASONS[reason]}."
-    caveat = rounding(space.grid.real(allowance))
     return Comparison(
         status,
-        sentences(_sentence(q, status, lower, upper, value == ceiling, caveat), why, count, real or witness),
         lambda: _certificate(q, largest, found),
         space.grid.real(allowance),
         reason,
@@ -102,7 +83,7 @@ def difference(
     )
 
 
-def _provable(q: Question, limit: int, allowance: int) -> int:
+def _provable(q: Difference, limit: int, allowance: int) -> int:
     """The highest ceiling on the integer scores' difference that proves the limit. All are in steps of the grid.
 
     One that leaves room for the allowance always does. One that only meets the limit proves it apart from rounding.
@@ -117,13 +98,13 @@ def _provable(q: Question, limit: int, allowance: int) -> int:
     return limit
 
 
-def _falls(q: Question, point: Point) -> bool:
+def _falls(q: Difference, point: Point) -> bool:
     """A symmetric question asks only about rises, so a pair that falls must be turned round."""
     first, second = (q.pair.plain(0, q.outputs[0])(x) for x in q.pair.inputs(point))
     return not q.rising and second < first
 
 
-def _search(q: Question, largest: Largest, safe: int, sure: int, budget: Budget, exact: bool) -> None:
+def _search(q: Difference, largest: Largest, safe: int, sure: int, budget: Budget, exact: bool) -> None:
     box = q.pair.double(q.pair.space.box(q.term))
 
     def cover(boxes: list[Box]) -> None:
@@ -164,7 +145,7 @@ def rising_boxes(pair: Pair, box: Box, neighbours: bool) -> list[Box]:
     return [(*with_cells(box, v, low)[:-1], high) for low, high in blocks]
 
 
-def _certificate(q: Question, largest: Largest, found: Found | None) -> Certificate:
+def _certificate(q: Difference, largest: Largest, found: Found | None) -> Certificate:
     space, ceiling = q.pair.space, largest.ceiling
     witnesses = inputs(q.pair, q.term, found.point, found.row)[:: -1 if _falls(q, found.point) else 1] if found else []
     if largest.point and not (found and found.merit == largest.value):
@@ -181,28 +162,3 @@ def _certificate(q: Question, largest: Largest, found: Found | None) -> Certific
     }
     evidence = {"pairs": largest.pairs, "witnesses": chain(space, witnesses)}
     return Certificate(space, claim, () if ceiling is None else largest.proofs(ceiling), evidence)
-
-
-def _sentence(q: Question, status: str, lower: float, upper: float | None, exact: bool, caveat: str) -> str:
-    model = q.pair.space.model
-    link, what = model.link, model.outputs[q.outputs[0]] if len(model.outputs) > 1 else "the prediction"
-    if link.name != "identity":
-        what = f"the score{f' of {what}' * (len(model.outputs) > 1)} (before the {link.name} link)"
-    size = f"{lower:.9g}, and perhaps more" if upper is None else f"at most {upper:.9g}"
-    size += caveat
-    if upper and link.name == "exp" and upper * link.scale < 700:
-        size += f", a factor of {math.exp(upper * link.scale):.6g} in the prediction"
-    elif upper and link.name == "sigmoid":  # a step gains most where it straddles 0
-        size += f", which is at most {math.ceil(math.tanh(upper * link.scale / 4) * 1e6) / 1e6:g} in probability"
-    if upper:
-        size += (
-            "; that score is attained" if exact and link.name != "identity" else "; that is attained" if exact else ""
-        )
-        size += f"; the largest change found is {lower:.9g}" * (not exact and lower > 0)
-    verdict = {"proven": "is kept", "refuted": "is broken", "undecided": "is neither proven nor refuted"}[status]
-    if status == "refuted":
-        verdict += " for some input"
-    elif status == "proven" and caveat:
-        verdict += ", apart from that rounding"
-    limit = "" if q.at_most is None else f" The limit of {q.at_most:.9g} {verdict}."
-    return f"For {q.term}, {q.words} {what} by {size}.{limit}"

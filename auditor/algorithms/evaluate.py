@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from auditor.algorithms.context import Context
 from auditor.evidence.certificate import Certificate, chain
@@ -80,13 +79,10 @@ class Range:
         claim = {"kind": "range", "term": self.term.to_json(), "output": self._output, **part.claim}
         return Certificate(context.space, claim, part.proofs, part.evidence)
 
-    def to_json(self) -> dict[str, Any]:
-        keys = ("lower", "upper", "exact", "attained", "witnesses", "allowance", "reason")
-        units = "score" if self._context.space.model.link.name == "softmax" else "output"
-        return {"literals": self.term.literals, **{key: getattr(self, key) for key in keys}, "units": units}
-
-    def __repr__(self) -> str:
-        return f"<Range: {'' if self.exact else 'within '}[{self.lower:.9g}, {self.upper:.9g}] for {self.term}>"
+    @property
+    def units(self) -> str:
+        """Under softmax one score does not fix a probability, so the range is that of the score."""
+        return "score" if self._context.space.model.link.name == "softmax" else "output"
 
 
 def evaluate(context: Context, term: Term, output: int, budget: Budget) -> Range:

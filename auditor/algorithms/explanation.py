@@ -1,14 +1,12 @@
-"""What G and E found for one row. Words and certificates are made when they are first asked for."""
+"""What G and E found for one row. Its term and its certificate are made when they are first asked for."""
 
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
-from auditor.algorithms import display
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import peaks_evidence
-from auditor.algorithms.guarantee import Outcome, outcome
+from auditor.algorithms.outcome import Outcome, outcome
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Label
 from auditor.model.goal import Goal, Interval
@@ -60,6 +58,10 @@ class Explanation:
     @property
     def interval(self) -> Interval:
         return self._outcome.interval
+
+    @property
+    def units(self) -> str:
+        return self._outcome.units
 
     @property
     def decision(self) -> Label | None:
@@ -159,18 +161,6 @@ class Explanation:
         claim = {"kind": "explanation", "row": space.named(row), "term": self.term.to_json()}
         claim |= {"goal": self._goal.to_json(), "minimal": self.minimal, "widest": self.widest, **part.claim}  # type: ignore[dict-item]
         return Certificate(space, claim, part.proofs, {**part.evidence, "witnesses": chain(space, witnesses, row)})
-
-    def to_json(self) -> dict[str, Any]:
-        """A row of report.json, without `row` and `certificate`."""
-        keys = "prediction interval bounds literals features minimal widest narrowed exact"
-        keys += " imprecision reduction codes decision reason"
-        return {**{key: getattr(self, key) for key in keys.split()}, "units": self._outcome.units}
-
-    def _repr_html_(self) -> str:
-        return display.explanation(self.to_json())
-
-    def __repr__(self) -> str:
-        return f"<Explanation: {self.term} → {list(self.bounds)}>"
 
 
 def _length(interval: Interval) -> float | None:

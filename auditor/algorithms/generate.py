@@ -9,26 +9,15 @@ from collections.abc import Sequence
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.explanation import Explanation
-from auditor.algorithms.guarantee import require
+from auditor.algorithms.outcome import require
 from auditor.errors import InputError, UndecidedError
 from auditor.model.goal import Goal
 from auditor.model.score import Box, Point, box_of, inside
-from auditor.model.space import Row, Space
+from auditor.model.space import Row
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Growth, Peak
 
 _G_SHARE = 0.85  # of the budget; E has what G leaves
-
-
-def ranks(space: Space, keep: Sequence[str] = (), drop: Sequence[str] = ()) -> list[int]:
-    """G frees the features in `drop` first, in that order, and those in `keep` last, the first of them last of all."""
-    rank = [0] * len(space.variables)
-    for sign, names in ((-1, drop), (1, keep)):
-        for position, name in enumerate(reversed([names] if isinstance(names, str) else names), 1):
-            if rank[v := space.index(name)]:
-                raise InputError(f"{name!r} is listed twice in `keep` and `drop`")
-            rank[v] = sign * position
-    return rank
 
 
 def direct_reason(context: Context, goal: Goal, point: Point) -> Box:

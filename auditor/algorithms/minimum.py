@@ -9,14 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
 from auditor.algorithms.cores import Weights, core_of, holding, shrinker
 from auditor.algorithms.explanation import Explanation
-from auditor.algorithms.guarantee import require
 from auditor.algorithms.hitting import Cover, HittingSets
+from auditor.algorithms.outcome import require
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.goal import Goal
 from auditor.model.score import Box, Point
@@ -221,9 +220,6 @@ class Minimum(Explanation):
     @cached_property
     def bound_certificate(self) -> Certificate:
         return self._search.certificate()
-
-    def to_json(self) -> dict[str, Any]:
-        return {**super().to_json(), "fewest": list(self.fewest), "minimum": self.minimum}
 
 
 def minimum(

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import Range, evaluate
-from auditor.algorithms.phrases import REASONS
-from auditor.errors import InputError
-from auditor.evidence.certificate import Certificate
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, run_of
 from auditor.solvers.budget import Budget
@@ -21,26 +17,16 @@ class Profile:
     """Each step's range is proven to hold; the status is proven when each is also exact."""
 
     feature: str
-    status: str
-    sentence: str
     steps: dict[str, Range]  # by the literal on the feature, in its order, with *missing* last
+    reason: str | None  # why some step is not known to be exact
 
     @property
-    def certificates(self) -> list[Certificate]:
-        return [step.certificate for step in self.steps.values()]
-
-    def to_json(self) -> dict[str, Any]:
-        steps = [
-            {"literal": literal, "values": step.term.parts[self.feature].to_json(), **step.to_json()}
-            for literal, step in self.steps.items()
-        ]
-        return {"status": self.status, "sentence": self.sentence, "feature": self.feature, "steps": steps}
+    def status(self) -> str:
+        return "undecided" if self.reason else "proven"
 
 
 def profile(context: Context, feature: str, term: Term, output: int, budget: Budget, steps: int = 20) -> Profile:
     """Numbers are cut at the model's thresholds, into at most `steps` stretches. Every other cell is a step too."""
-    if type(steps) is not int or steps < 1:
-        raise InputError(f"`steps` must be a whole number, at least 1, not {steps!r:.40}")
     space = context.space
     index = space.index(feature)
     v, cells = space.variables[index], list(cells_in(space.box(term)[index]))
@@ -54,14 +40,7 @@ def profile(context: Context, feature: str, term: Term, output: int, budget: Bud
         values = v.values(stretch) & others[v] if v in others else v.values(stretch)
         share = budget.share(1 / (len(stretches) - done))
         ranges[str(Term({v: values}))] = evaluate(context, space.where(Term(others | {v: values})), output, share)
-    lowest, highest = min(ranges, key=lambda k: ranges[k].lower), max(ranges, key=lambda k: ranges[k].upper)
-    what = "the score" if space.model.link.name == "softmax" else "the prediction"
-    sentence = (
-        f"For {term}, in {len(ranges)} steps along {v.name}, {what} is at least {ranges[lowest].lower:.9g} "
-        f"(where {lowest}) and at most {ranges[highest].upper:.9g} (where {highest})."
-    )
-    if loose := [step.reason for step in ranges.values() if step.reason]:
-        sentence += f" In {len(loose)} of them the range holds but is not exact, since {REASONS[loose[0]]}."
-    elif space.blurred:
-        sentence += f" That is not known to be exact, since {REASONS['blurred']}."
-    return Profile(v.name, "undecided" if loose or space.blurred else "proven", sentence, ranges)
+    reason = next((step.reason for step in ranges.values() if step.reason), None)
+    if reason is None and space.blurred:
+        reason = "blurred"
+    return Profile(v.name, ranges, reason)

@@ -13,13 +13,10 @@ from itertools import permutations
 
 import numpy as np
 
-from auditor.algorithms.comparison import Comparison, example, inputs, sentences, some_input
+from auditor.algorithms.comparison import Comparison, example, inputs
 from auditor.algorithms.context import Context
-from auditor.algorithms.guarantee import checked
 from auditor.algorithms.largest import lateness, turns
-from auditor.algorithms.phrases import REASONS, near_the_edge
 from auditor.algorithms.sample import NEVER, Encoded, Found, Sample
-from auditor.errors import InputError
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model import goal as goals
 from auditor.model.feature import Label
@@ -40,19 +37,6 @@ class Rule:
     pair: Pair
     outputs: tuple[int, ...] | None = None
     cutoffs: tuple[float, ...] | None = None
-
-    @classmethod
-    def of(cls, pair: Pair, outputs: tuple[int, int] | None, cutoff: float | None) -> Rule:
-        models = (pair.space.models[0], pair.space.models[-1])
-        if outputs is None:
-            if models[0].classes != models[1].classes or len(models[1].outputs) != len(models[0].outputs):
-                raise InputError(f"the models' classes differ: {models[0].classes} and {models[1].classes}")
-            return cls(pair)
-        if cutoff is not None:
-            return cls(pair, outputs, (checked("cutoff", cutoff),) * 2)
-        if not models[0].classes or len(models[0].outputs) > 1:
-            raise InputError("`decision` needs a `cutoff` here, since this output has none of its own")
-        return cls(pair, outputs, tuple((m if m.classes else models[0]).cutoff for m in models))
 
     @property
     def choices(self) -> range:
@@ -121,10 +105,7 @@ class _Way:
         return dict(enumerate([*limits, sum(limits) + 1 if rule.outputs else 0]))
 
 
-def same_decision(
-    context: Context, rule: Rule, term: Term, words: str, budget: Budget, rows: Encoded | None = None
-) -> Comparison:
-    """`words` is the subject of the sentence, such as "changing sex"."""
+def same_decision(context: Context, rule: Rule, term: Term, budget: Budget, rows: Encoded | None = None) -> Comparison:
     pair, space, count = rule.pair, context.space, None
     allowance = space.grid.real(sum(max(space.grids[-s].deltas[o] for o in rule.read(s)) for s in (0, 1)))
     claim = {"term": term.to_json(), "vary": [space.names[v] for v in pair.vary]}
@@ -144,10 +125,7 @@ def same_decision(
             (),
             {"witnesses": chain(space, inputs(pair, term, point, near))},
         )
-        sentence = sentences(f"For {some_input(term)}, {words} changes the decision.", count, shown)
-        return Comparison(
-            "refuted", sentence, lambda: certificate, allowance, None, shown, shown if near else None, count
-        )
+        return Comparison("refuted", lambda: certificate, allowance, None, shown, shown if near else None, count)
 
     if rows is not None:
         count, found = Sample(space, term, rows).pairs(pair, [rule.read(0), rule.read(1)], clearance, 0)
@@ -173,8 +151,7 @@ def same_decision(
         reason = "blurred" if space.blurred else "rounding"
         if any(way.open for way in ways):
             reason = budget.reason
-        sentence = f"For {term}, it is undecided whether {words} can change the decision, since {REASONS[reason]}."
-        return Comparison("undecided", sentences(sentence, count), lambda: None, allowance, reason, rows=count)
+        return Comparison("undecided", lambda: None, allowance, reason, rows=count)
 
     def certify() -> Certificate:
         writer = Context(space, "search")
@@ -182,6 +159,4 @@ def same_decision(
         whole = {"kind": "same_decision", **claim, "outputs": rule.outputs, "cutoffs": rule.cutoffs}
         return Certificate(space, whole, proofs, {"pairs": [p for each in made for p in each.pairs]})
 
-    caveat = near_the_edge(allowance, by_cutoff=bool(rule.cutoffs))
-    sentence = sentences(f"For {term}, {words} never changes the decision{caveat}.", count)
-    return Comparison("proven", sentence, certify, allowance, rows=count)
+    return Comparison("proven", certify, allowance, rows=count)

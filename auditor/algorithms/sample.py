@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.algorithms.phrases import leaves_out
 from auditor.model.pair import Pair
 from auditor.model.score import Box, Ints, Point, Score
 from auditor.model.space import Row, Space
@@ -31,12 +30,6 @@ class RowCount:
     affected: int  # those that break the claim, by more than the library's rounding
     complete: bool = True  # otherwise the features had too many combinations, and were varied one at a time
     outside: int = 0  # those that the domain leaves out
-
-    def __str__(self) -> str:
-        untried = f" ({self.given - self.tried:,} more lie outside the claim)" if self.given > self.tried else ""
-        how = "" if self.complete else ", by one feature at a time"
-        affected = f"Rows affected{how}: {self.affected:,} of {self.tried:,}{untried}."
-        return f"{leaves_out(self.outside, self.given)} {affected}".lstrip()
 
 
 class Found(NamedTuple):

@@ -10,15 +10,13 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from functools import cached_property
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
 from auditor.algorithms.cores import core_of, holding, shrinker
 from auditor.algorithms.explanation import Explanation
 from auditor.algorithms.hitting import Cover, HittingSets
-from auditor.errors import InputError, unknown
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model import goal as goals
 from auditor.model.goal import Goal
@@ -29,13 +27,6 @@ from auditor.solvers.oracle import Peak
 
 SIDES = {"both": (0, 1), "lower": (0,), "upper": (1,)}  # as directions
 _ROUND_NODES = 2000  # what climbing and shrinking for one set is charged
-
-
-def whole(name: str, value: Any, least: int) -> int:
-    """A count from the user."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= 10**9:
-        raise InputError(f"`{name}` must be a whole number from {least}, not {value!r:.40}")
-    return int(value)
 
 
 class _Core(NamedTuple):
@@ -111,7 +102,7 @@ class _Search:
         self.peaks[held] = peaks
 
 
-class Reasons(Explanation):
+class Tightest(Explanation):
     """An explanation by at most K features, whose `interval` is the guarantee that they give.
 
     The best that any K features give lies in `best`: a length of the score's range for both sides, or else the score's
@@ -141,23 +132,18 @@ class Reasons(Explanation):
         evidence = {"witnesses": chain(space, witnesses, self._row), "cores": cores, "cover": steps}
         return Certificate(space, {**claim, "features": search.count, "spread": str(search.least)}, (), evidence)
 
-    def to_json(self) -> dict[str, Any]:
-        return {**super().to_json(), "sides": self.sides, "best": list(self.best), "tightest": self.tightest}
 
-
-def reasons(
+def tightest(
     context: Context, row: Row, output: int, count: int, budget: Budget, sides: str = "both", *, widen: bool = True
-) -> Reasons:
+) -> Tightest:
     """`sides` is both for the shortest range, lower for the highest floor, or upper for the lowest ceiling."""
-    if sides not in list(SIDES):
-        raise unknown("`sides`", sides, SIDES)
     point = context.space.point(row)
-    search = _Search(context, point, output, whole("reasons", count, 1), SIDES[sides])
+    search = _Search(context, point, output, count, SIDES[sides])
     search.run(budget.share(0.8))
     ceilings = {i: peak.ceiling for i, peak in zip(search.sides, search.peaks[search.best])}
     start, goal = holding(search.layout, point, search.best), _goal(context, output, ceilings, point)
     found = generate.explain(context, row, goal, budget, widen=widen, start=start, proven=True)
-    return Reasons(found, search, sides, budget.reason)
+    return Tightest(found, search, sides, budget.reason)
 
 
 def _goal(context: Context, output: int, ceilings: dict[int, int], point: Point) -> Goal:

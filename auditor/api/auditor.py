@@ -1,38 +1,68 @@
-"""The Python interface to every question."""
+"""The Python interface to every question. A method builds the question's spec, which does the validating."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from auditor.algorithms import generate
-from auditor.algorithms.alternatives import Alternatives, alternatives
-from auditor.algorithms.bound import Verdict, bound
+from auditor.algorithms.bound import BoundAnswer
 from auditor.algorithms.context import Context
-from auditor.algorithms.contrast import Contrast, contrast, contrast_oracle, target
-from auditor.algorithms.cores import shrinker
-from auditor.algorithms.evaluate import Range, evaluate
-from auditor.algorithms.explanation import Explanation
-from auditor.algorithms.guarantee import Guarantee, checked, limits_of
-from auditor.algorithms.minimum import minimum as lightest
-from auditor.algorithms.quantiles import BETWEEN, Quantiles
-from auditor.algorithms.tightest import reasons as tightest
-from auditor.api.whole_model import WholeModel, encode
-from auditor.errors import InputError
+from auditor.algorithms.evaluate import evaluate
+from auditor.algorithms.outcome import Posed
+from auditor.algorithms.sample import Encoded
+from auditor.api import answers
+from auditor.errors import InputError, at, checks_keywords
 from auditor.importers import load_model
-from auditor.model import goal as goals
 from auditor.model.domain import Settings
+from auditor.model.goal import Goal
+from auditor.model.rows import encode_rows
 from auditor.model.space import Row, Space, Where
 from auditor.model.term import Term
+from auditor.model.two_models import shared_space
+from auditor.questions.guarantee import GUARANTEE_KEYS, RowIn
+from auditor.questions.kinds.bound import STEPS, Bound, BoundSpec
+from auditor.questions.kinds.contrast import Contrast, ContrastSpec
+from auditor.questions.kinds.drift import Drift
+from auditor.questions.kinds.explain import Explain, ExplainSpec
+from auditor.questions.kinds.monotone import Monotone, MonotoneSpec
+from auditor.questions.kinds.robust import Robust, RobustResult, RobustSpec
+from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
+from auditor.questions.pairs import LimitSpec
+from auditor.questions.question import ModelQuestion, Work
+from auditor.questions.results import RowResult, Unanswered, save_nothing
+from auditor.questions.values import finite, whole
 from auditor.solvers.budget import Budget
+from auditor.tables.rows import Rows
+
+A = TypeVar("A", bound=answers.Answer[Any])
 
 
-class Auditor(WholeModel):
+class _Models:
+    """What one question is put to. A model that it adds is forgotten with it."""
+
+    def __init__(self, **spaces: Space) -> None:
+        self.spaces = spaces
+
+    def add_model(self, source: Any) -> str:
+        key = f"model-{len(self.spaces)}"
+        self.spaces[key] = Space(load_model(source))
+        return key
+
+    def reading(self, row: Any) -> RowIn:
+        return lambda about: self.spaces[about].row(row)
+
+
+class Auditor:
     """Questions about one model on one domain. Use one auditor per thread.
 
     `features` narrows the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each question.
+    Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first.
     """
 
+    @checks_keywords()
     def __init__(
         self,
         model: Any,
@@ -42,24 +72,46 @@ class Auditor(WholeModel):
         timeout: float | None = 60,
         nodes: int | None = None,
     ) -> None:
-        self.model, self._features = load_model(model), features
+        self.model = load_model(model)
+        self._features = features
         self._context = Context(Space(self.model, features), solver)
-        self._timeout = None if timeout is None else checked("timeout", timeout, 0)
-        self._nodes = None if nodes is None else checked("nodes", nodes, 0)
+        self._timeout = None if timeout is None else finite("timeout", timeout, 0)
+        self._nodes = None if nodes is None else finite("nodes", nodes, 0)
 
     def _budget(self) -> Budget:
+        """Its clock starts now, so compile first."""
         return Budget(self._timeout, self._nodes)
 
+    def _models(self) -> _Models:
+        return _Models(model=self._context.space)
+
+    def _ask(self, question: ModelQuestion[Any], rows: Any, answer: type[A], context: Context | None = None) -> A:
+        """Answer a question about all inputs as a check in a case does. `context` is that of its space, if another."""
+        context = context or self._context
+        contexts = {"model": self._context, question.about: context}
+        tables = {}
+        if rows is not None:
+            encoded = encode(context.space, rows)
+            tables[question.about] = Rows(context.space, encoded, np.arange(len(encoded)))
+        question.prepare(contexts)
+        saved = answers.Deferred()
+        found = question.answer(Work(contexts, tables, 0, self._budget, saved, rows_are_private=False))
+        assert not isinstance(found, Unanswered)
+        return answer(question, found, saved)
+
+    @checks_keywords()
     def term(self, literals: Where = None) -> Term:
         """The simplified conjunction of literals such as `income > 2000`."""
         return self._context.space.where(literals)
 
+    @checks_keywords()
     def direct_reason(self, row: Any, *, output: int | str | None = None) -> Term:
         """The conditions on the row's paths through the trees."""
         space = self._context.space
-        goal = goals.Goal(self.model.output(output), ())
+        goal = Goal(self.model.output(output), ())
         return space.term(generate.direct_reason(self._context, goal, space.point(space.row(row))))
 
+    @checks_keywords(*GUARANTEE_KEYS, "quantiles")
     def explain(
         self,
         row: Any,
@@ -73,54 +125,43 @@ class Auditor(WholeModel):
         reasons: int | None = None,
         sides: str | None = None,
         **guarantee: Any,
-    ) -> Explanation:
-        """G, then E. The guarantee is one of within, percent, interval, at_least, at_most, radius, decision and
-        quantiles, which is a model of quantiles or {"model": ..., "between": [0.1, 0.9]}.
+    ) -> answers.Explanation:
+        """Conditions that the row meets, and that guarantee its prediction whatever the other features are.
 
-        With `widen=False` literals are only dropped. G tries to drop the features in `drop` first, and in `keep` last.
+        The guarantee is one of within, percent, interval, at_least, at_most, radius, decision and quantiles, which is a
+        model of quantiles or {"model": ..., "between": [0.1, 0.9]}.
+
+        With `widen=False` literals are only dropped. Features in `drop` are tried first, and those in `keep` last.
         `minimum` finds the fewest features, or the least total of `weights`. In place of a guarantee, `reasons=K`
         finds the K features that give the tightest one, on `sides`: both, lower or upper.
         """
-        context, space = self._context, self._context.space
-        if (minimum or reasons is not None) and (start is not None or keep or drop):
-            raise InputError("`minimum` and `reasons` choose the features, so they take no `start`, `keep` or `drop`")
-        if (weights is not None and not minimum) or (sides is not None and reasons is None):
-            raise InputError("`weights` belongs to `minimum=True`, and `sides` to `reasons`")
-        if reasons is not None:
-            if minimum or guarantee.keys() - {"output"}:
-                raise InputError("`reasons` finds the guarantee, so it takes no other, and no `minimum`")
-            output = self.model.output(guarantee.get("output"))
-            shrinker(context, context.both_ways(output))
-            return tightest(context, space.row(row), output, reasons, self._budget(), sides or "both", widen=widen)
-        values, goal = self._question(row, guarantee)
-        if minimum:
-            shrinker(context, context.directions(goal))
-            return lightest(context, values, goal, self._budget(), weights, widen=widen)
-        box = None if start is None else space.box(space.where(start))
-        rank = generate.ranks(space, keep, drop)
-        return generate.explain(context, values, goal, self._budget(), widen=widen, start=box, rank=rank)
+        spec = ExplainSpec(
+            widen=widen,
+            start=start,
+            keep=keep,
+            drop=drop,
+            minimum=minimum,
+            weights=weights,
+            reasons=reasons,
+            sides=sides or None,
+            **guarantee,
+        )
+        question, posed = self._to_explain(spec, row)
+        return answers.Explanation(question.find(posed, self._budget()))
 
-    def _question(self, row: Any, guarantee: Mapping[str, Any]) -> tuple[Row, goals.Goal]:
-        values = self._context.space.row(row)
-        if "quantiles" in guarantee:
-            guarantee = self._from_quantiles(row, **guarantee)
-        goal = Guarantee.of(guarantee).goal(self._context, self._context.space.point(values))
-        self._context.directions(goal)  # compile before the clock starts
-        return values, goal
+    def _to_explain(self, spec: ExplainSpec, row: Any) -> tuple[Explain, Posed]:
+        models = self._models()
+        question = Explain(spec, models)
+        return question, question.pose(self._context, models.reading(row))
 
-    def _from_quantiles(self, row: Any, quantiles: Any, output: Any = None, **others: Any) -> dict[str, Any]:
-        setting = quantiles if isinstance(quantiles, Mapping) and "model" in quantiles else {"model": quantiles}
-        if others or setting.keys() - {"model", "between"}:
-            raise InputError('`quantiles` is a guarantee of its own: a model, or {"model": ..., "between": [0.1, 0.9]}')
-        read = Quantiles(load_model(setting["model"]), setting.get("between", BETWEEN))
-        return {"interval": read.interval(read.space.row(row)), "output": output}
-
-    def alternatives(self, row: Any, count: int = 10, *, widen: bool = True, **guarantee: Any) -> Alternatives:
+    @checks_keywords(*GUARANTEE_KEYS, "quantiles")
+    def alternatives(self, row: Any, count: int = 10, *, widen: bool = True, **guarantee: Any) -> answers.Alternatives:
         """Up to `count` widest explanations or, with `widen=False`, minimal subsets of the row's own literals."""
-        values, goal = self._question(row, guarantee)
-        shrinker(self._context, self._context.directions(goal))
-        return alternatives(self._context, values, goal, self._budget(), count, widen=widen)
+        spec = ExplainSpec(alternatives=whole("count", count, 1), widen=widen, **guarantee)
+        question, posed = self._to_explain(spec, row)
+        return answers.Alternatives(question.find_alternatives(posed, self._budget()))
 
+    @checks_keywords(*GUARANTEE_KEYS, "quantiles")
     def contrast(
         self,
         row: Any,
@@ -130,29 +171,41 @@ class Auditor(WholeModel):
         fixed: Sequence[str] = (),
         weights: Mapping[str, float] | None = None,
         **guarantee: Any,
-    ) -> Contrast:
+    ) -> answers.Contrast:
         """The fewest features to change, or the `nearest` input, that breaks the guarantee or else reaches `to`.
 
         `to` gives an interval, at_least, at_most, cutoff or class. The features in `fixed` keep their values.
         """
-        context, reach = self._context, to is not None
-        if to is None:
-            values, goal = self._question(row, guarantee)
-        elif guarantee:
-            raise InputError("give a guarantee to break or a target in `to`, not both")
-        else:
-            values = context.space.row(row)
-            goal = target(context, context.space.point(values), to)
-        contrast_oracle(context, goal, reach)
-        budget = self._budget()
-        return contrast(context, values, goal, budget, reach=reach, nearest=nearest, fixed=fixed, weights=weights)
+        models = self._models()
+        question = Contrast(ContrastSpec(to=to, nearest=nearest, fixed=fixed, weights=weights, **guarantee), models)
+        return answers.Contrast(question.find(question.pose(self._context, models.reading(row)), self._budget))
 
-    def evaluate(self, term: Where = None, *, output: int | str | None = None) -> Range:
-        """E: the range of the prediction over all inputs that the term covers."""
+    @checks_keywords(*GUARANTEE_KEYS)
+    def robust(
+        self, rows: Any, moves: Mapping[str, float | str], *, where: Where = None, **guarantee: Any
+    ) -> answers.Robustness:
+        """For one row or each of a table's, moves such as {"income": 100, "age": "5%"} keep the guarantee.
+
+        The guarantee is as for `explain`, and the timeout is per row.
+        """
+        question = Robust(RobustSpec(moves=moves, where=where, **guarantee), self._models())
+
+        def tested(place: int, row: Row) -> tuple[RowResult[RobustResult], BoundAnswer]:
+            posed = question.goals.pose(self._context, lambda _: row)
+            found = question.test(posed, self._budget)
+            return RowResult(place, None, None, RobustResult.of(posed, found, save_nothing)), found
+
+        kept = _rows_within(self._context.space, rows, question.where)
+        return answers.Robustness(question, [tested(place, row) for place, row in kept.items()])
+
+    @checks_keywords()
+    def evaluate(self, term: Where = None, *, output: int | str | None = None) -> answers.Range:
+        """The range of the prediction over all inputs that the term covers."""
         index = self.model.output(output)
         self._context.both_ways(index)
-        return evaluate(self._context, self.term(term), index, self._budget())
+        return answers.Range(evaluate(self._context, self.term(term), index, self._budget()))
 
+    @checks_keywords()
     def bound(
         self,
         where: Where = None,
@@ -163,12 +216,118 @@ class Auditor(WholeModel):
         raw: bool = False,
         rows: Any = None,
         extremes: bool = True,
-    ) -> Verdict:
+    ) -> answers.Verdict:
         """Prove or refute that the prediction stays within the limits wherever `where` holds.
 
-        Real `rows` are tried first. With `extremes`, up to half of the budget goes to the exact range.
+        With `extremes`, up to half of the budget goes to the exact range.
         """
-        goal = goals.within(self._context.space.grid, self.model.output(output), limits_of(at_least, at_most), raw)
-        self._context.directions(goal)
+        wanted = None if extremes else False  # True would let it do without limits, which is what `evaluate` is for
+        spec = BoundSpec(where=where, at_least=at_least, at_most=at_most, output=output, raw=raw, extremes=wanted)
+        question = Bound(spec, self._models())
+        question.prepare({"model": self._context})
         encoded = None if rows is None else encode(self._context.space, rows)
-        return bound(self._context, self.term(where), goal, self._budget(), rows=encoded, extremes=extremes)
+        return answers.Verdict.of_bound(question, question.test(self._context, self._budget(), encoded))
+
+    @checks_keywords()
+    def profile(
+        self, feature: str, *, where: Where = None, steps: int = STEPS, output: int | str | None = None
+    ) -> answers.Profile:
+        """The guaranteed range of the prediction on each category of a feature, or on `steps` stretches of it."""
+        question = Bound(BoundSpec(profile=feature, where=where, steps=steps, output=output), self._models())
+        question.prepare({"model": self._context})
+        return answers.Profile(question, question.find_profile(self._context, self._budget()))
+
+    @checks_keywords()
+    def sensitivity(
+        self,
+        vary: str | Sequence[str],
+        *,
+        at_most: float | None = None,
+        decision: bool = False,
+        cutoff: float | None = None,
+        where: Where = None,
+        rows: Any = None,
+        output: int | str | None = None,
+        raw: bool = False,
+        exact: bool = True,
+    ) -> answers.Comparison:
+        """Changing only these features moves the prediction by `at_most`, or keeps the `decision`.
+
+        With neither, just find the largest change. With `exact=False`, stop at the verdict.
+        """
+        spec = SensitivitySpec(
+            vary=vary,
+            at_most=at_most,
+            decision=decision,
+            cutoff=cutoff,
+            where=where,
+            output=output,
+            raw=raw,
+            exact=exact,
+        )
+        return self._ask(Sensitivity(spec, self._models()), rows, answers.Comparison)
+
+    @checks_keywords()
+    def monotone(
+        self,
+        feature: str,
+        direction: str = "increasing",
+        *,
+        tolerance: float = 0,
+        where: Where = None,
+        rows: Any = None,
+        output: int | str | None = None,
+        raw: bool = False,
+        exact: bool = True,
+    ) -> answers.Comparison:
+        """Raising the feature never lowers the prediction (or, if `decreasing`, raises it) by more than `tolerance`."""
+        spec = MonotoneSpec(
+            feature=feature, direction=direction, tolerance=tolerance, where=where, output=output, raw=raw, exact=exact
+        )
+        return self._ask(Monotone(spec, self._models()), rows, answers.Comparison)
+
+    @checks_keywords()
+    def drift(
+        self,
+        previous: Any,
+        *,
+        at_most: float | None = None,
+        decision: bool = False,
+        cutoff: float | None = None,
+        where: Where = None,
+        rows: Any = None,
+        output: int | str | None = None,
+        raw: bool = False,
+        exact: bool = True,
+        rename: Mapping[str, str] | None = None,
+    ) -> answers.Comparison:
+        """This model and `previous` differ by `at_most`, or make the same `decision`.
+
+        Features match by name or, where one model has no names, by place. `rename` maps its names to this model's.
+        """
+        spec = LimitSpec(
+            at_most=at_most, decision=decision, cutoff=cutoff, where=where, output=output, raw=raw, exact=exact
+        )
+        pair = shared_space(self.model, load_model(previous), self._features, rename)
+        question = Drift(spec, _Models(model=self._context.space, pair=pair))
+        return self._ask(question, rows, answers.Comparison, Context(pair, self._context.solver))
+
+
+def encode(space: Space, rows: Any) -> Encoded:
+    """From a table with named columns, a 2-D array or a list of rows; or from one row."""
+    return encode_rows(space.features, rows, space.groups, keep_unseen=True)
+
+
+def _rows_within(space: Space, rows: Any, term: Term) -> dict[int, Row]:
+    """By their places, the rows that satisfy the term. Each must lie in the domain."""
+    encoded = encode(space, rows)
+    kept = {}
+    for place, values in enumerate(encoded):
+        with at(f"row {place}"):
+            row = space.decode(values)
+            if all(map(term.admits, space.names, row)):
+                space.point(row)
+                kept[place] = row
+    if not kept:
+        raise InputError(f"none of the {len(encoded):,} rows satisfies `where`, so there is nothing to check")
+    return kept

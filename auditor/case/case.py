@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
+from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from auditor.case.document import Document, listed
 from auditor.case.selection import Selection
 from auditor.errors import InputError, at
+from auditor.evidence.build import build
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.importers.parity import check_logged, check_parity, untested_release
@@ -21,7 +23,14 @@ from auditor.model.model import Model
 from auditor.model.space import Space
 from auditor.model.term import Term
 from auditor.model.two_models import shared_space
-from auditor.report.subject import describe_domain, describe_model
+from auditor.report.subject import (
+    DescribedData,
+    DescribedParity,
+    ModelFile,
+    Subject,
+    describe_domain,
+    describe_model,
+)
 from auditor.tables.rows import Ints, Rows, sampled
 from auditor.tables.table import Table, read_table
 
@@ -65,8 +74,10 @@ class Case:
     def add_model(self, name: str) -> str:
         """Load a model that a guarantee reads, with its own view of the rows. Returns its key."""
         model = load_model(self.file(name))
-        if (about := f"model-{model.sha256[:12]}") not in self.spaces:
-            self.models[about], self.spaces[about] = model, Space(model)
+        about = f"model-{model.sha256[:12]}"
+        if about not in self.spaces:
+            self.models[about] = model
+            self.spaces[about] = Space(model)
             with at(f"for {name}"):
                 self._read_rows(about)
         return about
@@ -93,7 +104,8 @@ class Case:
         return f"{self.file(self._data['file'])}: {self._tables['model'].place(row)}"
 
     def _model(self, role: str) -> Model:
-        entry, keys = self._entries[role], ("model",) if role == "model" else ("model", "previous")
+        entry = self._entries[role]
+        keys = ("model",) if role == "model" else ("model", "previous")
         with self.document.at(*keys, "file"):
             if role == "previous" and "previous" in entry:
                 raise InputError("a previous model has no `previous` of its own")
@@ -112,13 +124,15 @@ class Case:
             rename = self._entries.get("previous", {}).get("rename")
             space = shared_space(model, previous, settings, rename) if previous else Space(model, settings)
         except InputError as error:
-            culprit = [name for name in settings if f"feature {name!r}" in str(error)]
-            with self.document.at(*["features", *culprit[:1]] if culprit else ["model"]):
+            culprits = [name for name in settings if f"feature {name!r}" in str(error)]
+            keys = ("features", culprits[0]) if culprits else ("model",)
+            with self.document.at(*keys):
                 raise
         if not previous:
             return {"model": space}
         with self.document.at("features"):
-            alone = {role: Space(m, _own_settings(m, space, settings)) for role, m in zip(self._entries, space.models)}
+            roles = zip(self._entries, space.models)
+            alone = {role: Space(each, _own_settings(each, space, settings)) for role, each in roles}
         return {**alone, "pair": space}
 
     def _read_rows(self, about: str) -> None:
@@ -129,9 +143,10 @@ class Case:
                 table = read_table_for(space, file, self._data, texts=logged)
             else:
                 table = read_table_for(space, file, self._data, numbers=logged)
-        self._tables[about], self.rows[about] = table, rows_of(space, table, self._data)
+        self._tables[about] = table
+        self.rows[about] = rows_of(space, table, self._data)
 
-    def parity(self, role: str, quick: bool = False) -> dict[str, Any]:
+    def parity(self, role: str, quick: bool = False) -> DescribedParity:
         """Compare one model with its library, or with the log. A mismatch is an InputError.
 
         It uses the whole table and probes every split, unless it must be `quick`.
@@ -149,19 +164,45 @@ class Case:
         sentence = str(parity)
         if parity.method != "library" and (newer := untested_release(file)) and newer not in sentence:
             sentence += f"; {newer}"
-        return {**asdict(parity), "sentence": sentence}
+        return cast(DescribedParity, {**asdict(parity), "sentence": sentence})
 
-    def describe(self) -> dict[str, Any]:
-        """What was audited, for report.json."""
-        described: dict[str, Any] = {"previous": None, "data": None}
-        for role in self._entries:
-            described[role] = self.origins["sources"][role] | describe_model(self.spaces[role])
+    def subject(self, solver: str) -> Subject:
+        """What is audited, for the report. This tests the parity of each model."""
+        subject: Subject = {
+            "treeproof": version("treeproof"),
+            "build": build(),
+            "solver": solver,
+            "parity": self.parity("model"),
+            "previous": None,
+            "data": self._describe_data(),
+            "model": self._describe("model"),
+            "domain": self.spaces["model"].domain_json,
+        }
         if "pair" in self.spaces:
-            described["previous"]["compared"] = describe_domain(self.spaces["pair"])
-        if data := self.origins["data"]:
-            described["data"] = {key: data[key] for key in ("file", "file_sha256", "table_rows", "id")}
-            described["data"] |= {"rows": self.row_count, "outside": self.outside("model"), "notes": self.notes}
-        return described
+            subject["previous"] = {
+                **self._describe("previous"),
+                "compared": describe_domain(self.spaces["pair"]),
+                "parity": self.parity("previous"),
+            }
+        return subject
+
+    def _describe(self, role: str) -> ModelFile:
+        source = self.origins["sources"][role]
+        return {"file": source["file"], "file_sha256": source["file_sha256"], **describe_model(self.spaces[role])}
+
+    def _describe_data(self) -> DescribedData | None:
+        data = self.origins["data"]
+        if not data:
+            return None
+        return {
+            "file": data["file"],
+            "file_sha256": data["file_sha256"],
+            "table_rows": data["table_rows"],
+            "id": data["id"],
+            "rows": self.row_count,
+            "outside": self.outside("model"),
+            "notes": self.notes,
+        }
 
     @property
     def notes(self) -> list[str]:
@@ -217,13 +258,14 @@ def spelled_out(given: Any, key: str) -> dict[str, Any]:
     return given if isinstance(given, dict) else {key: given}
 
 
-def _own_settings(model: Model, space: Space, settings: dict[str, Any]) -> dict[str, Any]:
+def _own_settings(model: Model, shared: Space, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings for two models, without the features and one-hot columns that this one lacks."""
-    columns, own = {f.name for f in model.features}, {}
+    columns = {feature.name for feature in model.features}
+    own = {}
     for name, setting in settings.items():
-        v = None if name == "*" else space.variables[space.index(name)]
-        if v is None or v.name in columns:
+        variable = None if name == "*" else shared.variables[shared.index(name)]
+        if variable is None or variable.name in columns:
             own[name] = setting
-        elif members := {column: label for column, label in v.one_hot.items() if column in columns}:
+        elif members := {column: label for column, label in variable.one_hot.items() if column in columns}:
             own[name] = setting | {"one_hot": members}
     return own

@@ -12,47 +12,61 @@ from importlib import import_module
 import click
 
 from auditor.errors import InputError, UndecidedError, printable, unknown
+from auditor.questions import KINDS, description
 
-BAD_INPUT, UNDECIDED, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 3, 70, 130, 141
-_COMMANDS = {  # module and function
+BAD_INPUT = 2
+UNDECIDED = 3
+CRASHED = 70
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+_HELP_WIDTH = 110
+_COMMANDS = {  # module and function. Each kind of question has a command too, which `questions.py` makes.
     "init": "cases.init",
     "run": "cases.run",
     "verify": "cases.verify",
     "pack": "pack.pack",
-    "explain": "questions.explain",
-    "contrast": "questions.contrast",
-    "robust": "questions.robust",
-    "bounds": "whole.bounds",
-    "sensitivity": "whole.sensitivity",
-    "monotone": "whole.monotone",
-    "drift": "whole.drift",
     "predict": "models.predict",
     "import": "models.import_",
     "export": "export.export",
     "learn": "learn.learn",
 }
+_QUESTIONS = {"bounds" if kind == "bound" else kind: kind for kind in KINDS}  # by the name of the command
+
+
+def _load(name: str) -> click.Command:
+    module, function = _COMMANDS[name].split(".")
+    command: click.Command = getattr(import_module(f"auditor.cli.{module}"), function)
+    return command
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*_COMMANDS, *_QUESTIONS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module, _, name = _COMMANDS.get(cmd_name, "").partition(".")
-        if not name:
-            return None
-        command: click.Command = getattr(import_module(f"auditor.cli.{module}"), name)
-        return command
+        if cmd_name in _QUESTIONS:
+            from auditor.cli.questions import command_for
+
+            return command_for(cmd_name, _QUESTIONS[cmd_name])
+        return _load(cmd_name) if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """A question's line is the first of its description, so that the list need not import it."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _load(name).get_short_help_str(_HELP_WIDTH)) for name in _COMMANDS])
+        with formatter.section("One question, without a case"):
+            formatter.write_dl([(name, description(kind).splitlines()[0]) for name, kind in _QUESTIONS.items()])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _COMMANDS and not args[0].startswith("-"):
-            ctx.fail(str(unknown("command", args[0], _COMMANDS)))
+        known = self.list_commands(ctx)
+        if args[0] not in known and not args[0].startswith("-"):
+            ctx.fail(str(unknown("command", args[0], known)))
         return super().resolve_command(ctx, args)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": _HELP_WIDTH})
 @click.version_option(package_name="treeproof", prog_name="treeproof")
 def audit() -> None:
     """Prove things about a tree ensemble, with certificates that anyone can re-check.

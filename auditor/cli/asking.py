@@ -3,96 +3,100 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from auditor.algorithms.guarantee import checked
 from auditor.case.case import Case
-from auditor.case.checks import read_checks
-from auditor.case.checks.base import Bench, Json
+from auditor.case.check import Workspace, read_checks, row_result
 from auditor.case.document import Flags
-from auditor.case.facts import filed
 from auditor.cli import options
 from auditor.cli.options import Given
 from auditor.errors import InputError, at
-from auditor.evidence.certificate import Certificate
 from auditor.model.notes import print_note
-from auditor.report import EXIT_STATUS, terminal
+from auditor.questions.question import Work
+from auditor.questions.records import Json
+from auditor.questions.results import Certificates, Result, RowResult, Save, Unanswered, save_nothing
+from auditor.questions.values import finite
+from auditor.report import terminal
 from auditor.report.progress import Progress
+from auditor.report.section import Section
 from auditor.report.subject import describe_model
-from auditor.run.tasks import answer
 from auditor.solvers.budget import interruptible
-
-
-def chosen(given: Given, keys: str) -> Json:
-    """The flags that were given, as the keys of a check."""
-    return {k: given[k] for k in keys.split() if given[k] is not None and given[k] is not False and given[k] != ()}
 
 
 class Asking:
     def __init__(self, kind: str, keys: Json, given: Given, previous: Json | None = None) -> None:
-        model = {"file": str(given["model"]), **options.import_options(given)}
-        content: Json = {"model": model | ({"previous": previous} if previous else {})}
-        content |= {"features": options.features_of(given), "checks": [{"name": kind, kind: keys}]}
-        if given.get("rows"):
-            content["data"] = {"file": str(given["rows"]), **options.table_options(given)}
-        self.case, self._given, self._saved = Case("case.yaml", Flags(content)), given, list[Path]()
+        self._given = given
+        self._saved: list[Path] = []
+        entry: Json = {"name": kind, kind: keys}
+        self.case = Case("case.yaml", Flags(_case_content(entry, given, previous)))
         if (row := given.get("row")) is not None:
-            if row >= (count := len(self.case.rows["model"])):
-                raise InputError(f"{given['rows']}: there is no row {row}; its rows count from 0 to {count - 1}")
-            content["checks"][0]["rows"] = [row]
-        budget = {key: checked(f"--{key}", given[key], 0) for key in ("timeout", "nodes") if given[key] is not None}
+            if row >= self.case.row_count:
+                last = self.case.row_count - 1
+                raise InputError(f"{given['rows']}: there is no row {row}; its rows count from 0 to {last}")
+            entry["rows"] = [row]
+        budget = {key: finite(f"--{key}", given[key], 0) for key in ("timeout", "nodes") if given[key] is not None}
         (self.check,) = read_checks(self.case, budget)
         for note in self.case.notes:
             print_note(note)
         roles = ["model", "previous"] if previous else ["model"]
         self._parity = {role: self.case.parity(role, quick=True) for role in roles}
         click.get_current_context().with_resource(Progress().compiling())
-        self.bench = Bench(self.case.spaces, self.case.rows, given["solver"] or "search")
-        self.check.prepare(self.bench)
+        self._workspace = Workspace(self.case.spaces, self.case.rows, given["solver"] or "search")
+        self.check.question.prepare(self._workspace.contexts)
 
-    def row(self) -> Json:
-        """The facts of the one row. What a case would report for the row, and go on, is an error here."""
-        row = self._given["row"]
-        with interruptible(), at(self.case.place(row)):
-            facts = self.check.run(row, self.bench)
-        return self._filed(self.case.rows["model"].heading(row) | facts, f"row-{row}")
+    def work(self, task: int, save: Save = save_nothing) -> Work:
+        return self.check.work(task, self._workspace, save)
 
-    def verdict(self, stem: str = "") -> Json:
-        """The check as report.json would have it."""
-        check = self.check
+    def _answer(self, task: int, stem: str, answer: Callable[[Work], Result | Unanswered]) -> Result | Unanswered:
+        """With --out, its certificates are saved under names that start with `stem`."""
+        certificates, folder = Certificates(stem), self._given["out"]
+        found = answer(self.work(task, certificates.save if folder else save_nothing))
+        self._saved += [options.save(each, folder, name) for name, each in certificates.named_by(found).items()]
+        return found
+
+    def one_row(self) -> RowResult[Any]:
+        """What a case would report for the row, and go on, is an error here."""
+        number = self._given["row"]
+
+        def answer(work: Work) -> Result | Unanswered:
+            with at(self.case.place(number)):
+                found: Result | Unanswered = self.check.question.answer(work)
+            return found
+
         with interruptible():
-            if not check.per_row:
-                return check.verdict([self._filed(check.run(0, self.bench), stem or check.kind)])
-            rows = [self._filed(answer(check, int(n), self.bench), f"row-{n}") for n in check.plan()]
-        return check.verdict(rows) | {"rows": rows}
+            return row_result(self.case.rows["model"], number, self._answer(number, f"row-{number}", answer))
 
-    def _filed(self, facts: Json, stem: str) -> Json:
-        def keep(name: str, certificate: Certificate) -> str | None:
-            if not self._given["out"]:
-                return None
-            self._saved.append(options.save(certificate, self._given["out"], name))
-            return name
+    def whole_check(self, stem: str) -> tuple[Section, Json]:
+        """The check as a report has it, and as report.json does. A row's certificates have its own stem."""
+        check, rows = self.check, self.case.rows
+        with interruptible():
+            if check.per_row:
+                tasks = check.plan().tolist()
+                results = [check.stored(task, self._answer(task, f"row-{task}", check.answer), rows) for task in tasks]
+            else:
+                results = [check.stored(0, self._answer(0, stem, check.question.answer), rows)]
+        section = check.section(lambda: results)
+        return section, section.to_json() | ({"rows": results} if check.per_row else {})
 
-        return filed(facts, stem, keep)
-
-    def tell(self, facts: Any, lines: Iterable[str]) -> None:
+    def tell(self, stored: Json, lines: Iterable[str]) -> None:
+        """Print the lines and what they hold for; or with --json, the result."""
         if self._given["as_json"]:
-            click.echo(json.dumps(facts))
+            click.echo(json.dumps(stored))
             return
-        setting = terminal.setting(
-            describe_model(self.case.spaces.get("pair", self.case.spaces["model"])), options.width()
-        )
-        saved = (
-            f"{len(self._saved)} certificates in {self._given['out']}"
-            if self._saved[1:]
-            else "".join(map(str, self._saved))
-        )
-        parity = terminal.field("Parity", *self._parity_sentences(), width=options.width())
-        options.show([*lines, "", *setting, *parity, *terminal.field("Saved", saved, width=10**6)])
+        space = self.case.spaces.get("pair", self.case.spaces["model"])
+        setting = [*terminal.setting(describe_model(space)), ("Parity", self._parity_sentences())]
+        saved = terminal.field("Saved", self._what_was_saved(), width=sys.maxsize)
+        options.show([*lines, "", *terminal.laid_out(setting, options.width()), *saved])
+
+    def _what_was_saved(self) -> str:
+        if len(self._saved) > 1:
+            return f"{len(self._saved)} certificates in {self._given['out']}"
+        return str(self._saved[0]) if self._saved else ""
 
     def _parity_sentences(self) -> list[str]:
         """A model in our own format has no library to differ from."""
@@ -100,8 +104,12 @@ class Asking:
         imported = [role for role in self._parity if self.case.models[role].source.get("library")]
         return [prefixes[role] + self._parity[role]["sentence"] for role in imported]
 
-    def conclude(self) -> int:
-        """Print the verdict, and return its exit status."""
-        found = self.verdict()
-        self.tell(found, terminal.check(found, width=options.width()))
-        return EXIT_STATUS[found["status"]]
+
+def _case_content(entry: Json, given: Given, previous: Json | None) -> Json:
+    model = {"file": str(given["model"]), **options.import_options(given)}
+    if previous:
+        model["previous"] = previous
+    content = {"model": model, "features": options.features_of(given), "checks": [entry]}
+    if given.get("rows"):
+        content["data"] = {"file": str(given["rows"]), **options.table_options(given)}
+    return content

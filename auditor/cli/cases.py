@@ -51,7 +51,7 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
     relative = os.path.relpath(report.folder)
     folder = min(relative, str(report.folder), key=len)
     options.show(terminal.summary(report, width=options.width()))
-    if report.summary["interrupted"]:
+    if report.interrupted:
         options.show(terminal.field("", "The run was interrupted. Give the same command again to resume it."))
     show_unwrapped("Report", os.path.join(folder, "report.html"))
     show_unwrapped("Evidence", f"re-check it with: audit verify {shlex.quote(folder)}")

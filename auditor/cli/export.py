@@ -42,9 +42,9 @@ def export(
 
     SMT-LIB holds the whole model; with limits, `unsat` proves them. DIMACS holds the conditions and the trees' paths.
     """
-    from auditor.algorithms.guarantee import limits_of
     from auditor.evidence.files import write_whole
     from auditor.model.goal import within
+    from auditor.questions.guarantee import limits_of
     from auditor.solvers.formula.export import dimacs, smtlib
 
     language = language or _language_of(out)

@@ -12,12 +12,13 @@ from auditor.algorithms.alternatives import alternatives
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import Range, evaluate
 from auditor.algorithms.explanation import Explanation
-from auditor.algorithms.guarantee import Guarantee, outcome
+from auditor.algorithms.outcome import outcome
 from auditor.errors import InputError, UndecidedError, unknown
 from auditor.model.goal import Goal, Interval
 from auditor.model.names import find_name
 from auditor.model.score import Box, with_cells
 from auditor.model.space import Row
+from auditor.questions.guarantee import Guarantee
 from auditor.solvers.budget import Budget, interruptible
 
 HELP = """\

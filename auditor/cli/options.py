@@ -43,6 +43,7 @@ reading = together(
 narrowing = together(
     click.option(
         "--feature",
+        "features",
         multiple=True,
         metavar="'NAME: {...}'",
         help="Narrow the domain as in a case file: 'age: {min: 18, integer: true}'. Can be repeated.",
@@ -64,7 +65,6 @@ WHERE = click.option(
 )
 OUTPUT = click.option("--output", metavar="NAME", help="Which of the model's outputs, by name or number.")
 RAW = click.option("--raw", is_flag=True, help="The limits are on the score, before the link.")
-CUTOFF = click.option("--cutoff", type=float, metavar="C", help="For --decision; by default the model's own.")
 
 
 def import_options(given: Given) -> dict[str, Any]:
@@ -82,7 +82,7 @@ def table_options(given: Given) -> dict[str, Any]:
 
 
 def features_of(given: Given) -> dict[str, Any]:
-    features = settings("--feature", given["feature"], "features")
+    features = settings("--feature", given["features"], "features")
     if given["no_missing"]:
         features["*"] = {**features.get("*", {}), "missing": False}
     return features

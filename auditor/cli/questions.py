@@ -1,4 +1,8 @@
-"""audit explain, contrast and robust: a question about rows, without a case file."""
+"""A command for each kind of question. It asks that one question, without a case file.
+
+A kind needs nothing here: `_Command` makes its flags from its spec, and prints its check as a run does. The subclasses
+are for the commands that take further flags, or show a result in full.
+"""
 
 from __future__ import annotations
 
@@ -6,123 +10,164 @@ from typing import Any
 
 import click
 
-from auditor.cli import UNDECIDED, options
+from auditor.cli import UNDECIDED, flags, options
+from auditor.cli.asking import Asking
 from auditor.cli.options import PATH, Given
 from auditor.errors import InputError, at
-
-_GUARANTEE = "within percent interval at_least at_most radius decision cutoff raw output"
-_ROW = click.option("--row", type=click.IntRange(0), required=True, metavar="N", help="Rows count from 0.")
-_WEIGHTS = click.option("--weights", multiple=True, metavar="'NAME: W'", help="What a feature costs; by default 1.")
-_guaranteeing = options.together(
-    click.option("--within", type=float, metavar="W", help="Guarantee: the prediction ± W."),
-    click.option("--percent", type=float, metavar="P", help="Guarantee: the prediction ± P%."),
-    click.option("--interval", type=float, nargs=2, metavar="A B", help="Guarantee: from A to B."),
-    click.option("--at-least", type=float, metavar="A", help="Guarantee: at least A."),
-    click.option("--at-most", type=float, metavar="B", help="Guarantee: at most B."),
-    click.option("--radius", type=float, metavar="R", help="Guarantee: the score ± R% of the leaf span."),
-    click.option("--decision", is_flag=True, help="Guarantee: the same class, or the same side of the cut-off."),
-    options.CUTOFF,
-    options.RAW,
-    options.OUTPUT,
-)
-_files = options.together(click.argument("model", type=PATH), click.argument("rows", type=PATH))
+from auditor.questions import description, question_class
+from auditor.questions.guarantee import GUARANTEE_KEYS
+from auditor.questions.kinds.bound import Bound, BoundResult
+from auditor.questions.kinds.contrast import Contrast
+from auditor.questions.kinds.explain import Explain
+from auditor.questions.question import RowQuestion
+from auditor.questions.records import Json
+from auditor.report import in_full, terminal
+from auditor.report.report import EXIT_STATUS
+from auditor.report.wording.bound import BoundWording
 
 
-def _weights(given: Given) -> dict[str, Any]:
-    return {"weights": options.settings("--weights", given["weights"], "weights")} if given["weights"] else {}
+class _Command:
+    one_row = False  # whether `--row` is required
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.asks = question_class(kind)
+        self.compares = self.asks.about == "pair"
+
+    def files(self) -> list[click.Parameter]:
+        """The arguments and flags that name the models and the rows."""
+        files: list[click.Parameter] = [click.Argument(["model"], type=PATH)]
+        if self.compares:
+            renaming = "A feature's name in PREVIOUS, and in MODEL."
+            files.append(click.Argument(["previous"], type=PATH))
+            files.append(click.Option(["--rename"], multiple=True, metavar="'OLD: NEW'", help=renaming))
+        if issubclass(self.asks, RowQuestion):
+            which = "Rows count from 0." if self.one_row else "Only this row. Rows count from 0."
+            files.append(click.Argument(["rows"], type=PATH))
+            files.append(
+                click.Option(["--row"], type=click.IntRange(0), required=self.one_row, metavar="N", help=which)
+            )
+        else:
+            real_rows = "Real rows, which are tried first and counted."
+            files.append(click.Option(["--rows"], type=PATH, metavar="TABLE", help=real_rows))
+        return files
+
+    def own_flags(self) -> list[click.Parameter]:
+        """Those that the spec does not give."""
+        return []
+
+    def keys(self, given: Given) -> Json:
+        """Of the check."""
+        return flags.keys_of(self.asks.spec_class, given)
+
+    def run(self, given: Given) -> int:
+        previous = None
+        if self.compares:
+            rename = options.settings("--rename", given["rename"], "rename")
+            previous = {"file": str(given["previous"]), "rename": rename}
+        return self.show(Asking(self.kind, self.keys(given), given, previous), given)
+
+    def show(self, asking: Asking, given: Given) -> int:
+        """Answer, print, and return the exit status."""
+        section, stored = asking.whole_check(self.kind)
+        asking.tell(stored, terminal.check(section, width=options.width()))
+        return EXIT_STATUS[section.status]
 
 
-@click.command()
-@_files
-@_ROW
-@_guaranteeing
-@click.option("--quantiles", type=PATH, metavar="FILE", help="Guarantee: the row's interval in this quantile model.")
-@click.option("--between", type=float, nargs=2, metavar="A B", help="For --quantiles; by default 0.1 0.9.")
-@click.option("--reasons", type=click.IntRange(1), metavar="K", help="Guarantee: the tightest that K features give.")
-@click.option("--sides", type=click.Choice(["both", "lower", "upper"]), help="For --reasons; by default both.")
-@click.option("--minimum", is_flag=True, help="Find the fewest features, or the least total of --weights.")
-@_WEIGHTS
-@click.option("--alternatives", type=click.IntRange(1), metavar="N", help="Also list up to N explanations.")
-@click.option("--interactive", is_flag=True, help="Strike or pin literals and change the guarantee, at a prompt.")
-@click.option("--widen/--no-widen", default=True, help="With --no-widen, literals are only dropped.")
-@click.option("--start", multiple=True, metavar="LITERAL", help="Start from this term, which must explain the row.")
-@click.option("--keep", multiple=True, metavar="FEATURE", help="Try to drop this feature last.")
-@click.option("--drop", multiple=True, metavar="FEATURE", help="Try to drop this feature first.")
-@options.asking
-def explain(**given: Any) -> int:
-    """Find which of a row's values guarantee its prediction.
+class _Explain(_Command):
+    one_row = True
 
-    Give exactly one guarantee, as in: audit explain model.json rows.csv --row 7 --within 250
-    """
-    from auditor.cli.asking import Asking, chosen
-    from auditor.report import terminal
+    def own_flags(self) -> list[click.Parameter]:
+        quantiles = "Guarantee: the row's interval in this quantile model."
+        between = "For --quantiles; by default 0.1 0.9."
+        interactive = "Strike or pin literals and change the guarantee, at a prompt."
+        return [
+            click.Option(["--quantiles"], type=PATH, metavar="FILE", help=quantiles),
+            click.Option(["--between"], type=float, nargs=2, metavar="A B", help=between),
+            click.Option(["--interactive"], is_flag=True, help=interactive),
+        ]
 
-    choosing = chosen(given, "reasons sides minimum alternatives start keep drop") | _weights(given)
-    keys = chosen(given, _GUARANTEE) | choosing | {"widen": given["widen"]}
-    if given["quantiles"]:
-        keys["quantiles"] = {"model": str(given["quantiles"]), **chosen(given, "between")}
-    elif given["between"]:
-        raise InputError("--between belongs to --quantiles")
-    if given["interactive"] and (choosing or given["as_json"] or given["out"]):
-        raise InputError("--interactive takes only a guarantee and --no-widen; at its prompt, use `pin` and `save`")
-    asking = Asking("explain", keys, given)
-    if given["interactive"]:
-        return _interact(asking, given)
-    facts = asking.row()
-    asking.tell(facts, terminal.explanation(facts, options.width(), bool(given["weights"])))
-    return 0 if facts["minimal"] and facts.get("minimum", True) and facts.get("tightest", True) else UNDECIDED
+    def keys(self, given: Given) -> Json:
+        keys = super().keys(given)
+        chooses_features = bool(keys.keys() - {*GUARANTEE_KEYS, "widen"})
+        if given["quantiles"]:
+            keys["quantiles"] = {"model": str(given["quantiles"])}
+            if given["between"]:
+                keys["quantiles"]["between"] = given["between"]
+        elif given["between"]:
+            raise InputError("--between belongs to --quantiles")
+        if given["interactive"] and (chooses_features or given["as_json"] or given["out"]):
+            raise InputError("--interactive takes only a guarantee and --no-widen; at its prompt, use `pin` and `save`")
+        return keys
+
+    def show(self, asking: Asking, given: Given) -> int:
+        question = asking.check.question
+        assert isinstance(question, Explain)
+        if given["interactive"]:
+            _interact(asking, question, given["row"])
+            return 0
+        row = asking.one_row()
+        asking.tell(question.stored_row(row), terminal.laid_out(in_full.explanation(question, row), options.width()))
+        return 0 if question.status_of_row(row) == "proven" else UNDECIDED
 
 
-def _interact(asking: Any, given: Given) -> int:
+def _interact(asking: Asking, question: Explain, number: int) -> None:
     from auditor.cli.interactive import interact
 
-    check, bench, row = asking.check, asking.bench, given["row"]
-    with at(asking.case.place(row)):
-        guarantee = check.promise.for_row(row, bench)
-        interact(bench.contexts["model"], bench.rows["model"][row], guarantee, check.budget, widen=given["widen"])
-    return 0
+    work = asking.work(number)
+    with at(asking.case.place(number)):
+        guarantee = question.goals.for_row(work.row)
+        interact(work.context, work.row(), guarantee, work.new_budget, widen=question.spec.widen)
 
 
-@click.command()
-@_files
-@_ROW
-@_guaranteeing
-@click.option("--to", multiple=True, metavar="'KEY: VALUE'", help="A target: 'at_least: 2500', or 'class: yes'.")
-@click.option("--nearest", is_flag=True, help="A number costs its weight times the distance that it moves.")
-@click.option("--fixed", multiple=True, metavar="FEATURE", help="This feature keeps its value. Can be repeated.")
-@_WEIGHTS
-@options.asking
-def contrast(**given: Any) -> int:
-    """Find the smallest change that alters one row's outcome.
+class _Contrast(_Command):
+    one_row = True
 
-    Give a guarantee to break, or a target to reach: audit contrast model.json rows.csv --row 7 --to 'at_least: 2500'
-    """
-    from auditor.cli.asking import Asking, chosen
-    from auditor.report import terminal
+    def keys(self, given: Given) -> Json:
+        keys = super().keys(given)
+        if "to" in keys:  # then these three flags are about the target
+            keys["to"] = {key: keys.pop(key) for key in ("cutoff", "output", "raw") if key in keys} | keys["to"]
+        return keys
 
-    keys = chosen(given, f"{_GUARANTEE} nearest fixed") | _weights(given)
-    if given["to"]:
-        keys["to"] = {key: keys.pop(key) for key in ("cutoff", "output", "raw") if key in keys}
-        keys["to"] |= options.settings("--to", given["to"], "target")
-    asking: Any = Asking("contrast", keys, given)
-    facts = asking.row()
-    asking.tell(facts, terminal.contrast(facts, asking.check.aim, asking.check.fixed, options.width()))
-    return UNDECIDED if facts["reason"] else 0
+    def show(self, asking: Asking, given: Given) -> int:
+        question = asking.check.question
+        assert isinstance(question, Contrast)
+        row = asking.one_row()
+        asking.tell(question.stored_row(row), terminal.laid_out(in_full.contrast(question, row), options.width()))
+        return 0 if question.status_of_row(row) == "proven" else UNDECIDED
 
 
-@click.command()
-@_files
-@click.option("--move", multiple=True, required=True, metavar="'NAME: HOW FAR'", help="An amount, 5% or any.")
-@click.option("--row", type=click.IntRange(0), metavar="N", help="Only this row. Rows count from 0.")
-@_guaranteeing
-@options.WHERE
-@options.asking
-def robust(**given: Any) -> int:
-    """Prove that small moves keep each row's prediction.
+class _Bounds(_Command):
+    def keys(self, given: Given) -> Json:
+        return super().keys(given) | {"extremes": True}
 
-    Give the moves and one guarantee: audit robust model.json rows.csv --move 'income: 5%' --within 250
-    """
-    from auditor.cli.asking import Asking, chosen
+    def show(self, asking: Asking, given: Given) -> int:
+        section, stored = asking.whole_check("bounds")
+        question, found, width = section.question, section.found, options.width()
+        assert isinstance(question, Bound) and isinstance(found, BoundResult) and found.range
+        lines = []
+        if question.tests_a_limit:
+            details = BoundWording(question).lines_on_the_limits(found)
+            lines += [*terminal.check(section, width=width, details=details), ""]
+        elif section.left_out:
+            lines += terminal.field("", section.sentence, width=width)
+        lines += terminal.laid_out(in_full.extremes(question, found), width)
+        flat = stored | stored["range"]  # --json gives the keys of the range at the top level too
+        flat["certificate"] = found.certificate or found.range.certificate
+        flat["reason"] = found.reason or found.range.reason
+        asking.tell(flat, lines)
+        return EXIT_STATUS[section.status]
 
-    keys = chosen(given, f"{_GUARANTEE} where") | {"moves": options.settings("--move", given["move"], "moves")}
-    return Asking("robust", keys, given).conclude()
+
+_SPECIAL = {"explain": _Explain, "contrast": _Contrast, "bound": _Bounds}
+
+
+def command_for(name: str, kind: str) -> click.Command:
+    asker = _SPECIAL.get(kind, _Command)(kind)
+    own = [*asker.files(), *flags.parameters(asker.asks.spec_class), *asker.own_flags()]
+
+    @options.asking
+    def run(**given: Any) -> int:
+        return asker.run(given)
+
+    return click.command(name, params=own, help=description(kind))(run)

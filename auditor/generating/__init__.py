@@ -1,1 +1,1 @@
-"""Writes the files that are made from other sources: python -m auditor.generating"""
+"""Files of the package that are made from its sources. `python -m auditor.generating` writes them afresh."""

@@ -1,4 +1,4 @@
-from auditor.generating.checkers import PACKAGE, assembled
+from auditor.generating import checkers, schemas
 
-for name, text in assembled().items():
-    (PACKAGE / name).write_bytes(text.encode())
+for name, text in (checkers.assembled() | schemas.completed()).items():
+    (checkers.PACKAGE / name).write_bytes(text.encode())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from auditor.errors import InputError
+from auditor.errors import InputError, checks_keywords
 from auditor.importers.options import Options
 from auditor.importers.source import Source, identify, reading
 from auditor.model.feature import Label
@@ -14,6 +14,7 @@ from auditor.model.model import Model
 __all__ = ["load_model"]
 
 
+@checks_keywords()
 def load_model(
     source: Any,
     *,

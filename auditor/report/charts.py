@@ -1,13 +1,19 @@
-"""The report's pictures, as inline SVG. They hold numbers and our own words, and never users' text."""
+"""The report's pictures, as inline SVG. They hold numbers and our own words, and never users' text.
+
+No plotting library draws them or places their ticks: `audit verify` draws the page again and requires the same bytes,
+which another release of such a library would not give.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
 
-from auditor.algorithms.display import Scale
+from auditor.report.drawing import Scale
 
-_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 440, 220, 62, 432, 16, 180
+_WIDTH, _HEIGHT = 440, 220
+_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 432, 16, 180  # the edges of the plot within the picture
+_LONG_LABEL = 6  # characters
 
 
 def ticks(scale: Scale, most: int = 5, whole: bool = False) -> list[float]:
@@ -27,7 +33,8 @@ def _label(x: float) -> str:
 def axis(scale: Scale, whole: bool = False) -> str:
     """To go above or below gauges of the same width."""
     marks = ticks(scale, 5, whole)
-    marks = marks[:: 1 + (max(len(_label(x)) for x in marks) > 6)]
+    if max(len(_label(x)) for x in marks) > _LONG_LABEL:
+        marks = marks[::2]
     parts = (
         f'<text x="{p}%" y="11">{_label(x)}</text><line x1="{p}%" x2="{p}%" y1="14" y2="19"/>'
         for x, p in zip(marks, map(scale.percent, marks))
@@ -68,8 +75,9 @@ class _Frame:
 
 def histogram(sizes: Mapping[str, int]) -> str:
     counts = {int(size): n for size, n in sizes.items()}
-    frame, marks = _Frame(list(counts), max(counts.values()), "rows", True), []
+    frame = _Frame(list(counts), max(counts.values()), "rows", whole=True)
     width = min(frame.step * 0.8, 48)
+    marks = []
     for size, n in counts.items():
         x, height = frame.x(size), max(_BOTTOM - frame.y(n), 1)
         marks.append(f'<path class="column" d="M{x - width / 2:.1f} {_BOTTOM}v{-height:.1f}h{width:.1f}V{_BOTTOM}z"/>')
@@ -80,8 +88,11 @@ def histogram(sizes: Mapping[str, int]) -> str:
 
 def scatter(counts: Mapping[tuple[int, float], int]) -> str:
     """A disc for each size and imprecision, which grows with the number of rows there."""
-    sizes, top, most = [size for size, _ in counts], max(width for _, width in counts), max(counts.values())
-    frame, largest = _Frame(sizes, top, "imprecision", False), min(9, 3.5 * most**0.5)
+    sizes = [size for size, _ in counts]
+    top = max(imprecision for _, imprecision in counts)
+    frame = _Frame(sizes, top, "imprecision", whole=False)
+    most = max(counts.values())
+    largest = min(9, 3.5 * most**0.5)  # radius
     marks = [
         f'<circle cx="{frame.x(size)}" cy="{frame.y(width)}" r="{max(2, largest * (n / most) ** 0.5):.1f}"/>'
         for (size, width), n in sorted(counts.items())

@@ -4,36 +4,43 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from importlib.resources import files
+from types import SimpleNamespace
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from auditor.algorithms import display
-from auditor.report import Report, caveats, charts, headline, label, overall_label, words, worst_first
-from auditor.report.page_rows import Rows
-from auditor.report.subject import by_domain, other_domains
+from auditor.questions.results import Unanswered
+from auditor.report import charts, drawing, subject, words
+from auditor.report.listing import Listing
+from auditor.report.report import Report
+from auditor.report.section import Section
 
-MOST_ROWS, MOST_ROW_BYTES = 10_000, 20_000_000  # for each check; and for all checks together
+MOST_ROWS = 10_000  # for each check
+MOST_ROW_BYTES = 20_000_000  # for all checks together
 
 
-def render(report: Report, verified: str = "") -> Iterator[str]:
-    """`verified` is the conclusion of `audit verify`, on a page that it draws afresh."""
-    templates, script = _templates(), _asset("page.js")
-    room = MOST_ROW_BYTES // max(1, sum(bool(check["row_count"]) for check in report.checks))
-    draw = vars(templates.get_template("rows.html").module)["line"]
-    return templates.get_template("page.html").generate(
-        report=report.summary,
-        headline=headline(report),
-        tone=overall_label(report),
+def render(report: Report, verified: str = "", home: str = "") -> Iterator[str]:
+    """A page that `audit verify` draws afresh has its conclusion in `verified`, and the way to the files in `home`."""
+    room = MOST_ROW_BYTES // max(1, sum(bool(section.row_count) for section in report.sections))
+
+    def listing(position: int) -> Listing:
+        section = report.sections[position]
+        draw = partial(_macros("rows.html").line, _kind_macros(section), section, home)
+        return Listing(report, position, draw, MOST_ROWS, room)
+
+    script = _asset("page.js")
+    page = _templates().get_template("page.html")
+    return page.generate(
+        report=report,
+        subject=report.subject,
         verified=verified,
-        other_domains=other_domains(report.summary),
-        caveats=list(caveats(report)),
-        worst_first=worst_first(report),
-        rows_of=lambda position: Rows(report, position, draw, MOST_ROWS, room),
+        home=home,
+        listing=listing,
+        macros_of=_kind_macros,
         style=Markup(_asset("page.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -44,33 +51,33 @@ def _asset(name: str) -> str:
     return files("auditor.report").joinpath("templates", name).read_text("utf-8")
 
 
+def _macros(template: str) -> Any:
+    return _templates().get_template(template).module
+
+
+def _kind_macros(section: Section) -> Any:
+    """Those of templates/kinds/plain.html, with the kind's own in their place."""
+    own = _macros(f"kinds/{section.wording.template}.html")
+    return SimpleNamespace(**vars(_macros("kinds/plain.html")) | vars(own))
+
+
 @cache
 def _templates() -> jinja2.Environment:
-    def markup(draw: Callable[..., str]) -> Callable[..., Markup]:
-        return lambda *given, **named: Markup(draw(*given, **named))
-
     templates = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
-        finalize=lambda value: value if isinstance(value, Markup) else Markup(display.text(value)),
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else Markup(drawing.text(value)),
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pictures = (display.gauge, charts.axis, charts.histogram, charts.scatter)
-    templates.globals |= {draw.__name__: markup(draw) for draw in pictures}
-    templates.globals |= {"words": words, "over": display.Scale.over, "limits_of": _limits}
-    templates.globals |= {"by_domain": by_domain, "label": label}
-    templates.filters |= {"value": _value, "interval": words.interval, "number": words.number, "n": "{:,}".format}
+    for draw in (drawing.gauge, charts.axis, charts.histogram, charts.scatter):
+        templates.globals[draw.__name__] = _as_markup(draw)
+    templates.globals |= {"words": words, "describe": subject, "over": drawing.Scale.over}
+    templates.filters |= {"value": words.value, "interval": words.interval, "number": words.number, "n": "{:,}".format}
+    templates.tests["answered"] = lambda found: not isinstance(found, Unanswered)
     return templates
 
 
-def _value(x: Any) -> str:
-    """One value of an input, in full."""
-    return words.values({"": x}).removeprefix(" = ")
-
-
-def _limits(check: Mapping[str, Any], model: Mapping[str, Any]) -> Any:
-    """The limits of a bound, unless they are in other units than its ranges."""
-    goal = check["asked"]["goal"]
-    same = goal and (goal["units"] == "output" or model["link"] in ("identity", "softmax"))
-    return goal["interval"] if same else None
+def _as_markup(draw: Callable[..., str]) -> Callable[..., Markup]:
+    return lambda *given, **named: Markup(draw(*given, **named))

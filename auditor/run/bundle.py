@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from functools import partial
 from importlib.resources import files
 from itertools import chain
 
 import numpy as np
 
-from auditor.algorithms.phrases import leaves_out
 from auditor.case.case import Case
-from auditor.case.checks.base import Check, Json
-from auditor.case.facts import reasons, redacted
+from auditor.case.check import Check
 from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import Pairs, seal, sha256_of, streamed
-from auditor.report import Report, label, presentations, words
+from auditor.questions.records import Json
+from auditor.questions.results import Unanswered
+from auditor.report.presentations import presentations
+from auditor.report.report import Report
+from auditor.report.subject import Subject
 from auditor.run.journal import Journal
+from auditor.tables.rows import Rows
 
 CHECKERS = ("checker.py", "bundle_checker.py")
 
@@ -31,29 +35,29 @@ def resolved(case: Case, checks: list[Check]) -> Json:
         about: {"models": [model.sha256 for model in space.models], "domain": space.domain_json}
         for about, space in case.spaces.items()
     }
-    head = {"format": "treeproof-resolved-case", "version": 1, "name": case.name}
-    head |= {"redacted": case.redact_rows, **case.origins}
-    return {**head, "spaces": spaces, "checks": [check.resolved() for check in checks]}
+    return {
+        "format": "treeproof-resolved-case",
+        "version": 1,
+        "name": case.name,
+        "redacted": case.redact_rows,
+        **case.origins,
+        "spaces": spaces,
+        "checks": [check.resolved() for check in checks],
+    }
 
 
-def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Json) -> Report:
-    """`subject` is the part of the report that was known before any check ran."""
+def stored_results(journal: Journal, position: int, check: Check, rows: Mapping[str, Rows]) -> Iterator[Json]:
+    """The result of each of a check's tasks. One that the journal lacks was interrupted."""
+    for task in map(int, check.plan()):
+        yield journal.result((position, task)) or check.stored(task, Unanswered.interrupted(), rows)
+
+
+def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Subject) -> Report:
     hashes: dict[str, str] = {}
-    unfinished: set[str | None] = set()
 
     def write(name: str, pieces: Iterable[bytes]) -> None:
         write_whole(journal.bundle / name, pieces)
         hashes[name] = sha256_of(journal.bundle / name)
-
-    def results(position: int) -> Iterator[Json]:
-        check = checks[position]
-        for task in map(int, check.plan()):
-            if (facts := journal.result((position, task))) is None:
-                facts = case.rows["model"].heading(task) if check.per_row else {}
-                facts |= check.unanswered("interrupted", words.REASONS["interrupted"])
-                facts = redacted(facts) if check.redacted else facts
-            unfinished.update(reasons(facts))
-            yield facts
 
     for role, model in case.models.items():
         write(f"{role}.json", [model.canonical])
@@ -61,47 +65,37 @@ def write_bundle(case: Case, checks: list[Check], journal: Journal, subject: Jso
         write(name, [checker_source(name)])
     write("case.json", streamed(_with_rows(case, checks)))
 
-    verdicts = [check.verdict(results(position)) for position, check in enumerate(checks)]
-    summary = {"format": "treeproof-report", "version": 1, "name": case.name}
-    summary |= overall(verdicts, subject["data"], case.redact_rows)
-    summary |= {"timed_out": "timeout" in unfinished, "interrupted": "interrupted" in unfinished}
-    report = Report(journal.bundle, {**summary, **subject, "checks": verdicts})
-    in_full = [v | {"rows": results(i)} if checks[i].per_row else v for i, v in enumerate(verdicts)]
+    results = [partial(stored_results, journal, position, check, case.rows) for position, check in enumerate(checks)]
+    sections = [check.section(stored) for check, stored in zip(checks, results)]
+    report = Report(journal.bundle, case.name, subject, sections, case.redact_rows)
+    in_full = [
+        entry | {"rows": stored()} if check.per_row else entry
+        for entry, check, stored in zip(report.checks, checks, results)
+    ]
     write("report.json", streamed(report.summary | {"checks": in_full}))
     for name, pieces in presentations(report):
         write(name, pieces)
 
-    resting = [
-        {"name": v["name"], "status": v["status"], "certificates": journal.certificates(position)}
-        for position, v in enumerate(verdicts)
+    verdicts = [
+        {"name": section.name, "status": section.status, "certificates": journal.certificates(position)}
+        for position, section in enumerate(sections)
     ]
-    seal(journal.bundle, chain(sorted(hashes.items()), journal.hashes()), report.status, resting)
+    seal(journal.bundle, chain(sorted(hashes.items()), journal.hashes()), report.status, verdicts)
     return report
 
 
 def _with_rows(case: Case, checks: list[Check]) -> Json:
     document = resolved(case, checks)
     for entry, check in zip(document["checks"], checks):
-        entry |= {"waiver": check.waiver, "rows": None if check.rows is None else map(int, check.rows)}
-
-    def values(about: str, users: Iterable[Check]) -> Pairs:
-        numbers = [check.rows for check in users if check.rows is not None and not check.redacted]
-        selected = np.unique(np.concatenate([np.zeros(0, int), *numbers]))
-        return Pairs((str(n), case.rows[about].heading(int(n))["values"]) for n in selected)
-
-    others = {about: [c for c in checks if about in c.reads] for about in case.models if about != "model"}
-    return document | {"rows": values("model", checks), "other_rows": {a: values(a, c) for a, c in others.items()}}
+        entry["waiver"] = asdict(check.waiver) if check.waiver else None
+        entry["rows"] = None if check.rows is None else map(int, check.rows)
+    document["rows"] = _values(case, checks, "model")
+    document["other_rows"] = {about: _values(case, checks, about) for about in case.models if about != "model"}
+    return document
 
 
-def overall(verdicts: list[Json], data: Json | None, redacted: bool) -> Json:
-    """What the head of the report says of all the checks."""
-    counts = Counter(map(label, verdicts))
-    labels = ("refuted", "undecided", "waived", "measured", "proven")
-    tally = ", ".join(f"{counts[word]} {word}" for word in labels if counts[word])
-    sentence = f"{words.count(len(verdicts), 'check')}: {tally}."
-    if data and data.get("outside"):
-        sentence += f" {leaves_out(data['outside'], data['rows'])}"
-    status = next((word for word in ("refuted", "undecided") if counts[word]), "proven")
-    lost = [verdict["name"] for verdict in verdicts if verdict["redacted"]]
-    redaction = words.redaction(lost) if redacted else None
-    return {"status": status, "sentence": sentence, "redacted": redacted, "redaction": redaction}
+def _values(case: Case, checks: list[Check], about: str) -> Pairs:
+    """By number, the rows that certificates are about, as one space reads them."""
+    numbers = [check.plan() for check in checks if check.reads_rows_in(about) and not check.redacted]
+    selected = np.unique(np.concatenate([np.zeros(0, int), *numbers]))
+    return Pairs((str(number), case.rows[about].heading(int(number))["values"]) for number in selected)

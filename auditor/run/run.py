@@ -7,26 +7,27 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from importlib.metadata import version
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from auditor.algorithms.guarantee import checked
 from auditor.case.case import Case
-from auditor.case.checks import read_checks
-from auditor.case.checks.base import Check, Json
-from auditor.errors import InputError
-from auditor.evidence.build import build
+from auditor.case.check import Check, read_checks
+from auditor.errors import InputError, checks_keywords
 from auditor.evidence.manifest import compact, publish, require_replaceable
-from auditor.report import Report
+from auditor.questions.question import RowQuestion
+from auditor.questions.values import finite
 from auditor.report.progress import Progress
+from auditor.report.report import Report
+from auditor.report.subject import Subject
 from auditor.run import pool
-from auditor.run.bundle import resolved, write_bundle
+from auditor.run.bundle import resolved, stored_results, write_bundle
 from auditor.run.journal import Journal
 from auditor.run.tasks import Job, Worker
 from auditor.solvers.budget import INTERRUPTED, interruptible
 
 
+@checks_keywords()
 def run_case(
     case: str | PathLike[str],
     out: str | PathLike[str] | None = None,
@@ -43,56 +44,59 @@ def run_case(
     `solver`, `timeout` and `nodes` override the case's. `jobs` processes share the work, by default one per core, or
     the Dask cluster at `scheduler` does it. Ctrl-C returns what is proven. A run that was cut short resumes.
     """
-    budget = {key: checked(key, x, 0) for key, x in (("timeout", timeout), ("nodes", nodes)) if x is not None}
-    jobs = pool.cores() if jobs is None else int(checked("jobs", jobs, 1))
-    loaded, shown = Case(case), Progress(progress)
-    checks, named = read_checks(loaded, budget), loaded.path.parent / "evidence" if out is None else Path(out)
+    budget = {key: finite(key, x, 0) for key, x in (("timeout", timeout), ("nodes", nodes)) if x is not None}
+    jobs = pool.cores() if jobs is None else int(finite("jobs", jobs, 1))
+    shown = Progress(progress)
+    loaded = Case(case)
+    checks = read_checks(loaded, budget)
+    named = loaded.path.parent / "evidence" if out is None else Path(out)
     folder = named.resolve()
     with _writing(named):
         require_replaceable(folder)
     job = Job(loaded.spaces, loaded.rows, solver or loaded.defaults.get("solver", "search"), checks)
-    subject = _subject(loaded, job.solver)
+    subject = loaded.subject(job.solver)
     with shown.compiling(), _writing(named), closing(Journal(folder, _key(loaded, checks, subject))) as journal:
         local = Worker(job, journal.scratch)
         for position, check in enumerate(checks):
             with loaded.document.at("checks", position, check.kind):
-                check.prepare(local.bench)
+                check.question.prepare(local.workspace.contexts)
         with interruptible():
             _finish(job, local, journal, shown, jobs, scheduler)
             report = write_bundle(loaded, checks, journal, subject)
             publish(journal.bundle, folder)
-        journal.needed = report.summary["interrupted"]
+        journal.needed = report.interrupted
     return replace(report, folder=folder)
 
 
 def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: int, scheduler: str | None) -> None:
     """Run the tasks that have no result, until no check asks for another round."""
-    again = True
-    while again:
+    total = sum(len(check.plan()) for check in job.checks)
+    while True:
         planned = ((position, int(task)) for position, check in enumerate(job.checks) for task in check.plan())
         tasks = (task for task in planned if journal.result(task) is None) if len(journal) else planned
         batches = pool.completed(job, local, tasks, journal.scratch, jobs, scheduler)
-        with shown.bar(sum(len(check.plan()) for check in job.checks), len(journal)) as advance, closing(batches):
+        with shown.bar(total, len(journal)) as advance, closing(batches):
             for batch in batches:
                 journal.record(batch)
                 advance(len(batch))
-        again = False
-        for position, check in enumerate(job.checks):
-            results = filter(None, (journal.result((position, int(task))) for task in check.plan()))
-            if not INTERRUPTED.is_set() and check.again(results):
-                journal.forget(position)
-                again = True
+        if INTERRUPTED.is_set():
+            return
+        repeated = [position for position in range(len(job.checks)) if _needs_another_round(job, position, journal)]
+        if not repeated:
+            return
+        for position in repeated:
+            journal.forget(position)
 
 
-def _subject(case: Case, solver: str) -> Json:
-    described = case.describe()
-    if described["previous"]:
-        described["previous"]["parity"] = case.parity("previous")
-    head = {"treeproof": version("treeproof"), "build": build(), "solver": solver, "parity": case.parity("model")}
-    return {**head, **described, "domain": case.spaces["model"].domain_json}
+def _needs_another_round(job: Job, position: int, journal: Journal) -> bool:
+    check = job.checks[position]
+    if not isinstance(check.question, RowQuestion):
+        return False
+    rows = check.typed_rows(partial(stored_results, journal, position, check, job.rows))
+    return check.question.needs_another_round(rows)
 
 
-def _key(case: Case, checks: list[Check], subject: Json) -> str:
+def _key(case: Case, checks: list[Check], subject: Subject) -> str:
     """A hash of all that a result depends on."""
     digest = hashlib.sha256(compact([resolved(case, checks), subject]).encode())
     arrays = [array for rows in case.rows.values() for array in (rows.X, rows.numbers)]

@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 
-import psutil
-
 _SPARE_FILES = 256  # for starting one worker, and for the run's own files
 _ENVIRONMENT_LOCK = threading.Lock()
 
@@ -59,7 +57,7 @@ def _allow_more_open_files() -> None:
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = psutil.Process().num_fds() + _SPARE_FILES
+    wanted = len(os.listdir("/dev/fd")) + _SPARE_FILES
     if soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard), hard))
 

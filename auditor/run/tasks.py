@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from auditor.case.checks.base import Bench, Check, Json
-from auditor.case.facts import filed, redacted
-from auditor.errors import InputError, UndecidedError
+from auditor.case.check import Check, Workspace
 from auditor.evidence.certificate import Certificate
 from auditor.evidence.manifest import compact
 from auditor.model.space import Space
+from auditor.questions.results import Certificates, save_nothing
 from auditor.solvers.budget import INTERRUPTED
 from auditor.tables.rows import Rows
 
@@ -46,31 +45,23 @@ class Done(NamedTuple):
     final: bool  # false if Ctrl-C may have cut it short
 
 
-def answer(check: Check, number: int, bench: Bench) -> Json:
-    """One task's facts. A row that cannot be answered says why."""
-    try:
-        facts = check.run(number, bench)
-    except (InputError, UndecidedError) as error:
-        if isinstance(error, InputError) and not check.per_row:
-            raise InputError(f"check {check.name!r}: {error}") from None
-        facts = check.unanswered(getattr(error, "reason", "input"), str(error))
-    return (bench.rows["model"].heading(number) if check.per_row else {}) | facts
-
-
 class Worker:
     """Serves one thread. Without a `scratch` folder, certificates travel as bytes."""
 
     def __init__(self, job: Job, scratch: Path | None) -> None:
-        self.checks, self.bench, self._scratch = job.checks, Bench(job.spaces, job.rows, job.solver), scratch
+        self.checks = job.checks
+        self.workspace = Workspace(job.spaces, job.rows, job.solver)
+        self._scratch = scratch
 
     def prepare(self) -> Worker:
         for check in self.checks:
-            check.prepare(self.bench)
+            check.question.prepare(self.workspace.contexts)
         return self
 
     def run(self, batch: Sequence[Task]) -> list[Done]:
         """The first task, and as many after it as fit in a moment, so that a kill loses little."""
-        done, end = [], time.monotonic() + BATCH_SECONDS
+        end = time.monotonic() + BATCH_SECONDS
+        done = []
         for task in batch:
             done.append(self._run(task))
             if time.monotonic() > end or INTERRUPTED.is_set():
@@ -78,22 +69,21 @@ class Worker:
         return done
 
     def _run(self, task: Task) -> Done:
-        check, number = self.checks[task[0]], task[1]
-        facts, files = answer(check, number, self.bench), list[File]()
-
-        def keep(name: str, certificate: Certificate) -> str:
-            files.append(self._keep(name, certificate))
-            return name
-
-        stem = f"{check.folder}/{'row' if check.per_row else 'claim'}-{number}"
-        facts = redacted(facts) if check.redacted else filed(facts, stem, keep)
-        return Done(task, compact(facts), files, not INTERRUPTED.is_set())
+        position, number = task
+        check = self.checks[position]
+        certificates = Certificates(f"{check.folder}/{'row' if check.per_row else 'claim'}-{number}")
+        save = save_nothing if check.redacted else certificates.save
+        found = check.answer(check.work(number, self.workspace, save))
+        files = [self._keep(name, certificate) for name, certificate in certificates.named_by(found).items()]
+        stored = check.stored(number, found, self.workspace.rows)
+        return Done(task, compact(stored), files, not INTERRUPTED.is_set())
 
     def _keep(self, name: str, certificate: Certificate) -> File:
         if self._scratch is None:
             content = b"".join(certificate.pieces())
             return File(name, hashlib.sha256(content).hexdigest(), content)
-        path, digest = f"{self._scratch}/{secrets.token_hex(12)}", hashlib.sha256()
+        path = f"{self._scratch}/{secrets.token_hex(12)}"
+        digest = hashlib.sha256()
         with open(path, "wb") as file:
             for piece in certificate.pieces():
                 file.write(piece)

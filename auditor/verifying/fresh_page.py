@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,5 +13,4 @@ from auditor.verifying.wording import Restated
 def fresh_page(report: Restated, out: Path, conclusion: str, evidence: Path | None) -> bytes:
     """Its links lead into the folder `evidence`. For an archive, they work beside the unpacked files."""
     home = f"{quote(Path(os.path.relpath(evidence, out.parent)).as_posix())}/" if evidence else ""
-    summary = report.summary | {"checks": [check | {"home": home} for check in report.checks]}
-    return "".join(page.render(replace(report, summary=summary), conclusion)).encode()
+    return "".join(page.render(report, conclusion, home)).encode()

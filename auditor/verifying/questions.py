@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from auditor.case.case import Case, case_file, spelled_out
-from auditor.case.checks import read_checks
-from auditor.case.checks.base import Check
+from auditor.case.check import Check, read_checks
 from auditor.case.document import Document
 from auditor.errors import InputError
+from auditor.questions.spec import steering_options
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.reading import Invalid, need, say
 from auditor.verifying.models import is_same_model
@@ -20,7 +20,6 @@ from auditor.verifying.table import require_same_rows, require_same_selection, s
 from auditor.verifying.wording import as_stored
 
 _SUBJECTS = {"model": "model", "previous": "previous model", "pair": "comparison of the two models"}
-_STEERING = ("start", "keep", "drop", "steps")  # keys that shape an answer, and are no part of `asked`
 
 
 class OwnCase:
@@ -91,15 +90,16 @@ class OwnCase:
 
     def _compare_check(self, check: Check, stated: Mapping[str, Any], names: Mapping[str, str]) -> None:
         what = f"the check {say(check.name)}"
-        asked = as_stored(check.asked)
+        asked = as_stored(check.question.asked())
         if asked.get("quantiles"):
             asked["quantiles"]["model"] = names[asked["quantiles"]["model"]]
         same = check.kind == stated["kind"] and identical(asked, stated["asked"])
-        for key in _STEERING:
+        for key in steering_options(check.question.spec_class):
             same = same and check.given[check.kind].get(key) == stated["given"][check.kind].get(key)
         need(same, f"{what} asks another question in the evidence than in {self.name}")
-        own, theirs = (waiver and (waiver["reason"], waiver["expires"]) for waiver in (check.waiver, stated["waiver"]))
-        need(own == theirs, f"{what} has another waiver in the evidence than in {self.name}")
+        own_waiver = check.waiver and (check.waiver.reason, check.waiver.expires)
+        their_waiver = stated["waiver"] and (stated["waiver"]["reason"], stated["waiver"]["expires"])
+        need(own_waiver == their_waiver, f"{what} has another waiver in the evidence than in {self.name}")
         if check.rows is not None:
             require_same_selection(check.name, stated["rows"], check.rows.tolist(), f"the table of {self.name}")
         if check.selection and "selection" in stated:

@@ -55,7 +55,7 @@ class StoredCase(Case):
     def add_model(self, name: str) -> str:
         """The quantile model that stands for this file in the first check to name it."""
         for check in self._checks:
-            given: Any = check["given"].get("explain", {}).get("quantiles")
+            given: Any = check["given"][check["kind"]].get("quantiles")
             if name == (given.get("model") if isinstance(given, dict) else given):
                 return str(check["asked"]["quantiles"]["model"])
         raise LookupError(name)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from auditor.case.case import read_table_for, rows_of
 from auditor.errors import InputError, at, printable
+from auditor.questions import question_class
 from auditor.report import words
 from auditor.tables.rows import Rows
 from auditor.trusted.bundle.records import identical
@@ -70,7 +71,7 @@ def require_same_rows(run: VerifiedRun, rows: Mapping[str, Rows], table_rows: in
         counts = [(data.get("outside"), "model")]
         for check, entry in zip(run.case.checks, run.report["checks"]):
             if check.rows is None:
-                counts.append((entry.get("left_out"), "pair" if check.kind == "drift" else "model"))
+                counts.append((entry.get("left_out"), question_class(check.kind).about))
         need(len(rows["model"]) == data["rows"], f"the evidence uses another sample of {name}")
         right = all(count == rows[about].outside for count, about in counts)
         need(right, f"the evidence miscounts the rows of {name} that its domain leaves out")

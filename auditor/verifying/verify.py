@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from auditor.case.days import read_day
-from auditor.errors import InputError, printable
+from auditor.errors import InputError, checks_keywords, printable
 from auditor.evidence import archive, signature
 from auditor.evidence.files import write_whole
 from auditor.trusted.bundle.command import check_bundle
@@ -36,6 +36,7 @@ class Verification:
         return STATUS_WORDS.get(self.exit_status, "invalid")
 
 
+@checks_keywords()
 def verify(
     path: File,
     *,

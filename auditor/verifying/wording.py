@@ -5,24 +5,26 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from auditor import schema
-from auditor.case.checks import read_checks
-from auditor.case.checks.base import Check, Json
-from auditor.case.checks.explain import Explain
+from auditor.case.check import Check, read_checks
 from auditor.evidence.build import build
 from auditor.evidence.manifest import compact, sha256_of
-from auditor.model.score import Box, inside
-from auditor.model.space import Space
-from auditor.report import Report, presentations, words
-from auditor.report.subject import describe_domain, describe_features
-from auditor.run.bundle import CHECKERS, checker_source, overall
+from auditor.model.term import Term
+from auditor.questions.question import RowQuestion
+from auditor.questions.records import Json, parts_of
+from auditor.questions.results import Input, TermResult, Unanswered
+from auditor.report.presentations import presentations
+from auditor.report.report import Report
+from auditor.report.section import Section, Waiver
+from auditor.report.subject import Subject, describe_domain, describe_features
+from auditor.run.bundle import CHECKERS, checker_source
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy
-from auditor.trusted.reading import need, say
+from auditor.trusted.reading import Invalid, need, say
 from auditor.verifying.stored import StoredCase
 
 Terms = Mapping[str, Any]  # by the name of a certificate, the term of its claim
@@ -47,70 +49,71 @@ def restate(case: StoredCase, folder: Path, terms: Terms, policy: WaiverPolicy =
     stated = case.run.report
     emptied = [entry | {"rows": []} if "rows" in entry else entry for entry in stated["checks"]]
     schema.validate("report", stated | {"checks": emptied})  # the rows would take far too long
-    verdicts = []
+    sections = []
     for check, entry in zip(read_checks(case, {}), stated["checks"]):
         check.waiver = _as_judged(entry["waiver"], policy)
-        verdicts.append(_verdict(check, entry, case, terms))
-    summary = stated | overall(verdicts, stated["data"], stated["redacted"]) | {"checks": verdicts}
-    summary["model"] = stated["model"] | {"features": describe_features(case.spaces["model"])}
+        sections.append(_section(check, entry, case, terms))
+    rows = [entry.get("rows", []) for entry in stated["checks"]]
+    return Restated(folder, stated["name"], _subject(stated, case), sections, stated["redacted"], rows)
+
+
+def _subject(stated: Json, case: StoredCase) -> Subject:
+    """As the report has it, but with the domains worded afresh."""
+    subject = {key: stated[key] for key in Subject.__annotations__ if key in stated}
+    subject["model"] = stated["model"] | {"features": describe_features(case.spaces["model"])}
     if stated["previous"]:
         features, compared = describe_features(case.spaces["previous"]), describe_domain(case.spaces["pair"])
-        summary["previous"] = stated["previous"] | {"features": features, "compared": compared}
-    return Restated(folder, summary, [entry.get("rows", []) for entry in stated["checks"]])
+        subject["previous"] = stated["previous"] | {"features": features, "compared": compared}
+    return cast(Subject, subject)
 
 
-def _as_judged(waiver: Json | None, policy: WaiverPolicy) -> Json | None:
-    if waiver is None or not policy.honoured:
+def _as_judged(stated: Json | None, policy: WaiverPolicy) -> Waiver | None:
+    if stated is None or not policy.honoured:
         return None
-    return waiver | {"on": str(policy.as_of)} if policy.as_of else waiver
+    waiver = Waiver(stated["reason"], stated["expires"], stated["on"])
+    return replace(waiver, on=str(policy.as_of)) if policy.as_of else waiver
 
 
 def _without(stated: Json, omitted: str) -> Json:
     return {key: value for key, value in stated.items() if key != omitted}
 
 
-def _verdict(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Json:
+def _section(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Section:
     what = f"in report.json, the check {say(check.name)}"
-    asks_the_same = check.kind == stated["kind"] and identical(as_stored(check.asked), stated["asked"])
+    asks_the_same = check.kind == stated["kind"] and identical(as_stored(check.question.asked()), stated["asked"])
     need(asks_the_same and check.given == stated["given"], f"{what} has a `given` that is not what it asks")
     check.left_out = stated.get("left_out", 0)
     check.timeout, check.nodes = stated["budget"]["timeout"], stated["budget"]["nodes"]
 
     results = stated["rows"] if check.per_row else [stated | {"status": stated["outcome"]}]
     if not check.redacted:
-        for facts in results:
-            _require_literals(facts, case.spaces, terms, what)
-            if isinstance(check, Explain) and check.start and facts["certificate"]:
-                space = case.spaces["model"]
-                _require_start(check.start, space, facts["values"], terms[facts["certificate"]], what)
-    verdict = check.verdict(results)
+        for result in results:
+            for fault in _misstatements(check, result, case, terms):
+                raise Invalid(f"{what} has {fault}")
+    section = check.section(lambda: results)
+    worded = section.to_json()
     for key in ("outcome", "literals"):
-        need(verdict.get(key) == stated.get(key), f"{what} has the wrong `{key}`")
-    return verdict
+        need(worded.get(key) == stated.get(key), f"{what} has the wrong `{key}`")
+    return section
 
 
-def _require_start(start: Box, space: Space, values: Json, term: Any, what: str) -> None:
-    """An explanation grows from its start, which holds the row."""
-    point, box = space.point(tuple(values[name] for name in space.names)), space.box(space.term_from_json(term))
-    grown = inside(point, start) and not any(first & ~last for first, last in zip(start, box))
-    need(grown, f"{what} has an explanation that did not grow from its `start`")
+def _misstatements(check: Check, stored: Json, case: StoredCase, terms: Terms) -> Iterator[str]:
+    """Wherever one task's result spells out the term of a certificate, it must do so rightly."""
 
+    def term_of(certificate: str, about: str = "model") -> Term:
+        return case.spaces[about].term_from_json(terms[certificate])
 
-def _require_literals(facts: Json, spaces: Mapping[str, Space], terms: Terms, what: str) -> None:
-    """Wherever the facts of a task spell out a certificate's term, they must do so rightly."""
-    steps = facts["profile"]["steps"] if facts.get("profile") else []
-    alternatives = facts["alternatives"]["explanations"] if facts.get("alternatives") else []
-    own = facts if "minimal" in facts else None  # a row of an `explain` check
-    parts = [("model", part) for part in (own, facts.get("range"), facts.get("forbidden"), *steps, *alternatives)]
-    for about, part in (*parts, ("previous", facts.get("previous"))):
-        if part and part["certificate"]:
-            literals = spaces[about].term_from_json(terms[part["certificate"]]).literals
-            need(part["literals"] == literals, f"{what} has the wrong `literals`")
-    for step in steps:
-        literal = str(spaces["model"].term_from_json({facts["profile"]["feature"]: step["values"]}))
-        need(step["literal"] == literal, f"{what} has the wrong `literal`")
-    if facts.get("reason") == "outside":
-        need(facts["error"] == words.outside(facts["prediction"], facts["interval"]), f"{what} has the wrong `error`")
+    found = check.question.read(stored)
+    if isinstance(found, Unanswered):  # an `error` must not hide an answer from the checks below
+        blank = as_stored(check.question.stored(found))
+        if any(stored.get(key, value) != value for key, value in blank.items()):
+            yield "an `error` beside an answer"
+    spelt_out = (part for part in parts_of(found) if isinstance(part, TermResult))
+    for part in spelt_out:
+        if part.certificate and part.literals != term_of(part.certificate, part.about).literals:
+            yield "the wrong `literals`"
+    values: Input | None = stored["values"] if isinstance(check.question, RowQuestion) else None
+    yield from check.question.misstatements(found, values, term_of)
 
 
 def judge_wording(restated: Restated, stated: Json) -> Iterator[str]:

@@ -4,10 +4,6 @@ import random
 import pytest
 
 from auditor import Auditor
-from auditor.algorithms.bound import bound
-from auditor.api.whole_model import encode
-from auditor.model import goal as goals
-from auditor.solvers.budget import Budget
 from tests.support.ensembles import covered, evaluate, inputs, random_document
 from tests.support.pairs import SOLVERS, checked, confirm, random_where
 from tests.support.paths import LOAN
@@ -18,14 +14,11 @@ def test_verdict_extremes_and_rows_match_brute_force(solver, seeds, tmp_path):
     for seed in range(seeds):
         rng, document = random.Random(seed), random_document(seed)
         auditor = Auditor(document, solver=solver)
-        space, term, rows = (
-            auditor._context.space,
-            auditor.term(random_where(document, rng)),
-            rng.choices(inputs(document), k=5),
-        )
+        term = auditor.term(random_where(document, rng))
+        rows = rng.choices(inputs(document), k=5)
         scores = [(x, evaluate(document, x)) for x in covered(document, term)]
-        low, high, goal = min(s for _, s in scores), max(s for _, s in scores), goals.within(space.grid, 0, (-70, 70))
-        result = bound(auditor._context, term, goal, Budget(), rows=encode(space, rows), extremes=True)
+        low, high = min(s for _, s in scores), max(s for _, s in scores)
+        result = auditor.bound(term, at_least=-70, at_most=70, rows=rows)
         assert result.status == ("proven" if low >= -70 and high <= 70 else "refuted")
         assert [evaluate(document, x) for x in result.range.witnesses] == [low, high]
         assert (result.range.lower, result.range.upper) == (low, high)

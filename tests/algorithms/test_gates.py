@@ -3,19 +3,47 @@ import itertools
 import math
 import random
 import statistics
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from auditor import Auditor, InputError
-from auditor.algorithms.gate import Gate, GatedRow, Sizes, decide
+from auditor.algorithms.gated_row import GatedRow
+from auditor.api.auditor import encode
+from auditor.model.two_models import shared_space
+from auditor.questions.gate import Gate, Sizes
+from auditor.questions.kinds.explain import Explain, ExplainSpec
+from auditor.questions.question import Work
+from auditor.questions.results import Certificates, RowResult, worst
 from auditor.solvers.budget import Budget
+from auditor.tables.rows import Rows
 from tests.support.ensembles import evaluate
 from tests.support.paths import LOAN
 from tests.support.subsets import APPLICANT, Problem, accepted, rounded
 
 
-def question(auditor, row, within):
-    return auditor._context, *auditor._question(row, {"within": within})
+def judged(gate, auditor, rows, within, previous=None, budget=Budget):
+    """The summary that a case would give, and the certificates by name."""
+    contexts = {"model": auditor._context} | ({"previous": previous._context} if previous else {})
+    spaces = {about: context.space for about, context in contexts.items()}
+    tables = {about: Rows(space, encode(space, rows), np.arange(len(rows))) for about, space in spaces.items()}
+    if previous:
+        spaces["pair"] = shared_space(auditor.model, previous.model, None, None)
+    question = Explain(ExplainSpec(within=within, gate=gate), SimpleNamespace(spaces=spaces))
+    while True:
+        results, saved = [], {}
+        for number in range(len(rows)):
+            certificates = Certificates(f"row-{number}")
+            found = question.answer(Work(contexts, tables, number, budget, certificates.save, False))
+            results.append(RowResult(number, None, None, found))
+            saved |= certificates.named_by(found)
+        if not question.needs_another_round(results):
+            return question.summarise(results), saved
+
+
+def status(gate, sizes):
+    return worst(finding.status for finding in gate.findings(sizes))
 
 
 def passes(gate, rows):
@@ -24,7 +52,7 @@ def passes(gate, rows):
     return (
         (gate.max_features is None or sum(n <= gate.max_features for n in fewest) >= needed)
         and (gate.median is None or statistics.median(fewest) <= gate.median)
-        and all(100 * sum(n <= k for n in fewest) >= p * len(rows) for p, k in gate.percentile.items())
+        and all(100 * sum(n <= k for n in fewest) >= p * len(rows) for p, k in (gate.percentile or {}).items())
         and not (gate.never_needs and any(row[1] for row in rows))
         and (gate.max_growth is None or sum(row[0] - row[2] <= gate.max_growth for row in rows) >= needed)
     )
@@ -52,7 +80,9 @@ def test_a_verdict_is_what_every_value_in_the_ranges_gives(seed):
     worlds = list(itertools.product(*(list(itertools.product(*map(set, row))) for row in rows)))
     for gate in gates(rng.randint(1, 4)):
         outcomes = {passes(gate, world) for world in worlds}
-        assert gate.status(rows) == ("undecided" if len(outcomes) == 2 else "proven" if True in outcomes else "refuted")
+        assert status(gate, rows) == (
+            "undecided" if len(outcomes) == 2 else "proven" if True in outcomes else "refuted"
+        )
 
 
 @pytest.mark.parametrize(("solver", "seed"), [*(("search", seed) for seed in range(6)), ("z3", 10)])
@@ -69,44 +99,45 @@ def test_gates_decide_as_brute_force_in_any_order_of_columns_and_trees(solver, s
     new.rng.shuffle(shuffled["trees"])
     for auditor in [new.auditor] * (solver == "search") + [Auditor(shuffled, solver=solver)]:
         for gate in gates(sorted(exact)[seed % len(exact)][0]):
-            gated = [GatedRow(gate, *(question(a, row, new.within) for a in (auditor, old.auditor))) for row in rows]
-            assert decide(gate, gated, Budget) == ("proven" if passes(gate, exact) else "refuted")
+            summary, _ = judged(gate, auditor, rows, new.within, old.auditor)
+            assert summary.status == ("proven" if passes(gate, exact) else "refuted")
 
 
 def test_a_failure_names_its_rows_and_has_a_proof(tmp_path):
-    gate, auditor = Gate(max_features=1, never_needs=["Status"]), Auditor(LOAN)
-    rows = [GatedRow(gate, question(auditor, APPLICANT, within)) for within in (500, 250)]
-    for row in rows:
-        row.settle(Budget())
-    findings = gate.findings([row.sizes for row in rows])
-    assert [(f.rule, f.status, f.over) for f in findings] == [
-        (r, "refuted", [1]) for r in ("max_features", "never_needs")
+    gate, unemployed = Gate(max_features=1, never_needs=["Status"]), APPLICANT | {"status": "unemployed"}
+    summary, saved = judged(gate, Auditor(LOAN), [unemployed | {"income": 1500}, APPLICANT], 250)
+    assert [(rule.rule, rule.status) for rule in summary.gate] == [
+        ("max_features", "refuted"),
+        ("never_needs", "refuted"),
     ]
-    assert accepted(rows[1].fewest.certificate(), tmp_path)["least"] == "2"
-    assert accepted(rows[1].forbidden.certificate(), tmp_path)["weights"] == {"income": 0, "status": 1, "married": 0}
-    assert rows[0].forbidden.explanation(Budget()).features == ["income"]
+    assert all(1 in rule.over for rule in summary.gate)
+    assert accepted(saved["row-1-bound.json"], tmp_path)["least"] == "2"
+    assert accepted(saved["row-1-forbidden-bound.json"], tmp_path)["weights"] == {
+        "income": 0,
+        "status": 1,
+        "married": 0,
+    }
+    assert judged(gate, Auditor(LOAN), [APPLICANT], 500)[0].status == "proven"
 
 
 def test_disjoint_cores_fail_a_gate_without_the_oracle(monkeypatch):
-    auditor, gate = Auditor(rounded(dict.fromkeys("abcdef", 60))), Gate(max_features=2)
-    row = GatedRow(gate, asked := question(auditor, dict.fromkeys("abcdef", False), 100))
+    auditor = Auditor(rounded(dict.fromkeys("abcdef", 60)))
+    _, posed = auditor._to_explain(ExplainSpec(within=100), dict.fromkeys("abcdef", False))
+    row = GatedRow(posed, never_needs=(), previous=None, widen=True)
     for method in ("decide", "grow"):
-        monkeypatch.setattr(asked[0].both_ways(0), method, None)
-    assert decide(gate, [row], Budget) == "refuted" and row.sizes.fewest == (3, 6)
+        monkeypatch.setattr(posed.context.both_ways(0), method, None)
+    row.settle([2], max_growth=None, budget=Budget())
+    assert row.fewest.range == (3, 6)
 
 
 def test_a_row_without_an_explanation_still_counts():
     assert Sizes().fewest == (0, math.inf)
-    assert Gate(max_features=9).status([Sizes((1, 1)), Sizes()]) == "undecided"
-    assert Gate(max_features=9, mostly=0.5).status([Sizes((1, 1)), Sizes()]) == "proven"
-    assert Gate(max_features=9).status([Sizes((10, 11)), Sizes()]) == "refuted"
-    assert Gate(max_features=1, mostly=0.07).status([Sizes((1, 1))] * 7 + [Sizes((2, 2))] * 93) == "proven"
-    gate, auditor = Gate(max_features=2), Auditor(LOAN)
-    excluded = GatedRow(gate, (auditor._context, *auditor._question(APPLICANT, {"at_most": 1000})))
-    assert decide(gate, [excluded], Budget) == "undecided" and excluded.sizes == Sizes()
-    assert (
-        decide(gate, [GatedRow(gate, question(Auditor(LOAN), APPLICANT, 250))], lambda: Budget(nodes=0)) == "undecided"
-    )
+    assert status(Gate(max_features=9), [Sizes((1, 1)), Sizes()]) == "undecided"
+    assert status(Gate(max_features=9, mostly=0.5), [Sizes((1, 1)), Sizes()]) == "proven"
+    assert status(Gate(max_features=9), [Sizes((10, 11)), Sizes()]) == "refuted"
+    assert status(Gate(max_features=1, mostly=0.07), [Sizes((1, 1))] * 7 + [Sizes((2, 2))] * 93) == "proven"
+    summary, _ = judged(Gate(max_features=2), Auditor(LOAN), [APPLICANT], 250, budget=lambda: Budget(nodes=0))
+    assert summary.status == "undecided"
 
 
 @pytest.mark.parametrize(
@@ -129,9 +160,4 @@ def test_a_row_without_an_explanation_still_counts():
 )
 def test_an_impossible_gate_is_an_error(keys):
     with pytest.raises(InputError):
-        Gate(**keys).check(Auditor(LOAN)._context.space, has_previous=False)
-
-
-def test_no_rows_is_an_error():
-    with pytest.raises(InputError, match="no rows"):
-        decide(Gate(max_features=3), [], Budget)
+        judged(keys, Auditor(LOAN), [APPLICANT], 250)

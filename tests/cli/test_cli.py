@@ -57,7 +57,7 @@ def test_explain(capsys, tmp_path, flags, literals, bounds):
     row = json.loads(out)
     assert (status, row["row"], row["literals"], row["bounds"]) == (0, 0, literals, bounds)
     report = schema.validator("report")
-    report.evolve(schema={"$defs": report.schema["$defs"], "$ref": "#/$defs/row"}).validate(row)
+    report.evolve(schema={"$defs": report.schema["$defs"], "$ref": "#/$defs/ExplainResult"}).validate(row)
     assert audit(capsys, "verify", tmp_path / row["certificate"])[0] == 0
     assert all(literal in audit(capsys, *ROW_0, *flags)[1] for literal in [*literals, "float64", "Domain"])
 

@@ -1,6 +1,6 @@
 from auditor import Auditor, checker
-from auditor.algorithms.guarantee import Guarantee
 from auditor.cli.interactive import interact
+from auditor.questions.guarantee import Guarantee
 from auditor.solvers.budget import Budget
 from tests.support.paths import LOAN
 from tests.support.subsets import APPLICANT

@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 
 from auditor import run_case
-from auditor.algorithms.display import Scale
 from auditor.report import charts, page
+from auditor.report.drawing import Scale
 from tests.support.cases import HEAD, loan_case, many_rows
 from tests.support.pages import chromium, every_kind, inflated, opened
 from tests.support.paths import CASES

@@ -72,8 +72,10 @@ def test_markdown_puts_failures_first_and_fits_a_comment(report):
     assert page.tags.count("tr") == 1 + len(report.checks)
     assert all(check["sentence"] in page.text for check in report.checks)
     assert re.findall("\xa0(\\w+)", page.text)[:6] == ["refuted"] * 5 + ["undecided"]
-    checks = [check | {"details": ["收" * 10**5] * 50} for check in report.checks] * 100
-    long = "".join(markdown.render(replace(report, summary=report.summary | {"checks": checks})))
+    sections = [replace(section) for section in report.sections]
+    for section in sections:
+        vars(section)["details"] = ["收" * 10**5] * 50
+    long = "".join(markdown.render(replace(report, sections=sections * 100)))
     assert len(long.encode()) < 65_536 and "more checks" in long
 
 

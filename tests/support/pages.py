@@ -2,12 +2,12 @@
 
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
 from auditor import run_case
 from auditor.evidence.manifest import streamed
-from auditor.report import Report
 from tests.support.cases import loan_case, many_rows
 
 EVERY_KIND = """version: 1
@@ -41,12 +41,11 @@ def every_kind(folder, more=""):
 
 def inflated(report, folder, count):
     """The first check alone, with its rows repeated. The last row, and no other, is not proven minimal."""
-    summary, rows = report.summary, [row for row in report.rows(0) if row["minimal"]]
-    check = report.checks[0] | {"row_count": count}
+    rows = [row for row in report.rows(0) if row["minimal"]]
     many = (rows[n % len(rows)] | {"row": n, "id": f"N{n}x", "minimal": n < count - 1} for n in range(count))
     with (folder / "report.json").open("wb") as file:
-        file.writelines(streamed(summary | {"checks": [check | {"rows": many}]}))
-    return Report(folder, summary | {"checks": [check]})
+        file.writelines(streamed({"checks": [{"rows": many}]}))
+    return replace(report, folder=folder, sections=[replace(report.sections[0], row_count=count)])
 
 
 @contextmanager

@@ -10,11 +10,9 @@ from operator import getitem
 import pytest
 
 from auditor import run_case, verify
-from auditor.report import presentations
-from auditor.verifying.wording import Restated
 from tests.support.bundles import SOURCES, judged
 from tests.support.cases import read, reseal
-from tests.support.paths import ROOT
+from tests.support.paths import CASES, ROOT
 
 RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either")
 ROW = r"checks\.N\.rows\.N\."
@@ -135,10 +133,11 @@ def test_verify_notices_any_edit_to_the_wording_even_with_a_page_to_match(origin
     for path, value in edits(report):
         if is_listed(WORDING, path) and isinstance(value, str) and general(path) not in tried:
             tried.add(general(path))
-            forged = edited(report, path, value)
-            (folder / "report.json").write_text(json.dumps(forged))
-            for file, pieces in presentations(Restated(folder, forged, [c.get("rows") for c in forged["checks"]])):
-                (folder / file).write_bytes(b"".join(pieces))
+            (folder / "report.json").write_text(json.dumps(edited(report, path, value)))
+            true_words = str(reduce(getitem, path, report))
+            for file in ("summary.txt", "summary.md", "junit.xml", "report.html"):
+                text = (originals[name] / file).read_text("utf-8")
+                (folder / file).write_text(text.replace(true_words, value), "utf-8")
             reseal(folder)
             found = verify(folder)
             assert (found.status, "has the wrong" in found.messages[-1]) == ("invalid", True), (
@@ -159,3 +158,17 @@ def test_no_object_of_the_case_takes_a_key_that_no_rule_reads(originals, name, t
         put(folder, "report.json", edited(report, path, forged) if path[0] == "checks" and path[2:] else report)
         status = verify(folder).exit_status if "given" in path else judged(folder)[0]
         assert status == 4, path
+
+
+def test_an_error_cannot_hide_an_answer_from_the_check_of_its_literals(tmp_path):
+    shutil.copy(CASES / "diabetes" / "diabetes.json", tmp_path)
+    case = tmp_path / "case.yaml"
+    case.write_text("version: 1\nmodel: diabetes.json\nchecks: [{name: a, bound: {profile: bmi, steps: 2}, nodes: 0}]")
+    folder = run_case(case, jobs=1).folder
+    report = read(folder / "report.json") | {"build": "another"}
+    put(folder, "report.json", report)
+    assert verify(folder).status == "undecided"
+    report["checks"][0]["profile"]["steps"][0]["literals"] = ["income is anything"]
+    report["checks"][0]["error"] = "the budget of nodes ran out"
+    put(folder, "report.json", report)
+    assert verify(folder).messages[-1].endswith("has an `error` beside an answer")

@@ -217,7 +217,7 @@ def test_the_validator_judges_waivers(own, capsys, flags, status, ending, tmp_pa
 
 
 def test_a_run_that_was_backdated_fails_as_of_today(tmp_path, monkeypatch):
-    monkeypatch.setattr("auditor.case.checks.base.today", lambda: date(2001, 1, 1))
+    monkeypatch.setattr("auditor.case.check.today", lambda: date(2001, 1, 1))
     folder = run_case(loan_case(tmp_path, CASE.replace("2090", "2001"), ROWS), jobs=1).folder
     assert "which has passed since the run" in "".join(verify(folder).messages)
     assert (verify(folder).exit_status, verify(folder, as_of=date.today()).exit_status) == (0, 1)

@@ -1,0 +1,217 @@
+"""What sensitivity, monotonicity and drift share: each is about all pairs of inputs that satisfy a term."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from auditor.algorithms.comparison import Comparison, Example
+from auditor.algorithms.context import Context
+from auditor.algorithms.difference import Difference, difference
+from auditor.algorithms.same_decision import Rule, same_decision
+from auditor.algorithms.sample import Encoded, RowCount
+from auditor.errors import InputError, some_of
+from auditor.model.link import Link
+from auditor.model.pair import Pair
+from auditor.model.space import Space, Where
+from auditor.model.term import Term
+from auditor.model.variable import Numbers, Variable, cells_in
+from auditor.questions.guarantee import decides_by_largest, require_own_cutoff
+from auditor.questions.question import Contexts, ModelQuestion, Work, nulls
+from auditor.questions.records import Json
+from auditor.questions.results import Save, Verdict, save_nothing
+from auditor.questions.spec import Spec, cutoff_option, option, output_option, raw_option, where_option
+from auditor.questions.values import Flag, Number
+from auditor.solvers.budget import Budget
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairSpec(Spec):
+    where: Where = where_option()
+    output: int | str | None = output_option()
+    raw: bool = raw_option()
+    exact: bool = option(Flag(), "With --no-exact, stop at the verdict.", default=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitSpec(PairSpec):
+    """A limit on the change, or the same decision; or neither, to measure the largest change."""
+
+    at_most: float | None = option(Number(least=0), "The limit. With none, just find the largest change.", "D")
+    decision: bool = option(Flag(), "In place of a limit: the class, or side of the cut-off, stays.")
+    cutoff: float | None = cutoff_option()
+
+    def validate(self) -> None:
+        if self.decision and (self.at_most is not None or self.raw):
+            raise InputError(
+                "`decision` takes no `at_most` and no `raw`; give a cut-off, in output units, with `cutoff`"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairResult(Verdict):
+    """The largest change lies in [lower, upper]. A question about decisions has nulls there."""
+
+    lower: float | None
+    upper: float | None
+    exact: bool
+    limit: float | None
+    units: str | None
+    allowance: float  # how far the library's rounding can move the two scores, in all
+    witness: Example | None  # attains `lower`, or changes the decision
+    example: Example | None  # the worst affected real row
+    real_rows: RowCount | None
+
+    @classmethod
+    def of(cls, found: Comparison, save: Save) -> PairResult:
+        return cls(
+            status=found.status,
+            reason=found.reason,
+            certificate=save(lambda: found.certificate),
+            lower=found.lower,
+            upper=found.upper,
+            exact=found.exact,
+            limit=found.limit,
+            units=found.units,
+            allowance=found.allowance,
+            witness=found.witness,
+            example=found.example,
+            real_rows=found.rows,
+        )
+
+
+class PairQuestion(ModelQuestion[PairResult]):
+    """A subclass's constructor calls `pair_up`, and then `limit_change` or `read_limit`."""
+
+    result_class = PairResult
+    signs: tuple[int, ...]  # 1 limits second − first, and -1 limits first − second
+    rising: ClassVar[bool] = False  # the second input has the larger value of the one varied feature
+
+    def pair_up(self, spec: PairSpec, space: Space, vary: Sequence[str]) -> None:
+        """The two inputs of a pair differ only in `vary`."""
+        self.space = space
+        self.term = space.where(spec.where)
+        self.vary = list(vary)
+        self.exact = spec.exact
+        self.decision = False
+        self.limit: float | None = None  # in score units
+        self.outputs: tuple[int, int] | None = None  # None for the decision among several classes
+        self.cutoffs: tuple[float, float] | None = None
+        self.given_cutoff: float | None = None  # the user's, in place of the models' own
+        for name in self.vary:
+            _require_two_values(space, self.term, name, missing_counts=not self.rising)
+
+    def limit_change(self, spec: PairSpec, name: str, limit: float | None) -> None:
+        self.outputs = paired_outputs(self.space, spec.output)
+        if limit is not None:
+            self.limit = _score_limit(self.space.model.link, name, float(limit), spec.raw)
+
+    def read_limit(self, spec: LimitSpec) -> None:
+        if not spec.decision:
+            self.limit_change(spec, "at_most", spec.at_most)
+            return
+        self.decision = True
+        first, second = self.space.models[0], self.space.models[-1]
+        if decides_by_largest(first, spec.output, spec.cutoff):
+            if first.classes != second.classes or len(first.outputs) != len(second.outputs):
+                raise InputError(f"the models' classes differ: {first.classes} and {second.classes}")
+            return
+        self.outputs = paired_outputs(self.space, spec.output)
+        if spec.cutoff is None:
+            require_own_cutoff(first)
+            self.cutoffs = (first.cutoff, second.cutoff if second.classes else first.cutoff)
+        else:
+            self.given_cutoff = spec.cutoff
+            self.cutoffs = (float(spec.cutoff), float(spec.cutoff))
+
+    def asked(self) -> Json:
+        return {
+            "term": self.term.to_json(),
+            "vary": self.vary,
+            "direction": None,
+            "decision": self.decision,
+            "outputs": self.outputs,
+            "cutoffs": self.cutoffs,
+            "at_most": self.limit,
+        }
+
+    @property
+    def tests_a_limit(self) -> bool:
+        return self.decision or self.limit is not None
+
+    def prepare(self, contexts: Contexts) -> None:
+        contexts["model"].both_ways(0)
+
+    def compare(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
+        """Real `rows` are tried first."""
+        pair = Pair(context.space, [context.space.index(name) for name in self.vary])
+        if self.decision:
+            return same_decision(context, Rule(pair, self.outputs, self.cutoffs), self.term, budget, rows)
+        assert self.outputs
+        wanted = Difference(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
+        return difference(context, wanted, budget, rows, self.exact)
+
+    def answer(self, work: Work) -> PairResult:
+        context, rows = work.contexts[self.about], work.real_rows(self.about)
+        found = self.compare(context, work.new_budget(), None if work.rows_are_private else rows)
+        counted = found.rows
+        if work.rows_are_private and rows is not None:  # they are counted apart, so that none becomes a witness
+            counted = self.compare(context, Budget(nodes=0), rows).rows
+        establishes_nothing = not self.decision and found.upper is None and found.witness is None
+        result = PairResult.of(found, save_nothing if establishes_nothing else work.save)
+        witness, example = self._numbered(found.witness, work), self._numbered(found.example, work)
+        return replace(result, witness=witness, example=example, real_rows=counted)
+
+    def _numbered(self, pair: Example | None, work: Work) -> Example | None:
+        return None if pair is None else replace(pair, row=work.number_at(pair.row, self.about))
+
+    def blank(self) -> Json:
+        figures = nulls("lower", "upper", "limit", "units", "allowance") | {"exact": False}
+        return figures | nulls("witness", "example", "real_rows", "certificate")
+
+
+def _score_limit(link: Link, name: str, limit: float, raw: bool) -> float:
+    """Under a link, only a limit of 0 means the same for the prediction as for the score."""
+    if not raw and link.name != "identity" and (limit or link.name == "softmax"):
+        raise InputError(
+            f"under this model's {link.name} link, a change in the prediction depends on more than the change in one "
+            f"score; give `{name}` in score units, before the link, and say so with `raw`"
+        )
+    return limit
+
+
+def paired_outputs(space: Space, output: int | str | None) -> tuple[int, int]:
+    """The output, and the previous model's: of the same name or, if they share no name, in the same place."""
+    index = space.model.output(output)
+    names, others = space.model.outputs, space.models[-1].outputs
+    if names[index] in others:
+        return index, others.index(names[index])
+    if len(names) != len(others) or set(names) & set(others):
+        raise InputError(f"the previous model has no output {names[index]!r}; it has {some_of(others)}")
+    return index, index
+
+
+def _require_two_values(space: Space, term: Term, name: str, missing_counts: bool) -> None:
+    """A feature that cannot change would pass any check."""
+    index = space.index(name)
+    variable = space.variables[index]
+    cells = [cell for cell in cells_in(space.box(term)[index]) if missing_counts or cell < variable.present]
+    if len(cells) > 1 or (cells and _holds_two_numbers(variable, cells[0], term)):
+        return
+    raise InputError(
+        f"the domain and `where` leave {name} no two values to compare; both inputs of a pair must satisfy them"
+    )
+
+
+def _holds_two_numbers(variable: Variable, cell: int, term: Term) -> bool:
+    """A feature that the model ignores has one cell, and can still change."""
+    if cell >= len(variable.low):
+        return False
+    left = Numbers(variable.low[cell], variable.high[cell])
+    if variable.name in term.parts:
+        left &= term.parts[variable.name]
+    if variable.integer:
+        least_whole_number = -(-left.low // 1)
+        return least_whole_number + 1 <= left.high
+    return left.low < left.high

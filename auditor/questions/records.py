@@ -1,0 +1,130 @@
+"""Records are frozen dataclasses that are stored in report.json, a key for each field. Marks on a field change that.
+
+This is ours, and no library's, for the marks: the released format flattens records into each other, tells a null key
+from an absent one, and is redacted field by field.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from enum import Enum, auto
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
+
+Json = dict[str, Any]
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def per_class(function: F) -> F:
+    """`functools.cache`, for a function of a class: mypy does not know that classes can be hashed."""
+    return cast(F, cache(function))
+
+
+class Mark(Enum):
+    PUBLIC = auto()
+    INLINE = auto()
+    OMITTED = auto()
+    UNSTORED = auto()
+
+
+Public = Annotated[T, Mark.PUBLIC]  # it tells nothing of a row's values. Redaction makes every other field None
+Inline = Annotated[T, Mark.INLINE]  # a record whose keys stand among those of its holder; if None, they are absent
+Omitted = Annotated[T, Mark.OMITTED]  # if None, its key is absent
+Unstored = Annotated[T, Mark.UNSTORED]  # it has no key, so a record that has such a field is never read back
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: Any  # without its marks
+    record: type | None  # the class of the record, or list of records, that it holds
+    has_default: bool  # then earlier releases may not have stored it
+    public: bool
+    inline: bool
+    omitted: bool
+
+
+@per_class
+def stored_fields(record: type) -> list[Field]:
+    hints = get_type_hints(record, include_extras=True)
+    found = []
+    for each in fields(record):
+        hint = hints[each.name]
+        plain, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        if Mark.UNSTORED not in marks:
+            has_default = each.default is not MISSING
+            flags = (Mark.PUBLIC in marks, Mark.INLINE in marks, Mark.OMITTED in marks)
+            found.append(Field(each.name, plain, _record_in(plain), has_default, *flags))
+    return found
+
+
+def _record_in(hint: Any) -> type | None:
+    if isinstance(hint, type) and is_dataclass(hint):
+        return hint
+    return next(filter(None, map(_record_in, get_args(hint))), None)
+
+
+def to_json(record: object) -> Json:
+    stored: Json = {}
+    for each in stored_fields(record.__class__):
+        value = getattr(record, each.name)
+        if value is None and (each.inline or each.omitted):
+            continue
+        if each.inline:
+            stored.update(to_json(value))
+        elif each.record is None or value is None:
+            stored[each.name] = value
+        elif isinstance(value, list):
+            stored[each.name] = [to_json(item) for item in value]
+        else:
+            stored[each.name] = to_json(value)
+    return stored
+
+
+def from_json(record: type[T], stored: Mapping[str, Any]) -> T:
+    """The inverse of `to_json`. Keys that are not the record's are ignored."""
+    given: Json = {}
+    for each in stored_fields(record):
+        if each.inline:
+            assert each.record
+            if not each.has_default or _required_keys(each.record) <= stored.keys():
+                given[each.name] = from_json(each.record, stored)
+        elif each.name in stored or not each.has_default:
+            value = stored[each.name]
+            if each.record is None or value is None:
+                given[each.name] = value
+            elif isinstance(value, list):
+                given[each.name] = [from_json(each.record, item) for item in value]
+            else:
+                given[each.name] = from_json(each.record, value)
+    return record(**given)
+
+
+@per_class
+def _required_keys(record: type) -> frozenset[str]:
+    return frozenset(each.name for each in stored_fields(record) if not each.has_default)
+
+
+def redacted(record: T) -> T:
+    """The record with None for every field that is not marked `Public`, in the records that it holds too."""
+    changes: Json = {}
+    for each in stored_fields(record.__class__):
+        value = getattr(record, each.name)
+        if not each.public:
+            changes[each.name] = None
+        elif each.record and isinstance(value, list):
+            changes[each.name] = [redacted(item) for item in value]
+        elif each.record and value is not None:
+            changes[each.name] = redacted(value)
+    return replace(record, **changes)  # type: ignore[type-var]
+
+
+def parts_of(record: object) -> Iterator[object]:
+    """The record, and every record within it."""
+    yield record
+    for each in stored_fields(record.__class__):
+        if each.record and (value := getattr(record, each.name)) is not None:
+            for item in value if isinstance(value, list) else [value]:
+                yield from parts_of(item)

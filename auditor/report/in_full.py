@@ -1,0 +1,129 @@
+"""One result in full, for the commands that ask about one row or one range."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from auditor.questions.explained import ExplainResult, Listed
+from auditor.questions.kinds.bound import Bound, BoundResult
+from auditor.questions.kinds.contrast import Contrast, ContrastResult
+from auditor.questions.kinds.explain import Explain
+from auditor.questions.results import RowResult, Standing, Unanswered
+from auditor.report import words
+from auditor.report.terminal import Field
+from auditor.report.wording.bound import profile_lines, reach
+from auditor.report.wording.contrast import ContrastWording
+from auditor.report.wording.explain import ExplainWording
+
+_BEST = {"both": "width", "lower": "floor", "upper": "ceiling"}
+
+
+def own_prediction(standing: Standing) -> str:
+    text = f"{words.NOUNS[standing.units]} is {words.number(standing.prediction)}"
+    return text if standing.decision is None else f"class {standing.decision}; {text}"
+
+
+def explanation(question: Explain, row: RowResult[ExplainResult]) -> Iterator[Field]:
+    found = row.found
+    if isinstance(found, Unanswered):
+        yield "Finding", [ExplainWording(question).line(row)]
+        return
+    units = found.standing.units
+    reaches = "ranges over exactly" if found.exact and units != "margin" else "stays within"
+    yield f"Row {row.number}", [own_prediction(found.standing)]
+    yield "Asked", [_asked(found)]
+    yield "Because", found.literals or ["it does so for every input"]
+    yield "Then", [f"{words.NOUNS[units]} {reaches} {words.interval(found.bounds)}, whatever the other features are"]
+    yield "Quality", [_quality(found)]
+    yield "Best", [_best(found, weighted=bool(question.weights))]
+    yield "Covers", [f"{found.coverage * 100:.3g}% of the table's rows"]
+    yield "Codes", [", ".join(found.codes)]
+    if found.alternatives:
+        yield from _alternatives(found.alternatives)
+
+
+def _asked(found: ExplainResult) -> str:
+    if found.standing.units == "margin":
+        return "why this class stays ahead of every other"
+    if found.tightest:
+        return "the tightest guarantee"
+    return f"why it stays in {words.interval(found.standing.interval)}"
+
+
+def _quality(found: ExplainResult) -> str:
+    if not found.minimal:
+        quality = "not proven minimal"
+    elif found.widest:
+        quality = "no literal can be dropped or loosened"
+    else:
+        quality = "no literal can be dropped"
+    if found.narrowed:
+        quality += ", though one may be needed only to allow for rounding"
+    if found.reason:
+        quality += f"; {words.because(found.reason)}"
+    return quality
+
+
+def _best(found: ExplainResult, weighted: bool) -> str:
+    if best := found.tightest:
+        if best.tightest:
+            return f"no other choice of that many features gives a better {_BEST[best.sides]}"
+        return f"the best {_BEST[best.sides]} that as many features give the score is in {words.interval(best.best)}"
+    if not found.shortest:
+        return ""
+    least, own = map(words.number, found.shortest.fewest)
+    text = f"no explanation weighs less than {least}" if weighted else f"no explanation has fewer than {least} features"
+    return text if found.shortest.minimum else f"{text}; this one {'weighs' if weighted else 'has'} {own}"
+
+
+def _alternatives(found: Listed) -> Iterator[Field]:
+    terms = [f"{number}. {words.conjunction(why.literals or [])}" for number, why in enumerate(found.explanations, 1)]
+    if found.reason is None:
+        ending = "there is no other"
+    elif found.reason == "count":
+        ending = "there are more"
+    else:
+        ending = f"there may be more: {words.because(found.reason)}"
+    yield "All", [*terms, ending]
+    yield "In all", [", ".join(found.in_all)]
+    yield "In none", [", ".join(found.in_none or ())]
+
+
+def contrast(question: Contrast, row: RowResult[ContrastResult]) -> Iterator[Field]:
+    found, values = row.found, row.values
+    assert isinstance(found, ContrastResult) and values
+    yield f"Row {row.number}", [own_prediction(found.standing)]
+    yield "Asked", [f"the smallest change that {ContrastWording(question).aim}"]
+    yield "Held", [", ".join(question.fixed)]
+    if found.impossible:
+        yield "Change", ["none: no change does it"]
+        return
+    change = found.change
+    if change.changes and change.witness_prediction is not None:
+        changes = change.changes.items()
+        yield "Change", [f"{name} = {words.value(new)} (now {words.value(values[name])})" for name, new in changes]
+        yield "Then", [f"{words.NOUNS[found.standing.units]} is {words.number(change.witness_prediction)}"]
+    else:
+        yield "Change", ["none is needed" if change.witness else "none was found"]
+    yield "Cost", [_cost(found)]
+
+
+def _cost(found: ContrastResult) -> str:
+    notes = [] if found.cost is None else [words.number(found.cost)]
+    if found.smallest:
+        notes.append("no cheaper change does it")
+    else:
+        assert found.least is not None
+        notes += [f"no change below {words.number(found.least)} does it", words.because(found.reason)]
+    return "; ".join(notes)
+
+
+def extremes(question: Bound, found: BoundResult) -> Iterator[Field]:
+    whole = found.range
+    assert whole
+    yield "For", [words.conjunction(question.term.literals)]
+    yield "Range", [f"{words.NOUNS[whole.units]} {reach(whole)}"]
+    so_far = "" if whole.exact else " so far,"
+    for title, prediction, witness in zip(("Lowest", "Highest"), whole.attained, whole.witnesses):
+        yield title, [f"{words.number(prediction)}{so_far} at {words.values(witness)}"]
+    yield "Profile", profile_lines(found.profile)

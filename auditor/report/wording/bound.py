@@ -1,0 +1,80 @@
+"""Words for `bound`."""
+
+from __future__ import annotations
+
+from auditor.questions.kinds.bound import Bound, BoundResult, ProfileResult
+from auditor.questions.records import Json
+from auditor.questions.results import Ends, RangeResult, Unanswered
+from auditor.report import words
+from auditor.report.wording.base import ModelWording
+
+
+def reach(found: RangeResult) -> str:
+    """What is known about a range, to follow "the prediction"."""
+    ends = words.interval((found.lower, found.upper))
+    if found.exact:
+        return f"ranges over exactly {ends}"
+    return f"stays within {ends}, which may not be tight: {words.because(found.reason)}"
+
+
+def profile_lines(profile: ProfileResult | None) -> list[str]:
+    return [f"where {step.literal}, it {reach(step)}" for step in profile.steps] if profile else []
+
+
+class BoundWording(ModelWording[Bound, BoundResult]):
+    template = "bound"
+
+    def __init__(self, question: Bound) -> None:
+        super().__init__(question)
+        model = question.space.model
+        self._scope = words.scope(question.term)
+        self._limited = words.subject(model, question.output, question.spec.raw)
+        self._measured = words.subject(model, question.output, raw=model.link.name == "softmax")
+
+    def _claim(self, limits: Ends) -> str:
+        return f"{self._limited} is {words.limits(limits)} {self._scope}"
+
+    def proven(self, found: BoundResult) -> str:
+        if self.question.goal:
+            return words.stated(self._claim(self.question.goal.interval))
+        allowance = self.question.space.grid.allowance(self.question.output)
+        return f"The range of {self._measured} {self._scope} is known exactly{words.rounding(allowance)}."
+
+    def refuted(self, found: BoundResult) -> str:
+        assert self.question.goal
+        some_input = words.some_input(self.question.term)
+        return f"For {some_input}, {self._limited} is {words.beyond(self.question.goal.interval)}."
+
+    def undecided(self, reason: str | None) -> str:
+        if self.question.goal:
+            return words.unknown(self._claim(self.question.goal.interval), reason)
+        return f"The range of {self._measured} {self._scope} is known only in part: {words.because(reason)}."
+
+    def lines(self, found: BoundResult) -> list[str]:
+        lines = self.lines_on_the_limits(found)
+        if found.range:
+            lines.append(f"{self._measured} {reach(found.range)}")
+        return lines + profile_lines(found.profile)
+
+    def lines_on_the_limits(self, found: BoundResult) -> list[str]:
+        lines = []
+        if found.witness and found.prediction is not None:
+            place = "for" if found.witness_row is None else f"in row {found.witness_row}:"
+            lines.append(f"{self._measured} is {words.number(found.prediction)} {place} {words.values(found.witness)}")
+        if found.real_rows:
+            lines.append(words.affected(found.real_rows))
+        return lines
+
+    def stored(self, found: BoundResult | Unanswered) -> Json:
+        return super().stored(found) | {"literals": self.question.term.literals}
+
+    @property
+    def limits_to_draw(self) -> Ends | None:
+        """The limits, unless they are in other units than the ranges."""
+        goal = self.question.goal
+        if goal is None or (goal.raw and self.question.space.model.link.name not in ("identity", "softmax")):
+            return None
+        return goal.interval
+
+
+WORDING = BoundWording

@@ -1,0 +1,125 @@
+"""The words that sensitivity, monotonicity and drift share."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from typing import ClassVar, TypeVar
+
+from auditor.algorithms.comparison import Example
+from auditor.model.link import Link
+from auditor.model.numbers import written
+from auditor.questions.pairs import PairQuestion, PairResult
+from auditor.questions.records import Json
+from auditor.questions.results import Unanswered
+from auditor.report import words
+from auditor.report.wording.base import ModelWording
+
+Q = TypeVar("Q", bound=PairQuestion)
+_LARGEST_EXPONENT = 700  # beyond it, exp overflows
+
+
+class PairWording(ModelWording[Q, PairResult]):
+    """A sentence is the action, the verb and the effect: "raising income" never "lowers" "the prediction"."""
+
+    template = "pairs"
+    verb = "change"
+    noun = "change"  # as in "the largest change"
+    caption: ClassVar[str] = "change"  # the same, on the page
+    titles: ClassVar[tuple[str, str]] = ("Before", "After")  # of the two inputs of a pair
+
+    @property
+    @abstractmethod
+    def action(self) -> str: ...
+
+    @property
+    def _effect(self) -> str:
+        question, model = self.question, self.question.space.model
+        if question.outputs is None or (question.decision and question.given_cutoff is None):
+            return "the class"
+        output, _ = question.outputs
+        if question.given_cutoff is not None:
+            return f"whether {words.subject(model, output)} is above {written(question.given_cutoff)}"
+        subject = words.subject(model, output, raw=question.limit != 0 or model.link.name == "softmax")
+        return f"{subject} by more than {written(question.limit)}" if question.limit else subject
+
+    @property
+    def _where(self) -> str:
+        return f" where {self.question.term}" if self.question.term.parts else ""
+
+    def _measured(self, how: str) -> str:
+        return f"The largest effect of {self.action} on {self._effect}{self._where} is known {how}."
+
+    def proven(self, found: PairResult) -> str:
+        if not self.question.tests_a_limit:
+            return self._measured(f"exactly{self._caveat(found)}")
+        return words.stated(f"{self.action} never {self.verb}s {self._effect}{self._where}{self._caveat(found)}")
+
+    def refuted(self, found: PairResult) -> str:
+        return f"For {words.some_input(self.question.term)}, {self.action} {self.verb}s {self._effect}."
+
+    def undecided(self, reason: str | None) -> str:
+        if not self.question.tests_a_limit:
+            return self._measured(f"only in part: {words.because(reason)}")
+        return words.unknown(f"{self.action} can {self.verb} {self._effect}{self._where}", reason)
+
+    def _caveat(self, found: PairResult) -> str:
+        """A proof is about the exact sums. It needs no caveat if it leaves room for the library's rounding."""
+        if self.question.decision:
+            edge = "the cut-off" if self.question.cutoffs else "a tie"
+            return f", apart from inputs whose score is within rounding error of {edge}" if found.allowance else ""
+        if found.limit is not None and found.upper is not None and found.upper + found.allowance < found.limit:
+            return ""
+        return words.rounding(found.allowance)
+
+    def lines(self, found: PairResult) -> list[str]:
+        lines = []
+        is_said_already = found.upper == 0 and self.question.limit == 0
+        if found.lower is not None and not is_said_already:
+            lines.append(self._largest(found, found.lower))
+        if found.real_rows:
+            lines.append(words.affected(found.real_rows, "are affected" if self.question.limit is None else "break it"))
+        for pair in (found.example, found.witness):
+            if pair and (line := pair_line(pair)) not in lines:
+                lines.append(line)
+        return lines
+
+    def _largest(self, found: PairResult, lower: float) -> str:
+        subject = f"the largest {self.noun} in score" if found.units == "score" else f"the largest {self.noun}"
+        if found.upper is None:
+            return f"{subject} is at least {words.number(lower)}"
+        size = f"exactly {words.number(found.upper)}" if found.exact else f"in {words.interval((lower, found.upper))}"
+        text = f"{subject} is {size}{_in_the_prediction(found.upper, self.question.space.model.link)}"
+        if found.reason and found.status != "undecided":
+            text += f"; {words.because(found.reason)}"
+        return text
+
+    def stored(self, found: PairResult | Unanswered) -> Json:
+        return super().stored(found) | {"literals": self.question.term.literals}
+
+
+def _in_the_prediction(change: float, link: Link) -> str:
+    """What a change in score can do to the prediction, rounded up."""
+    if change and link.name == "exp" and change * link.scale < _LARGEST_EXPONENT:
+        factor = math.ceil(math.exp(change * link.scale) * 1e4) / 1e4
+        return f", a factor of at most {factor:.7g} in the prediction"
+    if change and link.name == "sigmoid":  # a step gains most where it straddles 0
+        gain = math.ceil(math.tanh(change * link.scale / 4) * 1e6) / 1e6
+        return f", which is at most {gain:g} in probability"
+    return ""
+
+
+def pair_line(pair: Example) -> str:
+    """Two inputs, or one input for two models."""
+    first, second = pair.inputs
+    results = [words.number(prediction) for prediction in pair.predictions]
+    if pair.decisions:
+        results = [f"{decision} ({result})" for decision, result in zip(pair.decisions, results)]
+    place = f"for {words.values(first)}" if pair.row is None else f"in row {pair.row}"
+    changed = [name for name in first if first[name] != second[name]]
+    if not changed:
+        return f"{place}, the model gives {results[0]} and the previous model {results[1]}"
+    if pair.row is not None:
+        place += f", with {words.values({name: first[name] for name in changed})}"
+    changes = words.values({name: second[name] for name in changed})
+    return f"{place}, the model gives {results[0]}; with {changes}, it gives {results[1]}"

@@ -1,0 +1,86 @@
+"""Each kind of check is whole: its question, its schemas, its flags, its method, its words and its rule agree."""
+
+import inspect
+import json
+
+import pytest
+
+from auditor import Auditor, schema
+from auditor.cli import audit
+from auditor.generating.schemas import completed
+from auditor.questions import KINDS, description, question_class
+from auditor.questions.guarantee import GUARANTEE_KEYS
+from auditor.questions.question import RowQuestion
+from auditor.questions.results import UNFINISHED
+from auditor.questions.spec import options_beside, options_of
+from auditor.questions.values import Defined
+from auditor.trusted.bundle.kinds.table import KINDS as CHECKED_KINDS
+from auditor.trusted.claims.rules import RULES
+from tests.support.paths import ROOT
+
+each_kind = pytest.mark.parametrize("kind", KINDS)
+METHODS = {"explain": ["explain", "alternatives"], "bound": ["bound", "profile"]}  # where there is more than one
+
+
+@pytest.mark.parametrize("name", ["schema/case.json", "schema/report.json"])
+def test_the_schemas_are_those_that_the_questions_give(name):
+    stale = (ROOT / "auditor" / name).read_text("utf-8") != completed()[name]
+    assert not stale, "run: python -m auditor.generating"
+
+
+def test_the_checker_has_a_rule_for_each_kind_and_no_other():
+    per_row = {kind: issubclass(question_class(kind), RowQuestion) for kind in KINDS}
+    assert {kind: rule.per_row for kind, rule in CHECKED_KINDS.items()} == per_row
+
+
+def test_the_schema_of_certificates_has_the_claims_that_the_checker_has_rules_for():
+    claim = json.loads((ROOT / "auditor" / "schema" / "certificate.json").read_bytes())["properties"]["claim"]
+    assert set(claim["properties"]["kind"]["enum"]) == set(RULES)
+
+
+def test_the_schema_of_reports_has_each_reason_that_has_words():
+    assert set(schema.validator("report").schema["$defs"]["reason"]["enum"]) == {*UNFINISHED, "count", None}
+
+
+@each_kind
+def test_it_has_a_description_and_words(kind):
+    assert 0 < len(description(kind).splitlines()[0]) < 90
+    assert (ROOT / "auditor" / "report" / "wording" / f"{kind}.py").is_file()
+
+
+@each_kind
+def test_a_case_takes_just_its_options(kind):
+    spec, definitions = question_class(kind).spec_class, schema.validator("case").schema["$defs"]
+    in_a_case = {name for name, option in options_of(spec).items() if not option.python_only}
+    assert {*definitions[kind]["properties"], *options_beside(spec)} == in_a_case
+    assert {kind, *options_beside(spec)} <= definitions["check"]["properties"].keys()
+
+
+@each_kind
+def test_its_command_has_a_flag_for_each_option_and_none_twice(kind):
+    spec = question_class(kind).spec_class
+    parameters = audit.get_command(None, "bounds" if kind == "bound" else kind).params
+    names, flags = [each.name for each in parameters], [flag for each in parameters for flag in each.opts]
+    assert len(set(names)) == len(names) and len(set(flags)) == len(flags), "an option has the name of a shared flag"
+    for name, option in options_of(spec).items():
+        if option.has_flag and name not in options_beside(spec) and not isinstance(option.values, Defined):
+            assert name in names
+
+
+@each_kind
+def test_python_takes_its_options(kind):
+    spec, taken = question_class(kind).spec_class, set()
+    for method in METHODS.get(kind, [kind]):
+        assert hasattr(Auditor, method), f"give Auditor a method named {method}"
+        parameters = inspect.signature(getattr(Auditor, method)).parameters
+        taken |= {*parameters, method}
+        if "guarantee" in parameters:
+            taken |= {*GUARANTEE_KEYS, "quantiles"}
+    assert options_of(spec).keys() - options_beside(spec).keys() <= taken
+
+
+@each_kind
+def test_the_manual_names_each_key(kind):
+    manual = (ROOT / "docs" / "case-format.md").read_text("utf-8")
+    for key in (kind, *options_of(question_class(kind).spec_class)):
+        assert f"`{key}`" in manual or f"{key}:" in manual, f"docs/case-format.md does not mention {key}"
