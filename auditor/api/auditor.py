@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from auditor.algorithms import generate
-from auditor.algorithms.bound import BoundAnswer
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import evaluate
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.sample import Encoded
 from auditor.api import answers
+from auditor.api.verdicts import Answer, Comparison, Deferred, EachRow, Moved
 from auditor.errors import InputError, at, checks_keywords
 from auditor.importers import load_model
 from auditor.model.domain import Settings
 from auditor.model.goal import Goal
 from auditor.model.rows import encode_rows
-from auditor.model.space import Row, Space, Where
+from auditor.model.space import Space, Where
 from auditor.model.term import Term
 from auditor.model.two_models import shared_space
 from auditor.questions.guarantee import GUARANTEE_KEYS, RowIn
@@ -28,16 +28,16 @@ from auditor.questions.kinds.contrast import Contrast, ContrastSpec
 from auditor.questions.kinds.drift import Drift
 from auditor.questions.kinds.explain import Explain, ExplainSpec
 from auditor.questions.kinds.monotone import Monotone, MonotoneSpec
-from auditor.questions.kinds.robust import Robust, RobustResult, RobustSpec
+from auditor.questions.kinds.robust import Robust, RobustSpec
 from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
 from auditor.questions.pairs import LimitSpec
-from auditor.questions.question import ModelQuestion, Work
-from auditor.questions.results import RowResult, Unanswered, save_nothing
+from auditor.questions.question import ModelQuestion, RowQuestion, Work
+from auditor.questions.results import Unanswered
 from auditor.questions.values import finite, whole
 from auditor.solvers.budget import Budget
 from auditor.tables.rows import Rows
 
-A = TypeVar("A", bound=answers.Answer[Any])
+A = TypeVar("A", bound=Answer[Any])
 
 
 class _Models:
@@ -85,19 +85,27 @@ class Auditor:
     def _models(self) -> _Models:
         return _Models(model=self._context.space)
 
-    def _ask(self, question: ModelQuestion[Any], rows: Any, answer: type[A], context: Context | None = None) -> A:
-        """Answer a question about all inputs as a check in a case does. `context` is that of its space, if another."""
-        context = context or self._context
-        contexts = {"model": self._context, question.about: context}
-        tables = {}
-        if rows is not None:
-            encoded = encode(context.space, rows)
-            tables[question.about] = Rows(context.space, encoded, np.arange(len(encoded)))
+    def _ask(self, question: ModelQuestion[Any], answer: type[A], rows: Any = None, pair: Space | None = None) -> A:
+        """Answer a question about all inputs as a check in a case does. `pair` is the space of two models."""
+        contexts = {"model": self._context}
+        if pair:
+            contexts["pair"] = Context(pair, self._context.solver)
+        tables = {} if rows is None else {question.about: _numbered(contexts[question.about].space, rows)}
         question.prepare(contexts)
-        saved = answers.Deferred()
+        saved = Deferred()
         found = question.answer(Work(contexts, tables, 0, self._budget, saved, rows_are_private=False))
         assert not isinstance(found, Unanswered)
         return answer(question, found, saved)
+
+    def _ask_each_row(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> EachRow[A]:
+        """The same for a check per row, on the rows that satisfy its `where`. One outside the domain is an error."""
+        contexts, table = {"model": self._context}, _numbered(self._context.space, rows)
+        found = {}
+        for place in _places_within(table, question.where or self.term()):
+            saved = Deferred()
+            result = question.answer(Work(contexts, {"model": table}, place, self._budget, saved, False))
+            found[place] = answer(question, result, saved, place)
+        return EachRow(question, found)
 
     @checks_keywords()
     def term(self, literals: Where = None) -> Term:
@@ -183,20 +191,13 @@ class Auditor:
     @checks_keywords(*GUARANTEE_KEYS)
     def robust(
         self, rows: Any, moves: Mapping[str, float | str], *, where: Where = None, **guarantee: Any
-    ) -> answers.Robustness:
+    ) -> EachRow[Moved]:
         """For one row or each of a table's, moves such as {"income": 100, "age": "5%"} keep the guarantee.
 
         The guarantee is as for `explain`, and the timeout is per row.
         """
         question = Robust(RobustSpec(moves=moves, where=where, **guarantee), self._models())
-
-        def tested(place: int, row: Row) -> tuple[RowResult[RobustResult], BoundAnswer]:
-            posed = question.goals.pose(self._context, lambda _: row)
-            found = question.test(posed, self._budget)
-            return RowResult(place, None, None, RobustResult.of(posed, found, save_nothing)), found
-
-        kept = _rows_within(self._context.space, rows, question.where)
-        return answers.Robustness(question, [tested(place, row) for place, row in kept.items()])
+        return self._ask_each_row(question, Moved, rows)
 
     @checks_keywords()
     def evaluate(self, term: Where = None, *, output: int | str | None = None) -> answers.Range:
@@ -226,7 +227,7 @@ class Auditor:
         question = Bound(spec, self._models())
         question.prepare({"model": self._context})
         encoded = None if rows is None else encode(self._context.space, rows)
-        return answers.Verdict.of_bound(question, question.test(self._context, self._budget(), encoded))
+        return answers.Verdict(question, question.test(self._context, self._budget(), encoded))
 
     @checks_keywords()
     def profile(
@@ -250,7 +251,7 @@ class Auditor:
         output: int | str | None = None,
         raw: bool = False,
         exact: bool = True,
-    ) -> answers.Comparison:
+    ) -> Comparison:
         """Changing only these features moves the prediction by `at_most`, or keeps the `decision`.
 
         With neither, just find the largest change. With `exact=False`, stop at the verdict.
@@ -265,7 +266,7 @@ class Auditor:
             raw=raw,
             exact=exact,
         )
-        return self._ask(Sensitivity(spec, self._models()), rows, answers.Comparison)
+        return self._ask(Sensitivity(spec, self._models()), Comparison, rows)
 
     @checks_keywords()
     def monotone(
@@ -279,12 +280,12 @@ class Auditor:
         output: int | str | None = None,
         raw: bool = False,
         exact: bool = True,
-    ) -> answers.Comparison:
+    ) -> Comparison:
         """Raising the feature never lowers the prediction (or, if `decreasing`, raises it) by more than `tolerance`."""
         spec = MonotoneSpec(
             feature=feature, direction=direction, tolerance=tolerance, where=where, output=output, raw=raw, exact=exact
         )
-        return self._ask(Monotone(spec, self._models()), rows, answers.Comparison)
+        return self._ask(Monotone(spec, self._models()), Comparison, rows)
 
     @checks_keywords()
     def drift(
@@ -300,7 +301,7 @@ class Auditor:
         raw: bool = False,
         exact: bool = True,
         rename: Mapping[str, str] | None = None,
-    ) -> answers.Comparison:
+    ) -> Comparison:
         """This model and `previous` differ by `at_most`, or make the same `decision`.
 
         Features match by name or, where one model has no names, by place. `rename` maps its names to this model's.
@@ -310,7 +311,7 @@ class Auditor:
         )
         pair = shared_space(self.model, load_model(previous), self._features, rename)
         question = Drift(spec, _Models(model=self._context.space, pair=pair))
-        return self._ask(question, rows, answers.Comparison, Context(pair, self._context.solver))
+        return self._ask(question, Comparison, rows, pair)
 
 
 def encode(space: Space, rows: Any) -> Encoded:
@@ -318,16 +319,20 @@ def encode(space: Space, rows: Any) -> Encoded:
     return encode_rows(space.features, rows, space.groups, keep_unseen=True)
 
 
-def _rows_within(space: Space, rows: Any, term: Term) -> dict[int, Row]:
-    """By their places, the rows that satisfy the term. Each must lie in the domain."""
+def _numbered(space: Space, rows: Any) -> Rows:
     encoded = encode(space, rows)
-    kept = {}
-    for place, values in enumerate(encoded):
+    return Rows(space, encoded, np.arange(len(encoded)))
+
+
+def _places_within(table: Rows, term: Term) -> list[int]:
+    """Those of the rows that satisfy the term. Each must lie in the domain."""
+    places = []
+    for place in range(len(table)):
         with at(f"row {place}"):
-            row = space.decode(values)
-            if all(map(term.admits, space.names, row)):
-                space.point(row)
-                kept[place] = row
-    if not kept:
-        raise InputError(f"none of the {len(encoded):,} rows satisfies `where`, so there is nothing to check")
-    return kept
+            row = table[place]
+            if all(map(term.admits, table.space.names, row)):
+                table.space.point(row)
+                places.append(place)
+    if not places:
+        raise InputError(f"none of the {len(table):,} rows satisfies `where`, so there is nothing to check")
+    return places

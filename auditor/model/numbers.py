@@ -47,8 +47,9 @@ def boundary(t: float, precision: str, integer: bool) -> Boundary:
     if integer:
         return Boundary(written(float(math.floor(t))), closed=True)
     last, first = t, above(t)
-    if precision == "float32" and np.float32(last) != np.float32(first):
-        last, first = (float(str(np.float32(x))) for x in (last, first))
+    with np.errstate(over="ignore"):  # beyond float32's range both are infinite, and stay as they are
+        if precision == "float32" and np.float32(last) != np.float32(first):
+            last, first = (float(str(np.float32(x))) for x in (last, first))
     closed = _digits(last) <= _digits(first)
     return Boundary(written(last if closed else first), closed)
 

@@ -6,12 +6,11 @@ Give the moves and one guarantee: audit robust model.json rows.csv --move 'incom
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from auditor.algorithms.bound import BoundAnswer, bound
+from auditor.algorithms.bound import bound
 from auditor.algorithms.moves import Move, Moves, around
-from auditor.algorithms.outcome import Posed
 from auditor.errors import InputError, at
 from auditor.model import goal as goals
 from auditor.model.space import Space, Where
@@ -20,10 +19,9 @@ from auditor.model.variable import Variable
 from auditor.questions.guarantee import GuaranteeOptions, RowGoals, standing_of
 from auditor.questions.question import Contexts, Models, RowQuestion, Work, nulls
 from auditor.questions.records import Inline, Json, Public
-from auditor.questions.results import Change, Save, Standing, Verdict
+from auditor.questions.results import Change, Standing, Verdict
 from auditor.questions.spec import REQUIRED, option, where_option
 from auditor.questions.values import Keyed, finite
-from auditor.solvers.budget import Budget
 
 _MOVES = Keyed("moves", 'features their amounts, as in {"income": 100, "age": "5%", "job": "any"}')
 _PERCENTAGE = re.compile(r"\s*(\d{1,9}(\.\d{0,20})?|\.\d{1,20})\s*%\s*")
@@ -48,16 +46,6 @@ class RobustResult(Verdict):
 
     standing: Public[Inline[Standing]]
     change: Public[Inline[Change]]
-
-    @classmethod
-    def of(cls, posed: Posed, found: BoundAnswer, save: Save) -> RobustResult:
-        return cls(
-            status=found.status,
-            reason=found.reason,
-            certificate=save(lambda: found.certificate),
-            standing=standing_of(posed),
-            change=Change.between(posed.context.space.named(posed.row), found.witness, found.prediction),
-        )
 
 
 class Robust(RowQuestion[RobustResult]):
@@ -87,15 +75,20 @@ class Robust(RowQuestion[RobustResult]):
     def prepare(self, contexts: Contexts) -> None:
         self.goals.prepare(contexts)
 
-    def test(self, posed: Posed, new_budget: Callable[[], Budget]) -> BoundAnswer:
+    def answer(self, work: Work) -> RobustResult:
+        posed = self.goals.pose(work.context, work.row)
         context, row, goal = posed
         if goal.decision is None:  # a bound has no row, so one point as its interval gets no special reading
             goal = goals.within(context.space.grid, goal.output, goal.interval, goal.raw)
-        return bound(context, around(context.space, row, self.moves, self.term), goal, new_budget(), near=row)
-
-    def answer(self, work: Work) -> RobustResult:
-        posed = self.goals.pose(work.context, work.row)
-        return RobustResult.of(posed, self.test(posed, work.new_budget), work.save)
+        reached = around(context.space, row, self.moves, self.term)
+        found = bound(context, reached, goal, work.new_budget(), near=row)
+        return RobustResult(
+            status=found.status,
+            reason=found.reason,
+            certificate=work.save(lambda: found.certificate),
+            standing=standing_of(posed),
+            change=Change.between(context.space.named(row), found.witness, found.prediction),
+        )
 
     def blank(self) -> Json:
         unknown = nulls("prediction", "interval", "changes", "features", "witness", "witness_prediction", "certificate")

@@ -1,0 +1,47 @@
+"""What all that `Auditor` returns has in common."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from auditor.algorithms.sample import RowCount
+from auditor.questions.question import AnyQuestion
+from auditor.questions.records import Json
+from auditor.report import words
+from auditor.report.wording import wording_of
+
+F = TypeVar("F")
+
+
+class Found(Generic[F]):
+    """Shows the attributes of `found` as its own. A subclass declares the public ones, as annotations."""
+
+    def __init__(self, found: F) -> None:
+        self._found = found
+
+    if not TYPE_CHECKING:  # so that a type checker knows only the attributes that are declared
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("__") or name == "_found":  # as when it is copied, and has no `_found` yet
+                raise AttributeError(name)
+            return getattr(self._found, name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *dir(self._found)})
+
+
+def without(stored: Json, *keys: str) -> Json:
+    return {key: value for key, value in stored.items() if key not in keys}
+
+
+def attributes(answer: object, *names: str) -> Json:
+    return {name: getattr(answer, name) for name in names}
+
+
+def in_words(question: AnyQuestion, found: Any, rows: RowCount | None = None) -> str:
+    """The sentence that a report gives for a result or a summary, and then its details."""
+    wording = wording_of(question)
+    sentences = [wording.sentence(found)]
+    if rows and rows.outside:
+        sentences.append(words.leaves_out(rows.outside, rows.given))
+    return " ".join(sentences + [words.stated(line) for line in wording.details(found)])

@@ -1,0 +1,63 @@
+"""The check that CONTRIBUTING.md adds is added to a copy of the project, from the text of that page."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.cases import HEAD, loan_case
+from tests.support.paths import ROOT
+
+CHECKS = """checks:
+  - {name: can, reachable: {above: 700, where: income <= 1000}}
+  - {name: cannot, reachable: {above: 750, where: income <= 1000}}
+"""
+IN_PYTHON = "import auditor; found = auditor.Auditor('loan.json').reachable(2400); print(found.status, found.witness)"
+BEFORE = {"table.py": '    "robust": Kind(', "auditor.py": "    @checks_keywords()\n    def term("}  # where lines go
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Runs Python on the copy. The copy keeps its files' times, and so numba's cache."""
+    copy = tmp_path_factory.mktemp("project")
+    shutil.copytree(ROOT / "auditor", copy / "auditor")
+    blocks = re.findall(
+        r"```python\n# (auditor/[\w/.]+).*?\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text("utf-8"), re.S
+    )
+    assert len(blocks) == 5
+    for name, code in blocks:
+        file = copy / name
+        if file.exists():
+            imports, lines = code.split("\n", 1)
+            old, anchor = file.read_text("utf-8"), BEFORE[file.name]
+            code = old.replace("\nfrom auditor.", f"\n{imports}\nfrom auditor.", 1).replace(anchor, lines + anchor)
+        file.write_text(code, "utf-8")
+
+    def run(folder, *arguments):
+        environment = os.environ | {"PYTHONPATH": str(copy), "PYTHONUTF8": "1"}
+        done = subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True)
+        return done.returncode, " ".join((done.stdout + done.stderr).decode().split())
+
+    assert run(copy, "-m", "auditor.generating") == (0, "")
+    return run
+
+
+def test_the_new_check_runs_and_is_verified(python, tmp_path):
+    loan_case(tmp_path, HEAD + CHECKS)  # up to an income of 1000, the largest offer is 750
+    status, text = python(tmp_path, "-m", "auditor", "run", "case.yaml")
+    assert status == 1 and "PROVEN can The prediction is above 700 for some input where income ≤ 1000." in text, text
+    assert "REFUTED cannot It is false that the prediction is above 750" in text
+    assert "<li>for example, income = " in (tmp_path / "evidence" / "report.html").read_text("utf-8")
+    status, text = python(tmp_path, "-m", "auditor", "verify", "evidence", "--case", "case.yaml")
+    assert status == 1 and "say just what was verified" in text, text
+    assert python(tmp_path, "-I", "evidence/bundle_checker.py", "evidence")[0] == 1
+
+
+def test_the_new_check_has_a_command_and_a_method(python, tmp_path):
+    loan_case(tmp_path)
+    status, text = python(tmp_path, "-m", "auditor", "reachable", "loan.json", "--above", "2500")
+    assert status == 1 and "It is false that the prediction is above 2500 for some input." in text, text
+    assert python(tmp_path, "-c", IN_PYTHON)[1].startswith("proven {'income': ")
