@@ -99,7 +99,8 @@ class Auditor:
 
     def _ask_each_row(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> EachRow[A]:
         """The same for a check per row, on the rows that satisfy its `where`. One outside the domain is an error."""
-        contexts, table = {"model": self._context}, _numbered(self._context.space, rows)
+        contexts = {"model": self._context}
+        table = _numbered(self._context.space, rows)
         found = {}
         for place in _places_within(table, question.where or self.term()):
             saved = Deferred()

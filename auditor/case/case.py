@@ -209,7 +209,8 @@ class Case:
         """What reading the table respelled, dropped or took as unseen. Each model reads it in its own way."""
         readers: dict[str, str] = {}
         for about, table in self._tables.items():
-            for note in table.redacted_notes if self.redact_rows else table.notes:
+            notes = table.redacted_notes if self.redact_rows else table.notes
+            for note in notes:
                 readers.setdefault(note, about)
         prefixes = {"model": "", "previous": "for the previous model, ", "pair": "for the two models, "}
         return [prefixes.get(about, "for the quantile model, ") + note for note, about in readers.items()]

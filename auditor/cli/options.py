@@ -96,6 +96,7 @@ def space_of(model: Path, given: Given) -> Space:
 
 
 def spare(model: Path, out: Path | None) -> None:
+    """Refuse to write over the model."""
     if out and out.exists() and out.samefile(model):
         raise InputError(f"{out}: this is the model itself; choose another file for -o")
 
@@ -115,11 +116,12 @@ def show(lines: Iterable[str]) -> None:
 
 
 def settings(option: str, texts: Iterable[str], part: str) -> dict[str, Any]:
+    """The values of a repeated flag, each a line of YAML, merged. `part` names their definition in the case schema."""
     from auditor.case.document import Document
 
     merged: dict[str, Any] = {}
     for text in texts:
-        quoted = f'"*"{text[1:]}' if text.startswith("*:") else text
+        quoted = f'"*"{text[1:]}' if text.startswith("*:") else text  # YAML would take a bare * for an alias
         if ": " not in text:
             raise InputError(f"{option} {text!r}: write it as a line of a case file: a name, a colon, a space, a value")
         found = Document(quoted, f"{option} {text!r}", part).content or {}

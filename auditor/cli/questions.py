@@ -143,7 +143,9 @@ class _Bounds(_Command):
 
     def show(self, asking: Asking, given: Given) -> int:
         section, stored = asking.whole_check("bounds")
-        question, found, width = section.question, section.found, options.width()
+        question = section.question
+        found = section.found
+        width = options.width()
         assert isinstance(question, Bound) and isinstance(found, BoundResult) and found.range
         lines = []
         if question.tests_a_limit:

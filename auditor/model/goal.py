@@ -1,4 +1,4 @@
-"""What a prediction must do, as limits on integer scores. docs/certificates.md gives the reasons for each step."""
+"""What a prediction must do, as limits on integer scores. docs/certificates.md says why each step is sound."""
 
 from __future__ import annotations
 

@@ -125,6 +125,9 @@ def parts_of(record: object) -> Iterator[object]:
     """The record, and every record within it."""
     yield record
     for each in stored_fields(record.__class__):
-        if each.record and (value := getattr(record, each.name)) is not None:
-            for item in value if isinstance(value, list) else [value]:
+        value = getattr(record, each.name) if each.record else None
+        if isinstance(value, list):
+            for item in value:
                 yield from parts_of(item)
+        elif value is not None:
+            yield from parts_of(value)

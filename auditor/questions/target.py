@@ -38,7 +38,9 @@ class Target:
     def goal_for(self, context: Context, point: Point) -> Goal:
         if not self.is_crossing:
             return self.goal
-        space, output, cutoff = context.space, self.goal.output, self.goal.cutoff
+        space = context.space
+        output = self.goal.output
+        cutoff = self.goal.cutoff
         assert cutoff is not None
         prediction = space.model.link.of(space.grid.real(context.at(output, point)))
         return goals.side_of(space.grid, output, prediction <= cutoff, cutoff)

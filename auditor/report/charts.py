@@ -46,7 +46,8 @@ class _Frame:
     """Numbers of features across, and something from 0 to `top` upward."""
 
     def __init__(self, sizes: list[int], top: float, upward: str, whole: bool) -> None:
-        self._across, self._up = Scale(min(sizes) - 1, max(sizes) + 1), Scale(0, top or 1)
+        self._across = Scale(min(sizes) - 1, max(sizes) + 1)
+        self._up = Scale(0, top or 1)
         marks = ticks(self._up, 5, whole)
         if len(marks) > 1 and marks[-1] < top:
             self._up = Scale(0, marks[-1] + marks[1])

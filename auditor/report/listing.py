@@ -52,7 +52,10 @@ class Listing:
     def _measure(self, rows: Iterable[RowResult[Any]]) -> None:
         """Find the scale that the rows share, unless they would be too narrow on it to read."""
         whole: Scale | None = None
-        pictures, total_width, most_imprecise, units = 0, 0.0, 0.0, "output"
+        pictures = 0
+        total_width = 0.0
+        most_imprecise = 0.0
+        units = "output"
         for picture in filter(None, map(self._picture, rows)):
             own = Scale.over(picture.numbers)
             whole = Scale.over((*own, *whole)) if whole else own

@@ -23,14 +23,20 @@ class Progress:
         """Say so, once, if numba starts on any kernel that is not in its cache."""
         from numba.core import event
 
-        pending = ["Compiling the search for this machine. This happens once and takes up to a minute."]
+        note = self.note
 
-        def on_start(*_: object) -> None:
-            while pending:
-                self.note(pending.pop())
+        class Notice(event.Listener):  # type: ignore[misc]
+            given = False
 
-        listener = type("Notice", (event.Listener,), {"on_start": on_start, "on_end": lambda *_: None})
-        with event.install_listener("numba:compile", listener()):
+            def on_start(self, _: object) -> None:
+                if not self.given:
+                    self.given = True
+                    note("Compiling the search for this machine. This happens once and takes up to a minute.")
+
+            def on_end(self, _: object) -> None:
+                pass
+
+        with event.install_listener("numba:compile", Notice()):
             yield
 
     @contextmanager

@@ -35,6 +35,11 @@ def values(named: Mapping[str, Value]) -> str:
     return ", ".join(f"{name} = {value(x)}" for name, x in named.items())
 
 
+def differing(first: Mapping[str, Value], second: Mapping[str, Value]) -> list[str]:
+    """The features in which two inputs differ."""
+    return [name for name in first if first[name] != second[name]]
+
+
 def limits(ends: Ends) -> str:
     return " and ".join(f"{word} {written(x)}" for word, x in zip(("at least", "at most"), ends) if x is not None)
 

@@ -103,7 +103,8 @@ class OwnCase:
         if check.rows is not None:
             require_same_selection(check.name, stated["rows"], check.rows.tolist(), f"the table of {self.name}")
         if check.selection and "selection" in stated:
-            own, theirs = as_stored(check.selection.to_json()), dict(stated["selection"])
+            own = as_stored(check.selection.to_json())
+            theirs = dict(stated["selection"])
             if own["ids"] and theirs["ids"] and None in (own["ids"][0], theirs["ids"][0]):
                 own["ids"] = theirs["ids"]  # one of the two is redacted
             need(own == theirs, f"{what} chooses its rows in another way in the evidence than in {self.name}")

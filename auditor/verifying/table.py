@@ -34,14 +34,16 @@ def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object])
 
     unchecked = []
     for index, check in enumerate(run.case.checks):
-        selection, numbers = stored.select(index) if check.rows else (None, None)
+        if not check.rows:
+            continue
+        selection, numbers = stored.select(index)
         if selection and None not in (selection.ids or ()):
             try:
                 selected = selection.pick(rows["model"]).tolist()
             except InputError as error:
                 raise Invalid(f"in {name}, for the check {say(check.name)}: {printable(error)}") from None
             require_same_selection(check.name, check.rows, selected, name)
-        elif numbers is not None and numbers.tolist() != rows["model"].numbers.tolist():
+        elif numbers.tolist() != rows["model"].numbers.tolist():
             unchecked.append(check.name)
 
     message = f"{name} has the very rows that the evidence is about"
@@ -64,7 +66,9 @@ def require_same_rows(run: VerifiedRun, rows: Mapping[str, Rows], table_rows: in
             same = number in rows[about] and identical(rows[about].heading(number)["values"], x)
             need(same, f"row {number} of {name} is not the evidence's row {number}")
     for check, entry in zip(run.case.checks, run.report["checks"]):
-        for row in [] if check.redacted else entry.get("rows", []):
+        if check.redacted:
+            continue
+        for row in entry.get("rows", []):
             need(row["id"] == rows["model"].id(row["row"]), f"row {row['row']} of {name} has another id")
 
     if run.case.table:

@@ -1,4 +1,4 @@
-"""Words a verified report again, from its checked facts, to see that its sentences and its page say no more."""
+"""Words a verified report again, from its checked results, to see that its sentences and its page say no more."""
 
 from __future__ import annotations
 
@@ -62,7 +62,8 @@ def _subject(stated: Json, case: StoredCase) -> Subject:
     subject = {key: stated[key] for key in Subject.__annotations__ if key in stated}
     subject["model"] = stated["model"] | {"features": describe_features(case.spaces["model"])}
     if stated["previous"]:
-        features, compared = describe_features(case.spaces["previous"]), describe_domain(case.spaces["pair"])
+        features = describe_features(case.spaces["previous"])
+        compared = describe_domain(case.spaces["pair"])
         subject["previous"] = stated["previous"] | {"features": features, "compared": compared}
     return cast(Subject, subject)
 
@@ -83,7 +84,8 @@ def _section(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Sect
     asks_the_same = check.kind == stated["kind"] and identical(as_stored(check.question.asked()), stated["asked"])
     need(asks_the_same and check.given == stated["given"], f"{what} has a `given` that is not what it asks")
     check.left_out = stated.get("left_out", 0)
-    check.timeout, check.nodes = stated["budget"]["timeout"], stated["budget"]["nodes"]
+    check.timeout = stated["budget"]["timeout"]
+    check.nodes = stated["budget"]["nodes"]
 
     results = stated["rows"] if check.per_row else [stated | {"status": stated["outcome"]}]
     if not check.redacted:

@@ -47,12 +47,12 @@ ANSWERS = [
 ]
 
 
-@pytest.mark.parametrize(("arguments", "status", "facts", "text"), ANSWERS)
-def test_answers_as_text_and_json_with_certificates(capsys, tmp_path, arguments, status, facts, text):
+@pytest.mark.parametrize(("arguments", "status", "keys", "text"), ANSWERS)
+def test_answers_as_text_and_json_with_certificates(capsys, tmp_path, arguments, status, keys, text):
     found, out, _ = audit(capsys, *arguments)
     assert (found, text in out) == (status, True), out
     found, out, _ = audit(capsys, *arguments, "--json", "--out", tmp_path)
-    assert (found, {key: json.loads(out)[key] for key in facts}) == (status, facts)
+    assert (found, {key: json.loads(out)[key] for key in keys}) == (status, keys)
     assert audit(capsys, "verify", tmp_path)[0] == status
 
 

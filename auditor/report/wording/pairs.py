@@ -116,7 +116,7 @@ def pair_line(pair: Example) -> str:
     if pair.decisions:
         results = [f"{decision} ({result})" for decision, result in zip(pair.decisions, results)]
     place = f"for {words.values(first)}" if pair.row is None else f"in row {pair.row}"
-    changed = [name for name in first if first[name] != second[name]]
+    changed = words.differing(first, second)
     if not changed:
         return f"{place}, the model gives {results[0]} and the previous model {results[1]}"
     if pair.row is not None:
