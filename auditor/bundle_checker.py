@@ -967,9 +967,13 @@ def judge_each_row(
 ) -> RowsFinding:
     """The finding of a check whose rows each have a status, which the report counts in `statuses`.
 
-    `judge_row(row, question, stated)` accounts for the row's own keys, and returns its status.
+    `judge_row(row, question, stated)` returns the row's status, and accounts for its keys other than `status`.
     """
-    statuses = Counter(judge_row(row, question, stated) for row, stated in rows_of(bundle, check))
+    statuses: Counter[int] = Counter()
+    for row, stated in rows_of(bundle, check):
+        status = judge_row(row, question, stated)
+        stated.confirm(status=STATUS_WORDS[status])
+        statuses[status] += 1
     check.confirm(statuses={STATUS_WORDS[status]: count for status, count in statuses.items()})
     return RowsFinding(worst(statuses), statuses)
 
@@ -2049,8 +2053,8 @@ def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) 
     return f"there is no certificate of the effect of {action}, for {say_term(question.term)}"
 
 
-# ==== auditor/trusted/bundle/kinds/robust.py ==========================================================================
-# The `robust` check: each row keeps a guarantee, however its features move within given amounts.
+# ==== auditor/trusted/bundle/moves.py =================================================================================
+# The inputs that moves reach from a row.
 
 DIGITS_OF_MOVES = 60  # of the decimal arithmetic in which a move is added to a value
 
@@ -2064,69 +2068,17 @@ class Move:
 HELD = Move(0, relative=False)
 
 
-@dataclass(frozen=True)
-class RobustQuestion(CheckQuestion):
-    guarantee: Guarantee
-    moves: dict[str, Move | None]  # None is any move; a variable that is not listed is held
-    term: Any
+def reached_from(row: Row, moves: dict[str, Move | None], within: Any) -> dict[str, Any]:
+    """The term of the inputs that the moves reach from a row, within a term.
 
-
-def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
-    space = spaces["model"]
-    stated_moves = typed(asked.take("moves"), dict)
-    asked.confirm(quantiles=None)
-    moves = {name: read_move(space, name, stated_moves[name]) for name in read_names(space, list(stated_moves))}
-    need(any(move is None or move.amount > 0 for move in moves.values()), "nothing moves, so any model would pass")
-    return RobustQuestion(read_guarantee(asked, spaces), moves, read_term(space, asked.take("term")))
-
-
-def read_move(space: Space, name: str, stated: Any) -> Move | None:
-    if stated is None:
-        return None
-    amount, relative = fields(stated, "amount", "relative")
-    need(space.variable(name).low, f"{say(name)} has no numbers to move by an amount")
-    return Move(not_negative(real(amount)), typed(relative, bool))
-
-
-def judge_robust(bundle: Bundle, question: RobustQuestion, check: Record) -> RowsFinding:
-    return judge_each_row(bundle, question, check, judge_robust_row)
-
-
-def judge_robust_row(row: Row, question: RobustQuestion, stated: Record) -> int:
-    if stated["prediction"] is None:
-        confirm_no_answer(stated)
-        status = UNDECIDED
-    else:
-        status = confirm_moves(row, question, stated)
-    stated.confirm(status=STATUS_WORDS[status])
-    return status
-
-
-def confirm_moves(row: Row, question: RobustQuestion, stated: Record) -> int:
-    """The status of a row that was answered. Its certificate must be about just the inputs that the moves reach."""
-    term = reached_from(row, question)
-    if stated.take("certificate") is None:
-        confirm_outcome(stated, row, goal_of(row, question.guarantee))
-        confirm_no_change(stated)
-        return UNDECIDED
-    found = claim_about(row, question.guarantee, stated["certificate"], ("bound", "counterexample"), term=term)
-    goal = found.claim["goal"]
-    confirm_outcome(stated, row, RowGoal(goal))
-    if found.status == REFUTED:
-        confirm_change(stated, row, goal, found.established.witness)
-    else:
-        confirm_no_change(stated)
-    return found.status
-
-
-def reached_from(row: Row, question: RobustQuestion) -> dict[str, Any]:
-    """The term of the inputs that the moves reach from a row, within the question's own term."""
+    A move of None is to any value, and a variable that has no move is held.
+    """
     x = row.values
-    need(row.is_in_domain and row.space.satisfies(x, question.term), "a row lies outside the term of its check")
-    term = dict(question.term)
+    need(row.is_in_domain and row.space.satisfies(x, within), "a row lies outside the term of its check")
+    term = dict(within)
     for variable in row.space.variables:
         name = variable.name
-        move = question.moves.get(name, HELD)
+        move = moves.get(name, HELD)
         if move is None:
             continue
         if isinstance(variable, Labelled):
@@ -2169,6 +2121,61 @@ def ends_of_move(value: float, move: Move, in_floating_point: bool) -> tuple[flo
         if move.relative:
             width = abs(start) * width / 100
         return float(start - width), float(start + width)
+
+
+# ==== auditor/trusted/bundle/kinds/robust.py ==========================================================================
+# The `robust` check: each row keeps a guarantee, however its features move within given amounts.
+
+@dataclass(frozen=True)
+class RobustQuestion(CheckQuestion):
+    guarantee: Guarantee
+    moves: dict[str, Move | None]  # None is any move; a variable that is not listed is held
+    term: Any
+
+
+def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
+    space = spaces["model"]
+    stated_moves = typed(asked.take("moves"), dict)
+    asked.confirm(quantiles=None)
+    moves = {name: read_move(space, name, stated_moves[name]) for name in read_names(space, list(stated_moves))}
+    need(any(move is None or move.amount > 0 for move in moves.values()), "nothing moves, so any model would pass")
+    return RobustQuestion(read_guarantee(asked, spaces), moves, read_term(space, asked.take("term")))
+
+
+def read_move(space: Space, name: str, stated: Any) -> Move | None:
+    if stated is None:
+        return None
+    amount, relative = fields(stated, "amount", "relative")
+    need(space.variable(name).low, f"{say(name)} has no numbers to move by an amount")
+    return Move(not_negative(real(amount)), typed(relative, bool))
+
+
+def judge_robust(bundle: Bundle, question: RobustQuestion, check: Record) -> RowsFinding:
+    return judge_each_row(bundle, question, check, judge_robust_row)
+
+
+def judge_robust_row(row: Row, question: RobustQuestion, stated: Record) -> int:
+    if stated["prediction"] is None:
+        confirm_no_answer(stated)
+        return UNDECIDED
+    return confirm_moves(row, question, stated)
+
+
+def confirm_moves(row: Row, question: RobustQuestion, stated: Record) -> int:
+    """The status of a row that was answered. Its certificate must be about just the inputs that the moves reach."""
+    term = reached_from(row, question.moves, question.term)
+    if stated.take("certificate") is None:
+        confirm_outcome(stated, row, goal_of(row, question.guarantee))
+        confirm_no_change(stated)
+        return UNDECIDED
+    found = claim_about(row, question.guarantee, stated["certificate"], ("bound", "counterexample"), term=term)
+    goal = found.claim["goal"]
+    confirm_outcome(stated, row, RowGoal(goal))
+    if found.status == REFUTED:
+        confirm_change(stated, row, goal, found.established.witness)
+    else:
+        confirm_no_change(stated)
+    return found.status
 
 
 def say_of_robust(spaces: Spaces, question: RobustQuestion, finding: RowsFinding) -> str:

@@ -1,4 +1,4 @@
-"""The check that CONTRIBUTING.md adds is added to a copy of the project, from the text of that page."""
+"""The checks that CONTRIBUTING.md adds are added to a copy of the project, from the text of that page."""
 
 import os
 import re
@@ -27,7 +27,7 @@ def python(tmp_path_factory):
     blocks = re.findall(
         r"```python\n# (auditor/[\w/.]+).*?\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text("utf-8"), re.S
     )
-    assert len(blocks) == 5
+    assert len(blocks) == 10
     for name, code in blocks:
         file = copy / name
         if file.exists():
@@ -61,3 +61,18 @@ def test_the_new_check_has_a_command_and_a_method(python, tmp_path):
     status, text = python(tmp_path, "-m", "auditor", "reachable", "loan.json", "--above", "2500")
     assert status == 1 and "It is false that the prediction is above 2500 for some input." in text, text
     assert python(tmp_path, "-c", IN_PYTHON)[1].startswith("proven {'income': ")
+
+
+@pytest.mark.parametrize("redact", [False, True])
+def test_the_new_check_per_row_runs_and_is_verified(python, tmp_path, redact):
+    """Without work, an income of 2200 gets 1650, and one of 500 gets less than 1000 whatever the status."""
+    head = f"{HEAD}features: {{income: {{min: 0}}}}\nredact_rows: {redact}\n"
+    rows = "A,2200,employed,true\nB,500,employed,true\nC,-1,employed,true\n"
+    loan_case(tmp_path, head + "checks: [{name: a, floor: {feature: status, at_least: 1000}}]", rows)
+    status, text = python(tmp_path, "-m", "auditor", "run", "case.yaml")
+    assert status == 1 and "For 1 of 3 rows, it is false that the prediction is at least 1000" in text, text
+    assert ("row 1: some value breaks" if redact else "row 1 (id B): status = ") in text
+    assert "say just what was verified" in python(tmp_path, "-m", "auditor", "verify", "evidence")[1]
+    row = {"income": 2200, "status": "employed", "married": True}
+    call = f"import auditor; print(auditor.Auditor('loan.json').floor({row}, 'status', 2000).rows[0].witness)"
+    assert "'unemployed'" in python(tmp_path, "-c", call)[1]

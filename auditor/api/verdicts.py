@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from auditor.algorithms.comparison import Example
 from auditor.algorithms.sample import RowCount
@@ -13,7 +13,7 @@ from auditor.evidence.certificate import Certificate
 from auditor.questions.kinds.robust import RobustResult
 from auditor.questions.pairs import PairQuestion, PairResult
 from auditor.questions.question import AnyQuestion, RowQuestion
-from auditor.questions.records import Json, to_json
+from auditor.questions.records import Json, stored_fields, to_json
 from auditor.questions.results import Input, RowResult, Verdict
 from auditor.report import words
 from auditor.report.wording import wording_of
@@ -54,6 +54,16 @@ class Answer(Found[V]):
         self._question = question
         self._saved = saved
         self._row = RowResult(place, None, None, found)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """As in `to_json`, the fields of an `Inline` record stand among the result's own."""
+            if not name.startswith("_"):
+                for field in stored_fields(type(self._found)):
+                    if field.inline and hasattr(getattr(self._found, field.name), name):
+                        return getattr(getattr(self._found, field.name), name)
+            return super().__getattr__(name)
 
     @cached_property
     def sentence(self) -> str:
@@ -142,11 +152,8 @@ class Comparison(Answer[PairResult]):
 class Moved(Answer[RobustResult]):
     """Of `robust` on one row. It has the attributes of a `bound` on the inputs that the moves reach."""
 
+    witness: Input | None
     range = rows = row = None
-
-    @property
-    def witness(self) -> Input | None:
-        return self._found.change.witness
 
     @property
     def prediction(self) -> float | None:

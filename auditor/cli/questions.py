@@ -6,6 +6,7 @@ are for the commands that take further flags, or show a result in full.
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import click
@@ -47,7 +48,7 @@ class _Command:
             files.append(
                 click.Option(["--row"], type=click.IntRange(0), required=self.one_row, metavar="N", help=which)
             )
-        else:
+        elif self.asks.tries_real_rows:
             real_rows = "Real rows, which are tried first and counted."
             files.append(click.Option(["--rows"], type=PATH, metavar="TABLE", help=real_rows))
         return files
@@ -172,4 +173,17 @@ def command_for(name: str, kind: str) -> click.Command:
     def run(**given: Any) -> int:
         return asker.run(given)
 
-    return click.command(name, params=own, help=description(kind))(run)
+    command = click.command(name, params=own, help=description(kind))(run)
+    _require_distinct(command)
+    return command
+
+
+def _require_distinct(command: click.Command) -> None:
+    """click would only warn, and then read one of the two for both."""
+    names = Counter(parameter.name for parameter in command.params)
+    written = Counter(flag for parameter in command.params for flag in parameter.opts)
+    if twice := [name for name, count in (*names.items(), *written.items()) if count > 1]:
+        raise TypeError(
+            f"`audit {command.name}` has {twice[0]} twice, since every question shares one of that name; rename the "
+            "option in its spec or, if only its flag is taken, give it `flag=` or `positional=True`"
+        )

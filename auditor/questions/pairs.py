@@ -85,6 +85,7 @@ class PairQuestion(ModelQuestion[PairResult]):
     """A subclass's constructor calls `pair_up`, and then `limit_change` or `read_limit`."""
 
     result_class = PairResult
+    tries_real_rows = True
     signs: tuple[int, ...]  # 1 limits second − first, and -1 limits first − second
     rising: ClassVar[bool] = False  # the second input has the larger value of the one varied feature
 

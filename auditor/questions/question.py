@@ -135,6 +135,8 @@ class Question(ABC, Generic[R]):
 class ModelQuestion(Question[V]):
     """A question about all inputs. It is one task, whose result is the verdict."""
 
+    tries_real_rows: ClassVar[bool] = False  # whether `answer` reads `work.real_rows()`; its command then takes --rows
+
 
 class RowQuestion(Question[R]):
     """A question that is put to each selected row, as a task of its own.
@@ -153,6 +155,9 @@ class RowQuestion(Question[R]):
     def other_models(self) -> list[str]:
         """The keys of the other spaces in which it reads its rows."""
         return []
+
+    def blank(self) -> Json:
+        return {"status": "undecided"} if issubclass(self.result_class, Verdict) else {}
 
     def status_of(self, found: R) -> str:
         """By default the result is a Verdict, and says."""

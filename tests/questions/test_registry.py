@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import re
+from dataclasses import dataclass
 
 import pytest
 
@@ -12,14 +14,18 @@ from auditor.questions import KINDS, description, question_class
 from auditor.questions.guarantee import GUARANTEE_KEYS
 from auditor.questions.question import RowQuestion
 from auditor.questions.results import UNFINISHED
-from auditor.questions.spec import options_beside, options_of
-from auditor.questions.values import Defined
+from auditor.questions.spec import Spec, option, options_beside, options_of
+from auditor.questions.values import Defined, Name
 from auditor.trusted.bundle.kinds.table import KINDS as CHECKED_KINDS
 from auditor.trusted.claims.rules import RULES
 from tests.support.paths import ROOT
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 METHODS = {"explain": ["explain", "alternatives"], "bound": ["bound", "profile"]}  # where there is more than one
+
+
+def command_of(kind):
+    return "bounds" if kind == "bound" else kind
 
 
 @pytest.mark.parametrize("name", ["schema/case.json", "schema/report.json"])
@@ -44,26 +50,24 @@ def test_the_schema_of_reports_has_each_reason_that_has_words():
 
 @each_kind
 def test_it_has_a_description_and_words(kind):
-    assert 0 < len(description(kind).splitlines()[0]) < 90
+    assert 0 < len(description(kind).splitlines()[0]) < 90, "the first line must fit in the list of `audit --help`"
     assert (ROOT / "auditor" / "report" / "wording" / f"{kind}.py").is_file()
 
 
 @each_kind
 def test_a_case_takes_just_its_options(kind):
     spec, definitions = question_class(kind).spec_class, schema.validator("case").schema["$defs"]
-    in_a_case = {name for name, option in options_of(spec).items() if not option.python_only}
+    in_a_case = {name for name, each in options_of(spec).items() if not each.python_only}
     assert {*definitions[kind]["properties"], *options_beside(spec)} == in_a_case
     assert {kind, *options_beside(spec)} <= definitions["check"]["properties"].keys()
 
 
 @each_kind
-def test_its_command_has_a_flag_for_each_option_and_none_twice(kind):
+def test_its_command_has_a_flag_for_each_option(kind):
     spec = question_class(kind).spec_class
-    parameters = audit.get_command(None, "bounds" if kind == "bound" else kind).params
-    names, flags = [each.name for each in parameters], [flag for each in parameters for flag in each.opts]
-    assert len(set(names)) == len(names) and len(set(flags)) == len(flags), "an option has the name of a shared flag"
-    for name, option in options_of(spec).items():
-        if option.has_flag and name not in options_beside(spec) and not isinstance(option.values, Defined):
+    names = [each.name for each in audit.get_command(None, command_of(kind)).params]
+    for name, each in options_of(spec).items():
+        if each.has_flag and name not in options_beside(spec) and not isinstance(each.values, Defined):
             assert name in names
 
 
@@ -80,7 +84,24 @@ def test_python_takes_its_options(kind):
 
 
 @each_kind
-def test_the_manual_names_each_key(kind):
-    manual = (ROOT / "docs" / "case-format.md").read_text("utf-8")
-    for key in (kind, *options_of(question_class(kind).spec_class)):
-        assert f"`{key}`" in manual or f"{key}:" in manual, f"docs/case-format.md does not mention {key}"
+def test_the_manual_has_it(kind):
+    wanted = {
+        "case-format.md": [f"`{key}`|{key}:" for key in (kind, *options_of(question_class(kind).spec_class))],
+        "commands.md": [f"`audit {command_of(kind)} "],
+        "python.md": [rf"`{kind}\b"],
+        "resolved-case.md": [rf"\n\| [^|]*`{kind}`"],
+    }
+    for page, patterns in wanted.items():
+        text = (ROOT / "docs" / page).read_text("utf-8")
+        absent = [pattern for pattern in patterns if not re.search(pattern, text)]
+        assert not absent, f"docs/{page} does not describe it"
+
+
+def test_an_option_may_not_take_a_shared_flag(monkeypatch):
+    @dataclass(frozen=True, kw_only=True)
+    class Clashing(Spec):
+        feature: str | None = option(Name(), "Any.")
+
+    monkeypatch.setattr(question_class("monotone"), "spec_class", Clashing)
+    with pytest.raises(TypeError, match="has --feature twice"):
+        audit.get_command(None, "monotone")

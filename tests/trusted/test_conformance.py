@@ -49,7 +49,8 @@ def test_every_kind_of_claim_and_of_check_has_cases():
     forged = {case["base"] for case in CASES if case["status"] == 4}
     claims = {read(base)["claim"]["kind"] for base in forged if base.startswith("claims/")}
     checks = {check["kind"] for base in forged if "/" not in base for check in read(base, "case.json")["checks"]}
-    assert (claims, checks) == (set(checker.RULES), set(KINDS)), "add forgeries to conformance/cases.jsonl"
+    unforged = [*(checker.RULES.keys() - claims), *(KINDS.keys() - checks)]
+    assert not unforged, "add a base with conformance/add_base.py, and forgeries of it to conformance/cases.jsonl"
 
 
 def test_the_runner_passes_the_stand_alone_checkers_and_fails_a_careless_one():

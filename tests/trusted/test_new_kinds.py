@@ -12,7 +12,7 @@ from auditor.trusted.bundle.kinds.table import KINDS, Kind
 from auditor.trusted.bundle.questions import CheckQuestion, read_term
 from auditor.trusted.bundle.ranges import confirm_range
 from auditor.trusted.bundle.rows import judge_each_row
-from auditor.trusted.reading import INVALID, PROVEN, REFUTED, STATUS_WORDS, UNDECIDED
+from auditor.trusted.reading import INVALID, PROVEN, REFUTED, UNDECIDED
 from tests.support.bundles import judged
 from tests.support.cases import SUITE, read, reseal
 
@@ -47,9 +47,7 @@ def judge_inside_row(row, question, stated):
     """Each row satisfies the term."""
     if was_never_answered(stated):
         return UNDECIDED
-    status = PROVEN if row.space.satisfies(row.values, question.term) else REFUTED
-    stated.confirm(status=STATUS_WORDS[status])
-    return status
+    return PROVEN if row.space.satisfies(row.values, question.term) else REFUTED
 
 
 @pytest.fixture(autouse=True)
@@ -116,7 +114,7 @@ def test_a_check_per_row_counts_its_rows_by_status(tmp_path):
     no_income = {"income": {"range": [0, 0], "missing": False}}
     assert "wrong `status`" in only_check(folder, "inside", no_income, "proven", findings)[1]
 
-    findings["rows"][-1] = headings[-1] | INTERRUPTED
+    findings["rows"][-1] = headings[-1] | INTERRUPTED | {"status": "undecided"}
     assert only_check(folder, "inside", {}, "undecided", findings, interrupted=True)[0] == INVALID
     findings["statuses"] = {"proven": len(rows) - 1, "undecided": 1}
     assert only_check(folder, "inside", {}, "undecided", findings, interrupted=True)[0] == UNDECIDED

@@ -106,6 +106,7 @@ class Bound(ModelQuestion[BoundResult]):
 
     spec_class = BoundSpec
     result_class = BoundResult
+    tries_real_rows = True
 
     def __init__(self, spec: BoundSpec, models: Models) -> None:
         self.spec = spec

@@ -92,7 +92,7 @@ class Robust(RowQuestion[RobustResult]):
 
     def blank(self) -> Json:
         unknown = nulls("prediction", "interval", "changes", "features", "witness", "witness_prediction", "certificate")
-        return unknown | {"status": "undecided"}
+        return super().blank() | unknown
 
 
 def _resolved_moves(space: Space, given: Mapping[str, float | str]) -> Moves:

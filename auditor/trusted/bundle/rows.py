@@ -62,9 +62,13 @@ def judge_each_row(
 ) -> RowsFinding:
     """The finding of a check whose rows each have a status, which the report counts in `statuses`.
 
-    `judge_row(row, question, stated)` accounts for the row's own keys, and returns its status.
+    `judge_row(row, question, stated)` returns the row's status, and accounts for its keys other than `status`.
     """
-    statuses = Counter(judge_row(row, question, stated) for row, stated in rows_of(bundle, check))
+    statuses: Counter[int] = Counter()
+    for row, stated in rows_of(bundle, check):
+        status = judge_row(row, question, stated)
+        stated.confirm(status=STATUS_WORDS[status])
+        statuses[status] += 1
     check.confirm(statuses={STATUS_WORDS[status]: count for status, count in statuses.items()})
     return RowsFinding(worst(statuses), statuses)
 
