@@ -1,15 +1,21 @@
-"""Does every input that a term covers meet a goal?"""
+"""Does every input that a term covers meet a goal?
+
+It is proven if no direction can pass its `safe` limit on the term's box, and refuted by an input that passes a `sure`
+one. If there are witnesses only between the two, the library's rounding decides, and it stays undecided.
+
+`_Claim.decide` carries the truth, and so do the witnesses that real rows give. The order of the work is a heuristic.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from auditor.algorithms.context import Context
-from auditor.algorithms.evaluate import Range
-from auditor.algorithms.outcome import outcome
-from auditor.algorithms.sample import NEVER, Encoded, RowCount, Sample
+from auditor.algorithms.evaluate import Peaks, Range, find_peaks, range_of
+from auditor.algorithms.outcome import limits_by_direction, outcome
+from auditor.algorithms.sample import FAR, Encoded, RowCount, Sample, WorstRow, clamped
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.goal import Goal
@@ -17,7 +23,8 @@ from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Answer, Peak
+from auditor.solvers.oracle import Answer
+from auditor.solvers.proof import Proof
 
 _EXTREMES_SHARE = 0.5  # of the budget; the verdict has the rest
 
@@ -44,47 +51,92 @@ def bound(
     extremes: bool = False,
     near: Row | None = None,
 ) -> BoundAnswer:
-    """Real `rows` are tried first. `extremes` adds the range. `near` is the row whose moves make the term."""
-    space, oracle, box = context.space, context.directions(goal), context.space.box(term)
-    claim, limits = {"term": term.to_json(), "goal": goal.to_json()}, [(i, x) for i, x in enumerate(goal.limits) if x]
-    count, found, reach = None, None, None
+    """The verdict, with its certificate.
+
+    Real `rows` are tried first. `extremes` adds the range. A witness keeps what values it can of the row `near`.
+    """
+    claim = _Claim(context, term, goal)
+    count = worst = None
     if rows is not None:
-        sample = Sample(space, term, rows)
-        excess = [sample.values(oracle.scores[i]) - max(NEVER, min(limit.sure, -NEVER)) for i, limit in limits]
-        count, found = sample.best(np.max(excess, axis=0), 0)
-    peaks: tuple[Peak, ...] = ()
+        count, worst = claim.try_rows(rows)
+    extent = None
     if extremes and not goal.rivals:
-        share = budget.share(_EXTREMES_SHARE)
-        peaks = (oracle.maximise(0, box, share.share(0.5)), oracle.maximise(1, box, share))
-        reach = Range(term, None if all(p.exact for p in peaks) else share.reason, context, goal.output, peaks)
+        extent = claim.find_range(budget.share(_EXTREMES_SHARE))
+    answer = claim.refuted(worst.point, worst.row, worst.place) if worst else claim.decide(budget, near)
+    if extent is None and count is None:
+        return answer
+    return replace(answer, range=extent, rows=count)
 
-    def ask(i: int, limit: int, share: Budget, prove: bool = False) -> Answer:
-        if peaks and peaks[i].value > limit:
-            return Answer(True, peaks[i].witness)
-        if peaks and peaks[i].ceiling <= limit:
-            return Answer(True, None, peaks[i].proof)
-        return oracle.decide(box, {i: limit}, share, prove)
 
-    def refuted(point: Point, x: Row, index: int | None = None) -> BoundAnswer:
-        certificate = Certificate(space, {"kind": "counterexample", **claim}, (), {"witnesses": chain(space, [x])})
-        prediction = outcome(context, goal, point).prediction
-        return BoundAnswer("refuted", certificate, space.named(x), prediction, range=reach, rows=count, row=index)
+class _Claim:
+    """That every input of the term meets the goal."""
 
-    if found:
-        return refuted(found.point, found.row, found.place)
-    proofs, reason = [], None
-    for position, (i, limit) in enumerate(limits):
-        share = budget.share(1 / (len(limits) - position))
-        answer = ask(i, limit.safe, share, prove=True)
-        if answer.safe:
-            proofs.append(answer.proof)
-            continue
-        if answer.witness and oracle.values(answer.witness)[i] <= limit.sure:
-            answer = ask(i, limit.sure, share)
-        if answer.witness:
-            return refuted(answer.witness, space.witness(answer.witness, term, near))
-        reason = "rounding" if answer.decided else budget.reason
-    if reason:
-        return BoundAnswer("undecided", reason=reason, range=reach, rows=count)
-    written = [context.proof(oracle, box, {i: limit.safe}, proof) for (i, limit), proof in zip(limits, proofs)]
-    return BoundAnswer("proven", Certificate(space, {"kind": "bound", **claim}, written), range=reach, rows=count)
+    def __init__(self, context: Context, term: Term, goal: Goal) -> None:
+        self._context = context
+        self._space = context.space
+        self._term = term
+        self._goal = goal
+        self._oracle = context.directions(goal)
+        self._box = context.space.box(term)
+        self._limits = limits_by_direction(goal)
+        self._peaks: Peaks = ()  # once the range has been found
+
+    def try_rows(self, rows: Encoded) -> tuple[RowCount, WorstRow | None]:
+        """How many real rows surely break the goal, and the one that does so by most."""
+        sample = Sample(self._space, self._term, rows)
+        excesses = [
+            sample.values(self._oracle.scores[direction]) - clamped(limit.sure, FAR)
+            for direction, limit in self._limits.items()
+        ]
+        return sample.worst(np.max(excesses, axis=0), above=0)
+
+    def find_range(self, budget: Budget) -> Range:
+        """The term's range. Its peaks are kept, since they may already settle the verdict."""
+        self._peaks = find_peaks(self._oracle, self._box, budget)
+        return range_of(self._context, self._term, self._goal.output, self._peaks, budget)
+
+    def decide(self, budget: Budget, near: Row | None) -> BoundAnswer:
+        """The verdict from the oracle. After an undecided direction it goes on, since another may refute the claim."""
+        proofs = {}
+        reason = None
+        for done, (direction, limit) in enumerate(self._limits.items()):
+            share = budget.share(1 / (len(self._limits) - done))
+            answer = self._ask(direction, limit.safe, share, prove=True)
+            if answer.safe:
+                proofs[direction] = answer.proof
+                continue
+            if answer.witness and self._oracle.values(answer.witness)[direction] <= limit.sure:
+                answer = self._ask(direction, limit.sure, share, prove=False)
+            if answer.witness:
+                return self.refuted(answer.witness, self._space.witness(answer.witness, self._term, near))
+            reason = "rounding" if answer.decided else budget.reason
+        if reason:
+            return BoundAnswer("undecided", reason=reason)
+        return self._proven(proofs)
+
+    def _ask(self, direction: int, limit: int, budget: Budget, prove: bool) -> Answer:
+        """Can this direction pass the limit? Its peak answers if it can, and otherwise the oracle."""
+        if self._peaks:
+            peak = self._peaks[direction]
+            if peak.value > limit:
+                return Answer(decided=True, witness=peak.witness)
+            if peak.ceiling <= limit:
+                return Answer(decided=True, proof=peak.proof)
+        return self._oracle.decide(self._box, {direction: limit}, budget, prove)
+
+    def _proven(self, known: dict[int, Proof | None]) -> BoundAnswer:
+        proofs = [
+            self._context.proof(self._oracle, self._box, {direction: limit.safe}, known[direction])
+            for direction, limit in self._limits.items()
+        ]
+        return BoundAnswer("proven", Certificate(self._space, self._stated("bound"), proofs))
+
+    def refuted(self, point: Point, witness: Row, place: int | None = None) -> BoundAnswer:
+        """The answer for a witness, which lies at `point`. A real row has a `place` in the table."""
+        evidence = {"witnesses": chain(self._space, [witness])}
+        certificate = Certificate(self._space, self._stated("counterexample"), (), evidence)
+        prediction = outcome(self._context, self._goal, point).prediction
+        return BoundAnswer("refuted", certificate, self._space.named(witness), prediction, row=place)
+
+    def _stated(self, kind: str) -> dict[str, object]:
+        return {"kind": kind, "term": self._term.to_json(), "goal": self._goal.to_json()}

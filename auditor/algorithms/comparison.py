@@ -1,4 +1,7 @@
-"""The answer to a question about pairs of inputs."""
+"""The answer to a question about pairs of inputs, and the real inputs and predictions that show a witness.
+
+The sides of a pair are FIRST and SECOND. With two models, the second input goes to the previous one.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from auditor.algorithms.sample import Found, RowCount
+from auditor.algorithms.sample import RowCount, WorstRow
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label, Value
+from auditor.model.grid import Grid
+from auditor.model.model import Model
 from auditor.model.pair import Pair
+from auditor.model.product import FIRST
 from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
+
+PairWitness = WorstRow | Point  # a real row with its second input, or a point of the pair that the oracle found
 
 
 @dataclass(frozen=True)
@@ -51,21 +59,45 @@ class Comparison:
         return self._certify()
 
 
-def inputs(pair: Pair, term: Term, point: Point, near: Row | None = None) -> list[Row]:
-    """Real inputs at a point of the pair. They are equal wherever their cells are."""
-    first, second = pair.inputs(point)
-    x = pair.space.witness(first, term, near)
-    return [x, pair.space.witness(second, term, x)]
+def model_of(pair: Pair, side: int) -> Model:
+    """The model that gets this side's input."""
+    return pair.space.models[0 if side == FIRST else -1]
+
+
+def grid_of(pair: Pair, side: int) -> Grid:
+    """That model's grid. Both sides' grids have the same unit."""
+    return pair.space.grids[0 if side == FIRST else -1]
+
+
+def point_of(witness: PairWitness) -> Point:
+    return witness.point if isinstance(witness, WorstRow) else witness
+
+
+def inputs(pair: Pair, term: Term, witness: PairWitness) -> list[Row]:
+    """The witness's two real inputs. They are equal wherever their cells are."""
+    first_point, second_point = pair.inputs(point_of(witness))
+    real_row = witness.row if isinstance(witness, WorstRow) else None
+    first = pair.space.witness(first_point, term, near=real_row)
+    second = pair.space.witness(second_point, term, near=first)
+    return [first, second]
 
 
 def example(
-    pair: Pair, term: Term, outputs: Sequence[int], at: Found | Point, decisions: tuple[Label, ...] | None = None
+    pair: Pair, term: Term, outputs: Sequence[int], witness: PairWitness, decisions: tuple[Label, ...] | None = None
 ) -> Example:
-    point, index, near = (at.point, at.place, at.row) if isinstance(at, Found) else (at, None, None)
-    space, predictions = pair.space, []
-    for side, cells in enumerate(pair.inputs(point)):
-        model = space.models[-side]
-        needed = range(len(model.outputs)) if model.link.name == "softmax" else [outputs[side]]
-        scores = [space.grid.real(pair.plain(side, o)(cells)) for o in needed]
-        predictions.append(float(model.link(scores)[needed.index(outputs[side])]))
-    return Example(tuple(map(space.named, inputs(pair, term, point, near))), tuple(predictions), decisions, index)
+    """The witness as it is shown, with each side's prediction for its one of the `outputs`."""
+    points = pair.inputs(point_of(witness))
+    return Example(
+        inputs=tuple(map(pair.space.named, inputs(pair, term, witness))),
+        predictions=tuple(_prediction(pair, side, outputs[side], point) for side, point in enumerate(points)),
+        decisions=decisions,
+        row=witness.place if isinstance(witness, WorstRow) else None,
+    )
+
+
+def _prediction(pair: Pair, side: int, output: int, point: Point) -> float:
+    """One output of a side's model, in output units. Under softmax that takes all of its scores."""
+    model = model_of(pair, side)
+    needed = range(len(model.outputs)) if model.link.name == "softmax" else [output]
+    scores = [pair.space.grid.real(pair.plain(side, each)(point)) for each in needed]
+    return float(model.link(scores)[needed.index(output)])

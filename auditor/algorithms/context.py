@@ -1,4 +1,8 @@
-"""What every query works with: a space, and the oracles over its scores."""
+"""What every algorithm works with: a space, and the oracles over its scores.
+
+An oracle asks only whether a score can be too high. So a goal is put to it as directions, which are signed scores that
+each must stay at or below a limit: a lower limit on the score is an upper limit on −score.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +17,8 @@ from auditor.solvers.budget import Unlimited
 from auditor.solvers.oracle import Limits, Oracle
 from auditor.solvers.proof import Proof
 
+DOWN, UP = range(2)  # the directions of one output: −score and +score
+
 
 class Context:
     """Compiled once, then used for any number of rows. It serves one thread."""
@@ -20,10 +26,11 @@ class Context:
     def __init__(self, space: Space, solver: str = "search") -> None:
         if solver not in SOLVERS:
             raise unknown("solver", solver, SOLVERS)
-        self.space, self.solver = space, solver
+        self.space = space
+        self.solver = solver
         self._scores: dict[int, Score] = {}
         self._oracles: dict[Hashable, Oracle] = {}
-        self._searches: dict[Oracle, Oracle] = {}
+        self._proof_writers: dict[Oracle, Oracle] = {}
 
     def score(self, output: int) -> Score:
         if output not in self._scores:
@@ -37,28 +44,37 @@ class Context:
         return self._oracles[key]
 
     def both_ways(self, output: int) -> Oracle:
-        """For −score and +score."""
+        """The oracle for an output's two directions, DOWN and UP."""
         return self.oracle(("output", output), lambda: (-self.score(output), self.score(output)))
 
     def directions(self, goal: Goal) -> Oracle:
-        """For the goal's directions, in the order of its limits."""
+        """The oracle for the goal's directions, in the order of its limits."""
         if not goal.rivals:
             return self.both_ways(goal.output)
-        rivals = [r for r in range(len(self.space.model.outputs)) if r != goal.output]
-        return self.oracle(("class", goal.output), lambda: [self.score(r) + -self.score(goal.output) for r in rivals])
+        return self.oracle(("class", goal.output), lambda: self._leads_over(goal.output))
+
+    def _leads_over(self, output: int) -> list[Score]:
+        """Each other class's score minus that of this class."""
+        rivals = [rival for rival in range(len(self.space.model.outputs)) if rival != output]
+        return [self.score(rival) + -self.score(output) for rival in rivals]
 
     def at(self, output: int, point: Point) -> int:
-        return self.both_ways(output).values(point)[1]
+        """An output's score at a point."""
+        return self.both_ways(output).values(point)[UP]
 
     def proof(self, oracle: Oracle, box: Box, limits: Limits, known: Proof | None = None) -> Proof:
-        """The split tree for what `oracle` has already decided. Whichever oracle that was, the search writes it."""
+        """The proof of a "no" that `oracle` has already given: the `known` one, or else a new one."""
         if known:
             return known
-        if self.solver != "search":
-            if oracle not in self._searches:
-                self._searches[oracle] = make_oracle("search", oracle.scores)
-            oracle = self._searches[oracle]
-        proof = oracle.decide(box, limits, Unlimited(), prove=True).proof
+        proof = self._proof_writer(oracle).decide(box, limits, Unlimited(), prove=True).proof
         if proof is None:
             raise RuntimeError("the search cannot prove what the oracle decided; please report this model")
         return proof
+
+    def _proof_writer(self, oracle: Oracle) -> Oracle:
+        """The search over the same scores, since no other oracle writes proofs."""
+        if self.solver == "search":
+            return oracle
+        if oracle not in self._proof_writers:
+            self._proof_writers[oracle] = make_oracle("search", oracle.scores)
+        return self._proof_writers[oracle]

@@ -1,67 +1,68 @@
 """Cores. A witness differs from the row in some features, its core, and every explanation must name one of them.
 
+That is because a term that covers the row, and names none of those features, covers the witness too. The smaller a
+core, the more it says, so witnesses are moved back towards the row before they are used.
+
+`core_of` and `holding` carry the truth. The rest is heuristics: they decide only how small the cores are.
 Sets of features are ints with a bit per variable.
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
+from auditor.algorithms.bitsets import has, set_of
 from auditor.algorithms.context import Context
 from auditor.algorithms.hitting import compile_cover
 from auditor.model.score import Box, Layout, Point
-from auditor.model.space import Space
+from auditor.model.variable import cells_in
 from auditor.solvers.oracle import Oracle
 
 
 def core_of(row: Point, point: Sequence[int]) -> int:
-    return sum(1 << v for v, cell in enumerate(point) if cell != row[v])
+    """The features in which the point differs from the row."""
+    return set_of([v for v, cell in enumerate(point) if cell != row[v]])
 
 
 def holding(layout: Layout, row: Point, held: int) -> Box:
     """The box of the inputs that agree with the row on `held`."""
-    return tuple(1 << cell if held >> v & 1 else (1 << layout.size[v]) - 1 for v, cell in enumerate(row))
+    box = list(layout.full)
+    for v in cells_in(held):
+        box[v] = 1 << row[v]
+    return tuple(box)
 
 
 def moved(point: Point, v: int, cell: int) -> Point:
+    """The point with one variable in another cell."""
     return (*point[:v], cell, *point[v + 1 :])
 
 
-def pulled(layout: Layout, row: Point, point: Point, good: Callable[[Point], bool], order: Sequence[int]) -> Point:
-    """Move each variable back to the row's cell or, by bisection, towards it, while the point stays good."""
+def pulled(layout: Layout, row: Point, point: Point, good: Callable[[Point], bool], order: Iterable[int]) -> Point:
+    """A good point nearer to the row. Each variable in turn goes back to its cell or, by bisection, towards it."""
     for v in order:
-        if point[v] != row[v] and good(back := moved(point, v, row[v])):
+        if point[v] == row[v]:
+            continue
+        back = moved(point, v, row[v])
+        if good(back):
             point = back
-        near = row[v]
-        while abs(point[v] - near) > 1 and max(point[v], near) < layout.run[v]:
-            middle = (point[v] + near) // 2
-            point, near = (closer, near) if good(closer := moved(point, v, middle)) else (point, middle)
+        elif max(point[v], row[v]) < layout.run[v]:  # both cells are numbers
+            too_near = row[v]
+            while abs(point[v] - too_near) > 1:
+                halfway = moved(point, v, (point[v] + too_near) // 2)
+                if good(halfway):
+                    point = halfway
+                else:
+                    too_near = halfway[v]
     return point
 
 
-class Weights:
-    """The user's cost per feature, 1 by default, as whole multiples of `unit`. 0.1 means one tenth exactly."""
-
-    def __init__(self, space: Space, named: Mapping[str, float] | None = None) -> None:
-        self.named = dict(named or {})
-        exact = {name: Fraction(repr(weight)) for name, weight in self.named.items()}
-        scale = math.lcm(*(w.denominator for w in exact.values()))
-        self.unit, self.whole = Fraction(1, scale), [int(exact.get(name, 1) * scale) for name in space.names]
-
-    def above(self, weight: float) -> int:
-        """The least whole number of units that is more than `weight`."""
-        return math.floor(Fraction(repr(float(weight))) / self.unit) + 1
-
-
 class Shrinks(Protocol):
-    """Heuristics: they decide how small the cores are, and never what is true."""
+    """Finds witnesses with small cores. `which`, and each key of `points`, is the index of an oracle's score."""
 
     def shrink(self, row: Point, points: Mapping[int, Point], limit: int) -> list[Point]:
-        """One or two points, each for a score. Return features to the row while the scores' sum passes the limit."""
+        """The one or two points, with features returned to the row while their scores' sum passes the limit."""
 
     def climb(self, row: Point, held: int, which: int) -> Point:
         """A point with a high score that agrees with the row on `held`."""
@@ -71,32 +72,45 @@ class Shrinks(Protocol):
 
 
 class PlainShrinker:
-    """By evaluating the trees at one point after another."""
+    """Shrinks by evaluating the trees at one point after another, so it serves any oracle."""
 
     def __init__(self, oracle: Oracle) -> None:
         self._scores = oracle.scores
 
     def shrink(self, row: Point, points: Mapping[int, Point], limit: int) -> list[Point]:
         while True:
-            changed = [v for v, own in enumerate(row) if any(p[v] != own for p in points.values())]
-            options = [{i: moved(p, v, row[v]) for i, p in points.items()} for v in changed]
-            totals = [sum(self._scores[i](p) for i, p in option.items()) for option in options]
-            if not totals or max(totals) <= limit:
+            options = [
+                {which: moved(point, v, own) for which, point in points.items()}
+                for v, own in enumerate(row)
+                if any(point[v] != own for point in points.values())
+            ]
+            best = max(options, key=self._total, default=None)
+            if best is None or self._total(best) <= limit:
                 return list(points.values())
-            points = options[totals.index(max(totals))]
+            points = best
+
+    def _total(self, points: Mapping[int, Point]) -> int:
+        return sum(self._scores[which](point) for which, point in points.items())
 
     def climb(self, row: Point, held: int, which: int) -> Point:
-        score, point = self._scores[which], row
+        score = self._scores[which]
+        point = row
         for v, size in enumerate(score.layout.size):
-            if not held >> v & 1:
-                point = max((point, *(moved(point, v, cell) for cell in range(size))), key=score)
+            if not has(held, v):
+                options = [moved(point, v, cell) for cell in range(size)]
+                point = max([point, *options], key=score)  # on a tie it stays where it is
         return point
 
     def harvest(self, row: Point, held: int, which: int, limit: int, disjoint: bool) -> list[Point]:
+        """Its cores are always disjoint."""
+        score = self._scores[which]
+        if score(row) > limit:
+            return []
         found = []
-        while self._scores[which](point := self.climb(row, held, which)) > limit >= self._scores[which](row):
-            found += self.shrink(row, {which: point}, limit)
-            held |= core_of(row, found[-1])
+        while score(peak := self.climb(row, held, which)) > limit:
+            (witness,) = self.shrink(row, {which: peak}, limit)
+            found.append(witness)
+            held |= core_of(row, witness)
         return found
 
 
@@ -104,7 +118,7 @@ _SHRINKERS: WeakKeyDictionary[Oracle, Shrinks] = WeakKeyDictionary()
 
 
 def shrinker(context: Context, oracle: Oracle) -> Shrinks:
-    """Kept as long as the oracle. Call it once before any clock starts, since it may compile."""
+    """The shrinker, which is kept as long as the oracle. Call this before any clock starts, since it may compile."""
     if oracle not in _SHRINKERS:
         compile_cover()
         if context.solver == "search":

@@ -1,4 +1,11 @@
-"""By how much can the score differ between the two inputs of a pair?"""
+"""By how much can the score differ between the two inputs of a pair?
+
+The difference of the two scores is itself a score, over pairs (model/pair.py), so the oracle can bound it. Where the
+second input must have the larger value of a feature, the pairs are not one box, and `rising_boxes` covers them with
+several. That nothing moves the wrong way at all needs only neighbouring cells, since a longer rise is a sum of those.
+
+`_limits`, `_verdict` and `rising_boxes` carry the truth. The order of the work in `_narrow` is a heuristic.
+"""
 
 from __future__ import annotations
 
@@ -9,13 +16,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from auditor.algorithms.comparison import Comparison, example, inputs
+from auditor.algorithms.comparison import Comparison, example, grid_of, inputs
 from auditor.algorithms.context import Context
-from auditor.algorithms.largest import Largest, lateness
-from auditor.algorithms.sample import Encoded, Found, Sample
+from auditor.algorithms.largest import Largest
+from auditor.algorithms.sample import Encoded, RowCount, Sample, WorstRow
+from auditor.algorithms.sample_pairs import worst_pair
+from auditor.algorithms.turns import lateness
 from auditor.evidence.certificate import Certificate, chain
+from auditor.model.goal import Limit
 from auditor.model.pair import Pair
+from auditor.model.product import FIRST
 from auditor.model.score import Box, Ints, Point, with_cells
+from auditor.model.space import Row
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, run_of
 from auditor.solvers.budget import Budget
@@ -24,141 +36,209 @@ _VERDICT_SHARE = 0.75  # of the budget; the range has the rest
 
 
 @dataclass(frozen=True)
-class Difference:
+class ScoreChange:
     """The change in score to measure, from the first input of a pair to the second."""
 
     pair: Pair
     term: Term
-    outputs: tuple[int, int]
+    outputs: tuple[int, int]  # per side
     signs: tuple[int, ...]  # 1 limits second − first, and -1 first − second
     at_most: float | None  # in score units
     rising: bool = False  # the second input has the larger value of the one varied feature
 
+    @property
+    def has_limit(self) -> bool:
+        return self.at_most is not None
+
+    @property
+    def allowance(self) -> int:
+        """δ of both sides together, in steps of the grid."""
+        return sum(grid_of(self.pair, side).deltas[output] for side, output in enumerate(self.outputs))
+
 
 def difference(
-    context: Context, q: Difference, budget: Budget, rows: Encoded | None = None, exact: bool = True
+    context: Context, change: ScoreChange, budget: Budget, rows: Encoded | None = None, exact: bool = True
 ) -> Comparison:
-    """With `exact`, go on after the verdict to find the largest change."""
-    space, limited = context.space, q.at_most is not None
-    allowance = sum(space.grids[-side].deltas[output] for side, output in enumerate(q.outputs))
-    limit = math.floor(Fraction(q.at_most or 0) / space.grid.unit)
-    safe, sure = _provable(q, limit, allowance), limit + allowance
-    largest, count, found = Largest(context), None, None
+    """The verdict on the limit, and a range that holds the largest change.
 
-    def change(own: Ints, other: Ints) -> Ints:
-        return np.asarray(q.signs[0] * (other - own)[0] if q.rising else np.abs(other - own)[0])
-
+    Real `rows` are tried first. With `exact`, or with no limit, it goes on after the verdict to close that range.
+    """
+    space = context.space
+    limit = _limits(change)
+    largest = Largest(context)
+    count = worst = None
     if rows is not None:
-        count, found = Sample(space, q.term, rows).pairs(q.pair, [[o] for o in q.outputs], change, sure, q.rising)
-        if found:
-            largest.note(found.merit, q.pair.swapped(found.point) if _falls(q, found.point) else found.point)
-    _search(q, largest, max(safe, 0), sure, budget, exact or not limited)
-    value, ceiling = largest.value, largest.ceiling
+        count, worst = _try_rows(change, rows, limit.sure)
+    if worst:
+        largest.note(worst.excess, change.pair.swapped(worst.point) if _falls(change, worst.point) else worst.point)
+    _narrow(change, largest, limit, budget, exact or not change.has_limit)
+
+    is_exact = largest.value == largest.ceiling
+    status, reason = _verdict(change, largest, limit)
+    if reason is None and not is_exact and (exact or status == "undecided"):
+        reason = budget.reason
+    real = example(change.pair, change.term, change.outputs, worst) if worst else None
+    witness = real
+    if better := _better_than_rows(largest, worst):
+        witness = example(change.pair, change.term, change.outputs, better)
+    return Comparison(
+        status=status,
+        _certify=lambda: _certificate(change, largest, worst),
+        allowance=space.grid.real(change.allowance),
+        reason=reason,
+        witness=witness,
+        example=real,
+        rows=count,
+        lower=space.grid.real(largest.value),
+        upper=None if largest.ceiling is None else space.grid.real(largest.ceiling),
+        exact=is_exact,
+        limit=change.at_most,
+        units="output" if space.model.link.name == "identity" else "score",
+    )
+
+
+def _limits(change: ScoreChange) -> Limit:
+    """In steps of the grid: a ceiling up to `safe` proves the limit, and a change above `sure` refutes it.
+
+    A ceiling that leaves room for the allowance always proves it. One that only meets the limit proves it apart from
+    rounding. That says nothing if the grid has blurred the leaves; nor if the scores may differ and the limit is finer
+    than one rounding in the library, whose scores then keep it only by chance. No limit counts as a limit of 0.
+    """
+    space = change.pair.space
+    limit = math.floor(Fraction(change.at_most or 0) / space.grid.unit)
+    one_rounding = max(grid_of(change.pair, side).one_rounding(output) for side, output in enumerate(change.outputs))
+    if space.blurred:
+        safe = limit - change.allowance
+    elif limit < one_rounding:
+        safe = max(limit - change.allowance, 0)
+    else:
+        safe = limit
+    return Limit(safe=safe, sure=limit + change.allowance)
+
+
+def _verdict(change: ScoreChange, largest: Largest, limit: Limit) -> tuple[str, str | None]:
+    """The status and, if it is undecided although no budget would help, why."""
+    blurred = change.pair.space.blurred
+    value = largest.value
+    ceiling = largest.ceiling
     if ceiling is not None and value > ceiling:
         raise RuntimeError("a witness passes the proven ceiling; please report this model")
-    proven = ceiling is not None and (ceiling <= safe if limited else ceiling == value and not space.blurred)
-    status = "proven" if proven else "refuted" if limited and value > sure else "undecided"
-    reason = budget.reason if value != ceiling and (exact or status == "undecided") else None
-    finished = ceiling is not None and (safe < value <= ceiling <= sure if limited else value == ceiling)
-    if status == "undecided" and finished:
-        reason = "blurred" if space.blurred else "rounding"
-    real = found and example(q.pair, q.term, q.outputs, found)
-    witness = (
-        real if found and found.merit == value else largest.point and example(q.pair, q.term, q.outputs, largest.point)
-    )
-    lower, upper = space.grid.real(value), None if ceiling is None else space.grid.real(ceiling)
-    return Comparison(
-        status,
-        lambda: _certificate(q, largest, found),
-        space.grid.real(allowance),
-        reason,
-        witness or None,
-        real or None,
-        count,
-        lower,
-        upper,
-        value == ceiling,
-        q.at_most,
-        "output" if space.model.link.name == "identity" else "score",
-    )
+    if not change.has_limit:
+        if value != ceiling:
+            return "undecided", None
+        return ("undecided", "blurred") if blurred else ("proven", None)
+    if ceiling is not None and ceiling <= limit.safe:
+        return "proven", None
+    if value > limit.sure:
+        return "refuted", None
+    if ceiling is not None and limit.safe < value and ceiling <= limit.sure:
+        return "undecided", "blurred" if blurred else "rounding"
+    return "undecided", None
 
 
-def _provable(q: Difference, limit: int, allowance: int) -> int:
-    """The highest ceiling on the integer scores' difference that proves the limit. All are in steps of the grid.
+def _try_rows(change: ScoreChange, rows: Encoded, sure: int) -> tuple[RowCount, WorstRow | None]:
+    """How many real rows can change by more than `sure`, and the one that can change most."""
 
-    One that leaves room for the allowance always does. One that only meets the limit proves it apart from rounding.
-    That says nothing if the grid has blurred the leaves; nor if the scores may differ and the limit is finer than one
-    rounding in the library, whose scores then keep it only by chance.
-    """
-    space = q.pair.space
-    if space.blurred:
-        return limit - allowance
-    if limit < max(space.grids[-side].one_rounding(output) for side, output in enumerate(q.outputs)):
-        return max(limit - allowance, 0)
-    return limit
+    def size(first: Ints, second: Ints) -> Ints:
+        (rise,) = second - first  # of the one output
+        return np.asarray(change.signs[0] * rise if change.rising else np.abs(rise))
+
+    sample = Sample(change.pair.space, change.term, rows)
+    outputs = [[output] for output in change.outputs]
+    return worst_pair(sample, change.pair, outputs, size, sure, change.rising)
 
 
-def _falls(q: Difference, point: Point) -> bool:
-    """A symmetric question asks only about rises, so a pair that falls must be turned round."""
-    first, second = (q.pair.plain(0, q.outputs[0])(x) for x in q.pair.inputs(point))
-    return not q.rising and second < first
+def _falls(change: ScoreChange, point: Point) -> bool:
+    """Whether a pair must be turned round. A symmetric question asks only about rises, so one that falls must."""
+    if change.rising:
+        return False
+    score = change.pair.plain(FIRST, change.outputs[FIRST])
+    first, second = change.pair.inputs(point)
+    return score(second) < score(first)
 
 
-def _search(q: Difference, largest: Largest, safe: int, sure: int, budget: Budget, exact: bool) -> None:
-    box = q.pair.double(q.pair.space.box(q.term))
+def _better_than_rows(largest: Largest, worst: WorstRow | None) -> Point | None:
+    """The best witness, unless there is none or a real row does as well."""
+    if worst and worst.excess == largest.value:
+        return None
+    return largest.point
 
-    def cover(boxes: list[Box]) -> None:
-        largest.cover(q.pair.differences(q.outputs, boxes, lateness(budget)), q.signs)
 
-    def refuted() -> bool:
-        return q.at_most is not None and largest.value > sure
+def _narrow(change: ScoreChange, largest: Largest, limit: Limit, budget: Budget, exact: bool) -> None:
+    """Narrow the range of `largest` until it gives the verdict or, if `exact`, until it closes."""
+    pair = change.pair
+    box = pair.double(pair.space.box(change.term))
+    safe = max(limit.safe, 0)  # no ceiling is below 0
 
-    if q.rising and not largest.value:  # if no step to the next cell drops, nothing does
-        cover(rising_boxes(q.pair, box, neighbours=True))
-        largest.settle(0, sure if not safe else 0, budget.share(_VERDICT_SHARE))
+    def work_on(boxes: list[Box]) -> None:
+        largest.work_on(pair.differences(change.outputs, boxes, lateness(budget)), change.signs)
+
+    def is_refuted() -> bool:
+        return change.has_limit and largest.value > limit.sure
+
+    if change.rising and largest.value == 0:
+        # If no step to the next cell goes the wrong way, nothing does. Only under a limit of 0 is it worth going on
+        # from one that does, to one that refutes.
+        work_on(rising_boxes(pair, box, neighbours=True))
+        largest.settle(0, limit.sure if safe == 0 else 0, budget.share(_VERDICT_SHARE))
         if largest.ceiling == 0:
             return
-        largest.parts = None  # they bound single steps only
-    if refuted() and not exact:
+        largest.forget_parts()  # they bound single steps only
+    if is_refuted() and not exact:
         return
-    cover(rising_boxes(q.pair, box, neighbours=False) if q.rising else [box])
-    if q.at_most is not None:
-        largest.settle(safe, sure, budget.share(_VERDICT_SHARE))
-    if exact or not (refuted() or (largest.ceiling or 0) <= safe):
+
+    work_on(rising_boxes(pair, box, neighbours=False) if change.rising else [box])
+    if change.has_limit:
+        largest.settle(safe, limit.sure, budget.share(_VERDICT_SHARE))
+    assert largest.ceiling is not None
+    has_verdict = is_refuted() or largest.ceiling <= safe
+    if exact or not has_verdict:
         largest.maximise(budget)
-    if q.rising and largest.ceiling == 0:  # which the checker wants proven on neighbours
-        largest.cover(q.pair.differences(q.outputs, rising_boxes(q.pair, box, neighbours=True)), q.signs, proven=0)
+    if change.rising and largest.ceiling == 0:  # which the checker wants proven on neighbours
+        steps = pair.differences(change.outputs, rising_boxes(pair, box, neighbours=True))
+        largest.work_on(steps, change.signs, proven=0)
 
 
 def rising_boxes(pair: Pair, box: Box, neighbours: bool) -> list[Box]:
     """Boxes in which the twin's cells lie above the variable's: each two neighbours, or halves that cover all pairs."""
     (v,) = pair.vary
-    cells = [c for c in cells_in(box[v]) if c < pair.space.variables[v].present]
-
-    def halves(first: int, last: int) -> list[tuple[int, int]]:
-        if first == last:
-            return []
-        middle = (first + last + 1) // 2
-        return [(run_of(first, middle - 1), run_of(middle, last)), *halves(first, middle - 1), *halves(middle, last)]
-
-    blocks = [(1 << a, 1 << b) for a, b in pairwise(cells)] if neighbours else halves(cells[0], cells[-1])
-    return [(*with_cells(box, v, low)[:-1], high) for low, high in blocks]
+    cells = [cell for cell in cells_in(box[v]) if cell < pair.space.variables[v].present]
+    if neighbours:
+        blocks = [(1 << lower, 1 << higher) for lower, higher in pairwise(cells)]
+    else:
+        blocks = _halves(cells[0], cells[-1])
+    return [with_cells(with_cells(box, v, lower), pair.twins[v], higher) for lower, higher in blocks]
 
 
-def _certificate(q: Difference, largest: Largest, found: Found | None) -> Certificate:
-    space, ceiling = q.pair.space, largest.ceiling
-    witnesses = inputs(q.pair, q.term, found.point, found.row)[:: -1 if _falls(q, found.point) else 1] if found else []
-    if largest.point and not (found and found.merit == largest.value):
-        witnesses += inputs(q.pair, q.term, largest.point)
+def _halves(first: int, last: int) -> list[tuple[int, int]]:
+    """The lower and upper half of a run of cells, then those of each half. Just one pair separates any two cells."""
+    if first == last:
+        return []
+    middle = (first + last + 1) // 2
+    return [(run_of(first, middle - 1), run_of(middle, last)), *_halves(first, middle - 1), *_halves(middle, last)]
+
+
+def _certificate(change: ScoreChange, largest: Largest, worst: WorstRow | None) -> Certificate:
+    """The ceiling with its proofs, and as witnesses the worst real row's pair and then any better one."""
+    space = change.pair.space
+    ceiling = largest.ceiling
+    witnesses: list[Row] = []
+    if worst:
+        witnesses += inputs(change.pair, change.term, worst)
+        if _falls(change, worst.point):
+            witnesses.reverse()
+    if better := _better_than_rows(largest, worst):
+        witnesses += inputs(change.pair, change.term, better)
     claim = {
         "kind": "difference",
-        "term": q.term.to_json(),
-        "vary": [space.names[v] for v in q.pair.vary],
-        "rising": q.rising,
-        "outputs": list(q.outputs),
-        "directions": ["up" if sign > 0 else "down" for sign in q.signs],
-        "ceilings": [None if ceiling is None else str(ceiling)] * len(q.signs),
-        "at_most": q.at_most,
+        "term": change.term.to_json(),
+        "vary": [space.names[v] for v in change.pair.vary],
+        "rising": change.rising,
+        "outputs": list(change.outputs),
+        "directions": ["up" if sign > 0 else "down" for sign in change.signs],
+        "ceilings": [None if ceiling is None else str(ceiling) for _ in change.signs],
+        "at_most": change.at_most,
     }
     evidence = {"pairs": largest.pairs, "witnesses": chain(space, witnesses)}
-    return Certificate(space, claim, () if ceiling is None else largest.proofs(ceiling), evidence)
+    proofs = () if ceiling is None else largest.proofs(ceiling)
+    return Certificate(space, claim, proofs, evidence)

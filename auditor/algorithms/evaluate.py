@@ -1,11 +1,18 @@
-"""E: the least interval, It, that holds the prediction for every input that a term covers."""
+"""E: the least interval, It, that holds the prediction for every input that a term covers.
+
+The oracle maximises −score and +score on the term's box. Each peak has a witness below it and a proven ceiling above
+it, so under any budget the two ceilings give an interval that holds It. A link never reverses the order of scores, so
+the ends of that interval go through it as they are.
+
+The ceilings carry the truth, and `peaks_evidence` hands their proofs to the checker.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from auditor.algorithms.context import Context
+from auditor.algorithms.context import DOWN, UP, Context
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.score import Box
@@ -14,18 +21,8 @@ from auditor.model.term import Term
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle, Peak
 
-
-def peaks_evidence(
-    context: Context, oracle: Oracle, term: Term, box: Box, peaks: tuple[Peak, ...], row: Row | None
-) -> Certificate:
-    """The part of a certificate that establishes a ceiling, and an attained value, for each direction."""
-    space = context.space
-    return Certificate(
-        space,
-        {"ceilings": [str(p.ceiling) for p in peaks], "attained": [str(p.value) for p in peaks]},
-        [context.proof(oracle, box, {i: p.ceiling}, p.proof) for i, p in enumerate(peaks)],
-        {"extremes": chain(space, [space.witness(p.witness, term, row) for p in peaks], row)},
-    )
+Peaks = tuple[Peak, ...]  # per direction
+_DOWN_SHARE = 0.5  # of the budget; UP has what is left
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +33,19 @@ class Range:
     reason: str | None  # why it is not exact: timeout, nodes or interrupted
     _context: Context = field(repr=False)
     _output: int = field(repr=False)
-    _peaks: tuple[Peak, ...] = field(repr=False)
+    _peaks: Peaks = field(repr=False)
 
     def _prediction(self, score: int) -> float:
-        return self._context.space.model.link.of(self._context.space.grid.real(score))
+        space = self._context.space
+        return space.model.link.of(space.grid.real(score))
 
     @property
     def lower(self) -> float:
-        return self._prediction(-self._peaks[0].ceiling)
+        return self._prediction(-self._peaks[DOWN].ceiling)
 
     @property
     def upper(self) -> float:
-        return self._prediction(self._peaks[1].ceiling)
+        return self._prediction(self._peaks[UP].ceiling)
 
     @property
     def exact(self) -> bool:
@@ -64,7 +62,7 @@ class Range:
     @property
     def attained(self) -> tuple[float, float]:
         """The predictions at the two `witnesses`."""
-        return self._prediction(-self._peaks[0].value), self._prediction(self._peaks[1].value)
+        return self._prediction(-self._peaks[DOWN].value), self._prediction(self._peaks[UP].value)
 
     @property
     def witnesses(self) -> list[dict[str, Value]]:
@@ -74,8 +72,9 @@ class Range:
 
     @cached_property
     def certificate(self) -> Certificate:
-        context, box = self._context, self._context.space.box(self.term)
-        part = peaks_evidence(context, context.both_ways(self._output), self.term, box, self._peaks, None)
+        context = self._context
+        box = context.space.box(self.term)
+        part = peaks_evidence(context, context.both_ways(self._output), self.term, box, self._peaks, row=None)
         claim = {"kind": "range", "term": self.term.to_json(), "output": self._output, **part.claim}
         return Certificate(context.space, claim, part.proofs, part.evidence)
 
@@ -86,6 +85,32 @@ class Range:
 
 
 def evaluate(context: Context, term: Term, output: int, budget: Budget) -> Range:
-    oracle, box = context.both_ways(output), context.space.box(term)
-    peaks = (oracle.maximise(0, box, budget.share(0.5)), oracle.maximise(1, box, budget))
-    return Range(term, None if all(p.exact for p in peaks) else budget.reason, context, output, peaks)
+    peaks = find_peaks(context.both_ways(output), context.space.box(term), budget)
+    return range_of(context, term, output, peaks, budget)
+
+
+def find_peaks(both_ways: Oracle, box: Box, budget: Budget) -> Peaks:
+    """The peaks of −score and of +score on a box."""
+    down = both_ways.maximise(DOWN, box, budget.share(_DOWN_SHARE))
+    up = both_ways.maximise(UP, box, budget)
+    return down, up
+
+
+def range_of(context: Context, term: Term, output: int, peaks: Peaks, budget: Budget) -> Range:
+    """The range that these peaks give. `budget` is the one that they were found with."""
+    reason = None if all(peak.exact for peak in peaks) else budget.reason
+    return Range(term, reason, context, output, peaks)
+
+
+def peaks_evidence(
+    context: Context, oracle: Oracle, term: Term, box: Box, peaks: Peaks, row: Row | None
+) -> Certificate:
+    """The part of a certificate that establishes a ceiling, and an attained value, for each direction.
+
+    The witnesses are written as changes to `row`, if there is one.
+    """
+    space = context.space
+    claim = {"ceilings": [str(peak.ceiling) for peak in peaks], "attained": [str(peak.value) for peak in peaks]}
+    proofs = [context.proof(oracle, box, {direction: peak.ceiling}, peak.proof) for direction, peak in enumerate(peaks)]
+    extremes = [space.witness(peak.witness, term, row) for peak in peaks]
+    return Certificate(space, claim, proofs, {"extremes": chain(space, extremes, row)})

@@ -1,10 +1,17 @@
-"""What G and E found for one row. Its term and its certificate are made when they are first asked for."""
+"""What G and E found for one row. Its term and its certificate are made when they are first asked for.
+
+The box is proven safe, whatever the budget was. That it cannot be enlarged is a further claim, and rests on G's
+witnesses. Each lies outside the box in one variable only, so it blocks one cell: a box with that cell added would hold
+the witness. `_for_minimal` and `_for_widest` carry that truth, by naming a witness for each enlargement.
+"""
 
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
-from auditor.algorithms.context import Context
+from auditor.algorithms.bitsets import has
+from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.evaluate import peaks_evidence
 from auditor.algorithms.outcome import Outcome, outcome
 from auditor.evidence.certificate import Certificate, chain
@@ -13,17 +20,33 @@ from auditor.model.goal import Goal, Interval
 from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
-from auditor.model.variable import run_of
+from auditor.model.variable import Variable, highest, lowest, run_of
 from auditor.solvers.oracle import Grown, Growth
+
+
+class Generated(NamedTuple):
+    """One run of G and E: what was asked, and what came of it."""
+
+    context: Context
+    row: Row
+    goal: Goal
+    task: Growth
+    grown: Grown  # with a peak for every direction, in their order
+    budget_reason: str  # why it is unfinished, if it is
 
 
 class Explanation:
     """For every input that `term` covers, the prediction lies in `bounds`, and so in `interval`."""
 
-    def __init__(self, context: Context, row: Row, task: Growth, goal: Goal, grown: Grown, reason: str) -> None:
-        self._context, self._row, self._task, self._goal, self._grown = context, row, task, goal, grown
-        self._space, self._peaks, self._reason = context.space, tuple(grown.peaks.values()), reason
-        self.box = grown.box
+    def __init__(self, generated: Generated) -> None:
+        self.box = generated.grown.box
+        self._generated = generated
+        self._context = generated.context
+        self._space = generated.context.space
+        self._row = generated.row
+        self._goal = generated.goal
+        self._task = generated.task
+        self._peaks = tuple(generated.grown.peaks.values())
 
     @cached_property
     def term(self) -> Term:
@@ -40,12 +63,13 @@ class Explanation:
     @property
     def size(self) -> int:
         """The number of literals, a two-sided range counting as two."""
-        return sum(len(v.literals(cells)) for v, cells in zip(self._space.variables, self.box))
+        return sum(len(variable.literals(cells)) for variable, cells in zip(self._space.variables, self.box))
 
     @property
     def codes(self) -> list[str]:
         """The reason codes of the features, for those that have one."""
-        return [v.code for v, cells in zip(self._space.variables, self.box) if v.code and cells != v.full]
+        parts = zip(self._space.variables, self.box)
+        return [variable.code for variable, cells in parts if variable.code and cells != variable.full]
 
     @cached_property
     def _outcome(self) -> Outcome:
@@ -70,10 +94,11 @@ class Explanation:
     @property
     def bounds(self) -> Interval:
         """It, if `exact`, or else an interval that holds it. Among several classes: the least lead over any rival."""
-        real, link = self._space.grid.real, self._space.model.link
+        grid = self._space.grid
         if self._goal.rivals:
-            return real(-max(peak.ceiling for peak in self._peaks)), None
-        return link.of(real(-self._peaks[0].ceiling)), link.of(real(self._peaks[1].ceiling))
+            return grid.real(-max(peak.ceiling for peak in self._peaks)), None
+        link = self._space.model.link
+        return link.of(grid.real(-self._peaks[DOWN].ceiling)), link.of(grid.real(self._peaks[UP].ceiling))
 
     @property
     def exact(self) -> bool:
@@ -87,36 +112,47 @@ class Explanation:
     @property
     def reduction(self) -> float | None:
         """The share of the asked interval that It leaves unused."""
-        asked, found = _length(self.interval), self.imprecision
-        return None if asked is None or found is None else (asked - found) / asked if asked else 0.0
+        asked = _length(self.interval)
+        found = self.imprecision
+        if asked is None or found is None:
+            return None
+        return (asked - found) / asked if asked else 0.0
 
     @cached_property
-    def _blocked(self) -> dict[int, dict[int, Point]]:
-        """Per variable, the cells outside the box in which a witness is known."""
-        blocked: dict[int, dict[int, Point]] = {}
-        for witness in self._grown.witnesses:
-            v = next(v for v, cell in enumerate(witness) if not self.box[v] >> cell & 1)
-            blocked.setdefault(v, {})[witness[v]] = tuple(witness)
+    def _blocked(self) -> list[dict[int, Point]]:
+        """Per variable, the cells outside the box in which a witness is known, each with that witness."""
+        blocked: list[dict[int, Point]] = [{} for _ in self.box]
+        for witness in self._generated.grown.witnesses:
+            for v, cells in enumerate(self.box):
+                if not (cells >> witness[v]) & 1:
+                    blocked[v][witness[v]] = tuple(witness)
+                    break
+            else:
+                raise RuntimeError("a witness lies in a box that was proven safe; please report this model")
         return blocked
 
     @cached_property
     def _for_minimal(self) -> list[Point | None]:
-        return [
-            next((w for cell, w in self._blocked.get(i, {}).items() if not literal >> cell & 1), None)
-            for i, v in enumerate(self._space.variables)
-            for literal in v.literals(self.box[i])
-        ]
+        """Per literal, a witness that only this literal excludes, or None if none is known."""
+        witnesses = []
+        for variable, cells, blocked in zip(self._space.variables, self.box, self._blocked):
+            for literal in variable.literals(cells):
+                excluded = (witness for cell, witness in blocked.items() if not has(literal, cell))
+                witnesses.append(next(excluded, None))
+        return witnesses
 
     @cached_property
     def _for_widest(self) -> list[Point | None]:
-        found = []
-        for i, (v, cells) in enumerate(zip(self._space.variables, self.box)):
-            numbers, blocked = cells & run_of(0, len(v.low) - 1), self._blocked.get(i, {})
-            ends = [(numbers & -numbers).bit_length() - 2, numbers.bit_length()] if numbers else []
-            addable = [c for c in ends if 0 <= c < len(v.low)] + list(range(len(v.low), v.size))
-            found += [blocked.get(c) for c in addable if not cells >> c & 1]
-            found += [next(iter(blocked.values()), None)] * bool(v.low and not numbers)  # `is missing` has no neighbour
-        return found
+        """Per smallest enlargement of the box, a witness that it would let in, or None if none is known."""
+        witnesses = []
+        for variable, cells, blocked in zip(self._space.variables, self.box, self._blocked):
+            if cells == variable.full:
+                continue
+            numbers = cells & run_of(0, len(variable.low) - 1)
+            witnesses += [blocked.get(cell) for cell in _addable(variable, numbers) if not has(cells, cell)]
+            if variable.low and not numbers:  # `is missing` has no neighbour, so it can only be dropped whole
+                witnesses.append(next(iter(blocked.values()), None))
+        return witnesses
 
     @property
     def minimal(self) -> bool:
@@ -130,14 +166,18 @@ class Explanation:
 
     @cached_property
     def _witnesses(self) -> list[Point]:
-        """Those that the certificate needs."""
-        points = self._for_widest if self.widest else self._for_minimal if self.minimal else []
-        return sorted(filter(None, points))
+        """Those that the certificate needs, for the stronger of the two claims that holds."""
+        if self.widest:
+            return sorted(filter(None, self._for_widest))
+        if self.minimal:
+            return sorted(filter(None, self._for_minimal))
+        return []
 
     @cached_property
     def narrowed(self) -> bool:
         """Whether `minimal` and `widest` are proven only for limits that are narrowed by the library's rounding."""
-        oracle, limits = self._context.directions(self._goal), self._goal.limits
+        oracle = self._context.directions(self._goal)
+        limits = self._goal.limits
 
         def surely_breaks(point: Point) -> bool:
             return any(limit and value > limit.sure for value, limit in zip(oracle.values(point), limits))
@@ -147,21 +187,40 @@ class Explanation:
     @property
     def reason(self) -> str | None:
         """Why G or E is unfinished: timeout, nodes, interrupted, or pinned if the user held a literal."""
-        if self.exact and (self.widest if self._task.widen else self.minimal):
-            return None
-        return "pinned" if self.exact and self._task.frame != self._space.layout.full else self._reason
+        if self.exact:
+            fully_grown = self.widest if self._task.widen else self.minimal
+            if fully_grown:
+                return None
+            if self._task.frame != self._space.layout.full:
+                return "pinned"
+        return self._generated.budget_reason
 
     @cached_property
     def certificate(self) -> Certificate:
-        space, row = self._space, self._row
-        part = peaks_evidence(
-            self._context, self._context.directions(self._goal), self.term, self.box, self._peaks, row
-        )
-        witnesses = [space.witness(point, near=row) for point in self._witnesses]
-        claim = {"kind": "explanation", "row": space.named(row), "term": self.term.to_json()}
-        claim |= {"goal": self._goal.to_json(), "minimal": self.minimal, "widest": self.widest, **part.claim}  # type: ignore[dict-item]
-        return Certificate(space, claim, part.proofs, {**part.evidence, "witnesses": chain(space, witnesses, row)})
+        space = self._space
+        oracle = self._context.directions(self._goal)
+        part = peaks_evidence(self._context, oracle, self.term, self.box, self._peaks, self._row)
+        witnesses = [space.witness(point, near=self._row) for point in self._witnesses]
+        claim = {
+            "kind": "explanation",
+            "row": space.named(self._row),
+            "term": self.term.to_json(),
+            "goal": self._goal.to_json(),
+            "minimal": self.minimal,
+            "widest": self.widest,
+            **part.claim,
+        }
+        evidence = {**part.evidence, "witnesses": chain(space, witnesses, self._row)}
+        return Certificate(space, claim, part.proofs, evidence)
+
+
+def _addable(variable: Variable, numbers: int) -> list[int]:
+    """The cells that can join a run of numeric cells: the one at each end of it, and every cell that is no number."""
+    count = len(variable.low)
+    ends = [lowest(numbers) - 1, highest(numbers) + 1] if numbers else []
+    return [cell for cell in ends if 0 <= cell < count] + list(range(count, variable.size))
 
 
 def _length(interval: Interval) -> float | None:
-    return None if interval[0] is None or interval[1] is None else interval[1] - interval[0]
+    low, high = interval
+    return None if low is None or high is None else high - low

@@ -1,12 +1,17 @@
-"""The largest of several differences, each on its own box: anytime, with a witness below and a proof above."""
+"""The largest of several differences, each on its own box. It can stop at any time, with a range that holds.
+
+The best witness so far is the bottom of that range. Each part has a proven ceiling, at first the cheap bound, and the
+highest of them is the top. `_ask` and `maximise` carry the truth, as the only places where the oracle lowers a ceiling.
+The order of the parts and their shares of the budget are heuristics.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeVar
 
 from auditor.algorithms.context import Context
+from auditor.algorithms.turns import turns
 from auditor.model.pair import Difference, Differences
 from auditor.model.score import Point, inside
 from auditor.solvers import make_oracle
@@ -14,103 +19,120 @@ from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle
 from auditor.solvers.proof import Proof
 
-GLANCE = 5_000  # nodes
-T = TypeVar("T")
+_SCORE = 0  # the index of the one score that a part's oracle has
+_BY_CHEAP_BOUND = b". "  # the whole proof of a part's first ceiling
+_ORACLES_KEPT = 4  # each can be large
+_RULE_OUT_SHARE = 0.25  # of a part's turn, for showing that it cannot beat the best witness
 
 
-def turns(tasks: Sequence[T], is_open: Callable[[T], bool], budget: Budget) -> Iterator[tuple[T, Budget]]:
-    """A glance at each task, so that a hard one cannot hide an easy witness; then equal shares of what is left."""
-    for nodes in (GLANCE, float("inf"), float("inf")):
-        waiting = list(filter(is_open, tasks))
-        for done, task in enumerate(waiting):
-            if is_open(task) and not budget.spent:
-                left = sum(map(is_open, waiting[done : done + 8]))
-                yield task, budget.share(1 / left, nodes)
-
-
-def lateness(budget: Budget) -> Callable[[], bool]:
-    """Whether building the pair has taken half of the time that is left now."""
-    clock = Budget(budget.seconds_left / 2, parent=budget)
-    return lambda: clock.spent
-
-
-class Part:
+class _Part:
     """sign · difference is at most `ceiling` on its box."""
 
     def __init__(self, difference: Difference, sign: int) -> None:
-        self._difference, self._sign = difference, sign
-        self.box, self.ceiling = difference.box, difference.ceiling(sign)
-        self.proof: Proof | None = Proof(b". ")
+        self._difference = difference
+        self._sign = sign
+        self.box = difference.box
+        self.ceiling = difference.ceiling(sign)
+        self.proof: Proof | None = Proof(_BY_CHEAP_BOUND)  # None if it has yet to be written
+
+    def lower_ceiling(self, ceiling: int, proof: Proof | None) -> None:
+        """Take a proven ceiling, if it is the lower one."""
+        if ceiling < self.ceiling:
+            self.ceiling = ceiling
+            self.proof = proof
 
     def oracle(self, solver: str) -> Oracle:
-        return make_oracle(solver, [self._difference.score if self._sign > 0 else -self._difference.score])
+        score = self._difference.score
+        return make_oracle(solver, [score if self._sign > 0 else -score])
 
 
 class Largest:
     """The largest difference, or 0 if that is more, lies in [value, ceiling]."""
 
     def __init__(self, context: Context) -> None:
-        self._context, self.value = context, 0
-        self._oracle = lru_cache(4)(lambda part: Part.oracle(part, context.solver))  # each can be large
+        self.value = 0
         self.point: Point | None = None  # attains `value`
-        self.parts: list[Part] | None = None  # in the checker's order
-        self.pairs: list[tuple[int, int]] = []
+        self.pairs: list[tuple[int, int]] = []  # the trees that were multiplied out
+        self._context = context
+        self._parts: list[_Part] | None = None  # in the checker's order
+        self._oracle = lru_cache(_ORACLES_KEPT)(lambda part: _Part.oracle(part, context.solver))
 
-    def cover(self, differences: Differences, signs: Sequence[int], proven: int | None = None) -> None:
-        """Work on these from now on. `proven` is a ceiling that is known to hold for them all."""
-        self.parts, self.pairs = [Part(on, sign) for sign in signs for on in differences.on], differences.pairs
-        for part in self.parts:
-            if proven is not None and part.ceiling > proven:
-                part.ceiling, part.proof = proven, None
+    def work_on(self, differences: Differences, signs: Sequence[int], proven: int | None = None) -> None:
+        """Make these the parts, and keep the best witness. `proven` is a ceiling that is known to hold for them all."""
+        self._parts = [_Part(difference, sign) for sign in signs for difference in differences.on]
+        self.pairs = differences.pairs
+        if proven is not None:
+            for part in self._parts:
+                part.lower_ceiling(proven, proof=None)
+
+    def forget_parts(self) -> None:
+        """Keep the best witness, but have no ceiling."""
+        self._parts = None
 
     @property
     def ceiling(self) -> int | None:
-        return None if self.parts is None else max([0, *(part.ceiling for part in self.parts)])
+        """None while there are no parts to work on."""
+        if self._parts is None:
+            return None
+        return max([0, *(part.ceiling for part in self._parts)])
 
     def proofs(self, ceiling: int) -> list[Proof]:
+        """For each part, that it is at most `ceiling`."""
         writer = Context(self._context.space, "search")
-        return [p.proof or writer.proof(p.oracle("search"), p.box, {0: ceiling}) for p in self.parts or ()]
+        return [
+            part.proof or writer.proof(part.oracle("search"), part.box, {_SCORE: ceiling}) for part in self._parts or ()
+        ]
 
     def note(self, value: int, point: Point) -> None:
+        """Keep a witness, if it is the best."""
         if value > self.value:
-            self.value, self.point = value, point
+            self.value = value
+            self.point = point
 
     def settle(self, safe: int, sure: int, budget: Budget) -> None:
         """Bring the ceiling down to `safe`, or find a value above `sure`, or show that neither can be done."""
 
-        def is_open(part: Part) -> bool:
-            return self.value <= sure and part.ceiling > (safe if self.value <= safe else sure)
+        def limit() -> int:
+            """Once a witness passes `safe`, all that is left to ask is whether one passes `sure`."""
+            return safe if self.value <= safe else sure
 
-        for part, share in turns(self._likeliest(), is_open, budget):
-            while is_open(part) and self._ask(part, safe if self.value <= safe else sure, share):
-                pass
+        def is_open(part: _Part) -> bool:
+            return self.value <= sure and part.ceiling > limit()
+
+        for part, share in turns(self._highest_first(), is_open, budget):
+            decided = True
+            while decided and is_open(part):
+                decided = self._ask(part, limit(), share)
 
     def maximise(self, budget: Budget) -> None:
-        """A part that does not hold the best witness need only be brought below the part that does."""
-        parts = self._likeliest()
-        for part, share in turns(parts, lambda part: part.ceiling > self.value, budget):
-            if self.point and not self._holds_best(part):
-                self._ask(part, self.value, share.share(0.25))
-            if part.ceiling > self.value:
-                peak = self._oracle(part).maximise(0, part.box, share, self.point)
+        """Close the range. A part that does not hold the best witness need only be brought down to its value."""
+
+        def is_open(part: _Part) -> bool:
+            return part.ceiling > self.value
+
+        for part, share in turns(self._highest_first(), is_open, budget):
+            if self.point and not self._attains_best(part, self.point):
+                self._ask(part, self.value, share.share(_RULE_OUT_SHARE))
+            if is_open(part):
+                peak = self._oracle(part).maximise(_SCORE, part.box, share, self.point)
                 self.note(peak.value, peak.witness)
-                if peak.ceiling < part.ceiling:
-                    part.ceiling, part.proof = peak.ceiling, peak.proof
+                part.lower_ceiling(peak.ceiling, peak.proof)
 
-    def _holds_best(self, part: Part) -> bool:
-        point = self.point or ()
-        return inside(point, part.box) and self._oracle(part).values(point)[0] == self.value
+    def _attains_best(self, part: _Part, point: Point) -> bool:
+        return inside(point, part.box) and self._oracle(part).values(point)[_SCORE] == self.value
 
-    def _likeliest(self) -> list[Part]:
-        return sorted(self.parts or [], key=lambda part: -part.ceiling)
+    def _highest_first(self) -> list[_Part]:
+        return sorted(self._parts or [], key=lambda part: -part.ceiling)
 
-    def _ask(self, part: Part, limit: int, budget: Budget) -> bool:
-        answer = self._oracle(part).decide(part.box, {0: limit}, budget, prove=True)
+    def _ask(self, part: _Part, limit: int, budget: Budget) -> bool:
+        """Find a witness above the limit, or bring the part's ceiling down to it. Returns whether either was done."""
+        oracle = self._oracle(part)
+        answer = oracle.decide(part.box, {_SCORE: limit}, budget, prove=True)
         if answer.witness:
-            value = self._oracle(part).values(answer.witness)[0]
+            value = oracle.values(answer.witness)[_SCORE]
             if value <= limit:
                 raise RuntimeError("the oracle's witness does not pass the limit; please report this model")
             self.note(value, answer.witness)
         elif answer.decided:
-            part.ceiling, part.proof = limit, answer.proof
+            part.lower_ceiling(limit, answer.proof)
         return answer.decided

@@ -1,7 +1,15 @@
 """The fewest features, or the least weight, of any explanation of a row, by implicit hitting sets.
 
-A set of features explains the row if holding them is enough. A light set that meets all known cores either does, which
-lowers the top of the range, or yields a new core. When there is no such set, the bottom rises.
+The answer is a range that narrows. A set of features explains the row if holding them at the row's values is enough.
+A light set that meets all known cores either does, which lowers the top of the range, or yields a new core. When there
+is no such set, the bottom rises, because every explanation meets every core.
+
+A witness that passes a limit by less than the library's rounding gives a doubtful core. It bars a set from being
+proven enough, but cannot raise the bottom, since the library may not confirm it. So a range can stay open for good.
+
+`_try` carries the truth of the top. `_learn` and the covers carry that of the bottom. Which bound is asked next, and
+with what share of the budget, is a heuristic.
+
 After Ignatiev, Narodytska and Marques-Silva, Abduction-Based Explanations for Machine Learning Models (2019).
 """
 
@@ -11,26 +19,36 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from auditor.algorithms import generate
+from auditor.algorithms.bitsets import set_of
 from auditor.algorithms.context import Context
-from auditor.algorithms.cores import Weights, core_of, holding, shrinker
+from auditor.algorithms.cores import core_of, holding, shrinker
+from auditor.algorithms.costs import Weights
 from auditor.algorithms.explanation import Explanation
 from auditor.algorithms.hitting import Cover, HittingSets
-from auditor.algorithms.outcome import require
+from auditor.algorithms.outcome import limits_by_direction, require
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.goal import Goal
 from auditor.model.score import Box, Point
 from auditor.model.space import Row
 from auditor.solvers.budget import Budget
 
-_ROUND_NODES = 200  # what one harvest is charged
+_HARVEST_NODES = 200  # what one harvest is charged
 _QUICK_NODES = 20_000  # a threshold far from the minimum is settled in less time than G takes
 _FIRST_EFFORT = 200_000  # nodes for one end of the range, before the other has its turn
+_RISES_PER_GAP = 4  # the bottom is raised across the open range in about so many steps
+
+# Shares of what is left of the budget.
+_SEARCH_SHARE = 0.9  # for closing the range; widening the explanation has the rest
+_QUICK_SHARE = 0.1  # for a first try at a threshold, before G
+_G_SHARE = 0.5  # for G's first explanation
+_TOP_SHARE = 0.5  # for a turn at lowering the top
 
 
 class Shortest:
     """A row's certified range, which only ever narrows. Like its context, it serves one thread.
 
     `certificate()` proves the bottom, and the certificate of `explanation()` the top. Raises as `require` does.
+    Inside it, all weights are whole numbers of the weights' unit.
     """
 
     def __init__(
@@ -43,101 +61,151 @@ class Shortest:
         widen: bool = True,
         rank: Sequence[int] | None = None,
     ) -> None:
-        self._context, self._row, self._goal, self._widen, self._rank = context, row, goal, widen, rank
-        self._point, self._oracle = context.space.point(row), context.directions(goal)
+        self._context = context
+        self._row = row
+        self._goal = goal
+        self._widen = widen
+        self._rank = rank
+        self._point = context.space.point(row)
+        self._oracle = context.directions(goal)
         require(context, goal, self._point)
-        self._shrinker, self._weights = shrinker(context, self._oracle), Weights(context.space, weights)
-        self._limits = {i: limit for i, limit in enumerate(goal.limits) if limit}
+        self._shrinker = shrinker(context, self._oracle)
+        self._weights = Weights(context.space, weights)
+        self._limits = limits_by_direction(goal)
+
+        # The bottom.
         self._firm = HittingSets(self._weights.whole)  # cores whose witnesses the library confirms
-        self._witnesses: list[Point] = []  # of those
-        self._loose: HittingSets | None = None  # also the cores that exist only within its rounding error
-        self._cover, self._reason = Cover.packing(), ""
-        self._held = sum(1 << v for v, size in enumerate(context.space.layout.size) if size > 1)
+        self._witnesses: list[Point] = []  # per firm core
+        self._with_doubtful: HittingSets | None = None  # the firm and the doubtful cores, once there is a doubtful one
+        self._cover = Cover.packing()
+
+        # The top. At first every feature that can change is held.
+        self._held = set_of(v for v, size in enumerate(context.space.layout.size) if size > 1)
         self._top = self._firm.weight(self._held)
-        self._cap, self._floor = self._top, 0  # the bottom cannot pass cap, nor the top fall below floor
-        self._explanation: Explanation | None = None
-        self._harvested = self._generated = False
+        self._explanation: Explanation | None = None  # that weighs the top, if G has made one
+
+        # What no budget can change.
+        self._highest_bottom = self._top
+        self._lowest_top = 0
+
+        self._has_harvested = False
+        self._has_generated = False
+        self._reason: str | None = None
 
     @property
     def range(self) -> tuple[float, float]:
         """No explanation weighs less than the first number, and one is known that weighs the second."""
         unit = self._weights.unit
-        bottom, top = (n if unit == 1 else float(n * unit) for n in (self._cover.least, self._top))
-        return bottom, top
+        if unit == 1:
+            return self._bottom, self._top
+        return float(self._bottom * unit), float(self._top * unit)
 
     @property
     def closed(self) -> bool:
-        return self._cover.least == self._top
+        return self._bottom == self._top
 
     @property
     def reason(self) -> str | None:
         """Why the last question is open: rounding, timeout, nodes or interrupted."""
-        return None if self.closed else self._reason or None
+        return None if self.closed else self._reason
 
     def adopt(self, explanation: Explanation) -> None:
-        """Start from an explanation of the same row and goal."""
+        """Take an explanation of the same row and goal as the top, unless a lighter one is known."""
         full = self._context.space.layout.full
-        held = sum(1 << v for v, cells in enumerate(explanation.box) if cells != full[v])
-        self._generated = True
-        if (weight := self._firm.weight(held)) <= self._top:
-            self._held, self._top, self._explanation = held, weight, explanation
+        held = set_of(v for v, cells in enumerate(explanation.box) if cells != full[v])
+        self._has_generated = True
+        if self._firm.weight(held) <= self._top:
+            self._set_top(held, explanation)
 
     def settle(self, thresholds: Iterable[float], budget: Budget) -> None:
         """Narrow the range only until, for each threshold, top ≤ threshold or bottom > threshold."""
-        self._reason = ""
-        bounds = sorted({self._weights.above(k) for k in thresholds})
-        for position, bound in enumerate(bounds):
-            if self._open(bound):
-                self._collect_disjoint(budget)
-            self._decide(bound, budget.share(0.1, _QUICK_NODES))
-            if self._open(bound):
-                self._generate(budget.share(0.5))
-            self._decide(bound, budget.share(1 / (len(bounds) - position)))
-            if self._cover.least < bound <= self._top:
-                self._reason = budget.reason if self._open(bound) else self._reason or self._stuck
+        self._reason = None
+        bounds = sorted({self._weights.above(threshold) for threshold in thresholds})
+        for done, bound in enumerate(bounds):
+            if self._is_open(bound):
+                self._harvest_once(budget)
+            self._decide(bound, budget.share(_QUICK_SHARE, _QUICK_NODES))
+            if self._is_open(bound):
+                self._generate_once(budget.share(_G_SHARE))
+            self._decide(bound, budget.share(1 / (len(bounds) - done)))
+            if self._is_open(bound):
+                self._reason = budget.reason
+            elif self._straddles(bound) and not self._reason:
+                self._reason = self._why_stuck
 
     def minimise(self, budget: Budget) -> None:
         """Close the range. The two ends take turns, each time with twice the effort."""
-        self._collect_disjoint(budget)
-        self._generate(budget.share(0.5))
+        self._harvest_once(budget)
+        self._generate_once(budget.share(_G_SHARE))
         effort = _FIRST_EFFORT
-        while not budget.spent and (self._open(self._top) or self._open(self._cover.least + 1)):
-            turn = budget.share(0.5, effort)
-            while self._open(self._top) and not turn.spent:
-                self._decide(self._top, turn)
-            turn = budget.share(1, effort)
-            while self._open(self._cover.least + 1) and not turn.spent:
-                gap = min(self._top, self._cap) - self._cover.least
-                self._decide(self._cover.least + max(gap // 4, 1), turn)
+        while not budget.spent and self._can_narrow:
+            self._lower_top(budget.share(_TOP_SHARE, effort))
+            self._raise_bottom(budget.share(nodes=effort))
             effort *= 2
-        self._reason = budget.reason if self._open(self._top) or self._open(self._cover.least + 1) else self._stuck
+        self._reason = budget.reason if self._can_narrow else self._why_stuck
 
     def explanation(self, budget: Budget) -> Explanation:
-        """One that weighs the top of the range. It needs no budget to be valid, only to be widest."""
+        """An explanation that weighs the top of the range. It needs no budget to be valid, only to be widest."""
         if not self._explanation:
             self.adopt(self._grow(budget))
         assert self._explanation
         return self._explanation
 
     def certificate(self) -> Certificate:
-        space, unit = self._context.space, self._weights.unit
+        """That no explanation weighs less than the bottom: the cover, and a witness for each core that it uses."""
+        space = self._context.space
+        unit = self._weights.unit
         used, steps = self._cover.written(unit.denominator)
-        claim = {"kind": "needs", "row": space.named(self._row), "goal": self._goal.to_json()}
         witnesses = [space.witness(self._witnesses[core], near=self._row) for core in used]
-        size = {"weights": self._weights.named, "least": str(self._cover.least * unit)}
-        return Certificate(space, claim | size, (), {"witnesses": chain(space, witnesses, self._row), "cover": steps})
+        claim = {
+            "kind": "needs",
+            "row": space.named(self._row),
+            "goal": self._goal.to_json(),
+            "weights": self._weights.named,
+            "least": str(self._bottom * unit),
+        }
+        return Certificate(space, claim, (), {"witnesses": chain(space, witnesses, self._row), "cover": steps})
 
     @property
-    def _stuck(self) -> str:
-        """Why no budget would help. A cover too long to keep counts as running out of nodes."""
-        return "rounding" if self._loose else "nodes"
+    def _bottom(self) -> int:
+        return self._cover.least
 
-    def _open(self, bound: int) -> bool:
-        """Whether more work could tell if some explanation weighs less than `bound`."""
-        return self._cover.least < bound <= self._top and not self._cap < bound <= self._floor
+    def _set_top(self, held: int, explanation: Explanation | None = None) -> None:
+        """Record a set of features that is proven to be enough."""
+        self._held = held
+        self._top = self._firm.weight(held)
+        self._explanation = explanation
+
+    def _straddles(self, bound: int) -> bool:
+        """Whether the range leaves it unknown if some explanation weighs less than `bound`."""
+        return self._bottom < bound <= self._top
+
+    def _is_open(self, bound: int) -> bool:
+        """Whether that is unknown, and more work could tell."""
+        return self._straddles(bound) and not (self._highest_bottom < bound <= self._lowest_top)
+
+    @property
+    def _can_narrow(self) -> bool:
+        return self._is_open(self._top) or self._is_open(self._bottom + 1)
+
+    @property
+    def _why_stuck(self) -> str:
+        """Why no budget would help. A cover too long to keep counts as running out of nodes."""
+        return "rounding" if self._with_doubtful else "nodes"
+
+    def _lower_top(self, budget: Budget) -> None:
+        while self._is_open(self._top) and not budget.spent:
+            self._decide(self._top, budget)
+
+    def _raise_bottom(self, budget: Budget) -> None:
+        while self._is_open(self._bottom + 1) and not budget.spent:
+            gap = min(self._top, self._highest_bottom) - self._bottom
+            self._decide(self._bottom + max(gap // _RISES_PER_GAP, 1), budget)
 
     def _grow(self, budget: Budget) -> Explanation:
-        rank, start = self._rank or [-weight for weight in self._weights.whole], self._box(self._held)
+        """G, from the features that are held at the top. By default it drops the heaviest first."""
+        rank = self._rank or [-weight for weight in self._weights.whole]
+        start = self._box(self._held)
         return generate.explain(
             self._context, self._row, self._goal, budget, widen=self._widen, start=start, rank=rank, proven=True
         )
@@ -145,73 +213,97 @@ class Shortest:
     def _box(self, held: int) -> Box:
         return holding(self._context.space.layout, self._point, held)
 
-    def _generate(self, budget: Budget) -> None:
-        if not self._generated:
+    def _generate_once(self, budget: Budget) -> None:
+        """Get a first top from G."""
+        if not self._has_generated:
             self.adopt(self._grow(budget))
 
-    def _collect_disjoint(self, budget: Budget) -> None:
-        if self._harvested or budget.spent:
+    def _harvest_once(self, budget: Budget) -> None:
+        """Get a first bottom from disjoint cores. Features without weight are held, since they meet a core for free."""
+        if self._has_harvested or budget.spent:
             return
-        self._harvested, weightless = True, sum(1 << v for v, w in enumerate(self._weights.whole) if not w)
-        for i, limit in self._limits.items():
-            for point in self._shrinker.harvest(self._point, weightless, i, limit.sure, True):
-                self._learn(i, point)
-        budget.charge(_ROUND_NODES)
+        self._has_harvested = True
+        weightless = set_of(v for v, weight in enumerate(self._weights.whole) if not weight)
+        self._harvest(weightless, disjoint=True)
+        budget.charge(_HARVEST_NODES)
         self._cover = self._firm.packed()
 
+    def _harvest(self, held: int, disjoint: bool) -> bool:
+        """Learn the cores outside `held` that climbing finds, without the oracle. Returns whether any is new."""
+        known = len(self._firm.cores)
+        for direction, limit in self._limits.items():
+            for witness in self._shrinker.harvest(self._point, held, direction, limit.sure, disjoint):
+                self._learn(direction, witness)
+        return len(self._firm.cores) > known
+
     def _decide(self, bound: int, budget: Budget) -> None:
-        while self._open(bound) and not budget.spent:
-            sets = self._loose if self._loose and bound > self._cap else self._firm
+        """Bring the top below `bound`, or the bottom up to it, or find that neither can be done."""
+        while self._is_open(bound) and not budget.spent:
+            sets = self._firm
+            if self._with_doubtful and bound > self._highest_bottom:  # only the top can still move
+                sets = self._with_doubtful
             found = sets.below(bound, budget)
-            if isinstance(found, int):
+            if found is None:
+                continue
+            if not isinstance(found, Cover):
                 self._try(found, budget)
-            elif found and sets is self._firm and found.steps:
+            elif sets is self._firm and found.steps:
                 self._cover = found
-            elif found:
-                self._floor, self._cap = max(self._floor, bound), min(self._cap, bound - 1)
+            else:  # no lighter set can be proven enough, yet this cover cannot go into a certificate
+                self._lowest_top = max(self._lowest_top, bound)
+                self._highest_bottom = min(self._highest_bottom, bound - 1)
 
     def _try(self, held: int, budget: Budget) -> None:
         """Prove that holding these features is enough, or learn a core that they miss."""
-        budget.charge(_ROUND_NODES)
-        harvest = self._shrinker.harvest
-        found = [(i, p) for i, x in self._limits.items() for p in harvest(self._point, held, i, x.sure, False)]
-        if sum(self._learn(i, point) for i, point in found):
+        budget.charge(_HARVEST_NODES)
+        if self._harvest(held, disjoint=False):
             return
-        box, doubtful = self._box(held), []
-        for i, limit in self._limits.items():
-            answer = self._oracle.decide(box, {i: limit.safe}, budget)
-            if answer.witness and self._oracle.values(answer.witness)[i] <= limit.sure:
-                doubtful += self._shrinker.shrink(self._point, {i: answer.witness}, limit.safe)
-                answer = self._oracle.decide(box, {i: limit.sure}, budget)
+        box = self._box(held)
+        doubtful = []
+        for direction, limit in self._limits.items():
+            answer = self._oracle.decide(box, {direction: limit.safe}, budget)
+            if answer.witness and self._oracle.values(answer.witness)[direction] <= limit.sure:
+                doubtful.append(self._shrunk(direction, answer.witness, limit.safe))
+                answer = self._oracle.decide(box, {direction: limit.sure}, budget)
             if answer.witness:
-                self._learn(i, self._shrinker.shrink(self._point, {i: answer.witness}, limit.sure)[0])
+                self._learn(direction, self._shrunk(direction, answer.witness, limit.sure))
             if not answer.safe:
                 return
         if doubtful:
-            self._cap = min(self._cap, self._firm.weight(held))
-            self._loose = self._loose or HittingSets(self._weights.whole, self._firm.cores)
-            self._loose.add(core_of(self._point, doubtful[0]))
+            self._learn_doubtful(held, doubtful[0])
         else:
-            self._held, self._top, self._explanation = held, self._firm.weight(held), None
+            self._set_top(held)
 
-    def _learn(self, direction: int, point: Point) -> bool:
-        """Every core that can raise the bottom passes here, and is tested."""
-        if self._oracle.values(point)[direction] <= self._limits[direction].sure:
+    def _shrunk(self, direction: int, witness: Point, limit: int) -> Point:
+        (shrunk,) = self._shrinker.shrink(self._point, {direction: witness}, limit)
+        return shrunk
+
+    def _learn(self, direction: int, witness: Point) -> None:
+        """Add a firm core. Every core that can raise the bottom passes here, and its witness is tested."""
+        if self._oracle.values(witness)[direction] <= self._limits[direction].sure:
             raise RuntimeError("a witness does not break its limit; please report this model")
-        core = core_of(self._point, point)
-        if self._loose:
-            self._loose.add(core)
-        if new := self._firm.add(core):
-            self._witnesses.append(point)
-        return new
+        core = core_of(self._point, witness)
+        if self._with_doubtful:
+            self._with_doubtful.add(core)
+        if self._firm.add(core):
+            self._witnesses.append(witness)
+
+    def _learn_doubtful(self, held: int, witness: Point) -> None:
+        """Add a doubtful core that `held` misses. It misses no firm one, so the bottom can never pass its weight."""
+        self._highest_bottom = min(self._highest_bottom, self._firm.weight(held))
+        if not self._with_doubtful:
+            self._with_doubtful = HittingSets(self._weights.whole, self._firm.cores)
+        self._with_doubtful.add(core_of(self._point, witness))
 
 
 class Minimum(Explanation):
     """The lightest explanation found. It is a minimum if `minimum`; `bound_certificate` proves the bottom."""
 
     def __init__(self, search: Shortest, budget: Budget) -> None:
-        vars(self).update(vars(search.explanation(budget)))
-        self._search, self.fewest, self.minimum = search, search.range, search.closed
+        super().__init__(search.explanation(budget)._generated)
+        self._search = search
+        self.fewest = search.range
+        self.minimum = search.closed
 
     @property
     def reason(self) -> str | None:
@@ -232,6 +324,7 @@ def minimum(
     widen: bool = True,
     rank: Sequence[int] | None = None,
 ) -> Minimum:
+    """The lightest explanation that the budget finds, with the certified range of the least weight."""
     search = Shortest(context, row, goal, weights, widen=widen, rank=rank)
-    search.minimise(budget.share(0.9))
+    search.minimise(budget.share(_SEARCH_SHARE))
     return Minimum(search, budget)

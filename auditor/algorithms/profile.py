@@ -1,4 +1,7 @@
-"""The guaranteed range of the prediction along one feature: E on each stretch of it."""
+"""The guaranteed range of the prediction along one feature: E on each stretch of it.
+
+Each step is a range of its own term, with its own certificate, so how the feature is cut changes no claim's truth.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from itertools import pairwise
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import Range, evaluate
 from auditor.model.term import Term
-from auditor.model.variable import cells_in, run_of
+from auditor.model.variable import Variable, cells_in, run_of
 from auditor.solvers.budget import Budget
 
 
@@ -26,21 +29,32 @@ class Profile:
 
 
 def profile(context: Context, feature: str, term: Term, output: int, budget: Budget, steps: int = 20) -> Profile:
-    """Numbers are cut at the model's thresholds, into at most `steps` stretches. Every other cell is a step too."""
+    """The range on each stretch of the feature, within `term`. The stretches share the budget equally."""
     space = context.space
-    index = space.index(feature)
-    v, cells = space.variables[index], list(cells_in(space.box(term)[index]))
-    numbers = [cell for cell in cells if cell < len(v.low)]
-    count = min(steps, len(numbers))
-    edges = [numbers[0] + len(numbers) * i // count for i in range(count + 1)] if numbers else []
-    stretches = [run_of(a, b - 1) for a, b in pairwise(edges)] + [1 << cell for cell in cells[len(numbers) :]]
-    others = {space.variables[space.index(name)]: values for name, values in term.parts.items()}
+    v = space.index(feature)
+    variable = space.variables[v]
+    stretches = _stretches(variable, space.box(term)[v], steps)
+    given = {space.variables[space.index(name)]: values for name, values in term.parts.items()}
     ranges = {}
     for done, stretch in enumerate(stretches):
-        values = v.values(stretch) & others[v] if v in others else v.values(stretch)
+        values = variable.values(stretch)
+        if variable in given:  # the term can cut a cell
+            values = values & given[variable]
         share = budget.share(1 / (len(stretches) - done))
-        ranges[str(Term({v: values}))] = evaluate(context, space.where(Term(others | {v: values})), output, share)
+        literal = str(Term({variable: values}))
+        ranges[literal] = evaluate(context, space.where(Term(given | {variable: values})), output, share)
     reason = next((step.reason for step in ranges.values() if step.reason), None)
     if reason is None and space.blurred:
         reason = "blurred"
-    return Profile(v.name, ranges, reason)
+    return Profile(variable.name, ranges, reason)
+
+
+def _stretches(variable: Variable, cells: int, most: int) -> list[int]:
+    """The numeric cells in at most `most` runs of nearly equal length, and then every other cell on its own."""
+    numbers = [cell for cell in cells_in(cells) if cell < len(variable.low)]
+    others = [1 << cell for cell in cells_in(cells) if cell >= len(variable.low)]
+    if not numbers:
+        return others
+    count = min(most, len(numbers))
+    edges = [numbers[0] + len(numbers) * step // count for step in range(count + 1)]
+    return [run_of(start, end - 1) for start, end in pairwise(edges)] + others

@@ -1,162 +1,175 @@
 """Do the two inputs of a pair always get the same decision?
 
-Each way to disagree is one question to the oracle: can every lead of both decisions be positive at once? Their sum, a
-difference in which shared paths cancel, is implied by them and is asked with them, since it is what closes the search.
+Each way to disagree is one question to the oracle: can every lead of both decisions pass its limit at once? The lead of
+each choice over the other adds up to a difference, in which shared paths cancel. A limit on that sum follows from the
+others, so asking it too loses no witness, and it is what closes the search.
+
+`_ways`, `_Way.limits` and `_Way.ask` carry the truth. How the ways share the budget is a heuristic.
 """
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 
-from auditor.algorithms.comparison import Comparison, example, inputs
+from auditor.algorithms.comparison import Comparison, PairWitness, example, grid_of, inputs, point_of
 from auditor.algorithms.context import Context
-from auditor.algorithms.largest import lateness, turns
-from auditor.algorithms.sample import NEVER, Encoded, Found, Sample
+from auditor.algorithms.decision_rule import ABOVE, BELOW, Rule
+from auditor.algorithms.sample import NEVER, Encoded, RowCount, Sample, WorstRow
+from auditor.algorithms.sample_pairs import worst_pair
+from auditor.algorithms.turns import lateness, turns
 from auditor.evidence.certificate import Certificate, chain
-from auditor.model import goal as goals
-from auditor.model.feature import Label
-from auditor.model.goal import Goal
-from auditor.model.pair import Pair
-from auditor.model.score import Ints, Point, Score
+from auditor.model.pair import Differences
+from auditor.model.product import FIRST, SECOND
+from auditor.model.score import Box, Ints, Point, Score
 from auditor.model.term import Term
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle
 from auditor.solvers.proof import Proof
 
-
-@dataclass(frozen=True)
-class Rule:
-    """How each side decides: by the largest score (no outputs), or by whether one output is above a cut-off."""
-
-    pair: Pair
-    outputs: tuple[int, ...] | None = None
-    cutoffs: tuple[float, ...] | None = None
-
-    @property
-    def choices(self) -> range:
-        return range(2 if self.outputs else len(self.pair.space.model.outputs))
-
-    def read(self, side: int) -> list[int]:
-        return [self.outputs[side]] if self.outputs else list(self.choices)
-
-    def goal(self, side: int, choice: int) -> Goal:
-        grid = self.pair.space.grids[-side]
-        if self.outputs and self.cutoffs:
-            return goals.side_of(grid, self.outputs[side], bool(choice), self.cutoffs[side])
-        return goals.winner(grid, choice)
-
-    def leads(self, side: int, choice: int) -> list[Score]:
-        own = self.pair.score(side, self.outputs[side] if self.outputs else choice)
-        if self.outputs:
-            return [own if choice else -own]
-        return [own + -self.pair.score(side, rival) for rival in self.choices if rival != choice]
-
-    def on_grid(self, side: int, choice: int) -> list[int]:
-        """The side makes this choice when each lead is above its limit. The first of the largest scores wins."""
-        if not self.cutoffs:
-            return [0 if rival < choice else -1 for rival in self.choices if rival != choice]
-        space = self.pair.space
-        cut = math.floor(space.models[-side].link.inverse(Fraction(self.cutoffs[side]))[1] / space.grid.unit)
-        return [cut if choice else -cut - 1]
-
-    def surely(self, side: int, choice: int) -> list[int]:
-        """The same, for the library too."""
-        return [-limit.safe - 1 for limit in self.goal(side, choice).limits if limit]
-
-    def margins(self, side: int, scores: Ints) -> tuple[Ints, Ints]:
-        """For outputs × anything: the choice, and by how much it clears `surely`."""
-        margins = []
-        for choice in self.choices:
-            leads = [scores[0] * (2 * choice - 1)] if self.outputs else np.delete(scores[choice] - scores, choice, 0)
-            limits = (max(NEVER // 2, min(limit, -NEVER // 2)) for limit in self.surely(side, choice))
-            margins.append(np.min([lead - limit for lead, limit in zip(leads, limits)], axis=0))
-        return np.argmax(margins, axis=0), np.max(margins, axis=0)
-
-    def label(self, side: int, choice: int) -> Label:
-        model = self.pair.space.model
-        if not self.cutoffs or (model.classes and len(model.outputs) == 1):
-            return model.classes[choice]
-        return f"{'above' if choice else 'below'} {self.cutoffs[side]:.9g}"
+_SIDES = (FIRST, SECOND)
 
 
 class _Way:
-    """One way to disagree. The order of its scores is the checker's."""
+    """One way to disagree: a choice for each side. `total` is the sum of the leads of each choice over the other."""
 
-    def __init__(self, rule: Rule, choices: tuple[int, ...], total: Score) -> None:
-        self._rule, self._choices, self._total = rule, choices, total
-        self._sides = (1, 0) if rule.outputs and choices[1] else (0, 1)
-        self.open, self.safe = True, False
+    def __init__(self, rule: Rule, choices: tuple[int, int], total: Score) -> None:
+        self._rule = rule
+        self._choices = choices
+        self._total = total
+        # The order of the scores is the checker's: with a cut-off, the side that is above it comes first.
+        self._sides = (SECOND, FIRST) if rule.outputs and choices[SECOND] == ABOVE else (FIRST, SECOND)
+        self.open = True  # more budget may tell more
+        self.safe = False  # it is proven that no pair disagrees in this way
         self.proof: Proof | None = None
 
     def oracle(self, solver: str) -> Oracle:
-        """Not kept, since many classes have many ways."""
+        """For the leads and then their total. It is not kept, since many classes have many ways."""
         leads = [lead for side in self._sides for lead in self._rule.leads(side, self._choices[side])]
         return make_oracle(solver, [*leads, self._total])
 
     def limits(self, surely: bool) -> dict[int, int]:
-        rule = self._rule
-        limits = [x for s in self._sides for x in (rule.surely if surely else rule.on_grid)(s, self._choices[s])]
-        return dict(enumerate([*limits, sum(limits) + 1 if rule.outputs else 0]))
+        """What the oracle's scores must pass for this disagreement: on the grid or, if `surely`, in the library."""
+        limits_of = self._rule.surely if surely else self._rule.on_grid
+        limits = [limit for side in self._sides for limit in limits_of(side, self._choices[side])]
+        # With a cut-off, the two leads each pass their limit by at least 1. Among classes, neither of the two leads
+        # is negative, and at most one can be a tie.
+        on_total = sum(limits) + 1 if self._rule.outputs else 0
+        return dict(enumerate([*limits, on_total]))
+
+    def ask(self, solver: str, box: Box, budget: Budget) -> Point | None:
+        """A pair that surely disagrees in this way, if one is found. It updates `open`, `safe` and `proof`."""
+        oracle = self.oracle(solver)
+        answer = oracle.decide(box, self.limits(surely=False), budget, prove=True)
+        self.safe = answer.safe
+        self.proof = answer.proof
+        if answer.witness:
+            sure = self.limits(surely=True)
+            values = oracle.values(answer.witness)
+            if any(values[which] <= limit for which, limit in sure.items()):
+                answer = oracle.decide(box, sure, budget)
+        self.open = not answer.decided
+        return answer.witness
 
 
 def same_decision(context: Context, rule: Rule, term: Term, budget: Budget, rows: Encoded | None = None) -> Comparison:
-    pair, space, count = rule.pair, context.space, None
-    allowance = space.grid.real(sum(max(space.grids[-s].deltas[o] for o in rule.read(s)) for s in (0, 1)))
-    claim = {"term": term.to_json(), "vary": [space.names[v] for v in pair.vary]}
-
-    def clearance(own: Ints, other: Ints) -> Ints:
-        (a, first), (b, second) = rule.margins(0, own), rule.margins(1, other)
-        return np.where(a != b, np.minimum(first, second), NEVER)
-
-    def refuted(at: Found | Point) -> Comparison:
-        point, near = (at.point, at.row) if isinstance(at, Found) else (at, None)
-        scores = [[pair.plain(s, o)(cells) for o in rule.read(s)] for s, cells in enumerate(pair.inputs(point))]
-        choices = [int(rule.margins(s, np.array(scores[s]))[0]) for s in (0, 1)]
-        shown = example(pair, term, rule.outputs or choices, at, tuple(map(rule.label, (0, 1), choices)))
-        certificate = Certificate(
-            space,
-            {"kind": "changed_decision", **claim, "goals": [rule.goal(s, c).to_json() for s, c in enumerate(choices)]},
-            (),
-            {"witnesses": chain(space, inputs(pair, term, point, near))},
-        )
-        return Comparison("refuted", lambda: certificate, allowance, None, shown, shown if near else None, count)
-
+    """The verdict for all pairs within `term`. Real `rows` are tried first."""
+    count = worst = None
     if rows is not None:
-        count, found = Sample(space, term, rows).pairs(pair, [rule.read(0), rule.read(1)], clearance, 0)
-        if found:
-            return refuted(found)
-    box, late = pair.double(space.box(term)), lateness(budget)
-    made = [pair.differences(outputs, [box], late) for outputs in zip(rule.read(0), rule.read(1))]
-    changes = [each.on[0].score for each in made]
-    if rule.outputs:
-        ways = [_Way(rule, (1, 0), -changes[0]), _Way(rule, (0, 1), changes[0])]
-    else:
-        ways = [_Way(rule, (a, b), changes[b] + -changes[a]) for a, b in permutations(rule.choices, 2)]
+        count, worst = _try_rows(rule, term, rows)
+    found = _refuted(rule, term, worst) if worst else _decide(context, rule, term, budget)
+    return replace(found, rows=count)
+
+
+def _try_rows(rule: Rule, term: Term, rows: Encoded) -> tuple[RowCount, WorstRow | None]:
+    """How many real rows can surely get another decision, and the one for which both decisions are clearest."""
+
+    def clearance(first: Ints, second: Ints) -> Ints:
+        first_choice, first_margin = rule.choose(FIRST, first)
+        second_choice, second_margin = rule.choose(SECOND, second)
+        return np.where(first_choice != second_choice, np.minimum(first_margin, second_margin), NEVER)
+
+    sample = Sample(rule.pair.space, term, rows)
+    return worst_pair(sample, rule.pair, [rule.outputs_read(side) for side in _SIDES], clearance, above=0)
+
+
+def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Comparison:
+    """The verdict from the oracle."""
+    pair = rule.pair
+    box = pair.double(pair.space.box(term))
+    late = lateness(budget)
+    paired_outputs = zip(rule.outputs_read(FIRST), rule.outputs_read(SECOND))
+    differences = [pair.differences(outputs, [box], late) for outputs in paired_outputs]
+    ways = _ways(rule, [each.on[0].score for each in differences])
     for way, share in turns(ways, lambda way: way.open, budget):
-        oracle = way.oracle(context.solver)
-        answer = oracle.decide(box, way.limits(surely=False), share, prove=True)
-        way.safe, way.proof, sure = answer.safe, answer.proof, way.limits(surely=True)
-        if answer.witness and not all(map(int.__gt__, oracle.values(answer.witness), sure.values())):
-            answer = oracle.decide(box, sure, share)
-        if answer.witness:
-            return refuted(answer.witness)
-        way.open = not answer.decided
-    if space.blurred or not all(way.safe for way in ways):
-        reason = "blurred" if space.blurred else "rounding"
-        if any(way.open for way in ways):
-            reason = budget.reason
-        return Comparison("undecided", lambda: None, allowance, reason, rows=count)
+        witness = way.ask(context.solver, box, share)
+        if witness:
+            return _refuted(rule, term, witness)
 
-    def certify() -> Certificate:
-        writer = Context(space, "search")
-        proofs = [way.proof or writer.proof(way.oracle("search"), box, way.limits(surely=False)) for way in ways]
-        whole = {"kind": "same_decision", **claim, "outputs": rule.outputs, "cutoffs": rule.cutoffs}
-        return Certificate(space, whole, proofs, {"pairs": [p for each in made for p in each.pairs]})
+    if all(way.safe for way in ways) and not pair.space.blurred:
+        return Comparison("proven", lambda: _certificate(rule, term, box, ways, differences), _allowance(rule))
+    if any(way.open for way in ways):
+        reason = budget.reason
+    elif pair.space.blurred:
+        reason = "blurred"
+    else:
+        reason = "rounding"
+    return Comparison("undecided", lambda: None, _allowance(rule), reason)
 
-    return Comparison("proven", certify, allowance, rows=count)
+
+def _ways(rule: Rule, rises: Sequence[Score]) -> list[_Way]:
+    """Every way to disagree. `rises` has the second side's score minus the first's, for each output that is read."""
+    if rule.outputs:
+        (rise,) = rises
+        return [_Way(rule, (ABOVE, BELOW), -rise), _Way(rule, (BELOW, ABOVE), rise)]
+    return [
+        _Way(rule, (first, second), rises[second] + -rises[first]) for first, second in permutations(rule.choices, 2)
+    ]
+
+
+def _allowance(rule: Rule) -> float:
+    """The largest δ of each side, together, in score units."""
+    steps = 0
+    for side in _SIDES:
+        deltas = grid_of(rule.pair, side).deltas
+        steps += max(deltas[output] for output in rule.outputs_read(side))
+    return rule.pair.space.grid.real(steps)
+
+
+def _refuted(rule: Rule, term: Term, witness: PairWitness) -> Comparison:
+    pair = rule.pair
+    choices = []
+    for side, point in enumerate(pair.inputs(point_of(witness))):
+        scores = [pair.plain(side, output)(point) for output in rule.outputs_read(side)]
+        choice, _ = rule.choose(side, np.array(scores))
+        choices.append(int(choice))
+    labels = tuple(rule.label(side, choices[side]) for side in _SIDES)
+    shown = example(pair, term, rule.outputs or choices, witness, labels)
+    claim = {
+        "kind": "changed_decision",
+        "term": term.to_json(),
+        "vary": [pair.space.names[v] for v in pair.vary],
+        "goals": [rule.goal(side, choices[side]).to_json() for side in _SIDES],
+    }
+    certificate = Certificate(pair.space, claim, (), {"witnesses": chain(pair.space, inputs(pair, term, witness))})
+    real = shown if isinstance(witness, WorstRow) else None
+    return Comparison("refuted", lambda: certificate, _allowance(rule), witness=shown, example=real)
+
+
+def _certificate(rule: Rule, term: Term, box: Box, ways: list[_Way], differences: list[Differences]) -> Certificate:
+    """That the decision never changes: a proof for each way, and the trees that were multiplied out."""
+    space = rule.pair.space
+    writer = Context(space, "search")
+    proofs = [way.proof or writer.proof(way.oracle("search"), box, way.limits(surely=False)) for way in ways]
+    claim = {
+        "kind": "same_decision",
+        "term": term.to_json(),
+        "vary": [space.names[v] for v in rule.pair.vary],
+        "outputs": rule.outputs,
+        "cutoffs": rule.cutoffs,
+    }
+    return Certificate(space, claim, proofs, {"pairs": [trees for each in differences for trees in each.pairs]})

@@ -1,26 +1,27 @@
-"""Real rows, tried before any search: a counter-example from the data is quick, and the most convincing."""
+"""Real rows, tried before any search: a counter-example from the data is quick, and the most convincing.
+
+Rows are put into cells and scored in integers, many at once, so a row that breaks a claim is a witness like any other.
+Nothing here can prove a claim. The checker tests the witness, but not the counts, whose truth rests on `Sample`.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.model.pair import Pair
-from auditor.model.score import Box, Ints, Point, Score
+from auditor.algorithms.bitsets import has
+from auditor.model.score import Ints, Point, Score
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
-from auditor.model.variable import Numbers, Variable, cells_in
+from auditor.model.variable import Numbers, Variable
 
 Encoded = NDArray[np.float64]  # rows × `space.features`, from `encode_frame`
-Merit = Callable[[Ints, Ints], Ints]  # of the rows' own scores (outputs × rows × 1) and the others' (… × cells)
-NEVER = -(1 << 62)
-_MOST_LINES, _CHUNK = 400_000, 1 << 19
+FAR = 1 << 62  # beyond every score, and yet a difference from one fits 64 bits
+NEVER = -FAR  # the excess of what cannot break the claim
+_OUTSIDE = -1  # in place of a cell, for a value that the domain leaves out
 
 
 @dataclass(frozen=True)
@@ -32,107 +33,106 @@ class RowCount:
     outside: int = 0  # those that the domain leaves out
 
 
-class Found(NamedTuple):
-    """The row with the highest merit."""
+class WorstRow(NamedTuple):
+    """The real row that breaks a claim by most."""
 
-    merit: int
-    point: Point  # of the pair
+    excess: int  # by how much, in the claim's own measure
+    point: Point  # for a claim about pairs, that of the pair whose first input is the row
     place: int  # in the table
     row: Row
+
+
+def clamped(limit: int, far: int) -> int:
+    """The limit, brought within ±far so that numpy can subtract it from scores."""
+    return max(-far, min(limit, far))
 
 
 class Sample:
     """The rows that lie in the domain and satisfy a term, as cells."""
 
     def __init__(self, space: Space, term: Term, rows: Encoded) -> None:
-        self._space, self._rows, self._box = space, rows, space.box(term)
-        column = {f.name: i for i, f in enumerate(space.features)}
+        self.box = space.box(term)
+        self._space = space
+        self._rows = rows
+        column_of = {feature.name: column for column, feature in enumerate(space.features)}
         points = np.empty((len(rows), len(space.variables)), np.int32)
         kept = np.ones(len(rows), np.bool_)
-        for i, v in enumerate(space.variables):
-            x = rows[:, [column[c] for c in v.one_hot or [v.name]]]
-            points[:, i] = _numbers(v, x[:, 0]) if v.low else _labels(v, x)
-            kept &= self.flags(i)[points[:, i]] & (points[:, i] >= 0)
-            if isinstance(values := term.parts.get(v.name), Numbers):  # a term can cut a cell
-                kept &= ~((x[:, 0] < values.low) | (x[:, 0] > values.high))
-        self.index, self.points = np.flatnonzero(kept), points[kept]
-        self._outside = int((points < 0).any(axis=1).sum())
+        for v, variable in enumerate(space.variables):
+            columns = rows[:, [column_of[name] for name in variable.one_hot or [variable.name]]]
+            cells = _cells(variable, columns)
+            points[:, v] = cells
+            kept &= (cells != _OUTSIDE) & self.allowed(v)[cells]
+            wanted = term.parts.get(variable.name)
+            if isinstance(wanted, Numbers):  # a term can cut a cell; a missing value is neither below nor above it
+                kept &= ~((columns[:, 0] < wanted.low) | (columns[:, 0] > wanted.high))
+        self.points = points[kept]
+        self._places = np.flatnonzero(kept)  # of those rows in the table
+        self._outside = int((points == _OUTSIDE).any(axis=1).sum())
 
-    def flags(self, v: int) -> NDArray[np.bool_]:
-        """Per cell, whether the term allows it."""
-        return np.array([self._box[v] >> cell & 1 for cell in range(self._space.layout.size[v])], np.bool_)
+    def allowed(self, v: int) -> NDArray[np.bool_]:
+        """Per cell of a variable, whether the term allows it."""
+        return np.array([has(self.box[v], cell) for cell in range(self._space.layout.size[v])], np.bool_)
 
     def values(self, score: Score) -> Ints:
+        """The score of each row."""
         from auditor.model.lines import Lines
 
         return Lines(score)(self.points)[:, 0]
 
-    def best(self, merits: Ints, above: int, complete: bool = True) -> tuple[RowCount, Found | None]:
-        """Count the rows whose merit is above a limit, and pick the first with the most."""
-        count = RowCount(len(self._rows), len(merits), int((merits > above).sum()), complete, self._outside)
-        if not count.affected:
+    def worst(self, excesses: Ints, above: int, complete: bool = True) -> tuple[RowCount, WorstRow | None]:
+        """The count of the rows whose excess is above a limit and, if there are any, the first with the most."""
+        affected = int((excesses > above).sum())
+        count = RowCount(len(self._rows), len(excesses), affected, complete, self._outside)
+        if not affected:
             return count, None
-        i = int(merits.argmax())
-        index = int(self.index[i])
-        return count, Found(
-            int(merits[i]), tuple(self.points[i].tolist()), index, self._space.decode(self._rows[index])
-        )
-
-    def pairs(
-        self, pair: Pair, outputs: Sequence[Sequence[int]], merit: Merit, above: int, rising: bool = False
-    ) -> tuple[RowCount, Found | None]:
-        """Take each row as the first input, with its best second. `outputs` lists each side's."""
-        from auditor.model.lines import Lines
-
-        own = np.stack([self.values(pair.plain(0, o)) for o in outputs[0]])[:, :, None]
-        merits, seconds = np.full(len(self.points), NEVER), self.points[:, list(pair.vary)]
-        vary = sorted(pair.vary, key=lambda v: -self._box[v].bit_count())
-        combinations = math.prod(self._box[v].bit_count() for v in vary[1:])
-        complete = combinations <= min(max(_MOST_LINES // max(len(merits), 1), 4), 1000)
-        lines: dict[int | None, list[Lines]] = {}
-        for along, others in self._sweeps(vary, complete):
-            if along not in lines:
-                lines[along] = [Lines(pair.plain(1, o), along) for o in outputs[1]]
-            size, allowed = lines[along][0].size, np.ones(1, np.bool_) if along is None else self.flags(along)
-            if rising:
-                allowed[self._space.variables[vary[0]].present :] = False  # missing is not higher
-            step = max(_CHUNK // (size * len(own)), 1)
-            for rows in (slice(start, start + step) for start in range(0, len(merits), step)):
-                points = self.points[rows].copy()
-                points[:, list(others)] = list(others.values())
-                found = merit(own[:, rows], np.stack([line(points) for line in lines[along]]))
-                higher = np.arange(size) > points[:, [along or 0]] if rising else True
-                found = np.where(allowed & higher, found, NEVER)
-                if along is not None:
-                    points[:, along] = found.argmax(axis=1)
-                better = (top := found.max(axis=1)) > merits[rows]
-                merits[rows][better], seconds[rows][better] = top[better], points[better][:, list(pair.vary)]
-        count, best = self.best(merits, above, complete)
-        return count, best and best._replace(point=best.point + tuple(seconds[merits.argmax()].tolist()))
-
-    def _sweeps(self, vary: list[int], complete: bool) -> Iterator[tuple[int | None, dict[int, int]]]:
-        """The variable to run along, and the cells to give the others meanwhile."""
-        box: Box = self._box
-        if not vary or not complete:
-            yield from ((v, {}) for v in vary or [None])  # type: ignore[list-item]
-            return
-        for cells in product(*(cells_in(box[v]) for v in vary[1:])):
-            yield vary[0], dict(zip(vary[1:], cells))
+        worst = int(excesses.argmax())
+        place = int(self._places[worst])
+        point = tuple(self.points[worst].tolist())
+        return count, WorstRow(int(excesses[worst]), point, place, self._space.decode(self._rows[place]))
 
 
-def _numbers(v: Variable, x: Encoded) -> Ints:
-    """Each value's cell, or -1 outside the domain."""
-    cell = np.minimum(np.searchsorted(v.high, x), v.present - 1)
-    inside = (np.take(v.low, cell) <= x) & (x <= np.take(v.high, cell)) & ((x == np.floor(x)) | (not v.integer))
-    return np.where(inside, cell, np.where(np.isnan(x) & v.domain.missing, v.present, -1))
+def _cells(variable: Variable, columns: Encoded) -> Ints:
+    """Each row's cell, or _OUTSIDE. Only a one-hot group has more than one column."""
+    if variable.low:
+        return _cells_of_numbers(variable, columns[:, 0])
+    if variable.one_hot:
+        return _cells_of_group(variable, columns)
+    return _cells_of_codes(variable, columns[:, 0])
 
 
-def _labels(v: Variable, x: Encoded) -> Ints:
-    known, cell_of = v.feature.categories, {label: cell for cell, label in enumerate(v.labels)}
-    other = -1 if not v.labels or v.labels[-1] in known else v.present - 1
-    cells = np.array([*(cell_of.get(label, -1) for label in known), other, v.present if v.domain.missing else -1])
-    if not v.one_hot:
-        return cells[np.nan_to_num(x[:, 0], nan=-1).astype(np.intp)]
-    hot = (x == 1).sum(axis=1)
-    valid = (hot <= 1) & (hot + (x == 0).sum(axis=1) == len(known))
-    return np.where(valid, cells[np.where(hot, x.argmax(axis=1), len(known))], -1)
+def _cells_of_numbers(variable: Variable, numbers: Encoded) -> Ints:
+    cells = np.minimum(np.searchsorted(variable.high, numbers), variable.present - 1)
+    in_cell = (np.take(variable.low, cells) <= numbers) & (numbers <= np.take(variable.high, cells))
+    if variable.integer:
+        in_cell &= numbers == np.floor(numbers)
+    otherwise = np.where(np.isnan(numbers), _missing_cell(variable), _OUTSIDE)
+    return np.where(in_cell, cells, otherwise)
+
+
+def _cells_of_codes(variable: Variable, codes: Encoded) -> Ints:
+    cell_of_code = np.array([*_cell_of_each_code(variable), _missing_cell(variable)])
+    missing_code = len(cell_of_code) - 1
+    return cell_of_code[np.nan_to_num(codes, nan=missing_code).astype(np.intp)]
+
+
+def _cells_of_group(variable: Variable, columns: Encoded) -> Ints:
+    """A valid row has zeros and at most one 1, whose column is its code. With none, it has the other category."""
+    count = len(variable.feature.categories)
+    ones = (columns == 1).sum(axis=1)
+    zeros = (columns == 0).sum(axis=1)
+    valid = (ones <= 1) & (ones + zeros == count)
+    codes = np.where(ones > 0, columns.argmax(axis=1), count)
+    return np.where(valid, np.array(_cell_of_each_code(variable))[codes], _OUTSIDE)
+
+
+def _cell_of_each_code(variable: Variable) -> list[int]:
+    """A code is a place among the feature's categories, and the one after them stands for any other category."""
+    known = variable.feature.categories
+    cell_of = {label: cell for cell, label in enumerate(variable.labels)}
+    has_other = bool(variable.labels) and variable.labels[-1] not in known
+    other = variable.present - 1 if has_other else _OUTSIDE
+    return [*(cell_of.get(label, _OUTSIDE) for label in known), other]
+
+
+def _missing_cell(variable: Variable) -> int:
+    return variable.present if variable.domain.missing else _OUTSIDE

@@ -8,8 +8,9 @@ from typing import ClassVar
 
 from auditor.algorithms.comparison import Comparison, Example
 from auditor.algorithms.context import Context
-from auditor.algorithms.difference import Difference, difference
-from auditor.algorithms.same_decision import Rule, same_decision
+from auditor.algorithms.decision_rule import Rule
+from auditor.algorithms.difference import ScoreChange, difference
+from auditor.algorithms.same_decision import same_decision
 from auditor.algorithms.sample import Encoded, RowCount
 from auditor.errors import InputError, some_of
 from auditor.model.link import Link
@@ -150,7 +151,7 @@ class PairQuestion(ModelQuestion[PairResult]):
         if self.decision:
             return same_decision(context, Rule(pair, self.outputs, self.cutoffs), self.term, budget, rows)
         assert self.outputs
-        wanted = Difference(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
+        wanted = ScoreChange(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
         return difference(context, wanted, budget, rows, self.exact)
 
     def answer(self, work: Work) -> PairResult:

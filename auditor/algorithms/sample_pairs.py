@@ -1,0 +1,109 @@
+"""Real rows as the first inputs of pairs: each is tried with the second inputs that the varied features give.
+
+`Lines` scores all cells of one variable at once. So the varied variable with the most cells is swept, for each
+combination of the others' cells. If those are too many, each variable is swept alone, and the count says that it is
+not complete. That choice is a heuristic: it can miss a witness, but every pair that it gives is one.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditor.algorithms.sample import NEVER, RowCount, Sample, WorstRow
+from auditor.model.pair import Pair
+from auditor.model.product import FIRST, SECOND
+from auditor.model.score import Box, Ints
+from auditor.model.variable import cells_in
+
+# From the first inputs' scores (outputs × rows × 1) and the second inputs' (outputs × rows × cells): by how much each
+# pair breaks the claim (rows × cells).
+Excess = Callable[[Ints, Ints], Ints]
+
+_MOST_LINES = 400_000  # rows × combinations
+_ALWAYS_TRIED = 4  # combinations, however many rows there are
+_MOST_COMBINATIONS = 1000  # however few rows there are
+_CHUNK = 1 << 19  # scores that are held at once
+
+
+class _Sweep(NamedTuple):
+    along: int | None  # the variable that takes all its cells; None if nothing is varied, as between two models
+    others: dict[int, int]  # the cells that other varied variables have meanwhile
+
+
+def worst_pair(
+    sample: Sample, pair: Pair, outputs: Sequence[Sequence[int]], excess: Excess, above: int, rising: bool = False
+) -> tuple[RowCount, WorstRow | None]:
+    """The count of the rows that have a second input with an excess above a limit, and the worst such pair.
+
+    `outputs` lists the scores that `excess` reads of each side. If `rising`, the one varied feature may only go up.
+    """
+    from auditor.model.lines import Lines
+
+    rows = len(sample.points)
+    vary = list(pair.vary)
+    own = np.stack([sample.values(pair.plain(FIRST, output)) for output in outputs[FIRST]])[:, :, np.newaxis]
+    most = np.full(rows, NEVER)  # per row, its largest excess so far
+    twins = sample.points[:, vary]  # and the second input's cells that give it
+
+    widest_first = sorted(vary, key=lambda v: -sample.box[v].bit_count())
+    complete = _can_try_all(sample.box, widest_first, rows)
+    lines: dict[int | None, list[Lines]] = {}
+    for along, others in _sweeps(sample.box, widest_first, complete):
+        if along not in lines:
+            lines[along] = [Lines(pair.plain(SECOND, output), along) for output in outputs[SECOND]]
+        allowed = np.ones(1, np.bool_) if along is None else sample.allowed(along)
+        for chunk in _chunks(rows, scores_per_row=len(allowed) * len(own)):
+            seconds = sample.points[chunk].copy()
+            seconds[:, list(others)] = list(others.values())
+            found = excess(own[:, chunk], np.stack([line(seconds) for line in lines[along]]))
+            counts = allowed & _higher(pair, seconds) if rising else allowed
+            found = np.where(counts, found, NEVER)
+            if along is not None:
+                seconds[:, along] = found.argmax(axis=1)
+            largest = found.max(axis=1)
+            better = largest > most[chunk]
+            most[chunk][better] = largest[better]
+            twins[chunk][better] = seconds[better][:, vary]
+
+    count, worst = sample.worst(most, above, complete)
+    if worst is None:
+        return count, None
+    return count, worst._replace(point=worst.point + tuple(twins[most.argmax()].tolist()))
+
+
+def _can_try_all(box: Box, vary: list[int], rows: int) -> bool:
+    """Whether the variables after the first have few enough combinations of cells."""
+    combinations = math.prod(box[v].bit_count() for v in vary[1:])
+    affordable = max(_MOST_LINES // max(rows, 1), _ALWAYS_TRIED)
+    return combinations <= min(affordable, _MOST_COMBINATIONS)
+
+
+def _sweeps(box: Box, vary: list[int], complete: bool) -> Iterator[_Sweep]:
+    if not vary:
+        yield _Sweep(None, {})
+    elif complete:
+        along, *others = vary
+        for cells in product(*(cells_in(box[v]) for v in others)):
+            yield _Sweep(along, dict(zip(others, cells)))
+    else:
+        for v in vary:
+            yield _Sweep(v, {})
+
+
+def _chunks(rows: int, scores_per_row: int) -> list[slice]:
+    step = max(_CHUNK // scores_per_row, 1)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def _higher(pair: Pair, points: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Per point and cell of the one varied variable, whether the cell lies above the point's. *Missing* does not."""
+    (v,) = pair.vary
+    variable = pair.space.variables[v]
+    cells = np.arange(variable.size)
+    return (cells > points[:, [v]]) & (cells < variable.present)
