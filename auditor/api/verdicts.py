@@ -83,6 +83,9 @@ class Answer(Found[V]):
     def to_json(self) -> Json:
         return {"sentence": self.sentence, **without(to_json(self._found), "certificate")}
 
+    def _among_rows(self) -> Json:
+        return {"row": self._row.number, **self.to_json()}
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}, {self.status}: {self.sentence}>"
 
@@ -112,7 +115,7 @@ class EachRow(Generic[A]):
         return [certificate for answer in self.rows.values() for certificate in answer.certificates]
 
     def to_json(self) -> Json:
-        rows = [answer.to_json() | {"row": place} for place, answer in self.rows.items()]
+        rows = [answer._among_rows() for answer in self.rows.values()]
         return {"status": self.status, "sentence": self.sentence, "affected": len(self.affected), "rows": rows}
 
     def __repr__(self) -> str:
@@ -162,3 +165,6 @@ class Moved(Answer[RobustResult]):
 
     def to_json(self) -> Json:
         return attributes(self, "status", "sentence", "reason", "witness", "prediction", "row", "range", "rows")
+
+    def _among_rows(self) -> Json:
+        return {"row": self._row.number, **without(self.to_json(), "row", "range", "rows")}

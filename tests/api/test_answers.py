@@ -50,3 +50,8 @@ def test_python_and_a_report_use_the_same_words(tmp_path):
     auditor = Auditor(LOAN)
     for check, found in zip(report.checks, (auditor.bound(at_most=100), auditor.monotone("married"))):
         assert found.sentence.lower() == ". ".join([check["sentence"][:-1], *check["details"]]).lower() + "."
+
+
+def test_the_rows_of_robust_have_their_released_keys():
+    (row,) = CALLS["robust"](Auditor(LOAN)).to_json()["rows"]
+    assert list(row) == ["row", "status", "sentence", "reason", "witness", "prediction"]
