@@ -14,7 +14,7 @@ from auditor.questions.kinds.robust import RobustResult
 from auditor.questions.pairs import PairQuestion, PairResult
 from auditor.questions.question import AnyQuestion, RowQuestion
 from auditor.questions.records import Json, stored_fields, to_json
-from auditor.questions.results import Input, RowResult, Verdict
+from auditor.questions.results import Input, RowResult, Verdict, new_name
 from auditor.report import words
 from auditor.report.wording import wording_of
 from auditor.report.wording.base import RowWording
@@ -30,7 +30,7 @@ class Deferred:
         self._makers: dict[str, Callable[[], Certificate | None]] = {}
 
     def __call__(self, certify: Callable[[], Certificate | None], *labels: str | int) -> str:
-        name = "-".join(["claim", *map(str, labels)])
+        name = new_name("claim", labels, self._makers)
         self._makers[name] = certify
         return name
 

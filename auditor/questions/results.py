@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
@@ -42,6 +42,14 @@ class Save(Protocol):
         """
 
 
+def new_name(stem: str, labels: Sequence[str | int], taken: Container[str]) -> str:
+    """That of a certificate's file."""
+    name = "-".join([stem, *map(str, labels)]) + ".json"
+    if name in taken:
+        raise ValueError(f"one task saves two certificates as {name}; pass `save` a label for each")
+    return name
+
+
 class Certificates:
     """Collects those of one task, under the names of their files."""
 
@@ -53,7 +61,7 @@ class Certificates:
         certificate = certify()
         if certificate is None:
             return None
-        name = "-".join([self._stem, *map(str, labels)]) + ".json"
+        name = new_name(self._stem, labels, self._by_name)
         self._by_name[name] = certificate
         return name
 

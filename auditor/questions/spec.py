@@ -76,6 +76,8 @@ class Spec:
         given = self.given()
         for name in given:
             _require_fit(name, options[name], given)
+            if options[name].default is REQUIRED and _is_empty(getattr(self, name)):
+                raise InputError(f"`{name}` is required")
 
     def given(self) -> list[str]:
         """The options that are not at their defaults."""
@@ -83,6 +85,10 @@ class Spec:
 
     def validate(self) -> None:
         """Raise an InputError for whatever `needs` and `excludes` cannot say."""
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, list | tuple | dict) and not value)
 
 
 def _require_fit(name: str, declared: Option, given: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from auditor import schema
 from auditor.questions import KINDS, question_class
 from auditor.questions.question import RowQuestion
 from auditor.questions.records import Public, redacted, stored_fields
-from auditor.questions.results import Standing, Unanswered, Verdict
+from auditor.questions.results import Certificates, Standing, Unanswered, Verdict
 from tests.support.cases import read
 from tests.support.pages import every_kind
 from tests.support.paths import ROOT
@@ -63,6 +63,13 @@ def test_what_is_stored_fits_the_schema_and_reads_back_whole(more, tmp_path):
     for section, entry in zip(report.sections, stored["checks"]):
         for row in entry.get("rows", []):
             assert section.question.stored_row(section.question.read_row(row)) == row
+
+
+def test_one_certificate_cannot_take_the_place_of_another():
+    certificates = Certificates("claim-0")
+    assert [certificates.save(object), certificates.save(object, "low", 1)] == ["claim-0.json", "claim-0-low-1.json"]
+    with pytest.raises(ValueError, match="a label for each"):
+        certificates.save(object)
 
 
 def test_the_schema_knows_each_kinds_keys(tmp_path):

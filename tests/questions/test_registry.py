@@ -91,10 +91,9 @@ def test_the_manual_has_it(kind):
         "python.md": [rf"`{kind}\b"],
         "resolved-case.md": [rf"\n\| [^|]*`{kind}`"],
     }
-    for page, patterns in wanted.items():
-        text = (ROOT / "docs" / page).read_text("utf-8")
-        absent = [pattern for pattern in patterns if not re.search(pattern, text)]
-        assert not absent, f"docs/{page} does not describe it"
+    pages = {page: (ROOT / "docs" / page).read_text("utf-8") for page in wanted}
+    lacking = [page for page, text in pages.items() if not all(re.search(each, text) for each in wanted[page])]
+    assert not lacking, f"describe `{kind}` and its keys in these pages of docs/"
 
 
 def test_an_option_may_not_take_a_shared_flag(monkeypatch):

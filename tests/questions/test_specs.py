@@ -6,6 +6,8 @@ import pytest
 
 from auditor import Auditor, InputError, load_model, run_case, verify
 from auditor.questions.kinds.explain import ExplainSpec
+from auditor.questions.spec import REQUIRED, Spec, option
+from auditor.questions.values import Literals
 from tests.support.cases import HEAD, audit, loan_case
 from tests.support.paths import CASES, LOAN
 from tests.support.subsets import APPLICANT
@@ -39,6 +41,16 @@ def test_one_fault_has_one_message(kind, keys, flags, cause, tmp_path, capsys):
     assert str(in_a_case.value).endswith(f"line 6: {in_python.value}")
     status, _, error = audit(capsys, "bounds" if kind == "bound" else kind, *flags)
     assert (status, error) == (2, f"Error: {in_python.value}\n")
+
+
+@pytest.mark.parametrize("nothing", [None, []])
+def test_a_required_option_cannot_be_empty(nothing):
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Grouped(Spec):
+        group: list[str] = option(Literals(), "Any.", default=REQUIRED)
+
+    with pytest.raises(InputError, match="`group` is required"):
+        Grouped(group=nothing)
 
 
 def test_a_spec_is_frozen():

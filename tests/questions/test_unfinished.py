@@ -34,9 +34,10 @@ def test_every_kind_has_a_case():
 
 
 @each_case
-@pytest.mark.parametrize("nodes", [None, 0])
-def test_with_a_budget_and_with_none(case, nodes, tmp_path):
-    verified(case, tmp_path / "out", nodes=nodes)
+@pytest.mark.parametrize(("solver", "nodes"), [("search", None), ("search", 0), ("z3", 0)])
+def test_with_a_budget_and_with_none(case, solver, nodes, tmp_path):
+    """The search settles much of a small model before it counts a node. Z3 does not, and leaves even ranges open."""
+    verified(case, tmp_path / "out", solver=solver, nodes=nodes)
 
 
 @each_case

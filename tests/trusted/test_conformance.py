@@ -50,7 +50,7 @@ def test_every_kind_of_claim_and_of_check_has_cases():
     claims = {read(base)["claim"]["kind"] for base in forged if base.startswith("claims/")}
     checks = {check["kind"] for base in forged if "/" not in base for check in read(base, "case.json")["checks"]}
     unforged = [*(checker.RULES.keys() - claims), *(KINDS.keys() - checks)]
-    assert not unforged, "add a base with conformance/add_base.py, and forgeries of it to conformance/cases.jsonl"
+    assert not unforged, "add forgeries to conformance/cases.jsonl, of a base that conformance/add_base.py made"
 
 
 def test_the_runner_passes_the_stand_alone_checkers_and_fails_a_careless_one():

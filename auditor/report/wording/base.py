@@ -35,8 +35,9 @@ class ModelWording(ABC, Generic[OfModel, V]):
     @abstractmethod
     def proven(self, found: V) -> str: ...
 
-    @abstractmethod
-    def refuted(self, found: V) -> str: ...
+    def refuted(self, found: V) -> str:
+        """A kind that only measures needs none."""
+        raise NotImplementedError(f"{type(self).__name__} has no sentence for a refuted check")
 
     @abstractmethod
     def undecided(self, reason: str | None) -> str: ...
