@@ -6,7 +6,7 @@ Nothing here can prove a claim. The checker tests the witness, but not the count
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ class RowCount:
     tried: int  # those in the domain that satisfy `where`
     affected: int  # those that break the claim, by more than the library's rounding
     complete: bool = True  # otherwise the features had too many combinations, and were varied one at a time
-    outside: int = 0  # those that the domain leaves out
+    outside: int = field(default=0, metadata={"added_later": True})  # those that the domain leaves out
 
 
 class WorstRow(NamedTuple):

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from auditor.algorithms import alternatives, bound, contrast, evaluate, explanation, profile
-from auditor.algorithms.sample import RowCount
-from auditor.api.found import Found, attributes, in_words, without
+from auditor.api.found import Counted, Found, attributes, in_words, without
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label
 from auditor.model.goal import Interval
@@ -143,12 +142,12 @@ class Verdict(Found[bound.BoundAnswer]):
     certificate: Certificate | None
     witness: Input | None
     prediction: float | None  # at the witness
-    rows: RowCount | None
     row: int | None
 
     def __init__(self, question: Bound, found: bound.BoundAnswer) -> None:
         super().__init__(found)
         self._question = question
+        self.rows = Counted.of(found.rows)
         self.range = Range(found.range) if found.range else None
 
     @cached_property

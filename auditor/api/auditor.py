@@ -152,7 +152,7 @@ class Auditor:
             minimum=minimum,
             weights=weights,
             reasons=reasons,
-            sides=sides or None,
+            sides=None if str(sides) == "" else sides,
             **guarantee,
         )
         question, posed = self._to_explain(spec, row)

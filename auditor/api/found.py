@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from auditor.algorithms.sample import RowCount
@@ -28,6 +29,18 @@ class Found(Generic[F]):
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *dir(self._found)})
+
+
+class Counted(RowCount):
+    """Printed, it is a sentence."""
+
+    @classmethod
+    def of(cls, rows: RowCount | None) -> RowCount | None:
+        return cls(*astuple(rows)) if rows else None
+
+    def __str__(self) -> str:
+        affected = words.stated(words.affected(self, "are affected"))
+        return f"{words.leaves_out(self.outside, self.given)} {affected}" if self.outside else affected
 
 
 def without(stored: Json, *keys: str) -> Json:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from auditor.algorithms.comparison import Example
 from auditor.algorithms.sample import RowCount
-from auditor.api.found import Found, attributes, in_words, without
+from auditor.api.found import Counted, Found, attributes, in_words, without
 from auditor.evidence.certificate import Certificate
 from auditor.questions.kinds.robust import RobustResult
 from auditor.questions.pairs import PairQuestion, PairResult
@@ -18,6 +18,7 @@ from auditor.questions.results import Input, RowResult, Verdict, new_name
 from auditor.report import words
 from auditor.report.wording import wording_of
 from auditor.report.wording.base import RowWording
+from auditor.report.wording.pairs import pair_line
 
 V = TypeVar("V", bound=Verdict)
 A = TypeVar("A", bound="Answer[Any]")
@@ -122,6 +123,17 @@ class EachRow(Generic[A]):
         return f"<{type(self).__name__}, {self.status}: {self.sentence}>"
 
 
+class WordedExample(Example):
+    """Printed, it is a sentence."""
+
+    def __str__(self) -> str:
+        return words.stated(pair_line(self))
+
+
+def _printable(pair: Example | None) -> Example | None:
+    return WordedExample(pair.inputs, pair.predictions, pair.decisions, pair.row) if pair else None
+
+
 class Comparison(Answer[PairResult]):
     """Of `sensitivity`, `monotone` and `drift`. The largest change lies in [lower, upper]."""
 
@@ -131,12 +143,18 @@ class Comparison(Answer[PairResult]):
     limit: float | None
     units: str | None
     allowance: float
-    witness: Example | None
-    example: Example | None
+
+    @property
+    def witness(self) -> Example | None:
+        return _printable(self._found.witness)
+
+    @property
+    def example(self) -> Example | None:
+        return _printable(self._found.example)
 
     @property
     def rows(self) -> RowCount | None:
-        return self._found.real_rows
+        return Counted.of(self._found.real_rows)
 
     @cached_property
     def sentence(self) -> str:

@@ -81,7 +81,7 @@ def _of_reports() -> Json:
 
 
 def _record(schema: Json, record: type, in_row: bool = False) -> Json:
-    """A key is required if its field has no default. In a row, which may be redacted, it can be null unless public."""
+    """The definition of a record. In a row, which may be redacted, a key can be null unless it is public."""
     required, properties = _keys(schema, record, in_row)
     definition = {"type": "object", "required": required, "properties": properties}
     written = record.__doc__ or ""
@@ -98,10 +98,10 @@ def _keys(schema: Json, record: type, in_row: bool) -> tuple[list[str], Json]:
             assert field.record
             its_required, its_properties = _keys(schema, field.record, in_row)
             properties |= its_properties
-            required += [] if field.has_default else its_required
+            required += [] if field.optional else its_required
         else:
             properties[field.name] = _value(schema, field, in_row) | _comment_on(record, field.name)
-            required += [] if field.has_default else [field.name]
+            required += [] if field.optional else [field.name]
     return required, properties
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from auditor.algorithms.alternatives import Alternatives
@@ -30,7 +30,7 @@ class Explained(TermResult):
     codes: Public[Sequence[str]]
     minimal: Public[bool]
     widest: Public[bool]
-    narrowed: Public[bool] = False  # those two are proven only for limits that are narrowed by the library's rounding
+    narrowed: Public[bool] = field(default=False, metadata={"added_later": True})  # those two allow for rounding
     exact: Public[bool]
     imprecision: Public[float | None]
     reduction: Public[float | None]

@@ -174,9 +174,13 @@ class RowQuestion(Question[R]):
             tally.add(row, self.status_of_row(row))
         return StatusSummary(status=worst(tally.statuses), tally=tally, statuses=dict(sorted(tally.statuses.items())))
 
-    def needs_another_round(self, rows: Iterable[RowResult[R]]) -> bool:
-        """Whether these results call for running every task once more, which the question is then ready for."""
+    def needs_second_round(self, rows: Iterable[RowResult[R]]) -> bool:
+        """Whether these results call for running every task once more."""
         return False
+
+    def begin_second_round(self) -> None:
+        """Called before that, and again when a run resumes within it."""
+        return
 
     def redact(self, found: R) -> R:
         return redacted(found)

@@ -2,12 +2,15 @@
 
 This is ours, and no library's, for the marks: the released format flattens records into each other, tells a null key
 from an absent one, and is redacted field by field.
+
+A field that is added to a released record needs `field(default=..., metadata={"added_later": True})`, so that the
+reports of earlier releases can still be read.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum, auto
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -40,7 +43,7 @@ class Field:
     name: str
     type: Any  # without its marks
     record: type | None  # the class of the record, or list of records, that it holds
-    has_default: bool  # then earlier releases may not have stored it
+    optional: bool  # its key, or its inline keys, may be absent
     public: bool
     inline: bool
     omitted: bool
@@ -54,9 +57,9 @@ def stored_fields(record: type) -> list[Field]:
         hint = hints[each.name]
         plain, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
         if Mark.UNSTORED not in marks:
-            has_default = each.default is not MISSING
-            flags = (Mark.PUBLIC in marks, Mark.INLINE in marks, Mark.OMITTED in marks)
-            found.append(Field(each.name, plain, _record_in(plain), has_default, *flags))
+            inline, omitted = Mark.INLINE in marks, Mark.OMITTED in marks
+            optional = omitted or (inline and each.default is None) or "added_later" in each.metadata
+            found.append(Field(each.name, plain, _record_in(plain), optional, Mark.PUBLIC in marks, inline, omitted))
     return found
 
 
@@ -89,9 +92,9 @@ def from_json(record: type[T], stored: Mapping[str, Any]) -> T:
     for each in stored_fields(record):
         if each.inline:
             assert each.record
-            if not each.has_default or _required_keys(each.record) <= stored.keys():
+            if not each.optional or _own_keys(each.record) & stored.keys():
                 given[each.name] = from_json(each.record, stored)
-        elif each.name in stored or not each.has_default:
+        elif each.name in stored or not each.optional:
             value = stored[each.name]
             if each.record is None or value is None:
                 given[each.name] = value
@@ -103,8 +106,9 @@ def from_json(record: type[T], stored: Mapping[str, Any]) -> T:
 
 
 @per_class
-def _required_keys(record: type) -> frozenset[str]:
-    return frozenset(each.name for each in stored_fields(record) if not each.has_default)
+def _own_keys(record: type) -> frozenset[str]:
+    """Those that tell an inline record to be there. Several may share the key of a certificate."""
+    return frozenset(each.name for each in stored_fields(record) if not each.name.endswith("certificate"))
 
 
 def redacted(record: T) -> T:

@@ -101,6 +101,10 @@ class Unanswered:
     status: ClassVar[str] = "undecided"
     certificate: ClassVar[None] = None
 
+    def __post_init__(self) -> None:
+        if self.reason not in UNFINISHED:  # as in a report that has been edited
+            raise ValueError(f"{self.reason!r:.40} is no reason for a task to have no answer")
+
     @classmethod
     def interrupted(cls) -> Unanswered:
         return cls("interrupted", UNFINISHED["interrupted"])

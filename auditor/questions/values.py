@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -125,14 +125,17 @@ class Name(Values):
         return _defined("text")
 
 
+@dataclass(frozen=True)
 class Names(Values):
     """Of one feature or several, kept as a tuple."""
+
+    ordered: bool = False  # then a set will not do
 
     def schema(self) -> Json:
         return _defined("texts")
 
     def read(self, name: str, given: Any) -> tuple[str, ...]:
-        if not isinstance(given, Iterable):
+        if not isinstance(given, Iterable) or (self.ordered and isinstance(given, Set | Mapping)):
             raise InputError(f"`{name}` must name a feature, or list several")
         return (given,) if isinstance(given, str) else tuple(given)
 

@@ -29,6 +29,8 @@ begin;
 delete from run;
 drop table if exists results;
 drop table if exists files;
+drop table if exists second_rounds;
+create table second_rounds (position primary key);
 create table results (position, task, result, final, primary key (position, task));
 create table files (name primary key, sha256, position, task) without rowid;
 commit;
@@ -122,10 +124,15 @@ class Journal:
             else:
                 os.replace(file.content, f"{self.bundle}/{file.name}")
 
-    def forget(self, position: int) -> None:
+    def in_second_round(self) -> list[int]:
+        """The positions of those checks."""
+        return [position for (position,) in self._db.execute("select position from second_rounds")]
+
+    def begin_second_round(self, position: int) -> None:
         """Drop one check's results, and their files."""
         names = list(self.certificates(position))
         with self._db as db:
+            db.execute("insert into second_rounds values (?)", [position])
             db.execute("delete from results where position = ?", [position])
             db.execute("delete from files where position = ?", [position])
         for name in names:

@@ -69,9 +69,13 @@ def run_case(
 
 
 def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: int, scheduler: str | None) -> None:
-    """Run the tasks that have no result, until no check asks for another round."""
+    """Run the tasks that have no result, and then those of any check that asks for a second round."""
     total = sum(len(check.plan()) for check in job.checks)
     while True:
+        for position in journal.in_second_round():
+            question = job.checks[position].question
+            assert isinstance(question, RowQuestion)
+            question.begin_second_round()
         planned = ((position, int(task)) for position, check in enumerate(job.checks) for task in check.plan())
         tasks = (task for task in planned if journal.result(task) is None) if len(journal) else planned
         batches = pool.completed(job, local, tasks, journal.scratch, jobs, scheduler)
@@ -81,19 +85,19 @@ def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: in
                 advance(len(batch))
         if INTERRUPTED.is_set():
             return
-        repeated = [position for position in range(len(job.checks)) if _needs_another_round(job, position, journal)]
+        repeated = [position for position in range(len(job.checks)) if _needs_second_round(job, position, journal)]
         if not repeated:
             return
         for position in repeated:
-            journal.forget(position)
+            journal.begin_second_round(position)
 
 
-def _needs_another_round(job: Job, position: int, journal: Journal) -> bool:
+def _needs_second_round(job: Job, position: int, journal: Journal) -> bool:
     check = job.checks[position]
     if not isinstance(check.question, RowQuestion):
         return False
     rows = check.typed_rows(partial(stored_results, journal, position, check, job.rows))
-    return check.question.needs_another_round(rows)
+    return check.question.needs_second_round(rows)
 
 
 def _key(case: Case, checks: list[Check], subject: Subject) -> str:

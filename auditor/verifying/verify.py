@@ -198,7 +198,7 @@ def _hostile() -> Iterator[None]:
         yield
     except InputError as error:
         raise Invalid(f"the bundle is malformed: {printable(error)}") from None
-    except (*FAULTS, TemplateError) as fault:
+    except (*FAULTS, AssertionError, TemplateError) as fault:
         raise Invalid(say_fault(fault, "the bundle")) from None
 
 

@@ -38,8 +38,9 @@ def judged(gate, auditor, rows, within, previous=None, budget=Budget):
             found = question.answer(Work(contexts, tables, number, budget, certificates.save, False))
             results.append(RowResult(number, None, None, found))
             saved |= certificates.named_by(found)
-        if not question.needs_another_round(results):
+        if not question.needs_second_round(results):
             return question.summarise(results), saved
+        question.begin_second_round()
 
 
 def status(gate, sizes):

@@ -6,7 +6,7 @@ import pickle
 
 import pytest
 
-from auditor import Auditor, run_case
+from auditor import Auditor, InputError, run_case
 from tests.support.cases import HEAD, loan_case
 from tests.support.paths import LOAN
 from tests.support.subsets import APPLICANT
@@ -55,3 +55,18 @@ def test_python_and_a_report_use_the_same_words(tmp_path):
 def test_the_rows_of_robust_have_their_released_keys():
     (row,) = CALLS["robust"](Auditor(LOAN)).to_json()["rows"]
     assert list(row) == ["row", "status", "sentence", "reason", "witness", "prediction"]
+
+
+def test_a_witness_and_a_count_print_as_sentences():
+    """Marriage takes 250 from the applicant's offer."""
+    found = Auditor(LOAN).sensitivity("married", rows=[APPLICANT])
+    assert (
+        str(found.example)
+        == "In row 0, with married = true, the model gives 2000; with married = false, it gives 2250."
+    )
+    assert str(found.rows) == "Real rows that are affected: 1 of 1."
+
+
+def test_an_order_cannot_be_given_as_a_set():
+    with pytest.raises(InputError, match="`keep` must name a feature, or list several"):
+        Auditor(LOAN).explain(APPLICANT, within=250, keep={"income", "status"})

@@ -12,6 +12,7 @@ import pytest
 import xgboost
 
 from auditor import InputError, run_case, verify
+from auditor.questions.gate import Gate
 from auditor.run import run
 from auditor.run.tasks import Worker
 from tests.support.cases import HEAD, checked_run, contents, loan_case, read
@@ -64,8 +65,7 @@ def test_gates_agree_with_brute_force(tmp_path):
             assert row["fewest"][0] <= fewest(loan, INPUTS[row["row"]], check["asked"]["within"]) <= row["fewest"][1]
 
 
-@pytest.mark.parametrize(("limit", "status"), [(2.5, "proven"), (2, "refuted")])
-def test_the_middle_two_rows_decide_a_median(tmp_path, limit, status):
+def case_with_a_tied_median(tmp_path, limit):
     """Where `on` is true five flags count, so a row needs 1 feature or 4: the median of two such rows is 2.5."""
     flags = [f"f{i}" for i in range(5)]
     path = case(tmp_path, f"explain: {{within: 2}}, gate: {{median: {limit}}}", head=HEAD)
@@ -75,7 +75,30 @@ def test_the_middle_two_rows_decide_a_median(tmp_path, limit, status):
         json.dumps(read(tmp_path / "loan.json") | {"features": features, "trees": trees})
     )
     (tmp_path / "applicants.csv").write_text(f"applicant,on,{','.join(flags)}\na,0,1,1,1,1,1\nb,1,1,1,1,1,1\n")
-    report = checked_run(path)
+    return path
+
+
+def test_a_run_resumes_within_the_second_round_of_a_median(tmp_path, monkeypatch):
+    path, answer, exact = case_with_a_tied_median(tmp_path, 2.5), Worker._run, []
+
+    def failing_once(worker, task):
+        exact.append(worker.checks[0].question._needs_exact_sizes)
+        if len(exact) == 4:
+            raise MemoryError
+        return answer(worker, task)
+
+    monkeypatch.setattr(Gate, "hangs_on_the_middle", lambda gate, rows: True)  # so small a model settles in one round
+    whole = contents(run_case(path, tmp_path / "whole", jobs=1).folder)
+    monkeypatch.setattr(Worker, "_run", failing_once)
+    with pytest.raises(MemoryError):
+        run_case(path, jobs=1)
+    assert contents(run_case(path, jobs=1).folder) == whole
+    assert exact == [False, False, True, True, True]
+
+
+@pytest.mark.parametrize(("limit", "status"), [(2.5, "proven"), (2, "refuted")])
+def test_the_middle_two_rows_decide_a_median(tmp_path, limit, status):
+    report = checked_run(case_with_a_tied_median(tmp_path, limit))
     assert report.status == status
     assert all(row["fewest"][0] <= n <= row["fewest"][1] for row, n in zip(report.rows(0), (1, 4), strict=True))
 

@@ -11,7 +11,7 @@ import pytest
 
 from auditor import run_case, verify
 from tests.support.bundles import SOURCES, judged
-from tests.support.cases import read, reseal
+from tests.support.cases import HEAD, loan_case, read, reseal
 from tests.support.paths import CASES, ROOT
 
 RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either")
@@ -172,3 +172,27 @@ def test_an_error_cannot_hide_an_answer_from_the_check_of_its_literals(tmp_path)
     report["checks"][0]["error"] = "the budget of nodes ran out"
     put(folder, "report.json", report)
     assert verify(folder).messages[-1].endswith("has an `error` beside an answer")
+
+
+@pytest.mark.parametrize(
+    ("check", "more", "edit"),
+    [
+        (
+            "robust: {moves: {income: 900}, within: 1}",
+            "redact_rows: true",
+            lambda c: c["rows"][0].update(features=None),
+        ),
+        ("explain: {within: 250, minimum: true}", "redact_rows: true", lambda c: c["rows"][0].pop("minimum")),
+        ("explain: {within: 250}", "features: {income: {min: 9000}}", lambda c: c["rows"][0].update(reason=None)),
+        ("sensitivity: {vary: married}", "", lambda c: c["example"].pop("row")),
+        ("bound: {at_most: 1}", "", lambda c: c.pop("real_rows")),
+    ],
+)
+def test_what_is_unverified_must_still_be_well_formed(check, more, edit, tmp_path):
+    folder = run_case(loan_case(tmp_path, f"{HEAD}{more}\nchecks: [{{name: a, {check}}}]"), jobs=1).folder
+    report = read(folder / "report.json") | {"build": "another"}
+    put(folder, "report.json", report)
+    assert verify(folder).status != "invalid"
+    edit(report["checks"][0])
+    put(folder, "report.json", report)
+    assert verify(folder).status == "invalid"

@@ -77,8 +77,12 @@ class ExplainSpec(GuaranteeOptions):
     alternatives: int | None = option(Count(1, most_in_a_case=10_000), "Also list up to N explanations.", "N")
     widen: bool = option(Flag(), "With --no-widen, literals are only dropped.", default=True)
     start: Where = option(Literals(), "Start from this term, which must explain the row.", "LITERAL", **_STEERS_G)
-    keep: Sequence[str] = option(Names(), "Try to drop this feature last.", "FEATURE", default=(), **_STEERS_G)
-    drop: Sequence[str] = option(Names(), "Try to drop this feature first.", "FEATURE", default=(), **_STEERS_G)
+    keep: Sequence[str] = option(
+        Names(ordered=True), "Try to drop this feature last.", "FEATURE", default=(), **_STEERS_G
+    )
+    drop: Sequence[str] = option(
+        Names(ordered=True), "Try to drop this feature first.", "FEATURE", default=(), **_STEERS_G
+    )
     gate: Gate | None = option(Beside(Gate), "A `gate` limits explanations")
 
     def validate(self) -> None:
@@ -204,11 +208,13 @@ class Explain(RowQuestion[ExplainResult]):
             previous = PreviousSearch.of(row.previous, budget, work.save, "previous")
         return self._recorded(why, work, forbidden=forbidden, previous=previous)
 
-    def needs_another_round(self, rows: Iterable[ExplainRow]) -> bool:
+    def needs_second_round(self, rows: Iterable[ExplainRow]) -> bool:
         if not self.gate or self.gate.median is None or self._needs_exact_sizes:
             return False
-        self._needs_exact_sizes = self.gate.hangs_on_the_middle([sizes_of(row.found) for row in rows])
-        return self._needs_exact_sizes
+        return self.gate.hangs_on_the_middle([sizes_of(row.found) for row in rows])
+
+    def begin_second_round(self) -> None:
+        self._needs_exact_sizes = True
 
     def blank(self) -> Json:
         blank = nulls("prediction", "interval", "bounds", "literals", "features", "certificate")

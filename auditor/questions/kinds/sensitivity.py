@@ -18,7 +18,9 @@ from auditor.questions.values import Names
 
 @dataclass(frozen=True, kw_only=True)
 class SensitivitySpec(LimitSpec):
-    vary: Sequence[str] = option(Names(), "The features to change.", "FEATURE...", default=REQUIRED, positional=True)
+    vary: Sequence[str] = option(
+        Names(ordered=True), "The features to change.", "FEATURE...", default=REQUIRED, positional=True
+    )
 
     def validate(self) -> None:
         if not self.vary:
