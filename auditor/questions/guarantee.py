@@ -73,12 +73,13 @@ class GuaranteeOptions(Spec):
 
     @cached_property
     def guarantee(self) -> Guarantee:
-        return Guarantee(**self.guarantee_keys())
+        """Raises an InputError unless there is exactly one."""
+        return Guarantee(**{name: getattr(self, name) for name in self.given() if name in GUARANTEE_KEYS})
 
     def validate_guarantee(self, quantiles: Any = None) -> None:
         """Require exactly one guarantee, which may be the subclass's `quantiles`."""
         if quantiles is None:
-            self.guarantee.validate()
+            _ = self.guarantee  # building it validates it
         elif self.given_of_guarantee() - {"output"}:
             raise InputError(f"`quantiles` is a guarantee of its own, so it takes no `raw` and none of {GUARANTEES}")
 

@@ -65,26 +65,31 @@ def options_of(spec: type[Spec]) -> Mapping[str, Option]:
 class Spec:
     def __post_init__(self) -> None:
         options = options_of(type(self))
-        for name in self.given():
-            value, declared = getattr(self, name), options[name]
-            if value is None and declared.default is not REQUIRED and not isinstance(declared.values, Flag):
-                value = declared.default
-            else:
-                value = declared.values.read(name, value)
-            object.__setattr__(self, name, value)  # which is how a frozen dataclass sets a field
+        values = vars(self)  # through which a frozen dataclass can be changed
+        passed = [name for name, value in values.items() if value is not options[name].default]
+        for name in passed:
+            values[name] = _read(name, options[name], values[name])
+        given = values["_given"] = [name for name in passed if values[name] is not options[name].default]
         self.validate()
-        given = self.given()
         for name in given:
             _require_fit(name, options[name], given)
-            if options[name].default is REQUIRED and _is_empty(getattr(self, name)):
+            if options[name].default is REQUIRED and _is_empty(values[name]):
                 raise InputError(f"`{name}` is required")
 
     def given(self) -> list[str]:
         """The options that are not at their defaults."""
-        return [name for name, each in options_of(type(self)).items() if getattr(self, name) is not each.default]
+        given: list[str] = vars(self)["_given"]
+        return given
 
     def validate(self) -> None:
         """Raise an InputError for whatever `needs` and `excludes` cannot say."""
+
+
+def _read(name: str, declared: Option, value: Any) -> Any:
+    """None stands for the default, except that a flag takes it as false."""
+    if value is None and declared.default is not REQUIRED and not isinstance(declared.values, Flag):
+        return declared.default
+    return declared.values.read(name, value)
 
 
 def _is_empty(value: Any) -> bool:
