@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from auditor.algorithms import alternatives, bound, contrast, evaluate, explanation, profile
-from auditor.api.found import Counted, Found, attributes, in_words, without
+from auditor.api.found import Counted, Found, attributes, in_words
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label
 from auditor.model.goal import Interval
 from auditor.model.term import Term
 from auditor.questions.explained import ExplainResult
 from auditor.questions.kinds.bound import Bound, BoundResult, ProfileResult
-from auditor.questions.records import Json, to_json
+from auditor.questions.records import Json, to_json, without
 from auditor.questions.results import Input, RangeResult, save_nothing
 from auditor.report import notebook
 

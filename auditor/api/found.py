@@ -43,10 +43,6 @@ class Counted(RowCount):
         return f"{words.leaves_out(self.outside, self.given)} {affected}" if self.outside else affected
 
 
-def without(stored: Json, *keys: str) -> Json:
-    return {key: value for key, value in stored.items() if key not in keys}
-
-
 def attributes(answer: object, *names: str) -> Json:
     return {name: getattr(answer, name) for name in names}
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from auditor.algorithms.comparison import Example
 from auditor.algorithms.sample import RowCount
-from auditor.api.found import Counted, Found, attributes, in_words, without
+from auditor.api.found import Counted, Found, attributes, in_words
 from auditor.evidence.certificate import Certificate
 from auditor.questions.kinds.robust import RobustResult
 from auditor.questions.pairs import PairQuestion, PairResult
 from auditor.questions.question import AnyQuestion, RowQuestion
-from auditor.questions.records import Json, stored_fields, to_json
+from auditor.questions.records import Json, stored_fields, to_json, without
 from auditor.questions.results import Input, RowResult, Verdict, new_name
 from auditor.report import words
 from auditor.report.wording import wording_of
@@ -126,12 +126,12 @@ class EachRow(Generic[A]):
 class WordedExample(Example):
     """Printed, it is a sentence."""
 
+    @classmethod
+    def of(cls, pair: Example | None) -> Example | None:
+        return cls(pair.inputs, pair.predictions, pair.decisions, pair.row) if pair else None
+
     def __str__(self) -> str:
         return words.stated(pair_line(self))
-
-
-def _printable(pair: Example | None) -> Example | None:
-    return WordedExample(pair.inputs, pair.predictions, pair.decisions, pair.row) if pair else None
 
 
 class Comparison(Answer[PairResult]):
@@ -146,11 +146,11 @@ class Comparison(Answer[PairResult]):
 
     @property
     def witness(self) -> Example | None:
-        return _printable(self._found.witness)
+        return WordedExample.of(self._found.witness)
 
     @property
     def example(self) -> Example | None:
-        return _printable(self._found.example)
+        return WordedExample.of(self._found.example)
 
     @property
     def rows(self) -> RowCount | None:

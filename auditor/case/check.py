@@ -16,7 +16,7 @@ from auditor.errors import InputError, UndecidedError
 from auditor.model.space import Space
 from auditor.questions import KINDS, question_class
 from auditor.questions.question import AnyQuestion, RowQuestion, Work
-from auditor.questions.records import Json
+from auditor.questions.records import Json, without
 from auditor.questions.results import Result, RowResult, Save, Summary, Unanswered, Verdict
 from auditor.questions.spec import BesideError, options_beside
 from auditor.report.section import Section, Waiver
@@ -43,7 +43,7 @@ class Check:
         entry = case.document.content["checks"][index]
         self.name = str(entry["name"])
         self.kind = kind
-        self.given: Json = {key: value for key, value in entry.items() if key not in ("name", "rows", "waiver")}
+        self.given: Json = without(entry, "name", "rows", "waiver")
         self.folder = "-".join([f"certificates/{index + 1}", *re.findall("[a-z0-9]{1,12}", self.name.lower())[:5]])
         self.timeout, self.nodes = _first_budget(budget, entry, case.defaults)
         with case.document.at("checks", index, "waiver", "expires"):
@@ -131,7 +131,6 @@ class Check:
             name=self.name,
             question=self.question,
             found=found,
-            given=self.given,
             resolved=self.resolved(),
             waiver=self.waiver,
             row_count=count,
@@ -153,7 +152,7 @@ class _Reread:
 
 
 def row_result(rows: Rows, number: int, found: Any) -> RowResult[Any]:
-    return RowResult(number, rows.id(number), rows.heading(number)["values"], found)
+    return RowResult(number, rows.id(number), rows.named(number), found)
 
 
 def read_checks(case: Case, budget: Mapping[str, Any]) -> list[Check]:
@@ -172,7 +171,7 @@ def read_checks(case: Case, budget: Mapping[str, Any]) -> list[Check]:
 def _read_question(case: Case, index: int, kind: str) -> AnyQuestion:
     """Build the spec from the keys under `kind`, and those beside it. An error points to the line of its key."""
     entry, asking = case.document.content["checks"][index], question_class(kind)
-    beside = {key: value for key, value in entry.items() if key not in (*_OWN_KEYS, kind)}
+    beside = without(entry, *_OWN_KEYS, kind)
     for key in beside:
         with case.document.at("checks", index, key):
             _require_owner(key, kind)

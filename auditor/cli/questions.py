@@ -7,7 +7,8 @@ are for the commands that take further flags, or show a result in full.
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import click
 
@@ -22,9 +23,13 @@ from auditor.questions.kinds.contrast import Contrast
 from auditor.questions.kinds.explain import Explain
 from auditor.questions.question import RowQuestion
 from auditor.questions.records import Json
+from auditor.questions.results import RowResult
+from auditor.questions.spec import options_of
 from auditor.report import in_full, terminal
 from auditor.report.report import EXIT_STATUS
 from auditor.report.wording.bound import BoundWording
+
+Q = TypeVar("Q", bound=RowQuestion[Any])
 
 
 class _Command:
@@ -75,15 +80,21 @@ class _Command:
         return EXIT_STATUS[section.status]
 
 
+def _show_one_row(asking: Asking, question: Q, fields: Callable[[Q, RowResult[Any]], Iterable[terminal.Field]]) -> int:
+    row = asking.one_row()
+    asking.tell(question.stored_row(row), terminal.laid_out(fields(question, row), options.width()))
+    return 0 if question.status_of_row(row) == "proven" else UNDECIDED
+
+
 class _Explain(_Command):
     one_row = True
 
     def own_flags(self) -> list[click.Parameter]:
-        quantiles = "Guarantee: the row's interval in this quantile model."
+        quantiles = options_of(self.asks.spec_class)["quantiles"]
         between = "For --quantiles; by default 0.1 0.9."
         interactive = "Strike or pin literals and change the guarantee, at a prompt."
         return [
-            click.Option(["--quantiles"], type=PATH, metavar="FILE", help=quantiles),
+            click.Option(["--quantiles"], type=PATH, metavar=quantiles.metavar, help=quantiles.help),
             click.Option(["--between"], type=float, nargs=2, metavar="A B", help=between),
             click.Option(["--interactive"], is_flag=True, help=interactive),
         ]
@@ -107,9 +118,7 @@ class _Explain(_Command):
         if given["interactive"]:
             _interact(asking, question, given["row"])
             return 0
-        row = asking.one_row()
-        asking.tell(question.stored_row(row), terminal.laid_out(in_full.explanation(question, row), options.width()))
-        return 0 if question.status_of_row(row) == "proven" else UNDECIDED
+        return _show_one_row(asking, question, in_full.explanation)
 
 
 def _interact(asking: Asking, question: Explain, number: int) -> None:
@@ -133,9 +142,7 @@ class _Contrast(_Command):
     def show(self, asking: Asking, given: Given) -> int:
         question = asking.check.question
         assert isinstance(question, Contrast)
-        row = asking.one_row()
-        asking.tell(question.stored_row(row), terminal.laid_out(in_full.contrast(question, row), options.width()))
-        return 0 if question.status_of_row(row) == "proven" else UNDECIDED
+        return _show_one_row(asking, question, in_full.contrast)
 
 
 class _Bounds(_Command):

@@ -74,7 +74,7 @@ class GuaranteeOptions(Spec):
     @cached_property
     def guarantee(self) -> Guarantee:
         """Raises an InputError unless there is exactly one."""
-        return Guarantee(**{name: getattr(self, name) for name in self.given() if name in GUARANTEE_KEYS})
+        return Guarantee(**{name: getattr(self, name) for name in self.given_of_guarantee()})
 
     def validate_guarantee(self, quantiles: Any = None) -> None:
         """Require exactly one guarantee, which may be the subclass's `quantiles`."""

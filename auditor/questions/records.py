@@ -86,6 +86,10 @@ def to_json(record: object) -> Json:
     return stored
 
 
+def without(stored: Json, *keys: str) -> Json:
+    return {key: value for key, value in stored.items() if key not in keys}
+
+
 def from_json(record: type[T], stored: Mapping[str, Any]) -> T:
     """The inverse of `to_json`. Keys that are not the record's are ignored."""
     given: Json = {}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from auditor.errors import printable
+from auditor.questions.results import Ends
 
-Ends = Sequence[float | None]
 _LETTER = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"  # of Hebrew, Arabic and their neighbours
 _RIGHT_TO_LEFT = re.compile(f"({_LETTER})(?! ?{_LETTER})")
 

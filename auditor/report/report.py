@@ -13,7 +13,7 @@ from typing import Any
 
 from auditor.questions.question import RowQuestion
 from auditor.questions.records import Json
-from auditor.questions.results import RowResult
+from auditor.questions.results import RowResult, worst
 from auditor.report import words
 from auditor.report.drawing import table, text
 from auditor.report.section import Section
@@ -40,8 +40,7 @@ class Report:
     @property
     def status(self) -> str:
         """proven, refuted or undecided. A waived check counts as proven."""
-        statuses = {section.status for section in self.sections}
-        return next((status for status in ("refuted", "undecided") if status in statuses), "proven")
+        return worst("proven" if section.status == "waived" else section.status for section in self.sections)
 
     @property
     def exit_status(self) -> int:

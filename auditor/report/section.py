@@ -31,7 +31,6 @@ class Section:
     name: str
     question: AnyQuestion
     found: Verdict | Unanswered | Summary[Any]  # a Summary if the question is put to each row
-    given: Json  # the question as the case file has it
     resolved: Json  # the check as case.json has it
     waiver: Waiver | None
     row_count: int | None

@@ -98,4 +98,4 @@ def _values(case: Case, checks: list[Check], about: str) -> Pairs:
     """By number, the rows that certificates are about, as one space reads them."""
     numbers = [check.plan() for check in checks if check.reads_rows_in(about) and not check.redacted]
     selected = np.unique(np.concatenate([np.zeros(0, int), *numbers]))
-    return Pairs((str(number), case.rows[about].heading(int(number))["values"]) for number in selected)
+    return Pairs((str(number), case.rows[about].named(int(number))) for number in selected)

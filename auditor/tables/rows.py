@@ -5,13 +5,12 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from auditor.errors import InputError
-from auditor.model.feature import LARGEST
+from auditor.model.feature import LARGEST, Value
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable
@@ -53,13 +52,12 @@ class Rows:
     def id(self, number: int) -> str | None:
         return self.ids[number] if self.ids else None
 
-    def heading(self, number: int) -> dict[str, Any]:
-        """How a row of report.json starts. A row that cannot be decoded has no values."""
+    def named(self, number: int) -> dict[str, Value] | None:
+        """A row's values by name; None if it cannot be decoded."""
         try:
-            values = self.space.named(self[number])
+            return self.space.named(self[number])
         except InputError:
-            values = None
-        return {"row": number, "id": self.id(number), "values": values}
+            return None
 
     def satisfying(self, term: Term) -> NDArray[np.bool_]:
         """Per row, whether it meets the term. A row outside the domain can."""

@@ -63,7 +63,7 @@ def require_same_rows(run: VerifiedRun, rows: Mapping[str, Rows], table_rows: in
     need(table_rows == data["table_rows"], f"{name} has {counted}")
     for about, values in run.case.values.items():
         for number, x in values.items():
-            same = number in rows[about] and identical(rows[about].heading(number)["values"], x)
+            same = number in rows[about] and identical(rows[about].named(number), x)
             need(same, f"row {number} of {name} is not the evidence's row {number}")
     for check, entry in zip(run.case.checks, run.report["checks"]):
         if check.redacted:

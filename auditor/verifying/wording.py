@@ -15,7 +15,7 @@ from auditor.evidence.build import build
 from auditor.evidence.manifest import compact, sha256_of
 from auditor.model.term import Term
 from auditor.questions.question import RowQuestion
-from auditor.questions.records import Json, parts_of
+from auditor.questions.records import Json, parts_of, without
 from auditor.questions.results import Input, TermResult, Unanswered
 from auditor.report.presentations import presentations
 from auditor.report.report import Report
@@ -75,10 +75,6 @@ def _as_judged(stated: Json | None, policy: WaiverPolicy) -> Waiver | None:
     return replace(waiver, on=str(policy.as_of)) if policy.as_of else waiver
 
 
-def _without(stated: Json, omitted: str) -> Json:
-    return {key: value for key, value in stated.items() if key != omitted}
-
-
 def _section(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Section:
     what = f"in report.json, the check {say(check.name)}"
     asks_the_same = check.kind == stated["kind"] and identical(as_stored(check.question.asked()), stated["asked"])
@@ -128,8 +124,8 @@ def judge_wording(restated: Restated, stated: Json) -> Iterator[str]:
         return
     worded = as_stored(restated.summary)
     for own, entry in zip(worded.pop("checks"), stated["checks"]):
-        _require_same(own, _without(entry, "rows"), f"in report.json, the check {say(own['name'])}")
-    _require_same(worded, _without(stated, "checks"), "report.json")
+        _require_same(own, without(entry, "rows"), f"in report.json, the check {say(own['name'])}")
+    _require_same(worded, without(stated, "checks"), "report.json")
     for name, pieces in presentations(restated):
         digest = hashlib.sha256()
         for piece in pieces:

@@ -12,6 +12,7 @@ from typing import Any
 
 from auditor.algorithms import generate
 from auditor.algorithms.alternatives import Alternatives, alternatives
+from auditor.algorithms.bitsets import lies_within
 from auditor.algorithms.context import Context
 from auditor.algorithms.cores import shrinker
 from auditor.algorithms.explanation import Explanation
@@ -20,6 +21,7 @@ from auditor.algorithms.minimum import Minimum, minimum
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.tightest import SIDES, tightest
 from auditor.errors import InputError
+from auditor.model.goal import Goal
 from auditor.model.score import inside
 from auditor.model.space import Where
 from auditor.model.term import Term
@@ -144,15 +146,15 @@ class Explain(RowQuestion[ExplainResult]):
         goal = self.goals.prepare(contexts)
         if self._compares:
             self.goals.prepare_previous(contexts, self.previous_output)
-        self._compile(Posed(contexts["model"], (), goal))
+        self._compile(contexts["model"], goal)
 
-    def _compile(self, posed: Posed) -> None:
+    def _compile(self, context: Context, goal: Goal) -> None:
         if self.gate or self.spec.reasons or self.spec.alternatives or self.spec.minimum:
-            shrinker(posed.context, posed.context.directions(posed.goal))
+            shrinker(context, context.directions(goal))
 
     def pose(self, context: Context, row_in: RowIn) -> Posed:
         posed = self.goals.pose(context, row_in)
-        self._compile(posed)
+        self._compile(context, posed.goal)
         return posed
 
     def find(self, posed: Posed, budget: Budget) -> Explanation:
@@ -274,7 +276,7 @@ class Explain(RowQuestion[ExplainResult]):
         elif self.start and found.certificate and values:
             point = self.space.point(tuple(values[name] for name in self.space.names))
             grown = self.space.box(term_of(found.certificate))
-            if not inside(point, self.start) or any(first & ~last for first, last in zip(self.start, grown)):
+            if not inside(point, self.start) or not lies_within(self.start, grown):
                 yield "an explanation that did not grow from its `start`"
 
 
