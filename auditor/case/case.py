@@ -86,6 +86,10 @@ class Case:
     def row_count(self) -> int:
         return len(self.rows["model"]) if self.rows else 0
 
+    def all_rows(self, about: str) -> Rows | None:
+        """The case's rows as one space reads them; None if the case has no table."""
+        return self.rows.get(about)
+
     def outside(self, about: str) -> int:
         """How many of the case's rows a domain leaves out."""
         return self.rows[about].outside if about in self.rows else 0

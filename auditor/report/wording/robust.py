@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from auditor.algorithms.moves import Move, Moves
-from auditor.model.numbers import written
 from auditor.questions.kinds.robust import Robust, RobustResult
 from auditor.questions.results import RowResult, StatusSummary, Unanswered
 from auditor.report import words
 from auditor.report.wording.base import Picture, RowWording
 from auditor.report.wording.guarantees import effect, guaranteed, picture_of
-
-_MOST_MOVES = 8  # that a sentence names
+from auditor.report.wording.moves import moving
 
 
 class RobustWording(RowWording[Robust, RobustResult, StatusSummary[RobustResult]]):
@@ -18,7 +15,7 @@ class RobustWording(RowWording[Robust, RobustResult, StatusSummary[RobustResult]
 
     def sentence(self, summary: StatusSummary[RobustResult]) -> str:
         question, tally = self.question, summary.tally
-        claim = f"{guaranteed(question.goals)} when {_moving(question.moves)}"
+        claim = f"{guaranteed(question.goals)} when {moving(question.moves)}"
         if question.term.parts:
             claim += f", {words.scope(question.term)}"
         if refuted := tally.statuses["refuted"]:
@@ -42,19 +39,6 @@ class RobustWording(RowWording[Robust, RobustResult, StatusSummary[RobustResult]
 
     def picture(self, found: RobustResult) -> Picture:
         return picture_of(found.change, found.standing)
-
-
-def _moving(moves: Moves) -> str:
-    parts = [f"{name} {_how_far(move)}" for name, move in moves.items()]
-    if len(parts) > _MOST_MOVES:
-        parts[_MOST_MOVES:] = [words.count(len(parts) - _MOST_MOVES, "more feature")]
-    return f"moving {' and '.join(parts)}"
-
-
-def _how_far(move: Move | None) -> str:
-    if move is None:
-        return "freely"
-    return f"by up to {written(move.amount)}{'%' if move.relative else ''}"
 
 
 WORDING = RobustWording
