@@ -22,7 +22,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
-from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -42,9 +41,11 @@ Input = checker_py["Input"]
 Invalid = checker_py["Invalid"]
 Labelled = checker_py["Labelled"]
 Model = checker_py["Model"]
+Moves = checker_py["Moves"]
 PROVEN = checker_py["PROVEN"]
 Pair = checker_py["Pair"]
 REFUTED = checker_py["REFUTED"]
+RULES = checker_py["RULES"]
 SCORE_BITS = checker_py["SCORE_BITS"]
 SIGNS_OF_DIRECTIONS = checker_py["SIGNS_OF_DIRECTIONS"]
 SIGNS_OF_SIDES = checker_py["SIGNS_OF_SIDES"]
@@ -56,14 +57,17 @@ UNDECIDED = checker_py["UNDECIDED"]
 Variable = checker_py["Variable"]
 as_spelled = checker_py["as_spelled"]
 distinct = checker_py["distinct"]
+ends_of_move = checker_py["ends_of_move"]
 fields = checker_py["fields"]
 file_sha256 = checker_py["file_sha256"]
 is_among_classes = checker_py["is_among_classes"]
 item = checker_py["item"]
+limited_moves = checker_py["limited_moves"]
 listed = checker_py["listed"]
 need = checker_py["need"]
 read_goal = checker_py["read_goal"]
 read_json = checker_py["read_json"]
+read_moves = checker_py["read_moves"]
 read_weights = checker_py["read_weights"]
 real = checker_py["real"]
 say = checker_py["say"]
@@ -73,7 +77,9 @@ say_domain = checker_py["say_domain"]
 say_fault = checker_py["say_fault"]
 say_goal = checker_py["say_goal"]
 say_input = checker_py["say_input"]
+say_moves = checker_py["say_moves"]
 say_output = checker_py["say_output"]
+say_own_thresholds = checker_py["say_own_thresholds"]
 say_part = checker_py["say_part"]
 say_range = checker_py["say_range"]
 say_rounding = checker_py["say_rounding"]
@@ -522,6 +528,8 @@ def read_spaces(stated: Any, folder: Path, hashes: dict[str, str], checker: Chec
 
 def is_unrestricted(space: Space) -> bool:
     """Whether the domain is all that the model accepts."""
+    if space.has_constraints:
+        return False
     for entry in space.domain:
         feature = space.model(0).features.get(entry["name"])
         if feature is None or entry["missing"] != feature.missing:
@@ -754,6 +762,8 @@ def confirm_feature(stated: Record, space: Space, variable: Variable) -> None:
     stated.pass_over("domain")
     if variable.one_hot:
         stated.confirm(name=variable.name, type="categorical", precision=None)
+    elif variable.name not in space.model(0).features:  # only formulas and rules read it
+        stated.confirm(name=variable.name, type="numeric", precision="float64")
     else:
         feature = space.model(0).features[variable.name]
         stated.confirm(name=variable.name, type=feature.type, precision=feature.precision)
@@ -779,11 +789,14 @@ class Bundle:
     def space(self) -> Space:
         return self.case.spaces["model"]
 
-    def claim(self, name: Any, kinds: tuple[str, ...], about: str = "model", /, **asked: Any) -> Checked:
+    def claim(
+        self, name: Any, kinds: tuple[str, ...], about: str = "model", /, near: Any = None, **asked: Any
+    ) -> Checked:
         """The certificate of this name, once it has been checked.
 
         Its claim must be of one of these kinds, be about the models and the domain of the space `about`, and have each
-        field of `asked`. A field that is left out is not compared, so pass all that the question fixes.
+        field of `asked`. A field that is left out is not compared, so pass all that the question fixes. But what
+        narrows a claim and is optional, as `near` is, must be absent unless it is passed and is not None.
         """
         need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
         need(name in self.hashes, f"{say(name)} is not in the manifest")
@@ -796,8 +809,11 @@ class Bundle:
         need(found.claim["kind"] in kinds, f"{wrong} `kind`")
         need(found.models == [model.digest for model in space.models], f"{wrong} `models`")
         need(found.space.domain == space.domain, f"{wrong} `domain`")
-        for key, value in asked.items():
-            need(identical(value, found.claim[key]), f"{wrong} `{key}`")
+        need(identical(near, found.near.stated if found.near else None), f"{wrong} `near`")
+        absent = dict.fromkeys(RULES[found.claim["kind"]].defaults)
+        claim = absent | found.claim
+        for key, value in (absent | asked).items():
+            need(identical(value, claim[key]), f"{wrong} `{key}`")
         self.used.append(name)
         self.on_accepting(name, found)
         return found
@@ -806,12 +822,12 @@ class Bundle:
 # ==== auditor/trusted/bundle/ranges.py ================================================================================
 # A range of predictions in the report, which rests on a `range` certificate.
 
-def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int) -> Checked:
+def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int, near: Any = None) -> Checked:
     """The certificate of the output's range on the term, once each figure in `stated` is known to be that claim's.
 
     Its `established.extremes` has the ends, in steps of the grid, and says whether they are exact.
     """
-    found = bundle.claim(stated.take("certificate"), ("range",), term=term, output=output)
+    found = bundle.claim(stated.take("certificate"), ("range",), near=near, term=term, output=output)
     space = bundle.space
     extremes = found.established.extremes
     stated.confirm_numbers(
@@ -823,6 +839,19 @@ def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int) -> Che
     stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
     stated.pass_over("reason", "literals")
     return found
+
+
+def cells_of_stretch(space: Space, term: Any, name: str, values: Any) -> int:
+    """The cells of one step of a profile, whose `values` must have all that the term admits of those cells.
+
+    A proof covers only the values of its own term, so a step that cut a cell would leave inputs out.
+    """
+    variable = space.variable(name)
+    stretch = variable.portion_of(values)
+    asked = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
+    wanted = variable.common(asked, variable.cut(stretch.cells))
+    need(variable.is_within(wanted, stretch), "a profile leaves out a stretch of its feature")
+    return stretch.cells
 
 
 # ==== auditor/trusted/bundle/kinds/bound.py ===========================================================================
@@ -988,7 +1017,9 @@ def confirm_counts(check: Record, **counts: Counter[Any]) -> None:
 # A change to a row, as the report shows it: the input that it leads to, and what differs.
 
 def confirm_change(stated: Record, row: Row, goal: Any, witness: Input) -> None:
-    changes = {name: value for name, value in witness.items() if value != row.values[name]}
+    """Computed variables only follow the others, so they are in the witness but not among the changes."""
+    computed = row.space.constraints.formulas
+    changes = {name: value for name, value in witness.items() if value != row.values[name] and name not in computed}
     stated.confirm(witness=witness, changes=changes, features=[name for name in row.space.index if name in changes])
     stated.confirm_numbers(witness_prediction=prediction_at(row.space, goal, witness))
 
@@ -1830,6 +1861,8 @@ def say_of_explain(spaces: Spaces, question: ExplainQuestion, finding: ExplainFi
     if question.reasons:
         sides = len(SIGNS_OF_SIDES[question.reasons.sides])
         words += say_rounding(space, sides * space.delta(0, question.guarantee.output or 0))
+    if question.reasons or question.gate or question.minimum is not None:
+        words += say_own_thresholds(space)
     if finding.narrowed and not question.gate:
         words += f"; for {say_count(finding.narrowed, 'row')} it is minimal only for limits narrowed for rounding"
     words += say_points(space, question.guarantee, finding.points)
@@ -2056,31 +2089,17 @@ def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) 
 # ==== auditor/trusted/bundle/moves.py =================================================================================
 # The inputs that moves reach from a row.
 
-DIGITS_OF_MOVES = 60  # of the decimal arithmetic in which a move is added to a value
-
-
-@dataclass(frozen=True)
-class Move:
-    amount: float
-    relative: bool  # the amount is a percentage of the value
-
-
-HELD = Move(0, relative=False)
-
-
-def reached_from(row: Row, moves: dict[str, Move | None], within: Any) -> dict[str, Any]:
+def reached_from(row: Row, moves: Moves, within: Any) -> dict[str, Any]:
     """The term of the inputs that the moves reach from a row, within a term.
 
-    A move of None is to any value, and a variable that has no move is held.
+    A move of None is to any value, and a variable that has no move is held. Computed variables are left to follow.
     """
     x = row.values
+    row.space.require_not_computed(moves)
     need(row.is_in_domain and row.space.satisfies(x, within), "a row lies outside the term of its check")
     term = dict(within)
-    for variable in row.space.variables:
-        name = variable.name
-        move = moves.get(name, HELD)
-        if move is None:
-            continue
+    for name, move in limited_moves(row.space, moves).items():
+        variable = row.space.variable(name)
         if isinstance(variable, Labelled):
             term[name] = only_label(variable, x[name])
         elif x[name] is None:  # no amount moves a missing value
@@ -2106,48 +2125,22 @@ def numbers_between(down: float, up: float, within: Any) -> dict[str, Any]:
     return {"range": finite_or_null(low, high), "missing": False}
 
 
-def ends_of_move(value: float, move: Move, in_floating_point: bool) -> tuple[float, float]:
-    """The least and the largest number that the move reaches from the value.
-
-    Numbers count as they are spelled, so that 0.7 moved by 0.1 reaches 0.8. The first release added their floats.
-    """
-
-    def number(x: float) -> Any:
-        return float(x) if in_floating_point else Decimal(repr(x))
-
-    with localcontext(Context(prec=DIGITS_OF_MOVES)):
-        start = number(value)
-        width = number(move.amount)
-        if move.relative:
-            width = abs(start) * width / 100
-        return float(start - width), float(start + width)
-
-
 # ==== auditor/trusted/bundle/kinds/robust.py ==========================================================================
 # The `robust` check: each row keeps a guarantee, however its features move within given amounts.
 
 @dataclass(frozen=True)
 class RobustQuestion(CheckQuestion):
     guarantee: Guarantee
-    moves: dict[str, Move | None]  # None is any move; a variable that is not listed is held
+    moves: Moves
     term: Any
 
 
 def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
     space = spaces["model"]
-    stated_moves = typed(asked.take("moves"), dict)
     asked.confirm(quantiles=None)
-    moves = {name: read_move(space, name, stated_moves[name]) for name in read_names(space, list(stated_moves))}
+    moves = read_moves(space, asked.take("moves"))
     need(any(move is None or move.amount > 0 for move in moves.values()), "nothing moves, so any model would pass")
     return RobustQuestion(read_guarantee(asked, spaces), moves, read_term(space, asked.take("term")))
-
-
-def read_move(space: Space, name: str, stated: Any) -> Move | None:
-    if stated is None:
-        return None
-    amount, relative = fields(stated, "amount", "relative")
-    need(space.variable(name).low, f"{say(name)} has no numbers to move by an amount")
-    return Move(not_negative(real(amount)), typed(relative, bool))
 
 
 def judge_robust(bundle: Bundle, question: RobustQuestion, check: Record) -> RowsFinding:
@@ -2180,7 +2173,7 @@ def confirm_moves(row: Row, question: RobustQuestion, stated: Record) -> int:
 
 def say_of_robust(spaces: Spaces, question: RobustQuestion, finding: RowsFinding) -> str:
     claim = say_guarantee(spaces["model"].model(0), question.guarantee)
-    claim += f" when moving {' and '.join(say_move(name, move) for name, move in question.moves.items())}"
+    claim += f" when moving {say_moves(question.moves)}"
     if question.term:
         claim += f", among {say_term(question.term, 'inputs')}"
     rows = say_count(finding.rows.total(), "row")
@@ -2191,12 +2184,6 @@ def say_of_robust(spaces: Spaces, question: RobustQuestion, finding: RowsFinding
     if finding.rows[UNDECIDED]:
         words += f"; for {finding.rows[UNDECIDED]}, it is not known"
     return words
-
-
-def say_move(name: str, move: Move | None) -> str:
-    if move is None:
-        return f"{say(name)} freely"
-    return f"{say(name)} by up to {say(move.amount)}{'%' if move.relative else ''}"
 
 
 # ==== auditor/trusted/bundle/kinds/table.py ===========================================================================

@@ -12,16 +12,18 @@ Exit status: 0 all proven, 1 something refuted, 2 bad arguments, 3 undecided, 4 
 import hashlib
 import json
 import math
+import operator
 import re
 import runpy
 import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Context, Decimal, ROUND_CEILING, ROUND_FLOOR, localcontext
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache, reduce
+from graphlib import CycleError, TopologicalSorter
 from itertools import accumulate, compress, islice, pairwise, permutations
 from operator import getitem, xor
 from pathlib import Path
@@ -485,6 +487,22 @@ def is_subset(cells: int, others: int) -> bool:
     return not (cells & ~others)
 
 
+class Portion(NamedTuple):
+    """Some of a variable's values: those of these cells which, if they are numbers, lie from `low` to `high`.
+
+    `Variable.cut` makes them, so that each cell has such a value, and both ends are among the values.
+    """
+
+    cells: int
+    missing: bool  # whether *missing* is one of the cells
+    low: float = math.inf
+    high: float = -math.inf
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.low <= self.high
+
+
 @dataclass(frozen=True)
 class Variable(ABC):
     """A feature, or a one-hot group, on its domain. A `part` is what a term says about one variable."""
@@ -532,6 +550,26 @@ class Variable(ABC):
             cells |= 1 << len(self.examples)
         return cells
 
+    def cut(self, cells: int, low: float = -math.inf, high: float = math.inf) -> Portion:
+        """The values of these cells, without any numbers below `low` or above `high`."""
+        return Portion(cells, holds(cells, len(self.examples)))
+
+    def portion_of(self, part: Any) -> Portion:
+        """The values that the part admits."""
+        cells = self.cells(part)
+        return self.cut(cells, *read_ends(part["range"])) if cells & self.numbers else self.cut(cells)
+
+    def only(self, value: Any) -> Portion:
+        """A value of the domain alone, or the cell of a label."""
+        cells = 1 << self.cell(value)
+        return self.cut(cells, float(value), float(value)) if cells & self.numbers else self.cut(cells)
+
+    def common(self, a: Portion, b: Portion) -> Portion:
+        return self.cut(a.cells & b.cells, max(a.low, b.low), min(a.high, b.high))
+
+    def is_within(self, inner: Portion, outer: Portion) -> bool:
+        return self.common(inner, outer) == inner
+
     def literals(self, cells: int) -> list[int]:
         """The literals that together admit just these cells, each as the cells that it admits."""
         for first, end in runs(cells & self.numbers):
@@ -570,12 +608,23 @@ class Numeric(Variable):
 
     def meet(self, part: Any) -> int:
         ends, _ = fields(part, "range", "missing")
-        if ends is None:
-            return 0
-        low, high = inward(*read_ends(ends), self.integer)
+        return 0 if ends is None else self.meeting(*read_ends(ends))
+
+    def meeting(self, low: float, high: float) -> int:
+        """The cells that hold any number from `low` to `high`."""
+        low, high = inward(max(low, -LARGEST["float64"]), min(high, LARGEST["float64"]), self.integer)
         if low > high:
             return 0
         return span(bisect_left(self.examples, low), bisect_right(self.low, high))
+
+    def cut(self, cells: int, low: float = -math.inf, high: float = math.inf) -> Portion:
+        numbers = cells & self.meeting(low, high)
+        missing = cells & ~self.numbers
+        if not numbers:
+            return Portion(missing, bool(missing))
+        low = max(low, self.low[lowest_cell(numbers)])
+        high = min(high, self.examples[numbers.bit_length() - 1])
+        return Portion(numbers | missing, bool(missing), *inward(low, high, self.integer))
 
     def admits(self, part: Any, value: Any) -> bool:
         if value is None:
@@ -665,16 +714,17 @@ def thresholds_of(models: list[Model]) -> dict[str, set[float]]:
 
 
 def read_variable(entry: Any, models: list[Model], thresholds: dict[str, set[float]]) -> Variable:
-    """One entry of a domain. Every model must accept all of its values."""
+    """One entry of a domain. Every model must accept all of its values. Only a numeric one may be in no model."""
     name = typed(entry["name"], str)
     columns = list(typed(entry.get("one_hot", {}), dict)) or [name]
-    need(all(column in thresholds for column in columns), f"no model has all of {columns!r}")
+    need("range" in entry or all(column in thresholds for column in columns), f"no model has all of {columns!r}")
     uses = [model.features[column] for model in models for column in columns if column in model.features]
     if typed(entry["missing"], bool):
         need(all(feature.missing for feature in uses), f"{name!r} cannot be missing")
     if "range" in entry:
-        fields(entry, "name", "range", "integer", "missing")
-        return read_numeric(entry, uses, thresholds[name])
+        of_formula = [key for key in ("formula", "undefined") if key in entry and "formula" in entry]
+        fields(entry, "name", "range", "integer", "missing", *of_formula)
+        return read_numeric(entry, uses, thresholds.get(name, set()))
     if entry.get("one_hot"):
         need(name not in thresholds, f"the group {name!r} has a column's name")
         return read_group(entry, uses)
@@ -685,7 +735,7 @@ def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Num
     """Each threshold ends a cell, which is then cut to the domain, and dropped if that leaves it empty."""
     need(all(feature.type == "numeric" for feature in uses), f"{entry['name']!r} is not numeric")
     integer = typed(entry["integer"], bool)
-    largest = min(LARGEST[str(feature.precision)] for feature in uses)
+    largest = min((LARGEST[str(feature.precision)] for feature in uses), default=LARGEST["float64"])
     least, most = read_ends(entry["range"])
     lows = []
     highs = []
@@ -734,8 +784,374 @@ def labelled(entry: Any, known: frozenset[Any], boolean: bool) -> Labelled:
     )
 
 
+# ==== auditor/trusted/expressions.py ==================================================================================
+# Arithmetic on features: what an expression can give when each operand is only known to lie in a range.
+#
+# An expression is computed in float64, step by step. Rounding to float64 never reverses an order, so a step that is
+# monotone on the reals takes its extremes at the corners of its operands' ranges, with no margin. Only logarithms need
+# one, since libraries differ in their last bits.
+
+MOST_DEPTH = 50
+LEAST_POSITIVE = math.ulp(0.0)
+LOG_ERROR = 2.0**-50  # the share of its size by which another library's logarithm may differ from Python's
+BINARY: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "min": min,
+    "max": max,
+}
+UNARY = ("neg", "abs", "round", "sqrt", "log", "log1p")
+LEAST_OPERAND = {"sqrt": 0.0, "log": LEAST_POSITIVE, "log1p": math.nextafter(-1.0, 0.0)}  # below it, they are undefined
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    operands: "list[Expression]"
+
+
+Expression = float | str | Operation  # a constant, the name of a variable, or an operation
+
+
+def read_expression(stated: Any, depth: int = 0) -> Expression:
+    """`depth` counts the operations around it."""
+    if type(stated) is str:
+        return stated
+    if type(stated) is not list:
+        return real(stated)
+    need(depth < MOST_DEPTH, "an expression is nested too deeply")
+    name, *operands = stated
+    need(typed(name, str) in BINARY or name in UNARY, f"the operation {name!r:.60} is unknown")
+    count = 2 if name in BINARY else 1
+    return Operation(name, [read_expression(operand, depth + 1) for operand in listed(operands, count)])
+
+
+def parts_of(expression: Expression) -> Iterator[Expression]:
+    """The expression, and all that it is made of."""
+    yield expression
+    if isinstance(expression, Operation):
+        for operand in expression.operands:
+            yield from parts_of(operand)
+
+
+class Enclosure(NamedTuple):
+    """All that an expression may give: the numbers from `low` to `high`, and the other outcomes that are marked."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    missing: bool = False
+    undefined: bool = False
+    overflow: bool = False  # in any step. It gives no value: such an input is outside the domain
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.low <= self.high
+
+    @property
+    def may_be_present(self) -> bool:
+        """Whether it may give something other than *missing*."""
+        return self.has_numbers or self.undefined
+
+
+def hull(*enclosures: Enclosure) -> Enclosure:
+    """The least enclosure that holds all of these."""
+    lows, highs, missing, undefined, overflow = zip(Enclosure(), *enclosures)
+    return Enclosure(min(lows), max(highs), any(missing), any(undefined), any(overflow))
+
+
+def between(*results: float) -> Enclosure:
+    """The finite numbers from the least of the results to the largest."""
+    low = max(min(results), -LARGEST["float64"])
+    high = min(max(results), LARGEST["float64"])
+    overflow = any(map(math.isinf, results))
+    return Enclosure(low, high, overflow=overflow) if low <= high else Enclosure(overflow=overflow)
+
+
+def enclose(expression: Expression, portions: Mapping[str, Portion]) -> Enclosure:
+    """What the expression may give while each variable stays in its portion."""
+    if isinstance(expression, float):
+        return Enclosure(expression, expression)
+    if isinstance(expression, str):
+        portion = portions[expression]
+        return Enclosure(portion.low, portion.high, portion.missing)
+
+    operands = [enclose(operand, portions) for operand in expression.operands]
+    on_numbers = Enclosure()
+    if all(operand.has_numbers for operand in operands):
+        apply = apply_binary if expression.name in BINARY else apply_unary
+        on_numbers = apply(expression.name, *operands)
+    # A missing operand gives missing. Failing that, an undefined one gives undefined.
+    passes_undefined = any(each.undefined for each in operands) and all(each.may_be_present for each in operands)
+    return Enclosure(
+        on_numbers.low,
+        on_numbers.high,
+        missing=any(operand.missing for operand in operands),
+        undefined=on_numbers.undefined or passes_undefined,
+        overflow=on_numbers.overflow or any(operand.overflow for operand in operands),
+    )
+
+
+def apply_binary(name: str, a: Enclosure, b: Enclosure) -> Enclosure:
+    """What the operation gives on the numbers of its operands."""
+
+    def on_corners(low: float, high: float) -> Enclosure:
+        return between(*(BINARY[name](x, y) for x in (a.low, a.high) for y in (low, high)))
+
+    if name != "/":
+        return on_corners(b.low, b.high)
+    results = [Enclosure(undefined=b.low <= 0 <= b.high)]
+    if b.low < 0:
+        results.append(on_corners(b.low, min(b.high, -LEAST_POSITIVE)))
+    if b.high > 0:
+        results.append(on_corners(max(b.low, LEAST_POSITIVE), b.high))
+    return hull(*results)
+
+
+def apply_unary(name: str, a: Enclosure) -> Enclosure:
+    """What the operation gives on the numbers of its operand."""
+    if name == "neg":
+        return between(-a.low, -a.high)
+    if name == "abs":
+        nearest_to_zero = min(max(0.0, a.low), a.high)
+        return between(abs(a.low), abs(nearest_to_zero), abs(a.high))
+    if name == "round":
+        return between(float(round(a.low)), float(round(a.high)))
+
+    least = LEAST_OPERAND[name]
+    if a.high < least:
+        return Enclosure(undefined=True)
+    function = {"sqrt": math.sqrt, "log": math.log, "log1p": math.log1p}[name]
+    error = 0.0 if name == "sqrt" else LOG_ERROR
+    low = function(max(a.low, least))
+    high = function(a.high)
+    return Enclosure(low - abs(low) * error, high + abs(high) * error, undefined=a.low < least)
+
+
+# ==== auditor/trusted/constraints.py ==================================================================================
+# The formulas and rules of a domain, which say that some combinations of values are no input.
+
+MOST_PARTS = 1 << 16  # of all formulas and rules: operations, names, constants and literals
+RELATIONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+Portions = dict[str, Portion]  # by the name of a variable
+
+
+def names_read(*expressions: Expression) -> list[str]:
+    return [part for expression in expressions for part in parts_of(expression) if isinstance(part, str)]
+
+
+@dataclass(frozen=True)
+class Formula:
+    expression: Expression
+    fallback: Enclosure | None  # the value where the expression is undefined. With None, that is outside the domain
+
+    def results(self, portions: Portions) -> Enclosure:
+        found = enclose(self.expression, portions)
+        if found.undefined and self.fallback is not None:
+            return hull(found._replace(undefined=False), self.fallback)
+        return found
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A rule which holds if its sides are in the relation, or if either is missing or undefined."""
+
+    relation: str
+    left: Expression
+    right: Expression
+
+    def is_always_broken(self, portions: Portions) -> bool:
+        a = enclose(self.left, portions)
+        b = enclose(self.right, portions)
+        if a.missing or a.undefined or b.missing or b.undefined:
+            return False
+        return True not in self.outcomes(a, b)
+
+    def always_holds(self, portions: Portions) -> bool:
+        a = enclose(self.left, portions)
+        b = enclose(self.right, portions)
+        return not (a.overflow or b.overflow) and False not in self.outcomes(a, b)
+
+    def outcomes(self, a: Enclosure, b: Enclosure) -> set[bool]:
+        """What the relation may give on a number of each. That depends only on the sign of their difference."""
+        if not (a.has_numbers and b.has_numbers):
+            return set()
+        possible = {-1: a.low < b.high, 0: a.low <= b.high and b.low <= a.high, 1: a.high > b.low}
+        return {RELATIONS[self.relation](sign, 0) for sign in possible if possible[sign]}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a term says about one variable."""
+
+    variable: Variable
+    admitted: Portion
+
+    def always_holds(self, portions: Portions) -> bool:
+        return self.variable.is_within(portions[self.variable.name], self.admitted)
+
+    def never_holds(self, portions: Portions) -> bool:
+        return not self.variable.common(portions[self.variable.name], self.admitted).cells
+
+
+@dataclass(frozen=True)
+class Implication:
+    """A rule which holds unless an input meets all of the premises, and misses a conclusion."""
+
+    premises: list[Condition]
+    conclusions: list[Condition]
+
+    def is_always_broken(self, portions: Portions) -> bool:
+        applies = all(each.always_holds(portions) for each in self.premises)
+        return applies and any(each.never_holds(portions) for each in self.conclusions)
+
+    def always_holds(self, portions: Portions) -> bool:
+        never_applies = any(each.never_holds(portions) for each in self.premises)
+        return never_applies or all(each.always_holds(portions) for each in self.conclusions)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """It is empty for a domain with no formula and no rule."""
+
+    linked: dict[str, Variable]  # each variable that is computed, or that a formula or a rule reads
+    formulas: dict[str, Formula]  # of the computed variables, each after those that it reads
+    rules: list[Comparison | Implication]
+
+    def followers(self, names: Iterable[str]) -> set[str]:
+        """The computed variables that depend on any of these, directly or not."""
+        moving = set(names)
+        found = set()
+        for name, formula in self.formulas.items():
+            if moving.intersection(names_read(formula.expression)):
+                moving.add(name)
+                found.add(name)
+        return found
+
+    def narrowed(self, portions: Portions) -> Portions:
+        """The portions, with that of each computed variable cut to what its formula may give."""
+        portions = dict(portions)
+        for name, formula in self.formulas.items():
+            variable = self.linked[name]
+            portions[name] = variable.common(portions[name], portion_given(variable, formula.results(portions)))
+        return portions
+
+    def rule_out(self, narrowed: Portions) -> bool:
+        """Whether it shows that no input has its values in these portions, which `narrowed` has returned."""
+        if not all(narrowed[name].cells for name in self.formulas):
+            return True
+        return any(rule.is_always_broken(narrowed) for rule in self.rules)
+
+    def require_met(self, x: dict[str, Any]) -> Portions:
+        """Establish that the input has the values of its formulas, and breaks no rule. Each value must be in a cell.
+
+        Returns what each linked variable may really be. That is one value, unless a logarithm leads to it.
+        """
+        portions = {name: variable.only(x[name]) for name, variable in self.linked.items()}
+        for name, formula in self.formulas.items():
+            variable = self.linked[name]
+            results = formula.results(portions)
+            need(not results.undefined and not results.overflow, f"the formula of {say(name)} has no value on an input")
+            given = portion_given(variable, results)
+            need(variable.is_within(portions[name], given), f"{say(name)} is not what its formula gives")
+            need(is_in_one_cell(variable, results), f"rounding decides the cell of {say(name)}")
+            portions[name] = given
+        for number, rule in enumerate(self.rules, 1):
+            need(rule.always_holds(portions), f"an input breaks rule {number} of the domain")
+        return portions
+
+
+def portion_given(variable: Variable, results: Enclosure) -> Portion:
+    """The values of a computed variable's domain that are among the results of its formula."""
+    return variable.cut(variable.full if results.missing else variable.numbers, results.low, results.high)
+
+
+def is_in_one_cell(variable: Variable, results: Enclosure) -> bool:
+    """Whether the results are only *missing*, or only numbers of one cell."""
+    if not results.has_numbers:
+        return True
+    if results.missing or variable.find(results.low) != variable.find(results.high):
+        return False
+    assert isinstance(variable, Numeric)
+    return results.low == results.high or (not variable.integer and variable.find(results.low) is not None)
+
+
+def is_rule(entry: Any) -> bool:
+    """Whether an entry of a domain is a rule, and not a variable."""
+    return "name" not in typed(entry, dict)
+
+
+def read_constraints(domain: list[Any], variables: dict[str, Variable]) -> Constraints:
+    """The formulas of a domain's variables, and the rules that come after the last of those."""
+    formulas = {entry["name"]: read_formula(entry) for entry in domain[: len(variables)] if "formula" in entry}
+    rules = [read_rule(entry, variables) for entry in domain[len(variables) :]]
+
+    expressions = [formula.expression for formula in formulas.values()]
+    conditions = []
+    for rule in rules:
+        if isinstance(rule, Comparison):
+            expressions += [rule.left, rule.right]
+        else:
+            conditions += rule.premises + rule.conclusions
+    parts = len(rules) + len(conditions) + sum(1 for each in expressions for _ in parts_of(each))
+    need(parts <= MOST_PARTS, "the formulas and rules are too long")
+
+    operands = names_read(*expressions)
+    for name in operands:
+        need(isinstance(variables.get(name), Numeric), f"an expression reads {say(name)}, which is no numeric variable")
+    names = {*formulas, *operands, *(condition.variable.name for condition in conditions)}
+    linked = {name: variable for name, variable in variables.items() if name in names}
+    return Constraints(linked, in_order_of_use(formulas), rules)
+
+
+def read_formula(entry: Any) -> Formula:
+    expression = read_expression(entry["formula"])
+    if "undefined" not in entry:
+        return Formula(expression, None)
+    if entry["undefined"] is None:
+        return Formula(expression, Enclosure(missing=True))
+    value = real(entry["undefined"])
+    return Formula(expression, Enclosure(value, value))
+
+
+def read_rule(entry: Any, variables: dict[str, Variable]) -> Comparison | Implication:
+    if "rule" in typed(entry, dict):
+        (stated,) = fields(entry, "rule")
+        relation, left, right = listed(stated, 3)
+        need(typed(relation, str) in RELATIONS, f"the comparison {relation!r:.60} is unknown")
+        return Comparison(relation, read_expression(left), read_expression(right))
+    premises, conclusions = fields(entry, "if", "then")
+    return Implication(read_conditions(premises, variables), read_conditions(conclusions, variables))
+
+
+def read_conditions(term: Any, variables: dict[str, Variable]) -> list[Condition]:
+    need(typed(term, dict).keys() <= variables.keys(), "a rule names something that is no variable")
+    return [Condition(variables[name], variables[name].portion_of(part)) for name, part in term.items()]
+
+
+def in_order_of_use(formulas: dict[str, Formula]) -> dict[str, Formula]:
+    """Each formula after those of the variables that it reads."""
+    operands = {name: names_read(formula.expression) for name, formula in formulas.items()}
+    try:
+        return {name: formulas[name] for name in TopologicalSorter(operands).static_order() if name in formulas}
+    except CycleError:
+        raise Invalid("the formulas form a cycle") from None
+
+
 # ==== auditor/trusted/space.py ========================================================================================
 # One or two models on a domain: which inputs exist, and what each one scores.
+
+MOST_VALUES = 1 << 24  # in all the inputs of one list
+VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
 
 Box = list[int]  # for each variable, a set of its cells
 Input = dict[str, Any]  # for each variable, a value
@@ -766,10 +1182,11 @@ def negated(total: Sum) -> Sum:
 @dataclass(frozen=True, eq=False)
 class Space:
     models: list[Model]
-    domain: list[Any]  # as it was written
+    domain: list[Any]  # as it was written: the variables, and then the rules
     variables: list[Variable]
     index: dict[str, int]  # of each variable, by its name
     owner: dict[str, int]  # the variable of each column
+    constraints: Constraints
     k: int  # a step of the grid is 2^-k
     known_yes_cells: dict[tuple[int, Split], int] = field(default_factory=dict)
     known_deltas: dict[tuple[int, int], int] = field(default_factory=dict)
@@ -798,9 +1215,27 @@ class Space:
         return math.ldexp(steps, -self.k)
 
     def point(self, x: Input) -> list[int]:
-        """The cells of an input, which must lie in the domain."""
+        """The cells of an input, which must lie in the domain: its formulas and rules count too."""
         need(typed(x, dict).keys() == self.index.keys(), "an input must give each feature a value, and nothing else")
-        return [variable.cell(x[variable.name]) for variable in self.variables]
+        point = [variable.cell(x[variable.name]) for variable in self.variables]
+        if self.has_constraints:
+            self.constraints.require_met(x)
+        return point
+
+    @cached_property
+    def has_constraints(self) -> bool:
+        return bool(self.constraints.formulas or self.constraints.rules)
+
+    def followers(self, names: Iterable[str]) -> list[str]:
+        """The computed variables that depend on any of these, in the order of the domain."""
+        return sorted(self.constraints.followers(names), key=self.index.__getitem__)
+
+    def require_not_computed(self, names: Iterable[str]) -> None:
+        for name in names:
+            need(name not in self.constraints.formulas, f"{say(name)} is computed, so it can only follow its inputs")
+
+    def require_room_for(self, inputs: int, what: str) -> None:
+        need(inputs * (len(self.index) + VALUES_PER_INPUT) <= MOST_VALUES, f"there are too many {what}")
 
     def box(self, term: Any) -> Box:
         """The least box that holds every input which satisfies the term."""
@@ -812,6 +1247,14 @@ class Space:
 
     def satisfies(self, x: Input, term: Any) -> bool:
         return all(self.variable(name).admits(part, x[name]) for name, part in term.items())
+
+    def surely_satisfies(self, x: Input, term: Any) -> bool:
+        """Whether an input of the domain satisfies the term, whatever the last bits of its logarithms are."""
+        if not self.satisfies(x, term):
+            return False
+        computed = [self.variable(name) for name in term if name in self.constraints.formulas]
+        portions = self.constraints.require_met(x) if computed else {}
+        return all(each.is_within(portions[each.name], each.portion_of(term[each.name])) for each in computed)
 
     def columns(self, side: int, x: Input) -> dict[str, Any]:
         """An input as one model is given it."""
@@ -852,13 +1295,247 @@ class Space:
 def read_space(models: list[Model], domain: Any) -> Space:
     """The models on the domain. Each of their columns must belong to one variable. Two share the coarser grid."""
     thresholds = thresholds_of(models)
-    variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list)]
+    variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list) if not is_rule(entry)]
     index = {variable.name: i for i, variable in enumerate(variables)}
     owner = {column: i for i, variable in enumerate(variables) for column in variable.columns}
     names_differ = len(index) == len(variables)
     columns_differ = len(owner) == sum(len(variable.columns) for variable in variables)
-    need(names_differ and columns_differ and owner.keys() == thresholds.keys(), "a feature is not listed once")
-    return Space(models, domain, variables, index, owner, min(model.grid() for model in models))
+    need(names_differ and columns_differ and owner.keys() >= thresholds.keys(), "a feature is not listed once")
+    need(not any(map(is_rule, domain[: len(variables)])), "a rule comes before a variable")
+    constraints = read_constraints(domain, dict(zip(index, variables)))
+
+    unused = [column for column in owner if column not in thresholds]
+    for name in unused:
+        need(name in constraints.linked, f"no model has {say(name)}, and no formula or rule reads it")
+        need(index[name] >= len(variables) - len(unused), f"{say(name)} comes before a variable of a model")
+    return Space(models, domain, variables, index, owner, constraints, min(model.grid() for model in models))
+
+
+# ==== auditor/trusted/trends.py =======================================================================================
+# How an expression moves from the first input of a pair to the second.
+#
+# A trend that is known says that both sides are missing, or both are undefined, or both are numbers in that order.
+
+RISES, STAYS, FALLS = 1, 0, -1  # the second is at least the first, equals it, or is at most it
+Trend = int | None  # None is unknown
+
+
+def combined(a: Trend, b: Trend) -> Trend:
+    """The trend of something that never falls as either of two things rises."""
+    if a == STAYS:
+        return b
+    return a if b in (STAYS, a) else None
+
+
+def scaled(trend: Trend, sign: int | None) -> Trend:
+    """The trend after multiplying by a number that is the same on both sides, and has this sign if that is known."""
+    if trend == STAYS:
+        return STAYS
+    return None if trend is None or sign is None else trend * sign
+
+
+def sign_of(values: Enclosure) -> int | None:
+    if values.low >= 0:
+        return 1
+    return -1 if values.high <= 0 else None
+
+
+@dataclass(frozen=True)
+class Sides:
+    """What is known of some pairs of inputs."""
+
+    first: dict[str, Portion]
+    second: dict[str, Portion]
+    trends: dict[str, Trend]  # of the variables that may differ between the sides
+
+    def on_either(self, expression: Expression) -> Enclosure:
+        return hull(enclose(expression, self.first), enclose(expression, self.second))
+
+    def trend(self, expression: Expression) -> Trend:
+        """A product or a quotient is taken to change in one operand first, and then in the other."""
+        if isinstance(expression, float):
+            return STAYS
+        if isinstance(expression, str):
+            return self.trends.get(expression, STAYS)
+        name = expression.name
+        trends = [self.trend(operand) for operand in expression.operands]
+        if all(trend == STAYS for trend in trends):
+            return STAYS
+        if name in ("+", "min", "max"):
+            return combined(*trends)
+        if name == "-":
+            return combined(trends[0], scaled(trends[1], -1))
+        if name == "neg":
+            return scaled(trends[0], -1)
+        if name == "round":
+            return trends[0]
+
+        values = [self.on_either(operand) for operand in expression.operands]
+        if name == "abs":
+            return scaled(trends[0], sign_of(values[0]))
+        if name in LEAST_OPERAND:
+            return trends[0] if values[0].low >= LEAST_OPERAND[name] else None
+
+        a, b = values
+        through_a = scaled(trends[0], sign_of(b))
+        through_b = scaled(trends[1], sign_of(a))
+        if name == "*":
+            return combined(through_a, through_b)
+        if trends[1] != STAYS and b.low <= 0 <= b.high:  # the divisor may reach 0, or jump over it
+            return None
+        return combined(through_a, scaled(through_b, -1))
+
+    def contradicts(self, name: str) -> bool:
+        """Whether no value of the variable on the first side, with any on the second, has its trend."""
+        trend = self.trends[name]
+        first = self.first[name]
+        second = self.second[name]
+        if trend is None or (first.missing and second.missing):
+            return False
+        if not (first.has_numbers and second.has_numbers):
+            return True
+        must_fall = second.high < first.low
+        must_rise = second.low > first.high
+        return (must_fall and trend != FALLS) or (must_rise and trend != RISES)
+
+
+# ==== auditor/trusted/regions.py ======================================================================================
+# A region: the inputs, or pairs of inputs, that one branch of a proof is about.
+#
+# A box says only which cells are left. Formulas, rules and costs tell the values of one cell apart, so a region also
+# keeps numbers within ranges, and may know which input of a pair has the larger value.
+
+ALL_NUMBERS = (-math.inf, math.inf)
+Twins = dict[int, int]  # a variable, and the one that side 1 reads in its place
+
+
+class Region(NamedTuple):
+    """Every cell of the box, but for *missing*, has a value in its variable's range. Nothing in it is ever changed."""
+
+    box: Box
+    ranges: dict[int, tuple[float, float]]  # of variables and twins. One that is left out has all numbers
+    order: dict[int, int]  # of varied variables that are numbers on both sides: RISES or FALLS
+    is_near: bool = False  # it has been cut to what is near one row
+
+    def portion(self, v: int, variable: Variable) -> Portion:
+        """What is left of v, which is this variable or its twin."""
+        return variable.cut(self.box[v], *self.ranges.get(v, ALL_NUMBERS))
+
+    def having_cells(self, v: int, cells: int) -> "Region":
+        """The region with only these of v's cells."""
+        return Region(with_cells(self.box, v, cells), self.ranges, self.order, self.is_near)
+
+    def having(self, portions: dict[int, Portion]) -> "Region":
+        """The region with these portions in the place of its own."""
+        box = self.box.copy()
+        ranges = self.ranges.copy()
+        for v, portion in portions.items():
+            box[v] = portion.cells
+            if portion.has_numbers:
+                ranges[v] = (portion.low, portion.high)
+        return Region(box, ranges, self.order, self.is_near)
+
+    def ordered(self, v: int, trend: int) -> "Region":
+        return self._replace(order=self.order | {v: trend})
+
+    def with_twins(self, twins: Twins) -> "Region":
+        """The pairs of this region's inputs that differ only in these variables. The twins are numbered in order."""
+        ranges = {twin: self.ranges[v] for v, twin in twins.items() if v in self.ranges}
+        return Region(self.box + [self.box[v] for v in twins], self.ranges | ranges, {})
+
+
+def region_of_box(box: Box) -> Region:
+    return Region(box, {}, {})
+
+
+def region_of_term(space: Space, term: Any) -> Region:
+    """Just the values that the term admits."""
+    region = region_of_box(space.box(term))
+    return region.having({space.index[name]: space.variable(name).portion_of(part) for name, part in term.items()})
+
+
+def split_at(region: Region, v: int, variable: Numeric, threshold: float) -> list[Region]:
+    """The part in which v is a number up to the threshold, and the rest. A part that is empty is left out."""
+    own = region.portion(v, variable)
+    lower = variable.cut(own.cells & variable.numbers, own.low, min(own.high, threshold))
+    rest = variable.cut(own.cells, max(own.low, math.nextafter(threshold, math.inf)), own.high)
+    return [region.having({v: part}) for part in (lower, rest) if part.cells]
+
+
+def portions_on_side(space: Space, region: Region, reads: Twins, names: set[str]) -> Portions:
+    """What one side has left of these variables, which must include all that are linked."""
+    portions = {}
+    for name in names:
+        v = space.index[name]
+        portions[name] = region.portion(reads.get(v, v), space.variables[v])
+    return space.constraints.narrowed(portions)
+
+
+def sides_of(space: Space, region: Region, twins: Twins) -> Sides:
+    """What the region and the formulas leave of each side, and the trend of each variable that has a twin."""
+    trends: dict[str, Trend] = {space.variables[v].name: region.order.get(v) for v in twins}
+    names = {*space.constraints.linked, *trends}
+    first = portions_on_side(space, region, {}, names)
+    second = portions_on_side(space, region, twins, names) if twins else first
+    sides = Sides(first, second, trends)
+    for name, formula in space.constraints.formulas.items():
+        if name in trends:
+            trends[name] = sides.trend(formula.expression)
+    return sides
+
+
+def is_shown_empty(space: Space, region: Region, twins: Twins) -> bool:
+    """Whether the formulas, the rules or the order show that no input, or no pair, lies in the region.
+
+    Every computed variable that depends on one with a twin must have a twin too.
+    """
+    sides = sides_of(space, region, twins)
+    if space.constraints.rule_out(sides.first):
+        return True
+    return bool(twins) and (space.constraints.rule_out(sides.second) or any(map(sides.contradicts, sides.trends)))
+
+
+# ==== auditor/trusted/costs.py ========================================================================================
+# What it costs to change a row's values.
+
+@dataclass(frozen=True, eq=False)
+class Exemption:
+    """An input is exempt from a question if changing the row to it costs `least` or more."""
+
+    variables: list[Variable]
+    row: Input
+    weights: list[Fraction]  # of each variable
+    metric: str
+    least: Fraction
+
+    def cheapest(self, v: int, cells: int, ends: tuple[float, float]) -> Fraction:
+        """The least cost of giving v a value in these cells, each of which has one between the ends or is no number."""
+        variable = self.variables[v]
+        old = self.row[variable.name]
+        own = 1 << variable.cell(old)
+        distances = []
+        if cells & ~variable.numbers:  # labels, or *missing*
+            distances.append(Fraction(0 if cells & ~variable.numbers & own else 1))
+        for run in runs(cells & variable.numbers):
+            portion = variable.cut(span(*run), *ends)
+            nearest = portion.low if old is None else min(max(old, portion.low), portion.high)
+            distances.append(distance(variable, old, nearest, self.metric))
+        return self.weights[v] * min(distances)
+
+    @cached_property
+    def costs(self) -> list[list[Fraction]]:
+        """For each variable, the least cost of each whole cell. This is for a second opinion."""
+        return [
+            [self.cheapest(v, 1 << cell, ALL_NUMBERS) for cell in range(len(variable.values))]
+            for v, variable in enumerate(self.variables)
+        ]
+
+
+def distance(variable: Variable, old: Any, new: Any, metric: str) -> Fraction:
+    """What a change of one value costs, before its weight. Only between two numbers can it be other than 0 or 1."""
+    if metric == "distance" and variable.low and old is not None and new is not None:
+        return abs(Fraction(new) - Fraction(old))
+    return Fraction(old != new)
 
 
 # ==== auditor/trusted/goals.py ========================================================================================
@@ -1157,74 +1834,240 @@ class LeafTable:
         return self.base + int(sum(map(getitem, self.words, words)))
 
 
-# ==== auditor/trusted/replay.py =======================================================================================
-# Replays a proof. It never searches: the proof says where to split a box, and why each piece is safe.
+# ==== auditor/trusted/near.py =========================================================================================
+# The inputs that moves reach from a row, and those near any of a list of rows.
 
-SPLIT_STEP = re.compile(r"\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", re.ASCII)
-TOLL_STEP = re.compile(r"\+[0-9]{1,2}(;[0-9,]++)*+")
-EXEMPT_STEP = "!"
+DIGITS_OF_MOVES = 60  # of the decimal arithmetic in which a move is added to a value
 
 
 @dataclass(frozen=True)
-class Exemption:
-    """A point is exempt if its cells together cost `least` or more."""
+class Move:
+    amount: float
+    relative: bool  # the amount is a percentage of the value
 
-    costs: list[list[Fraction]]  # for each variable, of each cell
-    least: Fraction
+
+HELD = Move(0, relative=False)
+Moves = dict[str, Move | None]  # None is any move. A variable that is not listed is held, unless it is computed
+
+
+def read_moves(space: Space, stated: Any) -> Moves:
+    moves: Moves = {}
+    for name, move in typed(stated, dict).items():
+        need(name in space.index, f"a question names {say(name)}, which is no variable")
+        space.require_not_computed([name])
+        moves[name] = None if move is None else read_move(space.variable(name), move)
+    return moves
+
+
+def read_move(variable: Variable, stated: Any) -> Move:
+    amount, relative = fields(stated, "amount", "relative")
+    need(variable.low, f"{say(variable.name)} has no numbers to move by an amount")
+    need(real(amount) >= 0, "a limit in a question is negative")
+    return Move(real(amount), typed(relative, bool))
+
+
+def limited_moves(space: Space, moves: Moves) -> dict[str, Move]:
+    """The move of each variable that is neither free nor computed."""
+    found = {name: moves.get(name, HELD) for name in space.index if name not in space.constraints.formulas}
+    return {name: move for name, move in found.items() if move is not None}
+
+
+def ends_of_move(value: float, move: Move, in_floating_point: bool = False) -> tuple[float, float]:
+    """The least and the largest number that the move reaches from the value.
+
+    Numbers count as they are spelled, so that 0.7 moved by 0.1 reaches 0.8. The first release added their floats.
+    """
+
+    def number(x: float) -> Any:
+        return float(x) if in_floating_point else Decimal(repr(x))
+
+    with localcontext(Context(prec=DIGITS_OF_MOVES)):
+        start = number(value)
+        width = number(move.amount)
+        if move.relative:
+            width = abs(start) * width / 100
+        return float(start - width), float(start + width)
+
+
+def portion_reached(variable: Variable, value: Any, move: Move) -> Portion:
+    """No amount moves a label, or a missing value."""
+    if isinstance(variable, Numeric) and value is not None:
+        return variable.cut(variable.numbers, *ends_of_move(value, move))
+    return variable.only(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Near:
+    """The inputs that the moves reach from any of the rows."""
+
+    space: Space
+    stated: dict[str, Any]  # as it was written
+    moves: Moves
+    rows: dict[int, Input]  # by their numbers, in the order of the list
+
+    @cached_property
+    def reached(self) -> dict[int, dict[int, Portion]]:
+        """For each row, what the moves reach of each variable that they limit."""
+        space = self.space
+        moves = limited_moves(space, self.moves).items()
+        return {
+            number: {space.index[name]: portion_reached(space.variable(name), row[name], move) for name, move in moves}
+            for number, row in self.rows.items()
+        }
+
+    def reaches(self, number: int, x: Input) -> bool:
+        """Whether the moves reach the input, which must lie in the domain, from the row of this number."""
+        if number not in self.rows:
+            return False
+        for v, portion in self.reached[number].items():
+            variable = self.space.variables[v]
+            if not variable.is_within(variable.only(x[variable.name]), portion):
+                return False
+        return True
+
+    def first_reaching(self, x: Input) -> int | None:
+        return next((number for number in self.rows if self.reaches(number, x)), None)
+
+    def parts_of(self, region: Region) -> list[Region]:
+        """The region's part near each row, but for those in which some variable has no cell."""
+        parts = (self.part_near(number, region) for number in self.rows)
+        return [part for part in parts if part is not None]
+
+    def part_near(self, number: int, region: Region) -> Region | None:
+        portions = {}
+        for v, reached in self.reached[number].items():
+            variable = self.space.variables[v]
+            portions[v] = variable.common(region.portion(v, variable), reached)
+            if not portions[v].cells:
+                return None
+        return region.having(portions)._replace(is_near=True)
+
+
+def read_near(space: Space, stated: Any) -> Near:
+    moves, entries = fields(stated, "moves", "rows")
+    need(typed(entries, list), "`near` has no rows")
+    space.require_room_for(len(entries), "rows in `near`")
+    rows: dict[int, Input] = {}
+    for entry in entries:
+        number, values = listed(entry, 2)
+        need(typed(number, int) >= 0 and number not in rows, "a row's number in `near` is negative, or is listed twice")
+        rows[number] = dict(zip(space.index, listed(values, len(space.index))))
+        space.point(rows[number])
+    return Near(space, stated, read_moves(space, moves), rows)
+
+
+# ==== auditor/trusted/replay.py =======================================================================================
+# Replays a proof. It never searches: the proof says where to split a region, and why each piece is safe.
+
+SPLIT_STEP = re.compile(r"\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", re.ASCII)
+TOLL_STEP = re.compile(r"\+[0-9]{1,2}(;[0-9,]++)*+")
+VALUE_STEP = re.compile(r"(\d++)<=(-?\d++(?:\.\d++)?(?:e[+-]?\d++)?)", re.ASCII)
+ORDER_STEP = re.compile(r"(\d++)\^", re.ASCII)
+EXEMPT_STEP = "!"
+EMPTY_STEP = "x"
+NEAR_STEP = "@"
 
 
 @dataclass(frozen=True)
 class Question:
-    """Is it so that at each point of the box, unless it is exempt, at least one of the sums is within its limit?"""
+    """Is it so that for each input in the region, unless it is exempt, at least one of the sums is within its limit?
+
+    With `near`, only the inputs near its rows count. Without `link_steps` the question is about every point of the box,
+    whether any input lies there or not.
+    """
 
     sums: list[Sum]
     limits: list[int]
-    box: Box
+    region: Region
     pairing: Pairing
     exemption: Exemption | None = None
+    near: Near | None = None
+    link_steps: bool = True
+
+    @property
+    def box(self) -> Box:
+        return self.region.box
 
 
-def replay(proof: Any, question: Question, tables: list[LeafTable]) -> int:
+def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]) -> int:
     """Establish that the answer is yes, and count the steps. There is a table for each sum, on a box around its box.
 
-    The stack holds the boxes that are still open, with their masks. A step splits the top one in two, or closes it.
+    The stack holds the regions that are still open, with their masks if those are known. A step divides the top one, or
+    closes it.
     """
-    stack = [(question.box, [table.reached_by(question.box) for table in tables])]
+    stack: list[tuple[Region, list[int] | None]] = [(question.region, None)]
     sum_of_step = {bound_step(i): i for i in range(len(tables))}
     count = 0
 
     @cache
     def split_of(step: str) -> tuple[int, int]:
-        return read_split_step(step, tables[0].box)
+        return read_split_step(step, question.box)
 
     @cache
-    def cheapest(v: int, cells: int) -> Fraction:
+    def cheapest(v: int, cells: int, ends: tuple[float, float] | None) -> Fraction:
         assert question.exemption
-        return min(min(question.exemption.costs[v][first:end]) for first, end in runs(cells))
+        return question.exemption.cheapest(v, cells, ends or ALL_NUMBERS)
 
     for count, step in enumerate(steps_in(proof), 1):
         need(stack, "the proof goes on after its end")
-        box, masks = stack.pop()
+        region, masks = stack.pop()
+        box = region.box
+        if masks is None:
+            masks = [table.reached_by(box) for table in tables]
         if step in sum_of_step:
             i = sum_of_step[step]
             valid = tables[i].bound(masks[i]) <= question.limits[i]
-        elif step.startswith("+"):
-            valid = bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
-        elif step == EXEMPT_STEP:
-            exemption = question.exemption
-            valid = exemption is not None and sum(map(cheapest, range(len(box)), box)) >= exemption.least
-        else:
+        elif ":" in step:
             v, chosen = split_of(step)
             first = box[v] & chosen
             rest = box[v] & ~chosen
             valid = bool(first and rest)
             for cells in (rest, first):
                 reached = [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]
-                stack.append((with_cells(box, v, cells), reached))
+                stack.append((region.having_cells(v, cells), reached))
+        elif step.startswith("+"):
+            valid = bool(tables) and bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
+        elif step == EXEMPT_STEP:
+            variables = range(len(box))
+            costs = map(cheapest, variables, box, map(region.ranges.get, variables))
+            valid = question.exemption is not None and sum(costs) >= question.exemption.least
+        else:
+            parts = after_link_step(step, space, question, region)
+            valid = question.link_steps and parts is not None
+            stack += [(part, None) for part in reversed(parts or [])]
         if not valid:
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
     need(not stack, "the proof leaves a branch open")
     return count
+
+
+def after_link_step(step: str, space: Space, question: Question, region: Region) -> list[Region] | None:
+    """The parts that hold all of the region's inputs, or None if the step does not hold.
+
+    A link step is one that looks beyond cells: at values, formulas, rules, order or rows.
+    """
+    twins = question.pairing.twins
+    if step == EMPTY_STEP:
+        return [] if is_shown_empty(space, region, twins) else None
+    if step == NEAR_STEP:  # once is enough, and more would let a short proof fill the memory
+        return question.near.parts_of(region) if question.near and not region.is_near else None
+
+    match = VALUE_STEP.fullmatch(step) or ORDER_STEP.fullmatch(step)
+    if match is None:
+        raise Invalid(f"the proof step {step[:60]!r} is unknown")
+    v = int(match[1])
+    originals = [*range(len(space.variables)), *twins]
+    variable = space.variables[item(originals, v)]
+    if not isinstance(variable, Numeric):
+        return None
+    if match.re is VALUE_STEP:
+        threshold = float(match[2])
+        parts = split_at(region, v, variable, threshold)
+        return parts if math.isfinite(threshold) and len(parts) == 2 else None
+    is_varied = v in twins and variable.name not in space.constraints.formulas
+    if is_varied and is_subset(region.box[v] | region.box[twins[v]], variable.numbers):
+        return [region.ordered(v, RISES), region.ordered(v, FALLS)]
+    return None
 
 
 def bound_step(i: int) -> str:
@@ -1314,8 +2157,6 @@ def best_refunds(box: Box, refund_changes: list[list[int]]) -> int:
 # ==== auditor/trusted/claims/evidence.py ==============================================================================
 # A certificate's evidence, of which a rule must use up every part.
 
-MOST_VALUES = 1 << 24  # in all the inputs of one list
-VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
 ONE_INPUT = Pairing()
 
 
@@ -1326,10 +2167,16 @@ class Established:
     def status(self) -> int:
         return PROVEN
 
+    @property
+    def shown_input(self) -> Input | None:
+        """The witness that the sentence shows, or the first of a pair."""
+        return None
+
 
 class Evidence:
-    def __init__(self, space: Space, parts: dict[str, Any]) -> None:
+    def __init__(self, space: Space, parts: dict[str, Any], near: Near | None = None) -> None:
         self.space = space
+        self.near = near  # if there is one, proofs and witnesses are about the inputs near its rows alone
         self.unread = dict(parts)
         self.proofs: list[Any] | None = None  # those not yet replayed, the next one last
         self.steps = 0
@@ -1354,30 +2201,32 @@ class Evidence:
         self,
         sums: list[Sum],
         limits: list[int],
-        box: Box,
+        region: Region,
         pairing: Pairing = ONE_INPUT,
         exemption: Exemption | None = None,
         around: Box | None = None,
+        link_steps: bool = True,
     ) -> None:
-        """Establish, by the next proof, that at each point of the box some sum is within its limit.
+        """Establish, by the next proof, that for each input in the region some sum is within its limit.
 
         `around` is a larger box on which to build the tables of leaves, so that several proofs can share them.
         """
         need(self.remaining_proofs(), "a proof is missing")
-        question = Question(sums, limits, box, pairing, exemption)
-        tables = [self.table(total, tuple(around or box), pairing) for total in sums]
-        self.steps += replay(self.remaining_proofs().pop(), question, tables)
+        question = Question(sums, limits, region, pairing, exemption, self.near, link_steps)
+        tables = [self.table(total, tuple(around or region.box), pairing) for total in sums]
+        self.steps += replay(self.remaining_proofs().pop(), self.space, question, tables)
         self.questions.append(question)
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
         """Inputs in the domain. Each entry lists what differs from the one before it, and the first from the row."""
         entries = self.take(key)
-        need(len(entries) * (len(self.space.index) + VALUES_PER_INPUT) <= MOST_VALUES, "there are too many witnesses")
+        self.space.require_room_for(len(entries), "witnesses")
         found = []
         x = row or {}
         for changes in entries:
             x = x | typed(changes, dict)
             self.space.point(x)
+            need(self.near is None or self.near.first_reaching(x) is not None, "a witness is near none of the rows")
             found.append(x)
         self.inputs_read += found
         return found
@@ -1403,6 +2252,9 @@ def all_break(space: Space, goal: Goal, witnesses: list[Input]) -> bool:
 #
 # They rest on cores. An input that misses the goal differs from the row in some variables, and every explanation must
 # restrict one of those, or it would let that input in. Such a set of variables is a core.
+#
+# An explanation is a box of whole cells. Under formulas or rules a term that cuts cells can pin down a variable that it
+# does not name, and nothing is claimed of such terms.
 
 Core = frozenset[int]
 SIGNS_OF_SIDES = {"both": (-1, 1), "lower": (-1,), "upper": (1,)}
@@ -1595,7 +2447,7 @@ def separating(variable: Variable, shape: str, own: int, unwanted: int) -> list[
 @dataclass(frozen=True)
 class Change:
     witness: Input
-    moved: Input  # the values that differ from the row's
+    moved: Input  # the values that differ from the row's, but for those that are computed
     cost: Fraction
 
 
@@ -1609,37 +2461,48 @@ class Contrast(Established):
     weights: dict[str, float]
     least: Fraction | None
     changes: list[Change]
+    term: Any
 
 
 def check_contrast(
-    space: Space, evidence: Evidence, row: Any, goal: Any, aim: Any, fixed: Any, metric: Any, weights: Any, least: Any
+    space: Space,
+    evidence: Evidence,
+    row: Any,
+    goal: Any,
+    aim: Any,
+    fixed: Any,
+    metric: Any,
+    weights: Any,
+    least: Any,
+    term: Any,
 ) -> Contrast:
     """With the `fixed` variables held, no change that costs less than `least` achieves the aim, and each witness does.
 
     The aim is to `leave` the goal or to `reach` it, in the library. If `least` is null, no change at all achieves it.
+    Only changes that lead into the term count. Computed variables follow the others, at no cost.
     """
-    point = evidence.row(row)
+    evidence.row(row)
     weight_of = read_weights(space, weights)
+    space.require_not_computed([*typed(fixed, list), *weights])
+    computed = space.constraints.formulas
+    for name in computed:
+        weight_of[space.index[name]] = Fraction(0)
     need(aim in ("leave", "reach") and metric in ("features", "distance"), "the aim or the metric is unknown")
     wanted = read_goal(space, goal, row if aim == "leave" else None)
-    box = space.box({})
-    for name in typed(fixed, list):
-        box[space.index[name]] = 1 << point[space.index[name]]
-
-    exemption = None
-    if least is not None:
-        exemption = Exemption(costs_of_cells(space, row, point, weight_of, metric), ratio_of(least))
+    region = region_of_changes(space, row, fixed, term)
+    exemption = None if least is None else Exemption(space.variables, row, weight_of, metric, ratio_of(least))
 
     if aim == "leave":  # every cheaper input keeps each limit
         for direction, limit in wanted.limited:
-            evidence.prove([direction], [limit.safe], box, exemption=exemption)
+            evidence.prove([direction], [limit.safe], region, exemption=exemption)
     else:  # every cheaper input surely passes some limit: direction > sure, which is −direction ≤ −sure − 1
         opposites = [negated(direction) for direction, _ in wanted.limited]
-        evidence.prove(opposites, [-limit.sure - 1 for _, limit in wanted.limited], box, exemption=exemption)
+        evidence.prove(opposites, [-limit.sure - 1 for _, limit in wanted.limited], region, exemption=exemption)
 
     changes = []
     for x in evidence.inputs("witnesses", row):
-        moved = {name: x[name] for name in row if x[name] != row[name]}
+        moved = {name: x[name] for name in row if x[name] != row[name] and name not in computed}
+        need(space.surely_satisfies(x, term), "the witness is outside the term")
         need(not moved.keys() & set(fixed), "the witness changes a feature that is held")
         achieved = wanted.surely_broken_by(space, x) if aim == "leave" else not wanted.broken_by(space, x)
         need(achieved, "the witness misses the aim")
@@ -1647,65 +2510,137 @@ def check_contrast(
         for name, new in moved.items():
             cost += weight_of[space.index[name]] * distance(space.variable(name), row[name], new, metric)
         changes.append(Change(x, moved, cost))
-    return Contrast(row, wanted, aim, fixed, metric, weights, exemption.least if exemption else None, changes)
+    return Contrast(row, wanted, aim, fixed, metric, weights, exemption.least if exemption else None, changes, term)
 
 
-def costs_of_cells(
-    space: Space, row: Input, point: list[int], weights: list[Fraction], metric: str
-) -> list[list[Fraction]]:
-    """For each variable, the least that it costs to move the row's value into each cell."""
-    costs = []
-    for variable, own, weight in zip(space.variables, point, weights):
-        old = row[variable.name]
-        costs.append([weight * distance(variable, old, new, metric) for new in nearest(variable, own, old)])
-    return costs
+def region_of_changes(space: Space, row: Input, fixed: list[str], term: Any) -> Region:
+    """The inputs that satisfy the term, and have the row's values of the fixed variables."""
+    region = region_of_term(space, term)
+    held = {}
+    for name in fixed:
+        v = space.index[name]
+        variable = space.variables[v]
+        held[v] = variable.common(region.portion(v, variable), variable.only(row[name]))
+        need(held[v].cells, f"the term excludes the row's value of {say(name)}, which is held")
+    return region.having(held)
 
 
-def distance(variable: Variable, old: Any, new: Any, metric: str) -> Fraction:
-    """What a change of one value costs, before its weight. Only between two numbers can it be other than 0 or 1."""
-    if metric == "distance" and variable.low and old is not None and new is not None:
-        return abs(Fraction(new) - Fraction(old))
-    return Fraction(old != new)
+# ==== auditor/trusted/claims/rising.py ================================================================================
+# Proofs about the pairs whose second input has the larger value of one variable. They do not form one region.
+#
+# `region` and `pairing` are those of all the pairs. That variable has the first twin, and its followers have the rest.
+
+Block = tuple[int, int]  # cells of a variable, and cells of its twin
 
 
-def nearest(variable: Variable, own: int, value: Any) -> list[Any]:
-    """For each cell, its value nearest to this one, which lies in the cell `own`."""
-    found = list(variable.values)  # of a cell of numbers, the largest
-    found[own] = value
-    for cell in range(own + 1, len(variable.low)):
-        found[cell] = variable.low[cell]
-    return found
+def prove_by_blocks(
+    space: Space, evidence: Evidence, total: Sum, ceiling: int, region: Region, pairing: Pairing
+) -> None:
+    """Establish a ceiling of at least 0, by a proof for each block of cells.
+
+    A rise within a cell changes no score, unless something follows it. A longer rise is a chain of rises from one cell
+    to the next, so for a ceiling of 0 those are enough, unless a formula or a rule may leave a cell between with no
+    input.
+    """
+    v, *followers = pairing.twins
+    variable = space.variables[v]
+    first, end = next(runs(region.box[v] & span(0, len(variable.examples))))  # without *missing*
+    is_linked_number = isinstance(variable, Numeric) and variable.name in space.constraints.linked
+    blocks = neighbours(first, end) if ceiling == 0 and not is_linked_number else halves(first, end)
+    if followers:
+        blocks += [(1 << cell, 1 << cell) for cell in range(first, end)]
+    start = region.ordered(v, RISES) if is_linked_number else region
+    for lower, higher in blocks:
+        part = start.having_cells(v, lower).having_cells(pairing.twins[v], higher)
+        evidence.prove([total], [ceiling], part, pairing, around=region.box)
+
+
+def prove_by_chain(
+    space: Space, evidence: Evidence, total: Sum, region: Region, pairing: Pairing, chain: list[Any]
+) -> None:
+    """Establish a ceiling of 0, by moving the variable and then each follower alone, a cell at a time.
+
+    If each has a known trend, such moves lead from the first input's cells to the second's, within the term's box. No
+    input need lie at the points on the way. So the proofs are about all points, and take no link step.
+    """
+    v, *followers = pairing.twins
+    numbers = [typed(each, int) for each in chain]
+    is_complete = numbers[0] == v and sorted(numbers[1:]) == followers
+    need(
+        is_complete and isinstance(space.variables[v], Numeric), "the chain is not the varied number and its followers"
+    )
+    cells = region.box[v] & space.variables[v].numbers
+    rising = region.having_cells(v, cells).having_cells(pairing.twins[v], cells).ordered(v, RISES)
+    trends = sides_of(space, rising, pairing.twins).trends
+
+    twin = len(space.variables)
+    box = region.box[:twin]
+    for moved in numbers:
+        variable = space.variables[moved]
+        trend = trends[variable.name]
+        need(trend is not None, f"{say(variable.name)} is not shown to move one way")
+        if trend == STAYS:
+            continue
+        alone = Pairing({moved: twin}, pairing.partners)
+        around = region_of_box([*box, box[moved]])
+        for run in runs(box[moved] & variable.numbers):  # a term leaves at most one
+            for lower, higher in neighbours(*run):
+                before, after = (lower, higher) if trend == RISES else (higher, lower)
+                part = around.having_cells(moved, before).having_cells(twin, after)
+                evidence.prove([total], [0], part, alone, around=around.box, link_steps=False)
+
+
+def neighbours(first: int, end: int) -> list[Block]:
+    """Each cell of the run with the next."""
+    return [(1 << cell, 1 << next_cell) for cell, next_cell in pairwise(range(first, end))]
+
+
+def halves(first: int, end: int) -> list[Block]:
+    """Sets of lower and of higher cells that between them have every two cells of the run.
+
+    Two cells lie in different halves of the run, or else in the same half, which is halved again.
+    """
+    middle = (first + end) // 2
+    if middle == first:
+        return []
+    return [(span(first, middle), span(middle, end)), *halves(first, middle), *halves(middle, end)]
 
 
 # ==== auditor/trusted/claims/pairs.py =================================================================================
 # Claims about all pairs of inputs that satisfy a term and differ only in the variables in `vary`.
 #
 # Side 0 is the first model on the first input, and side 1 the last model on the second. A box of pairs has a twin for
-# each varied variable, which side 1 reads in its place. Proofs are about the integer scores, so what is established says
-# how much room the library's rounding has. Where rounding could hide the effect itself, nothing is proven.
+# each varied variable, and for each computed one that follows those, which side 1 reads in its place. Proofs are about
+# the integer scores, so what is established says how much room the library's rounding has. Where rounding could hide the
+# effect itself, nothing is proven.
 
 Pair = tuple[Input, Input]
 SIGNS_OF_DIRECTIONS = {"up": 1, "down": -1}
 
 
 class Pairs(NamedTuple):
-    box: Box
+    region: Region
     pairing: Pairing
     witnesses: list[Pair]
 
 
 def read_pairs(space: Space, evidence: Evidence, term: Any, vary: Any) -> Pairs:
-    """The box of all the pairs, with its twins last, and the evidence's witnesses, which must be such pairs."""
-    box = space.box(term)
-    twins = {space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
-    need(len(twins) == len(vary) and (vary or len(space.models) == 2), "the pair is malformed")
+    """The region of all the pairs, with its twins last, and the evidence's witnesses, which must be such pairs."""
+    region = region_of_term(space, term)
+    space.require_not_computed(typed(vary, list))
+    if evidence.near:
+        limited = limited_moves(space, evidence.near.moves)
+        need(limited.keys().isdisjoint(vary), "`near` limits a feature that is varied")
+    moving = vary + space.followers(vary)
+    twins = {space.index[name]: len(space.variables) + i for i, name in enumerate(moving)}
+    need(len(twins) == len(moving) and (vary or len(space.models) == 2), "the pair is malformed")
     partners = {typed(a, int): typed(b, int) for a, b in evidence.take("pairs")}
     inputs = evidence.inputs("witnesses")
     witnesses = list(zip(inputs[::2], inputs[1::2], strict=True))
     for x, y in witnesses:
-        need(space.satisfies(x, term) and space.satisfies(y, term), "a witness is outside the term")
-        need(all(x[name] == y[name] or name in vary for name in x), "a pair differs in a feature that is held")
-    return Pairs(box + [box[v] for v in twins], Pairing(twins, partners), witnesses)
+        need(space.surely_satisfies(x, term) and space.surely_satisfies(y, term), "a witness is outside the term")
+        need(all(x[name] == y[name] or name in moving for name in x), "a pair differs in a feature that is held")
+    return Pairs(region.with_twins(twins), Pairing(twins, partners), witnesses)
 
 
 @dataclass(frozen=True)
@@ -1725,6 +2660,14 @@ class Difference(Established):
     @property
     def status(self) -> int:
         return self.verdict
+
+    @property
+    def largest_move(self) -> tuple[int, Pair]:
+        return max(self.moves, key=lambda each: each[0])
+
+    @property
+    def shown_input(self) -> Input | None:
+        return self.largest_move[1][0] if self.moves else None
 
 
 def check_difference(
@@ -1775,15 +2718,19 @@ def prove_ceilings(
     space: Space, evidence: Evidence, pairs: Pairs, sums: list[Sum], ceilings: Any, rising: bool
 ) -> int | None:
     """Establish each sum's ceiling, if it has one. Returns the highest, or None unless every sum has one."""
+    chain = evidence.take("chain") if rising and "0" in typed(ceilings, list) else []
     proven = []
     for total, text in zip(sums, listed(ceilings, len(sums))):
         if text is None:
             continue
         ceiling = steps_of(text)
         need(len(space.models) == 2 or ceiling >= 0, "an input does not differ from itself")
-        boxes = rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]
-        for box in boxes:
-            evidence.prove([total], [ceiling], box, pairs.pairing, around=pairs.box)
+        if not rising:
+            evidence.prove([total], [ceiling], pairs.region, pairs.pairing)
+        elif chain and ceiling == 0:
+            prove_by_chain(space, evidence, total, pairs.region, pairs.pairing, chain)
+        else:
+            prove_by_blocks(space, evidence, total, ceiling, pairs.region, pairs.pairing)
         proven.append(ceiling)
     return max(proven) if len(proven) == len(sums) else None
 
@@ -1808,32 +2755,6 @@ def require_rising(space: Space, vary: list[str], witnesses: list[Pair]) -> None
     if isinstance(variable, Labelled):
         need(variable.boolean and variable.examples != [True, False], "the feature has no order")
     need(all(x[name] < y[name] for x, y in witnesses), "a pair does not rise")
-
-
-def rising_boxes(space: Space, pairs: Pairs, neighbours: bool) -> list[Box]:
-    """Boxes that cover the pairs in which the twin has the higher cell.
-
-    For a ceiling of 0 each cell and the next are enough, since a longer rise is a chain of those.
-    """
-    ((v, twin),) = pairs.pairing.twins.items()
-    all_but_missing = span(0, len(space.variables[v].examples))
-    first, end = next(runs(pairs.box[v] & all_but_missing))
-    if neighbours:
-        blocks = [(1 << cell, 1 << next_cell) for cell, next_cell in pairwise(range(first, end))]
-    else:
-        blocks = halves(first, end)
-    return [with_cells(with_cells(pairs.box, v, lower), twin, higher) for lower, higher in blocks]
-
-
-def halves(first: int, end: int) -> list[tuple[int, int]]:
-    """Sets of lower and of higher cells that between them have every two cells of the run.
-
-    Two cells lie in different halves of the run, or else in the same half, which is halved again.
-    """
-    middle = (first + end) // 2
-    if middle == first:
-        return []
-    return [(span(first, middle), span(middle, end)), *halves(first, middle), *halves(middle, end)]
 
 
 @dataclass(frozen=True)
@@ -1878,7 +2799,7 @@ def check_same_decision(
     else:
         ways = ways_to_cross(space, listed(outputs, 2), listed(cutoffs, 2))
     for way in ways:
-        evidence.prove(way.sums, way.limits, pairs.box, pairs.pairing)
+        evidence.prove(way.sums, way.limits, pairs.region, pairs.pairing)
     doubt = doubt_of_decisions(space, outputs, cutoffs)
     return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
 
@@ -1942,6 +2863,10 @@ class ChangedDecision(Established):
     def status(self) -> int:
         return REFUTED
 
+    @property
+    def shown_input(self) -> Input:
+        return self.pair[0]
+
 
 def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: Any, goals: Any) -> ChangedDecision:
     """For some pair the two sides decide differently, in the library too."""
@@ -1962,6 +2887,17 @@ def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: An
 # Claims about all the inputs that satisfy a term.
 
 @dataclass(frozen=True)
+class Empty(Established):
+    term: Any
+
+
+def check_empty(space: Space, evidence: Evidence, term: Any) -> Empty:
+    """No input satisfies the term. A question with no sums has the answer yes only if its region has no input."""
+    evidence.prove([], [], region_of_term(space, term))
+    return Empty(term)
+
+
+@dataclass(frozen=True)
 class Bound(Established):
     term: Any
     goal: Goal
@@ -1971,7 +2907,7 @@ def check_bound(space: Space, evidence: Evidence, term: Any, goal: Any) -> Bound
     """Every input that satisfies the term meets the goal, in the library too."""
     wanted = read_goal(space, goal)
     for direction, limit in wanted.limited:
-        evidence.prove([direction], [limit.safe], space.box(term))
+        evidence.prove([direction], [limit.safe], region_of_term(space, term))
     return Bound(term, wanted)
 
 
@@ -1985,13 +2921,17 @@ class Counterexample(Established):
     def status(self) -> int:
         return REFUTED
 
+    @property
+    def shown_input(self) -> Input:
+        return self.witness
+
 
 def check_counterexample(space: Space, evidence: Evidence, term: Any, goal: Any) -> Counterexample:
     """Some input satisfies the term and misses the goal, in the library too."""
     wanted = read_goal(space, goal)
     space.box(term)
     (witness,) = listed(evidence.inputs("witnesses"), 1)
-    need(space.satisfies(witness, term), "the witness is outside the term")
+    need(space.surely_satisfies(witness, term), "the witness is outside the term")
     need(wanted.surely_broken_by(space, witness), "the witness does not break the limits")
     return Counterexample(term, wanted, witness)
 
@@ -2037,9 +2977,16 @@ class Extremes:
 
 
 def check_extremes(
-    space: Space, evidence: Evidence, directions: list[Sum], term: Any, row: Input | None, ceilings: Any, attained: Any
+    space: Space,
+    evidence: Evidence,
+    directions: list[Sum],
+    term: Any,
+    region: Region,
+    row: Input | None,
+    ceilings: Any,
+    attained: Any,
 ) -> Extremes:
-    """On the inputs that satisfy the term, each direction stays within its ceiling, and reaches its `attained`."""
+    """Each direction stays within its ceiling on a region around the term, and reaches its `attained` in the term."""
     count = len(directions)
     found = Extremes(
         directions,
@@ -2048,8 +2995,8 @@ def check_extremes(
         listed(evidence.inputs("extremes", row), count),
     )
     for direction, ceiling, value, x in zip(directions, found.ceilings, found.attained, found.inputs):
-        evidence.prove([direction], [ceiling], space.box(term))
-        need(space.satisfies(x, term) and space.value(direction, x) == value, "an extreme is not attained")
+        evidence.prove([direction], [ceiling], region)
+        need(space.surely_satisfies(x, term) and space.value(direction, x) == value, "an extreme is not attained")
     return found
 
 
@@ -2063,7 +3010,9 @@ class Range(Established):
 def check_range(space: Space, evidence: Evidence, term: Any, output: Any, ceilings: Any, attained: Any) -> Range:
     """On the inputs that satisfy the term, −score and +score stay within their ceilings, and reach `attained`."""
     item(space.model(0).outputs, output)
-    return Range(term, output, check_extremes(space, evidence, down_and_up(0, output), term, None, ceilings, attained))
+    region = region_of_term(space, term)
+    extremes = check_extremes(space, evidence, down_and_up(0, output), term, region, None, ceilings, attained)
+    return Range(term, output, extremes)
 
 
 @dataclass(frozen=True)
@@ -2092,13 +3041,15 @@ def check_explanation(
 
     If `minimal`, that fails once any literal is dropped. If `widest`, it also fails once any literal takes in one more
     cell. Both are shown by witnesses that break the goal and leave the term in one variable alone.
+
+    The proofs cover the term's whole cells, since the claims about all of a row's explanations count only such terms.
     """
     evidence.row(row)
     box = space.box(term)
     witnesses = evidence.inputs("witnesses", row)
-    need(space.satisfies(row, term), "the term does not cover the row")
+    need(space.surely_satisfies(row, term), "the term does not cover the row")
     wanted = read_goal(space, goal, row)
-    extremes = check_extremes(space, evidence, wanted.directions, term, row, ceilings, attained)
+    extremes = check_extremes(space, evidence, wanted.directions, term, region_of_box(box), row, ceilings, attained)
     for ceiling, limit in zip(extremes.ceilings, wanted.limits):
         need(limit is None or ceiling <= limit.safe, "the range passes a limit")
 
@@ -2149,6 +3100,7 @@ def addable(variable: Variable, cells: int) -> int:
 
 DOWN, UP = -1, 1  # ways to round
 PLAIN_EXPONENTS = range(-5, 16)  # numbers of these powers of ten are written in full
+INFIX = ("+", "-", "*", "/")
 BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
 
 
@@ -2220,8 +3172,66 @@ def say_term(term: Any, inputs: str = "all inputs") -> str:
     return f"{inputs} where " + "; ".join(say_part(name, part) for name, part in term.items())
 
 
+def say_expression(expression: Expression, bracketed: bool = False) -> str:
+    """A name is quoted unless it is an identifier, so that it cannot pass for a number or for arithmetic."""
+    if isinstance(expression, str) and not expression.isidentifier():
+        return json.dumps(expression, ensure_ascii=not expression.isprintable())
+    if not isinstance(expression, Operation):
+        return say(expression)
+    if expression.name == "neg":
+        words = f"-{say_expression(expression.operands[0], bracketed=True)}"
+    elif expression.name in INFIX:
+        words = f" {expression.name} ".join(say_expression(each, bracketed=True) for each in expression.operands)
+    else:
+        return f"{expression.name}({', '.join(map(say_expression, expression.operands))})"
+    return f"({words})" if bracketed else words
+
+
+def say_constraints(space: Space) -> Iterator[str]:
+    """Each formula, and then each rule."""
+    for entry in space.domain[: len(space.variables)]:
+        if "formula" in entry:
+            name = entry["name"]
+            words = f"formula: {say_expression(name)} = {say_expression(space.constraints.formulas[name].expression)}"
+            if "undefined" in entry:
+                words += f", or {say(entry['undefined'])} where that is undefined"
+            yield words
+    for entry, rule in zip(space.domain[len(space.variables) :], space.constraints.rules):
+        if isinstance(rule, Comparison):
+            yield f"rule: {say_expression(rule.left)} {rule.relation} {say_expression(rule.right)}"
+        else:
+            yield f"rule: if {say_conditions(entry['if'])}, then {say_conditions(entry['then'])}"
+
+
+def say_conditions(term: Any) -> str:
+    return " and ".join(f"({say_part(name, part)})" for name, part in term.items()) or "anything"
+
+
+def say_own_thresholds(space: Space) -> str:
+    """The caveat for a claim about all explanations, which under formulas or rules leaves out those that cut cells."""
+    return " (among explanations by the model's own thresholds)" if space.has_constraints else ""
+
+
+def say_move(name: str, move: Move | None) -> str:
+    if move is None:
+        return f"{say(name)} freely"
+    return f"{say(name)} by up to {say(move.amount)}{'%' if move.relative else ''}"
+
+
+def say_moves(moves: Moves) -> str:
+    return " and ".join(say_move(name, move) for name, move in moves.items()) or "nothing"
+
+
+def say_nearness(near: Near) -> str:
+    rows = f"row {min(near.rows)}" if len(near.rows) == 1 else f"any of {len(near.rows)} listed rows"
+    return f"among the inputs reached from {rows} by moving {say_moves(near.moves)}"
+
+
 def say_domain(space: Space) -> str:
-    """Each variable's domain, and any numbers that a model takes for missing, since no claim can tell those apart."""
+    """Each variable's domain, then the formulas and rules.
+
+    It names any numbers that a model takes for missing, since no claim can tell those apart.
+    """
     parts = []
     for entry, variable in zip(space.domain, space.variables):
         words = say_part(variable.name, entry)
@@ -2231,7 +3241,7 @@ def say_domain(space: Space) -> str:
         for ends in say_missing_ranges(space, variable):
             words += f" (the model takes it for missing if it is {ends})"
         parts.append(words)
-    return "; ".join(parts)
+    return "; ".join([*parts, *say_constraints(space)])
 
 
 def say_missing_ranges(space: Space, variable: Variable) -> list[str]:
@@ -2267,6 +3277,8 @@ def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
         actions.append("going to the previous model")
     if vary:
         actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
+    if followers := space.followers(vary):
+        actions[-1] += f" (with {say(followers)} following)"
     return " and ".join(actions)
 
 
@@ -2294,6 +3306,18 @@ def say_extremes(space: Space, extremes: Extremes) -> str:
     return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{rounding}"
 
 
+def say_near(near: Near, found: Established, sentence: str) -> str:
+    """The sentence of a claim that is only about the inputs near some rows."""
+    words = f"{say_nearness(near)}: {sentence}"
+    if found.shown_input is not None:
+        words += f"; that witness is near row {near.first_reaching(found.shown_input)}"
+    return words
+
+
+def say_empty(space: Space, found: Empty) -> str:
+    return f"there is {say_term(found.term, 'no input')}"
+
+
 def say_bound(space: Space, found: Bound) -> str:
     return f"for {say_term(found.term)}, {say_wanted(space, found.goal)}"
 
@@ -2313,7 +3337,7 @@ def say_explanation(space: Space, found: Explanation) -> str:
     if found.minimal or found.widest:
         words += "; no literal can be dropped"
     if found.widest:
-        words += " or loosened"
+        words += f" or loosened{say_own_thresholds(space)}"
     if found.widest and None in found.row.values():
         words += " (`is missing` is only held or dropped)"
     if not found.surely:
@@ -2324,8 +3348,10 @@ def say_explanation(space: Space, found: Explanation) -> str:
 def say_needs(space: Space, found: Needs) -> str:
     words = f"every explanation of why, for {say_input(found.row)}, {say_wanted(space, found.goal)}"
     if found.weights:
-        return f"{words} weighs at least {found.least}, with the weights {say_input(found.weights)}"
-    return f"{words} has {found.least} {'feature' if found.least == 1 else 'features'} or more"
+        words += f" weighs at least {found.least}, with the weights {say_input(found.weights)}"
+    else:
+        words += f" has {found.least} {'feature' if found.least == 1 else 'features'} or more"
+    return words + say_own_thresholds(space)
 
 
 def say_tightest(space: Space, found: Tightest) -> str:
@@ -2338,7 +3364,7 @@ def say_tightest(space: Space, found: Tightest) -> str:
     allowance = space.delta(0, found.output) * len(SIGNS_OF_SIDES[found.sides])
     score = say_output(space.model(0), found.output, raw=True)
     held = f"{say_count(found.features, 'feature')} of {say_input(found.row)}"
-    return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}"
+    return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}{say_own_thresholds(space)}"
 
 
 def say_complete(space: Space, found: Complete) -> str:
@@ -2348,7 +3374,7 @@ def say_complete(space: Space, found: Complete) -> str:
         words += NARROWED
     if None in found.row.values():
         words += " (a missing number is held as missing, or is free)"
-    return words
+    return words + say_own_thresholds(space)
 
 
 def say_contrast(space: Space, found: Contrast) -> str:
@@ -2356,6 +3382,8 @@ def say_contrast(space: Space, found: Contrast) -> str:
     if found.least is not None:
         words += f" of {found.metric} below {say_rounded(found.least, DOWN)}"
     words += f" to {say_input(found.row)}"
+    if found.term:
+        words += f" that leads to {say_term(found.term, 'an input')}{'' if found.fixed else ','}"
     if found.fixed:
         words += f", with {say(found.fixed)} held,"
     words += f" makes it {'false' if found.aim == 'leave' else 'true'} that {say_wanted(space, found.goal)}"
@@ -2363,6 +3391,8 @@ def say_contrast(space: Space, found: Contrast) -> str:
         words += f"; {say_input(change.moved)} does, at {say_rounded(change.cost, UP)}"
     if found.weights:
         words += f", with the weights {say_input(found.weights)}"
+    if space.constraints.formulas:
+        words += "; computed features follow, at no cost"
     return words
 
 
@@ -2375,7 +3405,7 @@ def say_difference(space: Space, found: Difference) -> str:
     if found.ceiling is not None:
         clauses.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
     if found.moves:
-        move, (x, y) = max(found.moves, key=lambda each: each[0])
+        move, (x, y) = found.largest_move
         place = f"at {say_input(x)}" if x == y else f"from {say_input(x)} to {say_input(y)}"
         clauses.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
     if found.status == REFUTED:
@@ -2433,22 +3463,33 @@ class Rule(NamedTuple):
     say: Callable[[Space, Any], str]  # it is given what `check` returned
     keys: str  # all that a claim has besides `kind`, with spaces between. `check` gets each as a keyword argument
     most_models: int = 1
+    takes_near: bool = False  # whether its certificate may have `near`
+    defaults: Mapping[str, Any] = {}  # the further keys that a claim may have, and what `check` gets in their absence
 
 
 RULES = {
-    "bound": Rule(check_bound, say_bound, "term goal"),
-    "counterexample": Rule(check_counterexample, say_counterexample, "term goal"),
-    "range": Rule(check_range, say_range_found, "term output ceilings attained"),
+    "empty": Rule(check_empty, say_empty, "term", most_models=2, takes_near=True),
+    "bound": Rule(check_bound, say_bound, "term goal", takes_near=True),
+    "counterexample": Rule(check_counterexample, say_counterexample, "term goal", takes_near=True),
+    "range": Rule(check_range, say_range_found, "term output ceilings attained", takes_near=True),
     "explanation": Rule(check_explanation, say_explanation, "row term goal ceilings attained minimal widest"),
     "needs": Rule(check_needs, say_needs, "row goal weights least"),
     "tightest": Rule(check_tightest, say_tightest, "row output sides features spread"),
     "complete": Rule(check_complete, say_complete, "row goal shape terms"),
-    "contrast": Rule(check_contrast, say_contrast, "row goal aim fixed metric weights least"),
+    "contrast": Rule(check_contrast, say_contrast, "row goal aim fixed metric weights least", defaults={"term": {}}),
     "difference": Rule(
-        check_difference, say_difference, "term vary rising outputs directions ceilings at_most", most_models=2
+        check_difference,
+        say_difference,
+        "term vary rising outputs directions ceilings at_most",
+        most_models=2,
+        takes_near=True,
     ),
-    "same_decision": Rule(check_same_decision, say_same_decision, "term vary outputs cutoffs", most_models=2),
-    "changed_decision": Rule(check_changed_decision, say_changed_decision, "term vary goals", most_models=2),
+    "same_decision": Rule(
+        check_same_decision, say_same_decision, "term vary outputs cutoffs", most_models=2, takes_near=True
+    ),
+    "changed_decision": Rule(
+        check_changed_decision, say_changed_decision, "term vary goals", most_models=2, takes_near=True
+    ),
 }
 
 
@@ -2457,11 +3498,13 @@ def establish(space: Space, claim: Any, evidence: Evidence) -> tuple[Established
     rule = RULES.get(typed(claim["kind"], str))
     if rule is None or len(space.models) > rule.most_models:
         raise Invalid("the kind of claim is unknown")
-    keys = rule.keys.split()
-    fields(claim, "kind", *keys)
-    established = rule.check(space, evidence, **{key: claim[key] for key in keys})
+    need(evidence.near is None or rule.takes_near, "this kind of claim takes no `near`")
+    keys = [*rule.keys.split(), *rule.defaults]
+    _, *values = fields({**rule.defaults, **claim}, "kind", *keys)
+    established = rule.check(space, evidence, **dict(zip(keys, values)))
     evidence.require_used_up()
-    return established, rule.say(space, established)
+    sentence = rule.say(space, established)
+    return established, say_near(evidence.near, established, sentence) if evidence.near else sentence
 
 
 # ==== auditor/trusted/certificates.py =================================================================================
@@ -2484,6 +3527,7 @@ class Checked:
     steps: int  # in its proofs
     questions: list[Question]  # that its proofs answered
     inputs: list[Input]  # its row and witnesses
+    near: Near | None  # if there is one, the claim is only about the inputs near its rows
 
     @property
     def models(self) -> list[str]:
@@ -2510,33 +3554,36 @@ class Checker:
         """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
         try:
             keys = ("format", "version", "models", "grid", "domain", "claim", "evidence")
-            name, version, digests, grid, domain, claim, parts = fields(read_json(path), *keys)
+            document = typed(read_json(path), dict)
+            required = {key: value for key, value in document.items() if key != "near"}
+            name, version, digests, grid, domain, claim, parts = fields(required, *keys)
             need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
             space = self.space(digests, domain, path)
             need(typed(grid, int) == space.k, "the grid is not the model's")
-            evidence = Evidence(space, typed(parts, dict))
+            near = read_near(space, document["near"]) if "near" in document else None
+            evidence = Evidence(space, typed(parts, dict), near)
             found, sentence = establish(space, typed(claim, dict), evidence)
         except FAULTS as fault:
             raise Invalid(say_fault(fault)) from None
         inputs = evidence.inputs_read
-        return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs)
+        return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs, near)
 
-    def space(self, digests: Any, domain: Any, near: Path) -> Space:
+    def space(self, digests: Any, domain: Any, beside: Path) -> Space:
         """The models with these hashes, on the domain. Their files are looked for as in `model`."""
         need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
         key = json.dumps([digests, domain])
         if key not in self.spaces:
             if len(self.spaces) == MOST_SPACES:
                 self.spaces.clear()
-            self.spaces[key] = read_space([self.model(digest, near) for digest in digests], domain)
+            self.spaces[key] = read_space([self.model(digest, beside) for digest in digests], domain)
         return self.spaces[key]
 
-    def model(self, digest: Any, near: Path) -> Model:
-        """The model with this SHA-256, from the folder of the file `near` or one of the two above it."""
+    def model(self, digest: Any, beside: Path) -> Model:
+        """The model with this SHA-256, from the folder of the file `beside` or one of the two above it."""
         need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
         if digest in self.models:
             return self.models[digest]
-        for path in possible_model_files(digest, near):
+        for path in possible_model_files(digest, beside):
             data = read_bytes(path)
             if hashlib.sha256(data).hexdigest() == digest:
                 self.models[digest] = read_model(parse_json(data), digest)
@@ -2545,8 +3592,8 @@ class Checker:
         raise Invalid(f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
 
 
-def possible_model_files(digest: str, near: Path) -> Iterator[Path]:
-    for folder in near.resolve().parents[:3]:
+def possible_model_files(digest: str, beside: Path) -> Iterator[Path]:
+    for folder in beside.resolve().parents[:3]:
         for name in ("model.json", "previous.json", f"model-{digest[:12]}.json"):
             path = folder / name
             if path.is_file() and path.stat().st_size <= MOST_BYTES:

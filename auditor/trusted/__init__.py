@@ -4,8 +4,12 @@ Read it in this order. docs/certificates.md and docs/resolved-case.md specify wh
 
     reading.py                        hostile JSON, and the one way to refuse it
     model.py  links.py                what a model file means
-    cells.py  space.py                a domain cut into cells, and the score of an input
+    cells.py                          a feature cut into cells
+    expressions.py  constraints.py    what arithmetic can give; the formulas and rules of a domain
+    space.py                          models on a domain, and the score of an input
     goals.py                          a user's limit as two integers
+    trends.py  regions.py             what a branch of a proof is about, and when that has no input
+    near.py  costs.py                 the inputs near some rows; what a change to a row costs
     leaves.py  replay.py              when a proof holds
     claims/                           a rule for each kind of claim, and the table of them
     phrases.py  sentences.py          words for what was established

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditor.trusted.model import LARGEST, Feature, Model, Split
 from auditor.trusted.reading import Invalid, distinct, fields, listed, need, real, typed
@@ -45,6 +45,22 @@ def holds(cells: int, cell: int) -> bool:
 
 def is_subset(cells: int, others: int) -> bool:
     return not (cells & ~others)
+
+
+class Portion(NamedTuple):
+    """Some of a variable's values: those of these cells which, if they are numbers, lie from `low` to `high`.
+
+    `Variable.cut` makes them, so that each cell has such a value, and both ends are among the values.
+    """
+
+    cells: int
+    missing: bool  # whether *missing* is one of the cells
+    low: float = math.inf
+    high: float = -math.inf
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.low <= self.high
 
 
 @dataclass(frozen=True)
@@ -94,6 +110,26 @@ class Variable(ABC):
             cells |= 1 << len(self.examples)
         return cells
 
+    def cut(self, cells: int, low: float = -math.inf, high: float = math.inf) -> Portion:
+        """The values of these cells, without any numbers below `low` or above `high`."""
+        return Portion(cells, holds(cells, len(self.examples)))
+
+    def portion_of(self, part: Any) -> Portion:
+        """The values that the part admits."""
+        cells = self.cells(part)
+        return self.cut(cells, *read_ends(part["range"])) if cells & self.numbers else self.cut(cells)
+
+    def only(self, value: Any) -> Portion:
+        """A value of the domain alone, or the cell of a label."""
+        cells = 1 << self.cell(value)
+        return self.cut(cells, float(value), float(value)) if cells & self.numbers else self.cut(cells)
+
+    def common(self, a: Portion, b: Portion) -> Portion:
+        return self.cut(a.cells & b.cells, max(a.low, b.low), min(a.high, b.high))
+
+    def is_within(self, inner: Portion, outer: Portion) -> bool:
+        return self.common(inner, outer) == inner
+
     def literals(self, cells: int) -> list[int]:
         """The literals that together admit just these cells, each as the cells that it admits."""
         for first, end in runs(cells & self.numbers):
@@ -132,12 +168,23 @@ class Numeric(Variable):
 
     def meet(self, part: Any) -> int:
         ends, _ = fields(part, "range", "missing")
-        if ends is None:
-            return 0
-        low, high = inward(*read_ends(ends), self.integer)
+        return 0 if ends is None else self.meeting(*read_ends(ends))
+
+    def meeting(self, low: float, high: float) -> int:
+        """The cells that hold any number from `low` to `high`."""
+        low, high = inward(max(low, -LARGEST["float64"]), min(high, LARGEST["float64"]), self.integer)
         if low > high:
             return 0
         return span(bisect_left(self.examples, low), bisect_right(self.low, high))
+
+    def cut(self, cells: int, low: float = -math.inf, high: float = math.inf) -> Portion:
+        numbers = cells & self.meeting(low, high)
+        missing = cells & ~self.numbers
+        if not numbers:
+            return Portion(missing, bool(missing))
+        low = max(low, self.low[lowest_cell(numbers)])
+        high = min(high, self.examples[numbers.bit_length() - 1])
+        return Portion(numbers | missing, bool(missing), *inward(low, high, self.integer))
 
     def admits(self, part: Any, value: Any) -> bool:
         if value is None:
@@ -227,16 +274,17 @@ def thresholds_of(models: list[Model]) -> dict[str, set[float]]:
 
 
 def read_variable(entry: Any, models: list[Model], thresholds: dict[str, set[float]]) -> Variable:
-    """One entry of a domain. Every model must accept all of its values."""
+    """One entry of a domain. Every model must accept all of its values. Only a numeric one may be in no model."""
     name = typed(entry["name"], str)
     columns = list(typed(entry.get("one_hot", {}), dict)) or [name]
-    need(all(column in thresholds for column in columns), f"no model has all of {columns!r}")
+    need("range" in entry or all(column in thresholds for column in columns), f"no model has all of {columns!r}")
     uses = [model.features[column] for model in models for column in columns if column in model.features]
     if typed(entry["missing"], bool):
         need(all(feature.missing for feature in uses), f"{name!r} cannot be missing")
     if "range" in entry:
-        fields(entry, "name", "range", "integer", "missing")
-        return read_numeric(entry, uses, thresholds[name])
+        of_formula = [key for key in ("formula", "undefined") if key in entry and "formula" in entry]
+        fields(entry, "name", "range", "integer", "missing", *of_formula)
+        return read_numeric(entry, uses, thresholds.get(name, set()))
     if entry.get("one_hot"):
         need(name not in thresholds, f"the group {name!r} has a column's name")
         return read_group(entry, uses)
@@ -247,7 +295,7 @@ def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Num
     """Each threshold ends a cell, which is then cut to the domain, and dropped if that leaves it empty."""
     need(all(feature.type == "numeric" for feature in uses), f"{entry['name']!r} is not numeric")
     integer = typed(entry["integer"], bool)
-    largest = min(LARGEST[str(feature.precision)] for feature in uses)
+    largest = min((LARGEST[str(feature.precision)] for feature in uses), default=LARGEST["float64"])
     least, most = read_ends(entry["range"])
     lows = []
     highs = []

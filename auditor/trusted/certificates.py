@@ -11,6 +11,7 @@ from typing import Any
 from auditor.trusted.claims.evidence import Evidence
 from auditor.trusted.claims.rules import establish
 from auditor.trusted.model import Model, read_model
+from auditor.trusted.near import Near, read_near
 from auditor.trusted.phrases import say_domain
 from auditor.trusted.reading import (
     FAULTS,
@@ -51,6 +52,7 @@ class Checked:
     steps: int  # in its proofs
     questions: list[Question]  # that its proofs answered
     inputs: list[Input]  # its row and witnesses
+    near: Near | None  # if there is one, the claim is only about the inputs near its rows
 
     @property
     def models(self) -> list[str]:
@@ -77,33 +79,36 @@ class Checker:
         """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
         try:
             keys = ("format", "version", "models", "grid", "domain", "claim", "evidence")
-            name, version, digests, grid, domain, claim, parts = fields(read_json(path), *keys)
+            document = typed(read_json(path), dict)
+            required = {key: value for key, value in document.items() if key != "near"}
+            name, version, digests, grid, domain, claim, parts = fields(required, *keys)
             need((name, typed(version, int)) == ("treeproof-certificate", 1), "the format or its version is unknown")
             space = self.space(digests, domain, path)
             need(typed(grid, int) == space.k, "the grid is not the model's")
-            evidence = Evidence(space, typed(parts, dict))
+            near = read_near(space, document["near"]) if "near" in document else None
+            evidence = Evidence(space, typed(parts, dict), near)
             found, sentence = establish(space, typed(claim, dict), evidence)
         except FAULTS as fault:
             raise Invalid(say_fault(fault)) from None
         inputs = evidence.inputs_read
-        return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs)
+        return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs, near)
 
-    def space(self, digests: Any, domain: Any, near: Path) -> Space:
+    def space(self, digests: Any, domain: Any, beside: Path) -> Space:
         """The models with these hashes, on the domain. Their files are looked for as in `model`."""
         need(len(typed(digests, list)) in (1, 2), "a certificate is about one model or two")
         key = json.dumps([digests, domain])
         if key not in self.spaces:
             if len(self.spaces) == MOST_SPACES:
                 self.spaces.clear()
-            self.spaces[key] = read_space([self.model(digest, near) for digest in digests], domain)
+            self.spaces[key] = read_space([self.model(digest, beside) for digest in digests], domain)
         return self.spaces[key]
 
-    def model(self, digest: Any, near: Path) -> Model:
-        """The model with this SHA-256, from the folder of the file `near` or one of the two above it."""
+    def model(self, digest: Any, beside: Path) -> Model:
+        """The model with this SHA-256, from the folder of the file `beside` or one of the two above it."""
         need(re.fullmatch(r"[0-9a-f]{64}", typed(digest, str)), "the model's hash is malformed")
         if digest in self.models:
             return self.models[digest]
-        for path in possible_model_files(digest, near):
+        for path in possible_model_files(digest, beside):
             data = read_bytes(path)
             if hashlib.sha256(data).hexdigest() == digest:
                 self.models[digest] = read_model(parse_json(data), digest)
@@ -112,8 +117,8 @@ class Checker:
         raise Invalid(f"no model.json with the SHA-256 {digest} is beside it, or up to two folders above")
 
 
-def possible_model_files(digest: str, near: Path) -> Iterator[Path]:
-    for folder in near.resolve().parents[:3]:
+def possible_model_files(digest: str, beside: Path) -> Iterator[Path]:
+    for folder in beside.resolve().parents[:3]:
         for name in ("model.json", "previous.json", f"model-{digest[:12]}.json"):
             path = folder / name
             if path.is_file() and path.stat().st_size <= MOST_BYTES:

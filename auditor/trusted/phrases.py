@@ -1,18 +1,24 @@
 """Words for numbers, inputs, terms and domains."""
 
+import json
 import math
+from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import Any
 
 from auditor.trusted.cells import Variable
+from auditor.trusted.constraints import Comparison
+from auditor.trusted.expressions import Expression, Operation
 from auditor.trusted.goals import is_among_classes
 from auditor.trusted.model import Model
+from auditor.trusted.near import Move, Moves, Near
 from auditor.trusted.reading import say
 from auditor.trusted.space import Input, Space
 
 DOWN, UP = -1, 1  # ways to round
 PLAIN_EXPONENTS = range(-5, 16)  # numbers of these powers of ten are written in full
+INFIX = ("+", "-", "*", "/")
 BLURRED = "; but the model's leaves differ so much in size that rounding can hide an effect"
 
 
@@ -84,8 +90,66 @@ def say_term(term: Any, inputs: str = "all inputs") -> str:
     return f"{inputs} where " + "; ".join(say_part(name, part) for name, part in term.items())
 
 
+def say_expression(expression: Expression, bracketed: bool = False) -> str:
+    """A name is quoted unless it is an identifier, so that it cannot pass for a number or for arithmetic."""
+    if isinstance(expression, str) and not expression.isidentifier():
+        return json.dumps(expression, ensure_ascii=not expression.isprintable())
+    if not isinstance(expression, Operation):
+        return say(expression)
+    if expression.name == "neg":
+        words = f"-{say_expression(expression.operands[0], bracketed=True)}"
+    elif expression.name in INFIX:
+        words = f" {expression.name} ".join(say_expression(each, bracketed=True) for each in expression.operands)
+    else:
+        return f"{expression.name}({', '.join(map(say_expression, expression.operands))})"
+    return f"({words})" if bracketed else words
+
+
+def say_constraints(space: Space) -> Iterator[str]:
+    """Each formula, and then each rule."""
+    for entry in space.domain[: len(space.variables)]:
+        if "formula" in entry:
+            name = entry["name"]
+            words = f"formula: {say_expression(name)} = {say_expression(space.constraints.formulas[name].expression)}"
+            if "undefined" in entry:
+                words += f", or {say(entry['undefined'])} where that is undefined"
+            yield words
+    for entry, rule in zip(space.domain[len(space.variables) :], space.constraints.rules):
+        if isinstance(rule, Comparison):
+            yield f"rule: {say_expression(rule.left)} {rule.relation} {say_expression(rule.right)}"
+        else:
+            yield f"rule: if {say_conditions(entry['if'])}, then {say_conditions(entry['then'])}"
+
+
+def say_conditions(term: Any) -> str:
+    return " and ".join(f"({say_part(name, part)})" for name, part in term.items()) or "anything"
+
+
+def say_own_thresholds(space: Space) -> str:
+    """The caveat for a claim about all explanations, which under formulas or rules leaves out those that cut cells."""
+    return " (among explanations by the model's own thresholds)" if space.has_constraints else ""
+
+
+def say_move(name: str, move: Move | None) -> str:
+    if move is None:
+        return f"{say(name)} freely"
+    return f"{say(name)} by up to {say(move.amount)}{'%' if move.relative else ''}"
+
+
+def say_moves(moves: Moves) -> str:
+    return " and ".join(say_move(name, move) for name, move in moves.items()) or "nothing"
+
+
+def say_nearness(near: Near) -> str:
+    rows = f"row {min(near.rows)}" if len(near.rows) == 1 else f"any of {len(near.rows)} listed rows"
+    return f"among the inputs reached from {rows} by moving {say_moves(near.moves)}"
+
+
 def say_domain(space: Space) -> str:
-    """Each variable's domain, and any numbers that a model takes for missing, since no claim can tell those apart."""
+    """Each variable's domain, then the formulas and rules.
+
+    It names any numbers that a model takes for missing, since no claim can tell those apart.
+    """
     parts = []
     for entry, variable in zip(space.domain, space.variables):
         words = say_part(variable.name, entry)
@@ -95,7 +159,7 @@ def say_domain(space: Space) -> str:
         for ends in say_missing_ranges(space, variable):
             words += f" (the model takes it for missing if it is {ends})"
         parts.append(words)
-    return "; ".join(parts)
+    return "; ".join([*parts, *say_constraints(space)])
 
 
 def say_missing_ranges(space: Space, variable: Variable) -> list[str]:
@@ -131,4 +195,6 @@ def say_action(space: Space, vary: list[str], rising: bool = False) -> str:
         actions.append("going to the previous model")
     if vary:
         actions.append(f"{'raising' if rising else 'changing'} {say(vary)}")
+    if followers := space.followers(vary):
+        actions[-1] += f" (with {say(followers)} following)"
     return " and ".join(actions)

@@ -1,5 +1,6 @@
-"""Replays a proof. It never searches: the proof says where to split a box, and why each piece is safe."""
+"""Replays a proof. It never searches: the proof says where to split a region, and why each piece is safe."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,76 +9,124 @@ from functools import cache
 from itertools import accumulate, compress, pairwise
 from typing import Any
 
-from auditor.trusted.cells import runs, span
+from auditor.trusted.cells import Numeric, is_subset, runs, span
+from auditor.trusted.costs import Exemption
 from auditor.trusted.leaves import LeafTable, Pairing
+from auditor.trusted.near import Near
 from auditor.trusted.reading import Invalid, item, need, typed
-from auditor.trusted.space import Box, Sum, with_cells
+from auditor.trusted.regions import ALL_NUMBERS, Region, is_shown_empty, split_at
+from auditor.trusted.space import Box, Space, Sum
+from auditor.trusted.trends import FALLS, RISES
 
 SPLIT_STEP = re.compile(r"\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", re.ASCII)
 TOLL_STEP = re.compile(r"\+[0-9]{1,2}(;[0-9,]++)*+")
+VALUE_STEP = re.compile(r"(\d++)<=(-?\d++(?:\.\d++)?(?:e[+-]?\d++)?)", re.ASCII)
+ORDER_STEP = re.compile(r"(\d++)\^", re.ASCII)
 EXEMPT_STEP = "!"
-
-
-@dataclass(frozen=True)
-class Exemption:
-    """A point is exempt if its cells together cost `least` or more."""
-
-    costs: list[list[Fraction]]  # for each variable, of each cell
-    least: Fraction
+EMPTY_STEP = "x"
+NEAR_STEP = "@"
 
 
 @dataclass(frozen=True)
 class Question:
-    """Is it so that at each point of the box, unless it is exempt, at least one of the sums is within its limit?"""
+    """Is it so that for each input in the region, unless it is exempt, at least one of the sums is within its limit?
+
+    With `near`, only the inputs near its rows count. Without `link_steps` the question is about every point of the box,
+    whether any input lies there or not.
+    """
 
     sums: list[Sum]
     limits: list[int]
-    box: Box
+    region: Region
     pairing: Pairing
     exemption: Exemption | None = None
+    near: Near | None = None
+    link_steps: bool = True
+
+    @property
+    def box(self) -> Box:
+        return self.region.box
 
 
-def replay(proof: Any, question: Question, tables: list[LeafTable]) -> int:
+def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]) -> int:
     """Establish that the answer is yes, and count the steps. There is a table for each sum, on a box around its box.
 
-    The stack holds the boxes that are still open, with their masks. A step splits the top one in two, or closes it.
+    The stack holds the regions that are still open, with their masks if those are known. A step divides the top one, or
+    closes it.
     """
-    stack = [(question.box, [table.reached_by(question.box) for table in tables])]
+    stack: list[tuple[Region, list[int] | None]] = [(question.region, None)]
     sum_of_step = {bound_step(i): i for i in range(len(tables))}
     count = 0
 
     @cache
     def split_of(step: str) -> tuple[int, int]:
-        return read_split_step(step, tables[0].box)
+        return read_split_step(step, question.box)
 
     @cache
-    def cheapest(v: int, cells: int) -> Fraction:
+    def cheapest(v: int, cells: int, ends: tuple[float, float] | None) -> Fraction:
         assert question.exemption
-        return min(min(question.exemption.costs[v][first:end]) for first, end in runs(cells))
+        return question.exemption.cheapest(v, cells, ends or ALL_NUMBERS)
 
     for count, step in enumerate(steps_in(proof), 1):
         need(stack, "the proof goes on after its end")
-        box, masks = stack.pop()
+        region, masks = stack.pop()
+        box = region.box
+        if masks is None:
+            masks = [table.reached_by(box) for table in tables]
         if step in sum_of_step:
             i = sum_of_step[step]
             valid = tables[i].bound(masks[i]) <= question.limits[i]
-        elif step.startswith("+"):
-            valid = bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
-        elif step == EXEMPT_STEP:
-            exemption = question.exemption
-            valid = exemption is not None and sum(map(cheapest, range(len(box)), box)) >= exemption.least
-        else:
+        elif ":" in step:
             v, chosen = split_of(step)
             first = box[v] & chosen
             rest = box[v] & ~chosen
             valid = bool(first and rest)
             for cells in (rest, first):
                 reached = [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]
-                stack.append((with_cells(box, v, cells), reached))
+                stack.append((region.having_cells(v, cells), reached))
+        elif step.startswith("+"):
+            valid = bool(tables) and bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
+        elif step == EXEMPT_STEP:
+            variables = range(len(box))
+            costs = map(cheapest, variables, box, map(region.ranges.get, variables))
+            valid = question.exemption is not None and sum(costs) >= question.exemption.least
+        else:
+            parts = after_link_step(step, space, question, region)
+            valid = question.link_steps and parts is not None
+            stack += [(part, None) for part in reversed(parts or [])]
         if not valid:
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
     need(not stack, "the proof leaves a branch open")
     return count
+
+
+def after_link_step(step: str, space: Space, question: Question, region: Region) -> list[Region] | None:
+    """The parts that hold all of the region's inputs, or None if the step does not hold.
+
+    A link step is one that looks beyond cells: at values, formulas, rules, order or rows.
+    """
+    twins = question.pairing.twins
+    if step == EMPTY_STEP:
+        return [] if is_shown_empty(space, region, twins) else None
+    if step == NEAR_STEP:  # once is enough, and more would let a short proof fill the memory
+        return question.near.parts_of(region) if question.near and not region.is_near else None
+
+    match = VALUE_STEP.fullmatch(step) or ORDER_STEP.fullmatch(step)
+    if match is None:
+        raise Invalid(f"the proof step {step[:60]!r} is unknown")
+    v = int(match[1])
+    originals = [*range(len(space.variables)), *twins]
+    variable = space.variables[item(originals, v)]
+    if not isinstance(variable, Numeric):
+        return None
+    if match.re is VALUE_STEP:
+        threshold = float(match[2])
+        parts = split_at(region, v, variable, threshold)
+        return parts if math.isfinite(threshold) and len(parts) == 2 else None
+    is_varied = v in twins and variable.name not in space.constraints.formulas
+    if is_varied and is_subset(region.box[v] | region.box[twins[v]], variable.numbers):
+        return [region.ordered(v, RISES), region.ordered(v, FALLS)]
+    return None
 
 
 def bound_step(i: int) -> str:

@@ -2,9 +2,11 @@
 
 from auditor.trusted.claims.changes import Contrast
 from auditor.trusted.claims.covers import SIGNS_OF_SIDES, Complete, Needs, Tightest
+from auditor.trusted.claims.evidence import Established
 from auditor.trusted.claims.pairs import ChangedDecision, Difference, SameDecision
-from auditor.trusted.claims.terms import Bound, Counterexample, Explanation, Extremes, Range
+from auditor.trusted.claims.terms import Bound, Counterexample, Empty, Explanation, Extremes, Range
 from auditor.trusted.goals import Goal
+from auditor.trusted.near import Near
 from auditor.trusted.phrases import (
     BLURRED,
     DOWN,
@@ -13,7 +15,9 @@ from auditor.trusted.phrases import (
     say_count,
     say_goal,
     say_input,
+    say_nearness,
     say_output,
+    say_own_thresholds,
     say_prediction,
     say_rounded,
     say_rounding,
@@ -44,6 +48,18 @@ def say_extremes(space: Space, extremes: Extremes) -> str:
     return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{rounding}"
 
 
+def say_near(near: Near, found: Established, sentence: str) -> str:
+    """The sentence of a claim that is only about the inputs near some rows."""
+    words = f"{say_nearness(near)}: {sentence}"
+    if found.shown_input is not None:
+        words += f"; that witness is near row {near.first_reaching(found.shown_input)}"
+    return words
+
+
+def say_empty(space: Space, found: Empty) -> str:
+    return f"there is {say_term(found.term, 'no input')}"
+
+
 def say_bound(space: Space, found: Bound) -> str:
     return f"for {say_term(found.term)}, {say_wanted(space, found.goal)}"
 
@@ -63,7 +79,7 @@ def say_explanation(space: Space, found: Explanation) -> str:
     if found.minimal or found.widest:
         words += "; no literal can be dropped"
     if found.widest:
-        words += " or loosened"
+        words += f" or loosened{say_own_thresholds(space)}"
     if found.widest and None in found.row.values():
         words += " (`is missing` is only held or dropped)"
     if not found.surely:
@@ -74,8 +90,10 @@ def say_explanation(space: Space, found: Explanation) -> str:
 def say_needs(space: Space, found: Needs) -> str:
     words = f"every explanation of why, for {say_input(found.row)}, {say_wanted(space, found.goal)}"
     if found.weights:
-        return f"{words} weighs at least {found.least}, with the weights {say_input(found.weights)}"
-    return f"{words} has {found.least} {'feature' if found.least == 1 else 'features'} or more"
+        words += f" weighs at least {found.least}, with the weights {say_input(found.weights)}"
+    else:
+        words += f" has {found.least} {'feature' if found.least == 1 else 'features'} or more"
+    return words + say_own_thresholds(space)
 
 
 def say_tightest(space: Space, found: Tightest) -> str:
@@ -88,7 +106,7 @@ def say_tightest(space: Space, found: Tightest) -> str:
     allowance = space.delta(0, found.output) * len(SIGNS_OF_SIDES[found.sides])
     score = say_output(space.model(0), found.output, raw=True)
     held = f"{say_count(found.features, 'feature')} of {say_input(found.row)}"
-    return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}"
+    return f"no choice of {held} keeps {score} {limit}{say_rounding(space, allowance)}{say_own_thresholds(space)}"
 
 
 def say_complete(space: Space, found: Complete) -> str:
@@ -98,7 +116,7 @@ def say_complete(space: Space, found: Complete) -> str:
         words += NARROWED
     if None in found.row.values():
         words += " (a missing number is held as missing, or is free)"
-    return words
+    return words + say_own_thresholds(space)
 
 
 def say_contrast(space: Space, found: Contrast) -> str:
@@ -106,6 +124,8 @@ def say_contrast(space: Space, found: Contrast) -> str:
     if found.least is not None:
         words += f" of {found.metric} below {say_rounded(found.least, DOWN)}"
     words += f" to {say_input(found.row)}"
+    if found.term:
+        words += f" that leads to {say_term(found.term, 'an input')}{'' if found.fixed else ','}"
     if found.fixed:
         words += f", with {say(found.fixed)} held,"
     words += f" makes it {'false' if found.aim == 'leave' else 'true'} that {say_wanted(space, found.goal)}"
@@ -113,6 +133,8 @@ def say_contrast(space: Space, found: Contrast) -> str:
         words += f"; {say_input(change.moved)} does, at {say_rounded(change.cost, UP)}"
     if found.weights:
         words += f", with the weights {say_input(found.weights)}"
+    if space.constraints.formulas:
+        words += "; computed features follow, at no cost"
     return words
 
 
@@ -125,7 +147,7 @@ def say_difference(space: Space, found: Difference) -> str:
     if found.ceiling is not None:
         clauses.append(f"for {say_term(found.term)}, {moves} by at most {say_score(space, found.ceiling, UP)}")
     if found.moves:
-        move, (x, y) = max(found.moves, key=lambda each: each[0])
+        move, (x, y) = found.largest_move
         place = f"at {say_input(x)}" if x == y else f"from {say_input(x)} to {say_input(y)}"
         clauses.append(f"for {say_term(found.term, 'some input')}, {moves} by {say_score(space, move, DOWN)}, {place}")
     if found.status == REFUTED:

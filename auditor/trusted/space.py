@@ -2,14 +2,19 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from auditor.trusted.cells import Variable, read_variable, span, thresholds_of
+from auditor.trusted.constraints import Constraints, is_rule, read_constraints
 from auditor.trusted.model import Model, Split, on_grid
-from auditor.trusted.reading import need, typed
+from auditor.trusted.reading import need, say, typed
+
+MOST_VALUES = 1 << 24  # in all the inputs of one list
+VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
 
 Box = list[int]  # for each variable, a set of its cells
 Input = dict[str, Any]  # for each variable, a value
@@ -40,10 +45,11 @@ def negated(total: Sum) -> Sum:
 @dataclass(frozen=True, eq=False)
 class Space:
     models: list[Model]
-    domain: list[Any]  # as it was written
+    domain: list[Any]  # as it was written: the variables, and then the rules
     variables: list[Variable]
     index: dict[str, int]  # of each variable, by its name
     owner: dict[str, int]  # the variable of each column
+    constraints: Constraints
     k: int  # a step of the grid is 2^-k
     known_yes_cells: dict[tuple[int, Split], int] = field(default_factory=dict)
     known_deltas: dict[tuple[int, int], int] = field(default_factory=dict)
@@ -72,9 +78,27 @@ class Space:
         return math.ldexp(steps, -self.k)
 
     def point(self, x: Input) -> list[int]:
-        """The cells of an input, which must lie in the domain."""
+        """The cells of an input, which must lie in the domain: its formulas and rules count too."""
         need(typed(x, dict).keys() == self.index.keys(), "an input must give each feature a value, and nothing else")
-        return [variable.cell(x[variable.name]) for variable in self.variables]
+        point = [variable.cell(x[variable.name]) for variable in self.variables]
+        if self.has_constraints:
+            self.constraints.require_met(x)
+        return point
+
+    @cached_property
+    def has_constraints(self) -> bool:
+        return bool(self.constraints.formulas or self.constraints.rules)
+
+    def followers(self, names: Iterable[str]) -> list[str]:
+        """The computed variables that depend on any of these, in the order of the domain."""
+        return sorted(self.constraints.followers(names), key=self.index.__getitem__)
+
+    def require_not_computed(self, names: Iterable[str]) -> None:
+        for name in names:
+            need(name not in self.constraints.formulas, f"{say(name)} is computed, so it can only follow its inputs")
+
+    def require_room_for(self, inputs: int, what: str) -> None:
+        need(inputs * (len(self.index) + VALUES_PER_INPUT) <= MOST_VALUES, f"there are too many {what}")
 
     def box(self, term: Any) -> Box:
         """The least box that holds every input which satisfies the term."""
@@ -86,6 +110,14 @@ class Space:
 
     def satisfies(self, x: Input, term: Any) -> bool:
         return all(self.variable(name).admits(part, x[name]) for name, part in term.items())
+
+    def surely_satisfies(self, x: Input, term: Any) -> bool:
+        """Whether an input of the domain satisfies the term, whatever the last bits of its logarithms are."""
+        if not self.satisfies(x, term):
+            return False
+        computed = [self.variable(name) for name in term if name in self.constraints.formulas]
+        portions = self.constraints.require_met(x) if computed else {}
+        return all(each.is_within(portions[each.name], each.portion_of(term[each.name])) for each in computed)
 
     def columns(self, side: int, x: Input) -> dict[str, Any]:
         """An input as one model is given it."""
@@ -126,10 +158,17 @@ class Space:
 def read_space(models: list[Model], domain: Any) -> Space:
     """The models on the domain. Each of their columns must belong to one variable. Two share the coarser grid."""
     thresholds = thresholds_of(models)
-    variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list)]
+    variables = [read_variable(entry, models, thresholds) for entry in typed(domain, list) if not is_rule(entry)]
     index = {variable.name: i for i, variable in enumerate(variables)}
     owner = {column: i for i, variable in enumerate(variables) for column in variable.columns}
     names_differ = len(index) == len(variables)
     columns_differ = len(owner) == sum(len(variable.columns) for variable in variables)
-    need(names_differ and columns_differ and owner.keys() == thresholds.keys(), "a feature is not listed once")
-    return Space(models, domain, variables, index, owner, min(model.grid() for model in models))
+    need(names_differ and columns_differ and owner.keys() >= thresholds.keys(), "a feature is not listed once")
+    need(not any(map(is_rule, domain[: len(variables)])), "a rule comes before a variable")
+    constraints = read_constraints(domain, dict(zip(index, variables)))
+
+    unused = [column for column in owner if column not in thresholds]
+    for name in unused:
+        need(name in constraints.linked, f"no model has {say(name)}, and no formula or rule reads it")
+        need(index[name] >= len(variables) - len(unused), f"{say(name)} comes before a variable of a model")
+    return Space(models, domain, variables, index, owner, constraints, min(model.grid() for model in models))

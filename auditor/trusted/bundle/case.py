@@ -116,6 +116,8 @@ def read_spaces(stated: Any, folder: Path, hashes: dict[str, str], checker: Chec
 
 def is_unrestricted(space: Space) -> bool:
     """Whether the domain is all that the model accepts."""
+    if space.has_constraints:
+        return False
     for entry in space.domain:
         feature = space.model(0).features.get(entry["name"])
         if feature is None or entry["missing"] != feature.missing:

@@ -9,7 +9,9 @@ from auditor.trusted.space import Input
 
 
 def confirm_change(stated: Record, row: Row, goal: Any, witness: Input) -> None:
-    changes = {name: value for name, value in witness.items() if value != row.values[name]}
+    """Computed variables only follow the others, so they are in the witness but not among the changes."""
+    computed = row.space.constraints.formulas
+    changes = {name: value for name, value in witness.items() if value != row.values[name] and name not in computed}
     stated.confirm(witness=witness, changes=changes, features=[name for name in row.space.index if name in changes])
     stated.confirm_numbers(witness_prediction=prediction_at(row.space, goal, witness))
 

@@ -10,6 +10,7 @@ from auditor.trusted.bundle.files import CERTIFICATE_NAME
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.bundle.subject import Codes
 from auditor.trusted.certificates import Checked, Checker
+from auditor.trusted.claims.rules import RULES
 from auditor.trusted.reading import Invalid, need, say, typed
 from auditor.trusted.space import Space
 
@@ -31,11 +32,14 @@ class Bundle:
     def space(self) -> Space:
         return self.case.spaces["model"]
 
-    def claim(self, name: Any, kinds: tuple[str, ...], about: str = "model", /, **asked: Any) -> Checked:
+    def claim(
+        self, name: Any, kinds: tuple[str, ...], about: str = "model", /, near: Any = None, **asked: Any
+    ) -> Checked:
         """The certificate of this name, once it has been checked.
 
         Its claim must be of one of these kinds, be about the models and the domain of the space `about`, and have each
-        field of `asked`. A field that is left out is not compared, so pass all that the question fixes.
+        field of `asked`. A field that is left out is not compared, so pass all that the question fixes. But what
+        narrows a claim and is optional, as `near` is, must be absent unless it is passed and is not None.
         """
         need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
         need(name in self.hashes, f"{say(name)} is not in the manifest")
@@ -48,8 +52,11 @@ class Bundle:
         need(found.claim["kind"] in kinds, f"{wrong} `kind`")
         need(found.models == [model.digest for model in space.models], f"{wrong} `models`")
         need(found.space.domain == space.domain, f"{wrong} `domain`")
-        for key, value in asked.items():
-            need(identical(value, found.claim[key]), f"{wrong} `{key}`")
+        need(identical(near, found.near.stated if found.near else None), f"{wrong} `near`")
+        absent = dict.fromkeys(RULES[found.claim["kind"]].defaults)
+        claim = absent | found.claim
+        for key, value in (absent | asked).items():
+            need(identical(value, claim[key]), f"{wrong} `{key}`")
         self.used.append(name)
         self.on_accepting(name, found)
         return found

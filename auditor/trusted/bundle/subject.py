@@ -67,6 +67,8 @@ def confirm_feature(stated: Record, space: Space, variable: Variable) -> None:
     stated.pass_over("domain")
     if variable.one_hot:
         stated.confirm(name=variable.name, type="categorical", precision=None)
+    elif variable.name not in space.model(0).features:  # only formulas and rules read it
+        stated.confirm(name=variable.name, type="numeric", precision="float64")
     else:
         feature = space.model(0).features[variable.name]
         stated.confirm(name=variable.name, type=feature.type, precision=feature.precision)

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from auditor.trusted.cells import Variable
 from auditor.trusted.claims.covers import read_weights
 from auditor.trusted.claims.evidence import Established, Evidence
+from auditor.trusted.costs import Exemption, distance
 from auditor.trusted.goals import Goal, read_goal
-from auditor.trusted.reading import need, ratio_of, typed
-from auditor.trusted.replay import Exemption
+from auditor.trusted.reading import need, ratio_of, say, typed
+from auditor.trusted.regions import Region, region_of_term
 from auditor.trusted.space import Input, Space, negated
 
 
 @dataclass(frozen=True)
 class Change:
     witness: Input
-    moved: Input  # the values that differ from the row's
+    moved: Input  # the values that differ from the row's, but for those that are computed
     cost: Fraction
 
 
@@ -30,37 +30,48 @@ class Contrast(Established):
     weights: dict[str, float]
     least: Fraction | None
     changes: list[Change]
+    term: Any
 
 
 def check_contrast(
-    space: Space, evidence: Evidence, row: Any, goal: Any, aim: Any, fixed: Any, metric: Any, weights: Any, least: Any
+    space: Space,
+    evidence: Evidence,
+    row: Any,
+    goal: Any,
+    aim: Any,
+    fixed: Any,
+    metric: Any,
+    weights: Any,
+    least: Any,
+    term: Any,
 ) -> Contrast:
     """With the `fixed` variables held, no change that costs less than `least` achieves the aim, and each witness does.
 
     The aim is to `leave` the goal or to `reach` it, in the library. If `least` is null, no change at all achieves it.
+    Only changes that lead into the term count. Computed variables follow the others, at no cost.
     """
-    point = evidence.row(row)
+    evidence.row(row)
     weight_of = read_weights(space, weights)
+    space.require_not_computed([*typed(fixed, list), *weights])
+    computed = space.constraints.formulas
+    for name in computed:
+        weight_of[space.index[name]] = Fraction(0)
     need(aim in ("leave", "reach") and metric in ("features", "distance"), "the aim or the metric is unknown")
     wanted = read_goal(space, goal, row if aim == "leave" else None)
-    box = space.box({})
-    for name in typed(fixed, list):
-        box[space.index[name]] = 1 << point[space.index[name]]
-
-    exemption = None
-    if least is not None:
-        exemption = Exemption(costs_of_cells(space, row, point, weight_of, metric), ratio_of(least))
+    region = region_of_changes(space, row, fixed, term)
+    exemption = None if least is None else Exemption(space.variables, row, weight_of, metric, ratio_of(least))
 
     if aim == "leave":  # every cheaper input keeps each limit
         for direction, limit in wanted.limited:
-            evidence.prove([direction], [limit.safe], box, exemption=exemption)
+            evidence.prove([direction], [limit.safe], region, exemption=exemption)
     else:  # every cheaper input surely passes some limit: direction > sure, which is −direction ≤ −sure − 1
         opposites = [negated(direction) for direction, _ in wanted.limited]
-        evidence.prove(opposites, [-limit.sure - 1 for _, limit in wanted.limited], box, exemption=exemption)
+        evidence.prove(opposites, [-limit.sure - 1 for _, limit in wanted.limited], region, exemption=exemption)
 
     changes = []
     for x in evidence.inputs("witnesses", row):
-        moved = {name: x[name] for name in row if x[name] != row[name]}
+        moved = {name: x[name] for name in row if x[name] != row[name] and name not in computed}
+        need(space.surely_satisfies(x, term), "the witness is outside the term")
         need(not moved.keys() & set(fixed), "the witness changes a feature that is held")
         achieved = wanted.surely_broken_by(space, x) if aim == "leave" else not wanted.broken_by(space, x)
         need(achieved, "the witness misses the aim")
@@ -68,31 +79,16 @@ def check_contrast(
         for name, new in moved.items():
             cost += weight_of[space.index[name]] * distance(space.variable(name), row[name], new, metric)
         changes.append(Change(x, moved, cost))
-    return Contrast(row, wanted, aim, fixed, metric, weights, exemption.least if exemption else None, changes)
+    return Contrast(row, wanted, aim, fixed, metric, weights, exemption.least if exemption else None, changes, term)
 
 
-def costs_of_cells(
-    space: Space, row: Input, point: list[int], weights: list[Fraction], metric: str
-) -> list[list[Fraction]]:
-    """For each variable, the least that it costs to move the row's value into each cell."""
-    costs = []
-    for variable, own, weight in zip(space.variables, point, weights):
-        old = row[variable.name]
-        costs.append([weight * distance(variable, old, new, metric) for new in nearest(variable, own, old)])
-    return costs
-
-
-def distance(variable: Variable, old: Any, new: Any, metric: str) -> Fraction:
-    """What a change of one value costs, before its weight. Only between two numbers can it be other than 0 or 1."""
-    if metric == "distance" and variable.low and old is not None and new is not None:
-        return abs(Fraction(new) - Fraction(old))
-    return Fraction(old != new)
-
-
-def nearest(variable: Variable, own: int, value: Any) -> list[Any]:
-    """For each cell, its value nearest to this one, which lies in the cell `own`."""
-    found = list(variable.values)  # of a cell of numbers, the largest
-    found[own] = value
-    for cell in range(own + 1, len(variable.low)):
-        found[cell] = variable.low[cell]
-    return found
+def region_of_changes(space: Space, row: Input, fixed: list[str], term: Any) -> Region:
+    """The inputs that satisfy the term, and have the row's values of the fixed variables."""
+    region = region_of_term(space, term)
+    held = {}
+    for name in fixed:
+        v = space.index[name]
+        variable = space.variables[v]
+        held[v] = variable.common(region.portion(v, variable), variable.only(row[name]))
+        need(held[v].cells, f"the term excludes the row's value of {say(name)}, which is held")
+    return region.having(held)

@@ -2,6 +2,9 @@
 
 They rest on cores. An input that misses the goal differs from the row in some variables, and every explanation must
 restrict one of those, or it would let that input in. Such a set of variables is a core.
+
+An explanation is a box of whole cells. Under formulas or rules a term that cuts cells can pin down a variable that it
+does not name, and nothing is claimed of such terms.
 """
 
 import math

@@ -3,14 +3,15 @@
 from functools import lru_cache
 from typing import Any
 
+from auditor.trusted.costs import Exemption
 from auditor.trusted.goals import Goal
 from auditor.trusted.leaves import LeafTable, Pairing
+from auditor.trusted.near import Near
 from auditor.trusted.reading import PROVEN, need, typed
-from auditor.trusted.replay import Exemption, Question, replay
+from auditor.trusted.regions import Region
+from auditor.trusted.replay import Question, replay
 from auditor.trusted.space import Box, Input, Space, Sum
 
-MOST_VALUES = 1 << 24  # in all the inputs of one list
-VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
 ONE_INPUT = Pairing()
 
 
@@ -21,10 +22,16 @@ class Established:
     def status(self) -> int:
         return PROVEN
 
+    @property
+    def shown_input(self) -> Input | None:
+        """The witness that the sentence shows, or the first of a pair."""
+        return None
+
 
 class Evidence:
-    def __init__(self, space: Space, parts: dict[str, Any]) -> None:
+    def __init__(self, space: Space, parts: dict[str, Any], near: Near | None = None) -> None:
         self.space = space
+        self.near = near  # if there is one, proofs and witnesses are about the inputs near its rows alone
         self.unread = dict(parts)
         self.proofs: list[Any] | None = None  # those not yet replayed, the next one last
         self.steps = 0
@@ -49,30 +56,32 @@ class Evidence:
         self,
         sums: list[Sum],
         limits: list[int],
-        box: Box,
+        region: Region,
         pairing: Pairing = ONE_INPUT,
         exemption: Exemption | None = None,
         around: Box | None = None,
+        link_steps: bool = True,
     ) -> None:
-        """Establish, by the next proof, that at each point of the box some sum is within its limit.
+        """Establish, by the next proof, that for each input in the region some sum is within its limit.
 
         `around` is a larger box on which to build the tables of leaves, so that several proofs can share them.
         """
         need(self.remaining_proofs(), "a proof is missing")
-        question = Question(sums, limits, box, pairing, exemption)
-        tables = [self.table(total, tuple(around or box), pairing) for total in sums]
-        self.steps += replay(self.remaining_proofs().pop(), question, tables)
+        question = Question(sums, limits, region, pairing, exemption, self.near, link_steps)
+        tables = [self.table(total, tuple(around or region.box), pairing) for total in sums]
+        self.steps += replay(self.remaining_proofs().pop(), self.space, question, tables)
         self.questions.append(question)
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
         """Inputs in the domain. Each entry lists what differs from the one before it, and the first from the row."""
         entries = self.take(key)
-        need(len(entries) * (len(self.space.index) + VALUES_PER_INPUT) <= MOST_VALUES, "there are too many witnesses")
+        self.space.require_room_for(len(entries), "witnesses")
         found = []
         x = row or {}
         for changes in entries:
             x = x | typed(changes, dict)
             self.space.point(x)
+            need(self.near is None or self.near.first_reaching(x) is not None, "a witness is near none of the rows")
             found.append(x)
         self.inputs_read += found
         return found

@@ -1,45 +1,54 @@
 """Claims about all pairs of inputs that satisfy a term and differ only in the variables in `vary`.
 
 Side 0 is the first model on the first input, and side 1 the last model on the second. A box of pairs has a twin for
-each varied variable, which side 1 reads in its place. Proofs are about the integer scores, so what is established says
-how much room the library's rounding has. Where rounding could hide the effect itself, nothing is proven.
+each varied variable, and for each computed one that follows those, which side 1 reads in its place. Proofs are about
+the integer scores, so what is established says how much room the library's rounding has. Where rounding could hide the
+effect itself, nothing is proven.
 """
 
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise, permutations
+from itertools import permutations
 from typing import Any, NamedTuple
 
-from auditor.trusted.cells import Labelled, runs, span
+from auditor.trusted.cells import Labelled
 from auditor.trusted.claims.evidence import Established, Evidence
+from auditor.trusted.claims.rising import prove_by_blocks, prove_by_chain
 from auditor.trusted.goals import Goal, is_among_classes, read_goal
 from auditor.trusted.leaves import Pairing
+from auditor.trusted.near import limited_moves
 from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, item, listed, need, real, steps_of, typed
-from auditor.trusted.space import Box, Input, Score, Space, Sum, with_cells
+from auditor.trusted.regions import Region, region_of_term
+from auditor.trusted.space import Input, Score, Space, Sum
 
 Pair = tuple[Input, Input]
 SIGNS_OF_DIRECTIONS = {"up": 1, "down": -1}
 
 
 class Pairs(NamedTuple):
-    box: Box
+    region: Region
     pairing: Pairing
     witnesses: list[Pair]
 
 
 def read_pairs(space: Space, evidence: Evidence, term: Any, vary: Any) -> Pairs:
-    """The box of all the pairs, with its twins last, and the evidence's witnesses, which must be such pairs."""
-    box = space.box(term)
-    twins = {space.index[name]: len(box) + i for i, name in enumerate(typed(vary, list))}
-    need(len(twins) == len(vary) and (vary or len(space.models) == 2), "the pair is malformed")
+    """The region of all the pairs, with its twins last, and the evidence's witnesses, which must be such pairs."""
+    region = region_of_term(space, term)
+    space.require_not_computed(typed(vary, list))
+    if evidence.near:
+        limited = limited_moves(space, evidence.near.moves)
+        need(limited.keys().isdisjoint(vary), "`near` limits a feature that is varied")
+    moving = vary + space.followers(vary)
+    twins = {space.index[name]: len(space.variables) + i for i, name in enumerate(moving)}
+    need(len(twins) == len(moving) and (vary or len(space.models) == 2), "the pair is malformed")
     partners = {typed(a, int): typed(b, int) for a, b in evidence.take("pairs")}
     inputs = evidence.inputs("witnesses")
     witnesses = list(zip(inputs[::2], inputs[1::2], strict=True))
     for x, y in witnesses:
-        need(space.satisfies(x, term) and space.satisfies(y, term), "a witness is outside the term")
-        need(all(x[name] == y[name] or name in vary for name in x), "a pair differs in a feature that is held")
-    return Pairs(box + [box[v] for v in twins], Pairing(twins, partners), witnesses)
+        need(space.surely_satisfies(x, term) and space.surely_satisfies(y, term), "a witness is outside the term")
+        need(all(x[name] == y[name] or name in moving for name in x), "a pair differs in a feature that is held")
+    return Pairs(region.with_twins(twins), Pairing(twins, partners), witnesses)
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,14 @@ class Difference(Established):
     @property
     def status(self) -> int:
         return self.verdict
+
+    @property
+    def largest_move(self) -> tuple[int, Pair]:
+        return max(self.moves, key=lambda each: each[0])
+
+    @property
+    def shown_input(self) -> Input | None:
+        return self.largest_move[1][0] if self.moves else None
 
 
 def check_difference(
@@ -109,15 +126,19 @@ def prove_ceilings(
     space: Space, evidence: Evidence, pairs: Pairs, sums: list[Sum], ceilings: Any, rising: bool
 ) -> int | None:
     """Establish each sum's ceiling, if it has one. Returns the highest, or None unless every sum has one."""
+    chain = evidence.take("chain") if rising and "0" in typed(ceilings, list) else []
     proven = []
     for total, text in zip(sums, listed(ceilings, len(sums))):
         if text is None:
             continue
         ceiling = steps_of(text)
         need(len(space.models) == 2 or ceiling >= 0, "an input does not differ from itself")
-        boxes = rising_boxes(space, pairs, neighbours=ceiling == 0) if rising else [pairs.box]
-        for box in boxes:
-            evidence.prove([total], [ceiling], box, pairs.pairing, around=pairs.box)
+        if not rising:
+            evidence.prove([total], [ceiling], pairs.region, pairs.pairing)
+        elif chain and ceiling == 0:
+            prove_by_chain(space, evidence, total, pairs.region, pairs.pairing, chain)
+        else:
+            prove_by_blocks(space, evidence, total, ceiling, pairs.region, pairs.pairing)
         proven.append(ceiling)
     return max(proven) if len(proven) == len(sums) else None
 
@@ -142,32 +163,6 @@ def require_rising(space: Space, vary: list[str], witnesses: list[Pair]) -> None
     if isinstance(variable, Labelled):
         need(variable.boolean and variable.examples != [True, False], "the feature has no order")
     need(all(x[name] < y[name] for x, y in witnesses), "a pair does not rise")
-
-
-def rising_boxes(space: Space, pairs: Pairs, neighbours: bool) -> list[Box]:
-    """Boxes that cover the pairs in which the twin has the higher cell.
-
-    For a ceiling of 0 each cell and the next are enough, since a longer rise is a chain of those.
-    """
-    ((v, twin),) = pairs.pairing.twins.items()
-    all_but_missing = span(0, len(space.variables[v].examples))
-    first, end = next(runs(pairs.box[v] & all_but_missing))
-    if neighbours:
-        blocks = [(1 << cell, 1 << next_cell) for cell, next_cell in pairwise(range(first, end))]
-    else:
-        blocks = halves(first, end)
-    return [with_cells(with_cells(pairs.box, v, lower), twin, higher) for lower, higher in blocks]
-
-
-def halves(first: int, end: int) -> list[tuple[int, int]]:
-    """Sets of lower and of higher cells that between them have every two cells of the run.
-
-    Two cells lie in different halves of the run, or else in the same half, which is halved again.
-    """
-    middle = (first + end) // 2
-    if middle == first:
-        return []
-    return [(span(first, middle), span(middle, end)), *halves(first, middle), *halves(middle, end)]
 
 
 @dataclass(frozen=True)
@@ -212,7 +207,7 @@ def check_same_decision(
     else:
         ways = ways_to_cross(space, listed(outputs, 2), listed(cutoffs, 2))
     for way in ways:
-        evidence.prove(way.sums, way.limits, pairs.box, pairs.pairing)
+        evidence.prove(way.sums, way.limits, pairs.region, pairs.pairing)
     doubt = doubt_of_decisions(space, outputs, cutoffs)
     return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
 
@@ -275,6 +270,10 @@ class ChangedDecision(Established):
     @property
     def status(self) -> int:
         return REFUTED
+
+    @property
+    def shown_input(self) -> Input:
+        return self.pair[0]
 
 
 def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: Any, goals: Any) -> ChangedDecision:

@@ -7,7 +7,19 @@ from auditor.trusted.cells import Variable, holds, is_subset
 from auditor.trusted.claims.evidence import Established, Evidence, all_break
 from auditor.trusted.goals import Goal, down_and_up, read_goal
 from auditor.trusted.reading import REFUTED, item, listed, need, steps_of, typed
+from auditor.trusted.regions import Region, region_of_box, region_of_term
 from auditor.trusted.space import Box, Input, Space, Sum
+
+
+@dataclass(frozen=True)
+class Empty(Established):
+    term: Any
+
+
+def check_empty(space: Space, evidence: Evidence, term: Any) -> Empty:
+    """No input satisfies the term. A question with no sums has the answer yes only if its region has no input."""
+    evidence.prove([], [], region_of_term(space, term))
+    return Empty(term)
 
 
 @dataclass(frozen=True)
@@ -20,7 +32,7 @@ def check_bound(space: Space, evidence: Evidence, term: Any, goal: Any) -> Bound
     """Every input that satisfies the term meets the goal, in the library too."""
     wanted = read_goal(space, goal)
     for direction, limit in wanted.limited:
-        evidence.prove([direction], [limit.safe], space.box(term))
+        evidence.prove([direction], [limit.safe], region_of_term(space, term))
     return Bound(term, wanted)
 
 
@@ -34,13 +46,17 @@ class Counterexample(Established):
     def status(self) -> int:
         return REFUTED
 
+    @property
+    def shown_input(self) -> Input:
+        return self.witness
+
 
 def check_counterexample(space: Space, evidence: Evidence, term: Any, goal: Any) -> Counterexample:
     """Some input satisfies the term and misses the goal, in the library too."""
     wanted = read_goal(space, goal)
     space.box(term)
     (witness,) = listed(evidence.inputs("witnesses"), 1)
-    need(space.satisfies(witness, term), "the witness is outside the term")
+    need(space.surely_satisfies(witness, term), "the witness is outside the term")
     need(wanted.surely_broken_by(space, witness), "the witness does not break the limits")
     return Counterexample(term, wanted, witness)
 
@@ -86,9 +102,16 @@ class Extremes:
 
 
 def check_extremes(
-    space: Space, evidence: Evidence, directions: list[Sum], term: Any, row: Input | None, ceilings: Any, attained: Any
+    space: Space,
+    evidence: Evidence,
+    directions: list[Sum],
+    term: Any,
+    region: Region,
+    row: Input | None,
+    ceilings: Any,
+    attained: Any,
 ) -> Extremes:
-    """On the inputs that satisfy the term, each direction stays within its ceiling, and reaches its `attained`."""
+    """Each direction stays within its ceiling on a region around the term, and reaches its `attained` in the term."""
     count = len(directions)
     found = Extremes(
         directions,
@@ -97,8 +120,8 @@ def check_extremes(
         listed(evidence.inputs("extremes", row), count),
     )
     for direction, ceiling, value, x in zip(directions, found.ceilings, found.attained, found.inputs):
-        evidence.prove([direction], [ceiling], space.box(term))
-        need(space.satisfies(x, term) and space.value(direction, x) == value, "an extreme is not attained")
+        evidence.prove([direction], [ceiling], region)
+        need(space.surely_satisfies(x, term) and space.value(direction, x) == value, "an extreme is not attained")
     return found
 
 
@@ -112,7 +135,9 @@ class Range(Established):
 def check_range(space: Space, evidence: Evidence, term: Any, output: Any, ceilings: Any, attained: Any) -> Range:
     """On the inputs that satisfy the term, −score and +score stay within their ceilings, and reach `attained`."""
     item(space.model(0).outputs, output)
-    return Range(term, output, check_extremes(space, evidence, down_and_up(0, output), term, None, ceilings, attained))
+    region = region_of_term(space, term)
+    extremes = check_extremes(space, evidence, down_and_up(0, output), term, region, None, ceilings, attained)
+    return Range(term, output, extremes)
 
 
 @dataclass(frozen=True)
@@ -141,13 +166,15 @@ def check_explanation(
 
     If `minimal`, that fails once any literal is dropped. If `widest`, it also fails once any literal takes in one more
     cell. Both are shown by witnesses that break the goal and leave the term in one variable alone.
+
+    The proofs cover the term's whole cells, since the claims about all of a row's explanations count only such terms.
     """
     evidence.row(row)
     box = space.box(term)
     witnesses = evidence.inputs("witnesses", row)
-    need(space.satisfies(row, term), "the term does not cover the row")
+    need(space.surely_satisfies(row, term), "the term does not cover the row")
     wanted = read_goal(space, goal, row)
-    extremes = check_extremes(space, evidence, wanted.directions, term, row, ceilings, attained)
+    extremes = check_extremes(space, evidence, wanted.directions, term, region_of_box(box), row, ceilings, attained)
     for ceiling, limit in zip(extremes.ceilings, wanted.limits):
         need(limit is None or ceiling <= limit.safe, "the range passes a limit")
 

@@ -27,7 +27,7 @@ from auditor.trusted.certificates import Checked
 from auditor.trusted.claims.covers import SIGNS_OF_SIDES, read_weights
 from auditor.trusted.goals import is_among_classes
 from auditor.trusted.model import Model
-from auditor.trusted.phrases import say_count, say_input, say_output, say_rounding
+from auditor.trusted.phrases import say_count, say_input, say_output, say_own_thresholds, say_rounding
 from auditor.trusted.reading import PROVEN, UNDECIDED, fields, need, typed, worst
 
 BEST_OF_SIDES = {"both": "narrowest range", "lower": "highest floor", "upper": "lowest ceiling"}
@@ -344,6 +344,8 @@ def say_of_explain(spaces: Spaces, question: ExplainQuestion, finding: ExplainFi
     if question.reasons:
         sides = len(SIGNS_OF_SIDES[question.reasons.sides])
         words += say_rounding(space, sides * space.delta(0, question.guarantee.output or 0))
+    if question.reasons or question.gate or question.minimum is not None:
+        words += say_own_thresholds(space)
     if finding.narrowed and not question.gate:
         words += f"; for {say_count(finding.narrowed, 'row')} it is minimal only for limits narrowed for rounding"
     words += say_points(space, question.guarantee, finding.points)

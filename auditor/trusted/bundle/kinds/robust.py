@@ -14,38 +14,29 @@ from auditor.trusted.bundle.guarantees import (
     read_guarantee,
     say_guarantee,
 )
-from auditor.trusted.bundle.moves import Move, reached_from
+from auditor.trusted.bundle.moves import reached_from
 from auditor.trusted.bundle.opened import Bundle
-from auditor.trusted.bundle.questions import CheckQuestion, Spaces, not_negative, read_names, read_term
+from auditor.trusted.bundle.questions import CheckQuestion, Spaces, read_term
 from auditor.trusted.bundle.records import Record
 from auditor.trusted.bundle.rows import Row, judge_each_row
-from auditor.trusted.phrases import say_count, say_term
-from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, fields, need, real, say, typed
-from auditor.trusted.space import Space
+from auditor.trusted.near import Moves, read_moves
+from auditor.trusted.phrases import say_count, say_moves, say_term
+from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, need
 
 
 @dataclass(frozen=True)
 class RobustQuestion(CheckQuestion):
     guarantee: Guarantee
-    moves: dict[str, Move | None]  # None is any move; a variable that is not listed is held
+    moves: Moves
     term: Any
 
 
 def read_robust(asked: Record, spaces: Spaces) -> RobustQuestion:
     space = spaces["model"]
-    stated_moves = typed(asked.take("moves"), dict)
     asked.confirm(quantiles=None)
-    moves = {name: read_move(space, name, stated_moves[name]) for name in read_names(space, list(stated_moves))}
+    moves = read_moves(space, asked.take("moves"))
     need(any(move is None or move.amount > 0 for move in moves.values()), "nothing moves, so any model would pass")
     return RobustQuestion(read_guarantee(asked, spaces), moves, read_term(space, asked.take("term")))
-
-
-def read_move(space: Space, name: str, stated: Any) -> Move | None:
-    if stated is None:
-        return None
-    amount, relative = fields(stated, "amount", "relative")
-    need(space.variable(name).low, f"{say(name)} has no numbers to move by an amount")
-    return Move(not_negative(real(amount)), typed(relative, bool))
 
 
 def judge_robust(bundle: Bundle, question: RobustQuestion, check: Record) -> RowsFinding:
@@ -78,7 +69,7 @@ def confirm_moves(row: Row, question: RobustQuestion, stated: Record) -> int:
 
 def say_of_robust(spaces: Spaces, question: RobustQuestion, finding: RowsFinding) -> str:
     claim = say_guarantee(spaces["model"].model(0), question.guarantee)
-    claim += f" when moving {' and '.join(say_move(name, move) for name, move in question.moves.items())}"
+    claim += f" when moving {say_moves(question.moves)}"
     if question.term:
         claim += f", among {say_term(question.term, 'inputs')}"
     rows = say_count(finding.rows.total(), "row")
@@ -89,9 +80,3 @@ def say_of_robust(spaces: Spaces, question: RobustQuestion, finding: RowsFinding
     if finding.rows[UNDECIDED]:
         words += f"; for {finding.rows[UNDECIDED]}, it is not known"
     return words
-
-
-def say_move(name: str, move: Move | None) -> str:
-    if move is None:
-        return f"{say(name)} freely"
-    return f"{say(name)} by up to {say(move.amount)}{'%' if move.relative else ''}"
