@@ -18,6 +18,7 @@ from auditor.errors import InputError, at, checks_keywords
 from auditor.importers import load_model
 from auditor.model.domain import Settings
 from auditor.model.goal import Goal
+from auditor.model.linking import Rules
 from auditor.model.rows import encode_rows
 from auditor.model.space import Space, Where
 from auditor.model.term import Term
@@ -58,8 +59,8 @@ class _Models:
 class Auditor:
     """Questions about one model on one domain. Use one auditor per thread.
 
-    `features` narrows the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each question.
-    Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first.
+    `features` and `rules` narrow the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each
+    question. Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first.
     """
 
     @checks_keywords()
@@ -68,13 +69,15 @@ class Auditor:
         model: Any,
         features: Settings | None = None,
         *,
+        rules: Rules | None = None,
         solver: str = "search",
         timeout: float | None = 60,
         nodes: int | None = None,
     ) -> None:
         self.model = load_model(model)
         self._features = features
-        self._context = Context(Space(self.model, features), solver)
+        self._rules = rules
+        self._context = Context(Space(self.model, features, rules=rules), solver)
         self._timeout = None if timeout is None else finite("timeout", timeout, 0)
         self._nodes = None if nodes is None else finite("nodes", nodes, 0)
 
@@ -310,7 +313,7 @@ class Auditor:
         spec = LimitSpec(
             at_most=at_most, decision=decision, cutoff=cutoff, where=where, output=output, raw=raw, exact=exact
         )
-        pair = shared_space(self.model, load_model(previous), self._features, rename)
+        pair = shared_space(self.model, load_model(previous), self._features, rename, self._rules)
         question = Drift(spec, _Models(model=self._context.space, pair=pair))
         return self._ask(question, Comparison, rows, pair)
 

@@ -11,13 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.errors import InputError, at, unknown
+from auditor.model import formula
+from auditor.model.columns import fold
 from auditor.model.feature import LARGEST, Feature, Label, below
+from auditor.model.formula import Formula
+from auditor.model.linking import Rules, StatedRule, resolved
 from auditor.model.model import Model
 from auditor.model.names import find_label, find_name
+from auditor.model.rules import comparison_text
 from auditor.model.variable import Labels, Numbers, Variable
 
 Settings = Mapping[str, Mapping[str, Any]]
-_NUMERIC = {"min", "max", "integer"}  # the keys that apply to one kind of feature only
+_NUMERIC = {"min", "max", "integer", "formula", "undefined"}  # the keys that apply to one kind of feature only
 _CATEGORICAL = {"categories", "other"}
 _KINDS: dict[str, tuple[Any, str]] = {
     "min": (int | float, "a number"),
@@ -28,6 +33,8 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "categories": (list | tuple, "a list of labels"),
     "one_hot": (str | list | tuple | Mapping, "a pattern such as region_*, a list of columns, or column: label pairs"),
     "code": (str | int, "text"),
+    "formula": (str, "text such as Amount / Price"),
+    "undefined": (str | int | float, "a number, or the word missing"),
 }
 
 
@@ -67,13 +74,39 @@ def _merge(earlier: Feature, later: Feature) -> Feature:
     )
 
 
-def variables(models: Sequence[Model], features: Sequence[Feature], settings: Settings) -> tuple[Variable, ...]:
-    """A variable for each feature or one-hot group. The settings under "*" are defaults for them all."""
+def check_settings(settings: Settings) -> None:
+    """Refuse what is wrong in them whatever the model is."""
     if not isinstance(settings, Mapping) or not all(isinstance(name, str) for name in settings):
         raise InputError("`features` must map names to their settings, such as {'age': {'min': 0}}")
     for name, setting in settings.items():
         with at(f"feature {name!r}"):
             _check_setting(setting)
+            if name == "*" and "formula" in setting:
+                raise InputError("a formula belongs to one feature")
+
+
+def unused_columns(features: Sequence[Feature], settings: Settings, rules: Rules) -> tuple[Feature, ...]:
+    """The features that no model has: those that `settings` lists, and that a formula or a rule names."""
+    texts = [setting["formula"] for setting in settings.values() if "formula" in setting]
+    if not texts and not rules:
+        return ()
+    mentions = fold(" ".join(map(_words_of, [*texts, *rules])))
+    known = {fold(feature.name) for feature in features}
+    names = [name for name, setting in settings.items() if name != "*" and "one_hot" not in setting]
+    return tuple(Feature(name) for name in names if fold(name) not in known and fold(name) in mentions)
+
+
+def _words_of(given: Any) -> str:
+    """All the text of a formula or a rule, however it is nested."""
+    if isinstance(given, Mapping):
+        return _words_of([*given, *given.values()])
+    if isinstance(given, list | tuple):
+        return " ".join(map(_words_of, given))
+    return str(given).replace("``", "`")
+
+
+def variables(models: Sequence[Model], features: Sequence[Feature], settings: Settings) -> tuple[Variable, ...]:
+    """A variable for each feature or one-hot group. "*" has defaults for all that are not computed."""
     sources = _sources(features, settings)
     names = [source.feature.name for source in sources]
     own = {names[find_name("feature", name, names)]: setting for name, setting in settings.items() if name != "*"}
@@ -81,7 +114,22 @@ def variables(models: Sequence[Model], features: Sequence[Feature], settings: Se
     for name, source in zip(names, sources):
         with at(f"feature {name!r}"):
             result.append(_variable(source, own.get(name, {}), settings.get("*", {}), models))
+    for v, name in enumerate(names):
+        if "formula" in own.get(name, {}):
+            with at(f"feature {name!r}"):
+                result[v] = replace(result[v], formula=_formula(result[v], own[name], result))
     return tuple(result)
+
+
+def _formula(variable: Variable, setting: Mapping[str, Any], variables: Sequence[Variable]) -> Formula:
+    expression = resolved(formula.parse(setting["formula"]), variables)
+    if "undefined" not in setting:
+        return Formula(expression)
+    stated = setting["undefined"]
+    result = None if stated == "missing" else float(stated)
+    if variable.find(result) is None:
+        raise InputError(f"`undefined` is {stated}, which is outside its domain ({variable.extent()})")
+    return Formula(expression, "missing" if result is None else result)
 
 
 def _variable(
@@ -93,7 +141,7 @@ def _variable(
         raise InputError(f"{min(wrong)!r} does not apply to a {feature.type} feature")
     if own.get("missing") and not feature.missing:
         raise InputError("the model accepts no missing value here, so `missing` cannot be true")
-    setting = {**defaults, **own}
+    setting = own if "formula" in own else {**defaults, **own}
     missing = feature.missing and setting.get("missing", True)
     cut_into_cells = _numeric if feature.numeric else _categorical
     variable = cut_into_cells(feature, setting, missing, models)
@@ -107,10 +155,25 @@ def settings_of(domain: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]
     """The `features` settings that give a domain, as certificates state it."""
     settings = {}
     for entry in domain:
+        if "name" not in entry:  # a rule
+            continue
         setting = {key: value for key, value in entry.items() if key not in ("name", "range")}
+        if "formula" in entry:
+            setting["formula"] = formula.to_text(formula.from_json(entry["formula"]))
+        if entry.get("undefined", 0) is None:
+            setting["undefined"] = "missing"
         ends = zip(("min", "max"), entry.get("range", ()))
         settings[entry["name"]] = setting | {key: end for key, end in ends if end is not None}
     return settings
+
+
+def rules_of(domain: Sequence[Mapping[str, Any]]) -> Rules:
+    """The `rules` that give a domain, as certificates state it."""
+    return [
+        comparison_text(formula.from_json(entry["rule"])) if "rule" in entry else StatedRule(entry["if"], entry["then"])
+        for entry in domain
+        if "name" not in entry
+    ]
 
 
 def _check_setting(setting: Any) -> None:
@@ -120,8 +183,15 @@ def _check_setting(setting: Any) -> None:
         if key not in _KINDS:
             raise unknown("key", key, _KINDS)
         kind, words = _KINDS[key]
-        if not isinstance(value, kind) or (key in ("min", "max") and not abs(value) <= LARGEST["float64"]):
+        is_number = key in ("min", "max") or (key == "undefined" and value != "missing")
+        if not isinstance(value, kind) or (is_number and not _is_finite(value)):
             raise InputError(f"{key!r} must be {words}")
+    if "undefined" in setting and "formula" not in setting:
+        raise InputError("`undefined` belongs to `formula`")
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) <= LARGEST["float64"]
 
 
 def _sources(features: Sequence[Feature], settings: Settings) -> list[_Source]:

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.errors import InputError, some_of
+from auditor.errors import InputError, some_of, unknown
 from auditor.model import domain
 from auditor.model.feature import Feature, Label, Value
 from auditor.model.grid import Grid
+from auditor.model.linking import Rules, links_of, listed_rules
+from auditor.model.links import RealPoint
 from auditor.model.model import Model
 from auditor.model.names import find_name
 from auditor.model.parse import parse_literal
@@ -30,11 +32,23 @@ Where = Term | str | Iterable[str] | None
 class Space:
     """The variables and their cells, and the ways between rows and points, and between terms and boxes."""
 
-    def __init__(self, model: Model, features: domain.Settings | None = None, previous: Model | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        features: domain.Settings | None = None,
+        previous: Model | None = None,
+        *,
+        rules: Rules | None = (),
+    ) -> None:
+        settings = features or {}
+        rules = listed_rules(rules)
+        domain.check_settings(settings)
         self.model = model
         self.models = (model, previous) if previous else (model,)
-        self.features = domain.merged_features(self.models)  # the columns of an encoded row
-        self.variables = domain.variables(self.models, self.features, features or {})
+        used = domain.merged_features(self.models)
+        self.unused = domain.unused_columns(used, settings, rules)  # which only formulas and rules read
+        self.features = used + self.unused  # the columns of an encoded row
+        self.variables = domain.variables(self.models, self.features, settings)
         self.names = [v.name for v in self.variables]
         self.groups = {v.name: v.one_hot for v in self.variables if v.one_hot}
         self.grids = [Grid(m, *self.models) for m in self.models]
@@ -45,8 +59,12 @@ class Space:
             ordered=tuple(0 if v.feature.missing_range else len(v.low) for v in self.variables),
         )
         self._latest: tuple[Row, Point] = (), ()
-        self._column = {f.name: i for i, f in enumerate(self.features)}
+        self.columns = {f.name: i for i, f in enumerate(self.features)}
         self._owner = {name: i for i, v in enumerate(self.variables) for name in v.one_hot or [v.name]}
+        self.links = links_of(self.variables, rules, self.where)
+        for feature in self.unused:
+            if not self.links or not self.links.is_read(self._owner[feature.name]):
+                raise unknown("feature", feature.name, self.names[: -len(self.unused)])
 
     @property
     def blurred(self) -> bool:
@@ -67,6 +85,18 @@ class Space:
                 f"one feature with the setting '{name}: {{one_hot: {name}_*}}'"
             ) from None
 
+    def input_index(self, name: str) -> int:
+        """The variable that the user means to change, which must not be computed."""
+        v = self.index(name)
+        if self.links and self.variables[v].formula:
+            sources = " or ".join(self.names[source] for source in self.links.sources([v]))
+            raise InputError(f"{self.names[v]} is computed as {self.variables[v].formula}, and follows; name {sources}")
+        return v
+
+    def column_of(self, v: int) -> int:
+        """Where an encoded row has a variable that is no one-hot group."""
+        return self.columns[self.names[v]]
+
     def row(self, given: Any) -> Row:
         """From a dict, a Series, or an array in the order of the model's features."""
         return self.decode(encode_row(self.features, given, self.groups))
@@ -79,7 +109,7 @@ class Space:
     def _value(self, v: Variable, numbers: list[float]) -> Value:
         if v.one_hot:
             return self._hot_label(v, numbers)
-        number = numbers[self._column[v.name]]
+        number = numbers[self.columns[v.name]]
         if math.isnan(number):
             return None
         if v.low:
@@ -88,10 +118,10 @@ class Space:
         return labels[int(number)] if number < len(labels) else _unseen(v)
 
     def _hot_label(self, v: Variable, numbers: list[float]) -> Label:
-        hot = [column for column in v.one_hot if numbers[self._column[column]] != 0]
+        hot = [column for column in v.one_hot if numbers[self.columns[column]] != 0]
         if not hot:
             return _unseen(v)
-        if len(hot) > 1 or numbers[self._column[hot[0]]] != 1:
+        if len(hot) > 1 or numbers[self.columns[hot[0]]] != 1:
             raise InputError(f"the one-hot columns of {v.name} must all be 0, but for at most one 1")
         return v.one_hot[hot[0]]
 
@@ -101,13 +131,13 @@ class Space:
         for v, value in zip(self.variables, row):
             if v.one_hot:
                 for column, label in v.one_hot.items():
-                    encoded[self._column[column]] = value == label
+                    encoded[self.columns[column]] = value == label
             elif value is None:
-                encoded[self._column[v.name]] = math.nan
+                encoded[self.columns[v.name]] = math.nan
             elif v.low:
-                encoded[self._column[v.name]] = value
+                encoded[self.columns[v.name]] = value
             else:  # an unseen label gets the index after the last category
-                encoded[self._column[v.name]] = (*v.feature.categories, value).index(value)
+                encoded[self.columns[v.name]] = (*v.feature.categories, value).index(value)
         return encoded
 
     def named(self, row: Row) -> dict[str, Value]:
@@ -118,11 +148,21 @@ class Space:
         latest_row, point = self._latest  # a row is placed many times while it is explained
         if row is not latest_row:
             point = tuple(map(Variable.cell, self.variables, row))
+            if self.links:
+                self.links.require(row)
+                point = RealPoint.of(point, row)
             self._latest = row, point
         return point
 
     def witness(self, point: Point, term: Term | None = None, near: Row | None = None) -> Row:
-        """A real input at `point`: within `term` where it can be, and with the values of `near` where they fit."""
+        """A real input at `point`: within `term` where it can be, and with the values of `near` where they fit.
+
+        Where variables are tied, only a RealPoint has one, which is the input that it came with.
+        """
+        if isinstance(point, RealPoint):
+            return point.values
+        if self.links:
+            raise RuntimeError("a witness has no input; please report this model")
         parts: Mapping[str, Values] = term.parts if term else {}
         if near is None:
             return tuple(v.example(cell, parts.get(v.name)) for v, cell in zip(self.variables, point))
@@ -169,7 +209,9 @@ class Space:
 
     @property
     def domain_json(self) -> list[dict[str, Any]]:
-        return [v.to_json() for v in self.variables]
+        """The variables, and then the rules."""
+        rules = self.links.rules if self.links else ()
+        return [v.to_json() for v in self.variables] + [rule.to_json() for rule in rules]
 
     @cached_property
     def domain_text(self) -> str:

@@ -10,13 +10,18 @@ from auditor.errors import InputError, at
 from auditor.model.columns import fold
 from auditor.model.domain import Settings
 from auditor.model.link import Link
+from auditor.model.linking import Rules
 from auditor.model.model import Model
 from auditor.model.names import find_name
 from auditor.model.space import Space
 
 
 def shared_space(
-    model: Model, previous: Model, features: Settings | None = None, rename: Mapping[str, str] | None = None
+    model: Model,
+    previous: Model,
+    features: Settings | None = None,
+    rename: Mapping[str, str] | None = None,
+    rules: Rules | None = (),
 ) -> Space:
     """The space of both models. A feature may be in one of them only.
 
@@ -33,7 +38,7 @@ def shared_space(
         raise InputError(f"the models list their classes in different places: {model.classes} and {previous.classes}")
     matched = _matched([f.name for f in model.features], [f.name for f in previous.features], rename or {})
     changed = {old: new for old, new in matched.items() if old != new}
-    return Space(model, features, renamed(previous, changed) if changed else previous)
+    return Space(model, features, renamed(previous, changed) if changed else previous, rules=rules)
 
 
 def _in_words(link: Link) -> str:

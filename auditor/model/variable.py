@@ -16,6 +16,7 @@ from typing import Any
 
 from auditor.errors import InputError
 from auditor.model.feature import Feature, Label, Value
+from auditor.model.formula import Formula
 from auditor.model.numbers import shortest_between, written
 
 _MOST_LABELS = 12  # in a brief extent
@@ -113,6 +114,7 @@ class Variable:
     code: str | None = None  # the user's reason code
     low: list[float] = field(default_factory=list)  # each numeric cell's least value
     high: list[float] = field(default_factory=list)
+    formula: Formula | None = None  # if it is computed from others
     _examples: dict[int, Value] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -154,6 +156,13 @@ class Variable:
 
     def cell(self, value: Value) -> int:
         """The cell of a value, which must lie in the domain."""
+        cell = self.find(value)
+        if cell is None:
+            raise InputError(f"{self.name} is {self._shown(value)}, outside its domain ({self.extent(brief=True)})")
+        return cell
+
+    def find(self, value: Value) -> int | None:
+        """The cell of a value, if it lies in the domain."""
         if value is None:
             if self.domain.missing:
                 return self.present
@@ -163,7 +172,7 @@ class Variable:
                 return cell
         elif value in self._cell_of:
             return self._cell_of[value]
-        raise InputError(f"{self.name} is {self._shown(value)}, outside its domain ({self.extent(brief=True)})")
+        return None
 
     def _shown(self, value: Value) -> str:
         if value is None:
@@ -185,7 +194,16 @@ class Variable:
             ends = (("from", self.domain.low), ("up to", self.domain.high))
             limits = "".join(f" {word} {written(x)}" for word, x in ends if math.isfinite(x))
             words = ("whole numbers" if self.integer else f"{self.feature.precision} numbers") + limits
-        return words + (", or missing" if self.domain.missing else ", never missing") + self._taken_for_missing()
+        words += ", or missing" if self.domain.missing else ", never missing"
+        return words + self._taken_for_missing() + self._how_computed()
+
+    def _how_computed(self) -> str:
+        if not self.formula:
+            return ""
+        result = self.formula.undefined
+        if result is None:
+            return f"; computed as {self.formula}"
+        return f"; computed as {self.formula}, and {result if result == 'missing' else written(result)} where undefined"
 
     def _taken_for_missing(self) -> str:
         """Words for the numbers that the model reads as missing, if any: no claim can tell them from that value."""
@@ -208,7 +226,7 @@ class Variable:
             if values.other and isinstance(self.domain, Labels) and self.domain.other:
                 cells |= 1 << (self.present - 1)
             return cells
-        low, high = self._inward(values)
+        low, high = self.inward(values)
         if low <= high:
             cells |= run_of(bisect_left(self.high, low), bisect_right(self.low, high) - 1)
         return cells
@@ -230,7 +248,7 @@ class Variable:
 
     def example(self, cell: int, within: Values | None = None) -> Value:
         """A short value in `cell`, which is also among `within` if the two meet."""
-        if isinstance(within, Numbers) and cell < self.present:
+        if isinstance(within, Numbers) and cell < len(self.low):
             cuts = self.low[cell] < within.low or within.high < self.high[cell]
             if cuts and (self.cells(within) >> cell) & 1:
                 return self._short(within & Numbers(self.low[cell], self.high[cell]))
@@ -244,9 +262,9 @@ class Variable:
         return self.labels[cell] if self.labels else self._short(Numbers(self.low[cell], self.high[cell]))
 
     def _short(self, values: Numbers) -> float:
-        return shortest_between(*self._inward(values))
+        return shortest_between(*self.inward(values))
 
-    def _inward(self, values: Numbers) -> tuple[float, float]:
+    def inward(self, values: Numbers) -> tuple[float, float]:
         """The ends of a range, moved in to whole numbers if the variable takes only those."""
         low, high = values.low, values.high
         if self.integer:
@@ -271,4 +289,6 @@ class Variable:
             entry["integer"] = self.integer
         elif self.one_hot:
             entry["one_hot"] = self.one_hot
+        if self.formula:
+            entry |= self.formula.to_json()
         return entry

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from typing import IO
 
-from auditor.model.variable import first_run, run_of
+from auditor.model.regions import cells_step
 
 _IN_MEMORY = 1 << 23
 MOST_BYTES = 1 << 28  # a search whose proof grows past this gives up, since the checker reads at most 1 GiB
@@ -39,12 +39,7 @@ class Proof:
 
     def split(self, variable: int, cells: int) -> None:
         """The subtree for these cells of the variable follows, and then the subtree for its other cells."""
-        runs = []
-        while cells:
-            first, last = first_run(cells)
-            runs.append(f"{first}-{last}" if first < last else str(first))
-            cells &= ~run_of(first, last)
-        self.add(f"{variable}:{','.join(runs)} ".encode())
+        self.add(cells_step(variable, cells).encode())
 
     def chunks(self) -> Iterator[bytes]:
         """The text, in pieces of whole steps."""
