@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.case.quoting import as_yaml
 from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.model.model import Model
@@ -23,7 +22,6 @@ from auditor.tables.table import Table, read_table
 _SAMPLE = 20  # rows that the case explains
 _ROWS_PREDICTED = 1000  # to choose limits on the scale of the predictions
 _MOST_EXAMPLES = 20  # of settings for features
-_NEEDS_NO_QUOTES = re.compile(r"(\.\./)*[A-Za-z_]([\w./ -]*\w)?")  # a name or a path
 _TEMPLATE = """\
 # Run it with `audit run {name}`. Paths are relative to this file.
 version: 1
@@ -76,15 +74,15 @@ def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], 
     predictions = model.link(scores(model, table.X[:_ROWS_PREDICTED]))[:, 0]
     guarantee = _guarantee(model, predictions)
     return _TEMPLATE.format(
-        name=_yaml(target.name),
-        title=_yaml(f"Audit of {source.name}"),
+        name=as_yaml(target.name),
+        title=as_yaml(f"Audit of {source.name}"),
         model=_file_section(source, imports, target),
         data=_file_section(data, reading, target),
         features=_features_section(model, table, groups),
-        guarantee=_yaml(guarantee),
+        guarantee=as_yaml(guarantee),
         sample=_SAMPLE,
-        sensitivity=_yaml({"vary": Space(model, groups).names[0], **_allowed_change(model, guarantee)}),
-        bound=_yaml(_bound(model, predictions)),
+        sensitivity=as_yaml({"vary": Space(model, groups).names[0], **_allowed_change(model, guarantee)}),
+        bound=as_yaml(_bound(model, predictions)),
     )
 
 
@@ -129,12 +127,12 @@ def _file_section(file: Path, options: Mapping[str, Any], target: Path) -> str:
     absolute = file.parent.resolve() / file.name  # a link keeps its own name
     relative = Path(os.path.relpath(absolute, target.parent.resolve()))
     entries = {"file": relative.as_posix(), **options}
-    return "\n".join(f"  {key}: {_yaml(value)}" for key, value in entries.items())
+    return "\n".join(f"  {key}: {as_yaml(value)}" for key, value in entries.items())
 
 
 def _features_section(model: Model, table: Table, groups: Mapping[str, Any]) -> str:
     """The lines that declare the groups, and then comments that show how to narrow the domain."""
-    lines = [f"  {_yaml(name)}: {_yaml(group)}" for name, group in groups.items()]
+    lines = [f"  {as_yaml(name)}: {as_yaml(group)}" for name, group in groups.items()]
     lines.append('  # "*": {missing: false}')
     lines.extend(f"  # {setting}" for setting in _ranges_in_table(model, table, groups))
     return "\n".join(lines)
@@ -163,27 +161,5 @@ def _ranges_in_table(model: Model, table: Table, groups: Mapping[str, Any]) -> l
         setting: dict[str, Any] = {"min": float(x.min()), "max": float(x.max())}
         if (x == np.round(x)).all():
             setting["integer"] = True
-        lines.append(f"{_yaml(feature.name)}: {_yaml(setting)}")
+        lines.append(f"{as_yaml(feature.name)}: {as_yaml(setting)}")
     return lines[:_MOST_EXAMPLES]
-
-
-def _yaml(value: Any) -> str:
-    """One line, with quotes around any text that could be read as something else.
-
-    PyYAML would quote by the rules of YAML 1.1, and document.py reads by others: there 1e3 is a number.
-    """
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_yaml, value)) + "]"
-    if not isinstance(value, str):
-        return json.dumps(value).removesuffix(".0")
-    if _NEEDS_NO_QUOTES.fullmatch(value) and value.lower() != "null":
-        return value
-    return '"' + "".join(map(_escaped, value)) + '"'
-
-
-def _escaped(character: str) -> str:
-    if character.isprintable() and character not in '"\\':
-        return character
-    return f"\\U{ord(character):08x}"
