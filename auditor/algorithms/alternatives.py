@@ -11,13 +11,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from auditor.algorithms import generate
 from auditor.algorithms.bitsets import has, is_subset, lies_within, without
 from auditor.algorithms.context import Context
-from auditor.algorithms.cores import pulled, shrinker
+from auditor.algorithms.cores import moved, pulled, shrinker
 from auditor.algorithms.explanation import Explanation
 from auditor.algorithms.hitting import STEP_NODES
 from auditor.algorithms.outcome import safe_limits
@@ -28,6 +28,7 @@ from auditor.model.space import Row
 from auditor.model.variable import Variable, run_of
 from auditor.solvers.budget import Budget, Unlimited
 from auditor.solvers.oracle import Answer
+from auditor.solvers.refining.shrink import TiedShrinker
 
 Cut = tuple[int, int]  # a variable, and the cells that it keeps
 _REMEMBERED = 64  # the latest witnesses, tried before the oracle is asked
@@ -122,9 +123,11 @@ class _Enumeration:
         def passes(point: Point) -> bool:
             return self._oracle.values(point)[direction] > limit
 
-        (witness,) = shrinker(self.context, self._oracle).shrink(self._point, {direction: witness}, limit)
+        shrinks = shrinker(self.context, self._oracle)
+        (witness,) = shrinks.shrink(self._point, {direction: witness}, limit)
         if self.widen:
-            witness = pulled(self.context.space.layout, self._point, witness, passes, range(len(witness)))
+            move = partial(shrinks.moved, self._point) if isinstance(shrinks, TiedShrinker) else moved
+            witness = pulled(self.context.space.layout, self._point, witness, passes, range(len(witness)), move)
         return witness
 
     def _remember(self, witness: Point) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import Peaks, Range, find_peaks, range_of
+from auditor.algorithms.existence import require_input
 from auditor.algorithms.outcome import limits_by_direction, outcome
 from auditor.algorithms.sample import FAR, Encoded, RowCount, Sample, WorstRow, clamped
 from auditor.evidence.certificate import Certificate, chain
@@ -55,14 +56,14 @@ def bound(
 
     Real `rows` are tried first. `extremes` adds the range. A witness keeps what values it can of the row `near`.
     """
-    claim = _Claim(context, term, goal)
+    claim = _Claim(context, term, goal, near)
     count = worst = None
     if rows is not None:
         count, worst = claim.try_rows(rows)
     extent = None
     if extremes and not goal.rivals:
         extent = claim.find_range(budget.share(_EXTREMES_SHARE))
-    answer = claim.refuted(worst.point, worst.row, worst.place) if worst else claim.decide(budget, near)
+    answer = claim.refuted(worst.point, worst.row, worst.place) if worst else claim.decide(budget)
     if extent is None and count is None:
         return answer
     return replace(answer, range=extent, rows=count)
@@ -71,12 +72,14 @@ def bound(
 class _Claim:
     """That every input of the term meets the goal."""
 
-    def __init__(self, context: Context, term: Term, goal: Goal) -> None:
+    def __init__(self, context: Context, term: Term, goal: Goal, near: Row | None) -> None:
         self._context = context
         self._space = context.space
         self._term = term
         self._goal = goal
-        self._oracle = context.directions(goal)
+        self._near = near
+        self._some_input = require_input(context, term, near)
+        self._oracle = context.within(context.directions(goal), term, near)
         self._box = context.space.box(term)
         self._limits = limits_by_direction(goal)
         self._peaks: Peaks = ()  # once the range has been found
@@ -92,10 +95,10 @@ class _Claim:
 
     def find_range(self, budget: Budget) -> Range:
         """The term's range. Its peaks are kept, since they may already settle the verdict."""
-        self._peaks = find_peaks(self._oracle, self._box, budget)
+        self._peaks = find_peaks(self._oracle, self._box, budget, self._some_input)
         return range_of(self._context, self._term, self._goal.output, self._peaks, budget)
 
-    def decide(self, budget: Budget, near: Row | None) -> BoundAnswer:
+    def decide(self, budget: Budget) -> BoundAnswer:
         """The verdict from the oracle. After an undecided direction it goes on, since another may refute the claim."""
         proofs = {}
         reason = None
@@ -108,7 +111,7 @@ class _Claim:
             if answer.witness and self._oracle.values(answer.witness)[direction] <= limit.sure:
                 answer = self._ask(direction, limit.sure, share, prove=False)
             if answer.witness:
-                return self.refuted(answer.witness, self._space.witness(answer.witness, self._term, near))
+                return self.refuted(answer.witness, self._space.witness(answer.witness, self._term, self._near))
             reason = "rounding" if answer.decided else budget.reason
         if reason:
             return BoundAnswer("undecided", reason=reason)

@@ -9,13 +9,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from auditor.algorithms.context import Context
+from auditor.algorithms.existence import require_input
 from auditor.algorithms.sample import RowCount, WorstRow
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label, Value
 from auditor.model.grid import Grid
+from auditor.model.links import RealPoint
 from auditor.model.model import Model
 from auditor.model.pair import Pair
 from auditor.model.product import FIRST
+from auditor.model.scope import Scope
 from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
@@ -69,13 +73,23 @@ def grid_of(pair: Pair, side: int) -> Grid:
     return pair.space.grids[0 if side == FIRST else -1]
 
 
+def scope_of(context: Context, pair: Pair, term: Term) -> Scope | None:
+    """That of the pairs within the term, once some input is known to satisfy it. None if no variables are tied."""
+    if require_input(context, term) is None:
+        return None
+    return context.scope.paired(pair.twins).within(term)
+
+
 def point_of(witness: PairWitness) -> Point:
     return witness.point if isinstance(witness, WorstRow) else witness
 
 
 def inputs(pair: Pair, term: Term, witness: PairWitness) -> list[Row]:
-    """The witness's two real inputs. They are equal wherever their cells are."""
-    first_point, second_point = pair.inputs(point_of(witness))
+    """The witness's two real inputs. Unless variables are tied, they are equal wherever their cells are."""
+    point = point_of(witness)
+    if isinstance(point, RealPoint):
+        return list(pair.inputs(point.values))
+    first_point, second_point = pair.inputs(point)
     real_row = witness.row if isinstance(witness, WorstRow) else None
     first = pair.space.witness(first_point, term, near=real_row)
     second = pair.space.witness(second_point, term, near=first)

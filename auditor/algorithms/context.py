@@ -2,20 +2,27 @@
 
 An oracle asks only whether a score can be too high. So a goal is put to it as directions, which are signed scores that
 each must stay at or below a limit: a lower limit on the score is an upper limit on −score.
+
+If the space's variables are tied, each oracle here is a `Refining` one, which answers about inputs and not about cells.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
 
 from auditor.errors import unknown
 from auditor.model.goal import Goal
+from auditor.model.moves import Near
+from auditor.model.scope import Scope
 from auditor.model.score import Box, Point, Score
-from auditor.model.space import Space
+from auditor.model.space import Row, Space
+from auditor.model.term import Term
 from auditor.solvers import SOLVERS, make_oracle
 from auditor.solvers.budget import Unlimited
 from auditor.solvers.oracle import Limits, Oracle
 from auditor.solvers.proof import Proof
+from auditor.solvers.refining import Refining
 
 DOWN, UP = range(2)  # the directions of one output: −score and +score
 
@@ -30,7 +37,19 @@ class Context:
         self.solver = solver
         self._scores: dict[int, Score] = {}
         self._oracles: dict[Hashable, Oracle] = {}
+        self._plain_oracles: dict[Hashable, Oracle] = {}
         self._proof_writers: dict[Oracle, Oracle] = {}
+
+    def near(self, near: Near) -> Context:
+        """A context whose claims range only over the inputs near some rows. It shares what has been compiled."""
+        narrowed = Context(self.space.narrowed_to(near), self.solver)
+        narrowed._scores = self._scores
+        narrowed._plain_oracles = self._plain_oracles
+        return narrowed
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope.of(self.space)
 
     def score(self, output: int) -> Score:
         if output not in self._scores:
@@ -40,8 +59,20 @@ class Context:
     def oracle(self, key: Hashable, scores: Callable[[], Sequence[Score]]) -> Oracle:
         """The oracle kept under `key`, made from `scores()` at first need."""
         if key not in self._oracles:
-            self._oracles[key] = make_oracle(self.solver, scores())
+            if key not in self._plain_oracles:
+                self._plain_oracles[key] = make_oracle(self.solver, scores())
+            self._oracles[key] = self.refined(self._plain_oracles[key], self.scope if self.space.is_tied else None)
         return self._oracles[key]
+
+    def refined(self, plain: Oracle, scope: Scope | None) -> Oracle:
+        """The oracle for the inputs of a scope. With none, every point has an input, and the plain oracle serves."""
+        if scope is None:
+            return plain
+        return Refining(plain, scope, partial(Context(self.space, self.solver).proof, plain))
+
+    def within(self, oracle: Oracle, term: Term, like: Row | None = None) -> Oracle:
+        """The oracle for a term that may cut cells. Its witnesses keep what values they can of the row `like`."""
+        return oracle.over(oracle.scope.within(term, like)) if isinstance(oracle, Refining) else oracle
 
     def both_ways(self, output: int) -> Oracle:
         """The oracle for an output's two directions, DOWN and UP."""
@@ -73,7 +104,7 @@ class Context:
 
     def _proof_writer(self, oracle: Oracle) -> Oracle:
         """The search over the same scores, since no other oracle writes proofs."""
-        if self.solver == "search":
+        if self.solver == "search" or isinstance(oracle, Refining):
             return oracle
         if oracle not in self._proof_writers:
             self._proof_writers[oracle] = make_oracle("search", oracle.scores)

@@ -19,6 +19,8 @@ from auditor.algorithms.hitting import compile_cover
 from auditor.model.score import Box, Layout, Point
 from auditor.model.variable import cells_in
 from auditor.solvers.oracle import Oracle
+from auditor.solvers.refining import Refining
+from auditor.solvers.refining.shrink import TiedShrinker
 
 
 def core_of(row: Point, point: Sequence[int]) -> int:
@@ -39,22 +41,33 @@ def moved(point: Point, v: int, cell: int) -> Point:
     return (*point[:v], cell, *point[v + 1 :])
 
 
-def pulled(layout: Layout, row: Point, point: Point, good: Callable[[Point], bool], order: Iterable[int]) -> Point:
-    """A good point nearer to the row. Each variable in turn goes back to its cell or, by bisection, towards it."""
+def pulled(
+    layout: Layout,
+    row: Point,
+    point: Point,
+    good: Callable[[Point], bool],
+    order: Iterable[int],
+    move: Callable[[Point, int, int], Point | None] = moved,
+) -> Point:
+    """A good point nearer to the row. Each variable in turn goes back to its cell or, by bisection, towards it.
+
+    `move` is as `moved`, but may find that no input lies there.
+    """
     for v in order:
         if point[v] == row[v]:
             continue
-        back = moved(point, v, row[v])
-        if good(back):
+        back = move(point, v, row[v])
+        if back and good(back):
             point = back
         elif max(point[v], row[v]) < layout.run[v]:  # both cells are numbers
             too_near = row[v]
             while abs(point[v] - too_near) > 1:
-                halfway = moved(point, v, (point[v] + too_near) // 2)
-                if good(halfway):
+                middle = (point[v] + too_near) // 2
+                halfway = move(point, v, middle)
+                if halfway and good(halfway):
                     point = halfway
                 else:
-                    too_near = halfway[v]
+                    too_near = middle
     return point
 
 
@@ -121,7 +134,10 @@ def shrinker(context: Context, oracle: Oracle) -> Shrinks:
     """The shrinker, which is kept as long as the oracle. Call this before any clock starts, since it may compile."""
     if oracle not in _SHRINKERS:
         compile_cover()
-        if context.solver == "search":
+        if isinstance(oracle, Refining):
+            plain = shrinker(context, oracle.plain)
+            _SHRINKERS[oracle] = TiedShrinker(oracle, plain.climb, plain.harvest)
+        elif context.solver == "search":
             from auditor.solvers.search import Search
             from auditor.solvers.search.shrink import Shrinker
 

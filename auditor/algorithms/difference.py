@@ -3,6 +3,7 @@
 The difference of the two scores is itself a score, over pairs (model/pair.py), so the oracle can bound it. Where the
 second input must have the larger value of a feature, the pairs are not one box, and `rising_boxes` covers them with
 several. That nothing moves the wrong way at all needs only neighbouring cells, since a longer rise is a sum of those.
+That fails for a feature that formulas or rules read, and chain.py has what takes its place.
 
 `_limits`, `_verdict` and `rising_boxes` carry the truth. The order of the work in `_narrow` is a heuristic.
 """
@@ -10,29 +11,33 @@ several. That nothing moves the wrong way at all needs only neighbouring cells, 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
 
-from auditor.algorithms.comparison import Comparison, example, grid_of, inputs
+from auditor.algorithms.chain import Chain, prove_by_chain
+from auditor.algorithms.comparison import Comparison, example, grid_of, inputs, scope_of
 from auditor.algorithms.context import Context
 from auditor.algorithms.largest import Largest
 from auditor.algorithms.sample import Encoded, RowCount, Sample, WorstRow
 from auditor.algorithms.sample_pairs import worst_pair
 from auditor.algorithms.turns import lateness
-from auditor.evidence.certificate import Certificate, chain
+from auditor.evidence import certificate
+from auditor.evidence.certificate import Certificate
 from auditor.model.goal import Limit
-from auditor.model.pair import Pair
+from auditor.model.pair import Differences, Pair
 from auditor.model.product import FIRST
 from auditor.model.score import Box, Ints, Point, with_cells
 from auditor.model.space import Row
+from auditor.model.spans import RISES
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, run_of
 from auditor.solvers.budget import Budget
 
 _VERDICT_SHARE = 0.75  # of the budget; the range has the rest
+_CHAIN_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,11 @@ class ScoreChange:
         return self.at_most is not None
 
     @property
+    def rises_with_links(self) -> bool:
+        """Whether it is a number that rises, and some formula or rule reads it."""
+        return self.rising and self.pair.is_linked and bool(self.pair.space.variables[self.pair.varied[0]].low)
+
+    @property
     def allowance(self) -> int:
         """δ of both sides together, in steps of the grid."""
         return sum(grid_of(self.pair, side).deltas[output] for side, output in enumerate(self.outputs))
@@ -65,13 +75,23 @@ def difference(
     """
     space = context.space
     limit = _limits(change)
-    largest = Largest(context)
+    scope = scope_of(context, change.pair, change.term)
+    if scope and change.rises_with_links:
+        scope = replace(scope, orders={change.pair.varied[0]: RISES})
+    largest = Largest(context, scope)
     count = worst = None
     if rows is not None:
         count, worst = _try_rows(change, rows, limit.sure)
     if worst:
         largest.note(worst.excess, change.pair.swapped(worst.point) if _falls(change, worst.point) else worst.point)
-    _narrow(change, largest, limit, budget, exact or not change.has_limit)
+    chain = None
+    if scope and change.rises_with_links and largest.value == 0:
+        share = budget.share(_CHAIN_SHARE)
+        chain = prove_by_chain(context, change.pair, scope, change.term, change.outputs, change.signs, share)
+    if chain:
+        largest.work_on(Differences([], chain.pairs), change.signs)  # nothing is left, so its ceiling is 0
+    else:
+        _narrow(change, largest, limit, budget, exact or not change.has_limit)
 
     is_exact = largest.value == largest.ceiling
     status, reason = _verdict(change, largest, limit)
@@ -83,7 +103,7 @@ def difference(
         witness = example(change.pair, change.term, change.outputs, better)
     return Comparison(
         status=status,
-        _certify=lambda: _certificate(change, largest, worst),
+        _certify=lambda: _certificate(change, largest, worst, chain),
         allowance=space.grid.real(change.allowance),
         reason=reason,
         witness=witness,
@@ -176,7 +196,8 @@ def _narrow(change: ScoreChange, largest: Largest, limit: Limit, budget: Budget,
     def is_refuted() -> bool:
         return change.has_limit and largest.value > limit.sure
 
-    if change.rising and largest.value == 0:
+    by_neighbours = change.rising and not change.rises_with_links
+    if by_neighbours and largest.value == 0:
         # If no step to the next cell goes the wrong way, nothing does. Only under a limit of 0 is it worth going on
         # from one that does, to one that refutes.
         work_on(rising_boxes(pair, box, neighbours=True))
@@ -187,26 +208,35 @@ def _narrow(change: ScoreChange, largest: Largest, limit: Limit, budget: Budget,
     if is_refuted() and not exact:
         return
 
-    work_on(rising_boxes(pair, box, neighbours=False) if change.rising else [box])
+    if change.rises_with_links:  # followers are free in every box, so a difference for each would be no tighter
+        whole = pair.differences(change.outputs, [box], lateness(budget))
+        largest.work_on(whole, change.signs, boxes=rising_boxes(pair, box, neighbours=False))
+    else:
+        work_on(rising_boxes(pair, box, neighbours=False) if change.rising else [box])
     if change.has_limit:
         largest.settle(safe, limit.sure, budget.share(_VERDICT_SHARE))
     assert largest.ceiling is not None
     has_verdict = is_refuted() or largest.ceiling <= safe
     if exact or not has_verdict:
         largest.maximise(budget)
-    if change.rising and largest.ceiling == 0:  # which the checker wants proven on neighbours
+    if by_neighbours and largest.ceiling == 0:  # which the checker wants proven on neighbours
         steps = pair.differences(change.outputs, rising_boxes(pair, box, neighbours=True))
         largest.work_on(steps, change.signs, proven=0)
 
 
 def rising_boxes(pair: Pair, box: Box, neighbours: bool) -> list[Box]:
-    """Boxes in which the twin's cells lie above the variable's: each two neighbours, or halves that cover all pairs."""
-    (v,) = pair.vary
+    """Boxes in which the twin's cells lie above the variable's: each two neighbours, or halves that cover all pairs.
+
+    A follower can change while the variable stays in its cell, so then each cell also has a box with itself.
+    """
+    (v,) = pair.varied
     cells = [cell for cell in cells_in(box[v]) if cell < pair.space.variables[v].present]
     if neighbours:
         blocks = [(1 << lower, 1 << higher) for lower, higher in pairwise(cells)]
     else:
         blocks = _halves(cells[0], cells[-1])
+    if pair.followers:
+        blocks += [(1 << cell, 1 << cell) for cell in cells]
     return [with_cells(with_cells(box, v, lower), pair.twins[v], higher) for lower, higher in blocks]
 
 
@@ -218,7 +248,7 @@ def _halves(first: int, last: int) -> list[tuple[int, int]]:
     return [(run_of(first, middle - 1), run_of(middle, last)), *_halves(first, middle - 1), *_halves(middle, last)]
 
 
-def _certificate(change: ScoreChange, largest: Largest, worst: WorstRow | None) -> Certificate:
+def _certificate(change: ScoreChange, largest: Largest, worst: WorstRow | None, chain: Chain | None) -> Certificate:
     """The ceiling with its proofs, and as witnesses the worst real row's pair and then any better one."""
     space = change.pair.space
     ceiling = largest.ceiling
@@ -232,13 +262,15 @@ def _certificate(change: ScoreChange, largest: Largest, worst: WorstRow | None) 
     claim = {
         "kind": "difference",
         "term": change.term.to_json(),
-        "vary": [space.names[v] for v in change.pair.vary],
+        "vary": [space.names[v] for v in change.pair.varied],
         "rising": change.rising,
         "outputs": list(change.outputs),
         "directions": ["up" if sign > 0 else "down" for sign in change.signs],
         "ceilings": [None if ceiling is None else str(ceiling) for _ in change.signs],
         "at_most": change.at_most,
     }
-    evidence = {"pairs": largest.pairs, "witnesses": chain(space, witnesses)}
+    evidence = {"pairs": largest.pairs, "witnesses": certificate.chain(space, witnesses)}
+    if chain:
+        return Certificate(space, claim, chain.proofs(), {**evidence, "chain": list(change.pair.vary)})
     proofs = () if ceiling is None else largest.proofs(ceiling)
     return Certificate(space, claim, proofs, evidence)

@@ -13,9 +13,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from auditor.algorithms.context import DOWN, UP, Context
+from auditor.algorithms.existence import require_input
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
-from auditor.model.score import Box
+from auditor.model.score import Box, Point
 from auditor.model.space import Row
 from auditor.model.term import Term
 from auditor.solvers.budget import Budget
@@ -85,14 +86,15 @@ class Range:
 
 
 def evaluate(context: Context, term: Term, output: int, budget: Budget) -> Range:
-    peaks = find_peaks(context.both_ways(output), context.space.box(term), budget)
+    both_ways = context.within(context.both_ways(output), term)
+    peaks = find_peaks(both_ways, context.space.box(term), budget, require_input(context, term))
     return range_of(context, term, output, peaks, budget)
 
 
-def find_peaks(both_ways: Oracle, box: Box, budget: Budget) -> Peaks:
-    """The peaks of −score and of +score on a box."""
-    down = both_ways.maximise(DOWN, box, budget.share(_DOWN_SHARE))
-    up = both_ways.maximise(UP, box, budget)
+def find_peaks(both_ways: Oracle, box: Box, budget: Budget, start: Point | None) -> Peaks:
+    """The peaks of −score and of +score on a box. Where variables are tied, `start` is an input in it."""
+    down = both_ways.maximise(DOWN, box, budget.share(_DOWN_SHARE), start)
+    up = both_ways.maximise(UP, box, budget, start)
     return down, up
 
 

@@ -125,7 +125,7 @@ class Explanation:
         for witness in self._generated.grown.witnesses:
             for v, cells in enumerate(self.box):
                 if not (cells >> witness[v]) & 1:
-                    blocked[v][witness[v]] = tuple(witness)
+                    blocked[v][witness[v]] = witness if isinstance(witness, tuple) else tuple(witness)
                     break
             else:
                 raise RuntimeError("a witness lies in a box that was proven safe; please report this model")

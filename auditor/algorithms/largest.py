@@ -8,12 +8,13 @@ The order of the parts and their shares of the budget are heuristics.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.turns import turns
 from auditor.model.pair import Difference, Differences
-from auditor.model.score import Point, inside
+from auditor.model.scope import Scope
+from auditor.model.score import Box, Point, inside
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle
@@ -28,10 +29,9 @@ _RULE_OUT_SHARE = 0.25  # of a part's turn, for showing that it cannot beat the 
 class _Part:
     """sign · difference is at most `ceiling` on its box."""
 
-    def __init__(self, difference: Difference, sign: int) -> None:
-        self._difference = difference
-        self._sign = sign
-        self.box = difference.box
+    def __init__(self, difference: Difference, sign: int, box: Box) -> None:
+        self.signed = difference, sign
+        self.box = box
         self.ceiling = difference.ceiling(sign)
         self.proof: Proof | None = Proof(_BY_CHEAP_BOUND)  # None if it has yet to be written
 
@@ -41,25 +41,41 @@ class _Part:
             self.ceiling = ceiling
             self.proof = proof
 
-    def oracle(self, solver: str) -> Oracle:
-        score = self._difference.score
-        return make_oracle(solver, [score if self._sign > 0 else -score])
+
+def _oracle(context: Context, scope: Scope | None, difference: Difference, sign: int) -> Oracle:
+    score = difference.score
+    return context.refined(make_oracle(context.solver, [score if sign > 0 else -score]), scope)
 
 
 class Largest:
     """The largest difference, or 0 if that is more, lies in [value, ceiling]."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, scope: Scope | None) -> None:
         self.value = 0
         self.point: Point | None = None  # attains `value`
         self.pairs: list[tuple[int, int]] = []  # the trees that were multiplied out
         self._context = context
         self._parts: list[_Part] | None = None  # in the checker's order
-        self._oracle = lru_cache(_ORACLES_KEPT)(lambda part: _Part.oracle(part, context.solver))
+        self._scope = scope
+        self._oracle = lru_cache(_ORACLES_KEPT)(partial(_oracle, context, scope))
 
-    def work_on(self, differences: Differences, signs: Sequence[int], proven: int | None = None) -> None:
-        """Make these the parts, and keep the best witness. `proven` is a ceiling that is known to hold for them all."""
-        self._parts = [_Part(difference, sign) for sign in signs for difference in differences.on]
+    def work_on(
+        self,
+        differences: Differences,
+        signs: Sequence[int],
+        proven: int | None = None,
+        boxes: Sequence[Box] | None = None,
+    ) -> None:
+        """Make these the parts, and keep the best witness. `proven` is a ceiling that is known to hold for them all.
+
+        `boxes`, if given, lie in the box of the one difference, and share it.
+        """
+        self._parts = [
+            _Part(difference, sign, box)
+            for sign in signs
+            for difference in differences.on
+            for box in ([difference.box] if boxes is None else boxes)
+        ]
         self.pairs = differences.pairs
         if proven is not None:
             for part in self._parts:
@@ -80,7 +96,8 @@ class Largest:
         """For each part, that it is at most `ceiling`."""
         writer = Context(self._context.space, "search")
         return [
-            part.proof or writer.proof(part.oracle("search"), part.box, {_SCORE: ceiling}) for part in self._parts or ()
+            part.proof or writer.proof(_oracle(writer, self._scope, *part.signed), part.box, {_SCORE: ceiling})
+            for part in self._parts or ()
         ]
 
     def note(self, value: int, point: Point) -> None:
@@ -114,19 +131,19 @@ class Largest:
             if self.point and not self._attains_best(part, self.point):
                 self._ask(part, self.value, share.share(_RULE_OUT_SHARE))
             if is_open(part):
-                peak = self._oracle(part).maximise(_SCORE, part.box, share, self.point)
+                peak = self._oracle(*part.signed).maximise(_SCORE, part.box, share, self.point)
                 self.note(peak.value, peak.witness)
                 part.lower_ceiling(peak.ceiling, peak.proof)
 
     def _attains_best(self, part: _Part, point: Point) -> bool:
-        return inside(point, part.box) and self._oracle(part).values(point)[_SCORE] == self.value
+        return inside(point, part.box) and self._oracle(*part.signed).values(point)[_SCORE] == self.value
 
     def _highest_first(self) -> list[_Part]:
         return sorted(self._parts or [], key=lambda part: -part.ceiling)
 
     def _ask(self, part: _Part, limit: int, budget: Budget) -> bool:
         """Find a witness above the limit, or bring the part's ceiling down to it. Returns whether either was done."""
-        oracle = self._oracle(part)
+        oracle = self._oracle(*part.signed)
         answer = oracle.decide(part.box, {_SCORE: limit}, budget, prove=True)
         if answer.witness:
             value = oracle.values(answer.witness)[_SCORE]

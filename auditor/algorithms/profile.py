@@ -10,6 +10,8 @@ from itertools import pairwise
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import Range, evaluate
+from auditor.algorithms.existence import NoInputError, require_input
+from auditor.evidence.certificate import Certificate
 from auditor.model.term import Term
 from auditor.model.variable import Variable, cells_in, run_of
 from auditor.solvers.budget import Budget
@@ -22,6 +24,7 @@ class Profile:
     feature: str
     steps: dict[str, Range]  # by the literal on the feature, in its order, with *missing* last
     reason: str | None  # why some step is not known to be exact
+    empty: dict[str, tuple[Term, Certificate]]  # the stretches that no input reaches, by their literals
 
     @property
     def status(self) -> str:
@@ -35,18 +38,24 @@ def profile(context: Context, feature: str, term: Term, output: int, budget: Bud
     variable = space.variables[v]
     stretches = _stretches(variable, space.box(term)[v], steps)
     given = {space.variables[space.index(name)]: values for name, values in term.parts.items()}
+    require_input(context, term)
     ranges = {}
+    empty = {}
     for done, stretch in enumerate(stretches):
         values = variable.values(stretch)
         if variable in given:  # the term can cut a cell
             values = values & given[variable]
         share = budget.share(1 / (len(stretches) - done))
         literal = str(Term({variable: values}))
-        ranges[literal] = evaluate(context, space.where(Term(given | {variable: values})), output, share)
+        step_term = space.where(Term(given | {variable: values}))
+        try:
+            ranges[literal] = evaluate(context, step_term, output, share)
+        except NoInputError as error:
+            empty[literal] = step_term, error.certificate
     reason = next((step.reason for step in ranges.values() if step.reason), None)
     if reason is None and space.blurred:
         reason = "blurred"
-    return Profile(variable.name, ranges, reason)
+    return Profile(variable.name, ranges, reason, empty)
 
 
 def _stretches(variable: Variable, cells: int, most: int) -> list[int]:

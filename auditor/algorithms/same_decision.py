@@ -15,7 +15,7 @@ from itertools import permutations
 
 import numpy as np
 
-from auditor.algorithms.comparison import Comparison, PairWitness, example, grid_of, inputs, point_of
+from auditor.algorithms.comparison import Comparison, PairWitness, example, grid_of, inputs, point_of, scope_of
 from auditor.algorithms.context import Context
 from auditor.algorithms.decision_rule import ABOVE, BELOW, Rule
 from auditor.algorithms.sample import NEVER, Encoded, RowCount, Sample, WorstRow
@@ -24,6 +24,7 @@ from auditor.algorithms.turns import lateness, turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.pair import Differences
 from auditor.model.product import FIRST, SECOND
+from auditor.model.scope import Scope
 from auditor.model.score import Box, Ints, Point, Score
 from auditor.model.term import Term
 from auditor.solvers import make_oracle
@@ -37,7 +38,8 @@ _SIDES = (FIRST, SECOND)
 class _Way:
     """One way to disagree: a choice for each side. `total` is the sum of the leads of each choice over the other."""
 
-    def __init__(self, rule: Rule, choices: tuple[int, int], total: Score) -> None:
+    def __init__(self, rule: Rule, choices: tuple[int, int], total: Score, scope: Scope | None) -> None:
+        self._scope = scope
         self._rule = rule
         self._choices = choices
         self._total = total
@@ -47,10 +49,10 @@ class _Way:
         self.safe = False  # it is proven that no pair disagrees in this way
         self.proof: Proof | None = None
 
-    def oracle(self, solver: str) -> Oracle:
+    def oracle(self, context: Context) -> Oracle:
         """For the leads and then their total. It is not kept, since many classes have many ways."""
         leads = [lead for side in self._sides for lead in self._rule.leads(side, self._choices[side])]
-        return make_oracle(solver, [*leads, self._total])
+        return context.refined(make_oracle(context.solver, [*leads, self._total]), self._scope)
 
     def limits(self, surely: bool) -> dict[int, int]:
         """What the oracle's scores must pass for this disagreement: on the grid or, if `surely`, in the library."""
@@ -61,9 +63,9 @@ class _Way:
         on_total = sum(limits) + 1 if self._rule.outputs else 0
         return dict(enumerate([*limits, on_total]))
 
-    def ask(self, solver: str, box: Box, budget: Budget) -> Point | None:
+    def ask(self, context: Context, box: Box, budget: Budget) -> Point | None:
         """A pair that surely disagrees in this way, if one is found. It updates `open`, `safe` and `proof`."""
-        oracle = self.oracle(solver)
+        oracle = self.oracle(context)
         answer = oracle.decide(box, self.limits(surely=False), budget, prove=True)
         self.safe = answer.safe
         self.proof = answer.proof
@@ -101,12 +103,13 @@ def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Compari
     """The verdict from the oracle."""
     pair = rule.pair
     box = pair.double(pair.space.box(term))
+    scope = scope_of(context, pair, term)
     late = lateness(budget)
     paired_outputs = zip(rule.outputs_read(FIRST), rule.outputs_read(SECOND))
     differences = [pair.differences(outputs, [box], late) for outputs in paired_outputs]
-    ways = _ways(rule, [each.on[0].score for each in differences])
+    ways = _ways(rule, [each.on[0].score for each in differences], scope)
     for way, share in turns(ways, lambda way: way.open, budget):
-        witness = way.ask(context.solver, box, share)
+        witness = way.ask(context, box, share)
         if witness:
             return _refuted(rule, term, witness)
 
@@ -121,13 +124,14 @@ def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Compari
     return Comparison("undecided", lambda: None, _allowance(rule), reason)
 
 
-def _ways(rule: Rule, rises: Sequence[Score]) -> list[_Way]:
+def _ways(rule: Rule, rises: Sequence[Score], scope: Scope | None) -> list[_Way]:
     """Every way to disagree. `rises` has the second side's score minus the first's, for each output that is read."""
     if rule.outputs:
         (rise,) = rises
-        return [_Way(rule, (ABOVE, BELOW), -rise), _Way(rule, (BELOW, ABOVE), rise)]
+        return [_Way(rule, (ABOVE, BELOW), -rise, scope), _Way(rule, (BELOW, ABOVE), rise, scope)]
     return [
-        _Way(rule, (first, second), rises[second] + -rises[first]) for first, second in permutations(rule.choices, 2)
+        _Way(rule, (first, second), rises[second] + -rises[first], scope)
+        for first, second in permutations(rule.choices, 2)
     ]
 
 
@@ -152,7 +156,7 @@ def _refuted(rule: Rule, term: Term, witness: PairWitness) -> Comparison:
     claim = {
         "kind": "changed_decision",
         "term": term.to_json(),
-        "vary": [pair.space.names[v] for v in pair.vary],
+        "vary": [pair.space.names[v] for v in pair.varied],
         "goals": [rule.goal(side, choices[side]).to_json() for side in _SIDES],
     }
     certificate = Certificate(pair.space, claim, (), {"witnesses": chain(pair.space, inputs(pair, term, witness))})
@@ -164,11 +168,11 @@ def _certificate(rule: Rule, term: Term, box: Box, ways: list[_Way], differences
     """That the decision never changes: a proof for each way, and the trees that were multiplied out."""
     space = rule.pair.space
     writer = Context(space, "search")
-    proofs = [way.proof or writer.proof(way.oracle("search"), box, way.limits(surely=False)) for way in ways]
+    proofs = [way.proof or writer.proof(way.oracle(writer), box, way.limits(surely=False)) for way in ways]
     claim = {
         "kind": "same_decision",
         "term": term.to_json(),
-        "vary": [space.names[v] for v in rule.pair.vary],
+        "vary": [space.names[v] for v in rule.pair.varied],
         "outputs": rule.outputs,
         "cutoffs": rule.cutoffs,
     }

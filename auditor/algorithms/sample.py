@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.algorithms.bitsets import has
+from auditor.model.link_columns import consistent
+from auditor.model.links import RealPoint
 from auditor.model.score import Ints, Point, Score
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
@@ -29,7 +31,7 @@ class RowCount:
     given: int
     tried: int  # those in the domain that satisfy `where`
     affected: int  # those that break the claim, by more than the library's rounding
-    complete: bool = True  # otherwise the features had too many combinations, and were varied one at a time
+    complete: bool = True  # otherwise only some of the varied features' values were tried
     outside: int = field(default=0, metadata={"added_later": True})  # those that the domain leaves out
 
 
@@ -52,11 +54,13 @@ class Sample:
 
     def __init__(self, space: Space, term: Term, rows: Encoded) -> None:
         self.box = space.box(term)
+        self.term = term
         self._space = space
         self._rows = rows
         column_of = {feature.name: column for column, feature in enumerate(space.features)}
         points = np.empty((len(rows), len(space.variables)), np.int32)
-        kept = np.ones(len(rows), np.bool_)
+        keeps_links = consistent(space, rows)
+        kept = keeps_links.copy()
         for v, variable in enumerate(space.variables):
             columns = rows[:, [column_of[name] for name in variable.one_hot or [variable.name]]]
             cells = _cells(variable, columns)
@@ -66,8 +70,13 @@ class Sample:
             if isinstance(wanted, Numbers):  # a term can cut a cell; a missing value is neither below nor above it
                 kept &= ~((columns[:, 0] < wanted.low) | (columns[:, 0] > wanted.high))
         self.points = points[kept]
-        self._places = np.flatnonzero(kept)  # of those rows in the table
-        self._outside = int((points == _OUTSIDE).any(axis=1).sum())
+        self.places = np.flatnonzero(kept)  # of those rows in the table
+        self._outside = int(((points == _OUTSIDE).any(axis=1) | ~keeps_links).sum())
+
+    @property
+    def encoded(self) -> Encoded:
+        """A copy of its rows."""
+        return self._rows[self.places]
 
     def allowed(self, v: int) -> NDArray[np.bool_]:
         """Per cell of a variable, whether the term allows it."""
@@ -86,9 +95,12 @@ class Sample:
         if not affected:
             return count, None
         worst = int(excesses.argmax())
-        place = int(self._places[worst])
+        place = int(self.places[worst])
         point = tuple(self.points[worst].tolist())
-        return count, WorstRow(int(excesses[worst]), point, place, self._space.decode(self._rows[place]))
+        row = self._space.decode(self._rows[place])
+        if self._space.is_tied:
+            point = RealPoint.of(point, row)
+        return count, WorstRow(int(excesses[worst]), point, place, row)
 
 
 def _cells(variable: Variable, columns: Encoded) -> Ints:

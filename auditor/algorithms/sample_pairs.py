@@ -2,7 +2,8 @@
 
 `Lines` scores all cells of one variable at once. So the varied variable with the most cells is swept, for each
 combination of the others' cells. If those are too many, each variable is swept alone, and the count says that it is
-not complete. That choice is a heuristic: it can miss a witness, but every pair that it gives is one.
+not complete. That choice is a heuristic: it can miss a witness, but every pair that it gives is one. Where
+formulas or rules read a varied number, one value from each of its cells is tried, and that is not complete either.
 """
 
 from __future__ import annotations
@@ -16,6 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.algorithms.sample import NEVER, RowCount, Sample, WorstRow
+from auditor.model.feature import Value
+from auditor.model.link_columns import followed
+from auditor.model.links import RealPoint
 from auditor.model.pair import Pair
 from auditor.model.product import FIRST, SECOND
 from auditor.model.score import Box, Ints
@@ -45,6 +49,8 @@ def worst_pair(
     """
     from auditor.model.lines import Lines
 
+    if pair.is_linked:
+        return _worst_linked_pair(sample, pair, outputs, excess, above, rising)
     rows = len(sample.points)
     vary = list(pair.vary)
     own = np.stack([sample.values(pair.plain(FIRST, output)) for output in outputs[FIRST]])[:, :, np.newaxis]
@@ -74,7 +80,66 @@ def worst_pair(
     count, worst = sample.worst(most, above, complete)
     if worst is None:
         return count, None
-    return count, worst._replace(point=worst.point + tuple(twins[most.argmax()].tolist()))
+    point = worst.point + tuple(twins[most.argmax()].tolist())
+    if pair.space.is_tied:  # by other variables than the varied ones
+        values = [
+            worst.row[v] if point[twin] == point[v] else _example(pair, sample, v, point[twin])
+            for v, twin in pair.twins.items()
+        ]
+        point = RealPoint.of(point, (*worst.row, *values))
+    return count, worst._replace(point=point)
+
+
+def _example(pair: Pair, sample: Sample, v: int, cell: int) -> Value:
+    variable = pair.space.variables[v]
+    return variable.example(cell, sample.term.parts.get(variable.name))
+
+
+def _worst_linked_pair(
+    sample: Sample, pair: Pair, outputs: Sequence[Sequence[int]], excess: Excess, above: int, rising: bool
+) -> tuple[RowCount, WorstRow | None]:
+    """The same where formulas or rules read a varied variable. Each second input is built in full, and tested."""
+    from auditor.model.lines import Lines
+
+    space = pair.space
+    firsts = sample.encoded
+    own = np.stack([sample.values(pair.plain(FIRST, output)) for output in outputs[FIRST]])
+    lines = [Lines(pair.plain(SECOND, output)) for output in outputs[SECOND]]
+    most = np.full(len(firsts), NEVER)
+    best_seconds = firsts.copy()
+    changes, complete = _changes(pair, sample, len(firsts))
+    for change in changes:
+        seconds = firsts.copy()
+        for v, value in change.items():
+            for column, number in space.encoded_columns(v, value).items():
+                seconds[:, column] = number
+        seconds = followed(space, seconds)
+        valid = Sample(space, sample.term, seconds)
+        places = valid.places
+        found = excess(own[:, places, np.newaxis], np.stack([line(valid.points) for line in lines]))[:, 0]
+        better = found > most[places]
+        if rising:
+            column = space.column_of(pair.varied[0])
+            better &= seconds[places, column] > firsts[places, column]
+        most[places[better]] = found[better]
+        best_seconds[places[better]] = seconds[places[better]]
+    count, worst = sample.worst(most, above, complete)
+    if worst is None:
+        return count, None
+    second = space.decode(best_seconds[most.argmax()])
+    point = worst.point + tuple(space.point(second)[v] for v in pair.vary)
+    return count, worst._replace(point=RealPoint.of(point, (*worst.row, *(second[v] for v in pair.vary))))
+
+
+def _changes(pair: Pair, sample: Sample, rows: int) -> tuple[list[dict[int, Value]], bool]:
+    """Values to give to the varied variables, and whether those are all that could make a difference."""
+    affordable = min(max(_MOST_LINES // max(rows, 1), _ALWAYS_TRIED), _MOST_COMBINATIONS)
+    values = {v: [_example(pair, sample, v, cell) for cell in cells_in(sample.box[v])] for v in pair.varied}
+    if math.prod(map(len, values.values())) <= affordable:
+        has_numbers = any(pair.space.variables[v].low for v in pair.varied)
+        return [dict(zip(values, each)) for each in product(*values.values())], not has_numbers
+    alone = [{v: value} for v in values for value in values[v]]
+    return alone[:: math.ceil(len(alone) / affordable)], False
 
 
 def _can_try_all(box: Box, vary: list[int], rows: int) -> bool:

@@ -33,7 +33,10 @@ class Certificate:
             "claim": self.claim,
         }
         unclosed_head = _json(head).removesuffix("}")
-        yield f'{unclosed_head},\n"domain":{self.space.domain_text},\n"evidence":{{'.encode()
+        yield f'{unclosed_head},\n"domain":{self.space.domain_text},\n'.encode()
+        if self.space.near:
+            yield f'"near":{_json(self.space.near.to_json())},\n'.encode()
+        yield b'"evidence":{'
         for key, value in self.evidence.items():
             yield f"{_json(key)}:{_json(value)},\n".encode()
         yield b'"proofs":['

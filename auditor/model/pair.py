@@ -11,13 +11,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from auditor.model.links import RealPoint
 from auditor.model.product import FIRST, SECOND, Product, Subtree, Subtrees, TooLargeError
 from auditor.model.score import Box, Layout, Point, Score, Tree
 from auditor.model.space import Space
+
+T = TypeVar("T")
 
 # Leaves of products before they collapse, which is how the checker holds them.
 MOST_PER_PAIR = 5_000
@@ -56,12 +59,18 @@ def _never() -> bool:
 
 
 class Pair:
-    """A point of a pair has a cell for each variable of the space, and then one for the twin of each in `vary`."""
+    """A point of a pair has a cell for each variable of the space, and then one for the twin of each in `vary`.
 
-    def __init__(self, space: Space, vary: Sequence[int] = ()) -> None:
+    Those are the `varied` ones and then, unless they are not to `follow`, the computed variables that depend on them.
+    """
+
+    def __init__(self, space: Space, varied: Sequence[int] = (), follow: bool = True) -> None:
         self.space = space
-        self.vary = tuple(vary)
-        self.twins = {v: len(space.variables) + i for i, v in enumerate(vary)}
+        self.varied = tuple(varied)
+        self.followers = tuple(space.links.followers(varied)) if space.links and follow else ()
+        self.vary = self.varied + self.followers
+        self.twins = {v: len(space.variables) + i for i, v in enumerate(self.vary)}
+        self.is_linked = bool(space.links and space.links.linked.intersection(varied))
         self.layout = Layout(*map(self.double, space.layout))
         self._scores: dict[tuple[int, int], Score] = {}
         self._subtrees = Subtrees(self.layout, self.twins)
@@ -70,14 +79,18 @@ class Pair:
         """A box or a point, with every twin like its variable."""
         return each + tuple(each[v] for v in self.vary)
 
-    def inputs(self, point: Point) -> tuple[Point, Point]:
-        """The first and the second input, each as a point of the space."""
+    def inputs(self, point: tuple[T, ...]) -> tuple[tuple[T, ...], tuple[T, ...]]:
+        """The first and the second input, each as a point of the space; or the same for their values."""
         first = point[: len(self.space.variables)]
         return first, tuple(point[self.twins.get(v, v)] for v in range(len(first)))
 
     def swapped(self, point: Point) -> Point:
         """The same two inputs in the other order."""
-        return self.inputs(point)[SECOND] + tuple(point[v] for v in self.vary)
+        cells = self._swapped(point)
+        return RealPoint.of(cells, self._swapped(point.values)) if isinstance(point, RealPoint) else cells
+
+    def _swapped(self, each: tuple[T, ...]) -> tuple[T, ...]:
+        return self.inputs(each)[SECOND] + tuple(each[v] for v in self.vary)
 
     def plain(self, side: int, output: int) -> Score:
         """A score of the model that gets this side's input, over one input."""

@@ -37,12 +37,16 @@ class Region(NamedTuple):
         low, high = self.ranges.get(v, _UNCUT)
         return Span(max(low, variable.low[lowest(numbers)]), min(high, variable.high[highest(numbers)]), missing)
 
+    def numbers(self, v: int) -> Numbers:
+        """The variable's range, whatever its cells are."""
+        return Numbers(*self.ranges.get(v, _UNCUT))
+
     def with_cells(self, v: int, cells: int) -> Region:
         return Region(with_cells(self.box, v, cells), self.ranges, self.orders)
 
     def within(self, v: int, variable: Variable, numbers: Numbers) -> Region:
         """The part in which a numeric variable has one of these values. It may leave the variable no cell."""
-        low, high = variable.inward(numbers & Numbers(*self.ranges.get(v, _UNCUT)))
+        low, high = variable.inward(numbers & self.numbers(v))
         cells = self.box[v] & variable.cells(Numbers(low, high, numbers.missing))
         return Region(with_cells(self.box, v, cells), {**self.ranges, v: (low, high)}, self.orders)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,9 @@ from auditor.model.rows import encode_row
 from auditor.model.score import Box, Layout, Point, Score
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable, values_from_json
+
+if TYPE_CHECKING:
+    from auditor.model.moves import Near
 
 Row = tuple[Value, ...]  # per variable, a value in the user's units
 Where = Term | str | Iterable[str] | None
@@ -61,10 +65,22 @@ class Space:
         self._latest: tuple[Row, Point] = (), ()
         self.columns = {f.name: i for i, f in enumerate(self.features)}
         self._owner = {name: i for i, v in enumerate(self.variables) for name in v.one_hot or [v.name]}
+        self.near: Near | None = None
         self.links = links_of(self.variables, rules, self.where)
         for feature in self.unused:
             if not self.links or not self.links.is_read(self._owner[feature.name]):
                 raise unknown("feature", feature.name, self.names[: -len(self.unused)])
+
+    def narrowed_to(self, near: Near) -> Space:
+        """The same space, in which claims range only over the inputs near some rows."""
+        narrowed = copy.copy(self)
+        narrowed.near = near
+        return narrowed
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether the values of one variable limit those of another, so that a box may hold points with no input."""
+        return self.links is not None or self.near is not None
 
     @property
     def blurred(self) -> bool:
@@ -128,17 +144,21 @@ class Space:
     def encode(self, row: Row) -> NDArray[np.float64]:
         """The inverse of `decode`: what `predict` and the source library are given."""
         encoded = np.empty(len(self.features))
-        for v, value in zip(self.variables, row):
-            if v.one_hot:
-                for column, label in v.one_hot.items():
-                    encoded[self.columns[column]] = value == label
-            elif value is None:
-                encoded[self.columns[v.name]] = math.nan
-            elif v.low:
-                encoded[self.columns[v.name]] = value
-            else:  # an unseen label gets the index after the last category
-                encoded[self.columns[v.name]] = (*v.feature.categories, value).index(value)
+        for v, value in enumerate(row):
+            for column, number in self.encoded_columns(v, value).items():
+                encoded[column] = number
         return encoded
+
+    def encoded_columns(self, v: int, value: Value) -> dict[int, float]:
+        """What an encoded row has in the columns of one variable, by their places."""
+        variable = self.variables[v]
+        if variable.one_hot:
+            return {self.columns[column]: value == label for column, label in variable.one_hot.items()}
+        if value is None:
+            return {self.column_of(v): math.nan}
+        if variable.low:
+            return {self.column_of(v): float(value)}
+        return {self.column_of(v): (*variable.feature.categories, value).index(value)}  # an unseen label comes last
 
     def named(self, row: Row) -> dict[str, Value]:
         return dict(zip(self.names, row))
@@ -161,7 +181,7 @@ class Space:
         """
         if isinstance(point, RealPoint):
             return point.values
-        if self.links:
+        if self.is_tied:
             raise RuntimeError("a witness has no input; please report this model")
         parts: Mapping[str, Values] = term.parts if term else {}
         if near is None:

@@ -15,13 +15,13 @@ from auditor.model.variable import cells_in, highest, is_two_sided, lowest, run_
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Grown, Growth, Oracle
 
-_STEP_SHARE = 0.25  # of the budget left, so that one hard step does not starve the rest
+STEP_SHARE = 0.25  # of the budget left, so that one hard step does not starve the rest
 _Test = Callable[[int, int], bool]  # of a slab, given as a variable and its new cells
 
 
 def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
     """The box after dropping each literal that can go and then, if the task says so, widening the others."""
-    grower = _Grower(oracle, task, budget)
+    grower = Grower(oracle, task, budget)
     order = sorted(range(len(task.box)), key=lambda v: (task.rank[v], _influence(oracle, task, v)))
     for rank in sorted(set(task.rank)):
         of_rank = [v for v in order if task.rank[v] == rank]
@@ -34,7 +34,7 @@ def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
     return Grown(grower.box, grower.adjacent_witnesses(), {})
 
 
-class _Grower:
+class Grower:
     """The box so far, and the witnesses that refused a step."""
 
     def __init__(self, oracle: Oracle, task: Growth, budget: Budget) -> None:
@@ -54,7 +54,7 @@ class _Grower:
         """Whether the oracle shows that a slab is within every limit."""
         slab = with_cells(self.box, v, cells)
         for which, limit in self._task.limits.items():
-            answer = self._oracle.decide(slab, {which: limit}, self._budget.share(_STEP_SHARE))
+            answer = self._oracle.decide(slab, {which: limit}, self._budget.share(STEP_SHARE))
             if answer.witness:
                 self._witnesses.append(answer.witness)
             if not answer.safe:

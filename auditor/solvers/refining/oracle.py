@@ -1,0 +1,220 @@
+"""The Oracle protocol over the inputs of a scope. Every witness is a RealPoint.
+
+This file carries the truth: a case is closed only by `confine` or by the plain oracle, and each witness has passed
+`Links.real` and lies in the question's region. The order of the cases and the shares of the budget are heuristics.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import count
+
+from auditor.model.dividing import divide
+from auditor.model.links import RealPoint
+from auditor.model.realising import attempts
+from auditor.model.regions import Division, Region
+from auditor.model.scope import Scope
+from auditor.model.score import Box, Point
+from auditor.solvers.budget import Budget
+from auditor.solvers.oracle import Answer, Grown, Growth, Limits, Oracle, Peak
+from auditor.solvers.proof import Proof
+from auditor.solvers.refining import growth
+from auditor.solvers.refining.cases import NODES_PER_CASE, Case, proof_of
+
+Writer = Callable[[Box, Limits], Proof]  # proves what the plain oracle has decided without a proof
+
+NO_VALUE = -(1 << 60)  # below every score
+_GLANCE_NODES = 2_000  # for the whole box, before it is taken row by row
+_CASE_SHARE = 0.4  # of the budget that is left, for the peak of one case
+
+
+class Refining:
+    def __init__(self, plain: Oracle, scope: Scope, write: Writer) -> None:
+        self.plain = plain
+        self.scope = scope
+        self.scores = plain.scores
+        self.write = write
+
+    def over(self, scope: Scope) -> Refining:
+        return Refining(self.plain, scope, self.write)
+
+    def values(self, point: Point) -> list[int]:
+        return self.plain.values(point)
+
+    def passes(self, point: Point, limits: Limits) -> bool:
+        values = self.values(point)
+        return all(values[which] > limit for which, limit in limits.items())
+
+    def inputs_at(self, case: Case, whole: Region) -> Iterator[RealPoint]:
+        """Inputs of `whole` that lie at the case's point, or at least have its cells where they are not computed."""
+        assert case.at and case.point
+        for values in attempts(self.scope.links, case.at, case.point, case.like):
+            real = self.scope.links.real(case.point, values)
+            if real and self.scope.holds(whole, real):
+                yield real
+
+    def division(self, case: Case) -> Division | None:
+        """For a case at whose point no input was found. None if only the rounding of a logarithm is left in doubt."""
+        assert case.at and case.point
+        first_attempt = next(attempts(self.scope.links, case.at, case.point, case.like))
+        return divide(self.scope.links, case.at, case.point, first_attempt)
+
+    def decide(self, box: Box, limits: Limits, budget: Budget, prove: bool = False) -> Answer:
+        """It goes breadth first, so that a border along which there is no input cannot hide a witness elsewhere."""
+        root = Case(self.scope.region(box), self.scope.like)
+        waiting = deque([root])
+        decided = True
+        while waiting:
+            if budget.spent:
+                return Answer(decided=False)
+            budget.charge(NODES_PER_CASE)
+            case = waiting.popleft()
+            at = case.confined(self.scope.links)
+            if at is None:
+                continue
+            by_rows = case is root and self.scope.near is not None
+            answer = Answer(decided=True, witness=case.point)
+            if case.point is None:
+                share = budget.share(_CASE_SHARE, _GLANCE_NODES) if by_rows else budget
+                answer = self.plain.decide(at.region.box, limits, share, prove)
+            case.point, case.proof = answer.witness, answer.proof
+            if answer.safe:
+                continue
+            if by_rows:
+                waiting += case.divide_by_rows(self.scope)
+            elif not answer.decided:
+                return answer
+            elif real := next((x for x in self.inputs_at(case, root.region) if self.passes(x, limits)), None):
+                return Answer(decided=True, witness=real)
+            elif division := self.division(case):
+                waiting += case.divide(division)
+            else:
+                decided = False
+        if not (decided and prove):
+            return Answer(decided)
+        return Answer(True, proof=proof_of(root, lambda case: None if case.step else self.closing(case, limits)))
+
+    def closing(self, case: Case, limits: Limits) -> Proof:
+        """The proof of a case that the plain oracle has found safe."""
+        assert case.at
+        return case.proof or self.write(case.at.region.box, limits)
+
+    def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:
+        """A RealPoint as `start` must be near the rows, if any. If no input is found, the value is NO_VALUE."""
+        search = _Maximum(self, which, self.scope.region(box))
+        if isinstance(start, RealPoint) and self.scope.holds(search.root.region, start):
+            search.offer(start)
+        return search.run(budget)
+
+    def grow(self, task: Growth, budget: Budget) -> Grown:
+        return growth.grow(self, task, budget)
+
+
+class _Maximum:
+    """Best first. A case waits under the lowest ceiling that is proven for it, or for a case that it is a part of."""
+
+    def __init__(self, oracle: Refining, which: int, region: Region) -> None:
+        self.root = Case(region, oracle.scope.like)
+        self._oracle = oracle
+        self._which = which
+        self._value = NO_VALUE
+        self._best: Point = ()
+        self._waiting: list[tuple[int, int, Case]] = []  # a heap, by −ceiling and then by arrival
+        self._arrivals = count()
+        self._given_up = NO_VALUE  # the highest ceiling of the cases that cannot be divided
+
+    def offer(self, real: RealPoint) -> None:
+        value = self._value_at(real)
+        if value > self._value:
+            self._value = value
+            self._best = real
+
+    def run(self, budget: Budget) -> Peak:
+        self._begin(budget)
+        while self._open_ceiling > self._value and not budget.spent:
+            budget.charge(NODES_PER_CASE)
+            negated, _, case = heapq.heappop(self._waiting)
+            self._visit(case, -negated, budget)
+        ceiling = max(self._open_ceiling, self._given_up, self._value)
+
+        def tip(case: Case) -> Proof | None:
+            is_enough = case.ceiling is not None and case.ceiling <= ceiling
+            return self._oracle.closing(case, {self._which: ceiling}) if is_enough else None
+
+        return Peak(self._value, self._best, ceiling, proof_of(self.root, tip))
+
+    @property
+    def _open_ceiling(self) -> int:
+        return -self._waiting[0][0] if self._waiting else NO_VALUE
+
+    def _wait(self, cases: list[Case], ceiling: int) -> None:
+        for case in cases:
+            heapq.heappush(self._waiting, (-ceiling, next(self._arrivals), case))
+
+    def _value_at(self, point: Point) -> int:
+        return self._oracle.values(point)[self._which]
+
+    def _begin(self, budget: Budget) -> None:
+        """Give the root a ceiling, which it gets under any budget."""
+        scope = self._oracle.scope
+        if not self.root.confined(scope.links):
+            return
+        if scope.near is None:
+            ceiling = self._measure(self.root, budget.share(_CASE_SHARE))
+            self._try_point(self.root)
+            self._wait([self.root], ceiling)
+        else:
+            ceiling = self._measure(self.root, budget.share(_CASE_SHARE, _GLANCE_NODES))
+            self._wait(self.root.divide_by_rows(scope), ceiling)
+
+    def _visit(self, case: Case, ceiling: int, budget: Budget) -> None:
+        """Take one step on a case: close it, measure it, or divide it."""
+        if not case.confined(self._oracle.scope.links):
+            return
+        if case.point is None or self._value_at(case.point) <= self._value:
+            if self._rule_out(case, budget.share(_CASE_SHARE)):
+                return
+            ceiling = min(ceiling, self._measure(case, budget.share(_CASE_SHARE)))
+            self._try_point(case)
+            self._wait([case], ceiling)
+            return
+        if case.ceiling is None:  # its point came from the larger case, and may be easier to attain here
+            self._try_point(case)
+        if self._value_at(case.point) <= self._value:
+            self._wait([case], ceiling)
+        elif division := self._oracle.division(case):
+            self._wait(case.divide(division), ceiling)
+        else:
+            self._given_up = max(self._given_up, ceiling)
+
+    def _rule_out(self, case: Case, budget: Budget) -> bool:
+        """Whether the plain oracle shows that nothing in the case beats the best input."""
+        assert case.at
+        if not self._best:
+            return False
+        answer = self._oracle.plain.decide(case.at.region.box, {self._which: self._value}, budget, prove=True)
+        if answer.safe:
+            case.ceiling, case.proof = self._value, answer.proof
+        case.point = answer.witness
+        return answer.safe
+
+    def _measure(self, case: Case, budget: Budget) -> int:
+        """Find the plain oracle's peak on the case. Returns the case's own ceiling."""
+        assert case.at
+        peak = self._oracle.plain.maximise(self._which, case.at.region.box, budget, case.point or self._best or None)
+        case.point = peak.witness
+        if case.ceiling is None or peak.ceiling < case.ceiling:
+            case.ceiling, case.proof = peak.ceiling, peak.proof
+        return case.ceiling
+
+    def _try_point(self, case: Case) -> None:
+        assert case.point
+        wanted = self._value_at(case.point)
+        if wanted <= self._value:
+            return
+        for real in self._oracle.inputs_at(case, self.root.region):
+            self.offer(real)
+            if self._value >= wanted:
+                return
