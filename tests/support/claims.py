@@ -142,3 +142,98 @@ def write(document, folder):
 
 
 NAMES = ["explanation", "range", "bound", "counterexample", *_by_hand()]
+
+
+# The loan model on a domain in which income is the sum of two columns that the model does not use.
+LINKED_DOMAIN = [
+    {"name": "income", "range": [None, None], "integer": False, "missing": False, "formula": ["+", "wages", "bonus"]},
+    {"name": "status", "categories": ["employed", "unemployed", "self-employed"], "other": False, "missing": False},
+    {"name": "married", "categories": [False, True], "other": False, "missing": False},
+    {"name": "wages", "range": [0, None], "integer": True, "missing": False},
+    {"name": "bonus", "range": [0, 1500], "integer": True, "missing": False},
+    {"rule": ["<=", "bonus", "wages"]},
+    {"if": {"status": among("unemployed")}, "then": {"wages": {"range": [None, 500], "missing": False}}},
+]
+EARNER = {"income": 1800, "status": "employed", "married": True, "wages": 1200, "bonus": 600}
+NEAR = {
+    "moves": {"wages": {"amount": 20, "relative": True}, "married": None},
+    "rows": [[2, [700, "unemployed", False, 400, 300]], [5, list(EARNER.values())]],
+}
+
+
+def up_to(x):
+    return {"range": [None, x], "missing": False}
+
+
+def _at_most(limit):
+    return {**GOAL, "interval": [None, limit]}
+
+
+def _rising_wages():
+    """The proof for wages' only cell with itself: income's twin, variable 6, cannot lie in a lower cell than income."""
+    each_point = every_point([[0], range(3), range(2)])[0]
+    steps = ["0:0", "6:0", each_point, each_point]
+    for cell in (1, 2):
+        steps += [f"0:{cell}", f"6:0-{cell - 1}", "x", f"6:{cell}", each_point, each_point]
+    return [" ".join([*steps, "6:0-2", "x", each_point])]
+
+
+def _linked_by_hand():
+    """For each example, its claim, its evidence and any `near`."""
+    monotone = {"kind": "difference", "term": {}, "vary": ["wages"], "rising": True, "outputs": [0, 0]}
+    monotone |= {"directions": ["down"], "ceilings": ["0"], "at_most": 0}
+    advice = {"kind": "contrast", "row": EARNER, "goal": {**GOAL, "interval": [2000, None]}, "aim": "reach"}
+    advice |= {"fixed": ["status", "bonus"], "metric": "distance", "weights": {"married": 500}, "least": "201"}
+    better_paid = {"income": 2001, "wages": 1401}
+    extremes = [str(100 * STEP), str(2250 * STEP)]
+    return {
+        "empty": (
+            {"kind": "empty", "term": {"status": among("unemployed"), "income": above(1000)}},
+            {"proofs": [["3<=500.0 4<=500.0 x x x"]]},
+        ),
+        "rules": (
+            {"kind": "bound", "term": {"wages": up_to(1000)}, "goal": _at_most(1500)},
+            {"proofs": [["0:0-1 . 4<=1000.0 x x"]]},
+        ),
+        "computed": (
+            {"kind": "counterexample", "term": {}, "goal": _at_most(2000)},
+            {"witnesses": [EARNER | better_paid]},
+        ),
+        "near": (
+            {"kind": "range", "term": {}, "output": 0, "ceilings": extremes, "attained": extremes},
+            {
+                "proofs": [["@ . ."], ["@ . 0:3 x ."]],
+                "extremes": [dict(zip(EARNER, NEAR["rows"][0][1])), EARNER | better_paid],
+            },
+            NEAR,
+        ),
+        "near_witness": (
+            {"kind": "counterexample", "term": {}, "goal": _at_most(2000)},
+            {"witnesses": [EARNER | better_paid]},
+            NEAR,
+        ),
+        "followers": (monotone, {"proofs": [_rising_wages()]}),
+        "chain": (monotone, {"chain": [3, 0], "proofs": [every_point([[0], range(3), range(2)])] * 3}),
+        "order": (
+            {**monotone, "term": {"status": among("employed"), "income": above(2000)}, "rising": False}
+            | {"directions": ["up"], "ceilings": [str(250 * STEP)], "at_most": 250},
+            {"proofs": [["3^ . 0:2 6:2 . x ."]], "witnesses": [EARNER | better_paid, {"income": 3100, "wages": 2500}]},
+        ),
+        "advice": (
+            advice | {"term": {"wages": up_to(3000)}},
+            {"proofs": [["3<=1400.0 0:0-1 . x !"]], "witnesses": [better_paid]},
+        ),
+    }
+
+
+def linked_certificates():
+    """By name, certificates on LINKED_DOMAIN, each as a JSON document."""
+    head = {"format": "treeproof-certificate", "version": 1, "models": [loan_models()[0].sha256], "grid": 44}
+    found = {
+        name: {**head, "domain": LINKED_DOMAIN, **dict(zip(("claim", "evidence", "near"), parts))}
+        for name, parts in _linked_by_hand().items()
+    }
+    return json.loads(json.dumps(found))
+
+
+LINKED_NAMES = list(_linked_by_hand())

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from auditor import checker, schema
-from tests.support.claims import NAMES, STEP, above, among, loan_certificates, write
+from tests.support.claims import NAMES, STEP, above, among, linked_certificates, loan_certificates, write
 from tests.support.paths import ROOT
 
 GONE = object()
@@ -176,7 +176,8 @@ def check(document, folder):
 
 def test_there_is_an_example_and_a_schema_for_every_kind(originals):
     described = schema.validator("certificate").schema["properties"]["claim"]["properties"]["kind"]["enum"]
-    assert set(checker.RULES) == {document["claim"]["kind"] for document in originals.values()} == set(described)
+    examples = [*originals.values(), *linked_certificates().values()]
+    assert set(checker.RULES) == {document["claim"]["kind"] for document in examples} == set(described)
     for document in originals.values():
         schema.validate("certificate", document)
 
