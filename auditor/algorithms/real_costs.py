@@ -85,7 +85,7 @@ class RealCosts:
         if not self._weights[v]:
             return -math.inf, math.inf
         length = Fraction(cost, self._weights[v] << _FINEST)
-        if abs(own) + min(length, LARGEST["float64"]) >= LARGEST["float64"]:
+        if abs(Fraction(own)) + length >= LARGEST["float64"]:
             return -math.inf, math.inf
         low, high = float(Fraction(own) - length), float(Fraction(own) + length)  # each within a float of the limit
         return (above(low) if self.of(v, low) >= cost else low), (below(high) if self.of(v, high) >= cost else high)

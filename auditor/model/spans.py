@@ -39,6 +39,10 @@ class Span(NamedTuple):
     def has_numbers(self) -> bool:
         return self.low <= self.high
 
+    @property
+    def may_be_present(self) -> bool:
+        return self.has_numbers or self.undefined
+
 
 Spans = Mapping[int, Span]  # by the number of a variable
 
@@ -54,7 +58,7 @@ def enclose(expression: Expression, spans: Spans) -> Span:
     if len(expression) == 3:
         b = enclose(expression[2], spans)
     missing = a.missing or b.missing
-    undefined = a.undefined or b.undefined
+    undefined = (a.undefined or b.undefined) and a.may_be_present and b.may_be_present  # missing wins over undefined
     if a.low > a.high or b.low > b.high:
         return Span(*_NO_NUMBERS, missing, undefined)
     low, high = _ends(operation, a, b)
