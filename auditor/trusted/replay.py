@@ -15,7 +15,7 @@ from auditor.trusted.leaves import LeafTable, Pairing
 from auditor.trusted.near import Near
 from auditor.trusted.reading import Invalid, item, need, typed
 from auditor.trusted.regions import ALL_NUMBERS, Region, is_shown_empty, split_at
-from auditor.trusted.space import Box, Space, Sum
+from auditor.trusted.space import Box, Space, Sum, with_cells
 from auditor.trusted.trends import FALLS, RISES
 
 SPLIT_STEP = re.compile(r"\d++:\d++(-\d++)?(,\d++(-\d++)?)*+", re.ASCII)
@@ -51,10 +51,10 @@ class Question:
 def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]) -> int:
     """Establish that the answer is yes, and count the steps. There is a table for each sum, on a box around its box.
 
-    The stack holds the regions that are still open, with their masks if those are known. A step divides the top one, or
-    closes it.
+    The stack holds the regions that are still open, and a step divides the top one or closes it. Most steps change only
+    the box. So an entry has a box, the region of which that is a part, and the box's masks if they are known.
     """
-    stack: list[tuple[Region, list[int] | None]] = [(question.region, None)]
+    stack: list[tuple[Box, Region, list[int] | None]] = [(question.box, question.region, None)]
     sum_of_step = {bound_step(i): i for i in range(len(tables))}
     count = 0
 
@@ -69,8 +69,7 @@ def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]
 
     for count, step in enumerate(steps_in(proof), 1):
         need(stack, "the proof goes on after its end")
-        region, masks = stack.pop()
-        box = region.box
+        box, region, masks = stack.pop()
         if masks is None:
             masks = [table.reached_by(box) for table in tables]
         if step in sum_of_step:
@@ -83,7 +82,7 @@ def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]
             valid = bool(first and rest)
             for cells in (rest, first):
                 reached = [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]
-                stack.append((region.having_cells(v, cells), reached))
+                stack.append((with_cells(box, v, cells), region, reached))
         elif step.startswith("+"):
             valid = bool(tables) and bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
         elif step == EXEMPT_STEP:
@@ -91,9 +90,9 @@ def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]
             costs = map(cheapest, variables, box, map(region.ranges.get, variables))
             valid = question.exemption is not None and sum(costs) >= question.exemption.least
         else:
-            parts = after_link_step(step, space, question, region)
+            parts = after_link_step(step, space, question, region._replace(box=box))
             valid = question.link_steps and parts is not None
-            stack += [(part, None) for part in reversed(parts or [])]
+            stack += [(part.box, part, None) for part in reversed(parts or [])]
         if not valid:
             raise Invalid(f"step {count} of a proof, {step!r:.40}, does not hold")
     need(not stack, "the proof leaves a branch open")

@@ -1,5 +1,7 @@
 """A run's folder, opened: it hands out certificates, but only as answers to what the case asks."""
 
+import hashlib
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,15 @@ from auditor.trusted.certificates import Checked, Checker
 from auditor.trusted.claims.rules import RULES
 from auditor.trusted.reading import Invalid, need, say, typed
 from auditor.trusted.space import Space
+
+
+def near_as_asked(found: Checked) -> dict[str, Any] | None:
+    """A certificate's `near` as a question states it: with the count and the hash of the rows in their place."""
+    if found.near is None:
+        return None
+    moves, rows = found.near.stated["moves"], found.near.stated["rows"]
+    sha256 = hashlib.sha256(json.dumps(rows, separators=(",", ":")).encode()).hexdigest()
+    return {"moves": moves, "rows": len(rows), "sha256": sha256}
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,8 @@ class Bundle:
 
         Its claim must be of one of these kinds, be about the models and the domain of the space `about`, and have each
         field of `asked`. A field that is left out is not compared, so pass all that the question fixes. But what
-        narrows a claim and is optional, as `near` is, must be absent unless it is passed and is not None.
+        narrows a claim and is optional, as `near` is, must be absent unless it is passed and is not None. `near` is
+        as `near_as_asked` gives it.
         """
         need(CERTIFICATE_NAME.fullmatch(typed(name, str)), f"{say(name)} is no name for a certificate")
         need(name in self.hashes, f"{say(name)} is not in the manifest")
@@ -52,7 +64,7 @@ class Bundle:
         need(found.claim["kind"] in kinds, f"{wrong} `kind`")
         need(found.models == [model.digest for model in space.models], f"{wrong} `models`")
         need(found.space.domain == space.domain, f"{wrong} `domain`")
-        need(identical(near, found.near.stated if found.near else None), f"{wrong} `near`")
+        need(identical(near, near_as_asked(found)), f"{wrong} `near`")
         absent = dict.fromkeys(RULES[found.claim["kind"]].defaults)
         claim = absent | found.claim
         for key, value in (absent | asked).items():
