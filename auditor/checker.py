@@ -2028,7 +2028,7 @@ def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]
             valid = bool(tables) and bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
         elif step == EXEMPT_STEP:
             variables = range(len(box))
-            costs = map(cheapest, variables, box, map(region.ranges.get, variables))
+            costs = filter(None, map(cheapest, variables, box, map(region.ranges.get, variables)))  # most are 0
             valid = question.exemption is not None and sum(costs) >= question.exemption.least
         else:
             parts = after_link_step(step, space, question, region._replace(box=box))
