@@ -713,7 +713,7 @@ def confirm_subject(report: Record, case: ResolvedCase) -> Codes:
     confirm_table(report, case)
     if "previous" in case.spaces:
         previous = report.part("previous", "in report.json, the previous model")
-        previous.pass_over("parity", "compared")
+        previous.pass_over("parity", "compared", "compared_rules")
         confirm_model(previous, case, "previous")
     else:
         report.confirm(previous=None)
@@ -729,7 +729,7 @@ def confirm_table(report: Record, case: ResolvedCase) -> None:
         data = report.part("data", "in report.json, the table")
         data.confirm(**{key: case.stated["data"][key] for key in ("file", "file_sha256", "table_rows", "id")})
         data.confirm(rows=len(case.table.numbers))
-        data.pass_over("notes", "outside")
+        data.pass_over("notes", "outside", "agreement", "warnings")
 
 
 def confirm_model(stated: Record, case: ResolvedCase, role: str) -> Codes:
@@ -746,6 +746,7 @@ def confirm_model(stated: Record, case: ResolvedCase, role: str) -> Codes:
         sum_precision=model.precision,
         allowances=[space.in_score_units(space.delta(0, output)) for output in range(len(model.outputs))],
     )
+    stated.pass_over("rules", "unused")  # the domain in words, as is each feature's `domain`
     features = listed(stated.parts("features"), len(space.variables))
     codes = {}
     for feature, variable in zip(features, space.variables):
