@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -12,14 +13,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from auditor.case.document import Document, listed
+from auditor.case.document import Document, Keys, listed
+from auditor.case.proposals import unstated_formulas
 from auditor.case.selection import Selection
+from auditor.case.undeclared import undeclared_columns
 from auditor.errors import InputError, at
 from auditor.evidence.build import build
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.importers.parity import check_logged, check_parity, untested_release
+from auditor.model.columns import fold
+from auditor.model.linking import Rules
 from auditor.model.model import Model
+from auditor.model.own_space import own_space, rule_at_fault, space_beside
 from auditor.model.space import Space
 from auditor.model.term import Term
 from auditor.model.two_models import shared_space
@@ -31,11 +37,13 @@ from auditor.report.subject import (
     describe_domain,
     describe_model,
 )
+from auditor.tables.linked import read_for_space
 from auditor.tables.rows import Ints, Rows, sampled
-from auditor.tables.table import Table, read_table
+from auditor.tables.table import Table
 
 IMPORT_OPTIONS = ("all_trees", "missing", "categories")
 TABLE_OPTIONS = ("missing", "decimal", "encoding", "sheet")
+_MODELS = {"model": "model", "previous": "previous model"}
 
 
 class Case:
@@ -55,9 +63,9 @@ class Case:
         if "previous" in self._entries["model"]:
             self._entries["previous"] = spelled_out(self._entries["model"]["previous"], "file")
         self._imported = {role: self._model(role) for role in self._entries}
-        self.spaces = self._spaces(content.get("features") or {})
-        self.models = {role: self.spaces[role].model for role in self._entries}  # a previous model may be renamed
         self._data = spelled_out(content.get("data", {}), "file")
+        self.spaces = self._spaces(self._settings(), content.get("rules") or [])
+        self.models = {role: self.spaces[role].model for role in self._entries}  # a previous model may be renamed
         self._logged = spelled_out(self._data.get("logged", {}), "column")
         self._tables: dict[str, Table] = {}
         self.rows: dict[str, Rows] = {}
@@ -77,8 +85,8 @@ class Case:
         about = f"model-{model.sha256[:12]}"
         if about not in self.spaces:
             self.models[about] = model
-            self.spaces[about] = Space(model)
             with at(f"for {name}"):
+                self.spaces[about] = space_beside(model, self.spaces["model"])
                 self._read_rows(about)
         return about
 
@@ -122,26 +130,40 @@ class Case:
                 raise InputError(f"{file} is not the pinned model: its SHA-256 is {found}")
         return model
 
-    def _spaces(self, settings: dict[str, Any]) -> dict[str, Space]:
+    def _settings(self) -> dict[str, Any]:
+        """The case's `features`, and then the columns of the table that formulas and rules read unannounced."""
+        settings = self.document.content.get("features") or {}
+        if not self._data:
+            return settings
+        features = [feature.name for model in self._imported.values() for feature in model.features]
+        with self.document.at("data", "file"):
+            file = self.file(self._data["file"])
+        return settings | undeclared_columns(self.document, features, file, self._data)
+
+    def _spaces(self, settings: dict[str, Any], rules: Rules) -> dict[str, Space]:
         model, previous = self._imported["model"], self._imported.get("previous")
+        with self._at_fault("model"):
+            if not previous:
+                return {"model": Space(model, settings, rules=rules)}
+            pair = shared_space(model, previous, settings, self._entries["previous"].get("rename"), rules)
+        spaces = {}
+        for role, each in zip(self._entries, pair.models):
+            with self._at_fault("features"), at(f"for the {_MODELS[role]} alone"):
+                spaces[role] = own_space(each, pair, settings, rules)
+        return {**spaces, "pair": pair}
+
+    @contextmanager
+    def _at_fault(self, *otherwise: str) -> Iterator[None]:
+        """Put the line of the rule or the feature that an InputError is about in front of it, or else of these keys."""
         try:
-            rename = self._entries.get("previous", {}).get("rename")
-            space = shared_space(model, previous, settings, rename) if previous else Space(model, settings)
+            yield
         except InputError as error:
-            culprits = [name for name in settings if f"feature {name!r}" in str(error)]
-            keys = ("features", culprits[0]) if culprits else ("model",)
-            with self.document.at(*keys):
+            with self.document.at(*_keys_at_fault(error, self.document.content) or otherwise):
                 raise
-        if not previous:
-            return {"model": space}
-        with self.document.at("features"):
-            roles = zip(self._entries, space.models)
-            alone = {role: Space(each, _own_settings(each, space, settings)) for role, each in roles}
-        return {**alone, "pair": space}
 
     def _read_rows(self, about: str) -> None:
         logged = listed(self._logged.get("column"))
-        with self.document.at("data", "file"):
+        with self._at_fault("data", "file"):
             file, space = self.file(self._data["file"]), self.spaces[about]
             if self.models["model"].classes:  # the log may hold labels
                 table = read_table_for(space, file, self._data, texts=logged)
@@ -157,13 +179,14 @@ class Case:
         """
         model, table = self._imported[role], self._tables.get(role)
         file = self.file(self._entries[role]["file"])
+        used = slice(len(model.features))  # the columns that the model does not use come last
         if table and self._logged and role == "model":
             column = self._logged["column"]
             with self.document.at("data", "logged"), at(self.file(self._data["file"])):
                 log = table.numbers.get(column, table.extra.get(column))
-                parity = check_logged(model, table.X, log, self._logged.get("output"))
+                parity = check_logged(model, table.X[:, used], log, self._logged.get("output"))
         else:
-            X, altered = (table.X, table.altered) if table else (None, None)
+            X, altered = (table.X[:, used], table.altered) if table else (None, None)
             parity = check_parity(file, model, X, altered=altered, quick=quick)
         sentence = str(parity)
         if parity.method != "library" and (newer := untested_release(file)) and newer not in sentence:
@@ -211,13 +234,23 @@ class Case:
     @property
     def notes(self) -> list[str]:
         """What reading the table respelled, dropped or took as unseen. Each model reads it in its own way."""
-        readers: dict[str, str] = {}
-        for about, table in self._tables.items():
-            notes = table.redacted_notes if self.redact_rows else table.notes
-            for note in notes:
-                readers.setdefault(note, about)
-        prefixes = {"model": "", "previous": "for the previous model, ", "pair": "for the two models, "}
-        return [prefixes.get(about, "for the quantile model, ") + note for note, about in readers.items()]
+        tables = self._tables.items()
+        return _by_reader({about: table.redacted_notes if self.redact_rows else table.notes for about, table in tables})
+
+    @property
+    def agreement(self) -> list[str]:
+        """How the table agrees with each formula and each rule."""
+        sentences = {
+            about: [note.redacted if self.redact_rows else note.text for note in table.agreement]
+            for about, table in self._tables.items()
+        }
+        return _by_reader(sentences)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """One for each column of a model that is a function of others in the table, and yet has no formula."""
+        about = "pair" if "pair" in self.spaces else "model"
+        return unstated_formulas(self.spaces[about], self._tables[about].X) if self._tables else []
 
     @cached_property
     def origins(self) -> dict[str, Any]:
@@ -236,6 +269,28 @@ class Case:
         return {"file": file.name, "file_sha256": sha256_of(file)}
 
 
+def _keys_at_fault(error: InputError, content: Mapping[str, Any]) -> Keys:
+    """Those of the rule, the formula or the feature that the error names first; empty if it names none."""
+    if (place := rule_at_fault(error)) is not None:
+        return "rules", place
+    message, settings = fold(str(error)), content.get("features") or {}
+    mentions = {name: message.find(fold(f"feature {name!r}")) for name in settings}
+    if named := [name for name in settings if mentions[name] >= 0]:
+        name = min(named, key=mentions.__getitem__)
+        return ("features", name, "formula") if "formula" in settings[name] else ("features", name)
+    return ("features",) if "`features`" in message else ()
+
+
+def _by_reader(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each note once. One that the audited model does not have says which space has it."""
+    readers: dict[str, str] = {}
+    for about, own in notes.items():
+        for note in own:
+            readers.setdefault(note, about)
+    prefixes = {"model": "", "previous": "for the previous model, ", "pair": "for the two models, "}
+    return [prefixes.get(about, "for the quantile model, ") + note for note, about in readers.items()]
+
+
 def case_file(path: Path) -> Path:
     return path / "case.yaml" if path.is_dir() else path
 
@@ -247,9 +302,7 @@ def read_table_for(
     options = {key: data[key] for key in TABLE_OPTIONS if key in data}
     options["missing"] = listed(data.get("missing"))
     extra = [*listed(data.get("id")), *texts]
-    return read_table(
-        file, space.features, groups=space.groups, extra=extra, numbers=numbers, keep_unseen=True, **options
-    )
+    return read_for_space(file, space, extra=extra, numbers=numbers, keep_unseen=True, **options)
 
 
 def rows_of(space: Space, table: Table, data: Mapping[str, Any]) -> Rows:
@@ -261,16 +314,3 @@ def rows_of(space: Space, table: Table, data: Mapping[str, Any]) -> Rows:
 
 def spelled_out(given: Any, key: str) -> dict[str, Any]:
     return given if isinstance(given, dict) else {key: given}
-
-
-def _own_settings(model: Model, shared: Space, settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings for two models, without the features and one-hot columns that this one lacks."""
-    columns = {feature.name for feature in model.features}
-    own = {}
-    for name, setting in settings.items():
-        variable = None if name == "*" else shared.variables[shared.index(name)]
-        if variable is None or variable.name in columns:
-            own[name] = setting
-        elif members := {column: label for column, label in variable.one_hot.items() if column in columns}:
-            own[name] = setting | {"one_hot": members}
-    return own

@@ -31,6 +31,8 @@ _SLIPS = {
     "\t": "indent with spaces, not tabs",
     "\xa0": "there is a no-break space here, as in text copied from a page; type a plain one",
     "```": "remove the Markdown fence",
+    ": `": "put quotes around text that starts with a backtick",
+    "- `": "put quotes around text that starts with a backtick",
 }
 _TYPES = {
     "object": "keys with values",
@@ -273,6 +275,8 @@ def _fault(error: ValidationError) -> _Fault:
     match error.validator:
         case "additionalProperties" if "properties" in rule:
             known = rule["properties"]
+            if cut := _cut_at_a_comma(given):
+                return _Fault((*keys, cut), f"inside {{...}} a comma ends `{cut}`; put quotes around its text")
             return _unknown_key(keys, next(key for key in given if key not in known), known)
         case "required":
             absent = next(key for key in demand if key not in given)
@@ -299,6 +303,13 @@ def _fault(error: ValidationError) -> _Fault:
         case _:
             complaint = f"is wrong: {error.message:.200}"
     return _Fault(keys, f"{name} {complaint}")
+
+
+def _cut_at_a_comma(given: dict[str, Any]) -> str | None:
+    """The first key, if any, whose text has an open bracket, as when {formula: min(a, b)} is read as two keys."""
+    return next(
+        (key for key, text in given.items() if isinstance(text, str) and text.count("(") > text.count(")")), None
+    )
 
 
 def _subject(keys: Keys) -> str:

@@ -41,7 +41,7 @@ class Asking:
             entry["rows"] = [row]
         budget = {key: finite(f"--{key}", given[key], 0) for key in ("timeout", "nodes") if given[key] is not None}
         (self.check,) = read_checks(self.case, budget)
-        for note in self.case.notes:
+        for note in (*self.case.notes, *self.case.agreement, *self.case.warnings):
             print_note(note)
         roles = ["model", "previous"] if previous else ["model"]
         self._parity = {role: self.case.parity(role, quick=True) for role in roles}
@@ -109,7 +109,12 @@ def _case_content(entry: Json, given: Given, previous: Json | None) -> Json:
     model = {"file": str(given["model"]), **options.import_options(given)}
     if previous:
         model["previous"] = previous
-    content = {"model": model, "features": options.features_of(given), "checks": [entry]}
+    content = {
+        "model": model,
+        "features": options.features_of(given),
+        "rules": options.rules_of(given),
+        "checks": [entry],
+    }
     if given.get("rows"):
         content["data"] = {"file": str(given["rows"]), **options.table_options(given)}
     return content

@@ -50,22 +50,22 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
 def predict(model: Path, rows: Path, raw: bool, **given: Any) -> None:
     """Print MODEL's predictions for the table ROWS as CSV.
 
-    Of the feature settings, only one-hot groups matter here.
+    Of the feature settings, only one-hot groups and formulas matter here.
     """
     import csv
 
     from auditor.model.notes import print_note
     from auditor.model.predict import scores
     from auditor.model.rows import check_accepted
-    from auditor.tables.table import read_table
+    from auditor.tables.linked import read_for_space
 
     space = options.space_of(model, given)
-    table = read_table(rows, space.features, groups=space.groups, **options.table_options(given))
-    for note in table.notes:
+    table = read_for_space(rows, space, **options.table_options(given))
+    for note in (*table.notes, *(each.text for each in table.agreement)):
         print_note(note)
-    X = table.X
+    X = table.X[:, : len(space.model.features)]  # the columns that the model does not use come last
     with at(rows):
-        check_accepted(space.features, X)
+        check_accepted(space.model.features, X)
     all_scores = scores(space.model, X)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_heading, space.model.outputs))

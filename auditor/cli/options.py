@@ -48,6 +48,13 @@ narrowing = together(
         metavar="'NAME: {...}'",
         help="Narrow the domain as in a case file: 'age: {min: 18, integer: true}'. Can be repeated.",
     ),
+    click.option(
+        "--rule",
+        "rules",
+        multiple=True,
+        metavar="RULE",
+        help="Leave out the inputs that break it: 'Amount <= Price' or '{if: a is x, then: b is y}'. Can be repeated.",
+    ),
     click.option("--no-missing", is_flag=True, help="Leave missing values out of the domain."),
 )
 solving = together(
@@ -88,11 +95,22 @@ def features_of(given: Given) -> dict[str, Any]:
     return features
 
 
+def rules_of(given: Given) -> list[Any]:
+    """A comparison is taken as it is typed, and an implication as YAML, with or without its braces."""
+    from auditor.case.document import Document
+
+    rules = []
+    for text in map(str.strip, given["rules"]):
+        braced = f"{{{text}}}" if text.startswith(("if:", "then:")) else text
+        rules.append(Document(braced, f"--rule {text!r}", "rule").content if braced.startswith("{") else text)
+    return rules
+
+
 def space_of(model: Path, given: Given) -> Space:
     from auditor.importers import load_model
     from auditor.model.space import Space
 
-    return Space(load_model(model, **import_options(given)), features_of(given))
+    return Space(load_model(model, **import_options(given)), features_of(given), rules=rules_of(given))
 
 
 def spare(model: Path, out: Path | None) -> None:

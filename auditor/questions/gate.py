@@ -87,8 +87,14 @@ class Gate(Spec):
             raise InputError("a gate needs one of max_features, median, percentile, never_needs and max_growth")
 
     def resolved(self, models: Models) -> Gate:
-        """With the model's own spelling of each name. A gate that does not fit the models is refused."""
-        names = resolved_names(models.spaces["model"], self.never_needs)
+        """With the model's own spelling of each name. A gate that does not fit the models is refused.
+
+        A feature that is computed from a forbidden one is forbidden too, or it would stand in for that one.
+        """
+        space = models.spaces["model"]
+        names = resolved_names(space, self.never_needs)
+        followers = space.links.followers(map(space.index, names)) if space.links else []
+        names += [space.names[v] for v in followers if space.names[v] not in names]
         if self.max_growth is not None and "previous" not in models.spaces:
             raise InputError("`max_growth` compares with a previous model; give `model.previous`")
         return replace(self, never_needs=names)

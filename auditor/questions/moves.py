@@ -17,13 +17,13 @@ _PERCENTAGE = re.compile(r"\s*(\d{1,9}(\.\d{0,20})?|\.\d{1,20})\s*%\s*")
 
 
 def resolved_moves(space: Space, given: Mapping[str, float | str]) -> Moves:
-    """In the order of the variables. A feature's own move overrides that of "*"."""
+    """In the order of the variables. A feature's own move overrides that of "*". Computed features have none."""
     moves: dict[int, Move | None] = {}
     for name in sorted(given, key=lambda name: name != "*"):
         if name == "*":
-            indices = [index for index, variable in enumerate(space.variables) if variable.low]
+            indices = [index for index, variable in enumerate(space.variables) if variable.low and not variable.formula]
         else:
-            indices = [space.index(name)]
+            indices = [space.input_index(name)]
         for index in indices:
             with at(f"the move of {space.names[index]}"):
                 moves[index] = _move(space.variables[index], given[name])

@@ -177,10 +177,13 @@ class Change:
     witness_prediction: Public[float | None]
 
     @classmethod
-    def between(cls, row: Input, witness: Input | None, prediction: float | None) -> Change:
+    def between(
+        cls, row: Input, witness: Input | None, prediction: float | None, computed: Container[str] = ()
+    ) -> Change:
+        """The `computed` features only follow the others, so they are in the witness and not among the changes."""
         if witness is None:
             return cls(None, None, None, None)
-        changes = {name: value for name, value in witness.items() if value != row[name]}
+        changes = {name: value for name, value in witness.items() if value != row[name] and name not in computed}
         return cls(changes, list(changes), witness, prediction)
 
 

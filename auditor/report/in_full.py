@@ -36,6 +36,7 @@ def explanation(question: Explain, row: RowResult[ExplainResult]) -> Iterator[Fi
     yield "Then", [f"{words.NOUNS[units]} {reaches} {words.interval(found.bounds)}, whatever the other features are"]
     yield "Quality", [_quality(found)]
     yield "Best", [_best(found, weighted=bool(question.weights))]
+    yield "Scope", [words.THRESHOLDS_ONLY if question.is_linked else ""]
     yield "Covers", [f"{found.coverage * 100:.3g}% of the table's rows"]
     yield "Codes", [", ".join(found.codes)]
     if found.alternatives:

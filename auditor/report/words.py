@@ -13,12 +13,14 @@ from auditor.model.model import Model
 from auditor.model.notes import counted
 from auditor.model.numbers import written
 from auditor.model.term import Term
-from auditor.questions.results import UNFINISHED, Ends, RowResult
+from auditor.questions.results import UNFINISHED, Change, Ends, RowResult
 from auditor.questions.rounded import interval as interval
 from auditor.questions.rounded import number as number
 from auditor.questions.rounded import upward as upward
 
 NOUNS = {"output": "the prediction", "score": "the score", "margin": "the lead in score"}  # by a result's `units`
+# What a claim that no explanation is shorter, tighter, wider or left out ranges over, under formulas or rules.
+THRESHOLDS_ONLY = "explanations are compared only among conditions on the model's own thresholds"
 count = counted
 
 
@@ -38,6 +40,22 @@ def values(named: Mapping[str, Value]) -> str:
 def differing(first: Mapping[str, Value], second: Mapping[str, Value]) -> list[str]:
     """The features in which two inputs differ."""
     return [name for name in first if first[name] != second[name]]
+
+
+def following(names: Sequence[str], changed: Mapping[str, Value]) -> str:
+    """What these computed features become after a change, as in "LTV follows to 0.71, DTI to 0.2"."""
+    parts: list[str] = []
+    for name in names:
+        x = changed[name]
+        parts.append(f"{name}{'' if parts else ' follows'} to {number(x) if isinstance(x, float) else value(x)}")
+    return ", ".join(parts)
+
+
+def followed(row: Mapping[str, Value], change: Change) -> str:
+    """The same, of all that differ from the row without being among the changes. Empty if there are none."""
+    if not change.witness or not change.changes:
+        return ""
+    return following([name for name in differing(row, change.witness) if name not in change.changes], change.witness)
 
 
 def limits(ends: Ends) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from auditor.errors import InputError
 from auditor.model.feature import LARGEST, Value
+from auditor.model.link_columns import consistent
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable
@@ -94,7 +95,12 @@ class Rows:
     @cached_property
     def _bits_inside(self) -> int:
         """The rows that lie in the domain, as bits."""
-        inside = np.ones(len(self), bool)
+        return _packed(self.inside)
+
+    @cached_property
+    def inside(self) -> NDArray[np.bool_]:
+        """Per row, whether it lies in the domain, and so keeps the formulas and the rules."""
+        inside = consistent(self.space, self.X)
         for variable in self.space.variables:
             x = self._columns[variable.name]
             inside &= self._among(variable, variable.domain)
@@ -105,7 +111,7 @@ class Rows:
             if variable.integer:
                 has_fraction = np.floor(x) < x  # false for a missing value
                 inside &= ~has_fraction
-        return _packed(inside)
+        return inside
 
     @cached_property
     def _columns(self) -> dict[str, NDArray[np.float64]]:

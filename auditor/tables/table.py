@@ -16,7 +16,7 @@ from auditor.model import rows
 from auditor.model.columns import Groups, Header, Plan, plan
 from auditor.model.feature import Feature, Label
 from auditor.model.frames import Coded, Column, Frame
-from auditor.model.notes import Notes, counted, note, numbered
+from auditor.model.notes import Note, Notes, counted, note, numbered
 from auditor.model.values import Labels, is_missing
 from auditor.tables import inferred
 from auditor.tables.files import open_table
@@ -33,6 +33,7 @@ class Table:
     """A table that was read for a model. Rows count from 0, after blank ones are dropped."""
 
     X: NDArray[np.float64]  # encoded rows
+    features: Sequence[Feature]  # the columns of X
     extra: dict[str, list[str]]  # other columns as text, by the name asked for; "" is missing
     numbers: dict[str, NDArray[np.float64]]  # other columns as numbers; NaN is missing
     names: tuple[str, ...]  # the header
@@ -41,6 +42,7 @@ class Table:
     notes: tuple[str, ...]  # what was respelled, dropped or taken as unseen
     redacted_notes: tuple[str, ...]  # the same without the values of cells
     altered: NDArray[np.bool_]  # per row, whether a cell was respelled or taken as unseen
+    agreement: tuple[Note, ...] = ()  # with each formula and each rule, if it was read for a space
 
     def __len__(self) -> int:
         return len(self.X)
@@ -54,6 +56,7 @@ def read_table(
     source: Any,
     features: Sequence[Feature],
     *,
+    choose: Callable[[Sequence[Any]], Sequence[Feature]] | None = None,
     groups: Groups | None = None,
     missing: Iterable[Any] = (),
     extra: Sequence[str] = (),
@@ -66,9 +69,11 @@ def read_table(
     """Encode a file or DataFrame for a model, and fetch its `extra` columns as text and its `numbers` as floats.
 
     An unseen label that the model rejects is an error, unless `keep_unseen`. Missing values are never checked here.
+    `choose` is given the header, and says which of the features to read; by default all are.
     """
     expected = [*(f.name for f in features), *(groups or ()), *extra, *numbers]
     with open_table(source, expected, encoding, sheet) as whole:
+        features = choose(whole.names) if choose else features
         names = rows.positional(features, whole.names) if whole.typed else whole.names
         layout = plan(features, names, groups)
         extra_columns = _find(names, extra)
@@ -95,6 +100,7 @@ def read_table(
             _note_rows_without_values(X, layout, notes)
         return Table(
             X=X,
+            features=features,
             extra=texts,
             numbers=floats,
             names=tuple(str(name) for name in names if name != ""),

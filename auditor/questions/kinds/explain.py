@@ -121,11 +121,17 @@ class Explain(RowQuestion[ExplainResult]):
                 self.gate = spec.gate.resolved(models)
                 if self._compares and self.goals.output is not None:
                     _, self.previous_output = paired_outputs(models.spaces["pair"], self.goals.output)
+        self.is_linked = bool(space.links or (self._compares and models.spaces["previous"].links))
 
     @property
     def _compares(self) -> bool:
         """Whether each row is explained under the previous model too."""
         return self.gate is not None and self.gate.max_growth is not None
+
+    @property
+    def ranks_explanations(self) -> bool:
+        """Whether it claims that no explanation is shorter or tighter, or that a list has them all."""
+        return bool(self.gate or self.spec.reasons or self.spec.alternatives or self.spec.minimum)
 
     @property
     def other_models(self) -> list[str]:
@@ -149,7 +155,7 @@ class Explain(RowQuestion[ExplainResult]):
         self._compile(contexts["model"], goal)
 
     def _compile(self, context: Context, goal: Goal) -> None:
-        if self.gate or self.spec.reasons or self.spec.alternatives or self.spec.minimum:
+        if self.ranks_explanations:
             shrinker(context, context.directions(goal))
 
     def pose(self, context: Context, row_in: RowIn) -> Posed:

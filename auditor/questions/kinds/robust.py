@@ -50,7 +50,7 @@ class Robust(RowQuestion[RobustResult]):
     result_class = RobustResult
 
     def __init__(self, spec: RobustSpec, models: Models) -> None:
-        space = models.spaces["model"]
+        self.space = space = models.spaces["model"]
         self.goals = RowGoals(spec, models)
         self.term = space.where(spec.where)
         self.moves = resolved_moves(space, spec.moves)
@@ -76,12 +76,13 @@ class Robust(RowQuestion[RobustResult]):
             goal = goals.within(context.space.grid, goal.output, goal.interval, goal.raw)
         reached = around(context.space, row, self.moves, self.term)
         found = bound(context, reached, goal, work.new_budget(), near=row)
+        computed = [variable.name for variable in context.space.variables if variable.formula]
         return RobustResult(
             status=found.status,
             reason=found.reason,
             certificate=work.save(lambda: found.certificate),
             standing=standing_of(posed),
-            change=Change.between(context.space.named(row), found.witness, found.prediction),
+            change=Change.between(context.space.named(row), found.witness, found.prediction, computed),
         )
 
     def blank(self) -> Json:

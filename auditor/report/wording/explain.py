@@ -35,6 +35,8 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
         if summary.narrowed and not summary.gate:  # a gate rests on witnesses that clear the rounding
             rows = words.count(summary.narrowed, "row")
             sentences.append(f"For {rows}, a condition may be needed only to allow for rounding.")
+        if self.question.is_linked and self.question.ranks_explanations:
+            sentences.append(words.stated(words.THRESHOLDS_ONLY))
         return " ".join(sentences)
 
     def _claim(self) -> str:

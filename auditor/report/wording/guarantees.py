@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from auditor.model.numbers import written
+from auditor.model.space import Space
 from auditor.questions.guarantee import RowGoals
 from auditor.questions.results import Change, Standing
 from auditor.report import words
@@ -38,10 +39,17 @@ def about_points(goals: RowGoals, rows: int) -> list[str]:
     return [f"For {words.count(rows, 'row')} the interval is one point, which holds{caveat}."]
 
 
-def effect(change: Change, standing: Standing) -> str:
-    """As in "income = 900 takes the prediction from 2000 to 1650". A redacted change only names its features."""
+def effect(change: Change, standing: Standing, space: Space | None = None) -> str:
+    """As in "income = 900 takes the prediction from 2000 to 1650". A redacted change only names its features.
+
+    Given the space, it also says what the computed features become.
+    """
     assert change.features and change.witness_prediction is not None
     what = f"changing {', '.join(change.features)}" if change.changes is None else words.values(change.changes)
+    if space and space.links and change.witness:
+        followers = [space.names[v] for v in space.links.followers(map(space.index, change.features))]
+        if followers:
+            what += f" ({words.following(followers, change.witness)})"
     before, after = words.number(standing.prediction), words.number(change.witness_prediction)
     return f"{what} takes {_CHANGED[standing.units]} from {before} to {after}"
 

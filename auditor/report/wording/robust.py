@@ -35,7 +35,7 @@ class RobustWording(RowWording[Robust, RobustResult, StatusSummary[RobustResult]
     def finding(self, found: RobustResult) -> str:
         if found.status == "proven":
             return "no allowed move breaks the guarantee"
-        return effect(found.change, found.standing)
+        return effect(found.change, found.standing, self.question.space)
 
     def picture(self, found: RobustResult) -> Picture:
         return picture_of(found.change, found.standing)
