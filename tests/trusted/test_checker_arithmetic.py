@@ -132,6 +132,7 @@ def test_a_trend_holds_for_every_pair():
     [
         (["/", "a", "b"], 1),  # a divisor that stays may be 0
         (["/", "b", "a"], None),
+        (["/", "b", ["neg", "a"]], None),
         (["/", "b", ["+", "a", 1]], -1),
         (["/", ["neg", "a"], ["-", 9, "a"]], -1),
         (["*", "a", ["neg", "b"]], -1),

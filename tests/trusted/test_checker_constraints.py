@@ -1,13 +1,14 @@
 """Certificates under formulas and rules, written by hand. The conformance suite has more of their forgeries."""
 
 import math
+from fractions import Fraction
 
 import pytest
 
 from auditor import checker, schema
 from tests.support.claims import EARNER, GOAL, LINKED_NAMES, STEP, above, linked_certificates
 from tests.support.claims import write as write_loan
-from tests.support.handwritten import X, between, bound, check, difference, entry, model, refused, why
+from tests.support.handwritten import B, X, between, bound, check, difference, entry, goal, model, refused, why
 
 NEAR = "among the inputs reached from any of 2 listed rows by moving wages by up to 20% and married freely: "
 RAISING = "for all inputs, raising wages (with income following) moves the score of amount down by at most 0"
@@ -121,6 +122,8 @@ def test_a_witness_does_not_rest_on_the_last_bits_of_a_logarithm(tmp_path):
     refused("breaks rule", tmp_path, step_at(0), ANYTHING, [*domain, {"rule": ["<=", "x", log]}], witnesses=witnesses)
     whole = computed(["/", ["log", "u"], log], integer=True)
     refused("rounding decides", tmp_path, step_at(0), ANYTHING, whole, witnesses=[{"x": 1, "u": 3}])
+    one_or_two = computed(["round", ["*", 1.5, ["/", ["log", "u"], log]]], integer=True)
+    refused("rounding decides", tmp_path, step_at(0), ANYTHING, one_or_two, witnesses=[{"x": 2, "u": 3}])
     maybe_missing = computed(["sqrt", ["-", ["log", "u"], log]], undefined=None)
     refused("rounding decides", tmp_path, step_at(9), ANYTHING, maybe_missing, witnesses=[{"x": 0, "u": 3}])
 
@@ -138,6 +141,76 @@ def test_a_formula_cut_to_its_own_domain_rules_inputs_out(tmp_path):
     claim = {"kind": "empty", "term": {"u": above(2)}}
     assert check(tmp_path, step_at(0), claim, computed("u", range=[None, 2]), proofs=[["x"]])
     refused("does not hold", tmp_path, step_at(0), claim, computed("u", range=[None, 3]), proofs=[["x"]])
+
+
+def test_an_implication_with_several_literals(tmp_path):
+    both = {"x": above(0), "u": above(0)}
+    domain = [entry(X), U, {"if": both, "then": {"x": above(1), "u": above(1)}}]
+    assert check(tmp_path, step_at(0), ANYTHING, domain, witnesses=[{"x": 0, "u": 1}])
+    refused("breaks rule", tmp_path, step_at(0), ANYTHING, domain, witnesses=[{"x": 2, "u": 1}])
+    assert check(tmp_path, step_at(0), {"kind": "empty", "term": both | between(0.5, 1)}, domain, proofs=[["x"]])
+
+
+def test_missing_values_take_the_second_part_of_a_split_and_have_no_order(tmp_path):
+    m = model([["x", 0, False], 0, ["x", 1, False], 0, -8], [["x", 0, False], 0, ["x", 1, False], 0, 8])
+    claim = bound(None, 0, between(None, 0, missing=True))
+    assert check(tmp_path, m, claim, proofs=[["0<=-1 . 0:0 . ."]])
+    refused("step 2 of", tmp_path, m, claim, proofs=[["0<=-1 0:0 . . ."]])
+    for proof in ("0:3 . 0^ . .", "1:3 . 0^ . ."):  # either side may still be missing
+        refused("step 3 of", tmp_path, m, difference(m, 32), proofs=[[proof]])
+
+
+def test_a_change_to_missing_costs_its_weight(tmp_path):
+    claim = {"kind": "contrast", "row": {"x": -5}, "goal": goal(None, 0), "aim": "leave", "fixed": []}
+    claim |= {"metric": "distance", "weights": {"x": 2}, "least": "2"}
+    found = check(tmp_path, step_at(0), claim, proofs=[["0:0 . !"]], witnesses=[{"x": None}])
+    assert found.established.changes[0].cost == 2
+    assert found.questions[0].exemption.costs == [[0, 2 * (5 + Fraction(math.ulp(0))), 2]]
+
+
+def test_a_change_costs_nothing_for_what_follows_it(tmp_path):
+    claim = {"kind": "contrast", "row": {"x": 0, "u": 0}, "goal": goal(None, 0), "aim": "leave", "fixed": []}
+    claim |= {"metric": "features", "weights": {}, "least": "1"}
+    assert check(tmp_path, step_at(0), claim, computed("u"), proofs=[["0:0 . 1<=0 x !"]])
+    refused("step 3 of", tmp_path, step_at(0), claim, computed("u"), proofs=[["0:0 . !"]])
+
+
+def test_near_rows_with_missing_values(tmp_path):
+    space = check(tmp_path, step_at(0), bound(None, 8), proofs=[["."]]).space
+    for amount in (0, 0.5):
+        moves = {"x": {"amount": amount, "relative": False}}
+        near = checker.read_near(space, {"moves": moves, "rows": [[0, [None]], [4, [1]]]})
+        assert [near.first_reaching({"x": x}) for x in (None, 1 + amount, 1.75)] == [0, 4, None]
+        assert not near.reaches(1, {"x": 1})
+    with pytest.raises(checker.Invalid, match="negative"):
+        checker.read_near(space, {"moves": {}, "rows": [[-1, [1]]]})
+
+
+def test_the_blocks_of_a_rise(tmp_path):
+    m = model([["x", 0, False], 0, ["x", 1, False], 0, 8], features=[X, B])
+    claim = difference(m, 0, rising=True, directions=["down"])
+
+    def blocks(count, *more):
+        found = check(tmp_path, m, claim, [entry(X), entry(B), *more], proofs=[["."]] * count)
+        twin = len(found.space.variables)
+        return [(question.box[0], question.box[twin], question.region.order) for question in found.questions]
+
+    assert blocks(2) == [(1, 2, {}), (2, 4, {})]
+    halves = [(1, 6, {0: 1}), (2, 4, {0: 1})]
+    assert blocks(2, {"rule": ["<", "x", 9]}) == halves
+    assert blocks(5, U | {"formula": "x"}) == [*halves, (1, 1, {0: 1}), (2, 2, {0: 1}), (4, 4, {0: 1})]
+
+
+def test_what_a_chain_may_be_used_for(tmp_path):
+    m = model([["x", 0, False], 0, 8], [["b", [True], False], 0, 0], features=[X, B])
+    falls = difference(m, 0, rising=True, directions=["down"])
+    assert check(tmp_path, m, falls, proofs=[["."]], chain=[0]).questions[0].limits == [0]
+    refused("chain is not", tmp_path, m, falls, chain=[1])
+    refused("chain is not", tmp_path, m, falls | {"vary": ["b"]}, chain=[1])
+    refused("more evidence", tmp_path, m, falls | {"rising": False, "vary": ["b"]}, proofs=[["0:0 . ."]], chain=[1])
+    both = difference(m, 8, rising=True, directions=["up", "down"])
+    found = check(tmp_path, m, both | {"ceilings": [*both["ceilings"], "0"]}, proofs=[["."], ["."]], chain=[0])
+    assert [question.link_steps for question in found.questions] == [True, False]
 
 
 def test_hostile_sizes(tmp_path):
