@@ -33,9 +33,11 @@ from auditor.report.subject import (
     DescribedData,
     DescribedParity,
     ModelFile,
+    PreviousModel,
     Subject,
-    describe_domain,
+    describe_comparison,
     describe_model,
+    filled,
 )
 from auditor.tables.linked import read_for_space
 from auditor.tables.rows import Ints, Rows, sampled
@@ -206,11 +208,8 @@ class Case:
             "domain": self.spaces["model"].domain_json,
         }
         if "pair" in self.spaces:
-            subject["previous"] = {
-                **self._describe("previous"),
-                "compared": describe_domain(self.spaces["pair"]),
-                "parity": self.parity("previous"),
-            }
+            previous = {**self._describe("previous"), **describe_comparison(self.spaces["pair"])}
+            subject["previous"] = cast(PreviousModel, previous | {"parity": self.parity("previous")})
         return subject
 
     def _describe(self, role: str) -> ModelFile:
@@ -221,7 +220,7 @@ class Case:
         data = self.origins["data"]
         if not data:
             return None
-        return {
+        described = {
             "file": data["file"],
             "file_sha256": data["file_sha256"],
             "table_rows": data["table_rows"],
@@ -229,7 +228,9 @@ class Case:
             "rows": self.row_count,
             "outside": self.outside("model"),
             "notes": self.notes,
+            **filled(agreement=self.agreement, warnings=self.warnings),
         }
+        return cast(DescribedData, described)
 
     @property
     def notes(self) -> list[str]:

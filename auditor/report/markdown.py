@@ -9,6 +9,7 @@ from auditor.errors import printable
 from auditor.report import words
 from auditor.report.report import Report
 from auditor.report.section import Section
+from auditor.report.subject import formulas_of
 
 MOST_BYTES = 50_000  # GitHub takes 65,536 characters in a comment
 _MOST_LINE = 800
@@ -31,6 +32,9 @@ def render(report: Report) -> Iterator[str]:
     yield f"## {_SIGNS[report.label]} {report.headline}: {text(report.name)}\n\n{report.sentence}\n\n"
     yield f"Model: {text(model['file'])}, SHA-256 `{model['file_sha256'][:12]}`. "
     yield f"Parity: {text(parity['sentence'])}.\n\n"
+    for label, statements in (("Formulas", formulas_of(report.subject)), ("Rules", model.get("rules"))):
+        if statements:
+            yield f"{label}: {text('; '.join(statements))}.\n\n"
     for note in report.caveats():
         yield f"> {text(note)}\n\n"
     yield "| Verdict | Check | Finding |\n| --- | --- | --- |\n"

@@ -17,7 +17,10 @@ from auditor.report.subject import (
     Subject,
     by_domain,
     models_with_parity,
+    notes_on,
     other_domains,
+    other_rules,
+    own_features,
     precision_of,
 )
 
@@ -47,6 +50,7 @@ def laid_out(fields: Iterable[Field], width: int) -> Iterator[str]:
 def setting(model: DescribedModel) -> Iterator[Field]:
     """The domain and the precision, without which no claim is complete."""
     yield "Domain", _domains(model["features"])
+    yield "Rules", model.get("rules", [])
     if model["classes"] and len(model["outputs"]) == 1:
         low, high = map(words.value, model["classes"])
         yield "Classes", [f"a high prediction gives {high}, and a low one {low}"]
@@ -61,7 +65,7 @@ def _domains(features: Sequence[DescribedFeature]) -> list[str]:
 def _audited(subject: Subject) -> Iterator[Field]:
     for role, (model, parity) in zip(("Model", "Previous"), models_with_parity(subject)):
         source = model["source"]
-        size = f"{words.count(model['trees'], 'tree')}, {words.count(len(model['features']), 'feature')}"
+        size = f"{words.count(model['trees'], 'tree')}, {words.count(len(own_features(model)), 'feature')}"
         origin = ", ".join(filter(None, [source.get("library"), size, f"SHA-256 {model['file_sha256'][:12]}"]))
         yield role, [f"{model['file']}: {origin}", *source.get("notes", ())]
         yield "Options", [words.in_settings(source.get("options", {}))]
@@ -70,10 +74,12 @@ def _audited(subject: Subject) -> Iterator[Field]:
         size = words.count(data["table_rows"], "row")
         if data["rows"] < data["table_rows"]:
             size = f"a sample of {data['rows']:,} from {size}"
-        yield "Data", [f"{data['file']}: {size}", *data.get("notes", ())]
+        yield "Data", [f"{data['file']}: {size}", *notes_on(data)]
     yield from setting(subject["model"])
     for title, features in other_domains(subject).items():
         yield "Domain", [f"{title}, these differ:", *_domains(features)]
+    for title, rules in other_rules(subject).items():
+        yield "Rules", [f"{title}, they are:", *rules] if rules else [f"{title}, there are none."]
 
 
 def _headed(label: str, text: str, styled: bool) -> str:
