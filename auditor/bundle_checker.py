@@ -832,130 +832,6 @@ class Bundle:
         return found
 
 
-# ==== auditor/trusted/bundle/ranges.py ================================================================================
-# A range of predictions in the report, which rests on a `range` certificate.
-
-def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int, near: Any = None) -> Checked:
-    """The certificate of the output's range on the term, once each figure in `stated` is known to be that claim's.
-
-    Its `established.extremes` has the ends, in steps of the grid, and says whether they are exact.
-    """
-    found = bundle.claim(stated.take("certificate"), ("range",), near=near, term=term, output=output)
-    space = bundle.space
-    extremes = found.established.extremes
-    stated.confirm_numbers(
-        lower=shown_score(space, extremes.lower),
-        upper=shown_score(space, extremes.upper),
-        attained=[shown_score(space, extremes.least_attained), shown_score(space, extremes.most_attained)],
-        allowance=space.in_score_units(space.delta(0, output)),
-    )
-    stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
-    stated.pass_over("reason", "literals")
-    return found
-
-
-def cells_of_stretch(space: Space, term: Any, name: str, values: Any) -> int:
-    """The cells of one step of a profile, whose `values` must have all that the term admits of those cells.
-
-    A proof covers only the values of its own term, so a step that cut a cell would leave inputs out.
-    """
-    variable = space.variable(name)
-    stretch = variable.portion_of(values)
-    asked = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
-    wanted = variable.common(asked, variable.cut(stretch.cells))
-    need(variable.is_within(wanted, stretch), "a profile leaves out a stretch of its feature")
-    return stretch.cells
-
-
-# ==== auditor/trusted/bundle/kinds/bound.py ===========================================================================
-# The `bound` check: every input that satisfies a term has its prediction within limits. Without limits, the range.
-
-@dataclass(frozen=True)
-class BoundQuestion(CheckQuestion):
-    term: Any
-    goal: Any  # None asks only for the range
-    output: int
-    profile: str | None  # a variable, for each stretch of which a range is asked too
-
-
-def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
-    space = spaces["model"]
-    goal = asked.take("goal")
-    output = asked.take("output")
-    profile = asked.take("profile")
-    item(space.model(0).outputs, output)
-    if goal is not None:
-        read_goal(space, goal)
-        need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
-    if profile is not None:
-        read_names(space, [profile])
-    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile)
-
-
-def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("literals", "real_rows", "witness_row")
-    whole_range = None
-    if part := stated.optional_part("range", "a range in report.json"):
-        whole_range = confirm_range(bundle, part, question.term, question.output)
-    steps = confirm_profile(bundle, question, stated)
-
-    if question.goal is None:
-        stated.confirm(certificate=None, witness=None, prediction=None)
-        exact = are_ranges_exact(question, whole_range, steps) and not bundle.space.blurred
-        return ModelFinding(PROVEN if exact else UNDECIDED, whole_range, measured=True)
-    if stated.take("certificate") is None:
-        stated.confirm(witness=None, prediction=None)
-        return ModelFinding(UNDECIDED, None)
-
-    found = bundle.claim(stated["certificate"], ("bound", "counterexample"), term=question.term, goal=question.goal)
-    witness = found.established.witness if found.status == REFUTED else None
-    stated.confirm(witness=witness)
-    stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
-    return ModelFinding(found.status, found)
-
-
-def are_ranges_exact(question: BoundQuestion, whole_range: Checked | None, steps: list[Checked]) -> bool:
-    """Whether every range that was asked for is there, and is exact."""
-    if whole_range is None:
-        return False
-    if question.profile is not None and not steps:
-        return False
-    return all(found.established.extremes.exact for found in (whole_range, *steps))
-
-
-def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
-    """The range of each step of the profile, if there is one. The steps must cover all that the term allows."""
-    if question.profile is None or stated["profile"] is None:
-        stated.confirm(profile=None)
-        return []
-    profile = stated.part("profile", "a profile in report.json")
-    profile.confirm(feature=question.profile)
-    space = bundle.space
-    position = space.index[question.profile]
-    steps = []
-    covered_cells = 0
-    for step in profile.parts("steps"):
-        term = question.term | {question.profile: step.take("values")}
-        steps.append(confirm_range(bundle, step, term, question.output))
-        step.pass_over("literal")
-        covered_cells |= space.box(term)[position]
-    need(covered_cells == space.box(question.term)[position], "a profile leaves out a stretch of its feature")
-    return steps
-
-
-def say_of_bound(spaces: Spaces, question: BoundQuestion, finding: ModelFinding) -> str:
-    space = spaces["model"]
-    if finding.claim and finding.measured and space.blurred:
-        return finding.claim.sentence + BLURRED
-    if finding.claim:
-        return finding.claim.sentence
-    if question.goal:
-        claim = say_goal(space.model(0), question.goal)
-        return f"there is no certificate of whether, for {say_term(question.term)}, {claim}"
-    name = say_output(space.model(0), question.output)
-    return f"there is no certificate of the range of {name}, for {say_term(question.term)}"
-
-
 # ==== auditor/trusted/bundle/rows.py ==================================================================================
 # The rows of a check per row, each with its entry in the report.
 
@@ -1024,6 +900,221 @@ def confirm_counts(check: Record, **counts: Counter[Any]) -> None:
     """Each key of the check holds these counts. JSON has what is counted as text."""
     for key, counted in counts.items():
         check.confirm(**{key: {str(name): count for name, count in counted.items()}})
+
+
+# ==== auditor/trusted/bundle/near.py ==================================================================================
+# `near` in a question: it is only about the inputs that moves reach from the table's rows that lie in the domain.
+#
+# The rows themselves are in each certificate. The question has their count and their hash, to which `Bundle.claim` holds
+# the certificates.
+
+def read_asked_near(asked: Record, space: Space, vary: list[str]) -> Any:
+    """The question's `near` as it was written, once it is known to be well formed. None if it has none."""
+    if "near" not in asked:
+        return None
+    stated_moves, count, sha256 = fields(asked.take("near"), "moves", "rows", "sha256")
+    moves = read_moves(space, stated_moves)
+    need(all(name in moves and moves[name] is None for name in vary), "under `near`, a varied feature must move freely")
+    need(typed(count, int) > 0, "`near` has no rows")
+    need(re.fullmatch("[0-9a-f]{64}", typed(sha256, str)), "the hash of the rows of `near` is malformed")
+    return asked["near"]
+
+
+def confirm_count_of_rows(bundle: Bundle, near: Any, check: Record) -> None:
+    """Each of the case's rows is one of those of `near`, or else the report says that the domain leaves it out."""
+    if near is None:
+        return
+    table = bundle.case.table
+    if table is None or bundle.case.stated["redacted"]:
+        raise Invalid("a check is `near` rows, and the case shows none")
+    need(near["rows"] <= len(table.numbers), "`near` has more rows than the case")
+    check.confirm(left_out=len(table.numbers) - near["rows"])
+
+
+def require_rows_of_the_case(bundle: Bundle, found: Checked, about: str = "model") -> None:
+    """A certificate's rows are the case's, as far as that can be told without the table.
+
+    case.json shows some rows, as the audited model reads them. Two models may read a row otherwise.
+    """
+    if found.near is None:
+        return
+    assert bundle.case.table
+    numbers = list(found.near.rows)
+    in_order = numbers == sorted(numbers)
+    need(in_order and are_among(numbers, bundle.case.table.numbers), "`near` has rows that are not the case's")
+    if about != "model":
+        return
+    for number, x in bundle.case.values["model"].items():
+        shown = x if Row(bundle, number).is_in_domain else None
+        need(identical(shown, found.near.rows.get(number)), f"`near` does not have row {number} as case.json has it")
+
+
+def confirm_near_row(stated: Record, found: Checked, witness: Input | None) -> None:
+    """A witness of a claim that is near rows names the first of them that reaches it."""
+    if found.near and witness:
+        stated.confirm(near_row=found.near.first_reaching(witness))
+
+
+def say_asked_near(space: Space, near: Any) -> str:
+    """To go before what is said of a check that has no certificate."""
+    if near is None:
+        return ""
+    moves = say_moves(read_moves(space, near["moves"]))
+    return f"among the inputs reached from {say_count(near['rows'], 'row')} by moving {moves}: "
+
+
+# ==== auditor/trusted/bundle/ranges.py ================================================================================
+# A range of predictions in the report, which rests on a `range` certificate.
+
+def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int, near: Any = None) -> Checked:
+    """The certificate of the output's range on the term, once each figure in `stated` is known to be that claim's.
+
+    Its `established.extremes` has the ends, in steps of the grid, and says whether they are exact.
+    """
+    found = bundle.claim(stated.take("certificate"), ("range",), near=near, term=term, output=output)
+    space = bundle.space
+    extremes = found.established.extremes
+    stated.confirm_numbers(
+        lower=shown_score(space, extremes.lower),
+        upper=shown_score(space, extremes.upper),
+        attained=[shown_score(space, extremes.least_attained), shown_score(space, extremes.most_attained)],
+        allowance=space.in_score_units(space.delta(0, output)),
+    )
+    stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
+    stated.pass_over("reason", "literals")
+    return found
+
+
+def cells_of_stretch(space: Space, term: Any, name: str, values: Any) -> int:
+    """The cells of one step of a profile, whose `values` must have all that the term admits of those cells.
+
+    A proof covers only the values of its own term, so a step that cut a cell would leave inputs out.
+    """
+    variable = space.variable(name)
+    stretch = variable.portion_of(values)
+    asked = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
+    wanted = variable.common(asked, variable.cut(stretch.cells))
+    need(variable.is_within(wanted, stretch), "a profile leaves out a stretch of its feature")
+    return stretch.cells
+
+
+# ==== auditor/trusted/bundle/kinds/bound.py ===========================================================================
+# The `bound` check: every input that satisfies a term has its prediction within limits. Without limits, the range.
+
+@dataclass(frozen=True)
+class BoundQuestion(CheckQuestion):
+    term: Any
+    goal: Any  # None asks only for the range
+    output: int
+    profile: str | None  # a variable, for each stretch of which a range is asked too
+    near: Any
+
+
+def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
+    space = spaces["model"]
+    goal = asked.take("goal")
+    output = asked.take("output")
+    profile = asked.take("profile")
+    item(space.model(0).outputs, output)
+    if goal is not None:
+        read_goal(space, goal)
+        need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
+    if profile is not None:
+        read_names(space, [profile])
+    near = read_asked_near(asked, space, vary=[])
+    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile, near)
+
+
+def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
+    stated.pass_over("literals", "real_rows", "witness_row")
+    confirm_count_of_rows(bundle, question.near, stated)
+    whole_range = None
+    if part := stated.optional_part("range", "a range in report.json"):
+        whole_range = confirm_extremes(bundle, question, part, question.term)
+    steps = confirm_profile(bundle, question, stated)
+
+    if question.goal is None:
+        stated.confirm(certificate=None, witness=None, prediction=None)
+        exact = are_ranges_exact(question, whole_range, steps) and not bundle.space.blurred
+        return ModelFinding(PROVEN if exact else UNDECIDED, whole_range, measured=True)
+    if stated.take("certificate") is None:
+        stated.confirm(witness=None, prediction=None)
+        return ModelFinding(UNDECIDED, None)
+
+    kinds = ("bound", "counterexample")
+    found = bundle.claim(stated["certificate"], kinds, near=question.near, term=question.term, goal=question.goal)
+    require_rows_of_the_case(bundle, found)
+    witness = found.established.witness if found.status == REFUTED else None
+    stated.confirm(witness=witness)
+    confirm_near_row(stated, found, witness)
+    stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
+    return ModelFinding(found.status, found)
+
+
+def are_ranges_exact(question: BoundQuestion, whole_range: Checked | None, steps: list[Checked]) -> bool:
+    """Whether every range that was asked for is there, and is exact."""
+    if whole_range is None:
+        return False
+    if question.profile is not None and not steps:
+        return False
+    return all(found.established.extremes.exact for found in (whole_range, *steps))
+
+
+def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
+    """The range of each step of the profile, if there is one. With its empty steps, they must cover the term."""
+    if question.profile is None or stated["profile"] is None:
+        stated.confirm(profile=None)
+        return []
+    profile = stated.part("profile", "a profile in report.json")
+    profile.confirm(feature=question.profile)
+    steps = profile.parts("steps")
+    empty_steps = profile.parts("empty") if "empty" in profile else []
+    ranges = []
+    for step in steps:
+        ranges.append(confirm_extremes(bundle, question, step, term_of_step(question, step)))
+    for step in empty_steps:
+        bundle.claim(step.take("certificate"), ("empty",), near=question.near, term=term_of_step(question, step))
+    require_cover(bundle.space, question.term, question.profile, [step["values"] for step in (*steps, *empty_steps)])
+    return ranges
+
+
+def require_cover(space: Space, term: Any, name: str, stretches: list[Any]) -> None:
+    """Together the stretches have every value that the term allows the variable, and no other."""
+    variable = space.variable(name)
+    allowed = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
+    covered_cells = 0
+    for values in stretches:
+        need(variable.is_within(variable.portion_of(values), allowed), "a profile has a stretch outside its term")
+        covered_cells |= cells_of_stretch(space, term, name, values)
+    need(covered_cells == allowed.cells, "a profile leaves out a stretch of its feature")
+
+
+def term_of_step(question: BoundQuestion, step: Record) -> Any:
+    step.pass_over("literal")
+    return question.term | {question.profile: step.take("values")}
+
+
+def confirm_extremes(bundle: Bundle, question: BoundQuestion, stated: Record, term: Any) -> Checked:
+    """As `confirm_range`, with the row that each of the two witnesses is near."""
+    found = confirm_range(bundle, stated, term, question.output, question.near)
+    require_rows_of_the_case(bundle, found)
+    if found.near:
+        stated.confirm(near_rows=[found.near.first_reaching(x) for x in found.established.extremes.inputs])
+    return found
+
+
+def say_of_bound(spaces: Spaces, question: BoundQuestion, finding: ModelFinding) -> str:
+    space = spaces["model"]
+    if finding.claim and finding.measured and space.blurred:
+        return finding.claim.sentence + BLURRED
+    if finding.claim:
+        return finding.claim.sentence
+    among = say_asked_near(space, question.near)
+    if question.goal:
+        claim = say_goal(space.model(0), question.goal)
+        return f"{among}there is no certificate of whether, for {say_term(question.term)}, {claim}"
+    name = say_output(space.model(0), question.output)
+    return f"{among}there is no certificate of the range of {name}, for {say_term(question.term)}"
 
 
 # ==== auditor/trusted/bundle/changes.py ===============================================================================
@@ -1918,6 +2009,7 @@ class PairQuestion(CheckQuestion):
     outputs: list[int] | None  # one for each side; None for the decision among several classes
     cutoffs: list[float] | None
     at_most: float | None
+    near: Any
 
 
 def read_sensitivity(asked: Record, spaces: Spaces) -> PairQuestion:
@@ -1958,12 +2050,15 @@ def read_pair_question(
         need(own == other or (own, other) == (first.cutoff, second.cutoff), "the two sides have unlike cut-offs")
     term = read_term(space, asked.take("term"))
     vary = read_names(space, asked.take("vary"))
-    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most)
+    space.require_not_computed(vary)
+    near = read_asked_near(asked, space, vary)
+    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most, near)
 
 
 def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
     stated.pass_over("literals", "real_rows")
     space = bundle.case.spaces[question.about]
+    confirm_count_of_rows(bundle, question.near, stated)
     has_certificate = stated.take("certificate") is not None
     has_run = has_certificate or not was_never_answered(stated)
     has_range = has_run and not question.decision
@@ -1992,13 +2087,20 @@ def pair_allowance(space: Space, question: PairQuestion) -> float:
     return space.in_score_units(steps)
 
 
+def claim_of_pairs(bundle: Bundle, question: PairQuestion, stated: Record, kind: str, **asked: Any) -> Checked:
+    """The check's certificate, which must be about the question's pairs, and have the further fields of `asked`."""
+    pairs = {"near": question.near, "term": question.term, "vary": question.vary}
+    found = bundle.claim(stated["certificate"], (kind,), question.about, **pairs, **asked)
+    require_rows_of_the_case(bundle, found, question.about)
+    return found
+
+
 def judge_difference(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    found = bundle.claim(
-        stated["certificate"],
-        ("difference",),
-        question.about,
-        term=question.term,
-        vary=question.vary,
+    found = claim_of_pairs(
+        bundle,
+        question,
+        stated,
+        "difference",
         rising=question.rising,
         outputs=question.outputs,
         directions=question.directions,
@@ -2017,8 +2119,8 @@ def judge_difference(bundle: Bundle, question: PairQuestion, stated: Record) -> 
     pairs = [pair for _, pair in found.established.moves]
     if not question.rising:
         pairs += [(y, x) for x, y in pairs]
-    witness = confirm_pair(stated, "witness", space, pairs, question.outputs)
-    confirm_pair(stated, "example", space, pairs, question.outputs)
+    witness = confirm_pair(stated, "witness", found, pairs, question.outputs)
+    confirm_pair(stated, "example", found, pairs, question.outputs)
     attained = move_between(space, question, witness) if witness else 0
     need(attained == largest, "report.json has a wrong witness: it does not attain the largest change found")
 
@@ -2037,15 +2139,15 @@ def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
 
 
 def judge_same_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    asked = {"term": question.term, "vary": question.vary, "outputs": question.outputs, "cutoffs": question.cutoffs}
-    found = bundle.claim(stated["certificate"], ("same_decision",), question.about, **asked)
+    asked = {"outputs": question.outputs, "cutoffs": question.cutoffs}
+    found = claim_of_pairs(bundle, question, stated, "same_decision", **asked)
     stated.confirm(witness=None, example=None)
     return ModelFinding(found.status, found)
 
 
 def judge_changed_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
     name = stated["certificate"]
-    found = bundle.claim(name, ("changed_decision",), question.about, term=question.term, vary=question.vary)
+    found = claim_of_pairs(bundle, question, stated, "changed_decision")
     goals = found.claim["goals"]
     outputs = [goal["output"] for goal in goals]
     cutoffs: list[Any] = question.cutoffs or [None, None]
@@ -2053,7 +2155,7 @@ def judge_changed_decision(bundle: Bundle, question: PairQuestion, stated: Recor
     need(question.outputs in (None, outputs), f"{name} has the wrong `output`")
     decisions = [decision_label(found.space, goal) for goal in goals]
     for key in ("witness", "example"):
-        confirm_pair(stated, key, found.space, [found.established.pair], outputs, decisions)
+        confirm_pair(stated, key, found, [found.established.pair], outputs, decisions)
     return ModelFinding(found.status, found)
 
 
@@ -2066,7 +2168,7 @@ def decision_label(space: Space, goal: Any) -> Any:
 
 
 def confirm_pair(
-    check: Record, key: str, space: Space, pairs: list[Pair], outputs: list[int], decisions: list[Any] | None = None
+    check: Record, key: str, found: Checked, pairs: list[Pair], outputs: list[int], decisions: list[Any] | None = None
 ) -> Pair | None:
     """The two inputs that the report shows under the key, if any. They must be one of the certificate's pairs."""
     stated = check.optional_part(key, "a witness in report.json")
@@ -2074,9 +2176,10 @@ def confirm_pair(
         return None
     x, y = listed(stated.take("inputs"), 2)
     need(any(identical(list(pair), [x, y]) for pair in pairs), "report.json has a wrong witness")
-    predictions = [full_prediction(space, 0, outputs[0], x), full_prediction(space, 1, outputs[1], y)]
+    predictions = [full_prediction(found.space, 0, outputs[0], x), full_prediction(found.space, 1, outputs[1], y)]
     stated.confirm_numbers(predictions=predictions)
     stated.confirm(decisions=decisions)
+    confirm_near_row(stated, found, x)
     stated.pass_over("row")
     return x, y
 
@@ -2095,8 +2198,10 @@ def full_prediction(space: Space, side: int, output: int, x: Input) -> float:
 def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) -> str:
     if finding.claim:
         return finding.claim.sentence
-    action = say_action(spaces[question.about], question.vary, question.rising)
-    return f"there is no certificate of the effect of {action}, for {say_term(question.term)}"
+    space = spaces[question.about]
+    action = say_action(space, question.vary, question.rising)
+    among = say_asked_near(space, question.near)
+    return f"{among}there is no certificate of the effect of {action}, for {say_term(question.term)}"
 
 
 # ==== auditor/trusted/bundle/moves.py =================================================================================

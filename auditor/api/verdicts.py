@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from auditor.algorithms.comparison import Example
 from auditor.algorithms.sample import RowCount
 from auditor.api.found import Counted, Found, attributes, in_words
 from auditor.evidence.certificate import Certificate
 from auditor.questions.kinds.robust import RobustResult
-from auditor.questions.pairs import PairQuestion, PairResult
+from auditor.questions.pairs import PairExample, PairQuestion, PairResult
 from auditor.questions.question import AnyQuestion, RowQuestion
-from auditor.questions.records import Json, stored_fields, to_json, without
+from auditor.questions.records import Json, Unstored, stored_fields, to_json, without
 from auditor.questions.results import Input, RowResult, Verdict, new_name
 from auditor.report import words
 from auditor.report.wording import wording_of
@@ -61,9 +61,9 @@ class Answer(Found[V]):
         def __getattr__(self, name: str) -> Any:
             """As in `to_json`, the fields of an `Inline` record stand among the result's own."""
             if not name.startswith("_"):
-                for field in stored_fields(type(self._found)):
-                    if field.inline and hasattr(getattr(self._found, field.name), name):
-                        return getattr(getattr(self._found, field.name), name)
+                for each in stored_fields(type(self._found)):
+                    if each.inline and hasattr(getattr(self._found, each.name), name):
+                        return getattr(getattr(self._found, each.name), name)
             return super().__getattr__(name)
 
     @cached_property
@@ -123,15 +123,18 @@ class EachRow(Generic[A]):
         return f"<{type(self).__name__}, {self.status}: {self.sentence}>"
 
 
-class WordedExample(Example):
+@dataclass(frozen=True)
+class WordedExample(PairExample):
     """Printed, it is a sentence."""
 
+    _followers: Unstored[Sequence[str]] = field(default=(), repr=False, compare=False)
+
     @classmethod
-    def of(cls, pair: Example | None) -> Example | None:
-        return cls(pair.inputs, pair.predictions, pair.decisions, pair.row) if pair else None
+    def of(cls, pair: PairExample | None, followers: Sequence[str]) -> PairExample | None:
+        return cls(pair.inputs, pair.predictions, pair.decisions, pair.row, pair.near_row, followers) if pair else None
 
     def __str__(self) -> str:
-        return words.stated(pair_line(self))
+        return words.stated(pair_line(self, self._followers))
 
 
 class Comparison(Answer[PairResult]):
@@ -143,14 +146,15 @@ class Comparison(Answer[PairResult]):
     limit: float | None
     units: str | None
     allowance: float
+    _question: PairQuestion
 
     @property
-    def witness(self) -> Example | None:
-        return WordedExample.of(self._found.witness)
+    def witness(self) -> PairExample | None:
+        return WordedExample.of(self._found.witness, self._question.followers)
 
     @property
-    def example(self) -> Example | None:
-        return WordedExample.of(self._found.example)
+    def example(self) -> PairExample | None:
+        return WordedExample.of(self._found.example, self._question.followers)
 
     @property
     def rows(self) -> RowCount | None:
@@ -160,7 +164,6 @@ class Comparison(Answer[PairResult]):
     def sentence(self) -> str:
         sentence = in_words(self._question, self._found, self.rows)
         if self.units == "score":  # a report says this where it describes the model
-            assert isinstance(self._question, PairQuestion)
             sentence += f" The score is taken before the {self._question.space.model.link.name} link."
         return sentence
 

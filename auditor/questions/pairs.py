@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -10,6 +10,7 @@ from auditor.algorithms.comparison import Comparison, Example
 from auditor.algorithms.context import Context
 from auditor.algorithms.decision_rule import Rule
 from auditor.algorithms.difference import ScoreChange, difference
+from auditor.algorithms.freedom import require_freedom
 from auditor.algorithms.same_decision import same_decision
 from auditor.algorithms.sample import Encoded, RowCount
 from auditor.errors import InputError, some_of
@@ -19,8 +20,9 @@ from auditor.model.space import Space, Where
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Variable, cells_in
 from auditor.questions.guarantee import decides_by_largest, require_own_cutoff
-from auditor.questions.question import Contexts, ModelQuestion, Work, nulls
-from auditor.questions.records import Json
+from auditor.questions.near import GivenMoves, confined, near_option, read_near
+from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
+from auditor.questions.records import Json, Omitted
 from auditor.questions.results import Save, Verdict, save_nothing
 from auditor.questions.spec import Spec, cutoff_option, option, output_option, raw_option, where_option
 from auditor.questions.values import Flag, Number
@@ -30,6 +32,7 @@ from auditor.solvers.budget import Budget
 @dataclass(frozen=True, kw_only=True)
 class PairSpec(Spec):
     where: Where = where_option()
+    near: GivenMoves | None = near_option()
     output: int | str | None = output_option()
     raw: bool = raw_option()
     exact: bool = option(Flag(), "With --no-exact, stop at the verdict.", default=True)
@@ -50,6 +53,13 @@ class LimitSpec(PairSpec):
             )
 
 
+@dataclass(frozen=True)
+class PairExample(Example):
+    """Two inputs for one model, or one input, twice, for a model and then its previous version."""
+
+    near_row: Omitted[int | None] = None  # with `near`, the first real row from which the moves reach both
+
+
 @dataclass(frozen=True, kw_only=True)
 class PairResult(Verdict):
     """The largest change lies in [lower, upper]. A question about decisions has nulls there."""
@@ -60,12 +70,13 @@ class PairResult(Verdict):
     limit: float | None
     units: str | None
     allowance: float  # how far the library's rounding can move the two scores, in all
-    witness: Example | None  # attains `lower`, or changes the decision
-    example: Example | None  # the worst affected real row
+    witness: PairExample | None  # attains `lower`, or changes the decision
+    example: PairExample | None  # the worst affected real row
     real_rows: RowCount | None
 
     @classmethod
-    def of(cls, found: Comparison, save: Save) -> PairResult:
+    def of(cls, found: Comparison, save: Save, place: Callable[[Example], PairExample]) -> PairResult:
+        """`place` says where in the table a pair lies."""
         return cls(
             status=found.status,
             reason=found.reason,
@@ -76,8 +87,8 @@ class PairResult(Verdict):
             limit=found.limit,
             units=found.units,
             allowance=found.allowance,
-            witness=found.witness,
-            example=found.example,
+            witness=place(found.witness) if found.witness else None,
+            example=place(found.example) if found.example else None,
             real_rows=found.rows,
         )
 
@@ -90,11 +101,13 @@ class PairQuestion(ModelQuestion[PairResult]):
     signs: tuple[int, ...]  # 1 limits second − first, and -1 limits first − second
     rising: ClassVar[bool] = False  # the second input has the larger value of the one varied feature
 
-    def pair_up(self, spec: PairSpec, space: Space, vary: Sequence[str]) -> None:
-        """The two inputs of a pair differ only in `vary`."""
-        self.space = space
+    def pair_up(self, spec: PairSpec, models: Models, vary: Sequence[str]) -> None:
+        """The two inputs of a pair differ only in `vary`, and in the computed features that follow those."""
+        self.space = space = models.spaces[self.about]
         self.term = space.where(spec.where)
         self.vary = list(vary)
+        self.followers = _followers(space, vary)
+        self.near = read_near(spec.near, models, self.about, vary)
         self.exact = spec.exact
         self.decision = False
         self.limit: float | None = None  # in score units
@@ -128,7 +141,7 @@ class PairQuestion(ModelQuestion[PairResult]):
             self.cutoffs = (float(spec.cutoff), float(spec.cutoff))
 
     def asked(self) -> Json:
-        return {
+        asked = {
             "term": self.term.to_json(),
             "vary": self.vary,
             "direction": None,
@@ -137,6 +150,7 @@ class PairQuestion(ModelQuestion[PairResult]):
             "cutoffs": self.cutoffs,
             "at_most": self.limit,
         }
+        return asked | {"near": self.near.asked()} if self.near else asked
 
     @property
     def tests_a_limit(self) -> bool:
@@ -147,12 +161,17 @@ class PairQuestion(ModelQuestion[PairResult]):
 
     def compare(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
         """Real `rows` are tried first."""
+        context = confined(context, self.near)
         pair = Pair(context.space, [context.space.index(name) for name in self.vary])
         if self.decision:
-            return same_decision(context, Rule(pair, self.outputs, self.cutoffs), self.term, budget, rows)
-        assert self.outputs
-        wanted = ScoreChange(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
-        return difference(context, wanted, budget, rows, self.exact)
+            found = same_decision(context, Rule(pair, self.outputs, self.cutoffs), self.term, budget, rows)
+        else:
+            assert self.outputs
+            wanted = ScoreChange(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
+            found = difference(context, wanted, budget, rows, self.exact)
+        if found.status == "proven" and found.witness is None:  # a witness shows that something can change
+            require_freedom(context, pair, self.term, self.rising)
+        return found
 
     def answer(self, work: Work) -> PairResult:
         context, rows = work.contexts[self.about], work.real_rows(self.about)
@@ -161,16 +180,24 @@ class PairQuestion(ModelQuestion[PairResult]):
         if work.rows_are_private and rows is not None:  # they are counted apart, so that none becomes a witness
             counted = self.compare(context, Budget(nodes=0), rows).rows
         establishes_nothing = not self.decision and found.upper is None and found.witness is None
-        result = PairResult.of(found, save_nothing if establishes_nothing else work.save)
-        witness, example = self._numbered(found.witness, work), self._numbered(found.example, work)
-        return replace(result, witness=witness, example=example, real_rows=counted)
+        save = save_nothing if establishes_nothing else work.save
+        return replace(PairResult.of(found, save, lambda pair: self._placed(pair, work)), real_rows=counted)
 
-    def _numbered(self, pair: Example | None, work: Work) -> Example | None:
-        return None if pair is None else replace(pair, row=work.number_at(pair.row, self.about))
+    def _placed(self, pair: Example, work: Work) -> PairExample:
+        """Varied features move freely, so a row that reaches the first input reaches the second."""
+        near_row = self.near.row_of(pair.inputs[0]) if self.near else None
+        number = work.number_at(pair.row, self.about)
+        return PairExample(pair.inputs, pair.predictions, pair.decisions, number, near_row)
 
     def blank(self) -> Json:
         figures = nulls("lower", "upper", "limit", "units", "allowance") | {"exact": False}
         return figures | nulls("witness", "example", "real_rows", "certificate")
+
+
+def _followers(space: Space, vary: Sequence[str]) -> list[str]:
+    """The computed features that depend on those varied. Varying a computed feature is an error."""
+    varied = [space.input_index(name) for name in vary]
+    return [space.names[index] for index in space.links.followers(varied)] if space.links else []
 
 
 def _score_limit(link: Link, name: str, limit: float, raw: bool) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.sample import Encoded
@@ -33,6 +33,13 @@ V = TypeVar("V", bound=Verdict)
 Contexts = Mapping[str, Context]  # under the keys of `Models.spaces`
 
 
+class RowsDigest(NamedTuple):
+    """All that a question as `asked` says of the real rows that lie in its domain."""
+
+    size: int
+    sha256: str
+
+
 class Models(Protocol):
     """What a question is put to: a case, or an `Auditor`."""
 
@@ -42,6 +49,13 @@ class Models(Protocol):
 
     def add_model(self, source: Any) -> str:
         """Load a further model, and return its key in `spaces`."""
+
+    @property
+    def redact_rows(self) -> bool:
+        """Whether no result and no certificate may show a row's values."""
+
+    def all_rows(self, about: str) -> Rows | RowsDigest | None:
+        """The real rows as a space reads them, or None with no table. Evidence has only their digest."""
 
 
 @dataclass(frozen=True)

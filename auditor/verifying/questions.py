@@ -11,6 +11,7 @@ from auditor.case.case import Case, case_file, spelled_out
 from auditor.case.check import Check, read_checks
 from auditor.case.document import Document
 from auditor.errors import InputError
+from auditor.model.space import Space
 from auditor.questions.spec import steering_options
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.reading import Invalid, need, say
@@ -81,11 +82,13 @@ class OwnCase:
         own, theirs = self.case.spaces[about], stored.spaces[about]
         same = about == "pair" or is_same_model(own.model, json.loads(theirs.model.canonical))
         need(same, f"the evidence is about another {subject} than {self.name}")
-        entries = {entry["name"]: entry for entry in theirs.domain_json}
-        for entry in own.domain_json:
-            differs = f"for the {subject}, the evidence has another domain of {say(entry['name'])} than {self.name}"
-            need(entries.get(entry["name"]) == entry, differs)
-        same_codes = about == "pair" or [v.code for v in own.variables] == [v.code for v in theirs.variables]
+        own_entries, entries = _variables_of(own), _variables_of(theirs)
+        for name in {**own_entries, **entries}:
+            differs = f"for the {subject}, the evidence has another domain of {say(name)} than {self.name}"
+            need(own_entries.get(name) == entries.get(name), differs)
+        same_rules = _rules_of(own) == _rules_of(theirs)
+        need(same_rules, f"for the {subject}, the evidence has other rules than {self.name}")
+        same_codes = about == "pair" or _codes_of(own) == _codes_of(theirs)
         need(same_codes, f"the evidence has other reason codes than {self.name}")
 
     def _compare_check(self, check: Check, stated: Mapping[str, Any], names: Mapping[str, str]) -> None:
@@ -93,6 +96,9 @@ class OwnCase:
         asked = as_stored(check.question.asked())
         if asked.get("quantiles"):
             asked["quantiles"]["model"] = names[asked["quantiles"]["model"]]
+        if "near" in asked and "near" in stated["asked"]:
+            same_rows = all(asked["near"][key] == stated["asked"]["near"][key] for key in ("rows", "sha256"))
+            need(same_rows, f"{what} is about inputs near other rows than those of the table of {self.name}")
         same = check.kind == stated["kind"] and identical(asked, stated["asked"])
         for key in steering_options(check.question.spec_class):
             same = same and check.given[check.kind].get(key) == stated["given"][check.kind].get(key)
@@ -108,3 +114,17 @@ class OwnCase:
             if own["ids"] and theirs["ids"] and None in (own["ids"][0], theirs["ids"][0]):
                 own["ids"] = theirs["ids"]  # one of the two is redacted
             need(own == theirs, f"{what} chooses its rows in another way in the evidence than in {self.name}")
+
+
+def _variables_of(space: Space) -> dict[str, Any]:
+    """The domain of each, with any formula, by its name."""
+    return {entry["name"]: entry for entry in space.domain_json if "name" in entry}
+
+
+def _rules_of(space: Space) -> set[str]:
+    """Their order means nothing."""
+    return {json.dumps(entry, sort_keys=True) for entry in space.domain_json if "name" not in entry}
+
+
+def _codes_of(space: Space) -> dict[str, str | None]:
+    return {variable.name: variable.code for variable in space.variables}

@@ -11,10 +11,12 @@ from auditor import schema
 from auditor.case.case import Case
 from auditor.case.document import Flags
 from auditor.case.selection import Selection
-from auditor.model.domain import settings_of
+from auditor.model.domain import rules_of, settings_of
 from auditor.model.model import Model
 from auditor.model.space import Space
 from auditor.model.term import Term
+from auditor.questions import question_class
+from auditor.questions.question import RowsDigest
 from auditor.tables.rows import Ints
 from auditor.trusted.bundle.verdicts import VerifiedRun
 from auditor.trusted.reading import need, read_json
@@ -46,9 +48,9 @@ class StoredCase(Case):
                 if feature["code"] is not None:
                     settings[feature["name"]]["code"] = feature["code"]
         if about == "pair":
-            space = Space(self.models["model"], settings, self.models["previous"])
+            space = Space(self.models["model"], settings, self.models["previous"], rules=rules_of(domain))
         else:
-            space = Space(self.models[about], settings)
+            space = Space(self.models[about], settings, rules=rules_of(domain))
         need(space.domain_json == domain, "case.json has a domain that no case gives")
         return space
 
@@ -63,6 +65,14 @@ class StoredCase(Case):
     @property
     def row_count(self) -> int:
         return int(self.run.report["data"]["rows"]) if self.run.report["data"] else 0
+
+    def all_rows(self, about: str) -> RowsDigest | None:  # type: ignore[override]
+        """As the first check to be `near` them has it. Any other that disagrees is then not what it asks."""
+        for check in self._checks:
+            if "near" in check["asked"] and question_class(check["kind"]).about == about:
+                near = check["asked"]["near"]
+                return RowsDigest(near["rows"], near["sha256"])
+        return None
 
     def outside(self, about: str) -> int:
         return 0  # each check in the report has its own count

@@ -9,6 +9,7 @@ from pathlib import Path
 from auditor.case.case import read_table_for, rows_of
 from auditor.errors import InputError, at, printable
 from auditor.questions import question_class
+from auditor.questions.near import digest_of
 from auditor.report import words
 from auditor.tables.rows import Rows
 from auditor.trusted.bundle.records import identical
@@ -30,6 +31,9 @@ def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object])
     with at(f"with the evidence's options ({options})") if options else nullcontext():
         tables = {about: read_table_for(space, file, data) for about, space in stored.spaces.items()}
     rows = {about: rows_of(stored.spaces[about], table, data) for about, table in tables.items()}
+    for about, each in rows.items():
+        if recorded_rows := stored.all_rows(about):
+            need(recorded_rows == digest_of(each), f"the evidence is about inputs near other rows than those of {name}")
     require_same_rows(run, rows, len(tables["model"]), name)
 
     unchecked = []

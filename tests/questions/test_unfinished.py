@@ -15,6 +15,7 @@ from auditor.questions.results import Unanswered
 from tests.support.bundles import SOURCES
 
 CASES = sorted(SOURCES.glob("*.yaml"))
+REDACTABLE = [case for case in CASES if "near:" not in case.read_text("utf-8")]  # its certificates hold the rows
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 
 
@@ -47,7 +48,7 @@ def test_when_no_task_is_answered(case, tmp_path, monkeypatch):
     assert {section.outcome for section in verified(case, tmp_path / "out").sections} == {"undecided"}
 
 
-@each_case
+@pytest.mark.parametrize("case", REDACTABLE, ids=lambda path: path.stem)
 def test_when_the_rows_are_redacted(case, tmp_path):
     copy = shutil.copytree(SOURCES, tmp_path / "sources") / case.name
     text = copy.read_text("utf-8")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from auditor.algorithms.bound import BoundAnswer, bound
@@ -14,8 +14,9 @@ from auditor.model import goal as goals
 from auditor.model.space import Where
 from auditor.model.term import Term
 from auditor.questions.guarantee import LOWER_LIMIT, UPPER_LIMIT, limits_of
+from auditor.questions.near import GivenMoves, Neighbourhood, confined, near_option, read_near
 from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
-from auditor.questions.records import Json
+from auditor.questions.records import Json, Omitted
 from auditor.questions.results import Input, RangeResult, Save, Unanswered, Verdict
 from auditor.questions.spec import Spec, option, output_option, raw_option, where_option
 from auditor.questions.values import Count, Flag, Name
@@ -27,6 +28,7 @@ STEPS = 20
 @dataclass(frozen=True, kw_only=True)
 class BoundSpec(Spec):
     where: Where = where_option()
+    near: GivenMoves | None = near_option()
     at_least: float | None = option(LOWER_LIMIT, "Prove or refute that the prediction is at least A.", "A")
     at_most: float | None = option(UPPER_LIMIT, "Prove or refute that it is at most B.", "B")
     output: int | str | None = output_option()
@@ -50,7 +52,18 @@ class BoundSpec(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step(RangeResult):
+class Extremes(RangeResult):
+    """[lower, upper] holds the prediction for each input of the question that meets the literals."""
+
+    near_rows: Omitted[Sequence[int] | None] = None  # with `near`, the first real row that reaches each witness
+
+
+def near_rows(found: Range, near: Neighbourhood | None) -> list[int] | None:
+    return [near.row_of(witness) for witness in found.witnesses] if near else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Extremes):
     """The range on one stretch, or one category, of a feature."""
 
     literal: str  # the stretch in words
@@ -58,17 +71,34 @@ class Step(RangeResult):
 
 
 @dataclass(frozen=True)
+class EmptyStep:
+    """A stretch, or a category, in which formulas, rules or `near` leave no input."""
+
+    literal: str  # the stretch in words
+    values: Json  # the same as data
+    certificate: str | None
+
+
+@dataclass(frozen=True)
 class ProfileResult:
     feature: str
     steps: list[Step]
+    empty: Omitted[list[EmptyStep] | None] = None  # the other stretches, if there are any
 
     @classmethod
-    def of(cls, found: Profile, save: Save) -> ProfileResult:
+    def of(cls, found: Profile, save: Save, near: Neighbourhood | None = None) -> ProfileResult:
         def saved(position: int, literal: str, step: Range) -> Step:
             certificate = save(lambda: step.certificate, "profile", position)
-            return Step.of(step, certificate, literal=literal, values=step.term.parts[found.feature].to_json())
+            values = step.term.parts[found.feature].to_json()
+            return Step.of(step, certificate, literal=literal, values=values, near_rows=near_rows(step, near))
 
-        return cls(found.feature, [saved(position, *step) for position, step in enumerate(found.steps.items())])
+        def saved_empty(position: int, literal: str) -> EmptyStep:
+            term, certificate = found.empty[literal]
+            return EmptyStep(literal, term.parts[found.feature].to_json(), save(lambda: certificate, "empty", position))
+
+        steps = [saved(position, *step) for position, step in enumerate(found.steps.items())]
+        empty = [saved_empty(position, literal) for position, literal in enumerate(found.empty)]
+        return cls(found.feature, steps, empty or None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,12 +108,13 @@ class BoundResult(Verdict):
     witness: Input | None = None
     prediction: float | None = None  # at the witness
     witness_row: int | None = None  # the real row that is the witness
+    near_row: Omitted[int | None] = None  # with `near`, the first real row from which the moves reach the witness
     real_rows: RowCount | None = None
-    range: RangeResult | None = None
+    range: Extremes | None = None
     profile: ProfileResult | None = None
 
     @classmethod
-    def of(cls, found: BoundAnswer, save: Save) -> BoundResult:
+    def of(cls, found: BoundAnswer, save: Save, near: Neighbourhood | None = None) -> BoundResult:
         labels = ["range"] if found.certificate else []
         return cls(
             status=found.status,
@@ -92,13 +123,14 @@ class BoundResult(Verdict):
             witness=found.witness,
             prediction=found.prediction,
             witness_row=found.row,
+            near_row=near.row_of(found.witness) if near and found.witness else None,
             real_rows=found.rows,
-            range=_saved(found.range, save, *labels) if found.range else None,
+            range=_saved(found.range, save, near, *labels) if found.range else None,
         )
 
 
-def _saved(found: Range, save: Save, *labels: str) -> RangeResult:
-    return RangeResult.of(found, save(lambda: found.certificate, *labels))
+def _saved(found: Range, save: Save, near: Neighbourhood | None, *labels: str) -> Extremes:
+    return Extremes.of(found, save(lambda: found.certificate, *labels), near_rows=near_rows(found, near))
 
 
 class Bound(ModelQuestion[BoundResult]):
@@ -113,6 +145,7 @@ class Bound(ModelQuestion[BoundResult]):
         self.space = space = models.spaces["model"]
         self.output = space.model.output(spec.output)
         self.term = space.where(spec.where)
+        self.near = read_near(spec.near, models, self.about)
         self.feature = None if spec.profile is None else space.names[space.index(spec.profile)]
         self.goal = None
         if not spec.only_measures:
@@ -120,7 +153,8 @@ class Bound(ModelQuestion[BoundResult]):
 
     def asked(self) -> Json:
         goal = self.goal.to_json() if self.goal else None
-        return {"term": self.term.to_json(), "goal": goal, "output": self.output, "profile": self.feature}
+        asked = {"term": self.term.to_json(), "goal": goal, "output": self.output, "profile": self.feature}
+        return asked | {"near": self.near.asked()} if self.near else asked
 
     @property
     def tests_a_limit(self) -> bool:
@@ -131,11 +165,16 @@ class Bound(ModelQuestion[BoundResult]):
 
     def test(self, context: Context, budget: Budget, rows: Encoded | None) -> BoundAnswer:
         assert self.goal
-        return bound(context, self.term, self.goal, budget, rows=rows, extremes=self.spec.extremes is not False)
+        extremes = self.spec.extremes is not False
+        return bound(confined(context, self.near), self.term, self.goal, budget, rows=rows, extremes=extremes)
+
+    def find_range(self, context: Context, budget: Budget) -> Range:
+        return evaluate(confined(context, self.near), self.term, self.output, budget)
 
     def find_profile(self, context: Context, budget: Budget) -> Profile:
         assert self.feature
-        return profile(context, self.feature, self.term, self.output, budget, self.spec.steps or STEPS)
+        steps = self.spec.steps or STEPS
+        return profile(confined(context, self.near), self.feature, self.term, self.output, budget, steps)
 
     def answer(self, work: Work) -> BoundResult:
         budget = work.new_budget()
@@ -144,7 +183,7 @@ class Bound(ModelQuestion[BoundResult]):
         if not self.feature:
             return result
         along = self.find_profile(work.context, budget)
-        result = replace(result, profile=ProfileResult.of(along, work.save))
+        result = replace(result, profile=ProfileResult.of(along, work.save, self.near))
         if not self.goal and along.reason and result.reason in (None, "blurred"):
             return replace(result, status="undecided", reason=along.reason)
         return result
@@ -157,15 +196,15 @@ class Bound(ModelQuestion[BoundResult]):
             counted = bound(work.context, self.term, self.goal, Budget(nodes=0), rows=rows).rows
             return replace(BoundResult.of(found, work.save), real_rows=counted)
         found = self.test(work.context, budget, rows)
-        return replace(BoundResult.of(found, work.save), witness_row=work.number_at(found.row))
+        return replace(BoundResult.of(found, work.save, self.near), witness_row=work.number_at(found.row))
 
     def _measured(self, work: Work, budget: Budget) -> BoundResult:
-        found = evaluate(work.context, self.term, self.output, budget)
+        found = self.find_range(work.context, budget)
         reason = found.reason
         if reason is None and self.space.blurred:
             reason = "blurred"
         status = "undecided" if reason else "proven"
-        return BoundResult(status=status, reason=reason, certificate=None, range=_saved(found, work.save))
+        return BoundResult(status=status, reason=reason, certificate=None, range=_saved(found, work.save, self.near))
 
     def blank(self) -> Json:
         return nulls("witness", "prediction", "witness_row", "real_rows", "range", "profile", "certificate")
@@ -174,7 +213,8 @@ class Bound(ModelQuestion[BoundResult]):
         self, found: BoundResult | Unanswered, values: Input | None, term_of: Callable[[str], Term]
     ) -> Iterator[str]:
         if isinstance(found, BoundResult) and found.profile:
-            for step in found.profile.steps:
+            steps: list[Step | EmptyStep] = [*found.profile.steps, *(found.profile.empty or ())]
+            for step in steps:
                 if step.literal != str(self.space.term_from_json({found.profile.feature: step.values})):
                     yield "the wrong `literal`"
 

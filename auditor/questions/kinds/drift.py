@@ -24,7 +24,7 @@ class Drift(PairQuestion):
         if "pair" not in models.spaces:
             raise InputError("`drift` compares with a previous model; give `model.previous`")
         self.spec = spec
-        self.pair_up(spec, models.spaces["pair"], vary=[])
+        self.pair_up(spec, models, vary=[])
         self.read_limit(spec)
 
 

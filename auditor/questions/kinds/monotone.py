@@ -33,7 +33,7 @@ class Monotone(PairQuestion):
         if variable.feature.type == "categorical":
             raise InputError(f"{variable.name} has categories, which have no order; ask for its `sensitivity` instead")
         self.signs = (-1,) if spec.direction == "increasing" else (1,)
-        self.pair_up(spec, space, [variable.name])
+        self.pair_up(spec, models, [variable.name])
         self.limit_change(spec, "tolerance", spec.tolerance)
 
     def asked(self) -> Json:

@@ -34,8 +34,7 @@ class Sensitivity(PairQuestion):
 
     def __init__(self, spec: SensitivitySpec, models: Models) -> None:
         self.spec = spec
-        space = models.spaces["model"]
-        self.pair_up(spec, space, resolved_names(space, spec.vary))
+        self.pair_up(spec, models, resolved_names(models.spaces["model"], spec.vary))
         self.read_limit(spec)
 
 

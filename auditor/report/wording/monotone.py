@@ -18,7 +18,7 @@ class MonotoneWording(PairWording[Monotone]):
     @property
     def action(self) -> str:
         (feature,) = self.question.vary
-        return f"raising {feature}"
+        return f"raising {feature}{self.following}"
 
 
 WORDING = MonotoneWording

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, TypeVar
 
-from auditor.algorithms.comparison import Example
+from auditor.algorithms.sample import RowCount
 from auditor.model.link import Link
 from auditor.model.numbers import written
-from auditor.questions.pairs import PairQuestion, PairResult
+from auditor.questions.pairs import PairExample, PairQuestion, PairResult
 from auditor.questions.records import Json
 from auditor.questions.results import Unanswered
 from auditor.report import words
 from auditor.report.wording.base import ModelWording
+from auditor.report.wording.near import confinement, for_input, label_of_inputs, with_cover
 
 Q = TypeVar("Q", bound=PairQuestion)
 _LARGEST_EXPONENT = 700  # beyond it, exp overflows
@@ -45,7 +48,20 @@ class PairWording(ModelWording[Q, PairResult]):
 
     @property
     def _where(self) -> str:
-        return f" where {self.question.term}" if self.question.term.parts else ""
+        return confinement(self.question.term, self.question.near)
+
+    @property
+    def following(self) -> str:
+        """To follow the names of the varied features."""
+        followers = self.question.followers
+        if not followers:
+            return ""
+        return f" (which {' and '.join(followers)} {'follows' if len(followers) == 1 else 'follow'})"
+
+    @property
+    def inputs(self) -> str:
+        """Those that the question is about, as a label."""
+        return label_of_inputs(self.question.term, self.question.near)
 
     def _measured(self, how: str) -> str:
         return f"The largest effect of {self.action} on {self._effect}{self._where} is known {how}."
@@ -56,12 +72,15 @@ class PairWording(ModelWording[Q, PairResult]):
         return words.stated(f"{self.action} never {self.verb}s {self._effect}{self._where}{self._caveat(found)}")
 
     def refuted(self, found: PairResult) -> str:
-        return f"For {words.some_input(self.question.term)}, {self.action} {self.verb}s {self._effect}."
+        return f"For some input{self._where}, {self.action} {self.verb}s {self._effect}."
 
     def undecided(self, reason: str | None) -> str:
         if not self.question.tests_a_limit:
             return self._measured(f"only in part: {words.because(reason)}")
         return words.unknown(f"{self.action} can {self.verb} {self._effect}{self._where}", reason)
+
+    def sentence(self, found: PairResult | Unanswered) -> str:
+        return with_cover(super().sentence(found), self.question.near)
 
     def _caveat(self, found: PairResult) -> str:
         """A proof is about the exact sums. It needs no caveat if it leaves room for the library's rounding."""
@@ -77,12 +96,18 @@ class PairWording(ModelWording[Q, PairResult]):
         is_said_already = found.upper == 0 and self.question.limit == 0
         if found.lower is not None and not is_said_already:
             lines.append(self._largest(found, found.lower))
-        if found.real_rows:
-            lines.append(words.affected(found.real_rows, "are affected" if self.question.limit is None else "break it"))
+        if counted := self.real_rows(found):
+            lines.append(words.affected(counted, "are affected" if self.question.limit is None else "break it"))
         for pair in (found.example, found.witness):
-            if pair and (line := pair_line(pair)) not in lines:
+            if pair and (line := pair_line(pair, self.question.followers)) not in lines:
                 lines.append(line)
         return lines
+
+    def real_rows(self, found: PairResult) -> RowCount | None:
+        """Once the claim is proven no row breaks it, even if only some changes were tried on the rows."""
+        if found.real_rows and found.status == "proven" and self.question.tests_a_limit:
+            return replace(found.real_rows, complete=True)
+        return found.real_rows
 
     def _largest(self, found: PairResult, lower: float) -> str:
         subject = f"the largest {self.noun} in score" if found.units == "score" else f"the largest {self.noun}"
@@ -109,17 +134,19 @@ def _in_the_prediction(change: float, link: Link) -> str:
     return ""
 
 
-def pair_line(pair: Example) -> str:
-    """Two inputs, or one input for two models."""
+def pair_line(pair: PairExample, followers: Sequence[str]) -> str:
+    """Two inputs, or one input for two models. The `followers` are computed from the features that are varied."""
     first, second = pair.inputs
     results = [words.number(prediction) for prediction in pair.predictions]
     if pair.decisions:
         results = [f"{decision} ({result})" for decision, result in zip(pair.decisions, results)]
-    place = f"for {words.values(first)}" if pair.row is None else f"in row {pair.row}"
+    place = for_input(first, pair.near_row) if pair.row is None else f"in row {pair.row}"
     changed = words.differing(first, second)
     if not changed:
         return f"{place}, the model gives {results[0]} and the previous model {results[1]}"
     if pair.row is not None:
         place += f", with {words.values({name: first[name] for name in changed})}"
-    changes = words.values({name: second[name] for name in changed})
+    changes = words.values({name: second[name] for name in changed if name not in followers})
+    if followed := {name: second[name] for name in changed if name in followers}:
+        changes += f" (and so {words.values(followed)})"
     return f"{place}, the model gives {results[0]}; with {changes}, it gives {results[1]}"

@@ -9,7 +9,7 @@ from auditor.report.wording.pairs import PairWording
 class SensitivityWording(PairWording[Sensitivity]):
     @property
     def action(self) -> str:
-        return f"changing only {' and '.join(self.question.vary)}"
+        return f"changing only {' and '.join(self.question.vary)}{self.following}"
 
 
 WORDING = SensitivityWording

@@ -5,14 +5,22 @@ from typing import Any
 
 from auditor.trusted.bundle.figures import prediction_at
 from auditor.trusted.bundle.findings import ModelFinding
+from auditor.trusted.bundle.near import (
+    confirm_count_of_rows,
+    confirm_near_row,
+    read_asked_near,
+    require_rows_of_the_case,
+    say_asked_near,
+)
 from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces, read_names, read_term
-from auditor.trusted.bundle.ranges import confirm_range
+from auditor.trusted.bundle.ranges import cells_of_stretch, confirm_range
 from auditor.trusted.bundle.records import Record
 from auditor.trusted.certificates import Checked
 from auditor.trusted.goals import read_goal
 from auditor.trusted.phrases import BLURRED, say_goal, say_output, say_term
 from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, item, need
+from auditor.trusted.space import Space
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class BoundQuestion(CheckQuestion):
     goal: Any  # None asks only for the range
     output: int
     profile: str | None  # a variable, for each stretch of which a range is asked too
+    near: Any
 
 
 def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
@@ -34,14 +43,16 @@ def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
         need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
     if profile is not None:
         read_names(space, [profile])
-    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile)
+    near = read_asked_near(asked, space, vary=[])
+    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile, near)
 
 
 def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
     stated.pass_over("literals", "real_rows", "witness_row")
+    confirm_count_of_rows(bundle, question.near, stated)
     whole_range = None
     if part := stated.optional_part("range", "a range in report.json"):
-        whole_range = confirm_range(bundle, part, question.term, question.output)
+        whole_range = confirm_extremes(bundle, question, part, question.term)
     steps = confirm_profile(bundle, question, stated)
 
     if question.goal is None:
@@ -52,9 +63,12 @@ def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> Mode
         stated.confirm(witness=None, prediction=None)
         return ModelFinding(UNDECIDED, None)
 
-    found = bundle.claim(stated["certificate"], ("bound", "counterexample"), term=question.term, goal=question.goal)
+    kinds = ("bound", "counterexample")
+    found = bundle.claim(stated["certificate"], kinds, near=question.near, term=question.term, goal=question.goal)
+    require_rows_of_the_case(bundle, found)
     witness = found.established.witness if found.status == REFUTED else None
     stated.confirm(witness=witness)
+    confirm_near_row(stated, found, witness)
     stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
     return ModelFinding(found.status, found)
 
@@ -69,23 +83,46 @@ def are_ranges_exact(question: BoundQuestion, whole_range: Checked | None, steps
 
 
 def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
-    """The range of each step of the profile, if there is one. The steps must cover all that the term allows."""
+    """The range of each step of the profile, if there is one. With its empty steps, they must cover the term."""
     if question.profile is None or stated["profile"] is None:
         stated.confirm(profile=None)
         return []
     profile = stated.part("profile", "a profile in report.json")
     profile.confirm(feature=question.profile)
-    space = bundle.space
-    position = space.index[question.profile]
-    steps = []
+    steps = profile.parts("steps")
+    empty_steps = profile.parts("empty") if "empty" in profile else []
+    ranges = []
+    for step in steps:
+        ranges.append(confirm_extremes(bundle, question, step, term_of_step(question, step)))
+    for step in empty_steps:
+        bundle.claim(step.take("certificate"), ("empty",), near=question.near, term=term_of_step(question, step))
+    require_cover(bundle.space, question.term, question.profile, [step["values"] for step in (*steps, *empty_steps)])
+    return ranges
+
+
+def require_cover(space: Space, term: Any, name: str, stretches: list[Any]) -> None:
+    """Together the stretches have every value that the term allows the variable, and no other."""
+    variable = space.variable(name)
+    allowed = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
     covered_cells = 0
-    for step in profile.parts("steps"):
-        term = question.term | {question.profile: step.take("values")}
-        steps.append(confirm_range(bundle, step, term, question.output))
-        step.pass_over("literal")
-        covered_cells |= space.box(term)[position]
-    need(covered_cells == space.box(question.term)[position], "a profile leaves out a stretch of its feature")
-    return steps
+    for values in stretches:
+        need(variable.is_within(variable.portion_of(values), allowed), "a profile has a stretch outside its term")
+        covered_cells |= cells_of_stretch(space, term, name, values)
+    need(covered_cells == allowed.cells, "a profile leaves out a stretch of its feature")
+
+
+def term_of_step(question: BoundQuestion, step: Record) -> Any:
+    step.pass_over("literal")
+    return question.term | {question.profile: step.take("values")}
+
+
+def confirm_extremes(bundle: Bundle, question: BoundQuestion, stated: Record, term: Any) -> Checked:
+    """As `confirm_range`, with the row that each of the two witnesses is near."""
+    found = confirm_range(bundle, stated, term, question.output, question.near)
+    require_rows_of_the_case(bundle, found)
+    if found.near:
+        stated.confirm(near_rows=[found.near.first_reaching(x) for x in found.established.extremes.inputs])
+    return found
 
 
 def say_of_bound(spaces: Spaces, question: BoundQuestion, finding: ModelFinding) -> str:
@@ -94,8 +131,9 @@ def say_of_bound(spaces: Spaces, question: BoundQuestion, finding: ModelFinding)
         return finding.claim.sentence + BLURRED
     if finding.claim:
         return finding.claim.sentence
+    among = say_asked_near(space, question.near)
     if question.goal:
         claim = say_goal(space.model(0), question.goal)
-        return f"there is no certificate of whether, for {say_term(question.term)}, {claim}"
+        return f"{among}there is no certificate of whether, for {say_term(question.term)}, {claim}"
     name = say_output(space.model(0), question.output)
-    return f"there is no certificate of the range of {name}, for {say_term(question.term)}"
+    return f"{among}there is no certificate of the range of {name}, for {say_term(question.term)}"

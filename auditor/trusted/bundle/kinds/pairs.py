@@ -9,9 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from auditor.trusted.bundle.findings import ModelFinding, was_never_answered
+from auditor.trusted.bundle.near import (
+    confirm_count_of_rows,
+    confirm_near_row,
+    read_asked_near,
+    require_rows_of_the_case,
+    say_asked_near,
+)
 from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces, not_negative, paired_output, read_names, read_term
 from auditor.trusted.bundle.records import Record, identical
+from auditor.trusted.certificates import Checked
 from auditor.trusted.claims.pairs import SIGNS_OF_DIRECTIONS, Pair
 from auditor.trusted.phrases import say_action, say_term
 from auditor.trusted.reading import UNDECIDED, listed, need, real, typed
@@ -31,6 +39,7 @@ class PairQuestion(CheckQuestion):
     outputs: list[int] | None  # one for each side; None for the decision among several classes
     cutoffs: list[float] | None
     at_most: float | None
+    near: Any
 
 
 def read_sensitivity(asked: Record, spaces: Spaces) -> PairQuestion:
@@ -71,12 +80,15 @@ def read_pair_question(
         need(own == other or (own, other) == (first.cutoff, second.cutoff), "the two sides have unlike cut-offs")
     term = read_term(space, asked.take("term"))
     vary = read_names(space, asked.take("vary"))
-    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most)
+    space.require_not_computed(vary)
+    near = read_asked_near(asked, space, vary)
+    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most, near)
 
 
 def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
     stated.pass_over("literals", "real_rows")
     space = bundle.case.spaces[question.about]
+    confirm_count_of_rows(bundle, question.near, stated)
     has_certificate = stated.take("certificate") is not None
     has_run = has_certificate or not was_never_answered(stated)
     has_range = has_run and not question.decision
@@ -105,13 +117,20 @@ def pair_allowance(space: Space, question: PairQuestion) -> float:
     return space.in_score_units(steps)
 
 
+def claim_of_pairs(bundle: Bundle, question: PairQuestion, stated: Record, kind: str, **asked: Any) -> Checked:
+    """The check's certificate, which must be about the question's pairs, and have the further fields of `asked`."""
+    pairs = {"near": question.near, "term": question.term, "vary": question.vary}
+    found = bundle.claim(stated["certificate"], (kind,), question.about, **pairs, **asked)
+    require_rows_of_the_case(bundle, found, question.about)
+    return found
+
+
 def judge_difference(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    found = bundle.claim(
-        stated["certificate"],
-        ("difference",),
-        question.about,
-        term=question.term,
-        vary=question.vary,
+    found = claim_of_pairs(
+        bundle,
+        question,
+        stated,
+        "difference",
         rising=question.rising,
         outputs=question.outputs,
         directions=question.directions,
@@ -130,8 +149,8 @@ def judge_difference(bundle: Bundle, question: PairQuestion, stated: Record) -> 
     pairs = [pair for _, pair in found.established.moves]
     if not question.rising:
         pairs += [(y, x) for x, y in pairs]
-    witness = confirm_pair(stated, "witness", space, pairs, question.outputs)
-    confirm_pair(stated, "example", space, pairs, question.outputs)
+    witness = confirm_pair(stated, "witness", found, pairs, question.outputs)
+    confirm_pair(stated, "example", found, pairs, question.outputs)
     attained = move_between(space, question, witness) if witness else 0
     need(attained == largest, "report.json has a wrong witness: it does not attain the largest change found")
 
@@ -150,15 +169,15 @@ def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
 
 
 def judge_same_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    asked = {"term": question.term, "vary": question.vary, "outputs": question.outputs, "cutoffs": question.cutoffs}
-    found = bundle.claim(stated["certificate"], ("same_decision",), question.about, **asked)
+    asked = {"outputs": question.outputs, "cutoffs": question.cutoffs}
+    found = claim_of_pairs(bundle, question, stated, "same_decision", **asked)
     stated.confirm(witness=None, example=None)
     return ModelFinding(found.status, found)
 
 
 def judge_changed_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
     name = stated["certificate"]
-    found = bundle.claim(name, ("changed_decision",), question.about, term=question.term, vary=question.vary)
+    found = claim_of_pairs(bundle, question, stated, "changed_decision")
     goals = found.claim["goals"]
     outputs = [goal["output"] for goal in goals]
     cutoffs: list[Any] = question.cutoffs or [None, None]
@@ -166,7 +185,7 @@ def judge_changed_decision(bundle: Bundle, question: PairQuestion, stated: Recor
     need(question.outputs in (None, outputs), f"{name} has the wrong `output`")
     decisions = [decision_label(found.space, goal) for goal in goals]
     for key in ("witness", "example"):
-        confirm_pair(stated, key, found.space, [found.established.pair], outputs, decisions)
+        confirm_pair(stated, key, found, [found.established.pair], outputs, decisions)
     return ModelFinding(found.status, found)
 
 
@@ -179,7 +198,7 @@ def decision_label(space: Space, goal: Any) -> Any:
 
 
 def confirm_pair(
-    check: Record, key: str, space: Space, pairs: list[Pair], outputs: list[int], decisions: list[Any] | None = None
+    check: Record, key: str, found: Checked, pairs: list[Pair], outputs: list[int], decisions: list[Any] | None = None
 ) -> Pair | None:
     """The two inputs that the report shows under the key, if any. They must be one of the certificate's pairs."""
     stated = check.optional_part(key, "a witness in report.json")
@@ -187,9 +206,10 @@ def confirm_pair(
         return None
     x, y = listed(stated.take("inputs"), 2)
     need(any(identical(list(pair), [x, y]) for pair in pairs), "report.json has a wrong witness")
-    predictions = [full_prediction(space, 0, outputs[0], x), full_prediction(space, 1, outputs[1], y)]
+    predictions = [full_prediction(found.space, 0, outputs[0], x), full_prediction(found.space, 1, outputs[1], y)]
     stated.confirm_numbers(predictions=predictions)
     stated.confirm(decisions=decisions)
+    confirm_near_row(stated, found, x)
     stated.pass_over("row")
     return x, y
 
@@ -208,5 +228,7 @@ def full_prediction(space: Space, side: int, output: int, x: Input) -> float:
 def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) -> str:
     if finding.claim:
         return finding.claim.sentence
-    action = say_action(spaces[question.about], question.vary, question.rising)
-    return f"there is no certificate of the effect of {action}, for {say_term(question.term)}"
+    space = spaces[question.about]
+    action = say_action(space, question.vary, question.rising)
+    among = say_asked_near(space, question.near)
+    return f"{among}there is no certificate of the effect of {action}, for {say_term(question.term)}"
