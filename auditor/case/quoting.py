@@ -1,4 +1,4 @@
-"""Writes values as a case file has them, and names as expressions have them, so that users' text stays text."""
+"""Writes values as a case file has them, so that users' text stays text."""
 
 from __future__ import annotations
 
@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from typing import Any
 
 _NEEDS_NO_QUOTES = re.compile(r"(\.\./)*[A-Za-z_]([\w./ +*()<>=-]*[\w)])?")  # a name, a path or an expression
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.A)
-_FUNCTIONS = ("min", "max", "abs", "round", "sqrt", "log", "log1p")
 
 
 def as_yaml(value: Any) -> str:
@@ -32,11 +30,3 @@ def _escaped(character: str) -> str:
     if character in '"\\':
         return f"\\{character}"
     return character if character.isprintable() else f"\\U{ord(character):08x}"
-
-
-def fits_an_expression(name: str) -> bool:
-    return "`" not in name
-
-
-def in_expression(name: str) -> str:
-    return name if _IDENTIFIER.fullmatch(name) and name not in _FUNCTIONS else f"`{name}`"

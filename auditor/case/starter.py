@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.case.mining.columns import columns_to_mine
+from auditor.case.proposals import propose
 from auditor.case.quoting import as_yaml
+from auditor.case.starter_domain import domain_sections
 from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.model.model import Model
@@ -21,7 +24,6 @@ from auditor.tables.table import Table, read_table
 
 _SAMPLE = 20  # rows that the case explains
 _ROWS_PREDICTED = 1000  # to choose limits on the scale of the predictions
-_MOST_EXAMPLES = 20  # of settings for features
 _TEMPLATE = """\
 # Run it with `audit run {name}`. Paths are relative to this file.
 version: 1
@@ -37,11 +39,7 @@ data:
   # id: customer          # a column that names each row
   # logged: prediction    # a column of the deployed model's predictions, which must match
 
-# Claims hold for every input that the model accepts, missing values and unseen categories included.
-# Narrow that here, and explanations get shorter. A row outside the domain cannot be explained.
-# `integer: true` also makes a threshold such as 2.5000000000000004 print as a whole number.
-features:
-{features}
+{domain}
 
 defaults:
   timeout: 60             # seconds for each row or claim; `nodes` is a budget that repeats exactly
@@ -70,7 +68,7 @@ def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], 
     table = read_table(data, model.features, keep_unseen=True, **reading)
     for note in table.notes:
         print_note(note)
-    groups = _usable_groups(model, table)
+    proposal = propose(model, columns_to_mine(model, table, data, reading), _usable_groups(model, table))
     predictions = model.link(scores(model, table.X[:_ROWS_PREDICTED]))[:, 0]
     guarantee = _guarantee(model, predictions)
     return _TEMPLATE.format(
@@ -78,10 +76,10 @@ def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], 
         title=as_yaml(f"Audit of {source.name}"),
         model=_file_section(source, imports, target),
         data=_file_section(data, reading, target),
-        features=_features_section(model, table, groups),
+        domain=domain_sections(proposal, len(table)),
         guarantee=as_yaml(guarantee),
         sample=_SAMPLE,
-        sensitivity=as_yaml({"vary": Space(model, groups).names[0], **_allowed_change(model, guarantee)}),
+        sensitivity=as_yaml({"vary": proposal.inputs[0], **_allowed_change(model, guarantee)}),
         bound=as_yaml(_bound(model, predictions)),
     )
 
@@ -130,14 +128,6 @@ def _file_section(file: Path, options: Mapping[str, Any], target: Path) -> str:
     return "\n".join(f"  {key}: {as_yaml(value)}" for key, value in entries.items())
 
 
-def _features_section(model: Model, table: Table, groups: Mapping[str, Any]) -> str:
-    """The lines that declare the groups, and then comments that show how to narrow the domain."""
-    lines = [f"  {as_yaml(name)}: {as_yaml(group)}" for name, group in groups.items()]
-    lines.append('  # "*": {missing: false}')
-    lines.extend(f"  # {setting}" for setting in _ranges_in_table(model, table, groups))
-    return "\n".join(lines)
-
-
 def _usable_groups(model: Model, table: Table) -> dict[str, Any]:
     """The one-hot groups that the table's columns imply, so that explanations speak of those columns."""
     groups = {}
@@ -148,18 +138,3 @@ def _usable_groups(model: Model, table: Table) -> dict[str, Any]:
     except InputError:
         return {}
     return groups
-
-
-def _ranges_in_table(model: Model, table: Table, groups: Mapping[str, Any]) -> list[str]:
-    """A setting for each of the first numeric features, from the range that it has in the table."""
-    grouped = {column for group in groups.values() for column in group["one_hot"]}
-    lines = []
-    for feature, column in zip(model.features, table.X.T):
-        x = column[~np.isnan(column)]
-        if not feature.numeric or feature.name in grouped or not len(x):
-            continue
-        setting: dict[str, Any] = {"min": float(x.min()), "max": float(x.max())}
-        if (x == np.round(x)).all():
-            setting["integer"] = True
-        lines.append(f"{as_yaml(feature.name)}: {as_yaml(setting)}")
-    return lines[:_MOST_EXAMPLES]

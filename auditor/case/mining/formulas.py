@@ -15,6 +15,7 @@ import numpy as np
 
 from auditor.case.mining.forms import FORMS, Floats, Form
 from auditor.case.mining.screen import LEAST_SHARE, LOOSE, UNROUNDED, Fit, Sample, fits
+from auditor.model.formula import to_text
 
 TOLERANCE = 1e-6  # the relative error within which a formula holds on a row
 
@@ -45,8 +46,8 @@ class Mined:
     is_exact: bool  # it gives every row's number to the last bit
 
     def text(self, names: Sequence[str]) -> str:
-        """The expression, given each column's name as an expression writes it."""
-        text = self.form.text.format(*(names[operand] for operand in self.operands))
+        """The expression, given the columns' names."""
+        text = self.form.text.format(*(to_text(names[operand]) for operand in self.operands))
         if self.decimals is None:
             return text
         return f"round({text}, {self.decimals})" if self.decimals else f"round({text})"
