@@ -23,12 +23,12 @@ from auditor.algorithms.pulling import Puller
 from auditor.algorithms.real_costs import RealCosts
 from auditor.model.dividing import divide
 from auditor.model.feature import Value, below
-from auditor.model.formula import variables_in
 from auditor.model.goal import Goal
 from auditor.model.links import RealPoint
-from auditor.model.realising import attempts
-from auditor.model.regions import NO_INPUT, Confined, Division, Region, by_cells, by_value, confine
+from auditor.model.realising import Lead
+from auditor.model.regions import NO_INPUT, Confined, Division, Region, by_cells, by_value
 from auditor.model.score import Point, box_of, inside
+from auditor.model.shaving import shaved
 from auditor.model.space import Row
 from auditor.model.term import Term
 from auditor.solvers.budget import Budget
@@ -123,7 +123,7 @@ class RealChange:
         """Work on one node, whose cheapest values have this cost. Returns the nodes that are open in its place."""
         corner = self._costs.cheapest(node.region)
         self._trim(node, corner, cost)
-        at = confine(self._links, node.region)
+        at = shaved(self._links, node.region)
         if at is None:
             node.step = NO_INPUT
             return []
@@ -138,9 +138,10 @@ class RealChange:
                 return []
             node.point = self._towards(corner, at, answer.witness, node.limits)
         nearest = self._costs.cheapest(at.region._replace(box=box_of(node.point)))
-        if self._try(at, node.point, nearest, node.limits):
+        lead = Lead(self._links, at, node.point, nearest, lambda point: self._oracle.passes(point, node.limits))
+        if self._costs(nearest) < self._best_cost and self._try(lead, node.limits):
             return [node]  # to be trimmed to the new best before it is divided
-        division = self._by_cost(at, corner, nearest) or self._by_links(at, node.point, nearest)
+        division = self._by_cost(at, corner, nearest) or self._by_links(lead)
         if division is None:
             self._given_up = min(self._given_up, cost)
             return []
@@ -161,13 +162,10 @@ class RealChange:
         (shrunk,) = shrinker(self._context, self._oracle.plain).shrink(target, {direction: point}, limit)
         return shrunk
 
-    def _try(self, at: Confined, point: Point, nearest: list[Value], limits: Limits) -> bool:
+    def _try(self, lead: Lead, limits: Limits) -> bool:
         """Look for an input at the point. Returns whether that gave a cheaper one than any before."""
-        if self._costs(nearest) >= self._best_cost:
-            return False
-        for values in attempts(self._links, at, point, nearest):
-            real = self._links.real(point, values)
-            if real and self._works(real, limits):
+        for real in lead.inputs():
+            if self._works(real, limits):
                 puller = self._puller(limits)
                 real = puller.nearer(real) if self._costs.by_distance else puller.undone(real)
                 if self._costs(real.values) >= self._best_cost:
@@ -229,25 +227,19 @@ class RealChange:
             return by_value(at.region, v, variable, cheap if dear > cheap else below(cheap))
         return by_value(at.region, v, variable, min(cheap / 2 + dear / 2, below(max(cheap, dear))))
 
-    def _by_links(self, at: Confined, point: Point, nearest: list[Value]) -> Division | None:
+    def _by_links(self, lead: Lead) -> Division | None:
         """Divide a region that has the point at no extra cost, but no input there that is as cheap.
 
         Where only the number of changes counts, the question is first whether an operand changes at all.
         """
+        at = lead.at
         if not self._costs.by_distance:
-            for v in self._operands_at_fault(point, nearest):
+            for v in self._links.sources(lead.missed()):
                 own, span = self._costs.row[v], at.spans[v]
                 if isinstance(own, float) and span.low <= own <= span.high and span.low < span.high:
                     return by_value(at.region, v, self._links.variables[v], own if own < span.high else below(own))
-        return divide(self._links, at, point, nearest)
-
-    def _operands_at_fault(self, point: Point, nearest: list[Value]) -> list[int]:
-        """Those of the first formula that does not give the point's cell."""
-        values = self._links.completed(nearest)
-        for definition in self._links.definitions:
-            if self._links.variables[definition.v].find(values[definition.v]) != point[definition.v]:
-                return self._links.sources(variables_in(definition.expression))
-        return []
+        lead.nearest = lead.plain  # any other attempt is dearer
+        return divide(lead)
 
     def proofs(self) -> list[Proof]:
         """For each way, that no input which costs less than `least` passes its limits."""

@@ -10,41 +10,77 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 
+from auditor.model.backwards import NoRoomError, narrow
 from auditor.model.feature import Value, above, below
 from auditor.model.formula import Expression, variables_in
 from auditor.model.links import Definition, Links
-from auditor.model.regions import Confined, Division, Region, by_cells, by_order, by_value, can_follow, trends_of
+from auditor.model.realising import Lead
+from auditor.model.regions import Confined, Division, by_cells, by_order, by_value, can_follow, trends_of
 from auditor.model.rules import Comparison, Condition, Implication
-from auditor.model.score import Point, box_of
-from auditor.model.spans import Span, Spans, enclose
+from auditor.model.score import Point
+from auditor.model.spans import Span, Spans, can_compare, enclose
 from auditor.model.variable import Numbers, Variable, highest, lowest, run_of
 
 _FAR_APART = 8  # ends that differ by this factor are halved by their ratio, and not by their difference
 Possible = Callable[[Spans], bool]  # whether what the point asks of a formula or a rule can happen within some spans
 
 
-def divide(links: Links, at: Confined, point: Point, row: Sequence[Value]) -> Division | None:
-    """A division for the first formula or rule that `row`, an attempt at the point, fails. None if none is possible."""
-    values = links.completed(row)
-    cells = Region(box_of(point), at.region.ranges, at.region.orders)
-    wanted = {v: cells.span(v, links.variables[v]) for v in links.numeric}
-    if division := _for_trends(links, at, point, wanted):
+def divide(lead: Lead) -> Division | None:
+    """A division for a lead that has given no input that serves. None if the region cannot be divided."""
+    links, at = lead.links, lead.at
+    if division := _for_trends(links, at, lead.point, lead.in_cells):
         return division
     for definition in links.definitions:
-        if not _has(wanted[definition.v], values[definition.v], links.variables[definition.v]):
-            return _for_formula(links, at, definition, wanted, values)
+        if not _can_meet(definition.span(lead.in_cells), lead.needed[definition.v]):
+            return _for_formula(lead, definition)
+    if division := _for_conflict(lead):
+        return division
+    values = lead.nearest
     for rule in links.rules:
-        if not rule.holds(values):
-            if isinstance(rule, Implication):
-                return _for_implication(links, at, rule, values)
-            return _for_comparison(links, at, rule, wanted, values)
+        if (
+            isinstance(rule, Implication)
+            and not rule.holds(values)
+            and (division := _for_implication(at, rule, values))
+        ):
+            return division
+    for wanted in (lead.needed, lead.in_cells):
+        for definition in links.definitions:
+            if not _has(wanted[definition.v], values[definition.v], links.variables[definition.v]):
+                return _for_formula(lead, definition, wanted[definition.v])
+        for rule in links.rules:
+            if isinstance(rule, Comparison) and not rule.holds(values):
+                return _for_comparison(lead, rule)
     return halve_widest(links, at, links.sources(links.numeric))
 
 
+def _can_meet(a: Span, b: Span) -> bool:
+    return (a.missing and b.missing) or can_compare("==", a, b)
+
+
+def _for_conflict(lead: Lead) -> Division | None:
+    """Two formulas may each be met within the point's cells, but by different numbers of an operand. Cut between."""
+    links = lead.links
+    asked: dict[int, Span] = {}
+    for definition in links.definitions:
+        wanted = lead.needed[definition.v]
+        spans = dict(lead.needed)
+        if wanted.missing:
+            continue
+        try:
+            narrow(definition.expression, (wanted.low, wanted.high), links, spans)
+        except NoRoomError:
+            continue
+        for v in definition.reads:
+            own, earlier = spans[v], asked.get(v, spans[v])
+            low, high = max(own.low, earlier.low), min(own.high, earlier.high)
+            if low > high and v not in links.computed:
+                return by_value(lead.at.region, v, links.variables[v], middle_of(high, low))
+            asked[v] = Span(low, high)
+    return None
+
+
 def _has(span: Span, value: Value, variable: Variable) -> bool:
-    if not isinstance(value, float):
-        return span.missing
-    return span.low <= value <= span.high and (not variable.integer or value.is_integer())
+    return span.has(value) and variable.find(value) is not None
 
 
 def _for_trends(links: Links, at: Confined, point: Point, wanted: Spans) -> Division | None:
@@ -65,32 +101,49 @@ def _for_trends(links: Links, at: Confined, point: Point, wanted: Spans) -> Divi
     return None
 
 
-def _for_formula(
-    links: Links, at: Confined, definition: Definition, wanted: Spans, values: Sequence[Value]
-) -> Division | None:
-    target = wanted[definition.v]
-
-    def is_possible(spans: Spans) -> bool:
-        found = definition.span(spans)
-        return found.missing if target.missing else max(found.low, target.low) <= min(found.high, target.high)
-
-    may_be_missing = target.missing or values[definition.v] is None
+def _for_formula(lead: Lead, definition: Definition, target: Span | None = None) -> Division | None:
+    """With no `target`, the formula misses what is needed of it throughout the point's cells."""
+    links, at = lead.links, lead.at
+    wanted = target or lead.needed[definition.v]
+    may_be_missing = not wanted.has_numbers or lead.nearest[definition.v] is None
     if may_be_missing and (division := _without_missing(links, at, links.sources(definition.reads))):
         return division
-    return _for_expression(links, at, definition.expression, is_possible, wanted, values)
 
-
-def _for_comparison(
-    links: Links, at: Confined, rule: Comparison, wanted: Spans, values: Sequence[Value]
-) -> Division | None:
     def is_possible(spans: Spans) -> bool:
-        return rule.can_hold(at.region.box, spans)
+        return _can_meet(definition.span(spans), wanted)
 
-    division = _without_missing(links, at, links.sources(rule.reads))
-    return division or _for_expression(links, at, ("-", rule.left, rule.right), is_possible, wanted, values)
+    if target is None and not may_be_missing and (division := _between_cells(lead, definition, is_possible)):
+        return division
+    return _for_expression(lead, definition.expression, is_possible)
 
 
-def _for_implication(links: Links, at: Confined, rule: Implication, values: Sequence[Value]) -> Division | None:
+def _between_cells(lead: Lead, definition: Definition, is_possible: Possible) -> Division | None:
+    """Halve the cells of the variable that does most to bridge the gap between the formula and what is needed of it."""
+    links, at = lead.links, lead.at
+    wanted, found = lead.needed[definition.v], definition.span(lead.in_cells)
+    is_too_low = found.high < wanted.low
+    own = at.spans[definition.v]
+    effects = {definition.v: wanted.low - own.low if is_too_low else own.high - wanted.high}
+    for v in definition.reads:
+        reach = definition.span({**lead.in_cells, v: at.spans[v]})
+        effects[v] = min(reach.high, own.high) - found.high if is_too_low else found.low - max(reach.low, own.low)
+    several = [v for v in effects if (at.region.box[v] & run_of(0, links.variables[v].present - 1)).bit_count() > 1]
+    if not found.has_numbers or not several:
+        return None
+    return halve(links, at, max(several, key=effects.__getitem__))
+
+
+
+
+def _for_comparison(lead: Lead, rule: Comparison) -> Division | None:
+    def is_possible(spans: Spans) -> bool:
+        return rule.can_hold(lead.at.region.box, spans)
+
+    division = _without_missing(lead.links, lead.at, lead.links.sources(rule.reads))
+    return division or _for_expression(lead, ("-", rule.left, rule.right), is_possible)
+
+
+def _for_implication(at: Confined, rule: Implication, values: Sequence[Value]) -> Division | None:
     """Divide by a condition that the region has not settled yet."""
     box = at.region.box
     broken = [condition for condition in rule.conclusions if not condition.admits(values[condition.v])]
@@ -120,15 +173,14 @@ def _without_missing(links: Links, at: Confined, variables: Sequence[int]) -> Di
     return None
 
 
-def _for_expression(
-    links: Links, at: Confined, expression: Expression, is_possible: Possible, wanted: Spans, values: Sequence[Value]
-) -> Division | None:
+def _for_expression(lead: Lead, expression: Expression, is_possible: Possible) -> Division | None:
     """Cut off all that one operand alone makes impossible, if that holds the point; or else halve an operand."""
+    links, at, values = lead.links, lead.at, lead.nearest
     sources = links.sources(variables_in(expression))
     free = [v for v in sources if at.spans[v].low < at.spans[v].high and isinstance(values[v], float)]
     for v in free:
         value = float(values[v] or 0)
-        unwanted = Span(value, value) if len(free) == 1 else wanted[v]
+        unwanted = Span(value, value) if len(free) == 1 else lead.in_cells[v]
         cut = _widest_cut(links, at, v, unwanted, is_possible)
         if cut is not None:
             return by_value(at.region, v, links.variables[v], cut)

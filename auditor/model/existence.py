@@ -14,9 +14,10 @@ from auditor.model.dividing import around_zero, divide, halve_widest
 from auditor.model.feature import Value
 from auditor.model.formula import Expression, variables_in
 from auditor.model.links import Links, RealPoint
-from auditor.model.realising import attempts
+from auditor.model.realising import Lead
 from auditor.model.regions import NO_INPUT, Region, confine
 from auditor.model.score import Point
+from auditor.model.shaving import shaved
 from auditor.model.spans import enclose
 from auditor.model.variable import lowest
 
@@ -47,15 +48,14 @@ def find_input(links: Links, whole: Region, like: Sequence[Value] | None = None)
         if not waiting:
             return Existence(proof=_proof(root) if is_complete else None)
         case = waiting.popleft()
-        at = confine(links, case.region)
+        at = shaved(links, case.region)
         if at is None:
             continue
-        point = _some_point(links, at.region, like)
-        for values in attempts(links, at, point, like):
-            real = links.real(point, values)
-            if real and whole.holds(real, links.twins):
+        lead = Lead(links, at, _some_point(links, at.region, like), like, serves=lambda _: True)
+        for real in lead.inputs():
+            if whole.holds(real, links.twins):
                 return Existence(witness=real)
-        division = divide(links, at, _reached(links, at.region, point, values), values)
+        division = divide(lead)
         if division is None:
             is_complete = False
             continue
@@ -72,17 +72,6 @@ def _some_point(links: Links, region: Region, like: Sequence[Value] | None) -> P
         cell = variable.find(like[v] if like and v < len(like) else 1.0)
         point.append(cell if cell is not None and (cells >> cell) & 1 else lowest(cells))
     return tuple(point)
-
-
-def _reached(links: Links, region: Region, point: Point, row: Sequence[Value]) -> Point:
-    """The point, with each computed variable in the cell that the row gives it, if the region has that one."""
-    values = links.completed(row)
-    cells = list(point)
-    for v in links.computed:
-        cell = links.variables[v].find(values[v])
-        if cell is not None and (region.box[v] >> cell) & 1:
-            cells[v] = cell
-    return tuple(cells)
 
 
 def _proof(root: _Case) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_CEILING, Context, Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ def written(x: float) -> str:
     return repr(x + 0.0).removesuffix(".0")  # adding 0.0 turns -0.0 into 0.0
 
 
+@lru_cache(1 << 12)
 def shortest_between(low: float, high: float) -> float:
     """A number of few digits in [low, high], not far from its end nearest zero."""
     if low <= 0 <= high:

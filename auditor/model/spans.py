@@ -12,7 +12,7 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from auditor.model.feature import above
+from auditor.model.feature import Value, above
 from auditor.model.formula import OPERATIONS, Expression
 
 _LARGEST = sys.float_info.max
@@ -38,6 +38,9 @@ class Span(NamedTuple):
     @property
     def has_numbers(self) -> bool:
         return self.low <= self.high
+
+    def has(self, value: Value) -> bool:
+        return self.low <= value <= self.high if isinstance(value, float) else self.missing
 
     @property
     def may_be_present(self) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from auditor.model.links import Links
-from auditor.model.regions import NEAR_EACH_ROW, NO_INPUT, Confined, Division, Region, confine
+from auditor.model.regions import NEAR_EACH_ROW, NO_INPUT, Confined, Division, Region
 from auditor.model.scope import Scope
 from auditor.model.score import Point, inside
+from auditor.model.shaving import shaved
 from auditor.model.space import Row
 from auditor.solvers.proof import Proof
 
@@ -28,7 +29,7 @@ class Case:
 
     def confined(self, links: Links) -> Confined | None:
         """None if it has no input. A point that lies outside what is left is forgotten."""
-        self.at = self.at or confine(links, self.region)
+        self.at = self.at or shaved(links, self.region)
         if self.at and self.point and not inside(self.point, self.at.region.box):
             self.point = None
         return self.at

@@ -13,8 +13,8 @@ from itertools import count
 
 from auditor.model.dividing import divide
 from auditor.model.links import RealPoint
-from auditor.model.realising import attempts
-from auditor.model.regions import Division, Region
+from auditor.model.realising import Lead
+from auditor.model.regions import Region
 from auditor.model.scope import Scope
 from auditor.model.score import Box, Point
 from auditor.solvers.budget import Budget
@@ -25,6 +25,7 @@ from auditor.solvers.refining.cases import NODES_PER_CASE, Case, proof_of
 
 Writer = Callable[[Box, Limits], Proof]  # proves what the plain oracle has decided without a proof
 
+MEASURE = True
 NO_VALUE = -(1 << 60)  # below every score
 _GLANCE_NODES = 2_000  # for the whole box, before it is taken row by row
 _CASE_SHARE = 0.4  # of the budget that is left, for the peak of one case
@@ -47,19 +48,13 @@ class Refining:
         values = self.values(point)
         return all(values[which] > limit for which, limit in limits.items())
 
-    def inputs_at(self, case: Case, whole: Region) -> Iterator[RealPoint]:
-        """Inputs of `whole` that lie at the case's point, or at least have its cells where they are not computed."""
+    def lead(self, case: Case, limits: Limits) -> Lead:
+        """That of the case's point, for which any other serves that passes the limits."""
         assert case.at and case.point
-        for values in attempts(self.scope.links, case.at, case.point, case.like):
-            real = self.scope.links.real(case.point, values)
-            if real and self.scope.holds(whole, real):
-                yield real
+        return Lead(self.scope.links, case.at, case.point, case.like, lambda point: self.passes(point, limits))
 
-    def division(self, case: Case) -> Division | None:
-        """For a case at whose point no input was found. None if only the rounding of a logarithm is left in doubt."""
-        assert case.at and case.point
-        first_attempt = next(attempts(self.scope.links, case.at, case.point, case.like))
-        return divide(self.scope.links, case.at, case.point, first_attempt)
+    def inputs(self, lead: Lead, whole: Region) -> Iterator[RealPoint]:
+        return (real for real in lead.inputs() if self.scope.holds(whole, real))
 
     def decide(self, box: Box, limits: Limits, budget: Budget, prove: bool = False) -> Answer:
         """It goes breadth first, so that a border along which there is no input cannot hide a witness elsewhere."""
@@ -84,11 +79,14 @@ class Refining:
                 continue
             if by_rows:
                 waiting += case.divide_by_rows(self.scope)
-            elif not answer.decided:
+                continue
+            if not answer.decided:
                 return answer
-            elif real := next((x for x in self.inputs_at(case, root.region) if self.passes(x, limits)), None):
-                return Answer(decided=True, witness=real)
-            elif division := self.division(case):
+            lead = self.lead(case, limits)
+            for real in self.inputs(lead, root.region):
+                if self.passes(real, limits):
+                    return Answer(decided=True, witness=real)
+            if division := divide(lead):
                 waiting += case.divide(division)
             else:
                 decided = False
@@ -163,28 +161,31 @@ class _Maximum:
             return
         if scope.near is None:
             ceiling = self._measure(self.root, budget.share(_CASE_SHARE))
-            self._try_point(self.root)
             self._wait([self.root], ceiling)
         else:
             ceiling = self._measure(self.root, budget.share(_CASE_SHARE, _GLANCE_NODES))
             self._wait(self.root.divide_by_rows(scope), ceiling)
 
     def _visit(self, case: Case, ceiling: int, budget: Budget) -> None:
-        """Take one step on a case: close it, measure it, or divide it."""
+        """Take one step on a case: close it, measure it, find a better input in it, or divide it."""
         if not case.confined(self._oracle.scope.links):
             return
         if case.point is None or self._value_at(case.point) <= self._value:
-            if self._rule_out(case, budget.share(_CASE_SHARE)):
-                return
-            ceiling = min(ceiling, self._measure(case, budget.share(_CASE_SHARE)))
-            self._try_point(case)
-            self._wait([case], ceiling)
+            if not self._rule_out(case, budget.share(_CASE_SHARE)):
+                self._wait(
+                    [case],
+                    min(ceiling, self._measure(case, budget.share(_CASE_SHARE)))
+                    if MEASURE or not case.point
+                    else ceiling,
+                )
             return
-        if case.ceiling is None:  # its point came from the larger case, and may be easier to attain here
-            self._try_point(case)
-        if self._value_at(case.point) <= self._value:
+        before = self._value
+        lead = self._oracle.lead(case, {self._which: before})
+        for real in self._oracle.inputs(lead, self.root.region):
+            self.offer(real)
+        if self._value > before:
             self._wait([case], ceiling)
-        elif division := self._oracle.division(case):
+        elif division := divide(lead):
             self._wait(case.divide(division), ceiling)
         else:
             self._given_up = max(self._given_up, ceiling)
@@ -208,13 +209,3 @@ class _Maximum:
         if case.ceiling is None or peak.ceiling < case.ceiling:
             case.ceiling, case.proof = peak.ceiling, peak.proof
         return case.ceiling
-
-    def _try_point(self, case: Case) -> None:
-        assert case.point
-        wanted = self._value_at(case.point)
-        if wanted <= self._value:
-            return
-        for real in self._oracle.inputs_at(case, self.root.region):
-            self.offer(real)
-            if self._value >= wanted:
-                return

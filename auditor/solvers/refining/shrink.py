@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from auditor.model.feature import Value
 from auditor.model.links import RealPoint
-from auditor.model.regions import Region
+from auditor.model.realising import Lead
+from auditor.model.regions import Region, confine
 from auditor.model.score import Point, with_cells
 from auditor.model.variable import run_of
-from auditor.solvers.refining.cases import Case
 
 if TYPE_CHECKING:
     from auditor.solvers.refining.oracle import Refining
@@ -74,7 +74,7 @@ class TiedShrinker:
         for numbers, own, cell in zip(self._oracle.scores[0].layout.run, row, point):
             first, last = sorted((own, cell))
             box.append(run_of(first, last) if last < numbers else (1 << own) | (1 << cell))
-        case = Case(Region(tuple(box), {}, {}), tuple(like))
-        if case.confined(self._oracle.scope.links):
-            case.point = point
-            yield from self._oracle.inputs_at(case, case.region)
+        links = self._oracle.scope.links
+        between = Region(tuple(box), {}, {})
+        if at := confine(links, between):
+            yield from self._oracle.inputs(Lead(links, at, point, like, serves=lambda _: False), between)
