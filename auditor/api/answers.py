@@ -16,10 +16,12 @@ from auditor.model.feature import Label
 from auditor.model.goal import Interval
 from auditor.model.term import Term
 from auditor.questions.explained import ExplainResult
-from auditor.questions.kinds.bound import Bound, BoundResult, ProfileResult
+from auditor.questions.kinds.bound import Bound, BoundResult, Extremes, ProfileResult, near_rows
+from auditor.questions.near import Neighbourhood
 from auditor.questions.records import Json, to_json, without
-from auditor.questions.results import Input, RangeResult, save_nothing
+from auditor.questions.results import Input, save_nothing
 from auditor.report import notebook
+from auditor.report.wording.near import covered
 
 
 class Explanation(Found[explanation.Explanation]):
@@ -127,11 +129,21 @@ class Range(Found[evaluate.Range]):
     reason: str | None
     certificate: Certificate
 
+    def __init__(self, found: evaluate.Range, near: Neighbourhood | None = None) -> None:
+        super().__init__(found)
+        self._near = near
+
+    @cached_property
+    def near_rows(self) -> list[int] | None:
+        """With `near`, the first row from which the moves reach each of the `witnesses`."""
+        return near_rows(self._found, self._near)
+
     def to_json(self) -> Json:
-        return without(to_json(RangeResult.of(self._found, certificate=None)), "certificate")
+        return without(to_json(Extremes.of(self._found, certificate=None, near_rows=self.near_rows)), "certificate")
 
     def __repr__(self) -> str:
-        return f"<Range: {'' if self.exact else 'within '}[{self.lower:.9g}, {self.upper:.9g}] for {self.term}>"
+        inputs = f"{self.term}, among {covered(self._near)}" if self._near else self.term
+        return f"<Range: {'' if self.exact else 'within '}[{self.lower:.9g}, {self.upper:.9g}] for {inputs}>"
 
 
 class Verdict(Found[bound.BoundAnswer]):
@@ -148,11 +160,12 @@ class Verdict(Found[bound.BoundAnswer]):
         super().__init__(found)
         self._question = question
         self.rows = Counted.of(found.rows)
-        self.range = Range(found.range) if found.range else None
+        self.range = Range(found.range, question.near) if found.range else None
+        self.near_row = question.near.row_of(found.witness) if question.near and found.witness else None
 
     @cached_property
     def sentence(self) -> str:
-        return in_words(self._question, BoundResult.of(self._found, save_nothing), self.rows)
+        return in_words(self._question, BoundResult.of(self._found, save_nothing, self._question.near), self.rows)
 
     @property
     def certificates(self) -> list[Certificate]:
@@ -161,6 +174,8 @@ class Verdict(Found[bound.BoundAnswer]):
 
     def to_json(self) -> Json:
         stored = attributes(self, "status", "sentence", "reason", "witness", "prediction", "row")
+        if self.near_row is not None:
+            stored["near_row"] = self.near_row
         stored["range"] = self.range.to_json() if self.range else None
         stored["rows"] = to_json(self.rows) if self.rows else None
         return stored
@@ -170,7 +185,7 @@ class Verdict(Found[bound.BoundAnswer]):
 
 
 class Profile(Found[profile.Profile]):
-    """The range of the prediction on each step along a feature."""
+    """The range of the prediction on each step along a feature. `empty` has the stretches that hold no input."""
 
     feature: str
     status: str
@@ -178,11 +193,12 @@ class Profile(Found[profile.Profile]):
     def __init__(self, question: Bound, found: profile.Profile) -> None:
         super().__init__(found)
         self._question = question
-        self.steps = {literal: Range(step) for literal, step in found.steps.items()}
+        self.steps = {literal: Range(step, question.near) for literal, step in found.steps.items()}
+        self.empty = {literal: certificate for literal, (_, certificate) in found.empty.items()}
 
     @cached_property
     def _result(self) -> ProfileResult:
-        return ProfileResult.of(self._found, save_nothing)
+        return ProfileResult.of(self._found, save_nothing, self._question.near)
 
     @cached_property
     def sentence(self) -> str:
@@ -191,11 +207,14 @@ class Profile(Found[profile.Profile]):
 
     @property
     def certificates(self) -> list[Certificate]:
-        return [step.certificate for step in self.steps.values()]
+        return [step.certificate for step in self.steps.values()] + list(self.empty.values())
 
     def to_json(self) -> Json:
         steps = [without(to_json(step), "certificate") for step in self._result.steps]
-        return attributes(self, "status", "sentence", "feature") | {"steps": steps}
+        stored = attributes(self, "status", "sentence", "feature") | {"steps": steps}
+        if self._result.empty:
+            stored["empty"] = [without(to_json(step), "certificate") for step in self._result.empty]
+        return stored
 
     def __repr__(self) -> str:
         return f"<Profile, {self.status}: {self.sentence}>"

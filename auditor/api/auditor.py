@@ -9,7 +9,6 @@ import numpy as np
 
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
-from auditor.algorithms.evaluate import evaluate
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.sample import Encoded
 from auditor.api import answers
@@ -18,8 +17,9 @@ from auditor.errors import InputError, at, checks_keywords
 from auditor.importers import load_model
 from auditor.model.domain import Settings
 from auditor.model.goal import Goal
+from auditor.model.linked_rows import encode_linked
 from auditor.model.linking import Rules
-from auditor.model.rows import encode_rows
+from auditor.model.own_space import space_beside
 from auditor.model.space import Space, Where
 from auditor.model.term import Term
 from auditor.model.two_models import shared_space
@@ -31,6 +31,7 @@ from auditor.questions.kinds.explain import Explain, ExplainSpec
 from auditor.questions.kinds.monotone import Monotone, MonotoneSpec
 from auditor.questions.kinds.robust import Robust, RobustSpec
 from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
+from auditor.questions.near import GivenMoves
 from auditor.questions.pairs import LimitSpec
 from auditor.questions.question import ModelQuestion, RowQuestion, Work
 from auditor.questions.results import Unanswered
@@ -44,12 +45,18 @@ A = TypeVar("A", bound=Answer[Any])
 class _Models:
     """What one question is put to. A model that it adds is forgotten with it."""
 
-    def __init__(self, **spaces: Space) -> None:
+    redact_rows = False
+
+    def __init__(self, rows: Any = None, **spaces: Space) -> None:
         self.spaces = spaces
+        self._rows = rows
+
+    def all_rows(self, about: str) -> Rows | None:
+        return None if self._rows is None else _numbered(self.spaces[about], self._rows)
 
     def add_model(self, source: Any) -> str:
         key = f"model-{len(self.spaces)}"
-        self.spaces[key] = Space(load_model(source))
+        self.spaces[key] = space_beside(load_model(source), self.spaces["model"])
         return key
 
     def reading(self, row: Any) -> RowIn:
@@ -60,7 +67,8 @@ class Auditor:
     """Questions about one model on one domain. Use one auditor per thread.
 
     `features` and `rules` narrow the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each
-    question. Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first.
+    question. Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first. With
+    `near`, such as {"*": "10%"}, the claim covers only the inputs that those moves reach from one of the rows.
     """
 
     @checks_keywords()
@@ -85,8 +93,16 @@ class Auditor:
         """Its clock starts now, so compile first."""
         return Budget(self._timeout, self._nodes)
 
-    def _models(self) -> _Models:
-        return _Models(model=self._context.space)
+    def _models(self, rows: Any = None) -> _Models:
+        return _Models(rows, model=self._context.space)
+
+    def _to_measure(self, spec: BoundSpec, rows: Any) -> Bound:
+        """The question of a range or a profile, ready to be answered."""
+        if rows is not None and spec.near is None:
+            raise InputError('here `rows` belongs to `near`; add moves such as near={"*": "10%"}, or leave it out')
+        question = Bound(spec, self._models(rows))
+        question.prepare({"model": self._context})
+        return question
 
     def _ask(self, question: ModelQuestion[Any], answer: type[A], rows: Any = None, pair: Space | None = None) -> A:
         """Answer a question about all inputs as a check in a case does. `pair` is the space of two models."""
@@ -204,11 +220,12 @@ class Auditor:
         return self._ask_each_row(question, Moved, rows)
 
     @checks_keywords()
-    def evaluate(self, term: Where = None, *, output: int | str | None = None) -> answers.Range:
+    def evaluate(
+        self, term: Where = None, *, near: GivenMoves | None = None, rows: Any = None, output: int | str | None = None
+    ) -> answers.Range:
         """The range of the prediction over all inputs that the term covers."""
-        index = self.model.output(output)
-        self._context.both_ways(index)
-        return answers.Range(evaluate(self._context, self.term(term), index, self._budget()))
+        question = self._to_measure(BoundSpec(where=term, near=near, output=output, extremes=True), rows)
+        return answers.Range(question.find_range(self._context, self._budget()), question.near)
 
     @checks_keywords()
     def bound(
@@ -220,6 +237,7 @@ class Auditor:
         output: int | str | None = None,
         raw: bool = False,
         rows: Any = None,
+        near: GivenMoves | None = None,
         extremes: bool = True,
     ) -> answers.Verdict:
         """Prove or refute that the prediction stays within the limits wherever `where` holds.
@@ -227,19 +245,29 @@ class Auditor:
         With `extremes`, up to half of the budget goes to the exact range.
         """
         wanted = None if extremes else False  # True would let it do without limits, which is what `evaluate` is for
-        spec = BoundSpec(where=where, at_least=at_least, at_most=at_most, output=output, raw=raw, extremes=wanted)
-        question = Bound(spec, self._models())
+        spec = BoundSpec(
+            where=where, near=near, at_least=at_least, at_most=at_most, output=output, raw=raw, extremes=wanted
+        )
+        question = Bound(spec, self._models(rows))
         question.prepare({"model": self._context})
         encoded = None if rows is None else encode(self._context.space, rows)
         return answers.Verdict(question, question.test(self._context, self._budget(), encoded))
 
     @checks_keywords()
     def profile(
-        self, feature: str, *, where: Where = None, steps: int = STEPS, output: int | str | None = None
+        self,
+        feature: str,
+        *,
+        where: Where = None,
+        near: GivenMoves | None = None,
+        rows: Any = None,
+        steps: int = STEPS,
+        output: int | str | None = None,
     ) -> answers.Profile:
         """The guaranteed range of the prediction on each category of a feature, or on `steps` stretches of it."""
-        question = Bound(BoundSpec(profile=feature, where=where, steps=steps, output=output), self._models())
-        question.prepare({"model": self._context})
+        question = self._to_measure(
+            BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output), rows
+        )
         return answers.Profile(question, question.find_profile(self._context, self._budget()))
 
     @checks_keywords()
@@ -252,6 +280,7 @@ class Auditor:
         cutoff: float | None = None,
         where: Where = None,
         rows: Any = None,
+        near: GivenMoves | None = None,
         output: int | str | None = None,
         raw: bool = False,
         exact: bool = True,
@@ -266,11 +295,12 @@ class Auditor:
             decision=decision,
             cutoff=cutoff,
             where=where,
+            near=near,
             output=output,
             raw=raw,
             exact=exact,
         )
-        return self._ask(Sensitivity(spec, self._models()), Comparison, rows)
+        return self._ask(Sensitivity(spec, self._models(rows)), Comparison, rows)
 
     @checks_keywords()
     def monotone(
@@ -281,15 +311,23 @@ class Auditor:
         tolerance: float = 0,
         where: Where = None,
         rows: Any = None,
+        near: GivenMoves | None = None,
         output: int | str | None = None,
         raw: bool = False,
         exact: bool = True,
     ) -> Comparison:
         """Raising the feature never lowers the prediction (or, if `decreasing`, raises it) by more than `tolerance`."""
         spec = MonotoneSpec(
-            feature=feature, direction=direction, tolerance=tolerance, where=where, output=output, raw=raw, exact=exact
+            feature=feature,
+            direction=direction,
+            tolerance=tolerance,
+            where=where,
+            near=near,
+            output=output,
+            raw=raw,
+            exact=exact,
         )
-        return self._ask(Monotone(spec, self._models()), Comparison, rows)
+        return self._ask(Monotone(spec, self._models(rows)), Comparison, rows)
 
     @checks_keywords()
     def drift(
@@ -301,6 +339,7 @@ class Auditor:
         cutoff: float | None = None,
         where: Where = None,
         rows: Any = None,
+        near: GivenMoves | None = None,
         output: int | str | None = None,
         raw: bool = False,
         exact: bool = True,
@@ -311,16 +350,23 @@ class Auditor:
         Features match by name or, where one model has no names, by place. `rename` maps its names to this model's.
         """
         spec = LimitSpec(
-            at_most=at_most, decision=decision, cutoff=cutoff, where=where, output=output, raw=raw, exact=exact
+            at_most=at_most,
+            decision=decision,
+            cutoff=cutoff,
+            where=where,
+            near=near,
+            output=output,
+            raw=raw,
+            exact=exact,
         )
         pair = shared_space(self.model, load_model(previous), self._features, rename, self._rules)
-        question = Drift(spec, _Models(model=self._context.space, pair=pair))
+        question = Drift(spec, _Models(rows, model=self._context.space, pair=pair))
         return self._ask(question, Comparison, rows, pair)
 
 
 def encode(space: Space, rows: Any) -> Encoded:
     """From a table with named columns, a 2-D array or a list of rows; or from one row."""
-    return encode_rows(space.features, rows, space.groups, keep_unseen=True)
+    return encode_linked(space, rows, keep_unseen=True)
 
 
 def _numbered(space: Space, rows: Any) -> Rows:

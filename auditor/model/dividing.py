@@ -133,8 +133,6 @@ def _between_cells(lead: Lead, definition: Definition, is_possible: Possible) ->
     return halve(links, at, max(several, key=effects.__getitem__))
 
 
-
-
 def _for_comparison(lead: Lead, rule: Comparison) -> Division | None:
     def is_possible(spans: Spans) -> bool:
         return rule.can_hold(lead.at.region.box, spans)

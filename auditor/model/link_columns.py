@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.errors import InputError
 from auditor.model.formula import COMPARISONS, OPERATIONS, Expression
 from auditor.model.rules import Comparison, Condition, Rule
-from auditor.model.space import Space
 from auditor.model.variable import Numbers
+
+if TYPE_CHECKING:
+    from auditor.model.space import Space
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -46,7 +50,18 @@ def consistent(space: Space, X: Floats) -> Flags:
     stated, results = X[:, columns], followed(space, X)[:, columns]
     kept &= (((stated == results) & np.isfinite(results)) | (np.isnan(stated) & np.isnan(results))).all(axis=1)
     kept &= ~breaking(space, X).any(axis=0)
+    if space.links.has_logarithms:
+        kept[kept] = [not _is_doubtful(space, x) for x in X[kept]]
     return kept
+
+
+def _is_doubtful(space: Space, x: Floats) -> bool:
+    """Whether the rounding of a logarithm decides a threshold or a rule for a row that is otherwise in the domain."""
+    assert space.links
+    try:
+        return space.links.doubt(space.decode(x)) is not None
+    except InputError:
+        return False
 
 
 def _column(expression: Expression, space: Space, X: Floats) -> Floats:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from auditor.model.feature import Value
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable
@@ -39,11 +40,16 @@ Moves = Mapping[str, Move | None]  # per variable that may move: how far, or Non
 _STAY = Move(0)
 
 
+def _move_of(variable: Variable, moves: Moves) -> Move | None:
+    """A computed variable is left free, to follow its operands."""
+    return None if variable.formula else moves.get(variable.name, _STAY)
+
+
 def around(space: Space, row: Row, moves: Moves, term: Term) -> Term:
     """The inputs that the moves reach within `term`. Under a move by an amount, a missing value stays missing."""
     parts: dict[Variable, Values] = {}
     for variable, value in zip(space.variables, row):
-        move = None if variable.formula else moves.get(variable.name, _STAY)
+        move = _move_of(variable, moves)
         allowed = term.parts.get(variable.name)
         if move is None:
             if allowed:
@@ -70,11 +76,19 @@ class Near:
 
     def first_reaching(self, space: Space, values: Row) -> int | None:
         """The number of the first row from which the moves reach this input."""
-        anywhere = space.where(None)
         for number, row in zip(self.numbers, self.rows):
-            if all(map(around(space, row, self.moves, anywhere).admits, space.names, values)):
+            if all(map(self._reaches, space.variables, row, values)):
                 return number
         return None
+
+    def _reaches(self, variable: Variable, start: Value, end: Value) -> bool:
+        move = _move_of(variable, self.moves)
+        if move is None or start == end:
+            return True
+        if not (isinstance(start, float) and isinstance(end, float) and move.amount):
+            return False
+        reached = move.reach(start)
+        return reached.low <= end <= reached.high
 
     def to_json(self) -> dict[str, Any]:
         moves = {name: None if move is None else move._asdict() for name, move in self.moves.items()}

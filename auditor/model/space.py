@@ -16,12 +16,12 @@ from auditor.errors import InputError, some_of, unknown
 from auditor.model import domain
 from auditor.model.feature import Feature, Label, Value
 from auditor.model.grid import Grid
+from auditor.model.linked_rows import encode_linked
 from auditor.model.linking import Rules, links_of, listed_rules
 from auditor.model.links import RealPoint
 from auditor.model.model import Model
 from auditor.model.names import find_name
 from auditor.model.parse import parse_literal
-from auditor.model.rows import encode_row
 from auditor.model.score import Box, Layout, Point, Score
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable, values_from_json
@@ -114,8 +114,8 @@ class Space:
         return self.columns[self.names[v]]
 
     def row(self, given: Any) -> Row:
-        """From a dict, a Series, or an array in the order of the model's features."""
-        return self.decode(encode_row(self.features, given, self.groups))
+        """From a dict, a Series, or an array in the order of the model's features. Computed ones may be absent."""
+        return self.decode(encode_linked(self, given, one_row=True)[0])
 
     def decode(self, encoded: NDArray[np.float64]) -> Row:
         """From a number per column of the model, in which a category is its index and *missing* is NaN."""

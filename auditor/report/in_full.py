@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from auditor.questions.explained import ExplainResult, Listed
 from auditor.questions.kinds.bound import Bound, BoundResult
@@ -14,6 +14,7 @@ from auditor.report.terminal import Field
 from auditor.report.wording.bound import profile_lines, reach
 from auditor.report.wording.contrast import ContrastWording
 from auditor.report.wording.explain import ExplainWording
+from auditor.report.wording.near import covered, near_row
 
 _BEST = {"both": "width", "lower": "floor", "upper": "ceiling"}
 
@@ -123,8 +124,10 @@ def extremes(question: Bound, found: BoundResult) -> Iterator[Field]:
     whole = found.range
     assert whole
     yield "For", [words.conjunction(question.term.literals)]
+    yield "Among", [covered(question.near) if question.near else ""]
     yield "Range", [f"{words.NOUNS[whole.units]} {reach(whole)}"]
     so_far = "" if whole.exact else " so far,"
-    for title, prediction, witness in zip(("Lowest", "Highest"), whole.attained, whole.witnesses):
-        yield title, [f"{words.number(prediction)}{so_far} at {words.values(witness)}"]
+    rows: Sequence[int | None] = whole.near_rows or (None, None)
+    for title, prediction, witness, row in zip(("Lowest", "Highest"), whole.attained, whole.witnesses, rows):
+        yield title, [f"{words.number(prediction)}{so_far} at {words.values(witness)}{near_row(row)}"]
     yield "Profile", profile_lines(found.profile)
