@@ -53,21 +53,31 @@ class _Node:
 class CheapestSearch:
     """For the cheapest point of a box at which, for one of the `ways`, every score passes its limit.
 
-    Its cost lies in [least, best_cost], which are both infinite once it is proven that there is no such point.
+    Its cost lies in [least, best_cost], which are both infinite once it is proven that there is no such point. The
+    search looks only for points that cost less than `below`.
     """
 
-    def __init__(self, context: Context, oracle: Oracle, ways: list[Limits], costs: ChangeCosts, box: Box) -> None:
+    def __init__(
+        self,
+        context: Context,
+        oracle: Oracle,
+        ways: list[Limits],
+        costs: ChangeCosts,
+        box: Box,
+        below: float = math.inf,
+    ) -> None:
         self.context = context
         self.costs = costs
         self.best: Point | None = None
-        self.best_cost: float = math.inf
+        self.best_cost = below
+        self._home = costs.cheapest(box)  # the row's own point, if the box has it
         self._oracle = oracle
         self._layout = context.space.layout
         self._roots = [_Node(box, limits) for limits in ways]
         self._open: list[tuple[int, int, _Node]] = []  # a heap: the cheapest first, and among equals the latest
         self._countdown = count(0, -1)
         for root in self._roots:
-            self._push(root, cost=0)
+            self._push(root, costs(self._home))
 
     @property
     def least(self) -> float:
@@ -115,7 +125,7 @@ class CheapestSearch:
 
     def _offer(self, witness: Point, limits: Limits) -> None:
         """Move a witness towards the row, and keep it if it is then the cheapest known."""
-        witness = self._towards(self.costs.point, witness, limits)
+        witness = self._towards(self._home, witness, limits)
         cost = self.costs(witness)
         if cost < self.best_cost:
             self.best = witness
@@ -132,7 +142,7 @@ class CheapestSearch:
 
     def _trim(self, node: _Node, corner: Point) -> None:
         """Take off each cell that alone would make the box's cheapest point, `corner`, as dear as the best known."""
-        if self.best is None:
+        if self.best_cost == math.inf:
             return
         room = self.best_cost - self.costs(corner)
         for v, cost_of in enumerate(self.costs.of_cell):

@@ -2,103 +2,117 @@
 
 The library's rounding makes that two searches. The first is for whatever may do it in the library, so its lower bound
 holds there. The change that is shown must surely do it. The first search's best nearly always does, and if not, a
-second search finds one that does.
+second search finds one that does. Among changes of one cost, one that takes only known values is shown.
 
-`_ways` carries the truth here, and cheapest.py has the search.
+`ways_to` carries the truth here. cheapest.py has the search, and cheapest_real.py that under formulas and rules.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from auditor.algorithms.bitsets import set_of
 from auditor.algorithms.cheapest import CheapestSearch
+from auditor.algorithms.cheapest_real import cheapest_real
 from auditor.algorithms.context import Context
-from auditor.algorithms.cores import holding, shrinker
-from auditor.algorithms.costs import ChangeCosts, Weights, nearest_number
+from auditor.algorithms.cores import shrinker
+from auditor.algorithms.costs import ChangeCosts, Weights, nearest_numbers
+from auditor.algorithms.nearby import near_the_row
 from auditor.algorithms.outcome import limits_by_direction, outcome, require
+from auditor.algorithms.trials import Trials
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.goal import Goal
 from auditor.model.score import Point
-from auditor.model.space import Row
+from auditor.model.space import Row, Space
+from auditor.model.term import Term
+from auditor.model.variable import Labels, Numbers, Values, Variable
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Limits, Oracle
+from auditor.solvers.proof import Proof
 
 _FIRST_SEARCH_SHARE = 0.9  # of the budget; a second search has the rest
+_TIE_SHARE = 0.5  # of the budget left, for an equally cheap change that takes only known values
+_TIE_NODES = 20_000  # and at most these, with as many again as the change itself took
 _LARGEST_COST = Fraction(1e308)  # a larger one is shown as this, so that it fits a float
+
+
+class Searched(Protocol):
+    """What either search found. Costs are in the user's units."""
+
+    @property
+    def least(self) -> Fraction | None:
+        """No change costs less. None if there is no change at all."""
+
+    @property
+    def cost(self) -> Fraction | None:
+        """Of `input`."""
+
+    @property
+    def input(self) -> Row | None:
+        """The cheapest that was found."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    def proofs(self) -> list[Proof]:
+        """Of `least`, for each way."""
+
+
+class Shown(NamedTuple):
+    """A changed row that surely does it."""
+
+    input: Row
+    cost: Fraction
+    prediction: float
 
 
 class CheapestChange:
     """`changes` does it, at `cost`, and no change below `least` does. If none can, `least` is infinite."""
 
     def __init__(
-        self,
-        claim: dict[str, Any],
-        row: Row,
-        goal: Goal,
-        possible: CheapestSearch,
-        certain: CheapestSearch,
-        budget_reason: str,
+        self, space: Space, claim: dict[str, Any], row: Row, possible: Searched, shown: Shown | None, reason: str
     ) -> None:
-        """`possible` gives the lower bound and `certain` the change. They may be one search."""
+        """`possible` gives the lower bound. `reason` is why, if the change is not proven to be a cheapest one."""
+        self._space = space
         self._claim = claim
         self._row = row
         self._possible = possible
-        self._space = possible.context.space
-        self._costs = possible.costs
-
-        self.impossible = possible.least == math.inf
-        self.least = math.inf if self.impossible else self._real(possible.least)
-        self.smallest = certain.best is not None and certain.best_cost == possible.least
-        self.reason: str | None = None
-        if not self.smallest and not self.impossible:
-            self.reason = "rounding" if possible.finished and certain.finished else budget_reason
-
-        self.cost: float | None = None
-        self.prediction: float | None = None
-        self._input: Row | None = None
-        if certain.best is not None:
-            self.cost = self._real(certain.best_cost)
-            self.prediction = outcome(possible.context, goal, certain.best).prediction
-            self._input = self._input_at(certain.best)
-
-    def _real(self, cost: float) -> float:
-        """A search's cost in the user's units."""
-        return float(min(int(cost) * self._costs.unit, _LARGEST_COST))
-
-    def _input_at(self, point: Point) -> Row:
-        """A real input in the point's cells. Where distance is the cost, it has the nearest number of each."""
-        values = list(self._space.witness(point, near=self._row))
-        if self._costs.by_distance:
-            for v, variable in enumerate(self._space.variables):
-                number = nearest_number(variable, self._costs.point[v], point[v])
-                if number is not None:
-                    values[v] = number
-        return tuple(values)
+        self.shown = shown
+        self.exact_least = possible.least
+        self.impossible = possible.least is None
+        self.least = math.inf if possible.least is None else as_float(possible.least)
+        self.smallest = shown is not None and shown.cost == possible.least
+        self.reason = None if self.smallest or self.impossible else reason
+        self.cost = None if shown is None else as_float(shown.cost)
+        self.prediction = None if shown is None else shown.prediction
 
     @property
     def witness(self) -> dict[str, Value] | None:
-        return None if self._input is None else self._space.named(self._input)
+        return None if self.shown is None else self._space.named(self.shown.input)
 
     @property
     def changes(self) -> dict[str, Value] | None:
-        """The features that change, with their new values."""
-        if self._input is None:
+        """The features that change, with their new values. Computed ones only follow, and are left out."""
+        if self.shown is None:
             return None
-        (changes,) = chain(self._space, [self._input], self._row)
-        return changes
+        values = zip(self._space.variables, self._row, self.shown.input)
+        return {variable.name: new for variable, old, new in values if new != old and variable.formula is None}
 
     @cached_property
     def certificate(self) -> Certificate:
-        least = None if self.impossible else str(int(self._possible.least) * self._costs.unit)
-        proofs = self._possible.proofs()
-        witnesses = [] if self.changes is None else [self.changes]
-        return Certificate(self._space, {**self._claim, "least": least}, proofs, {"witnesses": witnesses})
+        least = None if self.impossible else str(self.exact_least)
+        witnesses = [] if self.shown is None else chain(self._space, [self.shown.input], self._row)
+        claim = {**self._claim, "least": least}
+        return Certificate(self._space, claim, self._possible.proofs(), {"witnesses": witnesses})
+
+
+def as_float(cost: Fraction) -> float:
+    return float(min(cost, _LARGEST_COST))
 
 
 def contrast_oracle(context: Context, goal: Goal, reach: bool) -> Oracle:
@@ -114,25 +128,114 @@ def contrast_oracle(context: Context, goal: Goal, reach: bool) -> Oracle:
     return oracle
 
 
-class _Ways(NamedTuple):
+class Ways(NamedTuple):
     """Each way is some limits on the scores of `contrast_oracle`, which a change must pass all at once."""
 
     possible: list[Limits]  # it may then do it in the library
     certain: list[Limits]  # it then surely does
 
 
-def _ways(goal: Goal, reach: bool) -> _Ways:
+def ways_to(goal: Goal, reach: bool) -> Ways:
     """To leave a goal, a change breaks any one limit. To reach it, a change meets them all."""
     limits = limits_by_direction(goal).items()
     if reach:  # score ≤ limit is −score > −limit − 1
-        return _Ways(
+        return Ways(
             possible=[{direction: -limit.sure - 1 for direction, limit in limits}],
             certain=[{direction: -limit.safe - 1 for direction, limit in limits}],
         )
-    return _Ways(
+    return Ways(
         possible=[{direction: limit.safe} for direction, limit in limits],
         certain=[{direction: limit.sure} for direction, limit in limits],
     )
+
+
+def only(variable: Variable, value: Value) -> Values:
+    """The part of a term that holds a variable at this value."""
+    if isinstance(value, float):
+        return Numbers(value, value)
+    return variable.values(1 << variable.cell(value))
+
+
+def narrowed(space: Space, term: Term, parts: Mapping[str, Values]) -> Term:
+    """The inputs of the term that these further parts admit too."""
+    both = dict(term.parts)
+    for name, values in parts.items():
+        both[name] = both[name] & values if name in both else values
+    return Term({variable: both[variable.name] for variable in space.variables if variable.name in both}, space.names)
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """All that the searches for one change share."""
+
+    context: Context
+    row: Row
+    goal: Goal
+    oracle: Oracle
+    weights: Weights
+    by_distance: bool
+
+    def search(self, ways: list[Limits], term: Term, budget: Budget, at_most: Fraction | None = None) -> Searched:
+        """For the cheapest input of the term. It need not look for one that costs more than `at_most`."""
+        if self.context.space.links is None:
+            return _OnCells(self, ways, term, budget, at_most)
+        return cheapest_real(
+            self.context, self.row, self.goal, budget, ways, self.oracle, self.weights, self.by_distance, term
+        )
+
+
+class _OnCells:
+    """The search where no variable is linked, so that each point of a box has real inputs."""
+
+    def __init__(
+        self, problem: _Problem, ways: list[Limits], term: Term, budget: Budget, at_most: Fraction | None
+    ) -> None:
+        space = problem.context.space
+        costs = ChangeCosts(space, problem.row, problem.weights, problem.by_distance, term)
+        below = math.inf if at_most is None else at_most // costs.unit + 1
+        search = CheapestSearch(problem.context, problem.oracle, ways, costs, space.box(term), below)
+        search.run(budget)
+        self.proofs = search.proofs
+        self.finished = search.finished
+        self.least = None if search.least == math.inf else int(search.least) * costs.unit
+        self.cost = None if search.best is None else int(search.best_cost) * costs.unit
+        self.input = None if search.best is None else _input_at(problem, search.best, term)
+
+
+def _input_at(problem: _Problem, point: Point, term: Term) -> Row:
+    """A real input of the term in the point's cells. Where distance is the cost, it has the nearest number of each."""
+    space = problem.context.space
+    values = list(space.witness(point, term, near=problem.row))
+    if problem.by_distance:
+        for v, (old, new) in enumerate(zip(problem.row, values)):
+            if isinstance(old, float) and isinstance(new, float) and old != new:
+                values[v] = nearest_numbers(space.variables[v], old, term)[point[v]]
+    return tuple(values)
+
+
+def _is_unknown(variable: Variable, value: Value) -> bool:
+    """Whether the value is missing, or a label that the model has not seen. Nobody can be advised to take either."""
+    return value is None or (not variable.low and value not in variable.feature.categories)
+
+
+def _with_known_values(problem: _Problem, found: Searched, ways: list[Limits], term: Term, budget: Budget) -> Searched:
+    """If the change takes an unknown value, one that costs no more and takes none. Failing that, the same change."""
+    if found.input is None or found.cost is None:
+        return found
+    space = problem.context.space
+    known: dict[str, Values] = {}
+    takes_unknown = False
+    for variable, old, new in zip(space.variables, problem.row, found.input):
+        if variable.formula is None and not _is_unknown(variable, old):
+            known[variable.name] = Numbers() if variable.low else Labels(variable.feature.categories)
+            takes_unknown = takes_unknown or _is_unknown(variable, new)
+    if not takes_unknown:
+        return found
+    term = narrowed(space, term, known)
+    if not all(space.box(term)):
+        return found
+    other = problem.search(ways, term, budget.share(_TIE_SHARE, _TIE_NODES + budget.used), at_most=found.cost)
+    return other if other.cost is not None and other.cost <= found.cost else found
 
 
 def contrast(
@@ -145,35 +248,44 @@ def contrast(
     nearest: bool = False,
     fixed: Sequence[str] = (),
     weights: Mapping[str, float] | None = None,
+    term: Term | None = None,
 ) -> CheapestChange:
     """The cheapest change that the budget finds, which leaves the `fixed` features alone, and a bound on all others.
 
-    A feature that changes costs its weight; with `nearest`, a number costs its weight times the distance moved.
+    A feature that changes costs its weight; with `nearest`, a number costs its weight times the distance moved. The
+    changed row satisfies `term`, which must leave each variable a value, and each fixed one its own.
     """
     space = context.space
-    given = Weights(space, weights)
-    costs = ChangeCosts(space, row, given, by_distance=nearest)
-    oracle = contrast_oracle(context, goal, reach)
-    held = sorted(map(space.index, fixed))
-    box = holding(space.layout, costs.point, set_of(held))
+    problem = _Problem(context, row, goal, contrast_oracle(context, goal, reach), Weights(space, weights), nearest)
+    point = space.point(row)
     if not reach:
-        require(context, goal, costs.point)
+        require(context, goal, point)
+    term = term or Term({})
+    held = {space.names[v]: only(space.variables[v], row[v]) for v in sorted(map(space.input_index, fixed))}
+    allowed = narrowed(space, term, held)
 
-    ways = _ways(goal, reach)
-    possible = CheapestSearch(context, oracle, ways.possible, costs, box)
-    possible.run(budget.share(_FIRST_SEARCH_SHARE))
-    certain = possible
-    if possible.best and not any(possible.passes(possible.best, limits) for limits in ways.certain):
-        certain = CheapestSearch(context, oracle, ways.certain, costs, box)
-        certain.run(budget)
+    ways = ways_to(goal, reach)
+    trials = Trials(space, problem.oracle, ways.certain, allowed)
+    possible = certain = problem.search(ways.possible, allowed, budget.share(_FIRST_SEARCH_SHARE))
+    if possible.input is not None and not trials.passes(space.point(possible.input)):
+        certain = problem.search(ways.certain, allowed, budget)
+    reason = "rounding" if possible.finished and certain.finished else budget.reason
+
+    shown = None
+    best = _with_known_values(problem, certain, ways.certain, allowed, budget)
+    if best.input is not None and best.cost is not None:
+        changed = best.input if nearest else near_the_row(trials, row, best.input)
+        shown = Shown(changed, best.cost, outcome(context, goal, space.point(changed)).prediction)
 
     claim = {
         "kind": "contrast",
         "row": space.named(row),
         "goal": goal.to_json(),
         "aim": "reach" if reach else "leave",
-        "fixed": [space.names[v] for v in held],
+        "fixed": list(held),
         "metric": "distance" if nearest else "features",
-        "weights": given.named,
+        "weights": problem.weights.named,
     }
-    return CheapestChange(claim, row, goal, possible, certain, budget.reason)
+    if term.parts:
+        claim["term"] = term.to_json()
+    return CheapestChange(space, claim, row, possible, shown, reason)

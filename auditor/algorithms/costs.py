@@ -15,7 +15,8 @@ from operator import getitem
 from auditor.model.feature import Value
 from auditor.model.score import Box, Point
 from auditor.model.space import Row, Space
-from auditor.model.variable import Variable, cells_in
+from auditor.model.term import Term
+from auditor.model.variable import Numbers, Variable, cells_in
 
 
 class Weights:
@@ -37,11 +38,13 @@ class ChangeCosts:
     """What it costs to move each variable from the row to each cell, in whole multiples of `unit`.
 
     A feature that changes costs its weight. With `by_distance`, a number costs its weight times the distance moved.
+    Only the values that `term` admits count, so even the row's own cell has a cost if the term leaves out its value.
     """
 
-    def __init__(self, space: Space, row: Row, weights: Weights, by_distance: bool) -> None:
+    def __init__(self, space: Space, row: Row, weights: Weights, by_distance: bool, term: Term | None = None) -> None:
         self.point = space.point(row)
         self.by_distance = by_distance
+        self._term = term or Term({})
         lengths = [self._lengths(*each) for each in zip(space.variables, self.point, row)]
         scale = math.lcm(*{length.denominator for per_cell in lengths for length in per_cell})
         self.unit = weights.unit / scale
@@ -54,13 +57,12 @@ class ChangeCosts:
     def _lengths(self, variable: Variable, own: int, value: Value) -> list[Fraction | int]:
         """Per cell, the length of the move there from the row's `value`, which lies in the cell `own`."""
         lengths: list[Fraction | int] = [1] * variable.size
-        lengths[own] = 0
-        if self.by_distance:
-            for cell in range(variable.size):
-                number = nearest_number(variable, own, cell)
-                if number is not None:
-                    assert value is not None
-                    lengths[cell] = abs(Fraction(number) - Fraction(value))
+        if self._term.admits(variable.name, value):
+            lengths[own] = 0
+        if self.by_distance and isinstance(value, float):
+            start = Fraction(value)
+            for cell, number in nearest_numbers(variable, value, self._term).items():
+                lengths[cell] = abs(Fraction(number) - start)
         return lengths
 
     def _ranked(self, v: int, cells: int) -> list[int]:
@@ -76,8 +78,16 @@ class ChangeCosts:
         return sum(map(getitem, self.of_cell, point))
 
 
-def nearest_number(variable: Variable, own: int, cell: int) -> float | None:
-    """The number in `cell` that is nearest to the row's cell, `own`. None unless they are two cells of numbers."""
-    if own == cell or max(own, cell) >= len(variable.low):
-        return None
-    return variable.low[cell] if cell > own else variable.high[cell]
+def allowed_numbers(variable: Variable, term: Term) -> Numbers:
+    """From the least to the largest number that both the domain and the term admit."""
+    allowed = Numbers(variable.low[0], variable.high[-1]) & term.parts.get(variable.name, Numbers())
+    return Numbers(*variable.inward(allowed))
+
+
+def nearest_numbers(variable: Variable, value: float, term: Term) -> dict[int, float]:
+    """For each cell of numbers that meets the term, the number of both that is nearest to `value`."""
+    allowed = allowed_numbers(variable, term)
+    nearest = min(max(value, allowed.low), allowed.high)
+    return {
+        cell: min(max(nearest, variable.low[cell]), variable.high[cell]) for cell in cells_in(variable.cells(allowed))
+    }

@@ -6,10 +6,10 @@ and docs/whole-model.md say what they mean.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from auditor.algorithms import alternatives, bound, contrast, evaluate, explanation, profile
+from auditor.algorithms import advice, alternatives, bound, evaluate, explanation, profile, ranges
 from auditor.api.found import Counted, Found, attributes, in_words
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label
@@ -20,7 +20,7 @@ from auditor.questions.kinds.bound import Bound, BoundResult, Extremes, ProfileR
 from auditor.questions.near import Neighbourhood
 from auditor.questions.records import Json, to_json, without
 from auditor.questions.results import Input, save_nothing
-from auditor.report import notebook
+from auditor.report import notebook, words
 from auditor.report.wording.near import covered
 
 
@@ -93,7 +93,24 @@ class Alternatives(Found[alternatives.Alternatives]):
         return f"<Alternatives: {self.explanations}{'' if self.complete else ', and perhaps more'}>"
 
 
-class Contrast(Found[contrast.CheapestChange]):
+class Ranges(Found[ranges.Ranges]):
+    """With the other features held, every input that satisfies `term` reaches the target."""
+
+    term: Term
+    literals: list[str]  # with short numbers, rounded inward
+    certificate: Certificate
+
+    def to_json(self) -> Json:
+        return {"term": self.term.to_json(), "literals": self.literals}
+
+    def __str__(self) -> str:
+        return words.conjunction(self.literals)
+
+    def __repr__(self) -> str:
+        return f"<Ranges: {self}>"
+
+
+class Contrast(Found[advice.Plan]):
     """`changes` does it, at `cost`, and no change below `least` does. If none can, `least` is infinite."""
 
     changes: Input | None
@@ -104,14 +121,47 @@ class Contrast(Found[contrast.CheapestChange]):
     smallest: bool
     impossible: bool
     reason: str | None
-    certificate: Certificate
+    held: list[str]  # what a further plan leaves alone
+    binary: list[str]  # the features that are taken to be 0 or 1
+    certificate: Certificate | None
+
+    def __init__(self, plans: Sequence[advice.Plan]) -> None:
+        super().__init__(plans[0])
+        self._further = [Contrast([plan]) for plan in plans[1:]]
+
+    @property
+    def plans(self) -> list[Contrast]:
+        """This one, and then any further plans."""
+        return [self, *self._further]
+
+    @cached_property
+    def ranges(self) -> Ranges | None:
+        """They are proven when first asked for."""
+        return Ranges(self._found.ranges) if self._found.ranges else None
+
+    @property
+    def certificates(self) -> list[Certificate]:
+        """All that this plan rests on: of each case, and of its ranges."""
+        made = [case.certificate for case in self._found.cases]
+        return [*made, self.ranges.certificate] if self.ranges else made
 
     def to_json(self) -> Json:
         stored = attributes(self, "changes", "witness", "prediction", "cost", "smallest", "impossible", "reason")
-        return stored | {"least": None if self.impossible else self.least}
+        stored["least"] = None if self.impossible else self.least
+        optional = {
+            "held": self.held,
+            "binary": self.binary,
+            "ranges": self.ranges and self.ranges.to_json(),
+            "further_plans": [plan.to_json() for plan in self._further],
+        }
+        return stored | {key: value for key, value in optional.items() if value}
 
     def __repr__(self) -> str:
         found = "impossible" if self.impossible else f"{self.changes} at {self.cost}, none below {self.least}"
+        if self.held:
+            found += f" with {', '.join(self.held)} held"
+        if self._further:
+            found += f"; {words.count(len(self._further), 'further plan')}"
         return f"<Contrast: {found}>"
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from auditor.questions.explained import ExplainResult, Listed
 from auditor.questions.kinds.bound import Bound, BoundResult
-from auditor.questions.kinds.contrast import Contrast, ContrastResult
+from auditor.questions.kinds.contrast import Contrast, ContrastResult, PlanResult
 from auditor.questions.kinds.explain import Explain
-from auditor.questions.results import RowResult, Standing, Unanswered
+from auditor.questions.results import Input, RowResult, Standing, Unanswered
 from auditor.report import words
 from auditor.report.terminal import Field
 from auditor.report.wording.bound import profile_lines, reach
@@ -95,22 +95,41 @@ def contrast(question: Contrast, row: RowResult[ContrastResult]) -> Iterator[Fie
     found, values = row.found, row.values
     assert isinstance(found, ContrastResult) and values
     yield f"Row {row.number}", [own_prediction(found.standing)]
-    yield "Asked", [f"the smallest change that {ContrastWording(question).aim}"]
+    wording = ContrastWording(question)
+    yield "Asked", [f"the {'nearest' if found.nearest else 'smallest'} change that {wording.aim}"]
+    yield "Moves", ["; ".join(wording.moves)]
     yield "Held", [", ".join(question.fixed)]
+    yield "Where", [str(question.term) if question.term.parts else ""]
+    yield "Assumed", [f"0 or 1: {', '.join(found.binary)}" if found.binary else ""]
     if found.impossible:
-        yield "Change", ["none: no change does it"]
+        yield "Change", [f"none: no {wording.change} does it"]
         return
-    change = found.change
+    yield from _plan(wording, found, found.standing, values)
+    further_plans = found.further_plans or []
+    for number, plan in enumerate(further_plans, 2):
+        yield f"Plan {number}", [f"with {' and '.join(plan.held)} held"]
+        yield from _plan(wording, plan, found.standing, values)
+    if found.reason is None and len(further_plans) + 1 < question.plans:
+        yield "Plans", ["no further one was found"]
+
+
+def _plan(wording: ContrastWording, plan: PlanResult, standing: Standing, values: Input) -> Iterator[Field]:
+    change = plan.change
     if change.changes and change.witness_prediction is not None:
         changes = change.changes.items()
         yield "Change", [f"{name} = {words.value(new)} (now {words.value(values[name])})" for name, new in changes]
-        yield "Then", [f"{words.NOUNS[found.standing.units]} is {words.number(change.witness_prediction)}"]
+        outcome = f"{words.NOUNS[standing.units]} is {words.number(change.witness_prediction)}"
+        yield "Then", [outcome, words.followed(values, change)]
+        if plan.ranges:
+            yield "Range", [f"with the rest unchanged, {wording.enough} {words.conjunction(plan.ranges.literals)}"]
+        if wording.warns_of_missing and None in change.changes.values():
+            yield "Note", ["this makes a value missing; --move says what may change, and how"]
     else:
         yield "Change", ["none is needed" if change.witness else "none was found"]
-    yield "Cost", [_cost(found)]
+    yield "Cost", [_cost(plan)]
 
 
-def _cost(found: ContrastResult) -> str:
+def _cost(found: PlanResult) -> str:
     notes = [] if found.cost is None else [words.number(found.cost)]
     if found.smallest:
         notes.append("no cheaper change does it")

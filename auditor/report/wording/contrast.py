@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import math
+
+from auditor.algorithms.leeway import ChangeMove
+from auditor.model.moves import Move
 from auditor.model.numbers import written
-from auditor.questions.kinds.contrast import Contrast, ContrastResult, ContrastSummary
+from auditor.model.variable import Labels, Numbers
+from auditor.questions.kinds.contrast import Contrast, ContrastResult, ContrastSummary, FurtherPlan, PlanResult
 from auditor.questions.results import RowResult, Unanswered
 from auditor.questions.target import Target
 from auditor.report import words
 from auditor.report.wording.base import Picture, RowWording
 from auditor.report.wording.guarantees import about_points, effect, guaranteed, picture_of
+
+_MOST_NAMED = 8  # moves, or features, in one sentence
+ON_MISSING = "`moves` says what may change, and how"
 
 
 class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
@@ -27,21 +35,52 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
             return f"takes {subject} across {written(aim.goal.cutoff or 0)}"
         return f"gives class {model.classes[aim.goal.decision]}"
 
+    @property
+    def moves(self) -> list[str]:
+        """A phrase for each feature that may change, such as "Amount down". There are none without `moves`."""
+        question = self.question
+        return [f"{name} {_how(move)}" for name, move in (question.moves or {}).items() if name not in question.fixed]
+
     def sentence(self, summary: ContrastSummary) -> str:
         question, tally = self.question, summary.tally
         change = "the nearest change" if question.nearest else "the smallest change"
         if question.fixed:
             change += f", with {' and '.join(question.fixed)} held,"
         sentences = [f"For {words.decided_rows(tally.rows, tally.unproven)}, {change} that {self.aim} is known."]
+        if question.moves is not None:
+            sentences.append(f"The only moves are: {_listed(self.moves, '; ') or 'none'}.")
+        if question.term.parts:
+            sentences.append(f"After the change, {question.term}.")
         if summary.impossible:
-            sentences.append(f"For {words.count(summary.impossible, 'row')}, no change does it.")
+            sentences.append(f"For {words.count(summary.impossible, 'row')}, no {self.change} does it.")
+        if summary.binary:
+            sentences.append(f"This takes {_listed(summary.binary, ', ')} to be 0 or 1.")
+        if summary.made_missing and self.warns_of_missing:
+            rows = words.count(summary.made_missing, "row")
+            sentences.append(f"For {rows}, the change makes a value missing; {ON_MISSING}.")
         if not isinstance(question.aim, Target):
             sentences += about_points(question.aim, summary.points)
         return " ".join(sentences + words.undecided_rows(tally.unproven))
 
+    @property
+    def change(self) -> str:
+        """The noun for what is ruled out."""
+        return "change" if self.question.moves is None and not self.question.term.parts else "allowed change"
+
+    @property
+    def warns_of_missing(self) -> bool:
+        """Whether a change to *missing* is likely to be unwanted: it is meant as advice, and no move allows it."""
+        return self.question.reaches and self.question.moves is None
+
     def details(self, summary: ContrastSummary) -> list[str]:
         first = summary.tally.first
-        return [self.line(row) for row in first["undecided"] or first["proven"]]
+        lines = []
+        for row in first["undecided"] or first["proven"]:
+            lines.append(self.line(row))
+            further_plans = [] if isinstance(row.found, Unanswered) else row.found.further_plans or []
+            for number, plan in enumerate(further_plans, 2):
+                lines.append(f"{words.named(row)}, plan {number}, {self.further(plan)}")
+        return lines
 
     def line(self, row: RowResult[ContrastResult]) -> str:
         found = row.found
@@ -53,14 +92,51 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
 
     def finding(self, found: ContrastResult) -> str:
         if found.impossible:
-            return "no change does it"
-        return effect(found.change, found.standing) + _on_the_cost(found)
+            return f"no {self.change} does it"
+        text = effect(found.change, found.standing, self.question.space) + _on_the_cost(found)
+        return f"{text}; {self.enough} {words.conjunction(found.ranges.literals)}" if found.ranges else text
+
+    @property
+    def enough(self) -> str:
+        """What goes before a plan's ranges. Two of them together may take in inputs that break a rule."""
+        links = self.question.space.links
+        return "it is enough, within the rules, that" if links and links.rules else "it is enough that"
+
+    def further(self, plan: FurtherPlan) -> str:
+        """A further plan in a few words."""
+        held = f"with {' and '.join(plan.held)} held"
+        if plan.change.changes is None:
+            return f"{held}, is undecided: {words.because(plan.reason)}"
+        what = words.values(plan.change.changes)
+        if plan.ranges:
+            what = f"{self.enough} {words.conjunction(plan.ranges.literals)}"
+        return f"{held}: {what}{_on_the_cost(plan)}"
 
     def picture(self, found: ContrastResult) -> Picture:
         return picture_of(found.change, found.standing)
 
 
-def _on_the_cost(found: ContrastResult) -> str:
+def _listed(parts: list[str], separator: str) -> str:
+    if len(parts) > _MOST_NAMED:
+        parts = [*parts[:_MOST_NAMED], f"and {words.count(len(parts) - _MOST_NAMED, 'more feature')}"]
+    return separator.join(parts)
+
+
+def _how(move: ChangeMove) -> str:
+    if move is None:
+        return "to anything"
+    if isinstance(move, Move):
+        return f"by up to {written(move.amount)}{'%' if move.relative else ''}"
+    if isinstance(move, Labels):
+        return f"to {' or '.join(map(words.value, move.labels))}"
+    if isinstance(move, Numbers):
+        if math.isfinite(move.low) and math.isfinite(move.high):
+            return f"within [{written(move.low)}, {written(move.high)}]"
+        return f"to {words.limits([x if math.isfinite(x) else None for x in (move.low, move.high)]) or 'any number'}"
+    return move
+
+
+def _on_the_cost(found: PlanResult) -> str:
     notes = []
     if found.cost:
         notes.append(f"cost {words.number(found.cost)}")
