@@ -41,6 +41,7 @@ def export(
     """Write MODEL as SMT-LIB 2 or DIMACS, for another solver.
 
     SMT-LIB holds the whole model; with limits, `unsat` proves them. DIMACS holds the conditions and the trees' paths.
+    Formulas and rules go into SMT-LIB as far as they are linear, and its comments say what is left free.
     """
     from auditor.evidence.files import write_whole
     from auditor.model.goal import within

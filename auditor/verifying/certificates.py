@@ -51,7 +51,7 @@ class NotingChecker(Checker):
 
     @property
     def z3_status(self) -> int:
-        return UNDECIDED if self._opinions["undecided"] else PROVEN
+        return UNDECIDED if self._opinions["undecided"] or self._opinions["beyond"] else PROVEN
 
     def z3_messages(self) -> Iterator[str]:
         if self._seconds is not None:
@@ -59,3 +59,5 @@ class NotingChecker(Checker):
             yield f"Z3 confirmed {confirmed}, and contradicted none"
         if self._opinions["undecided"]:
             yield f"Z3 ran out of time on {self._opinions['undecided']}; the checker has accepted them all"
+        if beyond := self._opinions["beyond"]:
+            yield f"Z3's linear arithmetic does not settle {beyond}; the checker has accepted them all"

@@ -122,3 +122,33 @@ def test_bad_input(arguments, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=message):
         exported(saved(json.loads(LOAN.read_text()), tmp_path), *arguments)
+
+
+def linked(folder, formula, names=("amount", "price")):
+    """The arguments for a model that gives 100 if the computed feature is above 1, and otherwise 0."""
+    features = [{"name": name, "type": "numeric", "missing": False} for name in (*names, "f")]
+    document = random_document(0, features=features) | {"outputs": [{"name": "y"}]}
+    document["trees"] = [{"nodes": [["f", 1], 0, 100]}]
+    return [saved(document, folder), "--feature", "'*': {min: 1, max: 20}", "--feature", f"f: {json.dumps(formula)}"]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["amount / price", "amount - price + 1", "round(amount / price, 2)", "sqrt(max(amount - price, 0) / 3 + 1)"],
+)
+def test_smtlib_has_formulas_and_rules(formula, tmp_path):
+    common = [*linked(tmp_path, {"formula": formula}), "--at-most", 50]
+    assert answer(exported(*common)) == "sat"
+    assert answer(exported(*common, "--rule", "amount <= price")) == "unsat"
+    assert answer(exported(*common, "--where", "amount <= 7", "--where", "price >= 7")) == "unsat"
+    assert answer(exported(*common, "--where", "amount <= 7.1", "--where", "price >= 7")) == "sat"
+
+
+def test_comments_say_what_is_left_free(tmp_path):
+    names = ('größe|")\r\n(assert false)\n1 0\u2028', "price")
+    common = linked(tmp_path, {"formula": f"`{names[0]}` * price"}, names)
+    text = exported(*common, "--at-least", 50, "--where", "price > 2")
+    assert text.isascii() and answer(text) == "sat"  # though the product is always above 1
+    assert f"is left free but for its sign: {json.dumps(f'`{names[0]}` * price')}\n" in text
+    assert "left free" not in exported(*common, "--where", "price is 2")
+    assert "the formulas and rules are left out" in exported(*common, "--format", "dimacs")

@@ -13,7 +13,7 @@ from typing import Any
 
 import z3
 
-from auditor.model.score import Box, Score, inside
+from auditor.model.score import Box, Layout, Score, inside
 from auditor.model.variable import cells_in
 from auditor.solvers.budget import Budget
 from auditor.solvers.formula.encoding import Encoding, any_of, applied, number
@@ -28,26 +28,41 @@ _POLL = 0.02  # seconds between looks at the clock and at Ctrl-C
 class Solver:
     """For boxes inside `frame`. It has a Z3 context of its own, so nothing outside it can change what it finds."""
 
-    def __init__(self, scores: Sequence[Score], frame: Box) -> None:
+    def __init__(self, scores: Sequence[Score], frame: Box, layout: Layout | None = None) -> None:
+        """The layout is that of the scores, and need be given only if there are none."""
         self._scores = scores
-        self._encoding = Encoding(scores[0].layout, frame)
+        self.encoding = Encoding(layout or scores[0].layout, frame)
         self._ticks = 0
         self._context = z3.Context()
         self._z3 = z3.SimpleSolver(ctx=self._context)
         self._z3.set("ctrl_c", False)  # the signal is the budget's to handle
-        self._unread = self._encoding.smtlib(scores)  # a large model takes long to read, so a budget can stop that too
+        self._unread = self.encoding.smtlib(scores)  # a large model takes long to read, so a budget can stop that too
         self._switches: dict[str, Any] = {}
+        self._model: Any = None
+
+    def state(self, text: str) -> None:
+        """Add declarations and assertions in SMT-LIB, which may read the encoding's Booleans."""
+        if text:
+            self._unread = chain(self._unread, [text])
+
+    def value(self, name: str) -> Fraction:
+        """The value that a real has with the latest witness."""
+        value = self._model.eval(z3.Real(name, self._context), model_completion=True)
+        return Fraction(value.as_fraction())
 
     def cheaper_than(self, costs: Sequence[Sequence[Fraction]], least: Fraction) -> None:
-        """From now on, admit only points whose cells cost less than `least` in all."""
+        """From now on, admit only points whose cells cost less than `least` in all.
+
+        What variable v costs is the real c{v}, which further assertions may raise.
+        """
         lines = []
-        for v, cells in enumerate(self._encoding.box):
+        for v, cells in enumerate(self.encoding.box):
             lines += [f"(declare-const c{v} Real)", f"(assert (>= c{v} {number(min(costs[v]))}))"]
             for cell in cells_in(cells):
-                elsewhere = any_of(self._encoding.avoiding(v, cell, cell))
+                elsewhere = any_of(self.encoding.avoiding(v, cell, cell))
                 lines.append(f"(assert (or {elsewhere} (>= c{v} {number(costs[v][cell])})))")
         total = applied("+", ["0", *(f"c{v}" for v in range(len(costs)))])
-        self._unread = chain(self._unread, ["\n".join([*lines, f"(assert (< {total} {number(least)}))"])])
+        self.state("\n".join([*lines, f"(assert (< {total} {number(least)}))"]))
 
     def decide(self, box: Box, limits: Limits, budget: Budget) -> Answer:
         while not budget.spent and (text := next(self._unread, None)):
@@ -60,8 +75,8 @@ class Solver:
             result = self._check(assumptions, nodes, budget)
         if result != z3.sat:
             return Answer(result == z3.unsat)
-        model = self._z3.model()
-        point = self._encoding.point(lambda b: z3.is_true(model.eval(z3.Bool(f"b{b}", self._context))))
+        model = self._model = self._z3.model()
+        point = self.encoding.point(lambda b: z3.is_true(model.eval(z3.Bool(f"b{b}", self._context))))
         if not inside(point, box) or any(self._scores[which](point) <= limit for which, limit in limits.items()):
             raise RuntimeError("Z3's witness does not hold; please report this model")
         return Answer(True, point)
@@ -69,8 +84,8 @@ class Solver:
     def _demands(self, box: Box, limits: Limits) -> Iterator[str]:
         """Formulas that say that the point is in the box, and that each score passes its limit."""
         for v, cells in enumerate(box):
-            if cells != self._encoding.box[v]:
-                yield from map(any_of, self._encoding.within(v, cells))
+            if cells != self.encoding.box[v]:
+                yield from map(any_of, self.encoding.within(v, cells))
         for which, limit in limits.items():
             yield f"(>= s{which} {number(limit + 1)})"
 
