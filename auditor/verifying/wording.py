@@ -20,7 +20,7 @@ from auditor.questions.results import Input, TermResult, Unanswered
 from auditor.report.presentations import presentations
 from auditor.report.report import Report
 from auditor.report.section import Section, Waiver
-from auditor.report.subject import Subject, describe_domain, describe_features
+from auditor.report.subject import Subject, with_domains
 from auditor.run.bundle import CHECKERS, checker_source
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy
@@ -60,12 +60,7 @@ def restate(case: StoredCase, folder: Path, terms: Terms, policy: WaiverPolicy =
 def _subject(stated: Json, case: StoredCase) -> Subject:
     """As the report has it, but with the domains worded afresh."""
     subject = {key: stated[key] for key in Subject.__annotations__ if key in stated}
-    subject["model"] = stated["model"] | {"features": describe_features(case.spaces["model"])}
-    if stated["previous"]:
-        features = describe_features(case.spaces["previous"])
-        compared = describe_domain(case.spaces["pair"])
-        subject["previous"] = stated["previous"] | {"features": features, "compared": compared}
-    return cast(Subject, subject)
+    return with_domains(cast(Subject, subject), case.spaces)
 
 
 def _as_judged(stated: Json | None, policy: WaiverPolicy) -> Waiver | None:

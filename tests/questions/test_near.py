@@ -9,6 +9,7 @@ from auditor import InputError, run_case
 from auditor.questions import near
 from tests.support.bundles import SOURCES
 from tests.support.cases import HEAD, audit, checked_run, loan_case, read
+from tests.support.ensembles import random_document
 
 ROWS = "A,950,employed,0\nB,-5,employed,0\nC,1900,self-employed,1\n"
 DOMAIN = "features: {income: {min: 0}}\n"
@@ -118,6 +119,24 @@ def test_with_no_move_it_is_about_the_rows_themselves(moves, tmp_path):
     (section,) = checked_run(one_check(tmp_path, f"bound: {{near: {moves}, at_most: 1250}}")).sections
     assert (section.status, section.found.range.lower, section.found.range.upper) == ("proven", 250, 1250)
     assert "covers only 2 real rows, as they are" in section.sentence
+
+
+@pytest.mark.parametrize(
+    ("moves", "words"),
+    [
+        ({"*": "5%"}, "moving every number by up to 5%."),
+        ({"*": "5%", "x1": "any"}, "moving x1 freely and every other number by up to 5%."),
+        ({"*": 1, "x1": 0}, "moving x0 by up to 1 and x2 by up to 1 and x3 by up to 1."),
+    ],
+)
+def test_numbers_with_the_same_move_are_named_together(moves, words, tmp_path):
+    features = [{"name": f"x{i}", "type": "numeric"} for i in range(4)]
+    (tmp_path / "model.json").write_text(json.dumps(random_document(0, features=features)))
+    (tmp_path / "rows.csv").write_text("x0,x1,x2,x3\n1,2,3,4\n")
+    checks = [{"name": "a", "bound": {"near": moves, "extremes": True}}]
+    case = {"version": 1, "model": "model.json", "data": "rows.csv", "checks": checks}
+    (tmp_path / "case.yaml").write_text(json.dumps(case))
+    assert run_case(tmp_path / "case.yaml", jobs=1).sections[0].sentence.endswith(f"from one real row by {words}")
 
 
 def test_every_sentence_says_what_it_covers(linked):

@@ -85,6 +85,19 @@ def test_rows_under_numbers_that_the_table_lacks(bundle):
     assert "rows that are not the case's" in judged(bundle)[1]
 
 
+def test_the_words_of_a_rule_are_verified(bundle):
+    edit("report.json", "model", "rules", to=["bonus <= 0"])(bundle)
+    reseal(bundle)
+    assert "has the wrong `model`" in verify(bundle).messages[-1]
+
+
+def test_a_sample_of_a_table_that_lacks_the_computed_column(tmp_path):
+    table = "".join(",".join(cells[:3] + cells[4:]) + "\n" for cells in (line.split(",") for line in TABLE.split()))
+    case = case_in(tmp_path, CASE.replace("id: applicant", "id: applicant, sample: 4"), table)
+    report = run_case(case, jobs=1)
+    assert [verify(report.folder, **files).status for files in own_files(tmp_path)] == [report.status] * 2
+
+
 def test_the_moves_as_given_must_be_those_that_were_asked(bundle):
     for name in ("case.json", "report.json"):
         edit(name, "checks", 0, "given", "bound", "near", to={"*": "50%"})(bundle)

@@ -29,8 +29,10 @@ def _near_rows(found: Extremes) -> str:
     """The real rows that a range's two witnesses are near."""
     if found.near_rows is None:
         return ""
-    lowest, highest = found.near_rows
     so_far = "" if found.exact else " so far"
+    lowest, highest = found.near_rows
+    if lowest == highest:
+        return f" (both ends{so_far} near row {lowest})"
     return f" (lowest{so_far} near row {lowest}, highest near row {highest})"
 
 
@@ -86,6 +88,11 @@ class BoundWording(ModelWording[Bound, BoundResult]):
 
     def stored(self, found: BoundResult | Unanswered) -> Json:
         return super().stored(found) | {"literals": self.question.term.literals}
+
+    def remark(self, found: Extremes) -> str:
+        """Beside a range on the page."""
+        state = "exact" if found.exact else f"reached so far: {' to '.join(map(words.number, found.attained))}"
+        return state + _near_rows(found)
 
     @property
     def inputs(self) -> str:
