@@ -14,6 +14,6 @@ checks:
   - {name: bonus, sensitivity: {vary: bonus, at_most: 500}}
   - {name: rises, monotone: {feature: wages}}
   - {name: why, explain: {within: 250, minimum: true}, rows: [1, 2]}
-  - {name: more, contrast: {to: {at_least: 2000}, nearest: true, fixed: [status, bonus]}, rows: [1]}
+  - {name: more, contrast: {to: {at_least: 2000}, nearest: true, fixed: [status, bonus]}, rows: [0, 1]}
   - {name: still, robust: {moves: {wages: 20%}, within: 250}, rows: [1, 2, 4]}
   - {name: drift, drift: {at_most: 750}}

@@ -8,6 +8,7 @@ from fractions import Fraction
 import pytest
 
 from auditor import Auditor, checker
+from tests.support.claims import linked_certificates, write
 from tests.support.ensembles import evaluate, inputs, random_document
 
 ODD = [None, True, False, -1, 0, 1, 2, 3.5, 1e308, "", "a", "b", [], {}]
@@ -104,3 +105,15 @@ def test_no_mutant_makes_a_false_claim(seed, tmp_path):
                 passed += 1
                 assert is_true(document, mutant), mutant
     assert 0 < passed < rejected
+
+
+@pytest.mark.parametrize("name", ["near", "chain", "advice"])
+def test_a_damaged_formula_rule_or_row_is_refused_without_a_crash(name, tmp_path):
+    one = checker.Checker()
+    rejected = 0
+    for mutant in mutants(linked_certificates()[name], random.Random(0)):
+        try:
+            one.check(write(mutant, tmp_path))
+        except checker.Invalid:
+            rejected += 1
+    assert rejected > 100
