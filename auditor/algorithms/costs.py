@@ -7,16 +7,17 @@ this carries the truth, and the checker works out the same costs from the claim.
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
 from operator import getitem
+from typing import NamedTuple
 
-from auditor.model.feature import Value
 from auditor.model.score import Box, Point
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
-from auditor.model.variable import Numbers, Variable, cells_in
+from auditor.model.variable import Numbers, Variable, highest, lowest
 
 
 class Weights:
@@ -34,6 +35,26 @@ class Weights:
         return math.floor(Fraction(repr(float(weight))) / self.unit) + 1
 
 
+Ratio = tuple[int, int]  # a float, as a whole number over a power of two
+
+
+class _Ratios(NamedTuple):
+    start: Ratio
+    nearest: dict[int, Ratio]  # by cell
+    scale: int  # the largest denominator
+
+
+def _ratios(variable: Variable, value: float, term: Term) -> _Ratios:
+    start = value.as_integer_ratio()
+    nearest = {cell: number.as_integer_ratio() for cell, number in nearest_numbers(variable, value, term).items()}
+    return _Ratios(start, nearest, max(denominator for _, denominator in (start, *nearest.values())))
+
+
+def _scaled(ratio: Ratio, scale: int) -> int:
+    numerator, denominator = ratio
+    return numerator * (scale // denominator)
+
+
 class ChangeCosts:
     """What it costs to move each variable from the row to each cell, in whole multiples of `unit`.
 
@@ -44,34 +65,42 @@ class ChangeCosts:
     def __init__(self, space: Space, row: Row, weights: Weights, by_distance: bool, term: Term | None = None) -> None:
         self.point = space.point(row)
         self.by_distance = by_distance
-        self._term = term or Term({})
-        lengths = [self._lengths(*each) for each in zip(space.variables, self.point, row)]
-        scale = math.lcm(*{length.denominator for per_cell in lengths for length in per_cell})
-        self.unit = weights.unit / scale
-        self.of_cell = [  # per variable and cell
-            [weight * length.numerator * (scale // length.denominator) for length in per_cell]
-            for weight, per_cell in zip(weights.whole, lengths)
+        term = term or Term({})
+        ends = [  # per variable: the row's number and each cell's nearest, as ratios, where distance is the cost
+            _ratios(variable, value, term) if by_distance and isinstance(value, float) else None
+            for variable, value in zip(space.variables, row)
         ]
+        scale = max((each.scale for each in ends if each), default=1)  # they are powers of two
+        self.unit = weights.unit / scale
+        self.of_cell: list[list[int]] = []  # per variable and cell
+        for variable, own, value, weight, each in zip(space.variables, self.point, row, weights.whole, ends):
+            costs = [weight * scale] * variable.size
+            if term.admits(variable.name, value):
+                costs[own] = 0
+            if each:
+                start = _scaled(each.start, scale)
+                for cell, number in each.nearest.items():
+                    costs[cell] = weight * abs(_scaled(number, scale) - start)
+            self.of_cell.append(costs)
+        self._order = cache(self._order_of)
         self.ranked = cache(self._ranked)
 
-    def _lengths(self, variable: Variable, own: int, value: Value) -> list[Fraction | int]:
-        """Per cell, the length of the move there from the row's `value`, which lies in the cell `own`."""
-        lengths: list[Fraction | int] = [1] * variable.size
-        if self._term.admits(variable.name, value):
-            lengths[own] = 0
-        if self.by_distance and isinstance(value, float):
-            start = Fraction(value)
-            for cell, number in nearest_numbers(variable, value, self._term).items():
-                lengths[cell] = abs(Fraction(number) - start)
-        return lengths
+    def _order_of(self, v: int) -> list[int]:
+        """All the cells of a variable, cheapest first, and among equals nearest first."""
+        own, costs = self.point[v], self.of_cell[v]
+        cells = range(len(costs))
+        steps = [*range(own, 0, -1), *range(len(costs) - own)]
+        return [cell for _, _, cell in sorted(zip(costs, steps, cells))]
 
     def _ranked(self, v: int, cells: int) -> list[int]:
-        """These cells of a variable, cheapest first, and among equals nearest first."""
-        return sorted(cells_in(cells), key=lambda cell: (self.of_cell[v][cell], abs(cell - self.point[v])))
+        """These cells of a variable, in that order."""
+        if cells == 1 << self.point[v]:  # it is held
+            return [self.point[v]]
+        return [cell for cell in self._order(v) if (cells >> cell) & 1]
 
     def cheapest(self, box: Box) -> Point:
         """The box's cheapest point. Costs add up over the variables, so it has the cheapest cell of each."""
-        return tuple(self.ranked(v, cells)[0] for v, cells in enumerate(box))
+        return tuple([self.ranked(v, cells)[0] for v, cells in enumerate(box)])
 
     def __call__(self, point: Point) -> int:
         """The cost of changing the row to this point."""
@@ -87,7 +116,12 @@ def allowed_numbers(variable: Variable, term: Term) -> Numbers:
 def nearest_numbers(variable: Variable, value: float, term: Term) -> dict[int, float]:
     """For each cell of numbers that meets the term, the number of both that is nearest to `value`."""
     allowed = allowed_numbers(variable, term)
-    nearest = min(max(value, allowed.low), allowed.high)
-    return {
-        cell: min(max(nearest, variable.low[cell]), variable.high[cell]) for cell in cells_in(variable.cells(allowed))
-    }
+    cells = variable.cells(allowed)
+    if not cells:
+        return {}
+    start = min(max(value, allowed.low), allowed.high)
+    middle = bisect_left(variable.high, start)  # the cells before this one lie below `start`
+    nearest = {cell: variable.high[cell] for cell in range(lowest(cells), middle)}
+    nearest |= {cell: variable.low[cell] for cell in range(middle, highest(cells) + 1)}
+    nearest[middle] = max(start, nearest[middle])
+    return nearest

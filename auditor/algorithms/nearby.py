@@ -10,6 +10,7 @@ from auditor.algorithms.costs import allowed_numbers, nearest_numbers
 from auditor.algorithms.short_numbers import place_for, rounded, short_from
 from auditor.algorithms.trials import Trials, replaced
 from auditor.model.space import Row
+from auditor.model.variable import run_of
 
 _STOPS = 8  # evenly spaced values that are tried on the way from the row
 
@@ -28,14 +29,18 @@ def _in_nearest_cell(trials: Trials, changed: Row, v: int, old: float, new: floa
     variable = trials.space.variables[v]
     point = trials.space.point(trials.completed(changed))
     ends = nearest_numbers(variable, old, trials.term)
-    by_distance = sorted(ends, key=lambda cell: abs(ends[cell] - old))
-    for cell in by_distance:
-        if ends[cell] != old and trials.passes(moved(point, v, cell)):
-            allowed = allowed_numbers(variable, trials.term)
-            place = place_for(variable, old, ends[cell])
-            if ends[cell] > old:
-                return short_from(ends[cell], 1, min(variable.high[cell], allowed.high), place)
-            return short_from(ends[cell], -1, max(variable.low[cell], allowed.low), place)
+    reach = abs(ends[point[v]] - old)
+    nearer = [cell for cell, end in ends.items() if abs(end - old) < reach]
+    cell = point[v]
+    if nearer and trials.may_pass(point, v, run_of(nearer[0], nearer[-1])):
+        nearer.sort(key=lambda each: abs(ends[each] - old))
+        cell = next((each for each in nearer if ends[each] != old and trials.passes(moved(point, v, each))), cell)
+    allowed = allowed_numbers(variable, trials.term)
+    place = place_for(variable, old, ends[cell])
+    if ends[cell] > old:
+        return short_from(ends[cell], 1, min(variable.high[cell], allowed.high), place)
+    if ends[cell] < old:
+        return short_from(ends[cell], -1, max(variable.low[cell], allowed.low), place)
     return new
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from functools import lru_cache
 
 from auditor.model.feature import below
 from auditor.model.numbers import boundary
@@ -31,10 +32,13 @@ def rounded(x: float, place: int, way: int = 0) -> float:
 
 def seems_whole(variable: Variable, value: float) -> bool:
     """Whether the value is whole, and each threshold is at a whole number or halfway between two."""
-    if variable.integer:
-        return True
+    return variable.integer or (value.is_integer() and _is_cut_at_halves(variable))
+
+
+@lru_cache(maxsize=1024)
+def _is_cut_at_halves(variable: Variable) -> bool:
     doubled = (2 * cut for cut in variable.high[:-1] if abs(cut) < 2.0**52)
-    return value.is_integer() and all(abs(x - round(x)) <= _SLACK * max(abs(x), 1) for x in doubled)
+    return all(abs(x - round(x)) <= _SLACK * max(abs(x), 1) for x in doubled)
 
 
 def place_for(variable: Variable, old: float, new: float) -> int:

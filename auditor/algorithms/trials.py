@@ -10,11 +10,13 @@ import math
 from auditor.algorithms.short_numbers import rounded
 from auditor.errors import InputError
 from auditor.model.feature import Value
-from auditor.model.score import Point
+from auditor.model.score import Point, box_of, with_cells
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
+from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Limits, Oracle
 
+_LINE_NODES = 2000
 _FAR = 100  # a value this many times larger than another is approached by ratios, and not by halves
 
 
@@ -44,6 +46,13 @@ class Trials:
     def passes(self, point: Point) -> bool:
         values = self._oracle.values(point)
         return any(all(values[which] > limit for which, limit in limits.items()) for limits in self._ways)
+
+    def may_pass(self, point: Point, v: int, cells: int) -> bool:
+        """False if the oracle quickly shows that the point passes with none of these cells of `v`."""
+        if self.space.links:
+            return True
+        box = with_cells(box_of(point), v, cells)
+        return not all(self._oracle.decide(box, limits, Budget(nodes=_LINE_NODES)).safe for limits in self._ways)
 
     def works(self, row: Row) -> bool:
         """The row's computed values are ignored, and worked out again."""
