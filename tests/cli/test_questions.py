@@ -20,6 +20,13 @@ ANSWERS = [
     (("explain", *ROW, "--reasons", 1, "--sides", "lower"), 0, {"best": [1650, 1650]}, "income > 2000"),
     ((*QUANTILES, "--row", 0, "--between", 0.025, 0.975), 0, {"minimal": True}, "Because"),
     (("contrast", *ROW, "--within", 250), 0, {"changes": {"income": 2000}}, "income = 2000 (now 2200)"),
+    (
+        ("contrast", *ROW, "--to", "at_least: 2250", "--move", "*: [null, 9000]", "--move", "married: [false]"),
+        0,
+        {"changes": {"income": 3001}},
+        "it is enough that 3000 < income ≤ 9000",
+    ),
+    (("contrast", *ROW, "--to", "at_least: 2250", "--plans", 3, "--no-ranges"), 0, {}, "Plan 2     with "),
     (("contrast", *ROW, "--to", "at_least: 2501"), 0, {"impossible": True}, "no change does it"),
     (("contrast", *ROW, "--to", "at_most: 1250", "--nearest", "--fixed", "status"), 0, {"cost": 200}, "Cost       200"),
     (
