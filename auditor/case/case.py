@@ -87,8 +87,8 @@ class Case:
         about = f"model-{model.sha256[:12]}"
         if about not in self.spaces:
             self.models[about] = model
+            self.spaces[about] = Space(model)
             with at(f"for {name}"):
-                self.spaces[about] = space_beside(model, self.spaces["model"])
                 self._read_rows(about)
         return about
 
@@ -168,9 +168,9 @@ class Case:
         with self._at_fault("data", "file"):
             file, space = self.file(self._data["file"]), self.spaces[about]
             if self.models["model"].classes:  # the log may hold labels
-                table = read_table_for(space, file, self._data, texts=logged)
+                table = read_table_for(space, file, self._data, texts=logged, audited=self.spaces["model"])
             else:
-                table = read_table_for(space, file, self._data, numbers=logged)
+                table = read_table_for(space, file, self._data, numbers=logged, audited=self.spaces["model"])
         self._tables[about] = table
         self.rows[about] = rows_of(space, table, self._data)
 
@@ -297,13 +297,25 @@ def case_file(path: Path) -> Path:
 
 
 def read_table_for(
-    space: Space, file: Path, data: Mapping[str, Any], texts: Sequence[str] = (), numbers: Sequence[str] = ()
+    space: Space,
+    file: Path,
+    data: Mapping[str, Any],
+    texts: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+    audited: Space | None = None,
 ) -> Table:
-    """As a case's `data` says, with these further columns."""
+    """As a case's `data` says, with these further columns.
+
+    A quantile model has no formulas of its own, and takes those of the `audited` space.
+    """
     options = {key: data[key] for key in TABLE_OPTIONS if key in data}
     options["missing"] = listed(data.get("missing"))
     extra = [*listed(data.get("id")), *texts]
-    return read_for_space(file, space, extra=extra, numbers=numbers, keep_unseen=True, **options)
+    options |= {"extra": extra, "numbers": numbers, "keep_unseen": True}
+    if audited and audited.links and not space.links and (reader := space_beside(space.model, audited)).links:
+        table = read_for_space(file, reader, **options)
+        return replace(table, X=table.X[:, : len(space.features)], features=space.features)
+    return read_for_space(file, space, **options)
 
 
 def rows_of(space: Space, table: Table, data: Mapping[str, Any]) -> Rows:

@@ -71,7 +71,8 @@ class Document:
 
         self.content: Any = self._value(self._compose(text), rule, keys=(), depth=0)
         self._check_version()
-        faults = [_fault(error) for error in validator.evolve(schema=rule).iter_errors(self.content)]
+        whole_name = "it" if part else "the file"
+        faults = [_fault(error, whole_name) for error in validator.evolve(schema=rule).iter_errors(self.content)]
         if faults:
             first = min(faults, key=lambda fault: (fault.secondary, self._line(fault.keys)))
             raise self._error(self._line(first.keys), first.cause)
@@ -264,13 +265,13 @@ def _syntax_cause(error: yaml.MarkedYAMLError, text: bytes | str) -> str:
     return f"{cause}; check the indentation and brackets, and put quotes around text that holds : or starts with *"
 
 
-def _fault(error: ValidationError) -> _Fault:
-    """The validator's error, in words for the author of a case."""
+def _fault(error: ValidationError, whole_name: str) -> _Fault:
+    """The validator's error, in words for the author of a case. `whole_name` is what they call the whole text."""
     keys = tuple(error.absolute_path)
     given: Any = error.instance
     rule: Any = error.schema
     demand: Any = error.validator_value
-    name = _subject(keys)
+    name = _subject(keys) if keys else whole_name
     shown = "empty" if given is None else f"{given!r:.60}"
     match error.validator:
         case "additionalProperties" if "properties" in rule:

@@ -24,6 +24,7 @@ from auditor.model.names import find_name
 from auditor.model.score import Box, with_cells
 from auditor.model.space import Row
 from auditor.questions.guarantee import Guarantee
+from auditor.report.words import THRESHOLDS_ONLY
 from auditor.solvers.budget import Budget, interruptible
 
 HELP = """\
@@ -209,8 +210,10 @@ class _Session:
         for other in listed:
             if (state.goal, other.box) not in self._seen:
                 return state.showing(other)
+        if state.explains and listed.complete:
+            raise InputError(f"there is no other; {THRESHOLDS_ONLY}" if self._space.links else "there is no other")
         if state.explains:
-            raise InputError("there is no other" if listed.complete else f"no other was found ({listed.reason})")
+            raise InputError(f"no other was found ({listed.reason})")
         return state.showing(why)  # it was shown before, but unlike the present term it is an explanation
 
     def _undo(self) -> None:

@@ -33,9 +33,9 @@ def own_space(model: Model, shared: Space, settings: Settings, rules: Rules) -> 
 
 
 def space_beside(model: Model, audited: Space) -> Space:
-    """That of a model which a guarantee reads. Its computed columns follow the formulas of the audited space.
+    """A space in which to read rows for a further model, so that it gets the same computed values as the audited one.
 
-    So it reads each row as that space does. Only what those formulas read is narrowed, which keeps them defined.
+    Only what those formulas read is narrowed, which keeps them defined.
     """
     links = audited.links
     columns = {fold(feature.name) for feature in model.features}

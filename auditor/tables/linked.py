@@ -34,7 +34,5 @@ def _note_on_rule(rule: str, broken_by: list[int], rows: int) -> Note:
     fact = f"{rule}: checked against {counted(rows, 'row')}"
     if not broken_by:
         return note(f"{fact}, and none breaks it")
-    verb = "breaks" if len(broken_by) == 1 else "break"
-    return note(
-        f"{fact}; the domain leaves out the {len(broken_by):,} that {verb} it", place=numbered("row", broken_by)
-    )
+    fact += f"; the domain leaves out the {len(broken_by):,} that {'breaks' if len(broken_by) == 1 else 'break'} it"
+    return Note(f"{fact} ({numbered('row', broken_by)})", redacted=fact)  # to break a rule is to have certain values
