@@ -1,7 +1,7 @@
 """Nearest changes, by treeproof and by treecf: the same costs, and the ratio of their CPU times.
 
     pip install treecf xgboost
-    python benchmarks/advice.py [--rows 10] [--trees 100]
+    python benchmarks/advice.py [--rows 10] [--trees 300]
 
 An XGBoost model of ../shared/data/credit.csv declines some applicants. For each, both find the nearest change of the
 numeric features that brings the risk down to 0.3, and prove that it is the nearest. A number costs its distance over
@@ -75,7 +75,7 @@ def compare(model, rows, tools):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=10)
-    parser.add_argument("--trees", type=int, default=100)
+    parser.add_argument("--trees", type=int, default=300)
     options = parser.parse_args()
 
     model, X, declined = credit(options.trees)

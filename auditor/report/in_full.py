@@ -121,7 +121,7 @@ def _plan(wording: ContrastWording, plan: PlanResult, standing: Standing, values
         outcome = f"{words.NOUNS[standing.units]} is {words.number(change.witness_prediction)}"
         yield "Then", [outcome, words.followed(values, change)]
         if plan.ranges:
-            yield "Range", [f"with the rest unchanged, {wording.enough} {words.conjunction(plan.ranges.literals)}"]
+            yield "Range", [f"{wording.enough} {words.conjunction(plan.ranges.literals)}"]
         if wording.warns_of_missing and None in change.changes.values():
             yield "Note", ["this makes a value missing; --move says what may change, and how"]
     else:

@@ -139,5 +139,5 @@ def test_redaction_hides_ranges_and_plans(tmp_path):
         assert not row.keys() & {"ranges", "further_plans", "case_certificates"} and row["changes"] is None
         assert row["binary"] == ["owner"]
     page = (tmp_path / "evidence" / "report.html").read_text("utf-8")
-    assert "owner to be 0 or 1" in page and not re.search("is enough,? (that|within)|→ 900", page)
+    assert "owner to be 0 or 1" in page and not re.search("it is enough that|→ 900", page)
     assert verify(tmp_path / "evidence").status == "undecided"

@@ -100,11 +100,11 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
     def enough(self) -> str:
         """What goes before a plan's ranges. Two of them together may take in inputs that break a rule."""
         links = self.question.space.links
-        return "it is enough, within the rules, that" if links and links.rules else "it is enough that"
+        return f"with the rest unchanged{' and the rules kept' if links and links.rules else ''}, it is enough that"
 
     def further(self, plan: FurtherPlan) -> str:
         """A further plan in a few words."""
-        held = f"with {' and '.join(plan.held)} held"
+        held = f"which leaves {' and '.join(plan.held)} alone"
         if plan.change.changes is None:
             return f"{held}, is undecided: {words.because(plan.reason)}"
         what = words.values(plan.change.changes)
