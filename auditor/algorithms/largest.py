@@ -17,8 +17,9 @@ from auditor.model.scope import Scope
 from auditor.model.score import Box, Point, inside
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Oracle
+from auditor.solvers.oracle import Oracle, Peak
 from auditor.solvers.proof import Proof
+from auditor.solvers.refining import Refining
 
 _SCORE = 0  # the index of the one score that a part's oracle has
 _BY_CHEAP_BOUND = b". "  # the whole proof of a part's first ceiling
@@ -128,12 +129,18 @@ class Largest:
             return part.ceiling > self.value
 
         for part, share in turns(self._highest_first(), is_open, budget):
+            oracle = self._oracle(*part.signed)
+            if isinstance(oracle, Refining):  # which rules out all that it can as it goes
+                self._take(part, oracle.maximise(_SCORE, part.box, share, floor=self.value))
+                continue
             if self.point and not self._attains_best(part, self.point):
                 self._ask(part, self.value, share.share(_RULE_OUT_SHARE))
             if is_open(part):
-                peak = self._oracle(*part.signed).maximise(_SCORE, part.box, share, self.point)
-                self.note(peak.value, peak.witness)
-                part.lower_ceiling(peak.ceiling, peak.proof)
+                self._take(part, oracle.maximise(_SCORE, part.box, share, self.point))
+
+    def _take(self, part: _Part, peak: Peak) -> None:
+        self.note(peak.value, peak.witness)
+        part.lower_ceiling(peak.ceiling, peak.proof)
 
     def _attains_best(self, part: _Part, point: Point) -> bool:
         return inside(point, part.box) and self._oracle(*part.signed).values(point)[_SCORE] == self.value

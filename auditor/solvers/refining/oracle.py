@@ -28,6 +28,7 @@ Writer = Callable[[Box, Limits], Proof]  # proves what the plain oracle has deci
 MEASURE = True
 NO_VALUE = -(1 << 60)  # below every score
 _GLANCE_NODES = 2_000  # for the whole box, before it is taken row by row
+_PROMISING = 20  # rows
 _CASE_SHARE = 0.4  # of the budget that is left, for the peak of one case
 
 
@@ -99,9 +100,12 @@ class Refining:
         assert case.at
         return case.proof or self.write(case.at.region.box, limits)
 
-    def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:
-        """A RealPoint as `start` must be near the rows, if any. If no input is found, the value is NO_VALUE."""
-        search = _Maximum(self, which, self.scope.region(box))
+    def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None, floor: int = NO_VALUE) -> Peak:
+        """A RealPoint as `start` must be near the rows, if any.
+
+        If no input above `floor` is found, the peak has that value and an empty witness.
+        """
+        search = _Maximum(self, which, self.scope.region(box), floor)
         if isinstance(start, RealPoint) and self.scope.holds(search.root.region, start):
             search.offer(start)
         return search.run(budget)
@@ -113,11 +117,11 @@ class Refining:
 class _Maximum:
     """Best first. A case waits under the lowest ceiling that is proven for it, or for a case that it is a part of."""
 
-    def __init__(self, oracle: Refining, which: int, region: Region) -> None:
+    def __init__(self, oracle: Refining, which: int, region: Region, floor: int) -> None:
         self.root = Case(region, oracle.scope.like)
         self._oracle = oracle
         self._which = which
-        self._value = NO_VALUE
+        self._value = floor
         self._best: Point = ()
         self._waiting: list[tuple[int, int, Case]] = []  # a heap, by −ceiling and then by arrival
         self._arrivals = count()
@@ -164,7 +168,22 @@ class _Maximum:
             self._wait([self.root], ceiling)
         else:
             ceiling = self._measure(self.root, budget.share(_CASE_SHARE, _GLANCE_NODES))
-            self._wait(self.root.divide_by_rows(scope), ceiling)
+            self._survey(self.root.divide_by_rows(scope), ceiling, budget)
+
+    def _survey(self, cases: list[Case], ceiling: int, budget: Budget) -> None:
+        """Climb once near each row, and search near the most promising. The better the best, the shorter all proofs."""
+        climbed = []
+        for case in cases:
+            if budget.spent:
+                self._wait([case], ceiling)
+            elif case.confined(self._oracle.scope.links):
+                budget.charge(NODES_PER_CASE)
+                self._wait([case], min(ceiling, self._measure(case, budget.share(nodes=0))))
+                climbed.append((self._value_at(case.point or ()), case))
+        climbed.sort(key=lambda each: -each[0])
+        for _, case in climbed[:_PROMISING]:
+            self._measure(case, budget.share(1 / _PROMISING))
+            self._try_lead(case)
 
     def _visit(self, case: Case, ceiling: int, budget: Budget) -> None:
         """Take one step on a case: close it, measure it, find a better input in it, or divide it."""
@@ -180,9 +199,7 @@ class _Maximum:
                 )
             return
         before = self._value
-        lead = self._oracle.lead(case, {self._which: before})
-        for real in self._oracle.inputs(lead, self.root.region):
-            self.offer(real)
+        lead = self._try_lead(case)
         if self._value > before:
             self._wait([case], ceiling)
         elif division := divide(lead):
@@ -190,10 +207,16 @@ class _Maximum:
         else:
             self._given_up = max(self._given_up, ceiling)
 
+    def _try_lead(self, case: Case) -> Lead:
+        lead = self._oracle.lead(case, {self._which: self._value})
+        for real in self._oracle.inputs(lead, self.root.region):
+            self.offer(real)
+        return lead
+
     def _rule_out(self, case: Case, budget: Budget) -> bool:
         """Whether the plain oracle shows that nothing in the case beats the best input."""
         assert case.at
-        if not self._best:
+        if self._value == NO_VALUE:
             return False
         answer = self._oracle.plain.decide(case.at.region.box, {self._which: self._value}, budget, prove=True)
         if answer.safe:
