@@ -28,6 +28,8 @@ RULES_FOR_RUNS = [
 MOST_MEMORY = 3 << 30  # bytes; a mutant may loop and allocate
 SLOW = "test_it_runs_alone or test_damaged_files or test_a_claim_needs_each_of_its_fields_and_takes_no_more"
 
+PARTS = ("forgeries", "covers", "rounding", "arithmetic", "constraints")
+
 
 class Subject(NamedTuple):
     modules: list[str]
@@ -39,8 +41,8 @@ class Subject(NamedTuple):
 SUBJECTS = {
     "certificates": Subject(
         ["auditor.checker"],
-        [f"trusted/test_checker{part}.py" for part in ("", "_forgeries", "_covers", "_rounding")],
-        f"not ({SLOW})",
+        [f"trusted/test_{name}.py" for name in ("checker", "conformance", *(f"checker_{part}" for part in PARTS))],
+        f"not ({SLOW}) and (test_checker or test_a_certificate) and not stand_alone",
         with_wording=True,
     ),
     "runs": Subject(

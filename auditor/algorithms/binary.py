@@ -53,7 +53,7 @@ def with_binary(context: Context, names: Sequence[str]) -> Context:
     if key not in kept:
         if len(kept) == _MOST_KEPT:
             kept.clear()
-        kept[key] = _sharing(context, _narrowed(context.space, names))
+        kept[key] = context.on(_narrowed(context.space, names))
     return kept[key]
 
 
@@ -62,11 +62,3 @@ def _narrowed(space: Space, names: Sequence[str]) -> Space:
     for name in names:
         settings[name] |= _ZERO_OR_ONE
     return Space(space.model, settings, rules=rules_of(space.domain_json))
-
-
-def _sharing(context: Context, space: Space) -> Context:
-    assert space.layout == context.space.layout
-    narrowed = Context(space, context.solver)
-    narrowed._scores = context._scores
-    narrowed._plain_oracles = context._plain_oracles
-    return narrowed

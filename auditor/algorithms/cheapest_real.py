@@ -23,7 +23,6 @@ from auditor.algorithms.pulling import Puller
 from auditor.algorithms.real_costs import RealCosts
 from auditor.model.dividing import divide
 from auditor.model.feature import Value, below
-from auditor.model.goal import Goal
 from auditor.model.links import RealPoint
 from auditor.model.realising import Lead
 from auditor.model.regions import NO_INPUT, Confined, Division, Region, by_cells, by_value
@@ -110,10 +109,6 @@ class RealChange:
             cost, _, node = heapq.heappop(self._open)
             for still_open in self._visit(node, cost, budget):
                 self._push(still_open)
-        if self._best and not self._costs.by_distance:  # how far each number moves is free, so keep it modest
-            real, limits = self._best
-            puller = self._puller(limits)
-            self._keep(puller.shortened(puller.nearer(real)), limits)
 
     def _push(self, node: _Node) -> None:
         cost = self._costs(self._costs.cheapest(node.region))
@@ -129,6 +124,9 @@ class RealChange:
             return []
         node.before += at.steps
         node.region = at.region
+        corner = self._costs.cheapest(at.region)  # shaving may have taken the earlier one away
+        if self._costs(corner) > cost:
+            return [node]
         if not node.point or not inside(node.point, at.region.box):
             answer = self._oracle.plain.decide(at.region.box, node.limits, budget)
             if not answer.decided:
@@ -263,7 +261,6 @@ class RealChange:
 def cheapest_real(
     context: Context,
     row: Row,
-    goal: Goal,
     budget: Budget,
     ways: list[Limits],
     oracle: Oracle,

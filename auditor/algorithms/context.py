@@ -41,8 +41,13 @@ class Context:
         self._proof_writers: dict[Oracle, Oracle] = {}
 
     def near(self, near: Near) -> Context:
-        """A context whose claims range only over the inputs near some rows. It shares what has been compiled."""
-        narrowed = Context(self.space.narrowed_to(near), self.solver)
+        """A context whose claims range only over the inputs near some rows."""
+        return self.on(self.space.narrowed_to(near))
+
+    def on(self, space: Space) -> Context:
+        """A context for a narrower space that has the same cells. It shares what has been compiled."""
+        assert space.layout == self.space.layout
+        narrowed = Context(space, self.solver)
         narrowed._scores = self._scores
         narrowed._plain_oracles = self._plain_oracles
         return narrowed

@@ -179,9 +179,7 @@ class _Problem:
         """For the cheapest input of the term. It need not look for one that costs more than `at_most`."""
         if self.context.space.links is None:
             return _OnCells(self, ways, term, budget, at_most)
-        return cheapest_real(
-            self.context, self.row, self.goal, budget, ways, self.oracle, self.weights, self.by_distance, term
-        )
+        return cheapest_real(self.context, self.row, budget, ways, self.oracle, self.weights, self.by_distance, term)
 
 
 class _OnCells:

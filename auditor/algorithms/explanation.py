@@ -136,9 +136,11 @@ class Explanation:
         """Per literal, a witness that only this literal excludes, or None if none is known."""
         witnesses = []
         for variable, cells, blocked in zip(self._space.variables, self.box, self._blocked):
-            for literal in variable.literals(cells):
-                excluded = (witness for cell, witness in blocked.items() if not has(literal, cell))
-                witnesses.append(next(excluded, None))
+            literals = variable.literals(cells)
+            for literal, other in zip(literals, reversed(literals)):
+                excluded_by_it_alone = (variable.full if other == literal else other) & ~literal
+                found = (witness for cell, witness in blocked.items() if has(excluded_by_it_alone, cell))
+                witnesses.append(next(found, None))
         return witnesses
 
     @cached_property

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from auditor.algorithms.real_costs import RealCosts
 from auditor.model.dividing import last_where
 from auditor.model.feature import Value
 from auditor.model.links import Links, RealPoint
 from auditor.model.score import with_cells
-
-_SHORT_DIGITS = range(3, 8)
 
 
 class Puller:
@@ -33,16 +30,6 @@ class Puller:
         """With each number that changes as near to the row's as bisection gets it."""
         for v in self._changed(real):
             real = self._with(real, v, self._costs.row[v]) or self._nearest(real, v)
-        return real
-
-    def shortened(self, real: RealPoint) -> RealPoint:
-        """With each number that changes rounded away from the row's to a few digits, if it then still works."""
-        for v in self._changed(real):
-            own, value = self._costs.row[v], real.values[v]
-            if isinstance(own, float) and isinstance(value, float) and not self._links.variables[v].integer:
-                away = ROUND_CEILING if value > own else ROUND_FLOOR
-                short = (float(Context(prec=digits, rounding=away).plus(Decimal(value))) for digits in _SHORT_DIGITS)
-                real = next(filter(None, (self._with(real, v, number) for number in short)), real)
         return real
 
     def _changed(self, real: RealPoint) -> list[int]:

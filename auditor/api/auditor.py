@@ -198,14 +198,32 @@ class Auditor:
         nearest: bool = False,
         fixed: Sequence[str] = (),
         weights: Mapping[str, float] | None = None,
+        moves: Mapping[str, Any] | None = None,
+        where: Where = None,
+        plans: int | None = None,
+        ranges: bool = True,
         **guarantee: Any,
     ) -> answers.Contrast:
         """The fewest features to change, or the `nearest` input, that breaks the guarantee or else reaches `to`.
 
-        `to` gives an interval, at_least, at_most, cutoff or class. The features in `fixed` keep their values.
+        `to` gives an interval, at_least, at_most, cutoff or class. The features in `fixed` keep their values. With
+        `moves`, such as {"amount": "down", "term": [12, 60], "job": "any"}, only those change, and only so. The changed
+        row satisfies `where`. `plans` asks for up to that many changes, of different features. For a target, the
+        result's `ranges` are proven when they are first read.
         """
+        spec = ContrastSpec(
+            to=to,
+            nearest=nearest,
+            fixed=fixed,
+            weights=weights,
+            moves=moves,
+            where=where,
+            plans=plans,
+            ranges=ranges,
+            **guarantee,
+        )
         models = self._models()
-        question = Contrast(ContrastSpec(to=to, nearest=nearest, fixed=fixed, weights=weights, **guarantee), models)
+        question = Contrast(spec, models)
         return answers.Contrast(question.find(question.pose(self._context, models.reading(row)), self._budget))
 
     @checks_keywords(*GUARANTEE_KEYS)

@@ -128,7 +128,8 @@ def _tree(text: str) -> tuple[ast.expr, dict[str, float | str]]:
     try:
         return ast.parse(" ".join(pieces), mode="eval").body, tokens
     except (SyntaxError, RecursionError, MemoryError):  # the last two are how Python refuses deep nesting
-        raise InputError(f"cannot read {text[:200]!r}; {_HOW}") from None
+        how = "write it as {if: job is student, then: age < 40}" if text.lower().startswith("if ") else _HOW
+        raise InputError(f"cannot read {text[:200]!r}; {how}") from None
 
 
 def _meaning(token: re.Match[str]) -> float | str:

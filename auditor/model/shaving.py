@@ -38,7 +38,7 @@ def shaved(links: Links, region: Region) -> Confined | None:
 
 
 def _suggested(links: Links, at: Confined) -> dict[int, Span]:
-    """Narrower spans for some of the variables that are not computed."""
+    """Narrower spans for some of the variables."""
     spans = dict(at.spans)
     with suppress(NoRoomError):
         for rule in links.rules:
@@ -48,4 +48,4 @@ def _suggested(links: Links, at: Confined) -> dict[int, Span]:
             wanted = spans[definition.v]
             if not wanted.missing:
                 narrow(definition.expression, (wanted.low, wanted.high), links, spans)
-    return {v: span for v, span in spans.items() if v not in links.computed and span[:2] != at.spans[v][:2]}
+    return {v: span for v, span in spans.items() if span[:2] != at.spans[v][:2]}

@@ -45,7 +45,8 @@ class Quantiles:
     def interval(self, row: Row) -> tuple[float, float]:
         """For a row of `space`."""
         self.space.point(row)
-        values = np.sort(scores(self.space.model, self.space.encode(row)[None])[0])
+        encoded = self.space.encode(row)[: len(self.space.model.features)]  # without what only formulas read
+        values = np.sort(scores(self.space.model, encoded[None])[0])
         low, high = np.interp(self.between, self.levels, values).tolist()
         return low, high
 

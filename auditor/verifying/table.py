@@ -29,7 +29,8 @@ def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object])
     data = {**recorded["options"], **{key: recorded[key] for key in ("id", "sample", "seed") if recorded.get(key)}}
     options = printable(words.in_settings(recorded["options"]))
     with at(f"with the evidence's options ({options})") if options else nullcontext():
-        tables = {about: read_table_for(space, file, data) for about, space in stored.spaces.items()}
+        audited = stored.spaces["model"]
+        tables = {about: read_table_for(space, file, data, audited=audited) for about, space in stored.spaces.items()}
     rows = {about: rows_of(stored.spaces[about], table, data) for about, table in tables.items()}
     for about, each in rows.items():
         if recorded_rows := stored.all_rows(about):
