@@ -38,7 +38,7 @@ def by_treeproof(auditor, row, weights, with_ranges):
     found = auditor.contrast(row, to={"at_most": LIMIT}, nearest=True, weights=weights, moves={"*": [None, None]})
     if with_ranges:
         assert found.ranges
-    return found.cost, found.smallest, list(found.witness.values())
+    return found.cost, found.reason, list(found.witness.values())
 
 
 def by_treecf(explainer, row, with_ranges):
@@ -51,19 +51,22 @@ def by_treecf(explainer, row, with_ranges):
 
 
 def compare(model, rows, tools):
-    """Print a line for each row, and the totals. XGBoost confirms each of our changes."""
+    """Print a line for each row, and the totals. XGBoost confirms each of our changes.
+
+    Our cost has the reason `rounding` if a cheaper change lies within XGBoost's rounding error of the limit.
+    """
     print("| row | our cost | treecf's | ours, ms | treecf, ms | ratio |\n|" + " --- |" * 6)
     times = []
     agreed = proven = 0
     for number, row in enumerate(rows):
         ours, theirs = (timed(tool, row) for tool in tools)
-        cost, smallest, changed = ours.result
+        cost, reason, changed = ours.result
         their_cost, optimal, _ = theirs.result
-        assert smallest and model.predict_proba(np.array([changed]))[0, 1] <= LIMIT
+        assert model.predict_proba(np.array([changed]))[0, 1] <= LIMIT
         proven += optimal
         agreed += optimal and abs(cost - their_cost) <= SAME_COST
         times.append((ours.seconds, theirs.seconds))
-        costs = f"{cost:.6f} | {their_cost:.6f}{'' if optimal else ' (not proven)'}"
+        costs = f"{cost:.6f}{f' ({reason})' if reason else ''} | {their_cost:.6f}{'' if optimal else ' (not proven)'}"
         milliseconds = f"{ours.seconds * 1000:.0f} | {theirs.seconds * 1000:.0f}"
         print(f"| {number} | {costs} | {milliseconds} | {theirs.seconds / ours.seconds:.1f} |", flush=True)
     our_total, their_total = map(sum, zip(*times))
