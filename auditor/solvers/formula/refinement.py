@@ -7,7 +7,7 @@ settled, if at all.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import cache
 
@@ -52,7 +52,10 @@ def _with_operands(roots: Iterable[Real]) -> list[Real]:
 
 
 def _correct(arithmetic: Arithmetic, real: Real, value_of: ValueOf, tolerance: Fraction) -> None:
-    """If the model's result is off by more than a share of the true one, cut halfway between the two."""
+    """If the model's result is off by more than a share of the true one, cut halfway between the two.
+
+    A step that is not linear is also compared with linear ones.
+    """
     assert real.op
     operands = [floats.nearest_finite(value_of(operand)) for operand in real.operands]
     if real.op == "/" and operands[1] == 0:
@@ -60,18 +63,27 @@ def _correct(arithmetic: Arithmetic, real: Real, value_of: ValueOf, tolerance: F
     true = floats.exact(floats.OPERATIONS[real.op](*operands))
     if abs(value_of(real) - true) <= tolerance * abs(true):
         return
-    halfway = floats.rounded_down((value_of(real) + true) / 2)
-    arithmetic.cut(real, halfway)
-    if real.op in ("*", "/") and len(real.unknown_operands) == 2:
-        for linear in _with_an_operand_held(arithmetic, real, operands):
+    halfway = (value_of(real) + true) / 2
+    cut = floats.rounded_down(halfway)
+    arithmetic.cut(real, cut)
+    if real.is_curved:
+        for position, held in _to_hold(real, operands, halfway):
+            others = list(real.operands)
+            others[position] = arithmetic.constant(held)
+            linear = arithmetic.step(real.op, *others)
             arithmetic.keep_order(Step(real.op, real.operands, real), linear)
-            arithmetic.cut(linear.result, halfway)
+            arithmetic.cut(linear.result, cut)
 
 
-def _with_an_operand_held(arithmetic: Arithmetic, real: Real, values: list[float]) -> list[Step]:
-    """The linear steps that a product or a ratio becomes when one operand keeps its value in the model."""
-    a, b = real.operands
-    held_a, held_b = map(arithmetic.constant, values)
-    if real.op == "/":
-        return [arithmetic.step("/", a, held_b)]
-    return [arithmetic.step("*", a, held_b), arithmetic.step("*", held_a, b)]
+def _to_hold(real: Real, values: list[float], halfway: Fraction) -> Iterator[tuple[int, float]]:
+    """Operands, by position, each with a value at which holding it makes the step linear.
+
+    The model's own value makes the step exact there. Alone, it lets the next model move on by just one float. So an
+    operand is also held where it would take the result halfway, which rules out all the stretch up to there.
+    """
+    last = len(values) - 1
+    for position in (0, last) if real.op == "*" else (last,):
+        yield position, values[position]
+        other = Fraction(values[last - position])
+        if last and other and halfway and not real.operands[position].whole:
+            yield position, floats.nearest_finite(halfway / other if real.op == "*" else other / halfway)
