@@ -1,6 +1,7 @@
 """Cases with formulas and rules, from the file to the verified report."""
 
 import json
+import pickle
 
 import pytest
 
@@ -8,7 +9,8 @@ from auditor import InputError, run_case, verify
 from auditor.case.case import Case
 from auditor.case.check import read_checks
 from auditor.run.run import _key
-from tests.support.cases import checked_run, contents
+from auditor.run.tasks import Job, Worker
+from tests.support.cases import checked_run, contents, reseal
 from tests.support.ratio_case import APPLICANTS, CASE_HEAD, FEATURES, ROBUST, model, ratio_case, risk
 
 RULES = "rules:\n  - Amount <= Price\n  - {if: Job is none, then: Amount < 5}\n"
@@ -146,3 +148,20 @@ def test_a_run_does_not_resume_under_other_rules(tmp_path):
         case = Case(ratio_case(tmp_path, f"{FEATURES}rules: [{rule}]\n{ROBUST}"))
         keys.add(_key(case, read_checks(case, {}), subject={}))
     assert len(keys) == 2
+
+
+def test_a_worker_gets_the_formulas_and_rules(tmp_path):
+    case = Case(ratio_case(tmp_path, FEATURES + RULES + ROBUST, ratio=None))
+    job = Job(case.spaces, case.rows, "search", read_checks(case, {}))
+    here, there = Worker(job, None).prepare(), Worker(pickle.loads(pickle.dumps(job)), None).prepare()
+    for row in range(len(APPLICANTS)):
+        assert here.run([(0, row)]) == there.run([(0, row)])
+
+
+def test_the_words_of_a_rule_are_verified(tmp_path):
+    folder = run_case(ratio_case(tmp_path, FEATURES + RULES + ROBUST), jobs=1).folder
+    for name, rule in (("report.json", "Amount <= Price"), ("report.html", "<li>Amount &lt;= Price")):
+        text = (folder / name).read_text("utf-8")
+        (folder / name).write_text(text.replace(rule, f"{rule} * 9"), "utf-8")
+    reseal(folder)
+    assert "report.json has the wrong `model`" in verify(folder).messages[-1]
