@@ -21,7 +21,7 @@ ANSWERS = [
     ((*QUANTILES, "--row", 0, "--between", 0.025, 0.975), 0, {"minimal": True}, "Because"),
     (("contrast", *ROW, "--within", 250), 0, {"changes": {"income": 2000}}, "income = 2000 (now 2200)"),
     (
-        ("contrast", *ROW, "--to", "at_least: 2250", "--move", "*: [null, 9000]", "--move", "married: [false]"),
+        ("contrast", *ROW, "--to", "at_least: 2250", "--move", "*: [null, 9000]", "--move", "married: [true]"),
         0,
         {"changes": {"income": 3001}},
         "it is enough that 3000 < income ≤ 9000",
