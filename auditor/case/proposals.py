@@ -27,11 +27,11 @@ _USUAL_FILLERS = (0, 1, -1)  # an undefined result that says nothing about any r
 
 @dataclass
 class Proposal:
-    """Settings by the name of their feature. No row of the table lies outside any, but for `nearly`."""
+    """Settings by the name of their feature. No row of the table lies outside any."""
 
     needed: dict[str, Setting] = field(default_factory=dict)  # groups read from one column; formulas, and their needs
     guessed: set[str] = field(default_factory=set)  # the formulas among them whose `undefined` result no row shows
-    nearly: dict[str, tuple[Setting, Mined]] = field(default_factory=dict)  # formulas that fail on a few rows
+    nearly: dict[str, tuple[Setting, Mined]] = field(default_factory=dict)  # formulas that some rows fail
     dummies: dict[str, Setting] = field(default_factory=dict)  # groups whose columns the table has one by one
     everywhere: Setting = field(default_factory=dict)  # for "*"
     extents: dict[str, Setting] = field(default_factory=dict)  # the values that the table has
@@ -55,11 +55,11 @@ def propose(model: Model, columns: Mapping[str, Floats], groups: Mapping[str, Se
     settings = proposal.needed | proposal.dummies
     space = Space(model, settings)
     given = {v: _column_of(v, columns) for v in space.variables if not v.formula}
-    free = {v: x for v, x in given.items() if v.name not in proposal.nearly}
-    proposal.inputs = sorted((v.name for v in free), key=lambda name: name in proposal.dummies)
+    proposal.inputs = sorted((v.name for v in given), key=lambda name: name in proposal.dummies)
     proposal.everywhere = _everywhere(given)
-    _add_extents(proposal, free)
-    proposal.rules = _usable_rules(mine_rules(free), space, settings, columns)
+    _add_extents(proposal, given)
+    rules = mine_rules({v: x for v, x in given.items() if v.name not in proposal.nearly})
+    proposal.rules = _usable_rules(rules, space, settings, columns)
     return proposal
 
 
@@ -90,9 +90,6 @@ def _add_formulas(proposal: Proposal, model: Model, columns: Mapping[str, Floats
     wanted = sources(used, {mined.target: mined.operands for mined in holding})
     computed = {mined.target for mined in holding}
 
-    def guess(name: str) -> Setting:
-        return {"undefined": "missing" if name not in features or features[name].missing else 0}
-
     formulas: dict[str, Setting] = {}
     operands: dict[str, Setting] = {}
     for mined in holding:
@@ -102,7 +99,7 @@ def _add_formulas(proposal: Proposal, model: Model, columns: Mapping[str, Floats
         formulas[name] = _setting(mined, names)
         least = _least_operands(mined, list(columns.values()), computed) if mined.undefined is None else {}
         if least is None:
-            formulas[name] |= guess(name)
+            formulas[name]["undefined"] = "missing" if name not in features or features[name].missing else 0
             proposal.guessed.add(name)
         for operand in set(mined.operands).difference(computed, used):
             operands.setdefault(names[operand], {})
@@ -113,17 +110,9 @@ def _add_formulas(proposal: Proposal, model: Model, columns: Mapping[str, Floats
     if formulas and _is_accepted(model, settings):
         proposal.needed = settings
 
-    known = features.keys() | proposal.needed.keys()
     for mined in found:
-        name = names[mined.target]
-        if mined.wrong and name in features and name not in proposal.needed:
-            setting = _setting(mined, names)
-            if mined.form.can_be_undefined and mined.undefined is None:
-                setting |= guess(name)
-            if all(names[i] in known for i in mined.operands) and _is_accepted(
-                model, proposal.needed | {name: setting}
-            ):
-                proposal.nearly[name] = setting, mined
+        if mined.wrong and mined.target in used:
+            proposal.nearly[names[mined.target]] = _setting(mined, names), mined
 
 
 def _setting(mined: Mined, names: Sequence[str]) -> Setting:

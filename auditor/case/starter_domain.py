@@ -18,7 +18,6 @@ _FEATURES = """\
 # Narrow that here, and explanations get shorter. A row outside the domain cannot be explained.
 features:"""
 _FORMULAS = "# These formulas hold on every row. Their features follow the others, and never change on their own."
-_NEARLY = "# These formulas fail on some rows. Correct the formula or the table before you switch one on."
 _DUMMIES = "# No row has a 1 in two columns of these groups, so each can be one feature."
 _EXTENTS = """\
 # The values that the table has. `integer: true` also makes a threshold such as 2.5000000000000004 print as a whole
@@ -34,10 +33,8 @@ rules:"""
 def domain_sections(proposal: Proposal, rows: int) -> str:
     """The text for a table of this many rows."""
     lines = [_FEATURES, *_needed(proposal)]
-    if proposal.nearly:
-        lines.append(_NEARLY)
-        for name, (setting, mined) in proposal.nearly.items():
-            lines.append(f"  # {_entry(name, setting)}    # {_failures(mined, rows)}")
+    for name, (setting, mined) in proposal.nearly.items():
+        lines += [f"# Not proposed: {_entry(name, setting)}", f"#   {_failures(mined, rows)}"]
     if proposal.dummies:
         lines.append(_DUMMIES)
         for name, setting in proposal.dummies.items():
@@ -74,8 +71,10 @@ def _needed(proposal: Proposal) -> list[str]:
 
 
 def _failures(mined: Mined, rows: int) -> str:
-    text = f"fails on {mined.wrong:,} of {counted(rows, 'row')}"
-    return text if mined.far_off else f"{text}, but only as if they were saved with too few digits"
+    fact = f"It fails on {mined.wrong:,} of {counted(rows, 'row')}"
+    if mined.far_off:
+        return f"{fact}, which it would put outside the domain."
+    return f"{fact}, as if the column had lost digits. Save it in full, or remove it to have it computed."
 
 
 def _entry(name: str, setting: dict[str, Any]) -> str:

@@ -16,8 +16,7 @@ import numpy as np
 from auditor.case.mining.forms import FORMS, Floats, Form
 from auditor.case.mining.screen import LEAST_SHARE, LOOSE, UNROUNDED, Fit, Sample, fits
 from auditor.model.formula import to_text
-
-TOLERANCE = 1e-6  # the relative error within which a formula holds on a row
+from auditor.model.linked_rows import TOLERANCE
 
 
 class Effort(NamedTuple):
@@ -94,7 +93,7 @@ def _measured(fit: Fit, decimals: int | None, columns: Sequence[Floats]) -> Mine
         values, counts = np.unique(actual[is_undefined], return_counts=True)
         undefined = result[is_undefined] = float(values[counts.argmax()])
     differs = (result != actual) & ~(np.isnan(result) & np.isnan(actual))
-    error = np.abs(result[differs] / actual[differs] - 1)  # NaN if only one of the two is missing
+    error = np.abs(actual[differs] / result[differs] - 1)  # NaN if only one of the two is missing
     wrong, far_off = (len(error) - int((error <= limit).sum()) for limit in (TOLERANCE, LOOSE))
     return Mined(*fit, decimals, undefined, wrong, far_off, is_exact=not len(error))
 
