@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import sys
 
 import numpy as np
@@ -9,10 +10,12 @@ import pandas as pd
 import pytest
 import xgboost
 
+from auditor import run_case
 from tests.support.cases import audit, checked_run, read
 from tests.support.paths import CASES, SHARED, needs_shared
 
-STATUSES = dict.fromkeys(("loan", "diabetes", "classifier", "onnx", "quantiles", "lending"), 0) | {"retrained": 1}
+PASSING = ("loan", "diabetes", "classifier", "onnx", "quantiles", "lending", "credit")
+STATUSES = dict.fromkeys(PASSING, 0) | {"retrained": 1}
 
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in CASES.glob("*/case.yaml")))
@@ -52,6 +55,40 @@ def test_the_quantile_interval_is_that_of_sorted_and_interpolated_outputs(tmp_pa
     assert report.checks[0]["outside"] == outside != []
     why = Auditor(folder / "minutes.json").explain(table.iloc[0], quantiles=folder / "qdl.json")
     assert np.allclose(why.interval, (low[0], high[0]))
+
+
+def test_the_credit_witnesses_give_the_same_numbers_through_the_feature_code_and_xgboost(tmp_path):
+    folder = CASES / "credit"
+    code = runpy.run_path(str(folder / "train.py"))
+    report = run_case(folder, tmp_path / "out", jobs=1)
+
+    def risks(inputs, model="risk.json"):
+        stated = pd.DataFrame(inputs).astype({"debt_to_assets": float})
+        raw = stated.drop(columns=["loan_to_value", "burden", "debt_to_assets"])
+        pd.testing.assert_frame_equal(code["with_ratios"](raw), stated, check_like=True, check_exact=True)
+        assert (raw.amount <= raw.price).all() and not raw.years_employed[raw.job == "none"].any()
+        booster = xgboost.XGBClassifier()
+        booster.load_model(folder / model)
+        return booster.predict_proba(code["model_inputs"](raw))[:, 1]
+
+    plans = [plan for row in report.rows(1) for plan in (row, *row["further_plans"]) if plan["changes"]]
+    found = risks([plan["witness"] for plan in plans])
+    assert np.allclose(found, [plan["witness_prediction"] for plan in plans], atol=1e-5) and len(plans) > 8
+    ends = [
+        code["with_ratios"](pd.DataFrame([plan["witness"] | {name: end}])).iloc[0].to_dict()
+        for plan in plans
+        for name, values in plan["ranges"]["term"].items()
+        for end in values["range"]
+        if end is not None
+    ]
+    assert max(*found, *risks(ends)) <= 0.3
+
+    pair = report.checks[-1]["witness"]
+    both = [risks([values], model)[0] for values, model in zip(pair["inputs"], ("risk.json", "previous.json"))]
+    assert np.allclose(both, pair["predictions"], atol=1e-5)
+    row = pd.read_csv(folder / "applicants.csv").iloc[pair["near_row"]]
+    for name in ("years_employed", "income", "assets", "debt", "price", "amount", "months"):
+        assert abs(pair["inputs"][0][name] - row[name]) <= 0.1 * row[name]
 
 
 def table_case(folder, fitted, data, checks):

@@ -1,0 +1,38 @@
+# XGBoost gives the risk that a loan is not repaid, and a loan is approved up to a risk of 0.3. Three of its features
+# are ratios of others, so claims must not let them vary on their own. train.py makes the files.
+version: 1
+name: Credit risk
+model: {file: risk.json, previous: previous.json}
+data: {file: applicants.csv, id: applicant}
+features:
+  "*": {missing: false, other: false, integer: true, min: 0}
+  income: {min: 1}
+  months: {min: 12, max: 60}
+  price: {min: 1}    # no feature of the model, but a column of the table
+  loan_to_value: {formula: amount / price, missing: false}
+  burden: {formula: amount / months / income, missing: false}
+  debt_to_assets: {formula: debt / assets, undefined: missing}    # many applicants have no assets
+rules:
+  - amount <= price
+  - {if: job is none, then: years_employed is 0}
+defaults: {nodes: 2000000}
+checks:
+  - name: Decisions have short reasons
+    explain: {decision: true}
+    rows: {sample: 10}
+  - name: What would get this approved
+    contrast:
+      to: {at_most: 0.3}
+      moves: {amount: down, months: [12, 60], debt: down}
+      where: amount >= 3000
+      plans: 2
+    rows: {where: burden > 0.3, sample: 10}
+  - name: An error of 2% in the income hardly matters
+    robust: {moves: {income: 2%}, within: 0.15}
+    rows: {sample: 50}
+  - name: More income never raises the risk
+    monotone: {feature: income, direction: decreasing}
+  - name: A larger loan never lowers it
+    monotone: {feature: amount}
+  - name: The new model stays close on applicants like ours
+    drift: {at_most: 1, raw: true, near: {"*": 10%}}
