@@ -86,6 +86,14 @@ def test_a_formula_is_tried_on_the_rows_beyond_the_sample():
     assert (formulas(found), found.nearly["y"][1].wrong) == ({}, 2)
 
 
+def test_a_formula_must_hold_on_the_computed_values_of_its_operands():
+    raw = raw_columns()
+    raw["a"][7], raw["b"][7], raw["c"][7] = 1, 10, 5  # 0.1 * 5 rounds down, and float32's 0.1 * 5 rounds up
+    ratio = (raw["a"] / raw["b"]).astype(np.float32).astype(float)
+    found = proposed(raw | {"ratio": ratio, "y": np.round(ratio * raw["c"])})
+    assert (formulas(found), list(found.nearly)) == ({"ratio": "a / b"}, ["y"])
+
+
 def test_three_operands_are_found_among_many_columns():
     rng = np.random.default_rng(0)
     columns = {f"x{i}": rng.integers(1, 10_000, 200).astype(float) for i in range(100)}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,10 @@ class Mined:
     far_off: int  # those of them that saving the table with six digits does not explain
     is_exact: bool  # it gives every row's number to the last bit
 
+    @property
+    def fit(self) -> Fit:
+        return Fit(self.target, self.form, self.operands)
+
     def text(self, names: Sequence[str]) -> str:
         """The expression, given the columns' names."""
         text = self.form.text.format(*(to_text(names[operand]) for operand in self.operands))
@@ -70,7 +75,7 @@ def mine_formulas(
         found = fits(sample, forms, effort.attempts, effort.most_matches)
         candidates = [each for fit in found for each in _plain_and_rounded(fit, sample)]
         candidates.sort(key=lambda mined: _rank(mined, sample))
-        return _choose(candidates, columns, dict(stated or {}))
+        return _chained(_choose(candidates, columns, dict(stated or {})), list(columns))
 
 
 def _plain_and_rounded(fit: Fit, sample: Sample) -> Iterator[Mined]:
@@ -82,16 +87,22 @@ def _plain_and_rounded(fit: Fit, sample: Sample) -> Iterator[Mined]:
             yield mined
 
 
-def _measured(fit: Fit, decimals: int | None, columns: Sequence[Floats]) -> Mined:
-    actual = columns[fit.target]
+def _results(fit: Fit, decimals: int | None, columns: Sequence[Floats]) -> tuple[Floats, float | None]:
+    """The formula's value on each row; and where it is undefined, what the target most often has there."""
     operands = [columns[operand] for operand in fit.operands]
     result = fit.form.compute(operands)
     result = result.copy() if decimals is None else np.round(result, decimals)
-    undefined = None
     is_undefined = np.isnan(result) & ~np.isnan(operands).any(axis=0)
-    if is_undefined.any():
-        values, counts = np.unique(actual[is_undefined], return_counts=True)
-        undefined = result[is_undefined] = float(values[counts.argmax()])
+    if not is_undefined.any():
+        return result, None
+    values, counts = np.unique(columns[fit.target][is_undefined], return_counts=True)
+    undefined = result[is_undefined] = float(values[counts.argmax()])
+    return result, undefined
+
+
+def _measured(fit: Fit, decimals: int | None, columns: Sequence[Floats]) -> Mined:
+    actual = columns[fit.target]
+    result, undefined = _results(fit, decimals, columns)
     differs = (result != actual) & ~(np.isnan(result) & np.isnan(actual))
     error = np.abs(actual[differs] / result[differs] - 1)  # NaN if only one of the two is missing
     wrong, far_off = (len(error) - int((error <= limit).sum()) for limit in (TOLERANCE, LOOSE))
@@ -128,13 +139,30 @@ def _choose(candidates: Sequence[Mined], columns: Sequence[Floats], reads: dict[
             if candidate.far_off and not allowed_share:
                 continue
             if position not in on_all_rows:
-                fit = Fit(candidate.target, candidate.form, candidate.operands)
-                on_all_rows[position] = _measured(fit, candidate.decimals, columns)
+                on_all_rows[position] = _measured(candidate.fit, candidate.decimals, columns)
             mined = on_all_rows[position]
             if mined.far_off <= math.floor(allowed_share * len(columns[0])):
                 chosen.append(mined)
                 reads[mined.target] = mined.operands
-    return sorted(chosen, key=lambda mined: mined.target)
+    return chosen
+
+
+def _chained(chosen: Sequence[Mined], columns: list[Floats]) -> list[Mined]:
+    """The formulas, measured as a run does: one that reads a computed column gets its formula's value.
+
+    That differs from the table's in the last digits, which can tip a rounding.
+    """
+    by_target = {mined.target: mined for mined in chosen}
+    replaced: set[int] = set()
+    for target in TopologicalSorter({mined.target: mined.operands for mined in chosen}).static_order():
+        if not (mined := by_target.get(target)):
+            continue
+        if replaced.intersection(mined.operands):
+            mined = by_target[target] = _measured(mined.fit, mined.decimals, columns)
+        if not mined.wrong and not mined.is_exact:
+            columns[target], _ = _results(mined.fit, mined.decimals, columns)
+            replaced.add(target)
+    return [by_target[target] for target in sorted(by_target)]
 
 
 def sources(columns: Collection[int], reads: Mapping[int, Collection[int]]) -> set[int]:
