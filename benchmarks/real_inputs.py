@@ -3,8 +3,8 @@
 The model has 300 trees, on credit.csv with three ratios. Each question is also put to the same model with the ratios
 taken as free. Times are CPU time for one row, and include making its certificates.
 
-A witness is confirmed if XGBoost agrees once pandas has recomputed the ratios. A proof is confirmed if XGBoost agrees on
-random inputs that it covers. With --floats, the amounts are not declared to be whole numbers.
+A witness is confirmed if XGBoost agrees once pandas has recomputed the ratios. A proof is confirmed if XGBoost agrees
+on random inputs that it covers. With --floats, the amounts are not declared to be whole numbers.
 """
 
 import argparse
