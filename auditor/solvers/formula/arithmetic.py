@@ -313,7 +313,10 @@ class Arithmetic:
 
 
 def _text(x: float) -> str:
-    return number(floats.exact(x))
+    """The float as a term. Strict solvers take no bare integer where the other branch of an `ite` is a real."""
+    if not x.is_integer():
+        return number(floats.exact(x))
+    return f"{int(x)}.0" if x >= 0 else f"(- {int(-x)}.0)"
 
 
 def _size(real: Real) -> str:
