@@ -46,6 +46,7 @@ Labelled = checker_py["Labelled"]
 Model = checker_py["Model"]
 Move = checker_py["Move"]
 Moves = checker_py["Moves"]
+Numeric = checker_py["Numeric"]
 PROVEN = checker_py["PROVEN"]
 Pair = checker_py["Pair"]
 REFUTED = checker_py["REFUTED"]
@@ -1708,7 +1709,8 @@ def confirm_plan(
             confirm_ranges(row, stated.part("ranges"), found, change.moved)
     else:
         confirm_no_change(stated)
-    stated.confirm(smallest=cost is not None and cost == least)
+    allowed = None if least is None else least * (1 + cost_tolerance(row.space, question))
+    stated.confirm(smallest=cost is not None and allowed is not None and cost <= allowed)
     stated.confirm_numbers(cost=shown_cost(cost), least=shown_cost(least))
     return found
 
@@ -1750,6 +1752,16 @@ def confirm_ranges(row: Row, stated: Record, contrast: Checked, moved: Input) ->
     stated.pass_over("literals")
 
 
+def cost_tolerance(space: Space, question: ContrastQuestion) -> Fraction:
+    """The share by which a change may cost more than `least`, and still be reported as the smallest.
+
+    It is 0 unless the cost is a distance, and some formula or rule reads a number that need not be whole.
+    """
+    operands = [space.variable(name) for name in space.constraints.linked if name not in space.constraints.formulas]
+    has_fractions = any(isinstance(variable, Numeric) and not variable.integer for variable in operands)
+    return Fraction(1, 1000) if question.metric == "distance" and has_fractions else Fraction(0)
+
+
 def shown_cost(cost: Any) -> Any:
     return None if cost is None else min(cost, LARGEST_COST)
 
@@ -1761,6 +1773,8 @@ def say_of_contrast(spaces: Spaces, question: ContrastQuestion, finding: Contras
     if question.weights:
         words += f", with the weights {say_input(question.weights)},"
     words += f" that {say_aim(space.model(0), question)} is known"
+    if share := cost_tolerance(space, question):
+        words += f" to within {say(float(100 * share))}% of its cost"
     if finding.impossible:
         words += f"; for {finding.impossible}, no change does it"
     if finding.ranges:

@@ -20,6 +20,7 @@ from auditor.algorithms.contrast import CheapestChange, as_float, contrast
 from auditor.algorithms.leeway import Leeway
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.ranges import Ranges, proven_ranges
+from auditor.algorithms.real_costs import is_smallest, tolerance
 from auditor.evidence.certificate import Certificate
 from auditor.solvers.budget import Budget
 
@@ -78,7 +79,7 @@ class Plan:
         self.exact_least = least
         self.impossible = least is None
         self.least = math.inf if least is None else as_float(least)
-        self.smallest = cost is not None and cost == least
+        self.smallest = is_smallest(cost, least, tolerance(context.space, request.nearest))
         self.reason = None if self.smallest else reason
 
     @property

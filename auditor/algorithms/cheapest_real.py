@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import heapq
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import count
@@ -20,7 +21,7 @@ from auditor.algorithms.context import Context
 from auditor.algorithms.cores import shrinker
 from auditor.algorithms.costs import Weights
 from auditor.algorithms.pulling import Puller
-from auditor.algorithms.real_costs import RealCosts
+from auditor.algorithms.real_costs import Corner, RealCosts, is_smallest
 from auditor.model.dividing import divide
 from auditor.model.feature import Value, below
 from auditor.model.links import RealPoint
@@ -30,6 +31,7 @@ from auditor.model.score import Point, box_of, inside
 from auditor.model.shaving import shaved
 from auditor.model.space import Row
 from auditor.model.term import Term
+from auditor.model.variable import Numbers, run_of
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Limits, Oracle
 from auditor.solvers.proof import Proof
@@ -94,7 +96,9 @@ class RealChange:
     @property
     def finished(self) -> bool:
         """Whether more budget would change nothing."""
-        return self._cheapest_open >= self._best_cost
+        if self._cheapest_open >= self._best_cost:
+            return True
+        return bool(self._costs.tolerance) and is_smallest(self.cost, self.least, self._costs.tolerance)
 
     @property
     def _cheapest_open(self) -> float:
@@ -111,13 +115,12 @@ class RealChange:
                 self._push(still_open)
 
     def _push(self, node: _Node) -> None:
-        cost = self._costs(self._costs.cheapest(node.region))
+        cost = self._costs.cheapest(node.region).total
         heapq.heappush(self._open, (cost, next(self._arrivals), node))
 
     def _visit(self, node: _Node, cost: int, budget: Budget) -> list[_Node]:
         """Work on one node, whose cheapest values have this cost. Returns the nodes that are open in its place."""
-        corner = self._costs.cheapest(node.region)
-        self._trim(node, corner, cost)
+        self._trim(node)
         at = shaved(self._links, node.region)
         if at is None:
             node.step = NO_INPUT
@@ -125,7 +128,7 @@ class RealChange:
         node.before += at.steps
         node.region = at.region
         corner = self._costs.cheapest(at.region)  # shaving may have taken the earlier one away
-        if self._costs(corner) > cost:
+        if corner.total > cost:
             return [node]
         if not node.point or not inside(node.point, at.region.box):
             answer = self._oracle.plain.decide(at.region.box, node.limits, budget)
@@ -134,10 +137,10 @@ class RealChange:
             if not answer.witness:
                 node.step = ""
                 return []
-            node.point = self._towards(corner, at, answer.witness, node.limits)
+            node.point = self._towards(corner.values, at, answer.witness, node.limits)
         nearest = self._costs.cheapest(at.region._replace(box=box_of(node.point)))
-        lead = Lead(self._links, at, node.point, nearest, lambda point: self._oracle.passes(point, node.limits))
-        if self._costs(nearest) < self._best_cost and self._try(lead, node.limits):
+        lead = Lead(self._links, at, node.point, nearest.values, lambda point: self._oracle.passes(point, node.limits))
+        if nearest.total < self._best_cost and self._try(lead, node.limits):
             return [node]  # to be trimmed to the new best before it is divided
         division = self._by_cost(at, corner, nearest) or self._by_links(lead)
         if division is None:
@@ -182,13 +185,14 @@ class RealChange:
         self._best = real, limits
         self._best_cost = self._costs(real.values)
 
-    def _trim(self, node: _Node, corner: list[Value], cost: int) -> None:
+    def _trim(self, node: _Node) -> None:
         """Take off each value that alone would make the region's cheapest values as dear as the best known."""
         if not self._best:
             return
-        room = int(self._best_cost) - cost
+        corner = self._costs.cheapest(node.region)
+        room = int(self._best_cost) - corner.total
         for v in self._costs.changeable:
-            too_dear = self._costs.of(v, corner[v]) + room
+            too_dear = corner.costs[v] + room
             has_own_number = isinstance(self._costs.row[v], float)
             variable = self._links.variables[v]
             if self._costs.of_any_change(v) >= too_dear:
@@ -200,23 +204,29 @@ class RealChange:
 
     def _trim_numbers(self, node: _Node, v: int, too_dear: int) -> None:
         variable = self._links.variables[v]
-        span = node.region.span(v, variable)
+        span, cells = node.region.span(v, variable), node.region.box[v]
         if not span.low < span.high:
             return
         low, high = self._costs.affordable(v, too_dear)
+        if v not in self._links.linked and variable.cells(Numbers(low, high, missing=True)) & cells == cells:
+            return  # no cell would go, and nothing follows its value
         if span.low < low <= span.high:
             node.take_off(by_value(node.region, v, variable, below(low)), dear=0)
-        if span.low <= high < span.high and not span.missing:  # *missing* would go with the larger numbers
+        if not span.low <= high < span.high:
+            return
+        if not span.missing:
             node.take_off(by_value(node.region, v, variable, high), dear=1)
+        elif beyond := node.region.box[v] & run_of(bisect_right(variable.low, high), variable.present - 1):
+            node.take_off(by_cells(node.region, v, beyond), dear=0)  # a cut by value would take *missing* along
 
-    def _by_cost(self, at: Confined, corner: list[Value], nearest: list[Value]) -> Division | None:
+    def _by_cost(self, at: Confined, corner: Corner, nearest: Corner) -> Division | None:
         """Divide the variable in which the point's nearest values cost most above the region's, if there is one."""
-        extras = {v: self._costs.of(v, nearest[v]) - self._costs.of(v, corner[v]) for v in self._costs.changeable}
+        extras = {v: nearest.costs[v] - corner.costs[v] for v in self._costs.changeable}
         v = max(extras, key=extras.__getitem__)
         if not extras[v]:
             return None
         variable = self._links.variables[v]
-        cheap, dear = corner[v], nearest[v]
+        cheap, dear = corner.values[v], nearest.values[v]
         if not isinstance(cheap, float):
             return by_cells(at.region, v, 1 << variable.cell(cheap))
         if not isinstance(dear, float):

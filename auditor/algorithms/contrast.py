@@ -23,6 +23,7 @@ from auditor.algorithms.cores import shrinker
 from auditor.algorithms.costs import ChangeCosts, Weights, nearest_numbers
 from auditor.algorithms.nearby import near_the_row
 from auditor.algorithms.outcome import limits_by_direction, outcome, require
+from auditor.algorithms.real_costs import is_smallest, tolerance
 from auditor.algorithms.trials import Trials
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
@@ -86,7 +87,9 @@ class CheapestChange:
         self.exact_least = possible.least
         self.impossible = possible.least is None
         self.least = math.inf if possible.least is None else as_float(possible.least)
-        self.smallest = shown is not None and shown.cost == possible.least
+        self.smallest = is_smallest(
+            shown.cost if shown else None, possible.least, tolerance(space, claim["metric"] == "distance")
+        )
         self.reason = None if self.smallest or self.impossible else reason
         self.cost = None if shown is None else as_float(shown.cost)
         self.prediction = None if shown is None else shown.prediction

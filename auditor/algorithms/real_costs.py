@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from auditor.algorithms.costs import Weights
 from auditor.model.feature import LARGEST, Value, above, below
@@ -18,11 +19,37 @@ from auditor.model.spans import Ends
 from auditor.model.variable import lowest
 
 _FINEST = 1074  # every float is a multiple of 2^-1074
+_TOLERANCE = Fraction(1, 1000)
+
+
+def tolerance(space: Space, by_distance: bool) -> Fraction:
+    """The share by which a change may cost more than the proven least, and still count as the smallest.
+
+    Where formulas or rules read numbers that need not be whole, the nearest change can lie on a curve, such as that of
+    a constant product. Boxes come ever closer to its cost, and never reach it.
+    """
+    if not by_distance or space.links is None:
+        return Fraction(0)
+    operands = (space.variables[v] for v in space.links.numeric if v not in space.links.computed)
+    return Fraction(0) if all(variable.integer for variable in operands) else _TOLERANCE
+
+
+def is_smallest(cost: Fraction | None, least: Fraction | None, share: Fraction) -> bool:
+    """Whether a change of this cost is proven to be a cheapest one, to within a share."""
+    return cost is not None and least is not None and cost <= least * (1 + share)
 
 
 def _exactly(x: float) -> int:
     numerator, denominator = x.as_integer_ratio()
-    return (numerator << _FINEST) // denominator
+    return numerator << (_FINEST + 1 - denominator.bit_length())  # the denominator is a power of 2
+
+
+class Corner(NamedTuple):
+    """The cheapest value of each variable in a region, with its cost. A computed variable has the row's."""
+
+    values: list[Value]
+    costs: list[int]
+    total: int
 
 
 class RealCosts:
@@ -35,10 +62,12 @@ class RealCosts:
         self.row = row
         self.point = space.point(row)
         self.by_distance = by_distance
+        self.tolerance = tolerance(space, by_distance)
         self.unit = weights.unit / (1 << _FINEST)
         self.changeable = [v for v, variable in enumerate(space.variables) if not variable.formula]
         self._variables = space.variables
         self._weights = weights.whole
+        self._known: dict[tuple[int, int, Ends | None], tuple[Value, int]] = {}
 
     def of(self, v: int, value: Value) -> int:
         """The cost of giving one variable this value."""
@@ -56,12 +85,16 @@ class RealCosts:
     def __call__(self, values: Sequence[Value]) -> int:
         return sum(self.of(v, values[v]) for v in self.changeable)
 
-    def cheapest(self, region: Region) -> list[Value]:
-        """The cheapest values of the region, each on its own. Those of computed variables are the row's."""
+    def cheapest(self, region: Region) -> Corner:
         values = list(self.row)
+        costs = [0] * len(values)
         for v in self.changeable:
-            values[v] = self._cheapest(v, region)
-        return values
+            key = v, region.box[v], region.ranges.get(v)
+            if key not in self._known:
+                value = self._cheapest(v, region)
+                self._known[key] = value, self.of(v, value)
+            values[v], costs[v] = self._known[key]
+        return Corner(values, costs, sum(costs))
 
     def _cheapest(self, v: int, region: Region) -> Value:
         variable, own = self._variables[v], self.row[v]
@@ -84,8 +117,8 @@ class RealCosts:
             return (own, own) if self.of_any_change(v) >= cost else (-math.inf, math.inf)
         if not self._weights[v]:
             return -math.inf, math.inf
-        length = Fraction(cost, self._weights[v] << _FINEST)
-        if abs(Fraction(own)) + length >= LARGEST["float64"]:
+        length = cost // self._weights[v]
+        if abs(_exactly(own)) + length >= _exactly(LARGEST["float64"]):
             return -math.inf, math.inf
-        low, high = float(Fraction(own) - length), float(Fraction(own) + length)  # each within a float of the limit
+        low, high = ((_exactly(own) + way * length) / (1 << _FINEST) for way in (-1, 1))  # within a float of the limits
         return (above(low) if self.of(v, low) >= cost else low), (below(high) if self.of(v, high) >= cost else high)

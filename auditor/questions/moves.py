@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from auditor.algorithms.moves import Move, Moves
 from auditor.errors import InputError, at
+from auditor.model.moves import Move, Moves
 from auditor.model.space import Space
 from auditor.model.variable import Variable
 from auditor.questions.records import Json

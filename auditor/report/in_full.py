@@ -131,11 +131,13 @@ def _plan(wording: ContrastWording, plan: PlanResult, standing: Standing, values
 
 def _cost(found: PlanResult) -> str:
     notes = [] if found.cost is None else [words.number(found.cost)]
-    if found.smallest:
+    if found.smallest and found.least == found.cost:
         notes.append("no cheaper change does it")
     else:
         assert found.least is not None
-        notes += [f"no change below {words.number(found.least)} does it", words.because(found.reason)]
+        notes.append(f"no change below {words.number(found.least)} does it")
+        if not found.smallest:
+            notes.append(words.because(found.reason))
     return "; ".join(notes)
 
 

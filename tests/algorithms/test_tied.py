@@ -14,7 +14,7 @@ from tests.support.ensembles import evaluate
 from tests.support.tied import INPUTS, Tied, confirmed
 
 PROVEN, REFUTED = 0, 1
-SEEDS = range(int(__import__("os").environ.get("FROM", 0)), int(__import__("os").environ.get("TO", 14)))
+SEEDS = range(14)
 WHERES = [None, "a >= 2", "r <= 0.9", "job is y", ["s > 0.2", "b <= 1"], ["a <= 1", "r > 1.5"], "r is missing"]
 
 

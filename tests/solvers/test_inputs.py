@@ -224,5 +224,5 @@ def test_a_logarithm_is_inverted_but_for_its_last_digits():
 def test_what_linear_facts_do_not_settle_is_beyond(monkeypatch):
     monkeypatch.setattr(inputs, "MOST_ROUNDS", 10)
     region = floating("a * b - b * a * 1.000001", min=1, max=5)
-    assert find_input(region.narrowed(3, Numbers(0)), [], [], Budget()) == "beyond"
+    assert find_input(region.narrowed(3, Numbers(0.0)), [], [], Budget()) == "beyond"
     assert find_input(region.narrowed(3, Numbers(0)), [], [], Budget(nodes=0)) == "undecided"

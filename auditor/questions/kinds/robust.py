@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from auditor.algorithms.bound import bound
-from auditor.algorithms.moves import around
 from auditor.errors import InputError
 from auditor.model import goal as goals
+from auditor.model.moves import around
 from auditor.model.space import Where
 from auditor.model.term import Term
 from auditor.questions.guarantee import GuaranteeOptions, RowGoals, standing_of

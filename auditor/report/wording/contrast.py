@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from auditor.algorithms.leeway import ChangeMove
+from auditor.algorithms.real_costs import tolerance
 from auditor.model.moves import Move
 from auditor.model.numbers import written
 from auditor.model.variable import Labels, Numbers
@@ -46,7 +47,10 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
         change = "the nearest change" if question.nearest else "the smallest change"
         if question.fixed:
             change += f", with {' and '.join(question.fixed)} held,"
-        sentences = [f"For {words.decided_rows(tally.rows, tally.unproven)}, {change} that {self.aim} is known."]
+        known = "known"
+        if share := tolerance(question.space, question.nearest):
+            known += f" to within {written(float(100 * share))}% of its cost"
+        sentences = [f"For {words.decided_rows(tally.rows, tally.unproven)}, {change} that {self.aim} is {known}."]
         if question.moves is not None:
             sentences.append(f"The only moves are: {_listed(self.moves, '; ') or 'none'}.")
         if question.term.parts:
@@ -140,7 +144,7 @@ def _on_the_cost(found: PlanResult) -> str:
     notes = []
     if found.cost:
         notes.append(f"cost {words.number(found.cost)}")
-    if found.least is not None and not found.smallest:
+    if found.least is not None and (not found.smallest or found.least != found.cost):
         notes.append(f"no change below {words.number(found.least)} does it")
     return f" ({'; '.join(notes)})" if notes else ""
 

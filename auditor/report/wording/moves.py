@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from auditor.algorithms.moves import Move, Moves
+from auditor.model.moves import Move, Moves
 from auditor.model.numbers import written
 from auditor.report import words
 

@@ -25,7 +25,6 @@ from auditor.solvers.refining.cases import NODES_PER_CASE, Case, proof_of
 
 Writer = Callable[[Box, Limits], Proof]  # proves what the plain oracle has decided without a proof
 
-MEASURE = True
 NO_VALUE = -(1 << 60)  # below every score
 _GLANCE_NODES = 2_000  # for the whole box, before it is taken row by row
 _PROMISING = 20  # rows
@@ -191,12 +190,7 @@ class _Maximum:
             return
         if case.point is None or self._value_at(case.point) <= self._value:
             if not self._rule_out(case, budget.share(_CASE_SHARE)):
-                self._wait(
-                    [case],
-                    min(ceiling, self._measure(case, budget.share(_CASE_SHARE)))
-                    if MEASURE or not case.point
-                    else ceiling,
-                )
+                self._wait([case], min(ceiling, self._measure(case, budget.share(_CASE_SHARE))))
             return
         before = self._value
         lead = self._try_lead(case)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 from auditor.trusted.bundle.changes import confirm_change, confirm_no_answer, confirm_no_change
@@ -24,12 +25,13 @@ from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces, read_names, read_stated_weights, read_term
 from auditor.trusted.bundle.records import Record
 from auditor.trusted.bundle.rows import Row, confirm_counts, rows_of
+from auditor.trusted.cells import Numeric
 from auditor.trusted.certificates import Checked
 from auditor.trusted.goals import read_goal
 from auditor.trusted.model import Model
 from auditor.trusted.phrases import say_count, say_goal, say_input, say_output, say_term
 from auditor.trusted.reading import PROVEN, UNDECIDED, need, real, say, typed
-from auditor.trusted.space import Input
+from auditor.trusted.space import Input, Space
 
 LARGEST_COST = 1e308  # that a report shows
 
@@ -197,7 +199,8 @@ def confirm_plan(
             confirm_ranges(row, stated.part("ranges"), found, change.moved)
     else:
         confirm_no_change(stated)
-    stated.confirm(smallest=cost is not None and cost == least)
+    allowed = None if least is None else least * (1 + cost_tolerance(row.space, question))
+    stated.confirm(smallest=cost is not None and allowed is not None and cost <= allowed)
     stated.confirm_numbers(cost=shown_cost(cost), least=shown_cost(least))
     return found
 
@@ -239,6 +242,16 @@ def confirm_ranges(row: Row, stated: Record, contrast: Checked, moved: Input) ->
     stated.pass_over("literals")
 
 
+def cost_tolerance(space: Space, question: ContrastQuestion) -> Fraction:
+    """The share by which a change may cost more than `least`, and still be reported as the smallest.
+
+    It is 0 unless the cost is a distance, and some formula or rule reads a number that need not be whole.
+    """
+    operands = [space.variable(name) for name in space.constraints.linked if name not in space.constraints.formulas]
+    has_fractions = any(isinstance(variable, Numeric) and not variable.integer for variable in operands)
+    return Fraction(1, 1000) if question.metric == "distance" and has_fractions else Fraction(0)
+
+
 def shown_cost(cost: Any) -> Any:
     return None if cost is None else min(cost, LARGEST_COST)
 
@@ -250,6 +263,8 @@ def say_of_contrast(spaces: Spaces, question: ContrastQuestion, finding: Contras
     if question.weights:
         words += f", with the weights {say_input(question.weights)},"
     words += f" that {say_aim(space.model(0), question)} is known"
+    if share := cost_tolerance(space, question):
+        words += f" to within {say(float(100 * share))}% of its cost"
     if finding.impossible:
         words += f"; for {finding.impossible}, no change does it"
     if finding.ranges:
