@@ -118,7 +118,27 @@ def variables(models: Sequence[Model], features: Sequence[Feature], settings: Se
         if "formula" in own.get(name, {}):
             with at(f"feature {name!r}"):
                 result[v] = replace(result[v], formula=_formula(result[v], own[name], result))
+    _drop_needless_missing(result, stated={name for name in own if "missing" in own[name]})
     return tuple(result)
+
+
+def _drop_needless_missing(variables: list[Variable], stated: set[str]) -> None:
+    """Take *missing* from each computed variable that can never be so, or its literals would say "or missing"."""
+    while True:
+        can_be_missing = {variable.name for variable in variables if variable.domain.missing}
+        needless = [
+            v
+            for v, variable in enumerate(variables)
+            if variable.formula
+            and variable.domain.missing
+            and variable.name not in stated
+            and variable.formula.undefined != "missing"
+            and can_be_missing.isdisjoint(formula.variables_in(variable.formula.expression))
+        ]
+        if not needless:
+            return
+        for v in needless:
+            variables[v] = replace(variables[v], domain=replace(variables[v].domain, missing=False))
 
 
 def _formula(variable: Variable, setting: Mapping[str, Any], variables: Sequence[Variable]) -> Formula:

@@ -9,8 +9,8 @@ features:
   income: {min: 1}
   months: {min: 12, max: 60}
   price: {min: 1}    # no feature of the model, but a column of the table
-  loan_to_value: {formula: amount / price, missing: false}
-  burden: {formula: amount / months / income, missing: false}
+  loan_to_value: {formula: amount / price}
+  burden: {formula: amount / months / income}
   debt_to_assets: {formula: debt / assets, undefined: missing}    # many applicants have no assets
 rules:
   - amount <= price

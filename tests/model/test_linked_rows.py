@@ -82,3 +82,18 @@ def test_missing_and_undefined_values():
 def test_refusals(rows, message):
     with pytest.raises(InputError, match=message):
         encode_linked(SPACE, rows)
+
+
+@pytest.mark.parametrize(
+    ("settings", "can_be_missing"),
+    [
+        ({}, True),
+        ({"Amount": {"missing": False}}, True),
+        ({"*": {"missing": False}}, False),
+        ({"*": {"missing": False}, "LTV": {"formula": "Amount / Price", "undefined": "missing"}}, True),
+        ({"*": {"missing": False}, "LTV": {"formula": "Half / Price"}, "Half": {"formula": "Amount / 2"}}, False),
+    ],
+)
+def test_a_computed_feature_is_missing_only_if_something_can_make_it_so(settings, can_be_missing):
+    space = Space(Model(MODEL), FORMULA | settings)
+    assert space.variables[space.index("LTV")].domain.missing == can_be_missing
