@@ -40,6 +40,8 @@ _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 3}  # how tightly each holds 
 _HOW = (
     f"use numbers, names, + - * /, brackets and {', '.join(_FUNCTIONS)}; put a name with spaces or signs in `backticks`"
 )
+_SPLIT_IT = "give a part of it a name and a formula of its own"
+_TOO_DEEP = f"it has more than {DEEPEST} levels; {_SPLIT_IT}"
 
 OPERATIONS: dict[str, Callable[..., float]] = {
     "+": operator.add,
@@ -84,7 +86,9 @@ class Formula:
 def parse(text: str) -> Expression:
     """The expression, with its names as they were typed."""
     node, tokens = _tree(text)
-    return _expression(node, tokens, DEEPEST)
+    expression = _bounded(node, tokens, DEEPEST)
+    _require_short(to_text(expression))
+    return expression
 
 
 def parse_comparison(text: str) -> tuple[str, Expression, Expression]:
@@ -92,8 +96,10 @@ def parse_comparison(text: str) -> tuple[str, Expression, Expression]:
     node, tokens = _tree(text)
     if not isinstance(node, ast.Compare) or len(node.ops) != 1:
         raise InputError("a rule makes one comparison, as in `Amount <= Price`, or has the keys `if` and `then`")
-    left, right = (_expression(side, tokens, DEEPEST - 1) for side in (node.left, *node.comparators))
-    return _ORDERS[type(node.ops[0])], left, right
+    sign = _ORDERS[type(node.ops[0])]
+    left, right = (_bounded(side, tokens, DEEPEST - 1) for side in (node.left, *node.comparators))
+    _require_short(f"{to_text(left)} {sign} {to_text(right)}")
+    return sign, left, right
 
 
 def names_in(text: str) -> list[str]:
@@ -127,7 +133,11 @@ def _tree(text: str) -> tuple[ast.expr, dict[str, float | str]]:
             tokens[pieces[-1]] = _meaning(token)
     try:
         return ast.parse(" ".join(pieces), mode="eval").body, tokens
-    except (SyntaxError, RecursionError, MemoryError):  # the last two are how Python refuses deep nesting
+    except (RecursionError, MemoryError):  # how Python refuses a very deep tree
+        raise InputError(_TOO_DEEP) from None
+    except SyntaxError as error:
+        if "too many nested" in error.msg:
+            raise InputError(_TOO_DEEP) from None
         how = "write it as {if: job is student, then: age < 40}" if text.lower().startswith("if ") else _HOW
         raise InputError(f"cannot read {text[:200]!r}; {how}") from None
 
@@ -142,10 +152,33 @@ def _meaning(token: re.Match[str]) -> float | str:
     return float(token["number"])
 
 
+def _bounded(node: ast.expr, tokens: dict[str, float | str], levels: int) -> Expression:
+    """The expression, if it has at most so many levels.
+
+    They are counted in the result, as in a certificate, so that the limit is the same however it is written.
+    """
+    expression = _expression(node, tokens, levels + 1)  # to Python, the sign of a constant is one more level
+    if not _fits(expression, levels):
+        raise InputError(_TOO_DEEP)
+    return expression
+
+
+def _fits(expression: Expression, levels: int) -> bool:
+    if not isinstance(expression, tuple):
+        return True
+    return levels > 1 and all(_fits(operand, levels - 1) for operand in expression[1:])
+
+
+def _require_short(text: str) -> None:
+    """A certificate's domain is opened again by way of this text, which may be longer than what the user typed."""
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"written out in full, it has more than {MOST_CHARACTERS:,} characters; {_SPLIT_IT}")
+
+
 def _expression(node: ast.expr, tokens: dict[str, float | str], room: int) -> Expression:
-    """`room` is how many levels it may still have."""
+    """`room` is how many levels the node may still have."""
     if room < 1:
-        raise InputError(f"it has more than {DEEPEST} levels; give a part of it a name and a formula of its own")
+        raise InputError(_TOO_DEEP)
     match node:
         case ast.Name():
             return tokens[node.id]
@@ -158,8 +191,7 @@ def _expression(node: ast.expr, tokens: dict[str, float | str], room: int) -> Ex
                 return operand
             return 0.0 - operand if isinstance(operand, float) else ("neg", operand)
         case ast.Call(func=ast.Name(id=function)) if not node.keywords:
-            added = max(len(node.args) - 1, 3)  # the most levels that `_call` puts above an operand
-            return _call(str(tokens[function]).lower(), [_expression(each, tokens, room - added) for each in node.args])
+            return _call(str(tokens[function]).lower(), [_expression(each, tokens, room - 1) for each in node.args])
     raise InputError(f"that is no arithmetic; {_HOW}")
 
 
