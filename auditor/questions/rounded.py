@@ -22,6 +22,11 @@ def interval(ends: Sequence[float | None]) -> str:
     return f"[{left}, {right}]"
 
 
+def downward(x: float) -> str:
+    """A lower bound, which what is printed does not overstate."""
+    return _rounded(x, _DIGITS, ROUND_FLOOR)
+
+
 def upward(x: float) -> str:
     """A size in two digits, which do not understate it."""
     return _rounded(x, 2, ROUND_CEILING)

@@ -135,7 +135,7 @@ def _cost(found: PlanResult) -> str:
         notes.append("no cheaper change does it")
     else:
         assert found.least is not None
-        notes.append(f"no change below {words.number(found.least)} does it")
+        notes.append(f"no change below {words.downward(found.least)} does it")
         if not found.smallest:
             notes.append(words.because(found.reason))
     return "; ".join(notes)

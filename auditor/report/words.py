@@ -14,6 +14,7 @@ from auditor.model.notes import counted
 from auditor.model.numbers import written
 from auditor.model.term import Term
 from auditor.questions.results import UNFINISHED, Change, Ends, RowResult
+from auditor.questions.rounded import downward as downward
 from auditor.questions.rounded import interval as interval
 from auditor.questions.rounded import number as number
 from auditor.questions.rounded import upward as upward

@@ -145,7 +145,7 @@ def _on_the_cost(found: PlanResult) -> str:
     if found.cost:
         notes.append(f"cost {words.number(found.cost)}")
     if found.least is not None and (not found.smallest or found.least != found.cost):
-        notes.append(f"no change below {words.number(found.least)} does it")
+        notes.append(f"no change below {words.downward(found.least)} does it")
     return f" ({'; '.join(notes)})" if notes else ""
 
 
