@@ -39,6 +39,7 @@ BLURRED = checker_py["BLURRED"]
 Checked = checker_py["Checked"]
 Checker = checker_py["Checker"]
 FAULTS = checker_py["FAULTS"]
+Goal = checker_py["Goal"]
 INVALID = checker_py["INVALID"]
 Input = checker_py["Input"]
 Invalid = checker_py["Invalid"]
@@ -374,13 +375,19 @@ class TableOutline:
 
 @dataclass(frozen=True)
 class Selection:
-    """The rows that pass `numbers`, `where` and `ids`, or a sample of those."""
+    """The rows that pass `numbers`, `where`, `ids` and `predicted`, or a sample of those."""
 
     numbers: list[int] | None
     where: list[Any]  # terms
     ids: list[str | None] | None  # each None if the evidence is redacted
+    predicted: Goal | None
     sample: int | None
     seed: int
+
+    @property
+    def needs_table(self) -> bool:
+        """Whether it goes by what is in a row, and not by its number alone."""
+        return bool(self.where) or self.ids is not None or self.predicted is not None
 
 
 def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
@@ -393,7 +400,9 @@ def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
 
 
 def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
-    numbers, where, ids, sample, seed = fields(stated, "numbers", "where", "ids", "sample", "seed")
+    others = dict(typed(stated, dict))
+    predicted = read_goal(space, others.pop("predicted")) if "predicted" in others else None
+    numbers, where, ids, sample, seed = fields(others, "numbers", "where", "ids", "sample", "seed")
     if numbers is not None:
         need(all(type(n) is int for n in typed(numbers, list)), "a row's number is malformed")
     if ids is not None:
@@ -404,7 +413,7 @@ def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
             space.variable(name).cells(term[name])
     if sample is not None:
         typed(sample, int)
-    return Selection(numbers, where, ids, sample, typed(seed, int))
+    return Selection(numbers, where, ids, predicted, sample, typed(seed, int))
 
 
 def require_selected(
@@ -418,7 +427,7 @@ def require_selected(
     if selection.numbers is not None:
         candidates = sorted(set(selection.numbers))
         need(are_among(candidates, table.numbers), WRONG_ROWS)
-    if not selection.where and selection.ids is None:
+    if not selection.needs_table:
         need(len(rows) == min(len(candidates), selection.sample or MOST_ROWS), WRONG_ROWS)  # before any long work
         need(rows == list(sample_of(candidates, selection.sample, selection.seed)), WRONG_ROWS)
         return
@@ -426,13 +435,26 @@ def require_selected(
     need(are_among(rows, candidates), WRONG_ROWS)
     need(selection.sample is None or len(rows) <= selection.sample, WRONG_ROWS)
     shown = {n: x for n, x in values.items() if x is not None}
-    passing = {n for n, x in shown.items() if all(space.satisfies(x, term) for term in selection.where)}
+    passing = {n for n, x in shown.items() if passes_filters(x, selection, space)}
     need(all(n in passing for n in rows if n in shown), WRONG_ROWS)
     is_full_sample = selection.sample is not None and len(rows) == selection.sample
     if selection.ids is None and not is_full_sample:  # then nothing explains why a row that passes is left out
         if selection.numbers is not None:
             passing &= set(selection.numbers)
         need(passing <= set(rows), WRONG_ROWS)
+
+
+def passes_filters(x: Input, selection: Selection, space: Space) -> bool:
+    """Whether a row passes `where` and `predicted`. The latter leaves out only a row that surely misses its goal."""
+    if not all(space.satisfies(x, term) for term in selection.where):
+        return False
+    if selection.predicted is None:
+        return True
+    try:
+        space.point(x)
+    except Invalid:  # nothing is known of a row outside the domain
+        return True
+    return not selection.predicted.surely_broken_by(space, x)
 
 
 def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:
@@ -2781,16 +2803,16 @@ def say_selection(case: ResolvedCase, check: Check) -> str:
     table = case.table
     if selection is None or table is None:
         return f"{say_numbers(rows)}; the evidence does not record how they were chosen"
-    steps = list(say_steps(table, selection))
+    steps = list(say_steps(case.spaces["model"], table, selection))
     if not steps:
         return f"all {len(rows)} that the case counts in its table"
     words = f"{len(rows)} of the {table.rows} that the case counts in its table: {', then '.join(steps)}"
-    if any(selection.where) or selection.ids is not None:
+    if selection.needs_table:
         words += " (only the table can show that none is left out)"
     return words
 
 
-def say_steps(table: TableOutline, selection: Selection) -> Iterator[str]:
+def say_steps(space: Space, table: TableOutline, selection: Selection) -> Iterator[str]:
     """Each step that narrows the table down to a check's rows, in order."""
     if len(table.numbers) < table.rows:
         yield f"a sample of {len(table.numbers)} (seed {table.seed})"
@@ -2804,6 +2826,9 @@ def say_steps(table: TableOutline, selection: Selection) -> Iterator[str]:
             yield f"those with {say_count(len(selection.ids), 'redacted id')}"
         else:
             yield f"those with the ids {say(selection.ids)}"
+    if selection.predicted is not None:
+        outcome = say_goal(space.model(0), selection.predicted.stated)
+        yield f"those for which {outcome} (and any too close to call or outside the domain)"
     if selection.sample is not None:
         yield f"a sample of at most {selection.sample} (seed {selection.seed})"
 

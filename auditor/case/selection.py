@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from auditor.case.document import listed
-from auditor.errors import InputError
+from auditor.case.predicted import Predicted
+from auditor.errors import InputError, at
 from auditor.model.parse import parse_literal
 from auditor.model.space import Space
 from auditor.model.term import Term
@@ -19,11 +20,12 @@ from auditor.tables.rows import Ints, Rows, sampled
 
 @dataclass(frozen=True)
 class Selection:
-    """The rows that pass each of the first three, or a sample of those."""
+    """The rows that pass each of the first four, or a sample of those."""
 
     numbers: Sequence[int] | None = None
     where: Sequence[Term] = ()
     ids: Sequence[str | None] | None = None  # each None once it is redacted
+    predicted: Predicted | None = None
     sample: int | None = None
     seed: int = 0
 
@@ -36,11 +38,15 @@ class Selection:
         for text in listed(choice.get("where")):
             where += [Term({v: values}) for v, values in parse_literal(text, space.variables)]
         ids = None if choice.get("ids") is None else listed(choice["ids"])
-        return cls(None, where, ids, choice.get("sample"), choice.get("seed", 0))
+        with at("`predicted`"):
+            predicted = Predicted.read(choice["predicted"], space) if "predicted" in choice else None
+        return cls(None, where, ids, predicted, choice.get("sample"), choice.get("seed", 0))
 
     @classmethod
     def from_json(cls, stated: Mapping[str, Any], space: Space) -> Selection:
-        return cls(**{**stated, "where": [space.term_from_json(term) for term in stated["where"]]})
+        where = [space.term_from_json(term) for term in stated["where"]]
+        predicted = Predicted.from_json(stated["predicted"], space) if "predicted" in stated else None
+        return cls(stated["numbers"], where, stated["ids"], predicted, stated["sample"], stated["seed"])
 
     def pick(self, rows: Rows) -> Ints:
         """The numbers of the rows that it selects. Lying outside the domain never takes a row out."""
@@ -59,6 +65,8 @@ class Selection:
             if unseen := wanted.difference(ids):
                 raise InputError(f"none of the case's rows has the id {min(map(str, unseen))!r}")
             kept &= [each in wanted for each in ids]
+        if self.predicted:
+            kept &= self.predicted.keeps(rows)
         picked = sampled(rows.numbers[kept], self.sample, self.seed)
         if not len(picked):
             raise InputError("the check selects no rows, so it would prove nothing")
@@ -66,7 +74,10 @@ class Selection:
 
     def to_json(self) -> dict[str, Any]:
         where = [term.to_json() for term in self.where]
-        return {"numbers": self.numbers, "where": where, "ids": self.ids, "sample": self.sample, "seed": self.seed}
+        stated = {"numbers": self.numbers, "where": where, "ids": self.ids, "sample": self.sample, "seed": self.seed}
+        if self.predicted:  # otherwise it is left out, as in evidence from before it existed
+            return stated | {"predicted": self.predicted.goal.to_json()}
+        return stated
 
     def in_words(self, chosen: int, rows: int) -> str:
         """For a check that has `chosen` of the case's `rows`."""
@@ -78,6 +89,8 @@ class Selection:
         if self.ids is not None:
             named = f"the ids {', '.join(map(str, self.ids))}"
             steps.append(f"those with {words.count(len(self.ids), 'redacted id') if None in self.ids else named}")
+        if self.predicted:
+            steps.append(f"those for which {self.predicted.in_words} (and any too close to call or outside the domain)")
         if self.sample is not None:
             steps.append(f"a sample of at most {self.sample:,} (seed {self.seed})")
         if not steps:

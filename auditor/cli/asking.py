@@ -33,6 +33,10 @@ class Asking:
         self._given = given
         self._saved: list[Path] = []
         entry: Json = {"name": kind, kind: keys}
+        if given.get("predicted"):
+            if given["row"] is not None:
+                raise InputError("--row and --predicted each choose the rows; give one of them")
+            entry["rows"] = {"predicted": options.settings("--predicted", given["predicted"], "target")}
         self.case = Case("case.yaml", Flags(_case_content(entry, given, previous)))
         if (row := given.get("row")) is not None:
             if row >= self.case.row_count:

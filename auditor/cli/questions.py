@@ -53,6 +53,9 @@ class _Command:
             files.append(
                 click.Option(["--row"], type=click.IntRange(0), required=self.one_row, metavar="N", help=which)
             )
+            if not self.one_row:
+                outcome = "Only the rows with this outcome: 'at_least: 0.3', or 'class: yes'."
+                files.append(click.Option(["--predicted"], multiple=True, metavar="'KEY: VALUE'", help=outcome))
         elif self.asks.tries_real_rows:
             real_rows = "Real rows, which are tried first and counted."
             files.append(click.Option(["--rows"], type=PATH, metavar="TABLE", help=real_rows))

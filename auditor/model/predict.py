@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from auditor.errors import InputError
 from auditor.model.columns import Groups
 from auditor.model.forest import BEYOND_CATEGORIES, Forest, lay_out
+from auditor.model.grid import SCORE_BITS, Grid
 from auditor.model.model import Model
 from auditor.model.rows import check_accepted, encode_rows
 
@@ -28,12 +29,34 @@ def predict(model: Model, rows: Any, raw: bool = False, groups: Groups | None = 
 
 def scores(model: Model, X: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rows × outputs, for encoded rows."""
+    return _sums(model, _forest_of(model), X)
+
+
+def scores_on_grid(grid: Grid, X: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Rows × outputs, for encoded rows: the exact integer scores that claims are about.
+
+    A float64 cannot hold such a sum, but it can hold that of the leaves' upper bits, and that of their lower bits.
+    """
+    forest = _forest_of(grid.model)
+    unit = 1 << (SCORE_BITS // 2)
+    upper, lower = (
+        _sums(grid.model, forest._replace(value=half.astype(np.float64), base=np.zeros_like(forest.base)), X)
+        for half in np.divmod(grid.leaves, unit)
+    )
+    total: NDArray[np.int64] = np.array(grid.base, np.int64) + upper.astype(np.int64) * unit + lower.astype(np.int64)
+    return total
+
+
+def _forest_of(model: Model) -> Forest:
+    if model not in _forests:
+        _forests[model] = lay_out(model)
+    return _forests[model]
+
+
+def _sums(model: Model, forest: Forest, X: NDArray[np.float64]) -> NDArray[np.float64]:
     X = np.ascontiguousarray(X, np.float64)
     if X.ndim != 2 or X.shape[1] != len(model.features):
         raise InputError(f"expected rows of {len(model.features)} values, but got an array of shape {X.shape}")
-    if model not in _forests:
-        _forests[model] = lay_out(model)
-    forest = _forests[model]
     total = np.tile(forest.base, (len(X), 1))
     if len(X) * len(forest.root) < COMPILE_FROM:
         _add_leaves(forest, X, total)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from auditor.trusted.bundle.questions import read_names
-from auditor.trusted.reading import fields, need, typed
+from auditor.trusted.goals import Goal, read_goal
+from auditor.trusted.reading import Invalid, fields, need, typed
 from auditor.trusted.space import Input, Space
 
 MOST_ROWS = 10_000_000  # in a table
@@ -26,13 +27,19 @@ class TableOutline:
 
 @dataclass(frozen=True)
 class Selection:
-    """The rows that pass `numbers`, `where` and `ids`, or a sample of those."""
+    """The rows that pass `numbers`, `where`, `ids` and `predicted`, or a sample of those."""
 
     numbers: list[int] | None
     where: list[Any]  # terms
     ids: list[str | None] | None  # each None if the evidence is redacted
+    predicted: Goal | None
     sample: int | None
     seed: int
+
+    @property
+    def needs_table(self) -> bool:
+        """Whether it goes by what is in a row, and not by its number alone."""
+        return bool(self.where) or self.ids is not None or self.predicted is not None
 
 
 def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
@@ -45,7 +52,9 @@ def sample_of(numbers: Sequence[int], size: Any, seed: Any) -> Sequence[int]:
 
 
 def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
-    numbers, where, ids, sample, seed = fields(stated, "numbers", "where", "ids", "sample", "seed")
+    others = dict(typed(stated, dict))
+    predicted = read_goal(space, others.pop("predicted")) if "predicted" in others else None
+    numbers, where, ids, sample, seed = fields(others, "numbers", "where", "ids", "sample", "seed")
     if numbers is not None:
         need(all(type(n) is int for n in typed(numbers, list)), "a row's number is malformed")
     if ids is not None:
@@ -56,7 +65,7 @@ def read_selection(stated: Any, space: Space, redacted: bool) -> Selection:
             space.variable(name).cells(term[name])
     if sample is not None:
         typed(sample, int)
-    return Selection(numbers, where, ids, sample, typed(seed, int))
+    return Selection(numbers, where, ids, predicted, sample, typed(seed, int))
 
 
 def require_selected(
@@ -70,7 +79,7 @@ def require_selected(
     if selection.numbers is not None:
         candidates = sorted(set(selection.numbers))
         need(are_among(candidates, table.numbers), WRONG_ROWS)
-    if not selection.where and selection.ids is None:
+    if not selection.needs_table:
         need(len(rows) == min(len(candidates), selection.sample or MOST_ROWS), WRONG_ROWS)  # before any long work
         need(rows == list(sample_of(candidates, selection.sample, selection.seed)), WRONG_ROWS)
         return
@@ -78,13 +87,26 @@ def require_selected(
     need(are_among(rows, candidates), WRONG_ROWS)
     need(selection.sample is None or len(rows) <= selection.sample, WRONG_ROWS)
     shown = {n: x for n, x in values.items() if x is not None}
-    passing = {n for n, x in shown.items() if all(space.satisfies(x, term) for term in selection.where)}
+    passing = {n for n, x in shown.items() if passes_filters(x, selection, space)}
     need(all(n in passing for n in rows if n in shown), WRONG_ROWS)
     is_full_sample = selection.sample is not None and len(rows) == selection.sample
     if selection.ids is None and not is_full_sample:  # then nothing explains why a row that passes is left out
         if selection.numbers is not None:
             passing &= set(selection.numbers)
         need(passing <= set(rows), WRONG_ROWS)
+
+
+def passes_filters(x: Input, selection: Selection, space: Space) -> bool:
+    """Whether a row passes `where` and `predicted`. The latter leaves out only a row that surely misses its goal."""
+    if not all(space.satisfies(x, term) for term in selection.where):
+        return False
+    if selection.predicted is None:
+        return True
+    try:
+        space.point(x)
+    except Invalid:  # nothing is known of a row outside the domain
+        return True
+    return not selection.predicted.surely_broken_by(space, x)
 
 
 def are_among(numbers: Sequence[int], others: Sequence[int]) -> bool:

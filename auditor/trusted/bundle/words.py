@@ -7,8 +7,9 @@ from auditor.trusted.bundle.case import Check, ResolvedCase
 from auditor.trusted.bundle.kinds.table import KINDS
 from auditor.trusted.bundle.selection import Selection, TableOutline
 from auditor.trusted.bundle.verdicts import Verdict, VerifiedRun, WaiverPolicy
-from auditor.trusted.phrases import say_count, say_domain, say_part
+from auditor.trusted.phrases import say_count, say_domain, say_goal, say_part
 from auditor.trusted.reading import STATUS_WORDS, say, worst
+from auditor.trusted.space import Space
 
 
 def say_subject(case: ResolvedCase) -> Iterator[str]:
@@ -39,16 +40,16 @@ def say_selection(case: ResolvedCase, check: Check) -> str:
     table = case.table
     if selection is None or table is None:
         return f"{say_numbers(rows)}; the evidence does not record how they were chosen"
-    steps = list(say_steps(table, selection))
+    steps = list(say_steps(case.spaces["model"], table, selection))
     if not steps:
         return f"all {len(rows)} that the case counts in its table"
     words = f"{len(rows)} of the {table.rows} that the case counts in its table: {', then '.join(steps)}"
-    if any(selection.where) or selection.ids is not None:
+    if selection.needs_table:
         words += " (only the table can show that none is left out)"
     return words
 
 
-def say_steps(table: TableOutline, selection: Selection) -> Iterator[str]:
+def say_steps(space: Space, table: TableOutline, selection: Selection) -> Iterator[str]:
     """Each step that narrows the table down to a check's rows, in order."""
     if len(table.numbers) < table.rows:
         yield f"a sample of {len(table.numbers)} (seed {table.seed})"
@@ -62,6 +63,9 @@ def say_steps(table: TableOutline, selection: Selection) -> Iterator[str]:
             yield f"those with {say_count(len(selection.ids), 'redacted id')}"
         else:
             yield f"those with the ids {say(selection.ids)}"
+    if selection.predicted is not None:
+        outcome = say_goal(space.model(0), selection.predicted.stated)
+        yield f"those for which {outcome} (and any too close to call or outside the domain)"
     if selection.sample is not None:
         yield f"a sample of at most {selection.sample} (seed {selection.seed})"
 
