@@ -11,7 +11,9 @@ Exit status: 0 all proven or waived, 1 something refuted, 2 bad arguments, 3 und
 # Assembled from the files in auditor/trusted, which are the ones to read and to change.
 
 import argparse
+import csv
 import hashlib
+import io
 import json
 import math
 import random
@@ -25,7 +27,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -50,6 +52,7 @@ Moves = checker_py["Moves"]
 Numeric = checker_py["Numeric"]
 PROVEN = checker_py["PROVEN"]
 Pair = checker_py["Pair"]
+Principal = checker_py["Principal"]
 REFUTED = checker_py["REFUTED"]
 RULES = checker_py["RULES"]
 SCORE_BITS = checker_py["SCORE_BITS"]
@@ -71,6 +74,8 @@ item = checker_py["item"]
 limited_moves = checker_py["limited_moves"]
 listed = checker_py["listed"]
 need = checker_py["need"]
+not_computed = checker_py["not_computed"]
+read_bytes = checker_py["read_bytes"]
 read_ends = checker_py["read_ends"]
 read_goal = checker_py["read_goal"]
 read_json = checker_py["read_json"]
@@ -80,6 +85,7 @@ read_weights = checker_py["read_weights"]
 real = checker_py["real"]
 say = checker_py["say"]
 say_action = checker_py["say_action"]
+say_conditions = checker_py["say_conditions"]
 say_count = checker_py["say_count"]
 say_domain = checker_py["say_domain"]
 say_fault = checker_py["say_fault"]
@@ -230,9 +236,9 @@ def check_hashes(folder: Path, hashes: dict[str, Any]) -> None:
         need(name in found, f"{say(name)} is absent")
 
 
-def require_no_strays(names: Iterable[str], models: set[str], certificates: set[str]) -> None:
+def require_no_strays(names: Iterable[str], models: set[str], of_checks: set[str]) -> None:
     """Each file has a purpose: otherwise a second page, or a refutation that no verdict counts, could lie there."""
-    expected = {*DOCUMENTS, *PRESENTATIONS, *CHECKERS, *models, *certificates}
+    expected = {*DOCUMENTS, *PRESENTATIONS, *CHECKERS, *models, *of_checks}
     for name in names:
         need(name in expected, f"{say(name)} supports no check")
 
@@ -820,10 +826,12 @@ class Bundle:
     hashes: dict[str, str]
     case: ResolvedCase
     codes: Codes
+    number: int  # of the check, from 1
     rows: list[int]  # the numbers of the check's rows; none for a check about all inputs
     checker: Checker
     on_accepting: Callable[[str, Checked], object]
     used: list[str] = field(default_factory=list)  # the certificates that `claim` has handed out
+    tables: list[str] = field(default_factory=list)  # the other files that the judge has confirmed
 
     @property
     def space(self) -> Space:
@@ -2521,6 +2529,293 @@ def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) 
     return f"{among}there is no certificate of the effect of {action}, for {say_term(question.term)}"
 
 
+# ==== auditor/trusted/bundle/letters.py ===============================================================================
+# The table of reasons from which letters are written. It must say just what the confirmed report does.
+
+FORMULA = re.compile(r"[=+\-@\t\r](?!\d+\Z)")  # how text starts that a spreadsheet would run
+CELLS_OF_A_REASON = ("reason", "code", "features", "gain")
+
+
+def confirm_letters(bundle: Bundle, count: int, entries: list[dict[str, Any]]) -> None:
+    """`entries` are the check's rows in the report. Those that have the outcome get no line."""
+    name = f"reasons-{bundle.number}.csv"
+    need(name in bundle.hashes, f"{name} is absent")
+    header = ["row", "id", "status", "prediction", "reversible", "faults"]
+    header += [f"{cell}_{rank}" for rank in range(1, count + 1) for cell in CELLS_OF_A_REASON]
+    expected = io.StringIO()
+    writer = csv.writer(expected)
+    writer.writerow(header)
+    for entry in entries:
+        if not entry.get("reached"):
+            cells = cells_of_letter(entry)
+            writer.writerow(cells + [None] * (len(header) - len(cells)))
+    need(read_bytes(bundle.folder / name) == expected.getvalue().encode(), f"{name} differs from what was verified")
+    bundle.tables.append(name)
+
+
+def cells_of_letter(entry: dict[str, Any]) -> list[Any]:
+    """A row that is undecided, or that has a forbidden reason, gets no reasons."""
+    faults = list(dict.fromkeys(fault["fault"] for fault in entry.get("faults", [])))
+    reversible = {True: "true", False: "false", None: None}[entry["reversible"]]
+    cells = [entry["row"], as_text(entry["id"]), entry["status"], entry["prediction"], reversible, " ".join(faults)]
+    if entry["reasons"] and "never" not in faults:
+        for reason in entry["reasons"]:
+            features = " + ".join(reason["features"])
+            cells += [as_text(reason["text"] or features), as_text(reason["code"]), as_text(features), reason["gain"]]
+    return cells
+
+
+def as_text(text: str | None) -> str | None:
+    return f"'{text}" if text and FORMULA.match(text) else text
+
+
+# ==== auditor/trusted/bundle/sent_reasons.py ==========================================================================
+# What is wrong with the reasons that a row was sent, beside the gains that its certificate establishes.
+
+Fault = dict[str, Any]  # as the report has it
+
+
+def groups_spoken_of(space: Space, codes: Codes, found: Principal, name: str) -> set[int]:
+    """The places of the groups that a reason speaks of.
+
+    It speaks of its variable, of those that share its code, and of all that any of these is computed from.
+    """
+    alike = {name} | {other for other in codes if codes[other] == codes.get(name)}
+    return {place for place, group in enumerate(found.groups) if alike.intersection(group + space.followers(group))}
+
+
+def fault_of(
+    space: Space, fault: str, name: str, gain: int, other: str | None = None, other_gain: int | None = None
+) -> Fault:
+    shown_other = None if other_gain is None else space.in_score_units(other_gain)
+    shown = space.in_score_units(gain)
+    return {"fault": fault, "feature": name, "gain": shown, "other": other, "other_gain": shown_other}
+
+
+def forbidden_reasons(space: Space, codes: Codes, found: Principal, sent: list[str], never: list[str]) -> list[Fault]:
+    """The variables of `never` that are among the principal reasons, or among those that were sent."""
+    places = set(found.reasons)
+    for name in sent:
+        places |= groups_spoken_of(space, codes, found, name)
+    faults = []
+    for place in sorted(places):
+        faults += [fault_of(space, "never", name, found.gains[place]) for name in found.groups[place] if name in never]
+    return faults
+
+
+def faults_of_sent(
+    space: Space, codes: Codes, found: Principal, sent: list[str], count: int, tolerance: float
+) -> list[Fault]:
+    """Each reason that gains nothing; then the largest that is left out; then the first two in the wrong order.
+
+    A reason gains what the best of the groups that it speaks of does. One that is repeated has its first place.
+    """
+    slack: Fraction = space.in_steps(tolerance)
+    gain_of = {}
+    unsent = list(range(len(found.groups)))
+    for name in sent:
+        places = groups_spoken_of(space, codes, found, name)
+        gain_of[name] = max((found.gains[place] for place in places), default=0)
+        unsent = [place for place in unsent if place not in places]
+    faults = [fault_of(space, "no_gain", name, 0) for name, gain in gain_of.items() if gain == 0]
+
+    if unsent:
+        largest = max(unsent, key=lambda place: found.gains[place])
+        name, gain = found.groups[largest][0], found.gains[largest]
+        if len(sent) < count:  # there was room for it
+            if gain > slack:
+                faults.append(fault_of(space, "left_out", name, gain))
+        else:
+            least = min(gain_of, key=lambda each: gain_of[each])
+            if gain > gain_of[least] + slack:
+                faults.append(fault_of(space, "left_out", name, gain, least, gain_of[least]))
+
+    for earlier, later in combinations(gain_of, 2):
+        if gain_of[later] > gain_of[earlier] + slack:
+            faults.append(fault_of(space, "order", later, gain_of[later], earlier, gain_of[earlier]))
+            break
+    return faults
+
+
+# ==== auditor/trusted/bundle/kinds/principal_reasons.py ===============================================================
+# The `principal_reasons` check: why each row misses a goal and, with `given`, whether it was told so.
+
+MOST_REASONS = 100
+FAULTS_IN_WORDS = {
+    "never": "a reason is forbidden",
+    "no_gain": "one that was sent gains nothing",
+    "left_out": "a larger one was left out",
+    "order": "they were sent in the wrong order",
+}
+
+
+@dataclass(frozen=True)
+class ReasonsQuestion(CheckQuestion):
+    to: Any
+    count: int
+    never: list[str]
+    reference: Any
+    texts: dict[str, str]
+    columns: list[str]  # of the reasons that were sent; none if those are not audited
+    tolerance: float
+    mostly: Fraction
+
+
+@dataclass(frozen=True)
+class ReasonsFinding(RowsFinding):
+    """Its `rows` are those that may miss the goal."""
+
+    reached: int  # the others
+    reversible: Counter[bool | None]
+    faults: Counter[str]
+    allowance: int
+
+
+def read_principal_reasons(asked: Record, spaces: Spaces) -> ReasonsQuestion:
+    space = spaces["model"]
+    to = asked.take("to")
+    read_goal(space, to)
+    count = typed(asked.take("count"), int)
+    need(0 < count <= MOST_REASONS, "a question asks for no reasons, or too many")
+    never = read_names(space, asked.take("never"))
+    space.require_not_computed(never)
+    reference = read_term(space, asked.take("reference"))
+    need(reference.keys() == set(not_computed(space)), "the reference values are not those of each feature")
+    texts = {
+        name: typed(asked["texts"][name], str) for name in read_names(space, list(typed(asked.take("texts"), dict)))
+    }
+    if asked.take("given") is None:
+        return ReasonsQuestion(to, count, never, reference, texts, [], 0, Fraction(1))
+    columns, tolerance, mostly = fields(asked["given"], "columns", "tolerance", "mostly")
+    share = Fraction(1) if mostly is None else as_spelled(mostly)
+    need(distinct(columns, str) and 0 < share <= 1, "`given` has no columns, or `mostly` is no share")
+    return ReasonsQuestion(to, count, never, reference, texts, columns, real(not_negative(tolerance)), share)
+
+
+def groups_by_code(bundle: Bundle) -> list[list[str]]:
+    """The variables that are not computed, each alone or with those that share its code, in the domain's order."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for name in not_computed(bundle.space):
+        key = ("code", bundle.codes[name]) if name in bundle.codes else ("name", name)
+        groups.setdefault(key, []).append(name)
+    return list(groups.values())
+
+
+def judge_principal_reasons(bundle: Bundle, question: ReasonsQuestion, check: Record) -> ReasonsFinding:
+    statuses: Counter[int] = Counter()
+    reversible: Counter[bool | None] = Counter()
+    reasons, firsts, faults = Counter[str](), Counter[str](), Counter[str]()
+    reached = without_reasons = allowance = 0
+    for row, stated in rows_of(bundle, check):
+        if was_never_answered(stated):
+            stated.confirm(status="undecided", prediction=None, interval=None, certificate=None)
+            stated.confirm(reasons=None, reversible=None)
+            statuses[UNDECIDED] += 1
+            continue
+        row.space.point(row.values)
+        confirm_outcome(stated, row, RowGoal(question.to), names_class=False)
+        if not read_goal(row.space, question.to).broken_by(row.space, row.values):
+            stated.confirm(status="proven", reached=True, reasons=[], reversible=None, faults=[], certificate=None)
+            confirm_no_change(stated)
+            reached += 1
+            continue
+        found = confirm_reasons(row, question, stated)
+        kinds_of_fault = confirm_faults(row, question, stated, found)
+        status = REFUTED if kinds_of_fault else PROVEN
+        stated.confirm(status=STATUS_WORDS[status], reached=False)
+
+        statuses[status] += 1
+        reversible[found.reversible] += 1
+        without_reasons += not found.reasons
+        reasons.update(found.groups[place][0] for place in found.reasons)
+        firsts.update(found.groups[place][0] for place in found.reasons[:1])
+        faults.update(kinds_of_fault)
+        allowance = max(allowance, found.allowance)
+
+    check.confirm(statuses={STATUS_WORDS[status]: rows for status, rows in statuses.items()}, reached=reached)
+    check.confirm(reversible=reversible[True], irreversible=reversible[False], without_reasons=without_reasons)
+    confirm_counts(check, reason_counts=reasons, first_counts=firsts, fault_counts=faults)
+    confirm_letters(bundle, question.count, check["rows"])
+    return ReasonsFinding(
+        verdict_on_reasons(question, statuses, faults), statuses, reached, reversible, faults, allowance
+    )
+
+
+def verdict_on_reasons(question: ReasonsQuestion, statuses: Counter[int], faults: Counter[str]) -> int:
+    """The share `mostly` of the rows must be proven. No row may have a forbidden reason, as an undecided one might."""
+    needed = question.mostly * statuses.total()
+    if faults["never"] or statuses[PROVEN] + statuses[UNDECIDED] < needed:
+        return REFUTED
+    if statuses[PROVEN] < needed or (question.never and statuses[UNDECIDED]):
+        return UNDECIDED
+    return PROVEN
+
+
+def confirm_reasons(row: Row, question: ReasonsQuestion, stated: Record) -> Principal:
+    """What the row's certificate establishes, once the report is known to give just those reasons."""
+    bundle = row.bundle
+    asked = {"row": row.values, "goal": question.to, "reference": question.reference, "count": question.count}
+    checked = bundle.claim(stated.take("certificate"), ("principal",), groups=groups_by_code(bundle), **asked)
+    found: Principal = checked.established
+    reasons = []
+    for place in found.reasons:
+        group = found.groups[place]
+        texts = [question.texts[name] for name in group if name in question.texts]
+        reason = {
+            "features": group,
+            "code": bundle.codes.get(group[0]),
+            "text": texts[0] if texts else None,
+            "gain": row.space.in_score_units(found.gains[place]),
+            "values": {name: found.best[place][name] for name in group},
+        }
+        reasons.append(reason)
+    stated.confirm(reasons=reasons, reversible=found.reversible)
+    if found.witness is None:
+        confirm_no_change(stated)
+    else:
+        confirm_change(stated, row, question.to, found.witness)
+    return found
+
+
+def confirm_faults(row: Row, question: ReasonsQuestion, stated: Record, found: Principal) -> set[str]:
+    """The kinds of fault that the row has. Only the table can show that `given` is what was sent."""
+    space, codes = row.space, row.bundle.codes
+    sent = typed(stated.take("given"), list) if question.columns else []
+    need(len(sent) <= len(question.columns), f"{stated.what} has more reasons in `given` than there are columns")
+    read_names(space, list(set(sent)))
+    faults = forbidden_reasons(space, codes, found, sent, question.never)
+    if question.columns:
+        faults += faults_of_sent(space, codes, found, sent, question.count, question.tolerance)
+    stated.confirm(faults=faults)
+    return {fault["fault"] for fault in faults}
+
+
+def say_of_principal_reasons(spaces: Spaces, question: ReasonsQuestion, finding: ReasonsFinding) -> str:
+    space = spaces["model"]
+    rows = finding.rows
+    goal = say_goal(space.model(0), question.to)
+    words = (
+        f"for {rows[PROVEN] + rows[REFUTED]} of {say_count(rows.total(), 'row')} of which it is not sure that {goal}"
+    )
+    words += f", the reasons of largest gain, up to {question.count}, are known{say_rounding(space, finding.allowance)}"
+    words += (
+        f"; together they can make it so for {finding.reversible[True]}, and cannot for {finding.reversible[False]}"
+    )
+    if finding.reached:
+        words += f"; it is so already for {finding.reached} more"
+    if question.never:
+        words += f"; {say(question.never)} must be no reason"
+    if question.columns:
+        words += f"; the reasons that the report says were sent have no fault for {rows[PROVEN]}"
+        words += (
+            f", with a tolerance of {say(question.tolerance)}, and {say(float(100 * question.mostly))}% must have none"
+        )
+    for fault, in_words in FAULTS_IN_WORDS.items():
+        if finding.faults[fault]:
+            words += f"; for {finding.faults[fault]}, {in_words}"
+    return f"{words}; the case states the reference values {say_conditions(question.reference)}"
+
+
 # ==== auditor/trusted/bundle/kinds/robust.py ==========================================================================
 # The `robust` check: each row keeps a guarantee, however its features move within given amounts.
 
@@ -2602,6 +2897,7 @@ KINDS: dict[str, Kind] = {
     "drift": Kind(read_drift, judge_pairs, say_of_pairs, per_row=False),
     "explain": Kind(read_explain, judge_explain, say_of_explain, per_row=True),
     "contrast": Kind(read_contrast, judge_contrast, say_of_contrast, per_row=True),
+    "principal_reasons": Kind(read_principal_reasons, judge_principal_reasons, say_of_principal_reasons, per_row=True),
     "robust": Kind(read_robust, judge_robust, say_of_robust, per_row=True),
 }
 
@@ -2696,22 +2992,24 @@ def verify_run(folder: Path, checker: Checker, policy: WaiverPolicy, listener: L
     verdicts = []
     recorded_statuses = []  # with waivers judged as the run did, whatever the reader's policy
     certificates: set[str] = set()
-    for check, stated, sealed in zip(case.checks, in_report, in_manifest):
+    tables: set[str] = set()
+    for number, (check, stated, sealed) in enumerate(zip(case.checks, in_report, in_manifest), 1):
         stated.what = f"in report.json, the check {say(check.name)}"
         sealed.what = f"in the manifest, the check {say(check.name)}"
-        bundle = Bundle(folder, hashes, case, codes, check.rows or [], checker, listener.certificate)
+        bundle = Bundle(folder, hashes, case, codes, number, check.rows or [], checker, listener.certificate)
         finding = judge(bundle, check, stated)
         outcome = finding.status if finding else STATUSES[stated["outcome"]]
         recorded = after_waiver(outcome, check.waiver, AS_THE_RUN)
         confirm_check(stated, check, outcome, recorded)
         sealed.confirm(name=check.name, status=recorded, certificates=sorted(bundle.used))
         certificates.update(bundle.used)
+        tables.update(bundle.tables)
         recorded_statuses.append(status_of(recorded))
         verdict = Verdict(check, finding, outcome, after_waiver(outcome, check.waiver, policy))
         verdicts.append(verdict)
         listener.verdict(case, verdict)
 
-    require_no_strays(hashes, case.model_files, certificates)
+    require_no_strays(hashes, case.model_files, certificates | tables)
     confirm_causes(report, case.checks, in_report)
     report.pass_over("sentence", "redaction")
     for document in (report, manifest):

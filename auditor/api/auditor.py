@@ -12,10 +12,12 @@ from auditor.algorithms.context import Context
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.sample import Encoded
 from auditor.api import answers
+from auditor.api.reasons import AllReasons, Reasons
 from auditor.api.verdicts import Answer, Comparison, Deferred, EachRow, Moved
 from auditor.errors import InputError, at, checks_keywords
 from auditor.importers import load_model
 from auditor.model.domain import Settings
+from auditor.model.frames import is_one_row, named_cells
 from auditor.model.goal import Goal
 from auditor.model.linked_rows import encode_linked
 from auditor.model.linking import Rules
@@ -29,6 +31,7 @@ from auditor.questions.kinds.contrast import Contrast, ContrastSpec
 from auditor.questions.kinds.drift import Drift
 from auditor.questions.kinds.explain import Explain, ExplainSpec
 from auditor.questions.kinds.monotone import Monotone, MonotoneSpec
+from auditor.questions.kinds.principal_reasons import PrincipalReasons, PrincipalReasonsSpec
 from auditor.questions.kinds.robust import Robust, RobustSpec
 from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
 from auditor.questions.near import GivenMoves
@@ -38,6 +41,7 @@ from auditor.questions.results import Unanswered
 from auditor.questions.values import finite, whole
 from auditor.solvers.budget import Budget
 from auditor.tables.rows import Rows
+from auditor.tables.texts import texts_in
 
 A = TypeVar("A", bound=Answer[Any])
 
@@ -53,6 +57,12 @@ class _Models:
 
     def all_rows(self, about: str) -> Rows | None:
         return None if self._rows is None else _numbered(self.spaces[about], self._rows)
+
+    def further_rows(self, source: Any) -> Rows:
+        return _numbered(self.spaces["model"], source)
+
+    def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
+        return texts_in(self._rows, columns)
 
     def add_model(self, source: Any) -> str:
         key = f"model-{len(self.spaces)}"
@@ -117,15 +127,19 @@ class Auditor:
         return answer(question, found, saved)
 
     def _ask_each_row(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> EachRow[A]:
+        return EachRow(question, self._each_answer(question, answer, rows))
+
+    def _each_answer(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> dict[int, A]:
         """The same for a check per row, on the rows that satisfy its `where`. One outside the domain is an error."""
         contexts = {"model": self._context}
         table = _numbered(self._context.space, rows)
         found = {}
         for place in _places_within(table, question.where or self.term()):
             saved = Deferred()
-            result = question.answer(Work(contexts, {"model": table}, place, self._budget, saved, False))
+            with at(f"row {place}"):
+                result = question.answer(Work(contexts, {"model": table}, place, self._budget, saved, False))
             found[place] = answer(question, result, saved, place)
-        return EachRow(question, found)
+        return found
 
     @checks_keywords()
     def term(self, literals: Where = None) -> Term:
@@ -236,6 +250,43 @@ class Auditor:
         """
         question = Robust(RobustSpec(moves=moves, where=where, **guarantee), self._models())
         return self._ask_each_row(question, Moved, rows)
+
+    @checks_keywords()
+    def principal_reasons(
+        self,
+        rows: Any,
+        *,
+        to: Mapping[str, Any],
+        reference: Any = None,
+        reference_values: Where = None,
+        count: int | None = None,
+        never: Sequence[str] = (),
+        given: Sequence[str] = (),
+        tolerance: float | None = None,
+        mostly: float | None = None,
+    ) -> Any:
+        """The `count` features, 4 by default, that would each take a row furthest towards the outcome `to`.
+
+        Each takes values that are usual among the rows of `reference` which have that outcome, or else your own
+        `reference_values`. One row gives its `Reasons`. A table gives `AllReasons`, and is its own reference by
+        default. With `given`, which names the columns of the reasons that were sent, those are audited.
+        """
+        spec = PrincipalReasonsSpec(
+            to=to,
+            reference=reference,
+            reference_values=reference_values,
+            count=count,
+            never=never,
+            given=given,
+            tolerance=tolerance,
+            mostly=mostly,
+        )
+        if isinstance(rows, list | tuple) and all(map(_is_a_value, rows)) and named_cells(rows) is None:
+            rows = np.array(rows, object)  # one row, in the order of the features
+        question = PrincipalReasons(spec, self._models(rows))
+        question.prepare({"model": self._context})
+        found = self._each_answer(question, Reasons, rows)
+        return found[0] if is_one_row(rows) else AllReasons(question, found)
 
     @checks_keywords()
     def evaluate(
@@ -385,6 +436,10 @@ class Auditor:
 def encode(space: Space, rows: Any) -> Encoded:
     """From a table with named columns, a 2-D array or a list of rows; or from one row."""
     return encode_linked(space, rows, keep_unseen=True)
+
+
+def _is_a_value(given: Any) -> bool:
+    return given is None or np.isscalar(given)
 
 
 def _numbered(space: Space, rows: Any) -> Rows:

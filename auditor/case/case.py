@@ -100,6 +100,19 @@ class Case:
         """The case's rows as one space reads them; None if the case has no table."""
         return self.rows.get(about)
 
+    def further_rows(self, source: str) -> Rows:
+        """All the rows of another table, which is read with the options of `data`."""
+        options = {key: value for key, value in self._data.items() if key in TABLE_OPTIONS and key != "sheet"}
+        return rows_of(self.spaces["model"], read_table_for(self.spaces["model"], self.file(source), options), options)
+
+    def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
+        table = read_table_for(self.spaces["model"], self.file(self._data["file"]), self._data, texts=columns)
+        return [table.extra[column] for column in columns]
+
+    def recorded(self, index: int) -> dict[str, Any] | None:
+        """What the check at this position asked, if the case is rebuilt from evidence."""
+        return None
+
     def outside(self, about: str) -> int:
         """How many of the case's rows a domain leaves out."""
         return self.rows[about].outside if about in self.rows else 0

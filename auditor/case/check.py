@@ -177,7 +177,9 @@ def _read_question(case: Case, index: int, kind: str) -> AnyQuestion:
             _require_owner(key, kind)
     with case.document.at("checks", index, kind):
         try:
-            question = asking(asking.spec_class(**entry[kind], **beside), case)
+            spec = asking.spec_class(**entry[kind], **beside)
+            recorded = case.recorded(index)
+            question = asking(spec, case) if recorded is None else asking.restated(spec, case, recorded)
         except BesideError as error:
             with case.document.at("checks", index, error.option):
                 raise

@@ -16,8 +16,7 @@ from auditor.errors import InputError
 from auditor.model import goal as goals
 from auditor.model.goal import Goal
 from auditor.model.model import Model
-from auditor.model.numbers import written
-from auditor.model.predict import scores_on_grid
+from auditor.model.predict import directions_on_grid
 from auditor.model.space import Space
 from auditor.questions.target import Target
 from auditor.report import words
@@ -29,7 +28,7 @@ class Predicted:
 
     def __init__(self, goal: Goal, model: Model) -> None:
         self.goal = goal
-        self.in_words = _in_words(goal, model)
+        self.in_words = words.outcome(model, goal)
 
     @classmethod
     def read(cls, given: Mapping[str, Any], space: Space) -> Predicted:
@@ -53,26 +52,11 @@ class Predicted:
 
     def keeps(self, rows: Rows) -> NDArray[np.bool_]:
         """Per row, whether it may have the outcome."""
-        space = rows.space
-        scores = scores_on_grid(space.grid, rows.X[rows.inside, : len(space.model.features)])
-        own = scores[:, self.goal.output]
-        if self.goal.rivals:
-            directions = [rival - own for output, rival in enumerate(scores.T) if output != self.goal.output]
-        else:
-            directions = [-own, own]
-        surely_misses = np.zeros(len(scores), bool)
+        directions = directions_on_grid(rows.space.grid, self.goal, rows.X[rows.inside])
+        surely_misses = np.zeros(rows.inside.sum(), bool)
         for values, limit in zip(directions, self.goal.limits, strict=True):
             if limit:
                 surely_misses |= values > limit.sure
         kept = np.ones(len(rows), bool)
         kept[rows.inside] = ~surely_misses
         return kept
-
-
-def _in_words(goal: Goal, model: Model) -> str:
-    """As in "the prediction is at least 0.3"."""
-    if goal.decision is None:
-        return f"{words.subject(model, goal.output, goal.raw)} is {words.limits(goal.interval)}"
-    if goal.cutoff is None or (model.classes and goal.cutoff == model.cutoff):
-        return f"the class is {model.classes[goal.decision]}"
-    return f"{words.subject(model, goal.output)} is {'above' if goal.decision else 'below'} {written(goal.cutoff)}"

@@ -30,7 +30,7 @@ _COMMANDS = {  # module and function. Each kind of question has a command too, w
     "export": "export.export",
     "learn": "learn.learn",
 }
-_QUESTIONS = {"bounds" if kind == "bound" else kind: kind for kind in KINDS}  # by the name of the command
+_QUESTIONS = {"bounds" if kind == "bound" else kind.replace("_", "-"): kind for kind in KINDS}  # by their commands
 
 
 def _load(name: str) -> click.Command:
@@ -61,6 +61,8 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         known = self.list_commands(ctx)
+        if args[0].replace("_", "-") in _QUESTIONS:  # as a case spells it
+            args = [args[0].replace("_", "-"), *args[1:]]
         if args[0] not in known and not args[0].startswith("-"):
             ctx.fail(str(unknown("command", args[0], known)))
         return super().resolve_command(ctx, args)

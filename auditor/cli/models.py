@@ -11,9 +11,9 @@ import click
 from auditor.cli import options
 from auditor.cli.options import PATH
 from auditor.errors import at
+from auditor.report.spreadsheets import as_text
 
 _ROWS_AT_ONCE = 50_000
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @click.command("import")
@@ -68,16 +68,9 @@ def predict(model: Path, rows: Path, raw: bool, **given: Any) -> None:
         check_accepted(space.model.features, X)
     all_scores = scores(space.model, X)
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_heading, space.model.outputs))
+    writer.writerow(map(as_text, space.model.outputs))
     for first in range(0, len(X), _ROWS_AT_ONCE):
         values = all_scores[first : first + _ROWS_AT_ONCE]
         if not raw:
             values = space.model.link(values)
         writer.writerows(values.tolist())
-
-
-def _heading(name: str) -> str:
-    """The name, after an apostrophe if a spreadsheet would take it for a formula. A number such as -1 is safe."""
-    if name.startswith(_FORMULA_STARTS) and not name[1:].isdecimal():
-        return f"'{name}"
-    return name

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -16,16 +17,18 @@ from auditor.cli import UNDECIDED, flags, options
 from auditor.cli.asking import Asking
 from auditor.cli.options import PATH, Given
 from auditor.errors import InputError, at
+from auditor.evidence.files import write_whole
 from auditor.questions import description, question_class
 from auditor.questions.guarantee import GUARANTEE_KEYS
 from auditor.questions.kinds.bound import Bound, BoundResult
 from auditor.questions.kinds.contrast import Contrast
 from auditor.questions.kinds.explain import Explain
+from auditor.questions.kinds.principal_reasons import PrincipalReasons
 from auditor.questions.question import RowQuestion
 from auditor.questions.records import Json
 from auditor.questions.results import RowResult
 from auditor.questions.spec import options_of
-from auditor.report import in_full, terminal
+from auditor.report import in_full, letters, terminal
 from auditor.report.report import EXIT_STATUS
 from auditor.report.wording.bound import BoundWording
 
@@ -172,7 +175,24 @@ class _Bounds(_Command):
         return EXIT_STATUS[section.status]
 
 
-_SPECIAL = {"explain": _Explain, "contrast": _Contrast, "bound": _Bounds}
+class _PrincipalReasons(_Command):
+    def own_flags(self) -> list[click.Parameter]:
+        return [click.Option(["--csv"], type=PATH, metavar="FILE", help="Write each row's reasons, for letters.")]
+
+    def show(self, asking: Asking, given: Given) -> int:
+        inputs = [Path(given[key]).resolve() for key in ("model", "rows", "reference") if given[key]]
+        if given["csv"] and given["csv"].resolve() in inputs:
+            raise InputError(f"--csv would overwrite {given['csv']}, which is read; name another file")
+        section, stored = asking.whole_check(self.kind)
+        question = section.question
+        assert isinstance(question, PrincipalReasons)
+        if given["csv"]:
+            write_whole(given["csv"], letters.render(question.count, map(question.read_row, stored["rows"])))
+        asking.tell(stored, terminal.check(section, width=options.width()))
+        return EXIT_STATUS[section.status]
+
+
+_SPECIAL = {"explain": _Explain, "contrast": _Contrast, "bound": _Bounds, "principal_reasons": _PrincipalReasons}
 
 
 def command_for(name: str, kind: str) -> click.Command:

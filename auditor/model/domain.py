@@ -33,6 +33,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "categories": (list | tuple, "a list of labels"),
     "one_hot": (str | list | tuple | Mapping, "a pattern such as region_*, a list of columns, or column: label pairs"),
     "code": (str | int, "text"),
+    "text": (str, "text"),
     "formula": (str, "text such as Amount / Price"),
     "undefined": (str | int | float, "a number, or the word missing"),
 }
@@ -83,6 +84,8 @@ def check_settings(settings: Settings) -> None:
             _check_setting(setting)
             if name == "*" and "formula" in setting:
                 raise InputError("a formula belongs to one feature")
+            if name == "*" and "text" in setting:
+                raise InputError("a `text` belongs to one feature")
 
 
 def unused_columns(features: Sequence[Feature], settings: Settings, rules: Rules) -> tuple[Feature, ...]:
@@ -168,7 +171,7 @@ def _variable(
     if not variable.present:
         raise InputError("no value is left in its domain")
     code = setting.get("code")
-    return replace(variable, one_hot=source.one_hot, code=None if code is None else str(code))
+    return replace(variable, one_hot=source.one_hot, code=None if code is None else str(code), text=own.get("text"))
 
 
 def settings_of(domain: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from auditor.errors import InputError
 from auditor.model.columns import Groups
 from auditor.model.forest import BEYOND_CATEGORIES, Forest, lay_out
+from auditor.model.goal import Goal
 from auditor.model.grid import SCORE_BITS, Grid
 from auditor.model.model import Model
 from auditor.model.rows import check_accepted, encode_rows
@@ -45,6 +46,15 @@ def scores_on_grid(grid: Grid, X: NDArray[np.float64]) -> NDArray[np.int64]:
     )
     total: NDArray[np.int64] = np.array(grid.base, np.int64) + upper.astype(np.int64) * unit + lower.astype(np.int64)
     return total
+
+
+def directions_on_grid(grid: Grid, goal: Goal, X: NDArray[np.float64]) -> list[NDArray[np.int64]]:
+    """For each direction of the goal, its value on each encoded row. Columns that the model lacks are passed over."""
+    scores = scores_on_grid(grid, X[:, : len(grid.model.features)])
+    own = scores[:, goal.output]
+    if goal.rivals:
+        return [rival - own for output, rival in enumerate(scores.T) if output != goal.output]
+    return [-own, own]
 
 
 def _forest_of(model: Model) -> Forest:

@@ -112,6 +112,7 @@ class Variable:
     integer: bool = False
     one_hot: dict[str, Label] = field(default_factory=dict)  # model column: label
     code: str | None = None  # the user's reason code
+    text: str | None = None  # the user's words for it, as a reason
     low: list[float] = field(default_factory=list)  # each numeric cell's least value
     high: list[float] = field(default_factory=list)
     formula: Formula | None = None  # if it is computed from others

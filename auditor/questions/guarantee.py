@@ -69,7 +69,7 @@ class GuaranteeOptions(Spec):
         return {name: getattr(self, name) for name in GUARANTEE_KEYS}
 
     def given_of_guarantee(self) -> set[str]:
-        return set(GUARANTEE_KEYS).intersection(self.given())
+        return set(GUARANTEE_KEYS).intersection(self.options_given())
 
     @cached_property
     def guarantee(self) -> Guarantee:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.sample import Encoded
@@ -57,6 +57,12 @@ class Models(Protocol):
     def all_rows(self, about: str) -> Rows | RowsDigest | None:
         """The real rows as a space reads them, or None with no table. Evidence has only their digest."""
 
+    def further_rows(self, source: Any) -> Rows:
+        """Those of another table, as the audited model reads them."""
+
+    def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
+        """These columns of the table, as text, each by the numbers of the rows."""
+
 
 @dataclass(frozen=True)
 class Work:
@@ -94,6 +100,11 @@ class Question(ABC, Generic[R]):
 
     @abstractmethod
     def __init__(self, spec: Any, models: Models) -> None: ...
+
+    @classmethod
+    def restated(cls, spec: Any, models: Models, asked: Json) -> Self:
+        """The question of verified evidence, which has no table. What it would take from one, it takes from `asked`."""
+        return cls(spec, models)
 
     @property
     def kind(self) -> str:

@@ -76,7 +76,7 @@ class Spec:
             if options[name].default is REQUIRED and _is_empty(values[name]):
                 raise InputError(f"`{name}` is required")
 
-    def given(self) -> list[str]:
+    def options_given(self) -> list[str]:
         """The options that are not at their defaults."""
         given: list[str] = vars(self)["_given"]
         return given

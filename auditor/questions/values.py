@@ -147,6 +147,13 @@ class Literals(Values):
         return _defined("texts")
 
 
+class File(Values):
+    """The path of a table; in Python, the table itself."""
+
+    def schema(self) -> Json:
+        return _defined("text")
+
+
 class Output(Values):
     """One of the model's outputs, by name or by position."""
 

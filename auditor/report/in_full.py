@@ -73,7 +73,7 @@ def _best(found: ExplainResult, weighted: bool) -> str:
         return f"the best {_BEST[best.sides]} that as many features give the score is in {words.interval(best.best)}"
     if not found.shortest:
         return ""
-    least, own = map(words.number, found.shortest.fewest)
+    least, own = words.downward(found.shortest.fewest[0]), words.number(found.shortest.fewest[1])
     text = f"no explanation weighs less than {least}" if weighted else f"no explanation has fewer than {least} features"
     return text if found.shortest.minimum else f"{text}; this one {'weighs' if weighted else 'has'} {own}"
 

@@ -24,6 +24,7 @@ class Listing:
         """It holds at most `most` rows, and stops once they have taken `room` bytes."""
         section = report.sections[position]
         assert isinstance(section.wording, RowWording) and isinstance(section.found, Summary)
+        self.position = position
         self._wording = section.wording
         self._measure(report.results(position))
         self.cloud: Counter[tuple[int, float]] = Counter()  # explanations by size and imprecision

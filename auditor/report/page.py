@@ -14,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from auditor.questions.results import Unanswered
-from auditor.report import charts, drawing, subject, words
+from auditor.report import charts, drawing, letters, subject, words
 from auditor.report.listing import Listing
 from auditor.report.report import Report
 from auditor.report.section import Section
@@ -73,7 +73,7 @@ def _templates() -> jinja2.Environment:
     )
     for draw in (drawing.gauge, charts.axis, charts.histogram, charts.scatter):
         templates.globals[draw.__name__] = _as_markup(draw)
-    templates.globals |= {"words": words, "describe": subject, "over": drawing.Scale.over}
+    templates.globals |= {"words": words, "letters": letters, "describe": subject, "over": drawing.Scale.over}
     templates.filters |= {"value": words.value, "interval": words.interval, "number": words.number, "n": "{:,}".format}
     templates.tests["answered"] = lambda found: not isinstance(found, Unanswered)
     return templates

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from auditor.report import junit, markdown, page, terminal
+from auditor.questions.kinds.principal_reasons import PrincipalReasons
+from auditor.report import junit, letters, markdown, page, terminal
 from auditor.report.report import Report
 
 
@@ -14,3 +15,6 @@ def presentations(report: Report) -> Iterator[tuple[str, Iterator[bytes]]]:
     yield "summary.md", (piece.encode() for piece in markdown.render(report))
     yield "junit.xml", (piece.encode() for piece in junit.render(report))
     yield "report.html", (piece.encode() for piece in page.render(report))
+    for position, section in enumerate(report.sections):
+        if isinstance(section.question, PrincipalReasons) and not section.redacted:
+            yield letters.file_name(position), letters.render(section.question.count, report.results(position))

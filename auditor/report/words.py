@@ -9,6 +9,7 @@ from typing import Any
 
 from auditor.algorithms.sample import RowCount
 from auditor.model.feature import Value
+from auditor.model.goal import Goal
 from auditor.model.model import Model
 from auditor.model.notes import counted
 from auditor.model.numbers import written
@@ -86,6 +87,15 @@ def subject(model: Model, output: int, raw: bool = False) -> str:
     """What a claim is about, as in "the score for class 2"."""
     noun = "the score" if raw and model.link.name != "identity" else "the prediction"
     return noun if len(model.outputs) == 1 else f"{noun} for {model.outputs[output]}"
+
+
+def outcome(model: Model, goal: Goal) -> str:
+    """As in "the prediction is at least 0.3"."""
+    if goal.decision is None:
+        return f"{subject(model, goal.output, goal.raw)} is {limits(goal.interval)}"
+    if goal.cutoff is None or (model.classes and goal.cutoff == model.cutoff):
+        return f"the class is {model.classes[goal.decision]}"
+    return f"{subject(model, goal.output)} is {'above' if goal.decision else 'below'} {written(goal.cutoff)}"
 
 
 def stated(claim: str) -> str:

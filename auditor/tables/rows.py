@@ -60,6 +60,10 @@ class Rows:
         except InputError:
             return None
 
+    def column(self, variable: Variable) -> NDArray[np.float64]:
+        """A variable's numbers, or the places of its labels among the model's. NaN is missing."""
+        return self._columns[variable.name]
+
     def satisfying(self, term: Term) -> NDArray[np.bool_]:
         """Per row, whether it meets the term. A row outside the domain can."""
         kept = np.ones(len(self), bool)

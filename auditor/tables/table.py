@@ -15,14 +15,15 @@ from auditor.errors import InputError
 from auditor.model import rows
 from auditor.model.columns import Groups, Header, Plan, plan
 from auditor.model.feature import Feature, Label
-from auditor.model.frames import Coded, Column, Frame
+from auditor.model.frames import Column, Frame
 from auditor.model.notes import Note, Notes, counted, note, numbered
-from auditor.model.values import Labels, is_missing
+from auditor.model.values import Labels
 from auditor.tables import inferred
 from auditor.tables.files import open_table
 from auditor.tables.raw import RawTable, check_size
 from auditor.tables.reader import Reader
 from auditor.tables.summaries import note_subtotals, note_unnamed_summary, without_summaries
+from auditor.tables.texts import as_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +93,7 @@ def read_table(
         for name, c in number_columns.items():
             with rows.in_column(names[c], place):
                 floats[name] = rows.numbers(reader.numbers(c))
-        texts = {name: _as_text(reader.labels(c, known=lambda value: True)) for name, c in extra_columns.items()}
+        texts = {name: as_text(reader.labels(c, known=lambda value: True)) for name, c in extra_columns.items()}
 
         note_subtotals(raw, layout.columns, notes)
         note_unnamed_summary([X[:, i] for i in layout.direct.values() if features[i].numeric], notes)
@@ -227,16 +228,3 @@ def _check_rows(raw: RawTable, columns: int) -> None:
     if not raw.rows:
         raise InputError("the table has a header but no rows")
     check_size(raw.rows, columns)
-
-
-def _as_text(column: Coded) -> list[str]:
-    """Each row's cell as text. A whole number has no ".0", so that an id reads alike from every kind of file."""
-
-    def spelled(value: Any) -> str:
-        if is_missing(value):
-            return ""
-        if isinstance(value, float) and value.is_integer():
-            return str(int(value))
-        return str(value).strip()
-
-    return list(np.array(column.each(spelled), object)[column.codes])

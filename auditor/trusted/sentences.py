@@ -4,6 +4,7 @@ from auditor.trusted.claims.changes import Contrast
 from auditor.trusted.claims.covers import SIGNS_OF_SIDES, Complete, Needs, Tightest
 from auditor.trusted.claims.evidence import Established
 from auditor.trusted.claims.pairs import ChangedDecision, Difference, SameDecision
+from auditor.trusted.claims.principal import Principal
 from auditor.trusted.claims.terms import Bound, Counterexample, Empty, Explanation, Extremes, Range
 from auditor.trusted.goals import Goal
 from auditor.trusted.near import Near
@@ -12,6 +13,7 @@ from auditor.trusted.phrases import (
     DOWN,
     UP,
     say_action,
+    say_conditions,
     say_count,
     say_goal,
     say_input,
@@ -136,6 +138,20 @@ def say_contrast(space: Space, found: Contrast) -> str:
     if space.constraints.formulas:
         words += "; computed features follow, at no cost"
     return words
+
+
+def say_principal(space: Space, found: Principal) -> str:
+    words = f"to make it true of {say_input(found.row)} that {say_wanted(space, found.goal)}, "
+    ranked = [f"{say(found.groups[place])} ({say_score(space, found.gains[place], DOWN)})" for place in found.reasons]
+    if ranked:
+        words += f"the largest gains in score are those of {', then '.join(ranked)}"
+    else:
+        words += "no feature gains any score"
+    words += say_rounding(space, found.allowance) + (BLURRED if space.blurred else "")
+    if found.reversible is not None:
+        words += f"; together the reasons {'can' if found.reversible else 'cannot'} make it true"
+    words += f"; each takes a reference value, of {say_conditions(found.reference)}"
+    return words + ("; computed features follow" if space.constraints.formulas else "")
 
 
 def say_difference(space: Space, found: Difference) -> str:

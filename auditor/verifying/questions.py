@@ -16,6 +16,7 @@ from auditor.questions.spec import steering_options
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.reading import Invalid, need, say
 from auditor.verifying.models import is_same_model
+from auditor.verifying.reasons import require_same_sent
 from auditor.verifying.stored import StoredCase
 from auditor.verifying.table import require_same_rows, require_same_selection, say_outside
 from auditor.verifying.wording import as_stored
@@ -62,6 +63,9 @@ class OwnCase:
         if data:
             rows = {names[about]: each for about, each in self.case.rows.items()}
             require_same_rows(run, rows, data["table_rows"], table)
+            questions = {check.name: check.question for check in self.checks}
+            for entry in run.report["checks"]:
+                require_same_sent(questions[entry["name"]], entry, table)
             recorded = run.case.stated.get("data", data)
             same = all(recorded[key] == data[key] for key in ("sample", "seed"))
             need(same, f"the evidence takes another sample of the table than {self.name}")

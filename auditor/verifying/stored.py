@@ -47,6 +47,10 @@ class StoredCase(Case):
             for feature in self.run.report[about]["features"]:
                 if feature["code"] is not None:
                     settings[feature["name"]]["code"] = feature["code"]
+        if about == "model":
+            for check in self._checks:
+                for name, text in check["asked"].get("texts", {}).items():
+                    settings[name]["text"] = text
         if about == "pair":
             space = Space(self.models["model"], settings, self.models["previous"], rules=rules_of(domain))
         else:
@@ -73,6 +77,9 @@ class StoredCase(Case):
                 near = check["asked"]["near"]
                 return RowsDigest(near["rows"], near["sha256"])
         return None
+
+    def recorded(self, index: int) -> dict[str, Any]:
+        return dict(self._checks[index]["asked"])
 
     def outside(self, about: str) -> int:
         return 0  # each check in the report has its own count

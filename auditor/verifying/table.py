@@ -15,6 +15,7 @@ from auditor.tables.rows import Rows
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.bundle.verdicts import VerifiedRun
 from auditor.trusted.reading import PROVEN, UNDECIDED, Invalid, need, say
+from auditor.verifying.reasons import is_from_table
 from auditor.verifying.stored import StoredCase
 
 
@@ -51,6 +52,8 @@ def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object])
         elif numbers.tolist() != rows["model"].numbers.tolist():
             unchecked.append(check.name)
 
+    elsewhere = [each["name"] for each in run.report["checks"] if not is_from_table(each, file, data, rows["model"])]
+
     message = f"{name} has the very rows that the evidence is about"
     if options:
         message += f", when it is read with these options: {options}"
@@ -58,7 +61,9 @@ def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object])
         tell(line)
     if unchecked:
         tell(f"the evidence does not say how it chose the rows of {say(unchecked)}; only --case can check that")
-    return UNDECIDED if unchecked else PROVEN
+    if elsewhere:
+        tell(f"the reference values of {say(elsewhere)} come from another table; only --case can check those")
+    return UNDECIDED if unchecked or elsewhere else PROVEN
 
 
 def require_same_rows(run: VerifiedRun, rows: Mapping[str, Rows], table_rows: int, name: str) -> None:

@@ -39,8 +39,8 @@ def check_hashes(folder: Path, hashes: dict[str, Any]) -> None:
         need(name in found, f"{say(name)} is absent")
 
 
-def require_no_strays(names: Iterable[str], models: set[str], certificates: set[str]) -> None:
+def require_no_strays(names: Iterable[str], models: set[str], of_checks: set[str]) -> None:
     """Each file has a purpose: otherwise a second page, or a refutation that no verdict counts, could lie there."""
-    expected = {*DOCUMENTS, *PRESENTATIONS, *CHECKERS, *models, *certificates}
+    expected = {*DOCUMENTS, *PRESENTATIONS, *CHECKERS, *models, *of_checks}
     for name in names:
         need(name in expected, f"{say(name)} supports no check")

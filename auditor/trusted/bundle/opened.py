@@ -34,10 +34,12 @@ class Bundle:
     hashes: dict[str, str]
     case: ResolvedCase
     codes: Codes
+    number: int  # of the check, from 1
     rows: list[int]  # the numbers of the check's rows; none for a check about all inputs
     checker: Checker
     on_accepting: Callable[[str, Checked], object]
     used: list[str] = field(default_factory=list)  # the certificates that `claim` has handed out
+    tables: list[str] = field(default_factory=list)  # the other files that the judge has confirmed
 
     @property
     def space(self) -> Space:

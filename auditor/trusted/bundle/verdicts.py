@@ -114,22 +114,24 @@ def verify_run(folder: Path, checker: Checker, policy: WaiverPolicy, listener: L
     verdicts = []
     recorded_statuses = []  # with waivers judged as the run did, whatever the reader's policy
     certificates: set[str] = set()
-    for check, stated, sealed in zip(case.checks, in_report, in_manifest):
+    tables: set[str] = set()
+    for number, (check, stated, sealed) in enumerate(zip(case.checks, in_report, in_manifest), 1):
         stated.what = f"in report.json, the check {say(check.name)}"
         sealed.what = f"in the manifest, the check {say(check.name)}"
-        bundle = Bundle(folder, hashes, case, codes, check.rows or [], checker, listener.certificate)
+        bundle = Bundle(folder, hashes, case, codes, number, check.rows or [], checker, listener.certificate)
         finding = judge(bundle, check, stated)
         outcome = finding.status if finding else STATUSES[stated["outcome"]]
         recorded = after_waiver(outcome, check.waiver, AS_THE_RUN)
         confirm_check(stated, check, outcome, recorded)
         sealed.confirm(name=check.name, status=recorded, certificates=sorted(bundle.used))
         certificates.update(bundle.used)
+        tables.update(bundle.tables)
         recorded_statuses.append(status_of(recorded))
         verdict = Verdict(check, finding, outcome, after_waiver(outcome, check.waiver, policy))
         verdicts.append(verdict)
         listener.verdict(case, verdict)
 
-    require_no_strays(hashes, case.model_files, certificates)
+    require_no_strays(hashes, case.model_files, certificates | tables)
     confirm_causes(report, case.checks, in_report)
     report.pass_over("sentence", "redaction")
     for document in (report, manifest):

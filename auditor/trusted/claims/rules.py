@@ -7,6 +7,7 @@ from auditor.trusted.claims.changes import check_contrast
 from auditor.trusted.claims.covers import check_complete, check_needs, check_tightest
 from auditor.trusted.claims.evidence import Established, Evidence
 from auditor.trusted.claims.pairs import check_changed_decision, check_difference, check_same_decision
+from auditor.trusted.claims.principal import check_principal
 from auditor.trusted.claims.terms import check_bound, check_counterexample, check_empty, check_explanation, check_range
 from auditor.trusted.reading import Invalid, fields, need, typed
 from auditor.trusted.sentences import (
@@ -20,6 +21,7 @@ from auditor.trusted.sentences import (
     say_explanation,
     say_near,
     say_needs,
+    say_principal,
     say_range_found,
     say_same_decision,
     say_tightest,
@@ -46,6 +48,7 @@ RULES = {
     "tightest": Rule(check_tightest, say_tightest, "row output sides features spread"),
     "complete": Rule(check_complete, say_complete, "row goal shape terms"),
     "contrast": Rule(check_contrast, say_contrast, "row goal aim fixed metric weights least", defaults={"term": {}}),
+    "principal": Rule(check_principal, say_principal, "row goal reference groups gains count reversible"),
     "difference": Rule(
         check_difference,
         say_difference,

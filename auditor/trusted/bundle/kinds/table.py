@@ -9,6 +9,11 @@ from auditor.trusted.bundle.kinds.bound import judge_bound, read_bound, say_of_b
 from auditor.trusted.bundle.kinds.contrast import judge_contrast, read_contrast, say_of_contrast
 from auditor.trusted.bundle.kinds.explain import judge_explain, read_explain, say_of_explain
 from auditor.trusted.bundle.kinds.pairs import judge_pairs, read_drift, read_monotone, read_sensitivity, say_of_pairs
+from auditor.trusted.bundle.kinds.principal_reasons import (
+    judge_principal_reasons,
+    read_principal_reasons,
+    say_of_principal_reasons,
+)
 from auditor.trusted.bundle.kinds.robust import judge_robust, read_robust, say_of_robust
 from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces
@@ -32,5 +37,6 @@ KINDS: dict[str, Kind] = {
     "drift": Kind(read_drift, judge_pairs, say_of_pairs, per_row=False),
     "explain": Kind(read_explain, judge_explain, say_of_explain, per_row=True),
     "contrast": Kind(read_contrast, judge_contrast, say_of_contrast, per_row=True),
+    "principal_reasons": Kind(read_principal_reasons, judge_principal_reasons, say_of_principal_reasons, per_row=True),
     "robust": Kind(read_robust, judge_robust, say_of_robust, per_row=True),
 }

@@ -1,0 +1,10 @@
+"""Keeps users' text from running as a formula when a spreadsheet opens our CSV."""
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_text(text: str) -> str:
+    """The text, after an apostrophe if a spreadsheet would take it for a formula. A number such as -1 is safe."""
+    if text.startswith(_FORMULA_STARTS) and not text[1:].isdecimal():
+        return f"'{text}"
+    return text

@@ -1,0 +1,75 @@
+"""What `principal_reasons` takes from a table besides its rows: the reference values, and the reasons that were sent."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from auditor.case.case import read_table_for
+from auditor.errors import InputError, printable
+from auditor.model.space import Space
+from auditor.questions.kinds.principal_reasons import PrincipalReasons, PrincipalReasonsSpec
+from auditor.questions.question import AnyQuestion
+from auditor.questions.records import Json
+from auditor.tables.rows import Rows
+from auditor.trusted.bundle.records import identical
+from auditor.trusted.reading import Invalid, need, say
+from auditor.verifying.wording import as_stored
+
+
+class OtherTableError(Exception):
+    """The check reads a table that the validator has not given."""
+
+
+class _OwnTable:
+    """What a question is put to: the evidence's model, and the validator's table."""
+
+    redact_rows = False
+
+    def __init__(self, file: Path, data: Mapping[str, Any], rows: Rows) -> None:
+        self.spaces: Mapping[str, Space] = {"model": rows.space}
+        self._file, self._data, self._rows = file, data, rows
+
+    def add_model(self, source: Any) -> str:
+        raise OtherTableError
+
+    def further_rows(self, source: Any) -> Rows:
+        raise OtherTableError
+
+    def all_rows(self, about: str) -> Rows:
+        return self._rows
+
+    def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
+        table = read_table_for(self._rows.space, self._file, self._data, texts=columns)
+        return [table.extra[column] for column in columns]
+
+
+def is_from_table(entry: Json, file: Path, data: Mapping[str, Any], rows: Rows) -> bool:
+    """Require that a check of the report has what the table gives it. False if it rests on another table too."""
+    if entry["kind"] != "principal_reasons":
+        return True
+    what = f"the check {say(entry['name'])}"
+    try:
+        question = PrincipalReasons(PrincipalReasonsSpec(**entry["given"][entry["kind"]]), _OwnTable(file, data, rows))
+    except OtherTableError:
+        return False
+    except InputError as error:
+        raise Invalid(f"in {say(str(file))}, for {what}: {printable(error)}") from None
+    same = identical(as_stored(question.asked()), entry["asked"])
+    need(same, f"{what} has other reference values than those that {say(str(file))} gives")
+    require_same_sent(question, entry, say(str(file)))
+    return True
+
+
+def require_same_sent(question: AnyQuestion, entry: Json, table: str) -> None:
+    """Each row of the report's check has the reasons that the validator's table says it was sent."""
+    if not isinstance(question, PrincipalReasons):
+        return
+    for row in entry["rows"]:
+        if "given" in row:
+            try:
+                sent = question.sent_to(row["row"])
+            except InputError as error:
+                raise Invalid(f"in row {row['row']} of {table}: {printable(error)}") from None
+            need(sent == row["given"], f"row {row['row']} of {table} was sent other reasons than the evidence says")
