@@ -2681,9 +2681,9 @@ def read_principal_reasons(asked: Record, spaces: Spaces) -> ReasonsQuestion:
     space.require_not_computed(never)
     reference = read_term(space, asked.take("reference"))
     need(reference.keys() == set(not_computed(space)), "the reference values are not those of each feature")
-    texts = {
-        name: typed(asked["texts"][name], str) for name in read_names(space, list(typed(asked.take("texts"), dict)))
-    }
+    texts = typed(asked.take("texts"), dict)
+    for name in read_names(space, list(texts)):
+        typed(texts[name], str)
     if asked.take("given") is None:
         return ReasonsQuestion(to, count, never, reference, texts, [], 0, Fraction(1))
     columns, tolerance, mostly = fields(asked["given"], "columns", "tolerance", "mostly")
@@ -2736,9 +2736,8 @@ def judge_principal_reasons(bundle: Bundle, question: ReasonsQuestion, check: Re
     check.confirm(reversible=reversible[True], irreversible=reversible[False], without_reasons=without_reasons)
     confirm_counts(check, reason_counts=reasons, first_counts=firsts, fault_counts=faults)
     confirm_letters(bundle, question.count, check["rows"])
-    return ReasonsFinding(
-        verdict_on_reasons(question, statuses, faults), statuses, reached, reversible, faults, allowance
-    )
+    verdict = verdict_on_reasons(question, statuses, faults)
+    return ReasonsFinding(verdict, statuses, reached, reversible, faults, allowance)
 
 
 def verdict_on_reasons(question: ReasonsQuestion, statuses: Counter[int], faults: Counter[str]) -> int:
@@ -2794,22 +2793,19 @@ def say_of_principal_reasons(spaces: Spaces, question: ReasonsQuestion, finding:
     space = spaces["model"]
     rows = finding.rows
     goal = say_goal(space.model(0), question.to)
-    words = (
-        f"for {rows[PROVEN] + rows[REFUTED]} of {say_count(rows.total(), 'row')} of which it is not sure that {goal}"
-    )
-    words += f", the reasons of largest gain, up to {question.count}, are known{say_rounding(space, finding.allowance)}"
-    words += (
-        f"; together they can make it so for {finding.reversible[True]}, and cannot for {finding.reversible[False]}"
-    )
+    words = f"for {rows[PROVEN] + rows[REFUTED]} of {say_count(rows.total(), 'row')} where it may be false that {goal}"
+    words += f", up to {say_count(question.count, 'reason')} of largest gain are known"
+    words += say_rounding(space, finding.allowance)
+    words += f"; together they can make it true for {finding.reversible[True]}"
+    words += f", and cannot for {finding.reversible[False]}"
     if finding.reached:
-        words += f"; it is so already for {finding.reached} more"
+        words += f"; it is true already for {finding.reached} more"
     if question.never:
         words += f"; {say(question.never)} must be no reason"
     if question.columns:
         words += f"; the reasons that the report says were sent have no fault for {rows[PROVEN]}"
-        words += (
-            f", with a tolerance of {say(question.tolerance)}, and {say(float(100 * question.mostly))}% must have none"
-        )
+        words += f", with a tolerance of {say(question.tolerance)}"
+        words += f", and {say(float(100 * question.mostly))}% must have none"
     for fault, in_words in FAULTS_IN_WORDS.items():
         if finding.faults[fault]:
             words += f"; for {finding.faults[fault]}, {in_words}"

@@ -64,39 +64,32 @@ def stands_for(space: Space, groups: Sequence[Group], name: str) -> set[int]:
     return {place for place, group in enumerate(groups) if inputs.intersection(group)}
 
 
-@dataclass(frozen=True)
-class Sent:
-    """One row's reasons as they were sent, beside the gain of every group."""
+def faults_of_sent(
+    space: Space, groups: Sequence[Group], gains: Sequence[int], sent: Sequence[str], count: int, tolerance: float
+) -> Iterator[Fault]:
+    """Each reason that gains nothing; then the largest that is left out; then the first two in the wrong order.
 
-    space: Space
-    groups: Sequence[Group]
-    gains: Sequence[int]  # in steps of the grid
-    names: Sequence[str]
+    `gains` are those of the groups, in steps of the grid. A reason that is sent twice has its first place.
+    """
+    real = space.grid.real
+    slack = Fraction(tolerance) / space.grid.unit
+    places = {name: stands_for(space, groups, name) for name in sent}
+    gain_of = {name: max((gains[place] for place in own), default=0) for name, own in places.items()}
+    for name, gain in gain_of.items():
+        if gain == 0:
+            yield Fault("no_gain", name, 0.0)
 
-    def faults(self, count: int, tolerance: float) -> Iterator[Fault]:
-        """Each reason that gains nothing; then the largest that is left out; then the first two in the wrong order."""
-        slack = Fraction(tolerance) / self.space.grid.unit
-        places = {name: stands_for(self.space, self.groups, name) for name in self.names}
-        sent = {name: max((self.gains[place] for place in own), default=0) for name, own in places.items()}
-        for name, gain in sent.items():
-            if gain == 0:
-                yield self._fault("no_gain", name, gain)
+    unsent = [place for place in range(len(groups)) if not any(place in own for own in places.values())]
+    if unsent:
+        largest = max(unsent, key=gains.__getitem__)
+        name, gain = space.names[groups[largest][0]], gains[largest]
+        least = min(gain_of, key=gain_of.__getitem__) if len(sent) >= count else None
+        if least is None and gain > slack:
+            yield Fault("left_out", name, real(gain))
+        elif least is not None and gain > gain_of[least] + slack:
+            yield Fault("left_out", name, real(gain), least, real(gain_of[least]))
 
-        unsent = [place for place in range(len(self.groups)) if not any(place in own for own in places.values())]
-        if unsent:
-            largest = max(unsent, key=self.gains.__getitem__)
-            least = min(sent, key=sent.__getitem__) if len(self.names) >= count else None
-            if self.gains[largest] > (sent[least] if least else 0) + slack:
-                name = self.space.names[self.groups[largest][0]]
-                yield self._fault("left_out", name, self.gains[largest], least, sent[least] if least else None)
-
-        for earlier, later in combinations(sent, 2):
-            if sent[later] > sent[earlier] + slack:
-                yield self._fault("order", later, sent[later], earlier, sent[earlier])
-                break
-
-    def _fault(
-        self, fault: str, name: str, gain: int, other: str | None = None, other_gain: int | None = None
-    ) -> Fault:
-        real = self.space.grid.real
-        return Fault(fault, name, real(gain), other, None if other_gain is None else real(other_gain))
+    for earlier, later in combinations(gain_of, 2):
+        if gain_of[later] > gain_of[earlier] + slack:
+            yield Fault("order", later, real(gain_of[later]), earlier, real(gain_of[earlier]))
+            break

@@ -1,4 +1,4 @@
-"""What `principal_reasons` takes from a table besides its rows: the reference values, and the reasons that were sent."""
+"""What `principal_reasons` takes from a table: the reference values, and the reasons that were sent."""
 
 from __future__ import annotations
 

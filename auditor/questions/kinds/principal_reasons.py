@@ -23,7 +23,7 @@ from auditor.questions.question import Contexts, Models, RowQuestion, Work, null
 from auditor.questions.records import Inline, Json, Omitted, Public
 from auditor.questions.reference import lacking, reaching, reference_term
 from auditor.questions.results import Change, Input, RowResult, Standing, Summary, Tally, Unanswered, Verdict
-from auditor.questions.sent_reasons import Fault, Sent, Spellings, stands_for
+from auditor.questions.sent_reasons import Fault, Spellings, faults_of_sent, stands_for
 from auditor.questions.spec import REQUIRED, Spec, option
 from auditor.questions.target import Target
 from auditor.questions.values import Count, File, Keyed, Literals, Names, Number
@@ -227,7 +227,7 @@ class PrincipalReasons(RowQuestion[ReasonsResult]):
             if space.names[v] in self.never
         ]
         if sent is not None:
-            faults += Sent(space, groups, gains, sent).faults(self.count, self.tolerance)
+            faults += faults_of_sent(space, groups, gains, sent, self.count, self.tolerance)
         return faults
 
     def blank(self) -> Json:
