@@ -1153,6 +1153,203 @@ def say_of_bound(spaces: Spaces, question: BoundQuestion, finding: ModelFinding)
     return f"{among}there is no certificate of the range of {name}, for {say_term(question.term)}"
 
 
+# ==== auditor/trusted/bundle/moves.py =================================================================================
+# The inputs that moves reach from a row.
+
+def reached_from(row: Row, moves: Moves, within: Any) -> dict[str, Any]:
+    """The term of the inputs that the moves reach from a row, within a term.
+
+    A move of None is to any value, and a variable that has no move is held. Computed variables are left to follow.
+    """
+    x = row.values
+    row.space.require_not_computed(moves)
+    need(row.is_in_domain and row.space.satisfies(x, within), "a row lies outside the term of its check")
+    term = dict(within)
+    for name, move in limited_moves(row.space, moves).items():
+        variable = row.space.variable(name)
+        if isinstance(variable, Labelled):
+            term[name] = only_label(variable, x[name])
+        elif x[name] is None:  # no amount moves a missing value
+            term[name] = {"range": None, "missing": True}
+        else:
+            down, up = ends_of_move(x[name], move, in_floating_point=row.bundle.case.is_first_release)
+            term[name] = numbers_between(down, up, within=term.get(name))
+    return term
+
+
+def only_label(variable: Labelled, value: Any) -> dict[str, Any]:
+    """The part of a term that admits the cell of this value alone."""
+    if value in variable.cell_of:
+        return {"categories": [value], "other": False, "missing": False}
+    return {"categories": [], "other": value is not None, "missing": value is None}
+
+
+def numbers_between(down: float, up: float, within: Any) -> dict[str, Any]:
+    """The part of a term that admits the numbers from `down` to `up` which the part `within`, if any, admits too."""
+    low, high = within["range"] if within else (None, None)
+    low = max(down, -math.inf if low is None else low)
+    high = min(up, math.inf if high is None else high)
+    return {"range": finite_or_null(low, high), "missing": False}
+
+
+# ==== auditor/trusted/bundle/leeway.py ================================================================================
+# What a contrast lets a change do to one row, as the cases that its claims must cover.
+
+MOST_SPLIT = 6  # variables whose range leaves out the row's value
+
+
+class ChangeCase(NamedTuple):
+    """The inputs of `term` in which the `fixed` variables keep the row's values."""
+
+    fixed: list[str]
+    term: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Leeway:
+    """Each move is None for any value, a Move, "up", "down", or a `range` or `categories` as it was written."""
+
+    moves: dict[str, Any] | None  # if None, every variable may change freely
+    where: dict[str, Any]  # a term that the changed row satisfies
+    fixed: list[str]
+
+
+def read_change_moves(space: Space, stated: Any) -> dict[str, Any]:
+    need(typed(stated, dict).keys() <= space.index.keys(), "a question moves what is no variable")
+    space.require_not_computed(stated)
+    return {name: read_change_move(space.variable(name), move) for name, move in stated.items()}
+
+
+def read_change_move(variable: Variable, stated: Any) -> Any:
+    if stated is None:
+        return None
+    if isinstance(variable, Labelled):
+        (labels,) = fields(stated, "categories")
+        for label in distinct(labels, str, int, bool):
+            need(variable.label(label) in variable.cell_of, f"a move of {say(variable.name)} has a wrong label")
+        return stated
+    if stated in ("up", "down"):
+        return stated
+    if "range" not in typed(stated, dict):
+        return read_move(variable, stated)
+    low, high = read_ends(*fields(stated, "range"))
+    need(low <= high, f"the move of {say(variable.name)} has an empty range")
+    return stated
+
+
+def cases_of(space: Space, row: Input, leeway: Leeway, also_held: list[str]) -> list[ChangeCase]:
+    """Cases that together hold every change which is allowed, and no other. One that has no values is left out.
+
+    A variable may always stay as it is. So one whose range leaves out the row's value has two cases: first it is held,
+    and then it lies in the range.
+    """
+    held = {*leeway.fixed, *also_held}
+    reached = {}
+    for variable in space.variables:
+        name = variable.name
+        if leeway.moves is None or name in held or name in space.constraints.formulas:
+            continue
+        if name not in leeway.moves:
+            held.add(name)
+        elif leeway.moves[name] is not None:
+            reached[name] = part_reached(variable, row[name], leeway.moves[name])
+    split = [name for name, part in reached.items() if not space.variable(name).admits(part, row[name])]
+    need(len(split) <= MOST_SPLIT, "a row lies outside too many ranges of its moves")
+
+    cases = []
+    for stays in product((True, False), repeat=len(split)):
+        fixed = held | {name for name, stay in zip(split, stays) if stay}
+        term = dict(leeway.where)
+        for name in reached.keys() - fixed:
+            term[name] = common_part(term[name], reached[name]) if name in term else reached[name]
+        keeps_fixed = space.satisfies(row, {name: term[name] for name in term if name in fixed})
+        if keeps_fixed and all(space.variable(name).cells(part) for name, part in term.items()):
+            cases.append(ChangeCase([name for name in space.index if name in fixed], term))
+    return cases
+
+
+def part_reached(variable: Variable, value: Any, move: Any) -> dict[str, Any]:
+    """The values that a move reaches. They include the row's own, unless that is a number outside a range."""
+    if isinstance(variable, Labelled):
+        own = only_label(variable, value)
+        labels = {*own["categories"], *move["categories"]}
+        return own | {"categories": [label for label in variable.cell_of if label in labels]}
+    if isinstance(move, dict):
+        return {"range": move["range"], "missing": value is None}
+    if value is None:  # no amount and no direction moves a missing value
+        return {"range": None, "missing": True}
+    if isinstance(move, Move):
+        return {"range": finite_or_null(*ends_of_move(value, move)), "missing": False}
+    return {"range": [value, None] if move == "up" else [None, value], "missing": False}
+
+
+def common_part(first: Any, second: Any) -> dict[str, Any]:
+    """The part of a term that admits what both of these do."""
+    common = {"missing": first["missing"] and second["missing"]}
+    if "categories" in first:
+        labels = [label for label in first["categories"] if label in second["categories"]]
+        return common | {"categories": labels, "other": first["other"] and second["other"]}
+    if first["range"] is None or second["range"] is None:
+        return common | {"range": None}
+    lows, highs = zip(first["range"], second["range"])
+    low = max((end for end in lows if end is not None), default=-math.inf)
+    high = min((end for end in highs if end is not None), default=math.inf)
+    return common | {"range": finite_or_null(low, high) if low <= high else None}
+
+
+def say_change_move(name: str, move: Any) -> str:
+    if move is None or isinstance(move, Move):
+        return say_move(name, move)
+    if isinstance(move, str):
+        return f"{say(name)} {move}"
+    if "range" in move:
+        return f"{say(name)} to {say_range(*move['range'])}"
+    return f"{say(name)} to one of {say(move['categories'])}"
+
+
+# ==== auditor/trusted/bundle/binary.py ================================================================================
+# Columns that a contrast takes to be 0 or 1, since libraries store Booleans as numbers.
+#
+# That hides every change to another value. So a report may assume it only where the case itself leads to it.
+
+LIGHTGBM_ZERO = 1.0000000180025095e-35
+THRESHOLD_SLACK = 1e-6  # how far float32, or a scaler, may move a threshold
+
+
+def with_binary(row: Row, leeway: Leeway, names: list[str]) -> Row:
+    """The row in a domain where these variables are 0 or 1. That domain has all the same predictions."""
+    if not names:
+        return row
+    bundle, space = row.bundle, row.space
+    domain = list(space.domain)
+    for name in names:
+        may_be = seems_binary(space, name) and any(is_allowed(space, leeway, name, bit) for bit in (0, 1))
+        need(may_be, f"{say(name)} cannot be taken to be 0 or 1")
+        domain[space.index[name]] = domain[space.index[name]] | {"range": [0.0, 1.0], "integer": True}
+    narrowed = bundle.checker.space([model.digest for model in space.models], domain, bundle.folder / "case.json")
+    case = replace(bundle.case, spaces=bundle.case.spaces | {"model": narrowed})
+    return replace(row, bundle=replace(bundle, case=case))
+
+
+def seems_binary(space: Space, name: str) -> bool:
+    """Whether its one threshold is where a library puts it between 0 and 1, and the case does not describe it."""
+    variable = space.variable(name)
+    has_two_cells = len(variable.low) == 2 and (variable.find(0), variable.find(1)) == (0, 1)
+    if not has_two_cells or not space.model(0).source.get("library"):
+        return False
+    entry = space.domain[space.index[name]]
+    if entry["range"][1] is not None or entry["integer"] or name in space.constraints.linked:
+        return False
+    threshold: float = variable.examples[0]
+    return threshold == LIGHTGBM_ZERO or abs(threshold - 0.5) < THRESHOLD_SLACK or threshold > 1 - THRESHOLD_SLACK
+
+
+def is_allowed(space: Space, leeway: Leeway, name: str, value: int) -> bool:
+    """Whether the number is within any range that the question's term, or a move, gives the variable."""
+    parts = [leeway.where.get(name), (leeway.moves or {}).get(name)]
+    return all(space.variable(name).admits(part, value) for part in parts if isinstance(part, dict))
+
+
 # ==== auditor/trusted/bundle/changes.py ===============================================================================
 # A change to a row, as the report shows it: the input that it leads to, and what differs.
 
@@ -1416,160 +1613,6 @@ def say_points(space: Space, guarantee: Guarantee, rows: int) -> str:
     return f"; for {say_count(rows, 'row')} the interval is one point, which holds{say_rounding(space, allowance)}"
 
 
-# ==== auditor/trusted/bundle/moves.py =================================================================================
-# The inputs that moves reach from a row.
-
-def reached_from(row: Row, moves: Moves, within: Any) -> dict[str, Any]:
-    """The term of the inputs that the moves reach from a row, within a term.
-
-    A move of None is to any value, and a variable that has no move is held. Computed variables are left to follow.
-    """
-    x = row.values
-    row.space.require_not_computed(moves)
-    need(row.is_in_domain and row.space.satisfies(x, within), "a row lies outside the term of its check")
-    term = dict(within)
-    for name, move in limited_moves(row.space, moves).items():
-        variable = row.space.variable(name)
-        if isinstance(variable, Labelled):
-            term[name] = only_label(variable, x[name])
-        elif x[name] is None:  # no amount moves a missing value
-            term[name] = {"range": None, "missing": True}
-        else:
-            down, up = ends_of_move(x[name], move, in_floating_point=row.bundle.case.is_first_release)
-            term[name] = numbers_between(down, up, within=term.get(name))
-    return term
-
-
-def only_label(variable: Labelled, value: Any) -> dict[str, Any]:
-    """The part of a term that admits the cell of this value alone."""
-    if value in variable.cell_of:
-        return {"categories": [value], "other": False, "missing": False}
-    return {"categories": [], "other": value is not None, "missing": value is None}
-
-
-def numbers_between(down: float, up: float, within: Any) -> dict[str, Any]:
-    """The part of a term that admits the numbers from `down` to `up` which the part `within`, if any, admits too."""
-    low, high = within["range"] if within else (None, None)
-    low = max(down, -math.inf if low is None else low)
-    high = min(up, math.inf if high is None else high)
-    return {"range": finite_or_null(low, high), "missing": False}
-
-
-# ==== auditor/trusted/bundle/leeway.py ================================================================================
-# What a contrast lets a change do to one row, as the cases that its claims must cover.
-
-MOST_SPLIT = 6  # variables whose range leaves out the row's value
-
-
-class ChangeCase(NamedTuple):
-    """The inputs of `term` in which the `fixed` variables keep the row's values."""
-
-    fixed: list[str]
-    term: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Leeway:
-    """Each move is None for any value, a Move, "up", "down", or a `range` or `categories` as it was written."""
-
-    moves: dict[str, Any] | None  # if None, every variable may change freely
-    where: dict[str, Any]  # a term that the changed row satisfies
-    fixed: list[str]
-
-
-def read_change_moves(space: Space, stated: Any) -> dict[str, Any]:
-    need(typed(stated, dict).keys() <= space.index.keys(), "a question moves what is no variable")
-    space.require_not_computed(stated)
-    return {name: read_change_move(space.variable(name), move) for name, move in stated.items()}
-
-
-def read_change_move(variable: Variable, stated: Any) -> Any:
-    if stated is None:
-        return None
-    if isinstance(variable, Labelled):
-        (labels,) = fields(stated, "categories")
-        for label in distinct(labels, str, int, bool):
-            need(variable.label(label) in variable.cell_of, f"a move of {say(variable.name)} has a wrong label")
-        return stated
-    if stated in ("up", "down"):
-        return stated
-    if "range" not in typed(stated, dict):
-        return read_move(variable, stated)
-    low, high = read_ends(*fields(stated, "range"))
-    need(low <= high, f"the move of {say(variable.name)} has an empty range")
-    return stated
-
-
-def cases_of(space: Space, row: Input, leeway: Leeway, also_held: list[str]) -> list[ChangeCase]:
-    """Cases that together hold every change which is allowed, and no other. One that has no values is left out.
-
-    A variable may always stay as it is. So one whose range leaves out the row's value has two cases: first it is held,
-    and then it lies in the range.
-    """
-    held = {*leeway.fixed, *also_held}
-    reached = {}
-    for variable in space.variables:
-        name = variable.name
-        if leeway.moves is None or name in held or name in space.constraints.formulas:
-            continue
-        if name not in leeway.moves:
-            held.add(name)
-        elif leeway.moves[name] is not None:
-            reached[name] = part_reached(variable, row[name], leeway.moves[name])
-    split = [name for name, part in reached.items() if not space.variable(name).admits(part, row[name])]
-    need(len(split) <= MOST_SPLIT, "a row lies outside too many ranges of its moves")
-
-    cases = []
-    for stays in product((True, False), repeat=len(split)):
-        fixed = held | {name for name, stay in zip(split, stays) if stay}
-        term = dict(leeway.where)
-        for name in reached.keys() - fixed:
-            term[name] = common_part(term[name], reached[name]) if name in term else reached[name]
-        keeps_fixed = space.satisfies(row, {name: term[name] for name in term if name in fixed})
-        if keeps_fixed and all(space.variable(name).cells(part) for name, part in term.items()):
-            cases.append(ChangeCase([name for name in space.index if name in fixed], term))
-    return cases
-
-
-def part_reached(variable: Variable, value: Any, move: Any) -> dict[str, Any]:
-    """The values that a move reaches. They include the row's own, unless that is a number outside a range."""
-    if isinstance(variable, Labelled):
-        own = only_label(variable, value)
-        labels = {*own["categories"], *move["categories"]}
-        return own | {"categories": [label for label in variable.cell_of if label in labels]}
-    if isinstance(move, dict):
-        return {"range": move["range"], "missing": value is None}
-    if value is None:  # no amount and no direction moves a missing value
-        return {"range": None, "missing": True}
-    if isinstance(move, Move):
-        return {"range": finite_or_null(*ends_of_move(value, move)), "missing": False}
-    return {"range": [value, None] if move == "up" else [None, value], "missing": False}
-
-
-def common_part(first: Any, second: Any) -> dict[str, Any]:
-    """The part of a term that admits what both of these do."""
-    common = {"missing": first["missing"] and second["missing"]}
-    if "categories" in first:
-        labels = [label for label in first["categories"] if label in second["categories"]]
-        return common | {"categories": labels, "other": first["other"] and second["other"]}
-    if first["range"] is None or second["range"] is None:
-        return common | {"range": None}
-    lows, highs = zip(first["range"], second["range"])
-    low = max((end for end in lows if end is not None), default=-math.inf)
-    high = min((end for end in highs if end is not None), default=math.inf)
-    return common | {"range": finite_or_null(low, high) if low <= high else None}
-
-
-def say_change_move(name: str, move: Any) -> str:
-    if move is None or isinstance(move, Move):
-        return say_move(name, move)
-    if isinstance(move, str):
-        return f"{say(name)} {move}"
-    if "range" in move:
-        return f"{say(name)} to {say_range(*move['range'])}"
-    return f"{say(name)} to one of {say(move['categories'])}"
-
-
 # ==== auditor/trusted/bundle/kinds/contrast.py ========================================================================
 # The `contrast` check: for each row, the smallest change that breaks a guarantee or reaches a goal.
 
@@ -1642,7 +1685,7 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record) ->
         else:
             names = read_names(row.space, stated.take("binary")) if "binary" in stated else []
             binary.update(names)
-            narrowed = with_binary(row, names)
+            narrowed = with_binary(row, question.leeway, names)
             points += confirm_first_plan(row, narrowed, question, stated)
             if question.plans > 1:
                 further = confirm_further_plans(row, narrowed, question, stated)
@@ -1662,26 +1705,6 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record) ->
     status = UNDECIDED if unproven else PROVEN
     in_order = [name for name in bundle.space.index if name in binary]
     return ContrastFinding(status, len(bundle.rows), smallest, impossible, points, ranges, further_plans, in_order)
-
-
-def with_binary(row: Row, names: list[str]) -> Row:
-    """The row in a domain where these variables are 0 or 1.
-
-    Each must have just two cells of numbers, one with 0 and one with 1, and nothing may read it but the model. So the
-    narrower domain has all the same predictions.
-    """
-    if not names:
-        return row
-    bundle, space = row.bundle, row.space
-    domain = list(space.domain)
-    for name in names:
-        variable = space.variable(name)
-        has_two_cells = len(variable.low) == 2 and (variable.find(0), variable.find(1)) == (0, 1)
-        need(has_two_cells and name not in space.constraints.linked, f"{say(name)} cannot be taken to be 0 or 1")
-        domain[space.index[name]] = domain[space.index[name]] | {"range": [0.0, 1.0], "integer": True}
-    narrowed = bundle.checker.space([model.digest for model in space.models], domain, bundle.folder / "case.json")
-    case = replace(bundle.case, spaces=bundle.case.spaces | {"model": narrowed})
-    return replace(row, bundle=replace(bundle, case=case))
 
 
 def confirm_first_plan(row: Row, narrowed: Row, question: ContrastQuestion, stated: Record) -> bool:

@@ -86,7 +86,7 @@ class Model:
     precision: str  # of the library's sum
     extra_operations: int
     slack: float
-    source: dict[str, Any]  # where the file says that it came from; no claim rests on it
+    source: dict[str, Any]  # where the file says that it came from; no proof rests on it
 
     @property
     def is_multiclass(self) -> bool:

@@ -1,10 +1,11 @@
 """The `contrast` check: for each row, the smallest change that breaks a guarantee or reaches a goal."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from auditor.trusted.bundle.binary import with_binary
 from auditor.trusted.bundle.changes import confirm_change, confirm_no_answer, confirm_no_change
 from auditor.trusted.bundle.figures import prediction_at
 from auditor.trusted.bundle.findings import Finding
@@ -102,7 +103,7 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record) ->
         else:
             names = read_names(row.space, stated.take("binary")) if "binary" in stated else []
             binary.update(names)
-            narrowed = with_binary(row, names)
+            narrowed = with_binary(row, question.leeway, names)
             points += confirm_first_plan(row, narrowed, question, stated)
             if question.plans > 1:
                 further = confirm_further_plans(row, narrowed, question, stated)
@@ -122,26 +123,6 @@ def judge_contrast(bundle: Bundle, question: ContrastQuestion, check: Record) ->
     status = UNDECIDED if unproven else PROVEN
     in_order = [name for name in bundle.space.index if name in binary]
     return ContrastFinding(status, len(bundle.rows), smallest, impossible, points, ranges, further_plans, in_order)
-
-
-def with_binary(row: Row, names: list[str]) -> Row:
-    """The row in a domain where these variables are 0 or 1.
-
-    Each must have just two cells of numbers, one with 0 and one with 1, and nothing may read it but the model. So the
-    narrower domain has all the same predictions.
-    """
-    if not names:
-        return row
-    bundle, space = row.bundle, row.space
-    domain = list(space.domain)
-    for name in names:
-        variable = space.variable(name)
-        has_two_cells = len(variable.low) == 2 and (variable.find(0), variable.find(1)) == (0, 1)
-        need(has_two_cells and name not in space.constraints.linked, f"{say(name)} cannot be taken to be 0 or 1")
-        domain[space.index[name]] = domain[space.index[name]] | {"range": [0.0, 1.0], "integer": True}
-    narrowed = bundle.checker.space([model.digest for model in space.models], domain, bundle.folder / "case.json")
-    case = replace(bundle.case, spaces=bundle.case.spaces | {"model": narrowed})
-    return replace(row, bundle=replace(bundle, case=case))
 
 
 def confirm_first_plan(row: Row, narrowed: Row, question: ContrastQuestion, stated: Record) -> bool:
