@@ -42,6 +42,14 @@ def breaking(space: Space, X: Floats) -> Flags:
 
 
 def consistent(space: Space, X: Floats) -> Flags:
+    """For each row, whether it keeps the formulas and the rules, whichever library takes the logarithms."""
+    kept = consistent_here(space, X)
+    if space.links and space.links.has_logarithms:
+        kept[kept] = [not _is_doubtful(space, x) for x in X[kept]]
+    return kept
+
+
+def consistent_here(space: Space, X: Floats) -> Flags:
     """For each row, whether its computed values are exactly their formulas', and it breaks no rule."""
     kept = np.ones(len(X), np.bool_)
     if not space.links:
@@ -50,8 +58,6 @@ def consistent(space: Space, X: Floats) -> Flags:
     stated, results = X[:, columns], followed(space, X)[:, columns]
     kept &= (((stated == results) & np.isfinite(results)) | (np.isnan(stated) & np.isnan(results))).all(axis=1)
     kept &= ~breaking(space, X).any(axis=0)
-    if space.links.has_logarithms:
-        kept[kept] = [not _is_doubtful(space, x) for x in X[kept]]
     return kept
 
 

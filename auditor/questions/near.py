@@ -68,6 +68,7 @@ def read_near(given: GivenMoves | None, models: Models, about: str, vary: Sequen
         raise InputError("`near` needs real rows; name a table with `data` in a case, `--rows`, or `rows=` in Python")
     if isinstance(table, RowsDigest):
         return Neighbourhood(space, moves, table, None)
+    _require_no_doubt(table)
     _require_some_rows(table)
     numbers, rows = _in_the_domain(table)
     return Neighbourhood(space, moves, _digest(numbers, rows), Near(moves, numbers, rows))
@@ -83,6 +84,7 @@ def confined(context: Context, neighbourhood: Neighbourhood | None) -> Context:
 
 def digest_of(table: Rows) -> RowsDigest:
     """Of the table's rows that lie in the domain."""
+    _require_no_doubt(table)
     return _digest(*_in_the_domain(table))
 
 
@@ -97,6 +99,17 @@ def _moves(space: Space, given: GivenMoves, vary: Sequence[str]) -> Moves:
             )
         moves[name] = None
     return {name: moves[name] for name in space.names if name in moves}
+
+
+def _require_no_doubt(table: Rows) -> None:
+    """No certificate can list such a row. But the inputs near it lie in the domain, so it must not be passed over."""
+    if table.space.links and table.doubtful.any():
+        number = int(table.numbers[table.doubtful][0])
+        raise InputError(
+            f"`near` cannot cover row {number}: there the rounding of a logarithm decides the side of a threshold "
+            f"for {table.space.links.doubt(table[number])}; write it with fewer logarithms if your code allows, as "
+            "log(a / b) for log(a) - log(b), or leave such rows out"
+        )
 
 
 def _require_some_rows(table: Rows) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from auditor.errors import InputError
 from auditor.model.feature import LARGEST, Value
-from auditor.model.link_columns import consistent
+from auditor.model.link_columns import consistent, consistent_here
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable
@@ -104,7 +104,17 @@ class Rows:
     @cached_property
     def inside(self) -> NDArray[np.bool_]:
         """Per row, whether it lies in the domain, and so keeps the formulas and the rules."""
-        inside = consistent(self.space, self.X)
+        return consistent(self.space, self.X) & self._within_limits
+
+    @cached_property
+    def doubtful(self) -> NDArray[np.bool_]:
+        """Per row, whether it counts as outside only because a logarithm's rounding decides a threshold or a rule."""
+        return consistent_here(self.space, self.X) & self._within_limits & ~self.inside
+
+    @cached_property
+    def _within_limits(self) -> NDArray[np.bool_]:
+        """Per row, whether each value lies in its own variable's domain."""
+        inside = np.ones(len(self), np.bool_)
         for variable in self.space.variables:
             x = self._columns[variable.name]
             inside &= self._among(variable, variable.domain)
