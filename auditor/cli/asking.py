@@ -121,4 +121,6 @@ def _case_content(entry: Json, given: Given, previous: Json | None) -> Json:
     }
     if given.get("rows"):
         content["data"] = {"file": str(given["rows"]), **options.table_options(given)}
+    if given.get("id"):
+        content["data"]["id"] = given["id"]
     return content

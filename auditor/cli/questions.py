@@ -177,7 +177,10 @@ class _Bounds(_Command):
 
 class _PrincipalReasons(_Command):
     def own_flags(self) -> list[click.Parameter]:
-        return [click.Option(["--csv"], type=PATH, metavar="FILE", help="Write each row's reasons, for letters.")]
+        return [
+            click.Option(["--csv"], type=PATH, metavar="FILE", help="Write each row's reasons, for letters."),
+            click.Option(["--id"], metavar="COLUMN", help="The column that names each row."),
+        ]
 
     def show(self, asking: Asking, given: Given) -> int:
         inputs = [Path(given[key]).resolve() for key in ("model", "rows", "reference") if given[key]]

@@ -61,6 +61,14 @@ def _by_hand():
     single = [{**ROW, "married": True}, {"married": False}]
     contrast = {"kind": "contrast", "row": ROW, "fixed": [], "weights": {}}
 
+    # Of the row's −100, an income of 2500 makes 1650, being employed 250, and the two together 2250.
+    declined = {"income": 500, "status": "unemployed", "married": False}
+    usual = {"income": {"range": [1500, 2500], "missing": False}, "status": among("employed"), "married": among(True)}
+    principal = {"kind": "principal", "row": declined, "goal": {**GOAL, "interval": [2000, None]}, "reference": usual}
+    principal |= {"groups": [["income"], ["status"], ["married"]], "gains": [str(1750 * STEP), str(350 * STEP), "0"]}
+    best = [{"income": 2500}, {"income": 500, "status": "employed"}]
+    any_income = every_point([[1, 2], [1], [0]])
+
     def near(point):
         return "." if point[0] == 2 else "!"
 
@@ -86,6 +94,14 @@ def _by_hand():
             {**contrast, "goal": {**GOAL, "interval": [2400, None]}, "aim": "reach", "metric": "features"}
             | {"fixed": ["income"], "least": None},
             {"proofs": [every_point([[2], *full[1:]])]},
+        ),
+        "principal": (
+            {**principal, "count": 4, "reversible": True},
+            {"extremes": best, "witnesses": [best[0] | {"status": "employed"}], "proofs": [any_income, ["."], ["."]]},
+        ),
+        "irreversible": (
+            {**principal, "count": 1, "reversible": False},
+            {"extremes": best, "proofs": [any_income, ["."], ["."], any_income]},
         ),
         "difference": (
             {**difference, "ceilings": [str(250 * STEP)], "at_most": 250},

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from auditor.model.numbers import written
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, Reason, ReasonsResult, ReasonsSummary
 from auditor.questions.results import RowResult, Unanswered
@@ -10,16 +12,10 @@ from auditor.report import words
 from auditor.report.wording.base import Picture, RowWording
 
 _FAULTS = {
-    "never": "have a forbidden reason",
-    "no_gain": "were sent a reason that costs them nothing",
-    "left_out": "were not sent a larger reason",
-    "order": "were sent them in the wrong order",
-}
-_FAULTS_IN_BRIEF = {
-    "never": "forbidden",
-    "no_gain": "costs nothing",
-    "left_out": "larger one left out",
-    "order": "wrong order",
+    "never": "a forbidden reason",
+    "no_gain": "a reason that costs nothing",
+    "left_out": "a larger reason left out",
+    "order": "the wrong order",
 }
 _REVERSIBLE = {
     True: "together they can reverse the outcome",
@@ -41,17 +37,30 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
         question, tally = self.question, summary.tally
         if not tally.rows:
             return f"For {words.decided_rows(summary.reached, tally.unproven)}, {self.outcome}, so no reasons are owed."
-        if question.columns:
-            sentences = [self._on_those_sent(summary)]
-        else:
-            rows = words.decided_rows(tally.rows, tally.unproven)
-            sentences = [f"For {rows}, the principal reasons are known, up to {question.count} of them."]
-        sentences.append(f"They are ranked by their gain in score towards the outcome that {self.outcome}.")
+        sentences = []
+        never = " or ".join(question.never)
         if forbidden := summary.fault_counts.get("never"):
-            sentences.append(f"For {words.count(forbidden, 'row')}, {' or '.join(question.never)} is among them.")
-        elif question.never and not tally.unproven:
-            sentences.append(f"None of them is {' or '.join(question.never)}.")
-        return " ".join([*sentences, *words.undecided_rows(tally.unproven)])
+            sentences.append(f"For {forbidden:,} of {words.count(tally.rows, 'row')}, {never} is a forbidden reason.")
+        if question.columns:
+            sentences.append(self._on_those_sent(summary))
+        else:
+            known = (
+                "the principal reason is" if question.count == 1 else f"up to {question.count} principal reasons are"
+            )
+            sentences.append(f"For {words.decided_rows(tally.rows, tally.unproven)}, {known} known.")
+        sentences.append(f"Reasons are ranked by how far each moves the score towards this outcome: {self.outcome}.")
+        if never and not forbidden and not tally.unproven:
+            sentences.append(f"None of them is {never}.")
+        return " ".join([*sentences, *self._on_the_undecided(tally.unproven)])
+
+    def _on_the_undecided(self, unproven: Counter[str]) -> list[str]:
+        sentences = words.undecided_rows(Counter({cause: rows for cause, rows in unproven.items() if cause != "input"}))
+        if unproven["input"]:
+            or_else = ", or a reason that was sent is unknown" if self.question.columns else ""
+            sentences.append(
+                f"For {words.count(unproven['input'], 'row')}, the values lie outside the domain{or_else}."
+            )
+        return sentences
 
     def _on_those_sent(self, summary: ReasonsSummary) -> str:
         question, tally = self.question, summary.tally
@@ -64,14 +73,14 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
 
     def details(self, summary: ReasonsSummary) -> list[str]:
         tally = summary.tally
-        lines = [f"{rows:,} of {tally.rows:,} {_FAULTS[fault]}" for fault, rows in summary.fault_counts.items()]
+        lines = [f"rows with {fault}: {rows:,} of {tally.rows:,}" for fault, rows in self.faults(summary).items()]
         if counts := list(self.named(summary.reason_counts).items())[:_MOST_GIVEN]:
             lines.append("principal most often: " + "; ".join(f"{name} ({rows:,})" for name, rows in counts))
         if tally.rows:
             can = f"{summary.reversible:,} of {words.count(tally.rows, 'row')}"
             lines.append(f"the principal reasons together can reverse the outcome for {can}")
         if summary.without_reasons:
-            lines.append(f"no feature helps on its own, so there is no reason to give: {summary.without_reasons:,}")
+            lines.append(f"rows that no feature helps on its own, and so have no reason: {summary.without_reasons:,}")
         if uncoded := self._without_codes(summary):
             lines.append(f"these reasons have no `code`: {', '.join(uncoded)}")
         if summary.reached and tally.rows:
@@ -96,8 +105,8 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
             return feature
         return f"{code} {' + '.join(variable.name for variable in variables if variable.code == code)}"
 
-    def faults_in_brief(self, summary: ReasonsSummary) -> dict[str, int]:
-        return {_FAULTS_IN_BRIEF[fault]: rows for fault, rows in summary.fault_counts.items()}
+    def faults(self, summary: ReasonsSummary) -> dict[str, int]:
+        return {_FAULTS[fault]: rows for fault, rows in summary.fault_counts.items()}
 
     @staticmethod
     def gain(score: float) -> str:
