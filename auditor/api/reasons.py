@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,8 @@ from auditor.evidence.files import write_whole
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, Reason, ReasonsResult
 from auditor.questions.results import Input, RowResult, Unanswered
 from auditor.questions.sent_reasons import Fault
-from auditor.report import letters
+from auditor.report import letters, words
+from auditor.report.wording.principal_reasons import PrincipalReasonsWording
 
 
 class Reasons(Answer[ReasonsResult]):
@@ -36,6 +38,12 @@ class Reasons(Answer[ReasonsResult]):
             if name in Reasons.__annotations__ and not name.startswith("_") and isinstance(self._found, Unanswered):
                 return [] if name in ("reasons", "faults") else None
             return super().__getattr__(name)
+
+    @cached_property
+    def sentence(self) -> str:
+        if isinstance(self._found, Unanswered):
+            return f"It is undecided: {words.because(self._found.reason)}."
+        return f"{PrincipalReasonsWording(self._question).finding(self._found)}."
 
     @property
     def features(self) -> list[str]:

@@ -120,7 +120,6 @@ def _case_content(entry: Json, given: Given, previous: Json | None) -> Json:
         "checks": [entry],
     }
     if given.get("rows"):
-        content["data"] = {"file": str(given["rows"]), **options.table_options(given)}
-    if given.get("id"):
-        content["data"]["id"] = given["id"]
+        named = {"id": given["id"]} if given.get("id") else {}
+        content["data"] = {"file": str(given["rows"]), **named, **options.table_options(given)}
     return content

@@ -24,9 +24,9 @@ class Fault:
 
     fault: Public[str]
     feature: Public[str]
-    gain: Public[float]
+    gain: float
     other: Public[str | None] = None  # for `left_out`, null if there was room for one more reason
-    other_gain: Public[float | None] = None
+    other_gain: float | None = None
 
 
 class Spellings:

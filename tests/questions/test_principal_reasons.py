@@ -207,7 +207,8 @@ def test_workers_write_the_same_evidence(tmp_path):
 def test_redacted_evidence_has_no_letters_and_no_values(tmp_path):
     folder = run_case(reasons_case(tmp_path, head="redact_rows: true\n"), jobs=1).folder
     reason = read(folder / "report.json")["checks"][0]["rows"][0]["reasons"][0]
-    assert (reason["features"], reason["values"], list(folder.glob("*.csv"))) == (["income"], None, [])
+    assert (reason["features"], reason["gain"], reason["values"]) == (["income"], None, None)
+    assert not list(folder.glob("*.csv"))
 
 
 @pytest.mark.parametrize(

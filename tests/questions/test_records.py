@@ -21,6 +21,7 @@ PUBLIC_KEYS = {
     *("bounds", "codes", "minimal", "widest", "narrowed", "exact", "imprecision", "reduction", "coverage"),
     *("fewest", "minimum", "sides", "best", "tightest", "forbidden", "previous"),
     *("alternatives", "explanations", "complete", "in_all", "in_none", "smallest", "impossible", "nearest"),
+    *("reached", "reasons", "code", "text", "reversible", "faults", "fault", "feature", "other"),
 }
 
 

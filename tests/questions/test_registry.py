@@ -25,7 +25,7 @@ METHODS = {"explain": ["explain", "alternatives"], "bound": ["bound", "profile"]
 
 
 def command_of(kind):
-    return "bounds" if kind == "bound" else kind
+    return "bounds" if kind == "bound" else kind.replace("_", "-")
 
 
 @pytest.mark.parametrize("name", ["schema/case.json", "schema/report.json"])

@@ -1,7 +1,9 @@
 """Rank the reasons why each row misses an outcome, or audit those that were sent.
 
 A reason is a feature that would move the score most towards the outcome, if it alone took a value that is usual among
-the rows which have it: audit principal-reasons model.json rows.csv --to 'at_most: 0.3' --csv letters.csv
+the rows which have it.
+
+audit principal-reasons model.json rows.csv --to 'at_most: 0.3' --csv letters.csv
 """
 
 from __future__ import annotations
@@ -67,7 +69,7 @@ class Reason:
     features: Public[Sequence[str]]
     code: Public[str | None]
     text: Public[str | None]
-    gain: Public[float]  # in score units
+    gain: float  # in score units
     values: Input | None  # reference values with which the features gain that much
 
     @property

@@ -64,12 +64,15 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
 
     def _on_those_sent(self, summary: ReasonsSummary) -> str:
         question, tally = self.question, summary.tally
-        right = "the principal ones, in order"
+        right = "the principal ones in their order"
         if question.tolerance:
             right += f", to within {written(question.tolerance)} in score"
-        share = f"{tally.statuses['proven']:,} of {words.count(tally.rows, 'row')}"
-        needed = f"; {words.number(100 * question.mostly)}% must be" if question.mostly else ""
-        return f"For {share}, the reasons that were sent are {right}{needed}."
+        allowed = f"; {words.number(100 * question.mostly)}% must be" if question.mostly else ""
+        if summary.status == "refuted" and summary.fault_counts.keys() != {"never"}:
+            rows = f"{tally.statuses['refuted']:,} of {words.count(tally.rows, 'row')}"
+            return f"For {rows}, the reasons that were sent are not {right}{allowed}."
+        rows = f"{tally.statuses['proven']:,} of {words.count(tally.rows, 'row')}"
+        return f"For {rows}, the reasons that were sent are {right}{allowed}."
 
     def details(self, summary: ReasonsSummary) -> list[str]:
         tally = summary.tally
@@ -109,9 +112,9 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
         return {_FAULTS[fault]: rows for fault, rows in summary.fault_counts.items()}
 
     @staticmethod
-    def gain(score: float) -> str:
-        """Four digits are enough to read. The CSV and report.json have them all."""
-        return written(float(f"{score:.4g}"))
+    def gain(score: float | None) -> str:
+        """To follow a reason's name, unless it is redacted. The CSV and report.json have all the digits."""
+        return "" if score is None else f" (gain {written(float(f'{score:.4g}'))})"
 
     def line(self, row: RowResult[ReasonsResult]) -> str:
         if isinstance(row.found, Unanswered) and row.found.reason != "input":
@@ -125,7 +128,7 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
             return "; ".join(map(self.fault, found.faults))
         if not found.reasons:
             return "no feature helps on its own"
-        ranked = ", ".join(f"{self.reason(each)} (gain {self.gain(each.gain)})" for each in found.reasons)
+        ranked = ", ".join(f"{self.reason(each)}{self.gain(each.gain)}" for each in found.reasons)
         return f"{ranked}; {self.reversible(found)}"
 
     def reason(self, reason: Reason) -> str:
@@ -136,13 +139,13 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
 
     def fault(self, fault: Fault) -> str:
         if fault.fault == "never":
-            return f"{fault.feature} is a reason (gain {self.gain(fault.gain)}), and is forbidden"
+            return f"{fault.feature} is a reason{self.gain(fault.gain)}, and is forbidden"
         if fault.fault == "no_gain":
             return f"{self.name_of(fault.feature)} was sent, and costs nothing"
-        own = f"{self.name_of(fault.feature)} (gain {self.gain(fault.gain)})"
-        if fault.other is None or fault.other_gain is None:
+        own = f"{self.name_of(fault.feature)}{self.gain(fault.gain)}"
+        if fault.other is None:
             return f"{own} was left out, though there was room"
-        other = f"{self.name_of(fault.other)} (gain {self.gain(fault.other_gain)})"
+        other = f"{self.name_of(fault.other)}{self.gain(fault.other_gain)}"
         return f"{own} was left out for {other}" if fault.fault == "left_out" else f"{own} came after {other}"
 
     def picture(self, found: ReasonsResult) -> Picture:

@@ -1,8 +1,10 @@
-"""The examples of docs/real-inputs.md run in cases/credit, and print what the page shows."""
+"""The examples of the pages about cases/credit run there, and print what the pages show."""
 
 import shlex
 import shutil
 from pathlib import Path
+
+import pytest
 
 from auditor.case.document import Document
 from tests.support.cases import audit
@@ -10,21 +12,23 @@ from tests.support.paths import CASES
 from tests.test_tutorial import blocks, single_spaced
 
 
-def test_the_page_shows_what_its_examples_give(capsys, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["real-inputs.md", "reasons.md"])
+def test_the_page_shows_what_its_examples_give(page, capsys, tmp_path, monkeypatch):
     shutil.copytree(CASES / "credit", tmp_path / "credit", ignore=shutil.ignore_patterns("evidence"))
     monkeypatch.chdir(tmp_path / "credit")
     printed = ""
-    for language, text in blocks("real-inputs.md"):
+    names = {}
+    for language, text in blocks(page):
         if language == "sh":
             printed = "".join(output_of(capsys, line) for line in text.replace("\\\n", "").splitlines())
         elif language == "text":
             shown = [single_spaced(line) for line in text.splitlines() if line != "..."]
             assert [line for line in shown if line not in single_spaced(printed)] == []
         elif language == "yaml":
-            Document("version: 1\nmodel: risk.json\nchecks: [{name: a, bound: {at_most: 1}}]\n" + text, "the page")
+            checks = "" if "checks:" in text else "checks: [{name: a, bound: {at_most: 1}}]\n"
+            Document(f"version: 1\nmodel: risk.json\n{checks}{text}", "the page")
         else:
             *setup, question = text.splitlines()
-            names = {}
             exec("\n".join(setup), names)
             assert f"# {eval(question, names)!r}" in question
 
