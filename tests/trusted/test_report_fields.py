@@ -14,7 +14,7 @@ from tests.support.bundles import SOURCES, judged
 from tests.support.cases import HEAD, loan_case, read, reseal
 from tests.support.paths import CASES, ROOT
 
-RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either", "near", "advice", "linked")
+RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either", "near", "reasons", "advice", "linked")
 ROW = r"checks\.N\.rows\.N\."
 PART = r"checks\.N\.(.*\.)?"
 # By the key that the manual lists, the places where it may stand. N is any position in a list.
@@ -31,7 +31,7 @@ WORDING = {
 }
 UNVERIFIED = {
     **dict.fromkeys(("treeproof", "build", "solver"), ""),
-    **dict.fromkeys(("id", "coverage"), ROW),
+    **dict.fromkeys(("id", "coverage", "given"), ROW),
     **dict.fromkeys(("outside", "notes", "agreement", "warnings"), r"data\."),
     **dict.fromkeys(("left_out", "real_rows", "witness_row", "example"), r"checks\.N\."),
     **dict.fromkeys(("reason", "error"), r"checks\.N\.((?!waiver).*\.)?"),
