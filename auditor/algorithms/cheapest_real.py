@@ -233,7 +233,10 @@ class RealChange:
             return by_cells(at.region, v, 1 << variable.present)
         if not self._costs.by_distance:
             return by_value(at.region, v, variable, cheap if dear > cheap else below(cheap))
-        return by_value(at.region, v, variable, min(cheap / 2 + dear / 2, below(max(cheap, dear))))
+        # The two lie in different cells. A cut inside a cell would only halve the gap, again and again.
+        first, last = sorted((variable.cell(cheap), variable.cell(dear)))
+        middle = min(max(bisect_right(variable.high, cheap / 2 + dear / 2) - 1, first), last - 1)
+        return by_value(at.region, v, variable, variable.high[middle])
 
     def _by_links(self, lead: Lead) -> Division | None:
         """Divide a region that has the point at no extra cost, but no input there that is as cheap.

@@ -142,6 +142,10 @@ SENTENCES = {
     "contrast": f"no change of distance below 200 to {ROW} makes it false that amount is at least 1500; "
     "(income = 2000) does, at 200",
     "reach": f"no change to {ROW}, with income held, makes it true that amount is at least 2400",
+    "principal": "to make it true of (income = 500, status = unemployed, married = false) that amount is at least "
+    "2000, the largest gains in score are those of income (1750), then status (350); together the reasons can make",
+    "irreversible": "to make it true of (income = 500, status = unemployed, married = false) that amount is at least "
+    "2000, the largest gains in score are those of income (1750); together the reasons cannot make it true",
     "difference": f"for all inputs, {MARRYING} by at most 250; for some input, {MARRYING} by 250, "
     f"from {ROW} to {SINGLE}; the limit of 250 is kept",
     "monotone": "for all inputs, raising income moves the score of amount down by at most 0; the limit of 0 is kept",
