@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from auditor.algorithms.cores import moved
 from auditor.algorithms.costs import allowed_numbers, nearest_numbers
-from auditor.algorithms.short_numbers import place_for, rounded, short_from
+from auditor.algorithms.short_numbers import place_for, short_from
 from auditor.algorithms.trials import Trials, replaced
+from auditor.model.numbers import rounded
 from auditor.model.space import Row
 from auditor.model.variable import run_of
 

@@ -46,7 +46,7 @@ def profile(context: Context, feature: str, term: Term, output: int, budget: Bud
         if variable in given:  # the term can cut a cell
             values = values & given[variable]
         share = budget.share(1 / (len(stretches) - done))
-        literal = str(Term({variable: values}))
+        literal = str(Term({variable: values}).rounded())
         step_term = space.where(Term(given | {variable: values}))
         try:
             ranges[literal] = evaluate(context, step_term, output, share)

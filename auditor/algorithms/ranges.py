@@ -15,10 +15,11 @@ from auditor.algorithms.bound import BoundAnswer, bound
 from auditor.algorithms.context import Context
 from auditor.algorithms.contrast import contrast_oracle, only, ways_to
 from auditor.algorithms.costs import allowed_numbers
-from auditor.algorithms.short_numbers import place_of, rounded, shortened
+from auditor.algorithms.short_numbers import place_of, shortened
 from auditor.algorithms.trials import Trials, replaced
 from auditor.evidence.certificate import Certificate
 from auditor.model.goal import Goal
+from auditor.model.numbers import rounded
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Labels, Numbers, Values
@@ -40,8 +41,8 @@ class Ranges:
     certificate: Certificate
 
 
-def short_literals(space: Space, parts: Mapping[str, Values]) -> list[str]:
-    """A phrase for each part, with short numbers. It admits nothing that the part does not."""
+def short_term(space: Space, parts: Mapping[str, Values]) -> Term:
+    """The parts with short numbers, only to be shown. It admits nothing that they do not."""
     short = {}
     for name, values in parts.items():
         variable = space.variables[space.index(name)]
@@ -49,7 +50,7 @@ def short_literals(space: Space, parts: Mapping[str, Values]) -> list[str]:
             values = shortened(variable, values)
             variable = replace(variable, integer=False)  # so that it reads "from 12", and not "above 11"
         short[variable] = values
-    return Term(short).literals
+    return Term(short)
 
 
 def proven_ranges(
@@ -77,7 +78,7 @@ def proven_ranges(
     if certificate is None:
         return None
     term = Term({space.variables[v]: box.parts[v] for v in moved}, space.names)
-    return Ranges(term, short_literals(space, term.parts), certificate)
+    return Ranges(term, short_term(space, term.parts).literals, certificate)
 
 
 class _Widening:

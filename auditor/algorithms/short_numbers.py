@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from functools import lru_cache
 
 from auditor.model.feature import below
-from auditor.model.numbers import boundary
+from auditor.model.numbers import boundary, rounded
 from auditor.model.variable import Numbers, Variable
 
 _FEWEST_DIGITS = 3
 _MOST_DIGITS = 7  # a large number keeps its units, up to this many digits
 _NEXT_TO_ZERO = 1e-30  # such a threshold only tells zero from the rest, and says nothing of the feature's scale
 _SLACK = 1e-6  # how far float32, or a scaler, may move a threshold, as a share of it
-_EXACT = Context(prec=700)  # digits enough for any float in units of any other
 
 
 def place_of(*numbers: float) -> int:
@@ -22,12 +20,6 @@ def place_of(*numbers: float) -> int:
     size = max((abs(x) for x in numbers if _NEXT_TO_ZERO < abs(x) < math.inf), default=1.0)
     first = math.floor(math.log10(size))
     return max(min(first + 1 - _FEWEST_DIGITS, 0), first + 1 - _MOST_DIGITS)
-
-
-def rounded(x: float, place: int, way: int = 0) -> float:
-    """To a multiple of 10^place: upwards if `way` is 1, downwards if it is −1, and otherwise to the nearest."""
-    rounding = {1: ROUND_CEILING, -1: ROUND_FLOOR, 0: ROUND_HALF_EVEN}[way]
-    return float(Decimal(repr(x)).quantize(Decimal(1).scaleb(place), rounding, _EXACT)) + 0.0  # never -0.0
 
 
 def seems_whole(variable: Variable, value: float) -> bool:
@@ -67,7 +59,7 @@ def shortened(variable: Variable, numbers: Numbers) -> Numbers:
         if math.isinf(end):
             return end
         place = place_of(end)
-        shown = float(boundary(threshold, variable.feature.precision, integer=False).number)
+        shown = boundary(threshold, variable.feature.precision).number
         return end if rounded(shown, place) == shown else short_from(end, way, limit, place)
 
     low = inward(numbers.low, below(numbers.low), 1, min(numbers.high, variable.high[-1]))

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import math
 
-from auditor.algorithms.short_numbers import rounded
 from auditor.errors import InputError
 from auditor.model.feature import Value
+from auditor.model.numbers import rounded
 from auditor.model.score import Point, box_of, with_cells
 from auditor.model.space import Row, Space
 from auditor.model.term import Term

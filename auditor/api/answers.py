@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from auditor.algorithms import advice, alternatives, bound, evaluate, explanation, profile, ranges
+from auditor.api.by_literal import ByLiteral
 from auditor.api.found import Counted, Found, attributes, in_words
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label
@@ -27,7 +28,6 @@ from auditor.report.wording.near import covered
 class Explanation(Found[explanation.Explanation]):
     """For every input that `term` covers, the prediction lies in `bounds`, and so in `interval`."""
 
-    term: Term
     literals: list[str]
     features: list[str]
     codes: list[str]
@@ -50,6 +50,10 @@ class Explanation(Found[explanation.Explanation]):
     best: tuple[float, float]
     tightest: bool
     bound_certificate: Certificate  # with either
+
+    @property
+    def term(self) -> Term:
+        return self._found.readable_term
 
     @property
     def _result(self) -> ExplainResult:
@@ -168,7 +172,6 @@ class Contrast(Found[advice.Plan]):
 class Range(Found[evaluate.Range]):
     """[lower, upper] holds the prediction wherever `term` does."""
 
-    term: Term
     lower: float
     upper: float
     exact: bool
@@ -182,6 +185,10 @@ class Range(Found[evaluate.Range]):
     def __init__(self, found: evaluate.Range, near: Neighbourhood | None = None) -> None:
         super().__init__(found)
         self._near = near
+
+    @cached_property
+    def term(self) -> Term:
+        return self._found.term.rounded()
 
     @cached_property
     def near_rows(self) -> list[int] | None:
@@ -243,8 +250,12 @@ class Profile(Found[profile.Profile]):
     def __init__(self, question: Bound, found: profile.Profile) -> None:
         super().__init__(found)
         self._question = question
-        self.steps = {literal: Range(step, question.near) for literal, step in found.steps.items()}
-        self.empty = {literal: certificate for literal, (_, certificate) in found.empty.items()}
+        self.steps: ByLiteral[Range] = ByLiteral()
+        for literal, step in found.steps.items():
+            self.steps.add(literal, step.term, found.feature, Range(step, question.near))
+        self.empty: ByLiteral[Certificate] = ByLiteral()
+        for literal, (term, certificate) in found.empty.items():
+            self.empty.add(literal, term, found.feature, certificate)
 
     @cached_property
     def _result(self) -> ProfileResult:

@@ -124,7 +124,8 @@ class _Session:
         return "\n".join([heading, *(literals or ["      any input"]), footing])
 
     def _line(self, number: int, literal: _Literal) -> str:
-        line = f"{number:4}  {self._space.term(self._narrowed(self._space.layout.full, [literal]))}"
+        term = self._space.term(self._narrowed(self._space.layout.full, [literal]))
+        line = f"{number:4}  {term.rounded(self._space.named(self._row))}"
         if is_subset(self._state.frame[literal.variable], literal.cells):
             line += "  (pinned)"
         return line

@@ -1,7 +1,7 @@
-"""Short ways to write numbers that lose nothing."""
+"""Short ways to write numbers."""
 
 import math
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,12 +11,13 @@ from auditor.model.feature import above
 
 _FLOAT64_DIGITS = 17  # enough for any of them
 _NEXT_TO_ZERO = 1e-44  # the smallest floats, such as 5e-324, have few digits and yet are no way to write a limit
+_EXACT = Context(prec=700)  # digits enough for any float in units of any other
 
 
 class Boundary(NamedTuple):
     """How to write `x ≤ t`: as `x ≤ number` if it is closed, and otherwise as `x < number`."""
 
-    number: str
+    number: float
     closed: bool
 
 
@@ -41,22 +42,29 @@ def shortest_between(low: float, high: float) -> float:
     return low
 
 
-def boundary(t: float, precision: str, integer: bool) -> Boundary:
+@lru_cache(1 << 12)
+def rounded(x: float, place: int, way: int = 0) -> float:
+    """To a multiple of 10^place: upwards if `way` is 1, downwards if it is −1, and otherwise to the nearest."""
+    rounding = {1: ROUND_CEILING, -1: ROUND_FLOOR, 0: ROUND_HALF_EVEN}[way]
+    return float(Decimal(repr(x)).quantize(Decimal(1).scaleb(place), rounding, _EXACT)) + 0.0  # never -0.0
+
+
+@lru_cache(1 << 12)
+def boundary(t: float, precision: str) -> Boundary:
     """The shorter way to write `x ≤ t`: by the last value that passes, or by the first that fails.
 
     At float32 precision both x and the number are read as float32, as the library reads them.
     """
-    if integer:
-        return Boundary(written(float(math.floor(t))), closed=True)
     last, first = t, above(t)
     with np.errstate(over="ignore"):  # beyond float32's range both are infinite, and stay as they are
         if precision == "float32" and np.float32(last) != np.float32(first):
             last, first = (float(str(np.float32(x))) for x in (last, first))
-    closed = _digits(last) <= _digits(first)
-    return Boundary(written(last if closed else first), closed)
+    closed = digits(last) <= digits(first)
+    return Boundary(last if closed else first, closed)
 
 
-def _digits(x: float) -> float:
+@lru_cache(1 << 12)
+def digits(x: float) -> float:
     """How many significant digits it takes to write x."""
     if 0 < abs(x) < _NEXT_TO_ZERO:
         return math.inf

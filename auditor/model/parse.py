@@ -14,8 +14,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from auditor.errors import InputError, at
-from auditor.model.feature import above, below
+from auditor.model.feature import Label, above, below
 from auditor.model.names import find_label, find_name
+from auditor.model.phrases import ANY_KNOWN, ANY_UNSEEN, can_name_the_rest
 from auditor.model.values import truth
 from auditor.model.variable import Labels, Numbers, Values, Variable
 
@@ -117,10 +118,19 @@ def _predicate(v: Variable, verb: str, rest: str) -> Values:
         return _numbers(v, verb, rest, negated, missing)
     if verb in _MIRROR:
         raise InputError(f"{v.name} has categories, which have no order; write `{v.name} is LABEL`")
+    if not negated and can_name_the_rest(v):
+        if found := re.fullmatch(rf"{ANY_KNOWN}(?: but (.+))?", rest, re.I | re.S):
+            return Labels(_admitted(v, found[1], negated=True), other=False, missing=missing)
+        if found := re.fullmatch(rf"(?:(.+?),? or )?{ANY_UNSEEN}", rest, re.I | re.S):
+            return Labels(_admitted(v, found[1], negated=False), other=True, missing=missing)
+    return Labels(_admitted(v, rest, negated), other=negated, missing=missing)
+
+
+def _admitted(v: Variable, text: str | None, negated: bool) -> tuple[Label, ...]:
+    """The known labels that the text lists or, if `negated`, all the others. None lists no label."""
     known = v.feature.categories
-    listed = {find_label(v.name, label, known) for label in _listed(rest, v)}
-    admitted = tuple(label for i, label in enumerate(known) if (i in listed) != negated)
-    return Labels(admitted, other=negated, missing=missing)
+    listed = set() if text is None else {find_label(v.name, label, known) for label in _listed(text, v)}
+    return tuple(label for i, label in enumerate(known) if (i in listed) != negated)
 
 
 def _numbers(v: Variable, verb: str, rest: str, negated: bool, missing: bool) -> Numbers:

@@ -6,11 +6,18 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditor.errors import InputError
 from auditor.trusted.certificates import Checked, Checker
 from auditor.trusted.reading import PROVEN, UNDECIDED, Invalid, need, read_json
+
+
+class ClaimedTerm(NamedTuple):
+    """As a certificate states them."""
+
+    term: Any
+    row: Any  # that it explains, or None
 
 
 class NotingChecker(Checker):
@@ -19,7 +26,7 @@ class NotingChecker(Checker):
     def __init__(self, z3_seconds: float | None) -> None:
         super().__init__()
         self.subjects: dict[str, set[str]] = {"model": set(), "previous": set()}  # the hashes of the models
-        self.terms: dict[Path, Any] = {}  # of the claims that reports spell out
+        self.terms: dict[Path, ClaimedTerm] = {}  # of the claims that reports spell out
         self._opinions = Counter[str]()
         self._seconds, self._imported = z3_seconds, cache(self._import)
 
@@ -28,7 +35,7 @@ class NotingChecker(Checker):
         for digests, digest in zip(self.subjects.values(), found.models):
             digests.add(digest)
         if found.claim["kind"] in ("explanation", "range"):
-            self.terms[path] = found.claim["term"]
+            self.terms[path] = ClaimedTerm(found.claim["term"], found.claim.get("row"))
         if self._seconds is not None:
             from auditor.evidence.recheck import recheck
             from auditor.solvers.budget import Budget

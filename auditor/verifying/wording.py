@@ -14,6 +14,8 @@ from auditor.case.check import Check, read_checks
 from auditor.evidence.build import build
 from auditor.evidence.manifest import compact, sha256_of
 from auditor.model.term import Term
+from auditor.questions.kinds.bound import Bound
+from auditor.questions.pairs import PairQuestion
 from auditor.questions.question import RowQuestion
 from auditor.questions.records import Json, parts_of, without
 from auditor.questions.results import Input, TermResult, Unanswered
@@ -25,9 +27,11 @@ from auditor.run.bundle import CHECKERS, checker_source
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy
 from auditor.trusted.reading import Invalid, need, say
+from auditor.verifying.certificates import ClaimedTerm
+from auditor.verifying.literals import spell_out
 from auditor.verifying.stored import StoredCase
 
-Terms = Mapping[str, Any]  # by the name of a certificate, the term of its claim
+Terms = Mapping[str, ClaimedTerm]  # by the name of a certificate, the term of its claim
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,11 @@ def _section(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Sect
                 raise Invalid(f"{what} has {fault}")
     section = check.section(lambda: results)
     worded = section.to_json()
-    for key in ("outcome", "literals"):
-        need(worded.get(key) == stated.get(key), f"{what} has the wrong `{key}`")
+    need(worded.get("outcome") == stated.get("outcome"), f"{what} has the wrong `outcome`")
+    wordings = [worded.get("literals")]
+    if isinstance(check.question, Bound | PairQuestion):
+        wordings.append(check.question.term.former_literals)
+    need(stated.get("literals") in wordings, f"{what} has the wrong `literals`")
     return section
 
 
@@ -94,7 +101,7 @@ def _misstatements(check: Check, stored: Json, case: StoredCase, terms: Terms) -
     """Wherever one task's result spells out the term of a certificate, it must do so rightly."""
 
     def term_of(certificate: str, about: str = "model") -> Term:
-        return case.spaces[about].term_from_json(terms[certificate])
+        return case.spaces[about].term_from_json(terms[certificate].term)
 
     found = check.question.read(stored)
     if isinstance(found, Unanswered):  # an `error` must not hide an answer from the checks below
@@ -103,7 +110,8 @@ def _misstatements(check: Check, stored: Json, case: StoredCase, terms: Terms) -
             yield "an `error` beside an answer"
     spelt_out = (part for part in parts_of(found) if isinstance(part, TermResult))
     for part in spelt_out:
-        if part.certificate and part.literals != term_of(part.certificate, part.about).literals:
+        name = part.certificate
+        if name and not spell_out(part.literals, term_of(name, part.about), terms[name].row):
             yield "the wrong `literals`"
     values: Input | None = stored["values"] if isinstance(check.question, RowQuestion) else None
     yield from check.question.misstatements(found, values, term_of)

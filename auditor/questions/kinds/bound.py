@@ -215,7 +215,8 @@ class Bound(ModelQuestion[BoundResult]):
         if isinstance(found, BoundResult) and found.profile:
             steps: list[Step | EmptyStep] = [*found.profile.steps, *(found.profile.empty or ())]
             for step in steps:
-                if step.literal != str(self.space.term_from_json({found.profile.feature: step.values})):
+                stretch = self.space.term_from_json({found.profile.feature: step.values})
+                if [step.literal] not in (stretch.rounded().literals, stretch.former_literals):
                     yield "the wrong `literal`"
 
 

@@ -17,7 +17,7 @@ from auditor.algorithms.context import Context
 from auditor.algorithms.contrast import CheapestChange, contrast_oracle
 from auditor.algorithms.leeway import Leeway
 from auditor.algorithms.outcome import Posed, require
-from auditor.algorithms.ranges import short_literals
+from auditor.algorithms.ranges import short_term
 from auditor.errors import InputError
 from auditor.model.space import Row, Where
 from auditor.model.term import Term
@@ -260,7 +260,8 @@ class Contrast(RowQuestion[ContrastResult]):
         for plan in (found, *(found.further_plans or ())):
             if plan.ranges:
                 parts = {name: values_from_json(part) for name, part in plan.ranges.term.items()}
-                if list(plan.ranges.literals) != short_literals(self.space, parts):
+                short = short_term(self.space, parts)
+                if list(plan.ranges.literals) not in (short.literals, short.former_literals):
                     yield "the wrong `literals`"
 
     def blank(self) -> Json:
