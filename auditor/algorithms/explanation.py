@@ -14,6 +14,7 @@ from auditor.algorithms.bitsets import has
 from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.evaluate import peaks_evidence
 from auditor.algorithms.outcome import Outcome, outcome
+from auditor.algorithms.readable import readable_term
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Label
 from auditor.model.goal import Goal, Interval
@@ -52,13 +53,18 @@ class Explanation:
     def term(self) -> Term:
         return self._space.term(self.box)
 
+    @cached_property
+    def readable_term(self) -> Term:
+        """The same term, with its literals rounded inward and put in order for people."""
+        return readable_term(self._context, self.box, self._row, self._goal)
+
     @property
     def features(self) -> list[str]:
         return self.term.features
 
     @property
     def literals(self) -> list[str]:
-        return self.term.literals
+        return self.readable_term.literals
 
     @property
     def size(self) -> int:

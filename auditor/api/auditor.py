@@ -151,7 +151,8 @@ class Auditor:
         """The conditions on the row's paths through the trees."""
         space = self._context.space
         goal = Goal(self.model.output(output), ())
-        return space.term(generate.direct_reason(self._context, goal, space.point(space.row(row))))
+        values = space.row(row)
+        return space.term(generate.direct_reason(self._context, goal, space.point(values))).rounded(space.named(values))
 
     @checks_keywords(*GUARANTEE_KEYS, "quantiles")
     def explain(
