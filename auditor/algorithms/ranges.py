@@ -41,6 +41,11 @@ class Ranges:
     certificate: Certificate
 
 
+def short_literals(space: Space, parts: Mapping[str, Values]) -> list[str]:
+    """A phrase for each part, with short numbers."""
+    return short_term(space, parts).literals
+
+
 def short_term(space: Space, parts: Mapping[str, Values]) -> Term:
     """The parts with short numbers, only to be shown. It admits nothing that they do not."""
     short = {}
@@ -78,7 +83,7 @@ def proven_ranges(
     if certificate is None:
         return None
     term = Term({space.variables[v]: box.parts[v] for v in moved}, space.names)
-    return Ranges(term, short_term(space, term.parts).literals, certificate)
+    return Ranges(term, short_literals(space, term.parts), certificate)
 
 
 class _Widening:
