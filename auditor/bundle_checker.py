@@ -2181,12 +2181,19 @@ def explanation_of(row: Row, guarantee: Guarantee, name: Any) -> Checked:
     return claim_about(row, guarantee, name, ("explanation",), row=row.values)
 
 
+def confirm_features(stated: Record, term: Any) -> list[str]:
+    """The report's `features`, once they are known to be the term's. Their order is only a guide to the reader."""
+    features = distinct(stated.take("features"), str)
+    need(set(features) == term.keys(), f"{stated.what} has the wrong `features`")
+    return features
+
+
 def confirm_explanation(row: Row, guarantee: Guarantee, stated: Record) -> Checked:
     """The certificate of an explanation, once the report is known to show what it establishes."""
     explanation = explanation_of(row, guarantee, stated.take("certificate"))
     found = explanation.established
     goal = explanation.claim["goal"]
-    stated.confirm(features=list(found.term), codes=codes_of(row.bundle, found.term))
+    stated.confirm(codes=codes_of(row.bundle, confirm_features(stated, found.term)))
     stated.confirm(minimal=found.minimal, widest=found.widest, exact=found.extremes.exact)
     if not row.bundle.case.is_first_release:
         stated.confirm(narrowed=not found.surely)
@@ -2254,7 +2261,7 @@ def confirm_second_search(
         stated.confirm(features=None, literals=None)
         return confirm_fewest(row, stated, explanations, weights)
     own = explanation_of(row, guarantee, stated["certificate"])
-    stated.confirm(features=list(own.claim["term"]))
+    confirm_features(stated, own.claim["term"])
     stated.pass_over("literals")
     return confirm_fewest(row, stated, [*explanations, own], weights)
 

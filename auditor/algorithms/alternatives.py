@@ -197,14 +197,14 @@ class Alternatives:
     def in_all(self) -> list[str]:
         """The features that every explanation names, listed or not."""
         space = self._walk.context.space
-        return [name for name in self.explanations[0].features if self._walk.needed(space.index(name))]
+        return [name for name in self.explanations[0].term.features if self._walk.needed(space.index(name))]
 
     @property
     def in_none(self) -> list[str] | None:
         """The features that no explanation of this shape names; None unless the list is complete."""
         if not self.complete:
             return None
-        named = {name for why in self.explanations for name in why.features}
+        named = {name for why in self.explanations for name in why.term.features}
         return [name for name in self._walk.context.space.names if name not in named]
 
     @cached_property

@@ -60,7 +60,7 @@ class Explanation:
 
     @property
     def features(self) -> list[str]:
-        return self.term.features
+        return self.readable_term.features
 
     @property
     def literals(self) -> list[str]:
@@ -74,8 +74,8 @@ class Explanation:
     @property
     def codes(self) -> list[str]:
         """The reason codes of the features, for those that have one."""
-        parts = zip(self._space.variables, self.box)
-        return [variable.code for variable, cells in parts if variable.code and cells != variable.full]
+        codes = {variable.name: variable.code for variable in self._space.variables}
+        return [code for name in self.features if (code := codes[name])]
 
     @cached_property
     def _outcome(self) -> Outcome:

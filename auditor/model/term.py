@@ -27,26 +27,23 @@ class Term:
 
     @property
     def features(self) -> list[str]:
-        return list(self.parts)
+        """In the order of the `literals`."""
+        return list(self._rounded or self.parts)
 
     @property
     def literals(self) -> list[str]:
         """A phrase per feature, such as `2000 < income ≤ 3000`."""
-        return list(self.by_feature.values())
-
-    @property
-    def by_feature(self) -> dict[str, str]:
-        """The `literals`, each under the name of its feature."""
-        return dict(zip(self.parts, self.exact_literals) if self._rounded is None else self._rounded)
+        return list(self._rounded.values()) if self._rounded else self.exact_literals
 
     @property
     def exact_literals(self) -> list[str]:
-        """With every digit, in the order of `features`."""
-        return [exact_phrase(v, values) for v, values in self._variables.items()]
+        """The same with every digit."""
+        phrases = {v.name: exact_phrase(v, values) for v, values in self._variables.items()}
+        return [phrases[name] for name in self.features]
 
     @property
     def former_literals(self) -> list[str]:
-        """The same as earlier releases worded them."""
+        """The same as earlier releases worded them, in the order of `parts`."""
         return [former_phrase(v, values) for v, values in self._variables.items()]
 
     def rounded(self, row: Mapping[str, Value] | None = None, order: Sequence[str] | None = None) -> Term:

@@ -8,13 +8,11 @@ from auditor.model.term import Term
 from auditor.questions.results import Input
 
 
-def spell_out(literals: Sequence[str] | None, term: Term, row: Input | None = None) -> bool:
+def spell_out(literals: Sequence[str] | None, term: Term, row: Input | None, features: Sequence[str] | None) -> bool:
     """Whether they are the term's exact literals, or else those that are rounded for the `row` that it explains.
 
-    The order of rounded literals is only a guide to the reader, and is not checked.
+    They come in the order of the `features`, if the result lists those.
     """
-    if literals in (term.exact_literals, term.former_literals):
+    if features in (None, term.features) and literals in (term.exact_literals, term.former_literals):
         return True
-    if row is None or not isinstance(literals, list):
-        return False
-    return sorted(literals) == sorted(term.rounded(row).literals)
+    return row is not None and literals == term.rounded(row, features).literals

@@ -111,7 +111,8 @@ def _misstatements(check: Check, stored: Json, case: StoredCase, terms: Terms) -
     spelt_out = (part for part in parts_of(found) if isinstance(part, TermResult))
     for part in spelt_out:
         name = part.certificate
-        if name and not spell_out(part.literals, term_of(name, part.about), terms[name].row):
+        features = getattr(part, "features", None)
+        if name and not spell_out(part.literals, term_of(name, part.about), terms[name].row, features):
             yield "the wrong `literals`"
     values: Input | None = stored["values"] if isinstance(check.question, RowQuestion) else None
     yield from check.question.misstatements(found, values, term_of)

@@ -107,9 +107,8 @@ def test_what_matters_most_comes_first_and_the_exact_term_is_kept(solver):
     auditor = Auditor(MODEL, solver=solver)
     why = auditor.explain(ROW, within=1)
     assert (why.literals, str(why.term), why.to_json()["literals"]) == (SHOWN, " and ".join(SHOWN), SHOWN)
-    assert (why.term.exact_literals, why.features) == (EXACT, ["age", "gain"])
+    assert (why.term.exact_literals, why.features) == (EXACT[::-1], ["gain", "age"])
     assert why.term == auditor.term(EXACT) == pickle.loads(pickle.dumps(why.term))
-    assert why.term.by_feature == {"gain": "gain ≤ 0", "age": "age ≥ 58"}
     assert str(why.term.without("gain")) == "age ≥ 58"
     assert auditor.direct_reason(ROW).literals == SHOWN[::-1]
 
@@ -140,6 +139,7 @@ LITERALS, WHERE, STEP = (0, "rows", 0, "literals"), (1, "literals"), (1, "profil
     ("keys", "written", "text", "is_valid"),
     [
         (LITERALS, SHOWN, EXACT, True),
+        (LITERALS, SHOWN, SHOWN[::-1], False),  # not in the order of the features
         (LITERALS, SHOWN, ["gain ≤ 0", "age > 57.5"], False),  # outward, by one float
         (LITERALS, SHOWN, ["gain ≤ 0", "age ≥ 61"], False),  # true, but not of the row
         (LITERALS, SHOWN, ["gain ≤ 0"], False),
@@ -161,6 +161,8 @@ def test_evidence_may_have_the_former_wording_and_no_other(tmp_path, keys, writt
         holder = holder[key]
     assert holder[keys[-1]] == written
     holder[keys[-1]] = text
+    if text == EXACT:
+        holder["features"].reverse()
     (folder / "report.json").write_text(json.dumps(report))
     reseal(folder)
     found = verify(folder)

@@ -210,7 +210,7 @@ class Explain(RowQuestion[ExplainResult]):
         why = Minimum(row.fewest, budget.share(0.5 if row.previous else 1))
         forbidden = previous = None
         if row.forbidden:
-            named = len(set(why.features) & set(gate.never_needs))
+            named = len(set(why.term.features) & set(gate.never_needs))
             forbidden = SideSearch.of(row.forbidden, budget, work.save, "forbidden", own_weight=named)
         if row.previous:
             previous = PreviousSearch.of(row.previous, budget, work.save, "previous")
