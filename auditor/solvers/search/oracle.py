@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from auditor.model.score import Box, Point, Score
+from auditor.model.variable import lowest
 from auditor.solvers.budget import Budget, Unlimited
 from auditor.solvers.oracle import Answer, Grown, Growth, Limits, Peak
 from auditor.solvers.proof import Proof
@@ -142,6 +143,7 @@ class Search:
         """Put the task into the plan."""
         plan = self._plan
         plan.row[:] = task.point
+        plan.anchor[:] = [lowest(cells) for cells in task.box]
         plan.rank[:] = task.rank
         plan.box[:] = self._engine.flags(task.box)
         plan.frame[:] = self._engine.flags(task.frame)

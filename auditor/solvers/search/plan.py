@@ -41,6 +41,7 @@ class Plan(NamedTuple):
 
     reg: Array
     row: Array  # per variable: a cell
+    anchor: Array  # per variable: the start's first cell, which is a number if it has any. The row's may be *missing*
     limit: Array  # per score, or NO_LIMIT
     frame: Array  # per flat cell: whether it may be added
     rank: Array  # per variable, as in the task
@@ -67,6 +68,7 @@ def new_plan(index: LeafIndex) -> Plan:
     return Plan(
         reg=zeros(_REGISTERS),
         row=zeros(index.variables),
+        anchor=zeros(index.variables),
         limit=zeros(scores),
         frame=np.zeros(index.cells, np.uint8),
         rank=zeros(index.variables),
@@ -108,7 +110,7 @@ def place_for(index: LeafIndex, plan: Plan, v: int, cell: int) -> int:
     first: int = plan.first_place[v]
     if cell >= index.run[v]:
         return int(first + PLACES_FOR_RUN + cell - index.run[v])
-    return first + int(cell > plan.row[v])
+    return first + int(cell > plan.anchor[v])
 
 
 @kernel
