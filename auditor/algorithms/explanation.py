@@ -34,6 +34,7 @@ class Generated(NamedTuple):
     task: Growth
     grown: Grown  # with a peak for every direction, in their order
     budget_reason: str  # why it is unfinished, if it is
+    cut_short: bool = False  # the budget ran out in a search that chose among explanations
 
 
 class Explanation:
@@ -48,6 +49,10 @@ class Explanation:
         self._goal = generated.goal
         self._task = generated.task
         self._peaks = tuple(generated.grown.peaks.values())
+
+    def cut_short(self, reason: str) -> Explanation:
+        """The same explanation, whose `reason` tells that more budget might have given another."""
+        return Explanation(self._generated._replace(budget_reason=reason, cut_short=True))
 
     @cached_property
     def term(self) -> Term:
@@ -195,7 +200,7 @@ class Explanation:
     @property
     def reason(self) -> str | None:
         """Why G or E is unfinished: timeout, nodes, interrupted, or pinned if the user held a literal."""
-        if self.exact:
+        if self.exact and not self._generated.cut_short:
             fully_grown = self.widest if self._task.widen else self.minimal
             if fully_grown:
                 return None

@@ -50,6 +50,7 @@ class Explanation(Found[explanation.Explanation]):
     best: tuple[float, float]
     tightest: bool
     bound_certificate: Certificate  # with either
+    coverage: float  # with `rows`
 
     @property
     def term(self) -> Term:

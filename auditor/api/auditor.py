@@ -12,6 +12,7 @@ from auditor.algorithms.context import Context
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.sample import Encoded
 from auditor.api import answers
+from auditor.api.breadth import CountedExplanation, ProvenRules
 from auditor.api.reasons import AllReasons, Reasons
 from auditor.api.verdicts import Answer, Comparison, Deferred, EachRow, Moved
 from auditor.errors import InputError, at, checks_keywords
@@ -33,6 +34,7 @@ from auditor.questions.kinds.explain import Explain, ExplainSpec
 from auditor.questions.kinds.monotone import Monotone, MonotoneSpec
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, PrincipalReasonsSpec
 from auditor.questions.kinds.robust import Robust, RobustSpec
+from auditor.questions.kinds.rulebook import HELD_OUT, RULES, Rulebook, RulebookSpec
 from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
 from auditor.questions.near import GivenMoves
 from auditor.questions.pairs import LimitSpec
@@ -167,6 +169,8 @@ class Auditor:
         weights: Mapping[str, float] | None = None,
         reasons: int | None = None,
         sides: str | None = None,
+        broadest: bool = False,
+        rows: Any = None,
         **guarantee: Any,
     ) -> answers.Explanation:
         """Conditions that the row meets, and that guarantee its prediction whatever the other features are.
@@ -177,6 +181,8 @@ class Auditor:
         With `widen=False` literals are only dropped. Features in `drop` are tried first, and those in `keep` last.
         `minimum` finds the fewest features, or the least total of `weights`. In place of a guarantee, `reasons=K`
         finds the K features that give the tightest one, on `sides`: both, lower or upper.
+
+        Given a table as `rows`, the result has the `coverage` of it, and `broadest` seeks an explanation with much.
         """
         spec = ExplainSpec(
             widen=widen,
@@ -187,10 +193,16 @@ class Auditor:
             weights=weights,
             reasons=reasons,
             sides=None if str(sides) == "" else sides,
+            broadest=broadest,
             **guarantee,
         )
         question, posed = self._to_explain(spec, row)
-        return answers.Explanation(question.find(posed, self._budget()))
+        table = None if rows is None else _numbered(self._context.space, rows)
+        if table is not None and not len(table):
+            raise InputError("`rows` is empty, so there is nothing to cover")
+        crowd = question.crowd(table)
+        found = question.find(posed, self._budget(), crowd)
+        return answers.Explanation(found) if table is None else CountedExplanation(found, table.coverage(found.term))
 
     def _to_explain(self, spec: ExplainSpec, row: Any) -> tuple[Explain, Posed]:
         models = self._models()
@@ -203,6 +215,42 @@ class Auditor:
         spec = ExplainSpec(alternatives=whole("count", count, 1), widen=widen, **guarantee)
         question, posed = self._to_explain(spec, row)
         return answers.Alternatives(question.find_alternatives(posed, self._budget()))
+
+    @checks_keywords()
+    def rulebook(
+        self,
+        rows: Any,
+        rules: int = RULES,
+        *,
+        decision: bool = False,
+        cutoff: float | None = None,
+        interval: Sequence[float | None] | None = None,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        output: int | str | None = None,
+        raw: bool = False,
+        held_out: float = HELD_OUT,
+        seed: int = 0,
+    ) -> ProvenRules:
+        """Up to that many proven `rules`, each of which fixes the `decision` or keeps the limits, to cover many rows.
+
+        A share of the rows, drawn by `seed`, is `held_out` to measure the coverage. The timeout is for all the rules.
+        """
+        spec = RulebookSpec(
+            rules=rules,
+            decision=decision,
+            cutoff=cutoff,
+            interval=interval,
+            at_least=at_least,
+            at_most=at_most,
+            output=output,
+            raw=raw,
+            held_out=held_out,
+            seed=seed,
+        )
+        if rows is None:
+            raise InputError("a rulebook needs the rows that it is to cover; give a table")
+        return self._ask(Rulebook(spec, self._models()), ProvenRules, rows)
 
     @checks_keywords(*GUARANTEE_KEYS, "quantiles")
     def contrast(

@@ -52,8 +52,11 @@ class Check:
         self.per_row = issubclass(question_class(kind), RowQuestion)
         self.case_rows = case.row_count
         with case.document.at("checks", index, "rows"):
-            if self.per_row and not self.case_rows:
+            needs_a_table = question_class(kind).needs_a_table
+            if (self.per_row or needs_a_table) and not self.case_rows:
                 raise InputError(f"`{kind}` needs rows; name a table with `data`")
+            if "rows" in entry and needs_a_table:
+                raise InputError(f"`{kind}` reads the whole table, so it takes no `rows`; take a `sample` under `data`")
             if "rows" in entry and not self.per_row:
                 raise InputError(f"`{kind}` is about all inputs, so it takes no `rows`; narrow it with `where`")
         self.question = _read_question(case, index, kind)

@@ -50,7 +50,7 @@ narrowing = together(
     ),
     click.option(
         "--rule",
-        "rules",
+        "rule",
         multiple=True,
         metavar="RULE",
         help="Leave out the inputs that break it: 'Amount <= Price' or '{if: a is x, then: b is y}'. Can be repeated.",
@@ -100,7 +100,7 @@ def rules_of(given: Given) -> list[Any]:
     from auditor.case.document import Document
 
     rules = []
-    for text in map(str.strip, given["rules"]):
+    for text in map(str.strip, given["rule"]):
         braced = f"{{{text}}}" if text.startswith(("if:", "then:")) else text
         rules.append(Document(braced, f"--rule {text!r}", "rule").content if braced.startswith("{") else text)
     return rules

@@ -59,6 +59,8 @@ class _Command:
             if not self.one_row:
                 outcome = "Only the rows with this outcome: 'at_least: 0.3', or 'class: yes'."
                 files.append(click.Option(["--predicted"], multiple=True, metavar="'KEY: VALUE'", help=outcome))
+        elif self.asks.needs_a_table:
+            files.append(click.Argument(["rows"], type=PATH))
         elif self.asks.tries_real_rows:
             real_rows = "Real rows, which are tried first and counted."
             files.append(click.Option(["--rows"], type=PATH, metavar="TABLE", help=real_rows))

@@ -97,6 +97,7 @@ class Question(ABC, Generic[R]):
     spec_class: ClassVar[type[Spec]]
     result_class: ClassVar[type[Any]]  # R
     about: ClassVar[str] = "model"  # the space of its claims
+    needs_a_table: ClassVar[bool] = False  # it is about all inputs, and yet has no answer without real rows
 
     @abstractmethod
     def __init__(self, spec: Any, models: Models) -> None: ...
@@ -155,6 +156,15 @@ class Question(ABC, Generic[R]):
         checked without this.
         """
         return iter(())
+
+    @property
+    def is_recounted(self) -> bool:
+        """Whether `audit verify`, given the table, holds its results to `counts_rightly`."""
+        return False
+
+    def counts_rightly(self, found: R, table: Rows, term_of: Callable[[str], Term]) -> bool:
+        """Whether the table gives the coverage that a stored result reports."""
+        raise NotImplementedError
 
 
 class ModelQuestion(Question[V]):

@@ -1,11 +1,13 @@
-"""An explanation as a notebook shows it."""
+"""An explanation, or a rulebook, as a notebook shows it."""
 
 from __future__ import annotations
 
 from auditor.questions.explained import ExplainResult
+from auditor.questions.kinds.rulebook import RulebookResult
 from auditor.report import words
 from auditor.report.drawing import Scale, gauge, table, text
 from auditor.report.in_full import own_prediction
+from auditor.report.wording.rulebook import RulebookWording
 
 
 def explanation(found: ExplainResult) -> str:
@@ -23,3 +25,8 @@ def explanation(found: ExplainResult) -> str:
         "Codes": text(", ".join(found.codes)),
     }
     return table(f"Explanation: {own_prediction(found.standing)}", rows.items())
+
+
+def rulebook(wording: RulebookWording, found: RulebookResult) -> str:
+    rows = [(f"Rule {number}", text(wording.line(rule))) for number, rule in enumerate(found.rules, 1)]
+    return table(wording.sentence(found), rows)

@@ -18,7 +18,7 @@ from auditor.trusted.reading import Invalid, need, say
 from auditor.verifying.models import is_same_model
 from auditor.verifying.reasons import require_same_sent
 from auditor.verifying.stored import StoredCase
-from auditor.verifying.table import require_same_rows, require_same_selection, say_outside
+from auditor.verifying.table import Recount, require_same_rows, require_same_selection, say_outside
 from auditor.verifying.wording import as_stored
 
 _SUBJECTS = {"model": "model", "previous": "previous model", "pair": "comparison of the two models"}
@@ -41,7 +41,7 @@ class OwnCase:
         self.case = Case(path, document)
         self.checks = read_checks(self.case, {})
 
-    def compare(self, stored: StoredCase) -> Iterator[str]:
+    def compare(self, stored: StoredCase, recount: Recount) -> Iterator[str]:
         """Messages, if the evidence is what a run of this case could have written."""
         run = stored.run
         for about, subject in _SUBJECTS.items():
@@ -72,6 +72,7 @@ class OwnCase:
         yield f"{self.name} has the very models, domain, questions, waivers and rows that the evidence is about"
         if data:
             yield from say_outside(self.case.rows["model"], table)
+            yield from recount(self.case.rows["model"], table)
 
     def _name_in(self, stored: StoredCase, about: str) -> str:
         """What the evidence calls one of the case's spaces. A quantile model's name is too short a hash to go by."""

@@ -18,8 +18,10 @@ from auditor.trusted.reading import PROVEN, UNDECIDED, Invalid, need, say
 from auditor.verifying.reasons import is_from_table
 from auditor.verifying.stored import StoredCase
 
+Recount = Callable[[Rows, str], Iterator[str]]  # messages on the coverage that a table, under its name, gives
 
-def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object]) -> int:
+
+def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object], recount: Recount) -> int:
     """The table must give the evidence's rows when it is read and filtered as the run recorded.
 
     Returns UNDECIDED if the evidence does not record enough to show that no row is left out.
@@ -57,7 +59,7 @@ def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object])
     message = f"{name} has the very rows that the evidence is about"
     if options:
         message += f", when it is read with these options: {options}"
-    for line in (message, *say_outside(rows["model"], name)):
+    for line in (message, *say_outside(rows["model"], name), *recount(rows["model"], name)):
         tell(line)
     if unchecked:
         tell(f"the evidence does not say how it chose the rows of {say(unchecked)}; only --case can check that")

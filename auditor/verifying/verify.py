@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -131,6 +132,7 @@ class _Request:
 
     def check_run(self, folder: Path, packed: bool) -> int:
         """The trusted checker goes first. Each later step can only find the evidence invalid."""
+        from auditor.verifying.coverage import recount
         from auditor.verifying.fresh_page import fresh_page
         from auditor.verifying.models import compare_bytes
         from auditor.verifying.questions import OwnCase
@@ -154,10 +156,11 @@ class _Request:
         models = {role: [run.report[role]["sha256"]] for role in ("model", "previous") if run.report[role]}
         self._compare_models(models, of_run=True)
         further = self.checker.z3_status  # of the checks that were asked for besides
+        recounted = partial(recount, restated, terms)
         if own_case:
-            self.tell(*own_case.compare(stored))
+            self.tell(*own_case.compare(stored, recounted))
         elif "data" in self.files:
-            further = worst([further, compare_table(self.files["data"], stored, self.tell)])
+            further = worst([further, compare_table(self.files["data"], stored, self.tell, recounted)])
         for role, file in self.files.items():
             self.tell(*compare_bytes(file, run.report[role]))
 

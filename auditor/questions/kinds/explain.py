@@ -5,16 +5,20 @@ Give exactly one guarantee, as in: audit explain model.json rows.csv --row 7 --w
 
 from __future__ import annotations
 
+import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from auditor.algorithms import generate
 from auditor.algorithms.alternatives import Alternatives, alternatives
 from auditor.algorithms.bitsets import lies_within
+from auditor.algorithms.broadest import broadest
 from auditor.algorithms.context import Context
 from auditor.algorithms.cores import shrinker
+from auditor.algorithms.crowd import Crowd
 from auditor.algorithms.explanation import Explanation
 from auditor.algorithms.gated_row import GatedRow
 from auditor.algorithms.minimum import Minimum, minimum
@@ -50,11 +54,12 @@ from auditor.questions.guarantee import (
 )
 from auditor.questions.pairs import paired_outputs
 from auditor.questions.question import Contexts, Models, RowQuestion, Work, nulls
-from auditor.questions.records import Json
+from auditor.questions.records import Json, Unstored
 from auditor.questions.results import Ends, Input, Tally, Unanswered, worst
 from auditor.questions.spec import Beside, concerning, option
 from auditor.questions.values import Choice, Count, Flag, Literals, Names
 from auditor.solvers.budget import Budget
+from auditor.tables.rows import Rows
 
 _STEERS_G = {"steers": True, "excludes": ("minimum", "reasons", "gate")}  # those three choose the features themselves
 _NOT_WITH_REASONS = (
@@ -64,6 +69,8 @@ _NOT_WITH_REASONS = (
     "alternatives",
     "gate",
 )
+_NOT_WITH_BROADEST = ("minimum", "reasons", "gate", "start", "keep", "drop")  # each chooses among explanations too
+_CROWDS: WeakKeyDictionary[Rows, Crowd] = WeakKeyDictionary()  # each table is put into cells once, for all its rows
 _GATE_SHARE = 0.8  # of a row's budget settles it against the gate; the rest makes its explanations minimal
 
 
@@ -76,6 +83,9 @@ class ExplainSpec(GuaranteeOptions):
     sides: str | None = option(Choice(tuple(SIDES)), "For --reasons; by default both.", needs="reasons")
     minimum: bool = option(Flag(), "Find the fewest features, or the least total of --weights.")
     weights: Mapping[str, float] | None = weights_option(needs="minimum", excludes=["gate"])
+    broadest: bool = option(
+        Flag(), "Seek an explanation that covers many of the table's rows.", steers=True, excludes=_NOT_WITH_BROADEST
+    )
     alternatives: int | None = option(Count(1, most_in_a_case=10_000), "Also list up to N explanations.", "N")
     widen: bool = option(Flag(), "With --no-widen, literals are only dropped.", default=True)
     start: Where = option(Literals(), "Start from this term, which must explain the row.", "LITERAL", **_STEERS_G)
@@ -88,11 +98,20 @@ class ExplainSpec(GuaranteeOptions):
     gate: Gate | None = option(Beside(Gate), "A `gate` limits explanations")
 
     def validate(self) -> None:
+        if self.broadest and not self.widen:
+            raise InputError("`broadest` loosens the row's literals, so it needs `widen`; leave one out")
         if self.reasons:
             return
         if self.quantiles is None and not self.given_of_guarantee():
             raise InputError(f"give exactly one guarantee: {GUARANTEES}; or quantiles, or reasons")
         self.validate_guarantee(self.quantiles)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BroadSummary(ExplainSummary):
+    """What the rows add up to under `broadest`, if any is explained."""
+
+    median_coverage: Unstored[float]
 
 
 class Explain(RowQuestion[ExplainResult]):
@@ -163,8 +182,20 @@ class Explain(RowQuestion[ExplainResult]):
         self._compile(context, posed.goal)
         return posed
 
-    def find(self, posed: Posed, budget: Budget) -> Explanation:
+    def crowd(self, table: Rows | None) -> Crowd | None:
+        """The rows that `broadest` is to cover, if it is asked for. They take a moment, so get them before a budget."""
+        if not self.spec.broadest:
+            return None
+        if table is None:
+            raise InputError("`broadest` needs the rows that it is to cover; give a table as `rows=`")
+        if table not in _CROWDS:
+            _CROWDS[table] = Crowd.to_steer_by(self.space, table.X)
+        return _CROWDS[table]
+
+    def find(self, posed: Posed, budget: Budget, crowd: Crowd | None = None) -> Explanation:
         spec = self.spec
+        if crowd is not None:
+            return broadest(*posed, budget, crowd)
         if spec.reasons:
             context, row, goal = posed
             return tightest(context, row, goal.output, spec.reasons, budget, self.sides, widen=spec.widen)
@@ -180,12 +211,13 @@ class Explain(RowQuestion[ExplainResult]):
         posed = self.pose(work.context, work.row)
         if self.goals.quantiles and (missed := _outside_its_interval(posed)):
             return missed
+        crowd = self.crowd(work.rows["model"])
         budget = work.new_budget()
         share = budget.share(0.5 if self.spec.alternatives else 1)
         if self.gate:
             result = self._against_gate(self.gate, posed, work, share)
         else:
-            result = self._recorded(self.find(posed, share), work)
+            result = self._recorded(self.find(posed, share, crowd), work)
         if self.spec.alternatives:
             result = replace(result, alternatives=Listed.of(self.find_alternatives(posed, budget), work.save))
         return result
@@ -245,6 +277,7 @@ class Explain(RowQuestion[ExplainResult]):
         features: Counter[str] = Counter()
         codes: Counter[str] = Counter()
         outside = []
+        coverages = []
         points = narrowed = 0
         for row in rows:
             tally.add(row, self.status_of_row(row))
@@ -254,10 +287,12 @@ class Explain(RowQuestion[ExplainResult]):
                 codes.update(set(row.found.codes))
                 points += row.found.standing.is_one_point
                 narrowed += row.found.narrowed
+                if self.spec.broadest:
+                    coverages.append(row.found.coverage)
             elif row.found.reason == "outside":
                 outside.append(row.number)
         rules = judge_gate(self.gate, rows) if self.gate else None
-        return ExplainSummary(
+        summary = ExplainSummary(
             status=worst(rule.status for rule in rules) if rules else worst(tally.statuses),
             tally=tally,
             explained=sizes.total(),
@@ -270,6 +305,14 @@ class Explain(RowQuestion[ExplainResult]):
             points=points,
             narrowed=narrowed,
         )
+        return BroadSummary(**vars(summary), median_coverage=statistics.median(coverages)) if coverages else summary
+
+    @property
+    def is_recounted(self) -> bool:
+        return self.spec.broadest
+
+    def counts_rightly(self, found: ExplainResult, table: Rows, term_of: Callable[[str], Term]) -> bool:
+        return found.coverage == table.coverage(term_of(str(found.certificate)))
 
     def misstatements(
         self, found: ExplainResult | Unanswered, values: Input | None, term_of: Callable[[str], Term]

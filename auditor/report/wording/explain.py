@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from auditor.questions.explained import ExplainResult, ExplainRow, ExplainSummary, RuleResult
-from auditor.questions.kinds.explain import Explain
+from auditor.questions.kinds.explain import BroadSummary, Explain
 from auditor.questions.records import Json
 from auditor.questions.results import Unanswered
 from auditor.report import words
@@ -31,6 +31,9 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
             sentences = [f"For {words.decided_rows(tally.rows, tally.unproven)}, {self._claim()}."]
             if summary.sizes:
                 sentences.append(f"Explanations use {_sizes(summary.size_counts)}.")
+            if isinstance(summary, BroadSummary):
+                covered = f"{summary.median_coverage * 100:.3g}% of the rows that it was chosen to cover"
+                sentences.append(f"The median one is measured to cover {covered}.")
         sentences += words.undecided_rows(tally.unproven) + about_points(goals, summary.points)
         if summary.narrowed and not summary.gate:  # a gate rests on witnesses that clear the rounding
             rows = words.count(summary.narrowed, "row")

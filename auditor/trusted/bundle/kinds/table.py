@@ -15,6 +15,7 @@ from auditor.trusted.bundle.kinds.principal_reasons import (
     say_of_principal_reasons,
 )
 from auditor.trusted.bundle.kinds.robust import judge_robust, read_robust, say_of_robust
+from auditor.trusted.bundle.kinds.rulebook import judge_rulebook, read_rulebook, say_of_rulebook
 from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces
 from auditor.trusted.bundle.records import Record
@@ -39,4 +40,5 @@ KINDS: dict[str, Kind] = {
     "contrast": Kind(read_contrast, judge_contrast, say_of_contrast, per_row=True),
     "principal_reasons": Kind(read_principal_reasons, judge_principal_reasons, say_of_principal_reasons, per_row=True),
     "robust": Kind(read_robust, judge_robust, say_of_robust, per_row=True),
+    "rulebook": Kind(read_rulebook, judge_rulebook, say_of_rulebook, per_row=False),
 }

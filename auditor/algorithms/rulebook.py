@@ -1,0 +1,134 @@
+"""A few safe boxes that cover many real rows together. Each in turn is the one found that adds most rows.
+
+`BroadBoxes` and the oracle's `grow` carry the truth, and each rule has a certificate of its own. The choice of rules is
+a heuristic: the greedy one for a set cover, among the boxes that are peeled around a few rows that no rule covers yet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.algorithms.broad_box import HASTES, BroadBoxes
+from auditor.algorithms.context import Context
+from auditor.algorithms.crowd import Crowd
+from auditor.algorithms.outcome import safe_limits
+from auditor.evidence.certificate import Certificate
+from auditor.model.goal import Goal
+from auditor.model.score import Box
+from auditor.model.term import Term
+from auditor.solvers.budget import Budget
+from auditor.solvers.oracle import Grown, Growth
+from auditor.tables.rows import sampled
+
+_SEEDS = 6  # rows around which a box is peeled, for each rule
+# Shares of the budget that is left.
+_RULE_SHARE = 0.2  # for one rule, at least: the first rules cover most, so they get most
+_PEEL_SHARE = 0.5  # of a rule's, for all its seeds
+_SEED_SHARE = 0.5  # of that, for one seed
+_PASTE_SHARE = 0.4  # of what the seeds leave; G has the rest
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Every input that the term covers meets the goal."""
+
+    context: Context
+    goal: Goal
+    grown: Grown
+
+    @cached_property
+    def term(self) -> Term:
+        return self.context.space.term(self.grown.box)
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        """A `bound`, which names no row."""
+        oracle = self.context.directions(self.goal)
+        proofs = []
+        for direction, limit in safe_limits(self.goal).items():
+            peak = self.grown.peaks.get(direction)
+            known = peak.proof if peak and peak.ceiling <= limit else None
+            proofs.append(self.context.proof(oracle, self.grown.box, {direction: limit}, known))
+        claim = {"kind": "bound", "term": self.term.to_json(), "goal": self.goal.to_json()}
+        return Certificate(self.context.space, claim, proofs)
+
+
+class Rulebook(NamedTuple):
+    rules: list[Rule]  # in the order in which they were chosen
+    reason: str | None  # why the search was cut short, if it was
+
+
+class _Candidate(NamedTuple):
+    goal: int  # its place among the goals
+    place: int  # of the row that it was peeled around
+    box: Box  # safe
+
+
+def rulebook(
+    context: Context, goals: Sequence[Goal], crowd: Crowd, most: int, budget: Budget, fewest_rows: int = 1
+) -> Rulebook:
+    """At most `most` rules, each for one of the goals, and each of which adds at least `fewest_rows` of the rows.
+
+    No input may meet two of the goals.
+    """
+    chooser = _Chooser(context, goals, crowd)
+    rules: list[Rule] = []
+    while len(rules) < most and len(chooser.uncovered) >= fewest_rows:
+        if budget.spent:
+            return Rulebook(rules, budget.reason)
+        rule = chooser.next_rule(budget.share(max(_RULE_SHARE, 1 / (most - len(rules)))))
+        if chooser.uncovered.count(rule.grown.box) < fewest_rows:
+            break
+        chooser.cover(rule.grown.box)
+        rules.append(rule)
+    return Rulebook(rules, budget.reason if chooser.cut_short or budget.timed_out else None)
+
+
+class _Chooser:
+    """The rows that are still to be covered, and the boxes that have been peeled so far."""
+
+    def __init__(self, context: Context, goals: Sequence[Goal], crowd: Crowd) -> None:
+        self._context = context
+        self._goals = goals
+        self._finders = [BroadBoxes(context, goal) for goal in goals]
+        self._candidates: list[_Candidate] = []
+        self._growth_cut_short = False
+        self.uncovered = crowd.meeting(*goals)
+
+    @property
+    def cut_short(self) -> bool:
+        return self._growth_cut_short or any(finder.cut_short for finder in self._finders)
+
+    def cover(self, box: Box) -> None:
+        self.uncovered = self.uncovered.only(~self.uncovered.inside(box))
+
+    def next_rule(self, budget: Budget) -> Rule:
+        """The candidate that adds most rows, after some new ones have joined, made as wide as it can be."""
+        self._peel_more(budget.share(_PEEL_SHARE))
+        best = max(self._candidates, key=lambda each: self.uncovered.count(each.box))
+        goal = self._goals[best.goal]
+        box = self._finders[best.goal].paste(best.box, self.uncovered.meeting(goal), budget.share(_PASTE_SHARE))
+
+        space = self._context.space
+        point = space.point(space.decode(self.uncovered.source[best.place]))
+        task = Growth(point, box, safe_limits(goal), frame=space.layout.full, rank=[0] * len(box), widen=True)
+        grown = self._context.directions(goal).grow(task, budget)
+        self._growth_cut_short |= budget.spent
+        return Rule(self._context, goal, grown)
+
+    def _peel_more(self, budget: Budget) -> None:
+        """Add a candidate around each of a few random rows that are still to be covered."""
+        crowds = [self.uncovered.meeting(goal) for goal in self._goals]
+        seeds = sampled(np.arange(len(self.uncovered)), _SEEDS, seed=len(self._candidates)).tolist()
+        for position, haste in zip(seeds, cycle(HASTES)):
+            place = int(self.uncovered.places[position])
+            goal = next(goal for goal, crowd in enumerate(crowds) if place in crowd.places)
+            point = self.uncovered.point(position)
+            box = self._finders[goal].peel(point, crowds[goal], haste, budget.share(_SEED_SHARE))
+            self._candidates.append(_Candidate(goal, place, box))

@@ -1,0 +1,79 @@
+"""Words for `rulebook`."""
+
+from __future__ import annotations
+
+from auditor.model.numbers import written
+from auditor.questions.kinds.rulebook import ProvenRule, Rulebook, RulebookResult
+from auditor.report import words
+from auditor.report.wording.base import ModelWording
+
+_LEAST_SHOWN = 0.001
+
+
+class RulebookWording(ModelWording[Rulebook, RulebookResult]):
+    template = "rulebook"
+
+    @staticmethod
+    def share(part: float) -> str:
+        """As a percentage that is never rounded to none or to all."""
+        if 0 < part < _LEAST_SHOWN:
+            return "under 0.1%"
+        if 1 - _LEAST_SHOWN < part < 1:
+            return "over 99.9%"
+        return f"{100 * part:.1f}".removesuffix(".0") + "%"
+
+    @property
+    def _subject(self) -> str:
+        goal = self.question.goals[0]
+        return words.subject(self.question.space.model, goal.output, goal.raw)
+
+    @property
+    def _purpose(self) -> str:
+        """What a rule does, to follow "proven to"."""
+        goal = self.question.goals[0]
+        if goal.decision is None:
+            return f"keep {self._subject} {words.limits(goal.interval)}"
+        if self.question.spec.cutoff is None:
+            return "fix the class"
+        return f"keep {self._subject} on one side of {written(self.question.spec.cutoff)}"
+
+    def proven(self, found: RulebookResult) -> str:
+        is_one = len(found.rules) == 1
+        rules = "One rule is" if is_one else f"Each of {len(found.rules):,} rules is"
+        they_cover = "it covers" if is_one else "together they cover"
+        rows = f"{words.count(found.held_out_rows, 'row')} that had no part in the choice"
+        sentences = [
+            f"{rules} proven to {self._purpose}.",
+            f"Measured on {rows}, {they_cover} {self.share(found.coverage)}.",
+        ]
+        if found.coverable < 1:
+            sentences.append(f"No rules could cover more than {self.share(found.coverable)} of those.")
+        if found.reason:
+            sentences.append(f"More or broader rules may have been missed: {words.because(found.reason)}.")
+        return " ".join(sentences)
+
+    def undecided(self, reason: str | None) -> str:
+        none_found = f"No rule was found to {self._purpose}"
+        if reason != "input":
+            return f"{none_found}: {words.because(reason)}."
+        if self.question.fewest_rows > 1:
+            return f"{none_found} and to cover {self.question.fewest_rows} rows, as it must when rows are redacted."
+        return f"{none_found}: none of the rows that choose the rules lies in the domain and meets the guarantee."
+
+    def outcome(self, rule: ProvenRule) -> str:
+        """What holds wherever the rule's literals do."""
+        if rule.decision is not None:
+            return f"class {words.value(rule.decision)}"
+        if "interval" in rule.goal:
+            return f"{self._subject} is {words.limits(rule.goal['interval'])}"
+        return f"{self._subject} is {'above' if rule.goal['class'] else 'below'} {written(rule.goal['cutoff'])}"
+
+    def line(self, rule: ProvenRule) -> str:
+        counted = f"covers {self.share(rule.coverage)}, adds {self.share(rule.adds)}"
+        return f"{words.conjunction(rule.literals or ())} → {self.outcome(rule)} ({counted})"
+
+    def lines(self, found: RulebookResult) -> list[str]:
+        return [f"rule {number}: {self.line(rule)}" for number, rule in enumerate(found.rules, 1)]
+
+
+WORDING = RulebookWording
