@@ -11,12 +11,14 @@ from auditor.algorithms.context import Context
 from auditor.algorithms.crowd import Crowd
 from auditor.algorithms.explanation import Explanation
 from auditor.model.goal import Goal
+from auditor.model.score import Box
 from auditor.model.space import Row
 from auditor.solvers.budget import Budget
 
 # Shares of the budget that is left.
 _USUAL_SHARE = 0.3  # for the explanation that is found without rows
-_BOXES_SHARE = 0.5  # for the broad boxes; G and E have the rest
+_FIRST_BOX_SHARE = 0.5
+_FURTHER_BOX_SHARE = 0.1  # for each; G and E have the rest
 
 
 def broadest(context: Context, row: Row, goal: Goal, budget: Budget, crowd: Crowd) -> Explanation:
@@ -25,14 +27,13 @@ def broadest(context: Context, row: Row, goal: Goal, budget: Budget, crowd: Crow
     point = context.space.point(row)
     crowd = crowd.meeting(goal)
     finder = BroadBoxes(context, goal)
-    search = budget.share(_BOXES_SHARE)
-    boxes = []
-    for done, haste in enumerate(HASTES):
-        share = search.share(1 / (len(HASTES) - done))
+    boxes: list[Box] = []
+    for haste in HASTES:
+        share = budget.share(_FURTHER_BOX_SHARE if boxes else _FIRST_BOX_SHARE)
         boxes.append(finder.paste(finder.peel(point, crowd, haste, share), crowd, share))
     broad = generate.explain(context, row, goal, budget, start=max(boxes, key=crowd.count), proven=True)
 
     best = max(usual, broad, key=lambda why: (why.minimal, crowd.count(why.box), why.widest, why.exact))
-    if finder.cut_short or usual.reason or broad.reason:
+    if finder.cut_short or usual.reason or broad.reason or budget.timed_out:
         return best.cut_short(budget.reason)
     return best

@@ -6,13 +6,12 @@ a heuristic: the greedy one for a set cover, among the boxes that are peeled aro
 
 from __future__ import annotations
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
 from typing import NamedTuple
-
-import numpy as np
 
 from auditor.algorithms.broad_box import HASTES, BroadBoxes
 from auditor.algorithms.context import Context
@@ -24,14 +23,13 @@ from auditor.model.score import Box
 from auditor.model.term import Term
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Grown, Growth
-from auditor.tables.rows import sampled
 
 _SEEDS = 6  # rows around which a box is peeled, for each rule
-# Shares of the budget that is left.
-_RULE_SHARE = 0.2  # for one rule, at least: the first rules cover most, so they get most
-_PEEL_SHARE = 0.5  # of a rule's, for all its seeds
-_SEED_SHARE = 0.5  # of that, for one seed
-_PASTE_SHARE = 0.4  # of what the seeds leave; G has the rest
+# Shares of the budget that is left. A few broad rules are worth more than many that were made in a hurry.
+_FIRST_SEED_SHARE = 0.5
+_OTHER_SEEDS_SHARE = 0.05  # for them all
+_PASTE_SHARE = 0.1
+_GROW_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def rulebook(
     while len(rules) < most and len(chooser.uncovered) >= fewest_rows:
         if budget.spent:
             return Rulebook(rules, budget.reason)
-        rule = chooser.next_rule(budget.share(max(_RULE_SHARE, 1 / (most - len(rules)))))
+        rule = chooser.next_rule(budget)
         if chooser.uncovered.count(rule.grown.box) < fewest_rows:
             break
         chooser.cover(rule.grown.box)
@@ -98,6 +96,7 @@ class _Chooser:
         self._goals = goals
         self._finders = [BroadBoxes(context, goal) for goal in goals]
         self._candidates: list[_Candidate] = []
+        self._random = random.Random(0)
         self._growth_cut_short = False
         self.uncovered = crowd.meeting(*goals)
 
@@ -110,7 +109,7 @@ class _Chooser:
 
     def next_rule(self, budget: Budget) -> Rule:
         """The candidate that adds most rows, after some new ones have joined, made as wide as it can be."""
-        self._peel_more(budget.share(_PEEL_SHARE))
+        self._peel_more(budget)
         best = max(self._candidates, key=lambda each: self.uncovered.count(each.box))
         goal = self._goals[best.goal]
         box = self._finders[best.goal].paste(best.box, self.uncovered.meeting(goal), budget.share(_PASTE_SHARE))
@@ -118,17 +117,21 @@ class _Chooser:
         space = self._context.space
         point = space.point(space.decode(self.uncovered.source[best.place]))
         task = Growth(point, box, safe_limits(goal), frame=space.layout.full, rank=[0] * len(box), widen=True)
-        grown = self._context.directions(goal).grow(task, budget)
-        self._growth_cut_short |= budget.spent
+        share = budget.share(_GROW_SHARE)
+        grown = self._context.directions(goal).grow(task, share)
+        self._growth_cut_short |= share.spent
         return Rule(self._context, goal, grown)
 
     def _peel_more(self, budget: Budget) -> None:
         """Add a candidate around each of a few random rows that are still to be covered."""
         crowds = [self.uncovered.meeting(goal) for goal in self._goals]
-        seeds = sampled(np.arange(len(self.uncovered)), _SEEDS, seed=len(self._candidates)).tolist()
-        for position, haste in zip(seeds, cycle(HASTES)):
+        seeds = self._random.sample(range(len(self.uncovered)), min(_SEEDS, len(self.uncovered)))
+        share = budget.share(_FIRST_SEED_SHARE)
+        for done, (position, haste) in enumerate(zip(seeds, cycle(HASTES))):
+            if done == 1:
+                share = budget.share(_OTHER_SEEDS_SHARE)
             place = int(self.uncovered.places[position])
             goal = next(goal for goal, crowd in enumerate(crowds) if place in crowd.places)
             point = self.uncovered.point(position)
-            box = self._finders[goal].peel(point, crowds[goal], haste, budget.share(_SEED_SHARE))
+            box = self._finders[goal].peel(point, crowds[goal], haste, share)
             self._candidates.append(_Candidate(goal, place, box))

@@ -14,7 +14,8 @@ from tests.support.bundles import SOURCES, judged
 from tests.support.cases import HEAD, loan_case, read, reseal
 from tests.support.paths import CASES, ROOT
 
-RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either", "near", "reasons", "advice", "linked")
+RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either", "near", "advice", "linked")
+RUNS += ("rulebook", "reasons")
 ROW = r"checks\.N\.rows\.N\."
 PART = r"checks\.N\.(.*\.)?"
 # By the key that the manual lists, the places where it may stand. N is any position in a list.
@@ -31,7 +32,10 @@ WORDING = {
 }
 UNVERIFIED = {
     **dict.fromkeys(("treeproof", "build", "solver"), ""),
-    **dict.fromkeys(("id", "coverage", "given"), ROW),
+    **dict.fromkeys(("id", "given"), ROW),
+    "coverage": r"checks\.N\.((rows|rules)\.N\.)?",
+    "adds": r"checks\.N\.rules\.N\.",
+    **dict.fromkeys(("coverable", "held_out_rows", "other_rows"), r"checks\.N\."),
     **dict.fromkeys(("outside", "notes", "agreement", "warnings"), r"data\."),
     **dict.fromkeys(("left_out", "real_rows", "witness_row", "example"), r"checks\.N\."),
     **dict.fromkeys(("reason", "error"), r"checks\.N\.((?!waiver).*\.)?"),

@@ -32,8 +32,8 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
             if summary.sizes:
                 sentences.append(f"Explanations use {_sizes(summary.size_counts)}.")
             if isinstance(summary, BroadSummary):
-                covered = f"{summary.median_coverage * 100:.3g}% of the rows that it was chosen to cover"
-                sentences.append(f"The median one is measured to cover {covered}.")
+                median = f"{summary.median_coverage * 100:.3g}%"
+                sentences.append(f"Measured on the table that they were chosen for, the median one covers {median}.")
         sentences += words.undecided_rows(tally.unproven) + about_points(goals, summary.points)
         if summary.narrowed and not summary.gate:  # a gate rests on witnesses that clear the rounding
             rows = words.count(summary.narrowed, "row")
