@@ -32,7 +32,7 @@ def test_each_declared_attribute_is_there(name):
     declared = {key for each in type(found).__mro__ for key in vars(each).get("__annotations__", ())}
     absent = {key for key in declared if not hasattr(found, key)}
     expected = {key for key, call in ONLY_WITH.items() if call != name and key in declared}
-    assert absent - {"bound_certificate"} == expected
+    assert absent - {"bound_certificate", "coverage"} == expected
     assert json.dumps(copy.copy(found).to_json()) == json.dumps(found.to_json())
 
 

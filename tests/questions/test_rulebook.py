@@ -1,13 +1,17 @@
 """`rulebook` and `broadest` as a user meets them: in a case, as a command, in Python and in `audit verify`."""
 
+import doctest
 import json
+import time
 
 import pytest
 
 from auditor import Auditor, InputError, run_case, verify
+from auditor.run import pool
+from auditor.run.tasks import Worker
 from tests.support.bundles import SOURCES, judged
 from tests.support.cases import HEAD, audit, checked_run, contents, loan_case, many_rows, read, reseal
-from tests.support.paths import CASES
+from tests.support.paths import CASES, ROOT
 
 CHECKS = """
 checks:
@@ -75,9 +79,18 @@ def test_under_redaction_no_rule_is_drawn_around_a_few_rows(tmp_path):
     assert verify(many.folder, data=tmp_path / "applicants.csv").status == "proven"
 
 
-def test_workers_write_the_same_evidence(case, tmp_path):
-    alone, shared = (contents(run_case(case, tmp_path / f"{jobs}", jobs=jobs, nodes=300).folder) for jobs in (1, 2))
-    assert alone == shared
+def test_workers_write_the_same_evidence(case, tmp_path, monkeypatch):
+    alone = run_case(case, tmp_path / "alone", jobs=1, nodes=300)
+    monkeypatch.setattr(pool, "WORKERS_AFTER", 0)
+    monkeypatch.setattr(Worker, "run", lambda worker, batch: time.sleep(0.05) or [])  # here, and not in the workers
+    shared = run_case(case, tmp_path / "shared", jobs=2, nodes=300)
+    assert contents(alone.folder) == contents(shared.folder)
+
+
+def test_the_examples_in_the_manual(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    failed, tried = doctest.testfile("docs/rulebook.md", module_relative=False, encoding="utf-8")
+    assert failed == 0 < tried
 
 
 def test_a_rulebook_that_the_clock_shaped_says_so(case):
