@@ -1,4 +1,4 @@
-"""An explanation's term as people read it: with short numbers, and with the literal that matters most first.
+"""The term of an explanation or a rule, as people read it: short numbers, and what matters most first.
 
 A feature matters by how far the plain bound rises when its literals are dropped, summed over the directions that the
 goal limits. That takes no search, and is the same for either solver and on every run. It is a heuristic.
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _laid_out: WeakKeyDictionary[Score, Rises] = WeakKeyDictionary()
 
 
-def readable_term(context: Context, box: Box, row: Row, goal: Goal) -> Term:
+def readable_term(context: Context, box: Box, row: Row | None, goal: Goal) -> Term:
     """The term of the box. Features that matter equally keep the model's order."""
     space = context.space
     term = space.term(box)
@@ -31,7 +31,7 @@ def readable_term(context: Context, box: Box, row: Row, goal: Goal) -> Term:
         per_direction = [_rises_of(score)(box) for score in limited]
         matters = dict(zip(space.names, map(sum, zip(*per_direction))))
         order.sort(key=lambda name: -matters.get(name, 0))
-    return term.rounded(space.named(row), order)
+    return term.rounded(space.named(row) if row else None, order)
 
 
 def _rises_of(score: Score) -> Rises:

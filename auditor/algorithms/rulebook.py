@@ -17,6 +17,7 @@ from auditor.algorithms.broad_box import HASTES, BroadBoxes
 from auditor.algorithms.context import Context
 from auditor.algorithms.crowd import Crowd
 from auditor.algorithms.outcome import safe_limits
+from auditor.algorithms.readable import readable_term
 from auditor.evidence.certificate import Certificate
 from auditor.model.goal import Goal
 from auditor.model.score import Box
@@ -42,7 +43,7 @@ class Rule:
 
     @cached_property
     def term(self) -> Term:
-        return self.context.space.term(self.grown.box)
+        return readable_term(self.context, self.grown.box, None, self.goal)
 
     @cached_property
     def certificate(self) -> Certificate:

@@ -74,7 +74,7 @@ class ProvenRules(Answer[RulebookResult]):
         certificate = self._saved.made[str(found.certificate)]
         assert certificate
         return Rule(
-            term=self._question.space.term_from_json(certificate.claim["term"]),
+            term=self._question.space.term_from_json(certificate.claim["term"]).rounded(order=found.features),
             outcome=self._wording.outcome(found),
             decision=found.decision,
             coverage=found.coverage,

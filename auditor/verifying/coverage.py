@@ -16,7 +16,7 @@ def recount(restated: Restated, terms: Terms, table: Rows, name: str) -> Iterato
     """A message for each check whose coverage the table gives. The terms are those of the checked certificates."""
 
     def term_of(certificate: str) -> Term:
-        return table.space.term_from_json(terms[certificate])
+        return table.space.term_from_json(terms[certificate].term)
 
     for position, section in enumerate(restated.sections):
         question = section.question

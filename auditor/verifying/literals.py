@@ -9,10 +9,10 @@ from auditor.questions.results import Input
 
 
 def spell_out(literals: Sequence[str] | None, term: Term, row: Input | None, features: Sequence[str] | None) -> bool:
-    """Whether they are the term's exact literals, or else those that are rounded for the `row` that it explains.
+    """Whether they are the term's exact literals, or else those that are rounded for any `row` that it explains.
 
-    They come in the order of the `features`, if the result lists those.
+    Only a result that lists its `features` has rounded ones, which come in that order.
     """
     if features in (None, term.features) and literals in (term.exact_literals, term.former_literals):
         return True
-    return row is not None and literals == term.rounded(row, features).literals
+    return features is not None and literals == term.rounded(row, features).literals

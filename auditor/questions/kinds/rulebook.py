@@ -65,6 +65,7 @@ class RulebookSpec(Spec):
 class ProvenRule(TermResult):
     """Every input that meets the literals meets the goal. Its two shares are counted, and not proven."""
 
+    features: Sequence[str]  # in the order of the literals
     goal: Json  # as in its certificate
     decision: Label | None  # the class, if the goal is a classifier's own decision
     coverage: float  # the share of the held-out rows that it covers
@@ -140,6 +141,7 @@ class Rulebook(ModelQuestion[RulebookResult]):
                 reason=None,
                 certificate=work.save(lambda: rule.certificate, "rule", position + 1),
                 literals=rule.term.literals,
+                features=rule.term.features,
                 goal=rule.goal.to_json(),
                 decision=self._class_of(rule.goal),
                 coverage=counted.each[position],

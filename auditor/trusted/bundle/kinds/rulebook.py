@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from auditor.trusted.bundle.findings import Finding, was_never_answered
+from auditor.trusted.bundle.kinds.explain import confirm_features
 from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces
 from auditor.trusted.bundle.records import Record, identical
@@ -63,6 +64,7 @@ def confirm_proven_rule(bundle: Bundle, question: RulebookQuestion, stated: Reco
     need(positions, f"{stated.what} has a rule for a goal that it does not ask")
     found = bundle.claim(stated.take("certificate"), ("bound",), goal=goal)
     stated.confirm(decision=class_of_goal(bundle.space.model(0), goal), reason=None)
+    confirm_features(stated, found.claim["term"])
     stated.pass_over("literals", "coverage", "adds")
     return positions[0], found.claim["term"]
 
