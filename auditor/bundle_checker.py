@@ -2638,21 +2638,25 @@ def faults_of_sent(
 ) -> list[Fault]:
     """Each reason that gains nothing; then the largest that is left out; then the first two in the wrong order.
 
-    A reason gains what the best of the groups that it speaks of does. One that is repeated has its first place.
+    A reason gains what the best of the groups that it speaks of does. One that is repeated has its first place, and
+    takes up no more room. Nor can the reasons take up more room than the groups that they speak of.
     """
     slack: Fraction = space.in_steps(tolerance)
     gain_of = {}
+    different = set()
     unsent = list(range(len(found.groups)))
     for name in sent:
         places = groups_spoken_of(space, codes, found, name)
         gain_of[name] = max((found.gains[place] for place in places), default=0)
+        different.add(frozenset(places))
         unsent = [place for place in unsent if place not in places]
+    room_taken = min(len(different), len(found.groups) - len(unsent))
     faults = [fault_of(space, "no_gain", name, 0) for name, gain in gain_of.items() if gain == 0]
 
     if unsent:
         largest = max(unsent, key=lambda place: found.gains[place])
         name, gain = found.groups[largest][0], found.gains[largest]
-        if len(sent) < count:  # there was room for it
+        if room_taken < count:
             if gain > slack:
                 faults.append(fault_of(space, "left_out", name, gain))
         else:

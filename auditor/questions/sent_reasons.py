@@ -69,7 +69,8 @@ def faults_of_sent(
 ) -> Iterator[Fault]:
     """Each reason that gains nothing; then the largest that is left out; then the first two in the wrong order.
 
-    `gains` are those of the groups, in steps of the grid. A reason that is sent twice has its first place.
+    `gains` are those of the groups, in steps of the grid. A reason that is sent twice has its first place, and takes
+    up no more room. Nor can the reasons take up more room than the groups that they speak of.
     """
     real = space.grid.real
     slack = Fraction(tolerance) / space.grid.unit
@@ -83,7 +84,8 @@ def faults_of_sent(
     if unsent:
         largest = max(unsent, key=gains.__getitem__)
         name, gain = space.names[groups[largest][0]], gains[largest]
-        least = min(gain_of, key=gain_of.__getitem__) if len(sent) >= count else None
+        room_taken = min(len(set(map(frozenset, places.values()))), len(groups) - len(unsent))
+        least = min(gain_of, key=gain_of.__getitem__) if room_taken >= count else None
         if least is None and gain > slack:
             yield Fault("left_out", name, real(gain))
         elif least is not None and gain > gain_of[least] + slack:

@@ -113,7 +113,8 @@ def test_a_forbidden_reason_refutes_the_check_and_is_in_no_letter(tmp_path):
         (("income", ""), "", [("left_out", "status", None)]),
         (("income", "N/A"), "count: 1", []),
         (("", "status"), "count: 1", [("left_out", "income", "status")]),
-        (("income", "07"), "", []),
+        (("income", "07"), "", [("left_out", "status", None)]),
+        (("income", "07"), "count: 1", []),
         (("", ""), "", [("left_out", "income", None)]),
         (
             ("income", "married"),
@@ -152,6 +153,14 @@ def test_a_computed_feature_that_was_sent_speaks_of_its_inputs(tmp_path):
     report = checked_run(case)
     row = next(report.rows(0))
     assert (report.status, row["given"], row["reasons"][0]["features"]) == ("proven", ["income"], ["wages"])
+
+
+def test_a_feature_and_one_that_is_computed_from_it_alone_are_one_reason(tmp_path):
+    table = "applicant,status,married,wages,r1,r2\nA0,unemployed,0,250,income,wages\nA1,employed,0,1500,,\n"
+    case = reasons_case(tmp_path, "given: [r1, r2]", table=table)
+    case.write_text(case.read_text().replace('"code": "07"', '"formula": "2 * wages"'))
+    faults = next(checked_run(case).rows(0))["faults"]
+    assert [(each["fault"], each["feature"]) for each in faults] == [("left_out", "status")]
 
 
 def test_python_audits_the_columns_of_a_frame_or_of_one_row():
