@@ -498,6 +498,8 @@ def _numbered(space: Space, rows: Any) -> Rows:
 
 def _places_within(table: Rows, term: Term) -> list[int]:
     """Those of the rows that satisfy the term. Each must lie in the domain."""
+    if not len(table):
+        raise InputError("the table has no rows, so there is nothing to check")
     places = []
     for place in range(len(table)):
         with at(f"row {place}"):

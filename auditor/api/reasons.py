@@ -16,6 +16,7 @@ from auditor.questions.results import Input, RowResult, Unanswered
 from auditor.questions.sent_reasons import Fault
 from auditor.report import letters, words
 from auditor.report.wording.principal_reasons import PrincipalReasonsWording
+from auditor.tables.texts import spelled
 
 
 class Reasons(Answer[ReasonsResult]):
@@ -75,7 +76,7 @@ class AllReasons(EachRow[Reasons]):
 
     def to_csv(self, path: str | PathLike[str], ids: Iterable[object] | None = None) -> Path:
         """Write the table for a letter system. `ids` has one for each row of the table that was given."""
-        names = [None] * len(self.rows) if ids is None else list(map(str, ids))
+        names = [None] * len(self.rows) if ids is None else list(map(spelled, ids))
         if len(names) != len(self.rows):
             raise InputError(f"there are {len(names):,} ids for {len(self.rows):,} rows; give one for each")
         rows = (RowResult(place, names[place], None, answer._row.found) for place, answer in self.rows.items())

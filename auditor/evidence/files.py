@@ -9,6 +9,8 @@ from auditor.errors import InputError
 
 
 def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
+    if os.path.isdir(path):
+        raise InputError(f"{path}: this is a folder; name a file")
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations
 
@@ -14,6 +16,7 @@ from auditor.model.space import Space
 from auditor.questions.records import Public
 
 _BLANKS = ("", "na", "n/a", "nan", "none", "null", "-")  # unless a feature or a code is spelled so
+_NUMBER = re.compile(r"\d+([.,]\d\d?)?", re.ASCII)  # three decimals could be thousands
 
 
 @dataclass(frozen=True)
@@ -34,26 +37,32 @@ class Spellings:
 
     def __init__(self, space: Space) -> None:
         self._meanings: dict[str, set[str]] = {}  # for a spelling, the features that it can mean
-        self._loose_meanings: dict[str, set[str]] = {}  # the same, whatever the letter case and the spaces
+        self._loose_meanings: dict[str | Decimal, set[str]] = {}  # the same, by the spelling's loose form
         first_with = {variable.code: variable.name for variable in reversed(space.variables)}
         for variable in space.variables:
             name = variable.name if variable.code is None else first_with[variable.code]
             for spelling in filter(None, (variable.name, *variable.one_hot, variable.code, variable.text)):
                 self._meanings.setdefault(spelling, set()).add(name)
-                self._loose_meanings.setdefault(fold(spelling), set()).add(name)
+                self._loose_meanings.setdefault(_loose(spelling), set()).add(name)
 
     def features(self, cells: Sequence[str]) -> list[str]:
         """A feature for each cell that is not blank. Of features that share a code, the first stands for all."""
-        given = [cell for cell in cells if fold(cell) in self._loose_meanings or fold(cell) not in _BLANKS]
+        given = [cell for cell in cells if _loose(cell) in self._loose_meanings or fold(cell) not in _BLANKS]
         return [self._feature(cell) for cell in given]
 
     def _feature(self, cell: str) -> str:
-        meanings = self._meanings.get(cell) or self._loose_meanings.get(fold(cell))
+        meanings = self._meanings.get(cell) or self._loose_meanings.get(_loose(cell))
         if not meanings:
             raise unknown("feature, code or text of a reason", cell, list(self._meanings))
         if len(meanings) > 1:
             raise InputError(f"the reason {cell!r} can mean {' or '.join(sorted(meanings))}; give each its own `code`")
         return min(meanings)
+
+
+def _loose(spelling: str) -> str | Decimal:
+    """Without letter case and stray spaces. A number is its value, since 07 turns into 7 or 7.0 on its way to a file."""
+    folded = fold(spelling)
+    return Decimal(folded.replace(",", ".")) if _NUMBER.fullmatch(folded) else folded
 
 
 def stands_for(space: Space, groups: Sequence[Group], name: str) -> set[int]:

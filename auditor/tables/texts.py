@@ -15,10 +15,10 @@ from auditor.model.values import is_missing
 
 def as_text(column: Coded) -> list[str]:
     """Each row's cell."""
-    return list(np.array(column.each(_spelled), object)[column.codes])
+    return list(np.array(column.each(spelled), object)[column.codes])
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
     """A whole number has no ".0", so that an id reads alike from every kind of file."""
     if is_missing(value):
         return ""
@@ -36,7 +36,7 @@ def texts_in(rows: Any, columns: Sequence[str]) -> list[Sequence[str]]:
     for cells in map(named_cells, listed):
         if cells is None:
             raise InputError("these are the names of columns, so give the rows with names, as a DataFrame or as dicts")
-        texts.append([_spelled(cells[c][1]) for c in _places([name for name, _ in cells], columns)])
+        texts.append([spelled(cells[c][1]) for c in _places([name for name, _ in cells], columns)])
     return list(zip(*texts))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,16 +51,20 @@ def is_from_table(entry: Json, file: Path, data: Mapping[str, Any], rows: Rows) 
     if entry["kind"] != "principal_reasons":
         return True
     what = f"the check {say(entry['name'])}"
+    spec = PrincipalReasonsSpec(**entry["given"][entry["kind"]])
+    table = _OwnTable(file, data, rows)
     try:
-        question = PrincipalReasons(PrincipalReasonsSpec(**entry["given"][entry["kind"]]), _OwnTable(file, data, rows))
-    except OtherTableError:
-        return False
+        try:
+            question, is_all = PrincipalReasons(spec, table), True
+        except OtherTableError:  # what was sent is in this table all the same
+            stated = rows.space.term_from_json(entry["asked"]["reference"])
+            question, is_all = PrincipalReasons(replace(spec, reference_values=stated), table), False
     except InputError as error:
         raise Invalid(f"in {say(str(file))}, for {what}: {printable(error)}") from None
     same = identical(as_stored(question.asked()), entry["asked"])
     need(same, f"{what} has other reference values than those that {say(str(file))} gives")
     require_same_sent(question, entry, say(str(file)))
-    return True
+    return is_all
 
 
 def require_same_sent(question: AnyQuestion, entry: Json, table: str) -> None:

@@ -83,6 +83,16 @@ def test_the_command_does_not_write_over_its_table(tmp_path, capsys):
     assert (status, "overwrite" in error, table.read_text()) == (2, True, TABLE)
 
 
+def test_python_writes_ids_as_a_run_does_and_needs_a_file_and_some_rows(tmp_path):
+    found = AUDITOR.principal_reasons(ROWS, to=TO)
+    lines = lines_of(found.to_csv(tmp_path / "letters.csv", ids=pd.Series([100, 101, 102, None])))
+    assert [line["id"] for line in lines] == ["100", ""]
+    with pytest.raises(InputError, match="is a folder"):
+        found.to_csv(".")
+    with pytest.raises(InputError, match="has no rows"):
+        AUDITOR.principal_reasons(ROWS.head(0), to=TO, reference=ROWS)
+
+
 def test_text_stays_text_in_a_spreadsheet_and_on_the_page(tmp_path):
     case = reasons_case(tmp_path, table=TABLE.replace("A0", "=A0"))
     case.write_text(case.read_text().replace("Income too low", "=1+1 <script>,\\n"))
@@ -146,6 +156,14 @@ def test_mostly_counts_only_the_declines_and_lets_no_forbidden_reason_through(se
     assert checked_run(reasons_case(tmp_path, f"given: [r1, r2], {keys}", table=sending(*sent))).status == status
 
 
+def test_the_summary_says_nothing_of_rows_that_it_does_not_know_it_of(tmp_path):
+    case = reasons_case(tmp_path, "given: [r1, r2]", table=sending("R99", ""))
+    assert "reverse the outcome for 1 of 1 row" in (checked_run(case).folder / "summary.txt").read_text("utf-8")
+    frame = pd.read_csv(io.StringIO(sending("status", "income")))
+    found = AUDITOR.principal_reasons(frame, to=TO, given=["r1", "r2"], never="status")
+    assert "For 2 of 2 rows, the reasons that were sent are not the principal ones in their order, or" in found.sentence
+
+
 def test_a_computed_feature_that_was_sent_speaks_of_its_inputs(tmp_path):
     table = "applicant,status,married,wages,bonus,r1\nA0,employed,0,400,100,income\nA1,employed,0,3000,900,\n"
     case = reasons_case(tmp_path, "given: r1", table=table)
@@ -161,6 +179,24 @@ def test_a_feature_and_one_that_is_computed_from_it_alone_are_one_reason(tmp_pat
     case.write_text(case.read_text().replace('"code": "07"', '"formula": "2 * wages"'))
     faults = next(checked_run(case).rows(0))["faults"]
     assert [(each["fault"], each["feature"]) for each in faults] == [("left_out", "status")]
+
+
+@pytest.mark.parametrize("cell", ["07", "7", "7.0", "7,00", "007", 7, 7.0])
+def test_a_code_is_read_as_a_spreadsheet_or_a_frame_leaves_it(cell):
+    row = ROWS.iloc[0].to_dict() | {"sent": cell}
+    assert AUDITOR.principal_reasons(row, to=TO, reference=ROWS, given="sent").status == "proven"
+
+
+def test_codes_of_one_value_are_told_apart_only_by_their_spelling():
+    auditor = Auditor(LOAN, FEATURES | {"status": {"code": "007"}})
+
+    def status(cell):
+        row = ROWS.iloc[0].to_dict() | {"sent": cell}
+        return auditor.principal_reasons(row, to=TO, reference=ROWS, given="sent").status
+
+    assert (status("07"), status("007")) == ("proven", "refuted")
+    with pytest.raises(InputError, match="can mean income or status"):
+        status(7)
 
 
 def test_python_audits_the_columns_of_a_frame_or_of_one_row():
@@ -197,6 +233,16 @@ def test_another_table_as_reference_is_checked_only_with_the_case(tmp_path):
     assert [reason["gain"] for reason in next(report.rows(0))["reasons"]] == [1750, 350]
     assert verify(report.folder, case=case).status == "proven"
     assert verify(report.folder, data=tmp_path / "applicants.csv").status == "undecided"
+
+
+def test_the_validators_table_shows_what_was_sent_though_the_reference_is_another(tmp_path):
+    (tmp_path / "approved.csv").write_text(TABLE)
+    case = reasons_case(tmp_path, "reference: approved.csv, given: [r1, r2]", table=sending("income", "status"))
+    folder, table = checked_run(case).folder, tmp_path / "applicants.csv"
+    assert verify(folder, data=table).status == "undecided"
+    table.write_text(sending("status", "income"))
+    found = verify(folder, data=table)
+    assert (found.status, "was sent other reasons" in found.messages[-1]) == ("invalid", True)
 
 
 def test_an_edited_letter_makes_the_evidence_invalid(tmp_path):

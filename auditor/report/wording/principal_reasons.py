@@ -70,7 +70,8 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
         allowed = f"; {words.number(100 * question.mostly)}% must be" if question.mostly else ""
         if summary.status == "refuted" and summary.fault_counts.keys() != {"never"}:
             rows = f"{tally.statuses['refuted']:,} of {words.count(tally.rows, 'row')}"
-            return f"For {rows}, the reasons that were sent are not {right}{allowed}."
+            or_else = ", or a reason is forbidden" if "never" in summary.fault_counts else ""
+            return f"For {rows}, the reasons that were sent are not {right}{or_else}{allowed}."
         rows = f"{tally.statuses['proven']:,} of {words.count(tally.rows, 'row')}"
         return f"For {rows}, the reasons that were sent are {right}{allowed}."
 
@@ -79,8 +80,8 @@ class PrincipalReasonsWording(RowWording[PrincipalReasons, ReasonsResult, Reason
         lines = [f"rows with {fault}: {rows:,} of {tally.rows:,}" for fault, rows in self.faults(summary).items()]
         if counts := list(self.named(summary.reason_counts).items())[:_MOST_GIVEN]:
             lines.append("principal most often: " + "; ".join(f"{name} ({rows:,})" for name, rows in counts))
-        if tally.rows:
-            can = f"{summary.reversible:,} of {words.count(tally.rows, 'row')}"
+        if answered := tally.rows - tally.statuses["undecided"]:
+            can = f"{summary.reversible:,} of {words.count(answered, 'row')}"
             lines.append(f"the principal reasons together can reverse the outcome for {can}")
         if summary.without_reasons:
             lines.append(f"rows that no feature helps on its own, and so have no reason: {summary.without_reasons:,}")
