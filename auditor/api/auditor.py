@@ -15,6 +15,7 @@ from auditor.api import answers
 from auditor.api.breadth import CountedExplanation, ProvenRules
 from auditor.api.reasons import AllReasons, Reasons
 from auditor.api.verdicts import Answer, Comparison, Deferred, EachRow, Moved
+from auditor.case.proposals import unstated_groups
 from auditor.errors import InputError, at, checks_keywords
 from auditor.importers import load_model
 from auditor.model.domain import Settings
@@ -22,6 +23,7 @@ from auditor.model.frames import is_one_row, named_cells
 from auditor.model.goal import Goal
 from auditor.model.linked_rows import encode_linked
 from auditor.model.linking import Rules
+from auditor.model.notes import warn
 from auditor.model.own_space import space_beside
 from auditor.model.space import Space, Where
 from auditor.model.term import Term
@@ -56,12 +58,15 @@ class _Models:
     def __init__(self, rows: Any = None, **spaces: Space) -> None:
         self.spaces = spaces
         self._rows = rows
+        self.last_read: Rows | None = None  # the table that the question asked for, if it did
 
     def all_rows(self, about: str) -> Rows | None:
-        return None if self._rows is None else _numbered(self.spaces[about], self._rows)
+        self.last_read = None if self._rows is None else _numbered(self.spaces[about], self._rows)
+        return self.last_read
 
     def further_rows(self, source: Any) -> Rows:
-        return _numbered(self.spaces["model"], source)
+        self.last_read = _numbered(self.spaces["model"], source)
+        return self.last_read
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
         return texts_in(self._rows, columns)
@@ -332,7 +337,10 @@ class Auditor:
         )
         if isinstance(rows, list | tuple) and all(map(_is_a_value, rows)) and named_cells(rows) is None:
             rows = np.array(rows, object)  # one row, in the order of the features
-        question = PrincipalReasons(spec, self._models(rows))
+        models = self._models(rows)
+        question = PrincipalReasons(spec, models)
+        if models.last_read is not None:
+            warn(unstated_groups(question.space, models.last_read.X))
         question.prepare({"model": self._context})
         found = self._each_answer(question, Reasons, rows)
         return found[0] if is_one_row(rows) else AllReasons(question, found)

@@ -14,7 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 from auditor.case.document import Document, Keys, listed
-from auditor.case.proposals import unstated_formulas
+from auditor.case.proposals import unstated_formulas, unstated_groups
 from auditor.case.selection import Selection
 from auditor.case.undeclared import undeclared_columns
 from auditor.errors import InputError, at
@@ -70,6 +70,7 @@ class Case:
         self.models = {role: self.spaces[role].model for role in self._entries}  # a previous model may be renamed
         self._logged = spelled_out(self._data.get("logged", {}), "column")
         self._tables: dict[str, Table] = {}
+        self._further_notes: dict[str, list[str]] = {}  # on each other table that a check reads
         self.rows: dict[str, Rows] = {}
         if self._data:
             for about in self.spaces:
@@ -103,7 +104,14 @@ class Case:
     def further_rows(self, source: str) -> Rows:
         """All the rows of another table, which is read with the options of `data`."""
         options = {key: value for key, value in self._data.items() if key in TABLE_OPTIONS and key != "sheet"}
-        return rows_of(self.spaces["model"], read_table_for(self.spaces["model"], self.file(source), options), options)
+        space, file = self.spaces["model"], self.file(source)
+        table = read_table_for(space, file, options)
+        rows = rows_of(space, table, options)
+        notes = list(table.redacted_notes if self.redact_rows else table.notes)
+        if rows.outside:
+            notes.append(f"the domain leaves out {rows.outside:,} of its {len(rows):,} rows")
+        self._further_notes[source] = [f"in {file.name}, {note}" for note in notes]
+        return rows
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
         table = read_table_for(self.spaces["model"], self.file(self._data["file"]), self._data, texts=columns)
@@ -249,7 +257,8 @@ class Case:
     def notes(self) -> list[str]:
         """What reading the table respelled, dropped or took as unseen. Each model reads it in its own way."""
         tables = self._tables.items()
-        return _by_reader({about: table.redacted_notes if self.redact_rows else table.notes for about, table in tables})
+        own = _by_reader({about: table.redacted_notes if self.redact_rows else table.notes for about, table in tables})
+        return own + [note for notes in self._further_notes.values() for note in notes]
 
     @property
     def agreement(self) -> list[str]:
@@ -262,9 +271,17 @@ class Case:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """One for each column of a model that is a function of others in the table, and yet has no formula."""
+        """One for each column of a model that is a function of others in the table, and yet has no formula.
+
+        One-hot columns that are no group only widen the domain of most claims, but they change what is a reason.
+        """
+        if not self._tables:
+            return []
         about = "pair" if "pair" in self.spaces else "model"
-        return unstated_formulas(self.spaces[about], self._tables[about].X) if self._tables else []
+        warnings = unstated_formulas(self.spaces[about], self._tables[about].X)
+        if any("principal_reasons" in check for check in self.document.content["checks"]):
+            warnings += unstated_groups(self.spaces["model"], self._tables["model"].X)
+        return warnings
 
     @cached_property
     def origins(self) -> dict[str, Any]:

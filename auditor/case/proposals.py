@@ -17,6 +17,7 @@ from auditor.case.quoting import as_yaml
 from auditor.errors import InputError, printable
 from auditor.model.link_columns import breaking
 from auditor.model.model import Model
+from auditor.model.notes import first_few
 from auditor.model.space import Space
 from auditor.model.variable import Variable
 
@@ -221,6 +222,19 @@ def unstated_formulas(space: Space, X: Floats) -> list[str]:
         for mined in found
         if not mined.wrong and variables[mined.target].feature not in space.unused
     ]
+
+
+def unstated_groups(space: Space, X: Floats) -> list[str]:
+    """A warning for each set of columns that is one-hot on every encoded row, but is not declared as a group."""
+    single = [each.name for each in space.variables if each.low and not each.formula]
+    warnings = []
+    for name, members in dummy_groups({each: X[:, space.columns[each]] for each in single}, space.names).items():
+        setting = {"one_hot": _pattern(name, members, space.model) or members}
+        warnings.append(
+            f"{first_few(list(members))} look like one-hot columns but are no group, so each is a reason on its own, "
+            f"with gains from inputs that cannot exist; add '{as_yaml(name)}: {as_yaml(setting)}' to `features`"
+        )
+    return list(map(printable, warnings))
 
 
 def _warning(mined: Mined, variables: Sequence[Variable]) -> str:

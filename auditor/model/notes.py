@@ -80,8 +80,12 @@ def print_note(sentence: str) -> None:
 
 def warn_of(notes: Notes) -> None:
     """Issue all the notes on a table as one warning, as the Python interface does."""
-    if notes.found:
-        warnings.warn("\n".join(notes.sentences()), UserWarning, stacklevel=_level_of_user())
+    warn(notes.sentences())
+
+
+def warn(sentences: Sequence[str]) -> None:
+    if sentences:
+        warnings.warn("\n".join(sentences), UserWarning, stacklevel=_level_of_user())
 
 
 def first_few(items: Sequence[object] | NDArray[np.intp]) -> str:

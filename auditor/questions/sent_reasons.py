@@ -60,7 +60,7 @@ class Spellings:
 
 
 def _loose(spelling: str) -> str | Decimal:
-    """Without letter case and stray spaces. A number is its value, since 07 turns into 7 or 7.0 on its way to a file."""
+    """Without letter case and stray spaces. A number is its value, since a spreadsheet turns 07 into 7."""
     folded = fold(spelling)
     return Decimal(folded.replace(",", ".")) if _NUMBER.fullmatch(folded) else folded
 

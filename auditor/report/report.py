@@ -142,8 +142,8 @@ class Report:
             yield "Reading the table changed or dropped something; the notes on the data say what."
         if data and data.get("warnings"):
             yield (
-                "In the table, a feature is a function of others, and yet it has no formula. Claims let it vary on its "
-                "own, so they may be untrue of real cases; the notes on the data say which it is."
+                "In the table, a feature is a function of others, and yet it has no formula or group. Claims let it "
+                "vary on its own, so they may be untrue of real cases; the notes on the data say which it is."
             )
         if self.redaction:
             yield self.redaction

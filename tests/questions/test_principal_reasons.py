@@ -245,6 +245,28 @@ def test_the_validators_table_shows_what_was_sent_though_the_reference_is_anothe
     assert (found.status, "was sent other reasons" in found.messages[-1]) == ("invalid", True)
 
 
+def test_what_reading_the_reference_left_out_is_noted(tmp_path):
+    (tmp_path / "approved.csv").write_text("income,status,married\n2500,employed,1\n,employed,1\n3000,EMPLOYED,1\n")
+    notes = read(checked_run(reasons_case(tmp_path, "reference: approved.csv")).folder / "report.json")["data"]["notes"]
+    assert "in approved.csv, the domain leaves out 1 of its 3 rows" in notes
+    assert any(note.startswith("in approved.csv, column 'status'") for note in notes)
+
+
+def test_one_hot_columns_that_are_no_group_get_a_warning(tmp_path, capsys, recwarn):
+    xgboost = pytest.importorskip("xgboost")
+    table = pd.get_dummies(pd.DataFrame({"job": ["none", "fixed", "own"] * 20}), dtype=int)
+    model = xgboost.XGBRegressor(n_estimators=3, n_jobs=1).fit(table, table.job_none)
+    to = {"at_most": 0.3}
+    Auditor(model, {"job": {"one_hot": "job_*"}}).principal_reasons(table, to=to)
+    assert not [each for each in recwarn if "one-hot" in str(each.message)]
+    with pytest.warns(UserWarning, match="look like one-hot columns"):
+        Auditor(model).principal_reasons(table.iloc[0], to=to, reference=table)
+    model.save_model(tmp_path / "model.json")
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    files = [tmp_path / "model.json", tmp_path / "rows.csv"]
+    assert "job: {one_hot: " in audit(capsys, "principal-reasons", *files, "--to", "at_most: 0.3")[2]
+
+
 def test_an_edited_letter_makes_the_evidence_invalid(tmp_path):
     folder = checked_run(reasons_case(tmp_path)).folder
     letters = folder / "reasons-1.csv"
