@@ -15,6 +15,6 @@ checks:
   - {name: full, principal_reasons: {to: {at_least: 2000}, given: [first, third], tolerance: 850, mostly: 1}, rows: [0]}
   - {name: smaller, principal_reasons: {to: {at_least: 2000}, given: [first, third]}, rows: [0]}
   - {name: forbidden, principal_reasons: {to: {at_least: 2000}, given: [first, second, third], never: married}, rows: [0]}
-  - name: no help
+  - name: helpless
     principal_reasons: {to: {at_least: 2000}, reference_values: [income <= 900, status is unemployed]}
     rows: [0]
