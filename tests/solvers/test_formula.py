@@ -69,14 +69,11 @@ def test_ctrl_c_stops_z3():
 
 def test_ctrl_c_raises_where_nothing_handles_it():
     oracle, box, limits = subset_sum(60)
-    before, threads = signal.signal(signal.SIGINT, signal.default_int_handler), threading.active_count()
+    threads = threading.active_count()
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            timer.start()
-            oracle.decide(box, limits, Budget(timeout=60))
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        oracle.decide(box, limits, Budget(timeout=60))
     timer.join()
     assert threading.active_count() <= threads
 
