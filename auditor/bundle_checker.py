@@ -1900,6 +1900,8 @@ def read_gate(stated: Any, spaces: Spaces) -> Gate:
     for percent, limit in typed(percentiles, list):
         rules.append(GateRule("percentile", not_negative(typed(limit, int)), as_spelled(percent)))
     if read_names(spaces["model"], never_needs):
+        for name in spaces["model"].followers(never_needs):
+            need(name in never_needs, f"`never_needs` leaves out {say(name)}, which is computed from one that it has")
         rules.append(GateRule("never_needs", 0, EVERY_ROW))
     if max_growth is not None:
         need("previous" in spaces, "`max_growth` has no previous model")

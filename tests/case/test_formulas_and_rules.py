@@ -2,12 +2,15 @@
 
 import json
 import pickle
+import subprocess
+import sys
 
 import pytest
 
 from auditor import InputError, run_case, verify
 from auditor.case.case import Case
 from auditor.case.check import read_checks
+from auditor.questions.gate import Gate
 from auditor.run.run import _key
 from auditor.run.tasks import Job, Worker
 from tests.support.cases import checked_run, contents, reseal
@@ -104,6 +107,17 @@ def test_a_gate_forbids_what_follows_from_a_forbidden_feature(tmp_path):
     (check,) = checked_run(ratio_case(tmp_path, FEATURES + checks)).checks
     assert check["asked"]["gate"]["never_needs"] == ["Price", "LTV"]
     assert "only among conditions on the model's own thresholds" in check["sentence"]
+
+
+def test_the_checker_refuses_a_gate_that_lets_a_computed_feature_stand_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(Gate, "resolved", lambda gate, models: gate)
+    checks = "checks:\n  - {name: fair, explain: {within: 5}, gate: {never_needs: [Price]}, rows: [0]}\n"
+    forged = run_case(ratio_case(tmp_path, FEATURES + checks), jobs=1)
+    assert forged.status == "proven"  # by a condition on LTV
+    command = [sys.executable, "-I", "bundle_checker.py", "."]
+    checked = subprocess.run(command, cwd=forged.folder, capture_output=True, text=True)
+    assert checked.returncode == 4
+    assert "`never_needs` leaves out LTV" in checked.stdout + checked.stderr
 
 
 def test_each_model_keeps_the_links_that_it_can_state(tmp_path):
