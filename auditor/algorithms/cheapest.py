@@ -22,7 +22,7 @@ from auditor.algorithms.costs import ChangeCosts
 from auditor.model.score import Box, Point, inside, with_cells
 from auditor.model.variable import cells_in, run_of
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Limits, Oracle
+from auditor.solvers.oracle import Limits, Oracle, passes
 from auditor.solvers.proof import Proof
 
 _BOX_NODES = 100  # what taking one box is charged
@@ -91,10 +91,6 @@ class CheapestSearch:
     def finished(self) -> bool:
         return self.least == self.best_cost
 
-    def passes(self, point: Point, limits: Limits) -> bool:
-        values = self._oracle.values(point)
-        return all(values[direction] > limit for direction, limit in limits.items())
-
     def run(self, budget: Budget) -> None:
         while not self.finished and not budget.spent:
             budget.charge(_BOX_NODES)
@@ -108,7 +104,7 @@ class CheapestSearch:
     def _visit(self, node: _Node, budget: Budget) -> list[_Node]:
         """Work on one node. Returns the nodes that are open in its place."""
         corner = self.costs.cheapest(node.box)
-        if self.passes(corner, node.limits):  # nothing else in the box can do better
+        if passes(self._oracle, corner, node.limits):  # nothing else in the box can do better
             self._offer(corner, node.limits)
             return []
         self._trim(node, corner)
@@ -138,7 +134,7 @@ class CheapestSearch:
             (witness,) = shrinker(self.context, self._oracle).shrink(target, {direction: witness}, limit)
         changed = [v for v, cell in enumerate(witness) if cell != target[v]]
         changed.sort(key=lambda v: -self.costs.of_cell[v][witness[v]])
-        return pulled(self._layout, target, witness, lambda point: self.passes(point, limits), changed)
+        return pulled(self._layout, target, witness, lambda point: passes(self._oracle, point, limits), changed)
 
     def _trim(self, node: _Node, corner: Point) -> None:
         """Take off each cell that alone would make the box's cheapest point, `corner`, as dear as the best known."""

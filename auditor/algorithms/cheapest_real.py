@@ -33,7 +33,7 @@ from auditor.model.space import Row
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, run_of
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Limits, Oracle
+from auditor.solvers.oracle import Limits, Oracle, passes
 from auditor.solvers.proof import Proof
 from auditor.solvers.refining import Refining
 from auditor.solvers.refining.cases import NODES_PER_CASE
@@ -139,7 +139,7 @@ class RealChange:
                 return []
             node.point = self._towards(corner.values, at, answer.witness, node.limits)
         nearest = self._costs.cheapest(at.region._replace(box=box_of(node.point)))
-        lead = Lead(self._links, at, node.point, nearest.values, lambda point: self._oracle.passes(point, node.limits))
+        lead = Lead(self._links, at, node.point, nearest.values, lambda point: passes(self._oracle, point, node.limits))
         if nearest.total < self._best_cost and self._try(lead, node.limits):
             return [node]  # to be trimmed to the new best before it is divided
         division = self._by_cost(at, corner, nearest) or self._by_links(lead)
@@ -176,7 +176,7 @@ class RealChange:
         return False
 
     def _works(self, real: RealPoint, limits: Limits) -> bool:
-        return self._oracle.passes(real, limits) and self._oracle.scope.holds(self._whole, real)
+        return passes(self._oracle, real, limits) and self._oracle.scope.holds(self._whole, real)
 
     def _puller(self, limits: Limits) -> Puller:
         return Puller(self._links, self._costs, lambda real: self._works(real, limits))

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from auditor.algorithms.sample import FAR, Encoded, Sample, clamped
 from auditor.model.goal import Goal
+from auditor.model.packing import pack, unpack
+from auditor.model.predict import directions_of
 from auditor.model.score import Box, Ints, Layout, Point
 from auditor.model.space import Space
 from auditor.model.variable import run_of
@@ -16,17 +18,6 @@ from auditor.tables.rows import sampled
 
 Flags = NDArray[np.bool_]
 _MOST_ROWS = 50_000  # more would slow each step of a search, and hardly change where it goes
-
-
-def flags_of(cells: int, size: int) -> Flags:
-    """A set of cells as a flag for each of a variable's `size` cells."""
-    packed = np.frombuffer(cells.to_bytes(size // 8 + 1, "little"), np.uint8)
-    return np.unpackbits(packed, count=size, bitorder="little").view(np.bool_)
-
-
-def cells_of(flags: Flags) -> int:
-    """The inverse of `flags_of`."""
-    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
 @dataclass(frozen=True)
@@ -63,8 +54,7 @@ class Crowd:
 
     def _room(self, goal: Goal) -> Ints:
         """Per row, how far it stays below the nearest `safe` limit. No safe box holds a row with less than 0."""
-        own = self.scores[goal.output]
-        directions = np.delete(self.scores, goal.output, axis=0) - own if goal.rivals else np.array([-own, own])
+        directions = directions_of(goal, self.scores)
         rooms = [clamped(limit.safe, FAR) - values for values, limit in zip(directions, goal.limits) if limit]
         least: Ints = np.min(rooms, axis=0)
         return least
@@ -75,7 +65,7 @@ class Crowd:
 
     def among(self, v: int, cells: int) -> Flags:
         """Per row, whether a variable is in one of these cells."""
-        among: Flags = flags_of(cells, self.layout.size[v]).take(self.cells[v])
+        among: Flags = unpack(cells, self.layout.size[v]).view(np.bool_).take(self.cells[v])
         return among
 
     def inside(self, box: Box) -> Flags:
@@ -102,5 +92,5 @@ class Crowd:
             used[cell] = True
             numbers = np.flatnonzero(used[: self.layout.run[v]]).tolist()
             between = run_of(numbers[0], numbers[-1]) if numbers else 0
-            box.append(cells_of(used) | between)
+            box.append(pack(used) | between)
         return tuple(box)

@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from auditor.algorithms.crowd import Crowd, Flags, cells_of, flags_of
+from auditor.algorithms.crowd import Crowd, Flags
+from auditor.model.packing import pack, unpack
 from auditor.model.score import Box, Ints, Point, Score
 
 if TYPE_CHECKING:
@@ -40,13 +41,13 @@ def best_cut(score: Score, box: Box, worst: Point, row: Point, crowd: Crowd, has
             continue
         line = _line(score, v, worst)
         rows = crowd.histogram(v)
-        allowed = flags_of(cells, len(line))
+        allowed = unpack(cells, len(line)).view(np.bool_)
         for order in _orders(line, allowed, score.layout.run[v], worst[v], row[v]):
             worths = _worths(line, rows, allowed, order, worst[v], haste)
             last = int(worths.argmax())
             kept = allowed.copy()
             kept[order[: last + 1]] = False
-            cuts.append(Cut(float(worths[last]), v, cells_of(kept)))
+            cuts.append(Cut(float(worths[last]), v, pack(kept)))
     return max(cuts, default=None)
 
 

@@ -22,7 +22,7 @@ from auditor.model.score import Box, Point, box_of
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Limits, Oracle
+from auditor.solvers.oracle import Limits, Oracle, passes
 from auditor.solvers.proof import Proof
 from auditor.solvers.refining import Refining
 
@@ -157,15 +157,11 @@ class Principal:
         answer = varied.oracle.decide(varied.box, possible, budget, prove=True)
         if answer.safe:
             return Reversal(False, closed=_Closed(varied, possible, answer.proof))
-        if answer.witness and not self._passes(answer.witness, certain):
+        if answer.witness and not passes(self._oracle, answer.witness, certain):
             answer = varied.oracle.decide(varied.box, certain, budget)
         if answer.witness:
             return Reversal(True, self._input_at(answer.witness, varied), answer.witness)
         return Reversal(None, reason="rounding" if answer.decided or not budget.spent else budget.reason)
-
-    def _passes(self, point: Point, limits: Limits) -> bool:
-        values = self._oracle.values(point)
-        return all(values[direction] > limit for direction, limit in limits.items())
 
     @property
     def certificate(self) -> Certificate:

@@ -29,7 +29,7 @@ from auditor.model.score import Box, Ints, Point, Score
 from auditor.model.term import Term
 from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Oracle
+from auditor.solvers.oracle import Oracle, passes
 from auditor.solvers.proof import Proof
 
 _SIDES = (FIRST, SECOND)
@@ -71,8 +71,7 @@ class _Way:
         self.proof = answer.proof
         if answer.witness:
             sure = self.limits(surely=True)
-            values = oracle.values(answer.witness)
-            if any(values[which] <= limit for which, limit in sure.items()):
+            if not passes(oracle, answer.witness, sure):
                 answer = oracle.decide(box, sure, budget)
         self.open = not answer.decided
         return answer.witness

@@ -114,8 +114,7 @@ class Case:
         return rows
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
-        table = read_table_for(self.spaces["model"], self.file(self._data["file"]), self._data, texts=columns)
-        return [table.extra[column] for column in columns]
+        return read_texts(self.spaces["model"], self.file(self._data["file"]), self._data, columns)
 
     def recorded(self, index: int) -> dict[str, Any] | None:
         """What the check at this position asked, if the case is rebuilt from evidence."""
@@ -346,6 +345,12 @@ def read_table_for(
         table = read_for_space(file, reader, **options)
         return replace(table, X=table.X[:, : len(space.features)], features=space.features)
     return read_for_space(file, space, **options)
+
+
+def read_texts(space: Space, file: Path, data: Mapping[str, Any], columns: Sequence[str]) -> list[Sequence[str]]:
+    """These columns of the table that a case's `data` describes, as text."""
+    table = read_table_for(space, file, data, texts=columns)
+    return [table.extra[column] for column in columns]
 
 
 def rows_of(space: Space, table: Table, data: Mapping[str, Any]) -> Rows:

@@ -59,6 +59,16 @@ class Header:
             raise InputError(f"the columns {first!r} and {second!r} both match {name!r}; rename or remove one")
         return found[0] if found else None
 
+    def positions(self, wanted: Sequence[str]) -> dict[str, int]:
+        """The position of each wanted column. One that is absent is an error."""
+        found = {}
+        for name in wanted:
+            if name and (c := self.find(name)) is not None:
+                found[name] = c
+        if absent := [name for name in wanted if name not in found]:
+            raise self.absent(absent)
+        return found
+
     def absent(self, names: Sequence[str]) -> InputError:
         """The error for `names` that have no column."""
         spellings = {folded: self.names[found[0]] for folded, found in self._loose.items()}

@@ -50,10 +50,14 @@ def scores_on_grid(grid: Grid, X: NDArray[np.float64]) -> NDArray[np.int64]:
 
 def directions_on_grid(grid: Grid, goal: Goal, X: NDArray[np.float64]) -> list[NDArray[np.int64]]:
     """For each direction of the goal, its value on each encoded row. Columns that the model lacks are passed over."""
-    scores = scores_on_grid(grid, X[:, : len(grid.model.features)])
-    own = scores[:, goal.output]
+    return directions_of(goal, scores_on_grid(grid, X[:, : len(grid.model.features)]).T)
+
+
+def directions_of(goal: Goal, scores: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """The same from the rows' integer scores, as outputs × rows."""
+    own = scores[goal.output]
     if goal.rivals:
-        return [rival - own for output, rival in enumerate(scores.T) if output != goal.output]
+        return [rival - own for output, rival in enumerate(scores) if output != goal.output]
     return [-own, own]
 
 

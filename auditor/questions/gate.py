@@ -18,7 +18,7 @@ from auditor.questions.features import resolved_names
 from auditor.questions.question import Models
 from auditor.questions.records import Json
 from auditor.questions.spec import Spec, option
-from auditor.questions.values import Count, Names, Number, Values, finite, whole
+from auditor.questions.values import Count, Names, Number, Values, finite, require_share, whole
 
 Span = tuple[float, float]  # a figure is certified to lie between the two
 UNKNOWN: Span = (0, math.inf)
@@ -79,8 +79,7 @@ class Gate(Spec):
     max_growth: int | None = option(Count(0), "How many more features a row may need than under the previous model.")
 
     def validate(self) -> None:
-        if self.mostly is not None and not 0 < self.mostly <= 1:
-            raise InputError(f"`mostly` is a share above 0 and at most 1, such as 0.95, not {self.mostly}")
+        require_share("mostly", self.mostly)
         if self.mostly is not None and self.max_features is None and self.max_growth is None:
             raise InputError("`mostly` needs `max_features` or `max_growth`")
         if not self.thresholds and not self.never_needs and self.max_growth is None:

@@ -49,6 +49,13 @@ def require_own_cutoff(model: Model) -> None:
         raise InputError("`decision` needs a `cutoff` here, since this output has none of its own")
 
 
+def cutoff_for(model: Model, given: float | None) -> float:
+    """That of a decision: the user's, or else the model's own."""
+    if given is None:
+        require_own_cutoff(model)
+    return float(model.cutoff if given is None else given)
+
+
 @dataclass(frozen=True, kw_only=True)
 class GuaranteeOptions(Spec):
     """The options of each question that takes a guarantee."""
@@ -124,9 +131,7 @@ class Guarantee(GuaranteeOptions):
         score = context.at(output, point)
         centre = grid.real(score) if self.on_score else model.link.of(grid.real(score))
         if self.decision:
-            if self.cutoff is None:
-                require_own_cutoff(model)
-            cutoff = float(model.cutoff if self.cutoff is None else self.cutoff)
+            cutoff = cutoff_for(model, self.cutoff)
             return goals.side_of(grid, output, centre > cutoff, cutoff)
         if self.within is not None:
             width = float(self.within)

@@ -103,7 +103,7 @@ def _moves(space: Space, given: GivenMoves, vary: Sequence[str]) -> Moves:
 
 def _require_no_doubt(table: Rows) -> None:
     """No certificate can list such a row. But the inputs near it lie in the domain, so it must not be passed over."""
-    if table.space.links and table.doubtful.any():
+    if table.space.links and table.space.links.has_logarithms and table.doubtful.any():
         number = int(table.numbers[table.doubtful][0])
         raise InputError(
             f"`near` cannot cover row {number}: there the rounding of a logarithm decides the side of a threshold "

@@ -39,6 +39,11 @@ def whole(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def require_share(name: str, value: float | None) -> None:
+    if value is not None and not 0 < value <= 1:
+        raise InputError(f"`{name}` is a share above 0 and at most 1, such as 0.95, not {value}")
+
+
 def _defined(name: str) -> Json:
     """The schema that schema/case.json defines under this name."""
     return {"$ref": f"#/$defs/{name}"}

@@ -73,3 +73,9 @@ class Oracle(Protocol):
 
     def grow(self, task: Growth, budget: Budget) -> Grown:
         """G. Given budget enough, every oracle returns the box that `stepwise.grow` does."""
+
+
+def passes(oracle: Oracle, point: Point, limits: Limits) -> bool:
+    """Whether the point takes every score in `limits` above its limit."""
+    values = oracle.values(point)
+    return all(values[which] > limit for which, limit in limits.items())

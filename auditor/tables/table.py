@@ -77,8 +77,8 @@ def read_table(
         features = choose(whole.names) if choose else features
         names = rows.positional(features, whole.names) if whole.typed else whole.names
         layout = plan(features, names, groups)
-        extra_columns = _find(names, extra)
-        number_columns = _find(names, numbers)
+        extra_columns = Header(names).positions(extra)
+        number_columns = Header(names).positions(numbers)
         _check_rows(whole, len(features))
         labels = _known_labels(features, layout)
         raw = without_summaries(whole, missing, decimal, labels)
@@ -137,8 +137,8 @@ def read_frame(
         if isinstance(source, pd.DataFrame):
             names = names[: source.shape[1]]  # without its index
         named = _named_columns(names)
-        ignored = set(_find(names, unused).values())
-        verbatim = set(_find(names, text).values()) | ignored
+        ignored = set(Header(names).positions(unused).values())
+        verbatim = set(Header(names).positions(text).values()) | ignored
         _check_rows(whole, len(named))
         if isinstance(source, pd.DataFrame):
             verbatim |= {c for c in named if isinstance(source.dtypes.iloc[c], pd.CategoricalDtype)}
@@ -210,18 +210,6 @@ def _note_rows_without_values(X: NDArray[np.float64], layout: Plan, notes: Notes
 
 def _place(lines: NDArray[np.int64] | None, row: int) -> str:
     return f"row {row}" if lines is None else f"row {row} (line {lines[row]})"
-
-
-def _find(names: Sequence[object], wanted: Sequence[str]) -> dict[str, int]:
-    """The position of each wanted column. One that is absent is an error."""
-    header = Header(names)
-    found = {}
-    for name in wanted:
-        if name and (c := header.find(name)) is not None:
-            found[name] = c
-    if absent := [name for name in wanted if name not in found]:
-        raise header.absent(absent)
-    return found
 
 
 def _check_rows(raw: RawTable, columns: int) -> None:

@@ -30,19 +30,12 @@ def spelled(value: Any) -> str:
 def texts_in(rows: Any, columns: Sequence[str]) -> list[Sequence[str]]:
     """These columns of a frame, of a list of rows with names, or of one such row."""
     if frame := frame_of(rows):
-        return [as_text(coded(frame.column(c))) for c in _places(frame.names, columns)]
+        return [as_text(coded(frame.column(c))) for c in Header(frame.names).positions(columns).values()]
     listed = rows if isinstance(rows, list | tuple) and named_cells(rows) is None else [rows]
     texts = []
     for cells in map(named_cells, listed):
         if cells is None:
             raise InputError("these are the names of columns, so give the rows with names, as a DataFrame or as dicts")
-        texts.append([spelled(cells[c][1]) for c in _places([name for name, _ in cells], columns)])
+        positions = Header(name for name, _ in cells).positions(columns)
+        texts.append([spelled(cells[c][1]) for c in positions.values()])
     return list(zip(*texts))
-
-
-def _places(names: Sequence[Any], columns: Sequence[str]) -> list[int]:
-    header = Header(names)
-    places = {column: header.find(column) for column in columns}
-    if absent := [column for column, place in places.items() if place is None]:
-        raise header.absent(absent)
-    return [place for place in places.values() if place is not None]

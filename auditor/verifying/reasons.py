@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from auditor.case.case import read_table_for
+from auditor.case.case import read_texts
 from auditor.errors import InputError, printable
 from auditor.model.space import Space
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, PrincipalReasonsSpec
@@ -42,8 +42,7 @@ class _OwnTable:
         return self._rows
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
-        table = read_table_for(self._rows.space, self._file, self._data, texts=columns)
-        return [table.extra[column] for column in columns]
+        return read_texts(self._rows.space, self._file, self._data, columns)
 
 
 def is_from_table(entry: Json, file: Path, data: Mapping[str, Any], rows: Rows) -> bool:

@@ -28,7 +28,7 @@ from auditor.questions.results import Change, Input, RowResult, Standing, Summar
 from auditor.questions.sent_reasons import Fault, Spellings, faults_of_sent, stands_for
 from auditor.questions.spec import REQUIRED, Spec, option
 from auditor.questions.target import Target
-from auditor.questions.values import Count, File, Keyed, Literals, Names, Number
+from auditor.questions.values import Count, File, Keyed, Literals, Names, Number, require_share
 from auditor.tables.rows import Rows
 
 COUNT = 4
@@ -54,8 +54,7 @@ class PrincipalReasonsSpec(Spec):
     mostly: float | None = option(Number(), "For --given: the share of rows that must pass.", "SHARE", needs="given")
 
     def validate(self) -> None:
-        if self.mostly is not None and not 0 < self.mostly <= 1:
-            raise InputError(f"`mostly` is a share above 0 and at most 1, such as 0.95, not {self.mostly}")
+        require_share("mostly", self.mostly)
         if max(self.count or 0, len(self.given)) > MOST_REASONS:
             raise InputError(f"a row can have at most {MOST_REASONS} reasons")
         if len(set(self.given)) < len(self.given):

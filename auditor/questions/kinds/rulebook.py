@@ -18,7 +18,7 @@ from auditor.model.feature import Label
 from auditor.model.goal import Goal
 from auditor.model.space import Space
 from auditor.model.term import Term
-from auditor.questions.guarantee import LOWER_LIMIT, UPPER_LIMIT, Guarantee, decides_by_largest, require_own_cutoff
+from auditor.questions.guarantee import LOWER_LIMIT, UPPER_LIMIT, Guarantee, cutoff_for, decides_by_largest
 from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
 from auditor.questions.records import Json
 from auditor.questions.results import TermResult, Verdict
@@ -208,9 +208,7 @@ def _goals(spec: RulebookSpec, space: Space) -> list[Goal]:
     output = model.output(spec.output)
     if not spec.decision:
         return [goals.within(grid, output, spec.guarantee.limits(), spec.raw)]
-    if spec.cutoff is None:
-        require_own_cutoff(model)
-    cutoff = float(model.cutoff if spec.cutoff is None else spec.cutoff)
+    cutoff = cutoff_for(model, spec.cutoff)
     return [goals.side_of(grid, output, above, cutoff) for above in (False, True)]
 
 

@@ -18,7 +18,7 @@ from auditor.model.regions import Region
 from auditor.model.scope import Scope
 from auditor.model.score import Box, Point
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Answer, Grown, Growth, Limits, Oracle, Peak
+from auditor.solvers.oracle import Answer, Grown, Growth, Limits, Oracle, Peak, passes
 from auditor.solvers.proof import Proof
 from auditor.solvers.refining import growth
 from auditor.solvers.refining.cases import NODES_PER_CASE, Case, proof_of
@@ -44,14 +44,10 @@ class Refining:
     def values(self, point: Point) -> list[int]:
         return self.plain.values(point)
 
-    def passes(self, point: Point, limits: Limits) -> bool:
-        values = self.values(point)
-        return all(values[which] > limit for which, limit in limits.items())
-
     def lead(self, case: Case, limits: Limits) -> Lead:
         """That of the case's point, for which any other serves that passes the limits."""
         assert case.at and case.point
-        return Lead(self.scope.links, case.at, case.point, case.like, lambda point: self.passes(point, limits))
+        return Lead(self.scope.links, case.at, case.point, case.like, lambda point: passes(self, point, limits))
 
     def inputs(self, lead: Lead, whole: Region) -> Iterator[RealPoint]:
         return (real for real in lead.inputs() if self.scope.holds(whole, real))
@@ -84,7 +80,7 @@ class Refining:
                 return answer
             lead = self.lead(case, limits)
             for real in self.inputs(lead, root.region):
-                if self.passes(real, limits):
+                if passes(self, real, limits):
                     return Answer(decided=True, witness=real)
             if division := divide(lead):
                 waiting += case.divide(division)

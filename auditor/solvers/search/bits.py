@@ -5,8 +5,6 @@ A mask is an array of 64-bit words. Each leaf has a slot, which is the number of
 
 from __future__ import annotations
 
-import numpy as np
-
 from auditor.solvers.search.native import Array, inline, low_bit
 
 WORD_BITS = 64
@@ -42,9 +40,3 @@ def lowest_slot(word: int, bits: int) -> int:
 def without_lowest(bits: int) -> int:
     """Subtracting 1 clears the lowest set bit and sets only bits below it, which `&` then discards."""
     return bits & (bits - 1)
-
-
-def unpack(bits: int, count: int) -> Array:
-    """The lowest `count` bits of a Python integer, a byte each."""
-    raw = bits.to_bytes(max(count, bits.bit_length()) // 8 + 1, "little")
-    return np.unpackbits(np.frombuffer(raw, np.uint8), count=count, bitorder="little")

@@ -16,13 +16,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.model.packing import pack, unpack
 from auditor.model.score import Box, Point, Score
 from auditor.solvers import proof
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Limits
 from auditor.solvers.proof import Proof
 from auditor.solvers.search import entries, joint, open_factors, work
-from auditor.solvers.search.bits import unpack
 from auditor.solvers.search.climb import FREE, INCUMBENT, POOL, new_climb
 from auditor.solvers.search.factors import Factors, new_factors
 from auditor.solvers.search.indexing import build_index
@@ -86,7 +86,7 @@ class Engine:
 
     def box(self, flags: Array) -> Box:
         """The inverse of `flags`."""
-        bits = int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+        bits = pack(flags)
         return tuple((bits >> offset) & full for offset, full in zip(self._offsets, self._full))
 
     def forget(self, start: Point | None) -> None:

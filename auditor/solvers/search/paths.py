@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.model.packing import unpack
 from auditor.model.score import Score
-from auditor.solvers.search.bits import bit_of, unpack, word_of
+from auditor.solvers.search.bits import bit_of, word_of
 from auditor.solvers.search.leaf_index import (
     NEED_FIRST,
     NEED_LAST,

@@ -11,8 +11,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from auditor.model.packing import unpack
 from auditor.model.score import Point
-from auditor.solvers.search.bits import holds, lowest_slot, unpack, without_lowest
+from auditor.solvers.search.bits import holds, lowest_slot, without_lowest
 from auditor.solvers.search.leaf_index import LeafIndex, allows, cell_count, first_loose, need
 from auditor.solvers.search.native import Array, bare, entry, kernel, shifted, step
 from auditor.solvers.search.node import keep_cell
