@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import html
 import json
 import math
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +20,9 @@ from auditor import schema
 from auditor.errors import InputError, at, some_of, unknown
 from auditor.model.feature import LARGEST, Feature, Label
 from auditor.model.link import Link
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_NODES = 20_000_000
 MOST_MAGNITUDE = 2.0**100
@@ -124,6 +130,35 @@ class Model:
     @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.canonical).hexdigest()
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write it in the model format, which `load_model` reads back as the very same model."""
+        file = Path(path)
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(self.canonical)
+        except OSError as error:
+            raise InputError(f"{file}: cannot write the model: {error.strerror}; name another file") from None
+        return file
+
+    def to_frame(self) -> pd.DataFrame:
+        """A line for each feature, with the number of splits that test it."""
+        import pandas as pd
+
+        tested = self.nodes.feature[self.nodes.feature >= 0]
+        columns = {
+            "feature": [feature.name for feature in self.features],
+            "type": [feature.type for feature in self.features],
+            "categories": [list(feature.categories) for feature in self.features],
+            "missing": [feature.missing for feature in self.features],
+            "splits": np.bincount(tested, minlength=len(self.features)),
+        }
+        return pd.DataFrame(columns)
+
+    def _repr_html_(self) -> str:
+        features = self.to_frame().to_html(index=False, border=0, max_rows=30)
+        heading = html.escape(repr(self).strip("<>"))
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{features}</div>'
 
     def _written(self, tree: int) -> list[Any]:
         """One tree's nodes as model.json lists them."""

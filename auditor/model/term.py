@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import copy
+import html
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from auditor.errors import printable
 from auditor.model.feature import Value
 from auditor.model.names import find_name
 from auditor.model.phrases import exact_phrase, former_phrase, rounded_phrase
 from auditor.model.variable import Numbers, Values, Variable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Term:
@@ -76,6 +81,16 @@ class Term:
 
     def to_json(self) -> dict[str, Any]:
         return {name: values.to_json() for name, values in self.parts.items()}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A line for each literal."""
+        import pandas as pd
+
+        return pd.DataFrame({"feature": self.features, "literal": self.literals, "exact_literal": self.exact_literals})
+
+    def _repr_html_(self) -> str:
+        items = "".join(f"<li>{html.escape(printable(each))}</li>" for each in self.literals or ["any input"])
+        return f'<ul class="tex2jax_ignore mathjax_ignore">{items}</ul>'  # a $ in a name is no formula
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Term) and self.parts == other.parts
