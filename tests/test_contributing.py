@@ -31,9 +31,9 @@ def python(tmp_path_factory):
     for name, code in blocks:
         file = copy / name
         if file.exists():
-            imports, lines = code.split("\n", 1)
+            imports, lines = re.fullmatch(r"((?:from .*\n)+)((?s:.*))", code).groups()
             old, anchor = file.read_text("utf-8"), BEFORE[file.name]
-            code = old.replace("\nfrom auditor.", f"\n{imports}\nfrom auditor.", 1).replace(anchor, lines + anchor)
+            code = old.replace("\nfrom auditor.", f"\n{imports}from auditor.", 1).replace(anchor, lines + anchor)
         file.write_text(code, "utf-8")
 
     def run(folder, *arguments):

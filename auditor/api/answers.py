@@ -1,173 +1,41 @@
-"""What `Auditor` returns from an algorithm. Each shows the attributes of what was found, and adds words and JSON.
+"""What `evaluate`, `bound` and `profile` return. Each shows the attributes of what was found, and adds words and JSON.
 
-The annotations without values are the public attributes that come from there. docs/python.md, docs/explanations.md
-and docs/whole-model.md say what they mean.
+The annotations without values are the public attributes that come from there. docs/whole-model.md says what they mean.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from auditor.algorithms import advice, alternatives, bound, evaluate, explanation, profile, ranges
+from auditor.algorithms import bound, evaluate, profile
 from auditor.api.by_literal import ByLiteral
-from auditor.api.found import Counted, Found, attributes, in_words
+from auditor.api.found import Counted, Found, attributes, in_words, verdict_of
 from auditor.evidence.certificate import Certificate
-from auditor.model.feature import Label
-from auditor.model.goal import Interval
 from auditor.model.term import Term
-from auditor.questions.explained import ExplainResult
 from auditor.questions.kinds.bound import Bound, BoundResult, Extremes, ProfileResult, near_rows
-from auditor.questions.near import Neighbourhood
 from auditor.questions.records import Json, to_json, without
 from auditor.questions.results import Input, save_nothing
-from auditor.report import notebook, words
-from auditor.report.wording.near import covered
+from auditor.report import lines, notebook, words
+from auditor.report.lines import Line
+from auditor.report.plots import ranges
+from auditor.report.wording.bound import BoundWording, reach
+from auditor.report.wording.near import covered, label_of_inputs
+from auditor.tables.rows import Rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-class Explanation(Found[explanation.Explanation]):
-    """For every input that `term` covers, the prediction lies in `bounds`, and so in `interval`."""
-
-    literals: list[str]
-    features: list[str]
-    codes: list[str]
-    size: int
-    prediction: float
-    decision: Label | None
-    interval: Interval
-    bounds: Interval
-    exact: bool
-    imprecision: float | None
-    reduction: float | None
-    minimal: bool
-    widest: bool
-    narrowed: bool
-    reason: str | None
-    certificate: Certificate
-    fewest: tuple[float, float]  # these two with `minimum`
-    minimum: bool
-    sides: str  # these three with `reasons`
-    best: tuple[float, float]
-    tightest: bool
-    bound_certificate: Certificate  # with either
-    coverage: float  # with `rows`
-
-    @property
-    def term(self) -> Term:
-        return self._found.readable_term
-
-    @property
-    def _result(self) -> ExplainResult:
-        return ExplainResult.of_row(self._found, coverage=0, save=save_nothing)  # there is no table to cover
-
-    def to_json(self) -> Json:
-        """A row of report.json, without what needs a table or a file."""
-        return without(to_json(self._result), "coverage", "certificate", "bound_certificate")
-
-    def _repr_html_(self) -> str:
-        return notebook.explanation(self._result)
-
-    def __repr__(self) -> str:
-        return f"<Explanation: {self.term} → {list(self.bounds)}>"
+def _measured(question: Bound) -> str:
+    """What the question's ranges are of."""
+    model = question.space.model
+    return words.subject(model, question.output, raw=model.link.name == "softmax")
 
 
-class Alternatives(Found[alternatives.Alternatives]):
-    """Different explanations of one row."""
-
-    complete: bool
-    in_all: list[str]
-    in_none: list[str] | None
-    reason: str | None
-    certificate: Certificate | None
-
-    @cached_property
-    def explanations(self) -> list[Explanation]:
-        return [Explanation(why) for why in self._found]
-
-    def __iter__(self) -> Iterator[Explanation]:
-        return iter(self.explanations)
-
-    def __len__(self) -> int:
-        return len(self.explanations)
-
-    def to_json(self) -> Json:
-        listed = [why.to_json() for why in self]
-        return {"explanations": listed, **attributes(self, "complete", "in_all", "in_none", "reason")}
-
-    def __repr__(self) -> str:
-        return f"<Alternatives: {self.explanations}{'' if self.complete else ', and perhaps more'}>"
-
-
-class Ranges(Found[ranges.Ranges]):
-    """With the other features held, every input that satisfies `term` reaches the target."""
-
-    term: Term
-    literals: list[str]  # with short numbers, rounded inward
-    certificate: Certificate
-
-    def to_json(self) -> Json:
-        return {"term": self.term.to_json(), "literals": self.literals}
-
-    def __str__(self) -> str:
-        return words.conjunction(self.literals)
-
-    def __repr__(self) -> str:
-        return f"<Ranges: {self}>"
-
-
-class Contrast(Found[advice.Plan]):
-    """`changes` does it, at `cost`, and no change below `least` does. If none can, `least` is infinite."""
-
-    changes: Input | None
-    witness: Input | None
-    prediction: float | None
-    cost: float | None
-    least: float
-    smallest: bool
-    impossible: bool
-    reason: str | None
-    held: list[str]  # what a further plan leaves alone
-    binary: list[str]  # the features that are taken to be 0 or 1
-    certificate: Certificate | None
-
-    def __init__(self, plans: Sequence[advice.Plan]) -> None:
-        super().__init__(plans[0])
-        self._further = [Contrast([plan]) for plan in plans[1:]]
-
-    @property
-    def plans(self) -> list[Contrast]:
-        """This one, and then any further plans."""
-        return [self, *self._further]
-
-    @cached_property
-    def ranges(self) -> Ranges | None:
-        """They are proven when first asked for."""
-        return Ranges(self._found.ranges) if self._found.ranges else None
-
-    @property
-    def certificates(self) -> list[Certificate]:
-        """All that this plan rests on: of each case, and of its ranges."""
-        made = [case.certificate for case in self._found.cases]
-        return [*made, self.ranges.certificate] if self.ranges else made
-
-    def to_json(self) -> Json:
-        stored = attributes(self, "changes", "witness", "prediction", "cost", "smallest", "impossible", "reason")
-        stored["least"] = None if self.impossible else self.least
-        optional = {
-            "held": self.held,
-            "binary": self.binary,
-            "ranges": self.ranges and self.ranges.to_json(),
-            "further_plans": [plan.to_json() for plan in self._further],
-        }
-        return stored | {key: value for key, value in optional.items() if value}
-
-    def __repr__(self) -> str:
-        found = "impossible" if self.impossible else f"{self.changes} at {self.cost}, none below {self.least}"
-        if self.held:
-            found += f" with {', '.join(self.held)} held"
-        if self._further:
-            found += f"; {words.count(len(self._further), 'further plan')}"
-        return f"<Contrast: {found}>"
+def _left_out(table: Rows | None) -> str:
+    """What follows a sentence about the inputs near these rows."""
+    return f" {words.leaves_out(table.outside, len(table))}" if table is not None and table.outside else ""
 
 
 class Range(Found[evaluate.Range]):
@@ -183,9 +51,12 @@ class Range(Found[evaluate.Range]):
     reason: str | None
     certificate: Certificate
 
-    def __init__(self, found: evaluate.Range, near: Neighbourhood | None = None) -> None:
+    def __init__(self, found: evaluate.Range, question: Bound, table: Rows | None = None) -> None:
+        """`table` has the rows of `near`."""
         super().__init__(found)
-        self._near = near
+        self._question = question
+        self._near = question.near
+        self._left_out = _left_out(table)
 
     @cached_property
     def term(self) -> Term:
@@ -196,12 +67,39 @@ class Range(Found[evaluate.Range]):
         """With `near`, the first row from which the moves reach each of the `witnesses`."""
         return near_rows(self._found, self._near)
 
+    @cached_property
+    def _result(self) -> Extremes:
+        return Extremes.of(self._found, certificate=None, near_rows=self.near_rows)
+
+    @property
+    def _inputs(self) -> str:
+        return f"{self.term}, among {covered(self._near)}" if self._near else str(self.term)
+
+    @property
+    def sentence(self) -> str:
+        claim = f"{_measured(self._question)} {reach(self._result)}{words.rounding(self.allowance)}"
+        return f"For {self._inputs}, {claim}.{self._left_out}"
+
     def to_json(self) -> Json:
-        return without(to_json(Extremes.of(self._found, certificate=None, near_rows=self.near_rows)), "certificate")
+        return without(to_json(self._result), "certificate")
+
+    def _lines(self) -> list[Line]:
+        return [{"where": str(self.term), **lines.of_range(self._result), "reason": self.reason}]
+
+    def _repr_html_(self) -> str:
+        titles = ("Lowest", "Highest") if self.exact else ("Lowest found", "Highest found")
+        ends = zip(titles, self.attained, self.witnesses)
+        fields = [(title, [f"{words.number(end)} at {words.values(witness)}"]) for title, end, witness in ends]
+        return notebook.result(None, self.sentence, notebook.fields(fields))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The proven range, and the part of it that is known to be reached."""
+        label = label_of_inputs(self.term, self._near)
+        return ranges.ranges(ax, {label: self._result}, self.sentence, _measured(self._question))
 
     def __repr__(self) -> str:
-        inputs = f"{self.term}, among {covered(self._near)}" if self._near else self.term
-        return f"<Range: {'' if self.exact else 'within '}[{self.lower:.9g}, {self.upper:.9g}] for {inputs}>"
+        ends = f"{'' if self.exact else 'within '}[{self.lower:.9g}, {self.upper:.9g}]"
+        return f"<Range: {ends} for {self._inputs}{'.' if self._left_out else ''}{self._left_out}>"
 
 
 class Verdict(Found[bound.BoundAnswer]):
@@ -218,12 +116,16 @@ class Verdict(Found[bound.BoundAnswer]):
         super().__init__(found)
         self._question = question
         self.rows = Counted.of(found.rows)
-        self.range = Range(found.range, question.near) if found.range else None
+        self.range = Range(found.range, question) if found.range else None
         self.near_row = question.near.row_of(found.witness) if question.near and found.witness else None
 
     @cached_property
+    def _result(self) -> BoundResult:
+        return BoundResult.of(self._found, save_nothing, self._question.near)
+
+    @cached_property
     def sentence(self) -> str:
-        return in_words(self._question, BoundResult.of(self._found, save_nothing, self._question.near), self.rows)
+        return in_words(self._question, self._result, self.rows)
 
     @property
     def certificates(self) -> list[Certificate]:
@@ -238,6 +140,28 @@ class Verdict(Found[bound.BoundAnswer]):
         stored["rows"] = to_json(self.rows) if self.rows else None
         return stored
 
+    def _lines(self) -> list[Line]:
+        assert self._question.goal
+        line: Line = {"verdict": self.status, "where": str(self._question.term)}
+        line |= lines.of_ends(self._question.goal.interval, "at_least", "at_most")
+        if self.range:
+            line |= lines.of_range(self.range._result)
+        if self.rows:
+            line |= {"rows_tried": self.rows.tried, "rows_affected": self.rows.affected}
+        witness = words.values(self.witness) if self.witness else None
+        return [line | {"witness": witness, "prediction": self.prediction, "reason": self.reason}]
+
+    def _repr_html_(self) -> str:
+        headline = BoundWording(self._question).sentence(self._result)
+        return notebook.result(self.status, headline, notebook.result(None, self.sentence.removeprefix(headline)))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The limits, beside the proven range and any input that breaks them."""
+        wording = BoundWording(self._question)
+        found = {wording.inputs: self._result.range}
+        title = wording.sentence(self._result)
+        return ranges.ranges(ax, found, title, _measured(self._question), wording.limits_to_draw, self.prediction)
+
     def __repr__(self) -> str:
         return f"<Verdict, {self.status}: {self.sentence}>"
 
@@ -248,12 +172,14 @@ class Profile(Found[profile.Profile]):
     feature: str
     status: str
 
-    def __init__(self, question: Bound, found: profile.Profile) -> None:
+    def __init__(self, question: Bound, found: profile.Profile, table: Rows | None = None) -> None:
+        """`table` has the rows of `near`."""
         super().__init__(found)
+        self._left_out = _left_out(table)
         self._question = question
         self.steps: ByLiteral[Range] = ByLiteral()
         for literal, step in found.steps.items():
-            self.steps.add(literal, step.term, found.feature, Range(step, question.near))
+            self.steps.add(literal, step.term, found.feature, Range(step, question))
         self.empty: ByLiteral[Certificate] = ByLiteral()
         for literal, (term, certificate) in found.empty.items():
             self.empty.add(literal, term, found.feature, certificate)
@@ -262,10 +188,13 @@ class Profile(Found[profile.Profile]):
     def _result(self) -> ProfileResult:
         return ProfileResult.of(self._found, save_nothing, self._question.near)
 
+    @property
+    def _as_a_check(self) -> BoundResult:
+        return BoundResult(status=self.status, reason=self._found.reason, certificate=None, profile=self._result)
+
     @cached_property
     def sentence(self) -> str:
-        found = BoundResult(status=self.status, reason=self._found.reason, certificate=None, profile=self._result)
-        return in_words(self._question, found)
+        return in_words(self._question, self._as_a_check) + self._left_out
 
     @property
     def certificates(self) -> list[Certificate]:
@@ -278,5 +207,25 @@ class Profile(Found[profile.Profile]):
             stored["empty"] = [without(to_json(step), "certificate") for step in self._result.empty]
         return stored
 
+    def _lines(self) -> list[Line]:
+        """`from` and `to` are the exact ends of a numeric step. The stretches that hold no input come last."""
+        steps = [_step(step.literal, step.values) | lines.of_range(step) for step in self._result.steps]
+        return steps + [_step(step.literal, step.values) for step in self._result.empty or ()]
+
+    def _heading(self) -> tuple[str | None, str]:
+        headline = BoundWording(self._question).sentence(self._as_a_check)
+        return verdict_of(self._question, self.status), headline + self._left_out
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The proven range of the prediction along the feature."""
+        noun = _measured(self._question)
+        title = f"The range of {noun} along {self.feature}, for {BoundWording(self._question).inputs}."
+        return ranges.profile(ax, self._result, title + self._left_out, noun)
+
     def __repr__(self) -> str:
         return f"<Profile, {self.status}: {self.sentence}>"
+
+
+def _step(literal: str, values: Json) -> Line:
+    ends = values.get("range")
+    return {"step": literal} | (lines.of_ends(ends, "from", "to") if ends else {})

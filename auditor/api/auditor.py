@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
-from auditor.algorithms.outcome import Posed
-from auditor.algorithms.sample import Encoded
-from auditor.api import answers
-from auditor.api.breadth import CountedExplanation, ProvenRules
+from auditor.api import answers, contrasts, frames
+from auditor.api.asking import Asker, Models, encode, gathered, numbered, require_inside, tell_of_unanswered
+from auditor.api.breadth import ProvenRules
+from auditor.api.explanations import AllExplanations, Alternatives, Explanation
 from auditor.api.reasons import AllReasons, Reasons
-from auditor.api.verdicts import Answer, Comparison, Deferred, EachRow, Moved
+from auditor.api.verdicts import AllMoved, Comparison, Moved
 from auditor.case.proposals import unstated_groups
-from auditor.errors import InputError, at, checks_keywords
+from auditor.errors import InputError, checks_keywords
 from auditor.importers import load_model
 from auditor.model.domain import Settings
-from auditor.model.frames import is_one_row, named_cells
+from auditor.model.frames import is_one_row
 from auditor.model.goal import Goal
-from auditor.model.linked_rows import encode_linked
 from auditor.model.linking import Rules
 from auditor.model.notes import warn
-from auditor.model.own_space import space_beside
-from auditor.model.space import Space, Where
+from auditor.model.space import Row, Space, Where
 from auditor.model.term import Term
 from auditor.model.two_models import shared_space
 from auditor.questions.guarantee import GUARANTEE_KEYS, RowIn
@@ -40,52 +38,19 @@ from auditor.questions.kinds.rulebook import HELD_OUT, RULES, Rulebook, Rulebook
 from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
 from auditor.questions.near import GivenMoves
 from auditor.questions.pairs import LimitSpec
-from auditor.questions.question import ModelQuestion, RowQuestion, Work
-from auditor.questions.results import Unanswered
 from auditor.questions.values import finite, whole
-from auditor.solvers.budget import Budget
 from auditor.tables.rows import Rows
-from auditor.tables.texts import texts_in
-
-A = TypeVar("A", bound=Answer[Any])
 
 
-class _Models:
-    """What one question is put to. A model that it adds is forgotten with it."""
-
-    redact_rows = False
-
-    def __init__(self, rows: Any = None, **spaces: Space) -> None:
-        self.spaces = spaces
-        self._rows = rows
-        self.last_read: Rows | None = None  # the table that the question asked for, if it did
-
-    def all_rows(self, about: str) -> Rows | None:
-        self.last_read = None if self._rows is None else _numbered(self.spaces[about], self._rows)
-        return self.last_read
-
-    def further_rows(self, source: Any) -> Rows:
-        self.last_read = _numbered(self.spaces["model"], source)
-        return self.last_read
-
-    def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
-        return texts_in(self._rows, columns)
-
-    def add_model(self, source: Any) -> str:
-        key = f"model-{len(self.spaces)}"
-        self.spaces[key] = space_beside(load_model(source), self.spaces["model"])
-        return key
-
-    def reading(self, row: Any) -> RowIn:
-        return lambda about: self.spaces[about].row(row)
-
-
-class Auditor:
+class Auditor(Asker):
     """Questions about one model on one domain. Use one auditor per thread.
 
     `features` and `rules` narrow the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each
     question. Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first. With
     `near`, such as {"*": "10%"}, the claim covers only the inputs that those moves reach from one of the rows.
+
+    A question about a row also takes a table, and then gives a frame with a line for each row. The limits are then
+    per row, and a notebook or a terminal shows a bar, unless `progress` is false.
     """
 
     @checks_keywords()
@@ -98,55 +63,26 @@ class Auditor:
         solver: str = "search",
         timeout: float | None = 60,
         nodes: int | None = None,
+        progress: bool = True,
     ) -> None:
         self.model = load_model(model)
         self._features = features
         self._rules = rules
-        self._context = Context(Space(self.model, features, rules=rules), solver)
-        self._timeout = None if timeout is None else finite("timeout", timeout, 0)
-        self._nodes = None if nodes is None else finite("nodes", nodes, 0)
+        super().__init__(
+            Context(Space(self.model, features, rules=rules), solver),
+            timeout=None if timeout is None else finite("timeout", timeout, 0),
+            nodes=None if nodes is None else finite("nodes", nodes, 0),
+            progress=progress,
+        )
 
-    def _budget(self) -> Budget:
-        """Its clock starts now, so compile first."""
-        return Budget(self._timeout, self._nodes)
-
-    def _models(self, rows: Any = None) -> _Models:
-        return _Models(rows, model=self._context.space)
-
-    def _to_measure(self, spec: BoundSpec, rows: Any) -> Bound:
-        """The question of a range or a profile, ready to be answered."""
+    def _to_measure(self, spec: BoundSpec, rows: Any) -> tuple[Bound, Rows | None]:
+        """The question of a range or a profile, ready to be answered, and the rows of its `near`."""
         if rows is not None and spec.near is None:
             raise InputError('here `rows` belongs to `near`; add moves such as near={"*": "10%"}, or leave it out')
-        question = Bound(spec, self._models(rows))
+        models = self._models(rows)
+        question = Bound(spec, models)
         question.prepare({"model": self._context})
-        return question
-
-    def _ask(self, question: ModelQuestion[Any], answer: type[A], rows: Any = None, pair: Space | None = None) -> A:
-        """Answer a question about all inputs as a check in a case does. `pair` is the space of two models."""
-        contexts = {"model": self._context}
-        if pair:
-            contexts["pair"] = Context(pair, self._context.solver)
-        tables = {} if rows is None else {question.about: _numbered(contexts[question.about].space, rows)}
-        question.prepare(contexts)
-        saved = Deferred()
-        found = question.answer(Work(contexts, tables, 0, self._budget, saved, rows_are_private=False))
-        assert not isinstance(found, Unanswered)
-        return answer(question, found, saved)
-
-    def _ask_each_row(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> EachRow[A]:
-        return EachRow(question, self._each_answer(question, answer, rows))
-
-    def _each_answer(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> dict[int, A]:
-        """The same for a check per row, on the rows that satisfy its `where`. One outside the domain is an error."""
-        contexts = {"model": self._context}
-        table = _numbered(self._context.space, rows)
-        found = {}
-        for place in _places_within(table, question.where or self.term()):
-            saved = Deferred()
-            with at(f"row {place}"):
-                result = question.answer(Work(contexts, {"model": table}, place, self._budget, saved, False))
-            found[place] = answer(question, result, saved, place)
-        return found
+        return question, models.last_read
 
     @checks_keywords()
     def term(self, literals: Where = None) -> Term:
@@ -154,12 +90,21 @@ class Auditor:
         return self._context.space.where(literals)
 
     @checks_keywords()
-    def direct_reason(self, row: Any, *, output: int | str | None = None) -> Term:
-        """The conditions on the row's paths through the trees."""
+    def direct_reason(self, row: Any, *, output: int | str | None = None) -> Any:
+        """The term of the conditions on the row's paths through the trees. A table gives a frame of such terms."""
         space = self._context.space
         goal = Goal(self.model.output(output), ())
-        values = space.row(row)
-        return space.term(generate.direct_reason(self._context, goal, space.point(values))).rounded(space.named(values))
+
+        def find(values: Row) -> Term:
+            box = generate.direct_reason(self._context, goal, space.point(values))
+            return space.term(box).rounded(space.named(values))
+
+        if not frames.is_table(row):
+            return find(space.row(row))
+        table = self._table(row)
+        found = self._each(range(len(table)), lambda place: find(table[place]))
+        tell_of_unanswered(found)
+        return frames.of_terms(found.values(), frames.index_of(row, len(table)))
 
     @checks_keywords(*GUARANTEE_KEYS, "quantiles")
     def explain(
@@ -177,7 +122,7 @@ class Auditor:
         broadest: bool = False,
         rows: Any = None,
         **guarantee: Any,
-    ) -> answers.Explanation:
+    ) -> Any:
         """Conditions that the row meets, and that guarantee its prediction whatever the other features are.
 
         The guarantee is one of within, percent, interval, at_least, at_most, radius, decision and quantiles, which is a
@@ -188,6 +133,8 @@ class Auditor:
         finds the K features that give the tightest one, on `sides`: both, lower or upper.
 
         Given a table as `rows`, the result has the `coverage` of it, and `broadest` seeks an explanation with much.
+
+        One row gives its `Explanation`. A table gives a frame, and is its own `rows` by default.
         """
         spec = ExplainSpec(
             widen=widen,
@@ -201,25 +148,34 @@ class Auditor:
             broadest=broadest,
             **guarantee,
         )
-        question, posed = self._to_explain(spec, row)
-        table = None if rows is None else _numbered(self._context.space, rows)
-        if table is not None and not len(table):
-            raise InputError("`rows` is empty, so there is nothing to cover")
-        crowd = question.crowd(table)
-        found = question.find(posed, self._budget(), crowd)
-        return answers.Explanation(found) if table is None else CountedExplanation(found, table.coverage(found.term))
-
-    def _to_explain(self, spec: ExplainSpec, row: Any) -> tuple[Explain, Posed]:
         models = self._models()
         question = Explain(spec, models)
-        return question, question.pose(self._context, models.reading(row))
+        to_cover = None if rows is None else numbered(self._context.space, rows)
+        if to_cover is not None and not len(to_cover):
+            raise InputError("`rows` is empty, so there is nothing to cover")
+
+        def find(row_in: RowIn, own_table: Rows | None) -> Explanation:
+            table = own_table if to_cover is None else to_cover
+            posed = question.pose(self._context, row_in)
+            crowd = question.crowd(table)
+            return Explanation(question, question.find(posed, self._budget(), crowd), table)
+
+        return self._find_for(row, question, models, find, AllExplanations)
 
     @checks_keywords(*GUARANTEE_KEYS, "quantiles")
-    def alternatives(self, row: Any, count: int = 10, *, widen: bool = True, **guarantee: Any) -> answers.Alternatives:
-        """Up to `count` widest explanations or, with `widen=False`, minimal subsets of the row's own literals."""
-        spec = ExplainSpec(alternatives=whole("count", count, 1), widen=widen, **guarantee)
-        question, posed = self._to_explain(spec, row)
-        return answers.Alternatives(question.find_alternatives(posed, self._budget()))
+    def alternatives(self, row: Any, count: int = 10, *, widen: bool = True, **guarantee: Any) -> Any:
+        """Up to `count` widest explanations or, with `widen=False`, minimal subsets of the row's own literals.
+
+        One row gives its `Alternatives`, and a table gives a frame.
+        """
+        models = self._models()
+        question = Explain(ExplainSpec(alternatives=whole("count", count, 1), widen=widen, **guarantee), models)
+
+        def find(row_in: RowIn, table: Rows | None) -> Alternatives:
+            posed = question.pose(self._context, row_in)
+            return Alternatives(question, question.find_alternatives(posed, self._budget()), table)
+
+        return self._find_for(row, question, models, find, AllExplanations)
 
     @checks_keywords()
     def rulebook(
@@ -271,13 +227,15 @@ class Auditor:
         plans: int | None = None,
         ranges: bool = True,
         **guarantee: Any,
-    ) -> answers.Contrast:
+    ) -> Any:
         """The fewest features to change, or the `nearest` input, that breaks the guarantee or else reaches `to`.
 
         `to` gives an interval, at_least, at_most, cutoff or class. The features in `fixed` keep their values. With
         `moves`, such as {"amount": "down", "term": [12, 60], "job": "any"}, only those change, and only so. The changed
         row satisfies `where`. `plans` asks for up to that many changes, of different features. For a target, the
         result's `ranges` are proven when they are first read.
+
+        One row gives its `Contrast`, and a table gives a frame.
         """
         spec = ContrastSpec(
             to=to,
@@ -292,18 +250,24 @@ class Auditor:
         )
         models = self._models()
         question = Contrast(spec, models)
-        return answers.Contrast(question.find(question.pose(self._context, models.reading(row)), self._budget))
+
+        def find(row_in: RowIn, _: Rows | None) -> contrasts.Contrast:
+            posed = question.pose(self._context, row_in)
+            return contrasts.Contrast(question, posed, question.find(posed, self._budget))
+
+        return self._find_for(row, question, models, find, contrasts.AllContrasts)
 
     @checks_keywords(*GUARANTEE_KEYS)
-    def robust(
-        self, rows: Any, moves: Mapping[str, float | str], *, where: Where = None, **guarantee: Any
-    ) -> EachRow[Moved]:
+    def robust(self, rows: Any, moves: Mapping[str, float | str], *, where: Where = None, **guarantee: Any) -> AllMoved:
         """For one row or each of a table's, moves such as {"income": 100, "age": "5%"} keep the guarantee.
 
-        The guarantee is as for `explain`, and the timeout is per row.
+        The guarantee is as for `explain`, and the timeout is per row. A row outside the domain is an error, which is
+        raised before any work is done.
         """
         question = Robust(RobustSpec(moves=moves, where=where, **guarantee), self._models())
-        return self._ask_each_row(question, Moved, rows)
+        table = self._table(rows)
+        require_inside(table, question.where)
+        return gathered(AllMoved, question, self._each_answer(question, Moved, table), rows, len(table))
 
     @checks_keywords()
     def principal_reasons(
@@ -322,7 +286,7 @@ class Auditor:
         """The `count` features, 4 by default, that would each take a row furthest towards the outcome `to`.
 
         Each takes values that are usual among the rows of `reference` which have that outcome, or else your own
-        `reference_values`. One row gives its `Reasons`. A table gives `AllReasons`, and is its own reference by
+        `reference_values`. One row gives its `Reasons`. A table gives a frame, and is its own reference by
         default. With `given`, which names the columns of the reasons that were sent, those are audited.
         """
         spec = PrincipalReasonsSpec(
@@ -335,23 +299,24 @@ class Auditor:
             tolerance=tolerance,
             mostly=mostly,
         )
-        if isinstance(rows, list | tuple) and all(map(_is_a_value, rows)) and named_cells(rows) is None:
+        if frames.is_list_of_values(rows):
             rows = np.array(rows, object)  # one row, in the order of the features
         models = self._models(rows)
         question = PrincipalReasons(spec, models)
         if models.last_read is not None:
             warn(unstated_groups(question.space, models.last_read.X))
         question.prepare({"model": self._context})
-        found = self._each_answer(question, Reasons, rows)
-        return found[0] if is_one_row(rows) else AllReasons(question, found)
+        table = self._table(rows)
+        found = gathered(AllReasons, question, self._each_answer(question, Reasons, table), rows, len(table))
+        return found.rows[0] if is_one_row(rows) else found
 
     @checks_keywords()
     def evaluate(
         self, term: Where = None, *, near: GivenMoves | None = None, rows: Any = None, output: int | str | None = None
     ) -> answers.Range:
         """The range of the prediction over all inputs that the term covers."""
-        question = self._to_measure(BoundSpec(where=term, near=near, output=output, extremes=True), rows)
-        return answers.Range(question.find_range(self._context, self._budget()), question.near)
+        question, table = self._to_measure(BoundSpec(where=term, near=near, output=output, extremes=True), rows)
+        return answers.Range(question.find_range(self._context, self._budget()), question, table)
 
     @checks_keywords()
     def bound(
@@ -391,10 +356,9 @@ class Auditor:
         output: int | str | None = None,
     ) -> answers.Profile:
         """The guaranteed range of the prediction on each category of a feature, or on `steps` stretches of it."""
-        question = self._to_measure(
-            BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output), rows
-        )
-        return answers.Profile(question, question.find_profile(self._context, self._budget()))
+        spec = BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output)
+        question, table = self._to_measure(spec, rows)
+        return answers.Profile(question, question.find_profile(self._context, self._budget()), table)
 
     @checks_keywords()
     def sensitivity(
@@ -486,35 +450,5 @@ class Auditor:
             exact=exact,
         )
         pair = shared_space(self.model, load_model(previous), self._features, rename, self._rules)
-        question = Drift(spec, _Models(rows, model=self._context.space, pair=pair))
+        question = Drift(spec, Models(rows, model=self._context.space, pair=pair))
         return self._ask(question, Comparison, rows, pair)
-
-
-def encode(space: Space, rows: Any) -> Encoded:
-    """From a table with named columns, a 2-D array or a list of rows; or from one row."""
-    return encode_linked(space, rows, keep_unseen=True)
-
-
-def _is_a_value(given: Any) -> bool:
-    return given is None or np.isscalar(given)
-
-
-def _numbered(space: Space, rows: Any) -> Rows:
-    encoded = encode(space, rows)
-    return Rows(space, encoded, np.arange(len(encoded)))
-
-
-def _places_within(table: Rows, term: Term) -> list[int]:
-    """Those of the rows that satisfy the term. Each must lie in the domain."""
-    if not len(table):
-        raise InputError("the table has no rows, so there is nothing to check")
-    places = []
-    for place in range(len(table)):
-        with at(f"row {place}"):
-            row = table[place]
-            if all(map(term.admits, table.space.names, row)):
-                table.space.point(row)
-                places.append(place)
-    if not places:
-        raise InputError(f"none of the {len(table):,} rows satisfies `where`, so there is nothing to check")
-    return places

@@ -1,13 +1,12 @@
-"""What `Auditor` returns when it counts the rows that a term covers. docs/rulebook.md says what the attributes mean."""
+"""What `rulebook` returns. docs/rulebook.md says what the attributes mean."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from auditor.algorithms import explanation
-from auditor.api.answers import Explanation
 from auditor.api.verdicts import Answer
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label
@@ -15,18 +14,15 @@ from auditor.model.term import Term
 from auditor.questions.kinds.rulebook import ProvenRule, Rulebook, RulebookResult
 from auditor.questions.records import Json, without
 from auditor.report import notebook, words
+from auditor.report.lines import Line
+from auditor.report.plots import bars
 from auditor.report.wording.rulebook import RulebookWording
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
-class CountedExplanation(Explanation):
-    """An explanation, with the share of some rows that it covers."""
-
-    def __init__(self, found: explanation.Explanation, coverage: float) -> None:
-        super().__init__(found)
-        self.coverage = coverage
-
-    def to_json(self) -> Json:
-        return super().to_json() | {"coverage": self.coverage}
+_COLUMNS = ["rule", "where", "outcome", "coverage", "adds", "features"]
 
 
 @dataclass(frozen=True)
@@ -95,6 +91,18 @@ class ProvenRules(Answer[RulebookResult]):
 
     def __str__(self) -> str:
         return "\n".join([self.sentence, *map(words.stated, self._wording.lines(self._found))])
+
+    def _lines(self) -> list[Line]:
+        cells = [(str(rule.term), rule.outcome, rule.coverage, rule.adds, rule.term.features) for rule in self]
+        return [dict(zip(_COLUMNS, (number, *own))) for number, own in enumerate(cells, 1)]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A line for each rule."""
+        return super().to_frame().reindex(columns=_COLUMNS)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The share of the held-out rows that the rules cover, as each is added."""
+        return bars.coverage(ax, self._found, self.sentence)
 
     def _repr_html_(self) -> str:
         return notebook.rulebook(self._wording, self._found)

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from auditor.api.verdicts import Answer, EachRow
+from auditor.api.each_row import EachRow
+from auditor.api.verdicts import Answer
 from auditor.errors import InputError
 from auditor.evidence.files import write_whole
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, Reason, ReasonsResult
 from auditor.questions.results import Input, RowResult, Unanswered
 from auditor.questions.sent_reasons import Fault
-from auditor.report import letters, words
+from auditor.report import letters, lines, notebook, words
+from auditor.report.lines import Line
+from auditor.report.plots import bars
 from auditor.report.wording.principal_reasons import PrincipalReasonsWording
 from auditor.tables.texts import spelled
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_COLUMNS = ["rank", "reason", "code", "text", "gain", "at"]  # of one row's frame
 
 
 class Reasons(Answer[ReasonsResult]):
@@ -35,16 +45,17 @@ class Reasons(Answer[ReasonsResult]):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            """A row that is undecided has none of the fields of an answer."""
-            if name in Reasons.__annotations__ and not name.startswith("_") and isinstance(self._found, Unanswered):
-                return [] if name in ("reasons", "faults") else None
+            """A row that is undecided has empty lists."""
+            if name in ("reasons", "faults") and isinstance(self._found, Unanswered):
+                return []
             return super().__getattr__(name)
 
     @cached_property
     def sentence(self) -> str:
         if isinstance(self._found, Unanswered):
-            return f"It is undecided: {words.because(self._found.reason)}."
-        return f"{PrincipalReasonsWording(self._question).finding(self._found)}."
+            cause = self._found.message if self.reason == "input" else words.because(self.reason)
+            return f"It is undecided: {cause}."
+        return f"{self._wording.finding(self._found)}."
 
     @property
     def features(self) -> list[str]:
@@ -68,17 +79,78 @@ class Reasons(Answer[ReasonsResult]):
         """The reference values, as literals."""
         return self._question.reference.term.literals
 
+    @property
+    def _wording(self) -> PrincipalReasonsWording:
+        return PrincipalReasonsWording(self._question)
+
+    @property
+    def _is_owed(self) -> bool:
+        return not self.reached
+
+    @property
+    def _is_forbidden(self) -> bool:
+        return not isinstance(self._found, Unanswered) and self._found.is_forbidden
+
+    def _cells(self) -> Line:
+        """As in the table for letters, a row with a forbidden reason gets none, so that none is sent by mistake."""
+        cells = lines.of_standing(self._found.standing) | {"reached": self.reached}
+        variables = self._question.space.variables
+        has_codes = any(variable.code for variable in variables)
+        has_texts = any(variable.text for variable in variables)
+        listed = {} if self._is_forbidden else dict(enumerate(self.reasons, 1))
+        for rank in range(1, self._question.count + 1):
+            reason = listed.get(rank)
+            cells[f"reason_{rank}"] = reason.name if reason else None
+            if has_codes:
+                cells[f"code_{rank}"] = reason.code if reason else None
+            if has_texts:
+                cells[f"text_{rank}"] = reason.text if reason else None
+            cells[f"gain_{rank}"] = reason.gain if reason else math.nan
+        faults = "; ".join(map(self._wording.fault, self.faults))
+        return cells | {"reversible": self.reversible, "faults": faults or None}
+
+    def _lines(self) -> list[Line]:
+        listed = [
+            (each.name, each.code, each.text, each.gain, words.values(each.values or {})) for each in self.reasons
+        ]
+        return [dict(zip(_COLUMNS, (rank, *cells))) for rank, cells in enumerate(listed, 1)]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A line for each reason. `at` has the reference values that attain its gain."""
+        return super().to_frame().reindex(columns=_COLUMNS)
+
+    def _repr_html_(self) -> str:
+        if not self.reasons:
+            return notebook.result(self.status, self.sentence)
+        shown = notebook.frame(self.to_frame().dropna(axis="columns", how="all"), with_index=False)
+        remark = "The gains are proven, in score units. The reference values are measured, or your own."
+        return notebook.result(self.status, self.sentence, shown, notebook.result(None, remark))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The gain of each reason."""
+        gains = {self._wording.reason(reason): reason.gain for reason in self.reasons}
+        title = f"How far each reason can move the score towards this outcome: {self._wording.outcome}."
+        return bars.gains(ax, gains, title if gains else self.sentence)
+
 
 class AllReasons(EachRow[Reasons]):
-    def __init__(self, question: PrincipalReasons, rows: Mapping[int, Reasons]) -> None:
-        super().__init__(question, rows)
-        self._count = question.count
+    """Of `principal_reasons` on a table."""
 
-    def to_csv(self, path: str | PathLike[str], ids: Iterable[object] | None = None) -> Path:
+    _question: PrincipalReasons
+
+    def plot(self, ax: Axes | None = None) -> Axes:  # type: ignore[override]
+        """How many rows have each reason, and how many have it first."""
+        wording = PrincipalReasonsWording(self._question)
+        ranked = [list(map(wording.reason, answer.reasons)) for answer in self.rows.values() if answer.reasons]
+        title = f"The proven reasons why {words.count(len(ranked), 'row')} miss this outcome: {wording.outcome}"
+        firsts = [names[0] for names in ranked]
+        return bars.counts(ax, (name for names in ranked for name in names), title, firsts)
+
+    def to_csv(self, path: str | PathLike[str], ids: Iterable[object] | None = None) -> Path:  # type: ignore[override]
         """Write the table for a letter system. `ids` has one for each row of the table that was given."""
         names = [None] * len(self.rows) if ids is None else list(map(spelled, ids))
         if len(names) != len(self.rows):
             raise InputError(f"there are {len(names):,} ids for {len(self.rows):,} rows; give one for each")
         rows = (RowResult(place, names[place], None, answer._row.found) for place, answer in self.rows.items())
-        write_whole(Path(path), letters.render(self._count, rows))
+        write_whole(Path(path), letters.render(self._question.count, rows))
         return Path(path)

@@ -1,27 +1,35 @@
-"""What `Auditor` returns from a question's own `answer`. `Answer` and `EachRow` serve any kind of check."""
+"""What `Auditor` returns from a question's own `answer`. `Answer` serves any kind of check."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
 
 from auditor.algorithms.sample import RowCount
-from auditor.api.found import Counted, Found, attributes, in_words
+from auditor.api.each_row import EachRow
+from auditor.api.found import Counted, Found, attributes, in_words, verdict_of
 from auditor.evidence.certificate import Certificate
 from auditor.questions.kinds.robust import RobustResult
 from auditor.questions.pairs import PairExample, PairQuestion, PairResult
 from auditor.questions.question import AnyQuestion, RowQuestion
 from auditor.questions.records import Json, Unstored, stored_fields, to_json, without
-from auditor.questions.results import Input, RowResult, Verdict, new_name
-from auditor.report import words
+from auditor.questions.results import Input, RowResult, Unanswered, Verdict, new_name
+from auditor.report import lines, notebook, words
+from auditor.report.lines import Line
+from auditor.report.plots import ranges
+from auditor.report.plots.rows import robustness
 from auditor.report.wording import wording_of
 from auditor.report.wording.base import RowWording
 from auditor.report.wording.pairs import pair_line
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 V = TypeVar("V", bound=Verdict)
-A = TypeVar("A", bound="Answer[Any]")
 
 
 class Deferred:
@@ -59,8 +67,14 @@ class Answer(Found[V]):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            """As in `to_json`, the fields of an `Inline` record stand among the result's own."""
+            """As in `to_json`, the fields of an `Inline` record stand among the result's own.
+
+            A row that has no answer has None for each field that a subclass declares.
+            """
             if not name.startswith("_"):
+                is_own = name in type(self).__annotations__ and name not in Answer.__annotations__
+                if is_own and isinstance(self._found, Unanswered):
+                    return None
                 for each in stored_fields(type(self._found)):
                     if each.inline and hasattr(getattr(self._found, each.name), name):
                         return getattr(getattr(self._found, each.name), name)
@@ -81,43 +95,37 @@ class Answer(Found[V]):
     def certificates(self) -> list[Certificate]:
         return [certificate for certificate in self._saved.made.values() if certificate]
 
+    @property
+    def _result(self) -> V:
+        return self._found
+
+    @property
+    def _is_owed(self) -> bool:
+        """Whether the question has anything to find for this row."""
+        return True
+
     def to_json(self) -> Json:
-        return {"sentence": self.sentence, **without(to_json(self._found), "certificate")}
+        return {"sentence": self.sentence, "status": self.status, **without(to_json(self._found), "certificate")}
 
     def _among_rows(self) -> Json:
-        return {"row": self._row.number, **self.to_json()}
+        return self.to_json()
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}, {self.status}: {self.sentence}>"
+    def _cells(self) -> Line:
+        """What a line has between its verdict and its reason. By default it is each plain field of the result."""
+        return without(lines.of_json(to_json(self._found)), "verdict", "reason")
 
+    def _line(self) -> Line:
+        verdict = {"verdict": verdict_of(self._question, self.status)}
+        if isinstance(self._found, Unanswered):
+            return verdict | {"reason": self.reason, "error": self._found.message}
+        line = verdict | self._cells() | {"reason": self.reason}
+        return line | {"error": None} if isinstance(self._question, RowQuestion) else line
 
-class EachRow(Generic[A]):
-    """The verdict on all the rows, and in `rows` the answer for each, by its place in the table."""
+    def _lines(self) -> list[Line]:
+        return [self._line()]
 
-    def __init__(self, question: RowQuestion[Any], rows: Mapping[int, A]) -> None:
-        summary = question.summarise([answer._row for answer in rows.values()])
-        self.status = summary.status
-        self.sentence = in_words(question, summary)
-        self.rows = dict(rows)
-
-    @property
-    def affected(self) -> list[int]:
-        return [place for place, answer in self.rows.items() if answer.status == "refuted"]
-
-    @property
-    def certificate(self) -> Certificate | None:
-        """The one that settles the status: the first refuted row's, or the only row's."""
-        if self.affected or len(self.rows) == 1:
-            return self.rows[min(self.affected or self.rows)].certificate
-        return None
-
-    @property
-    def certificates(self) -> list[Certificate]:
-        return [certificate for answer in self.rows.values() for certificate in answer.certificates]
-
-    def to_json(self) -> Json:
-        rows = [answer._among_rows() for answer in self.rows.values()]
-        return {"status": self.status, "sentence": self.sentence, "affected": len(self.affected), "rows": rows}
+    def _heading(self) -> tuple[str | None, str]:
+        return verdict_of(self._question, self.status), self.sentence
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}, {self.status}: {self.sentence}>"
@@ -172,6 +180,50 @@ class Comparison(Answer[PairResult]):
         stored["rows"] = stored.pop("real_rows")
         return stored
 
+    def _cells(self) -> Line:
+        cells = attributes(self, "lower", "upper", "exact", "limit", "units")
+        if self.rows:
+            cells |= {"rows_tried": self.rows.tried, "rows_affected": self.rows.affected}
+            cells["rows_complete"] = self.rows.complete
+        return cells | {"witness": str(self.witness) if self.witness else None}
+
+    @property
+    def _headline(self) -> str:
+        """The sentence without its details."""
+        return wording_of(self._question).sentence(self._found)
+
+    def _repr_html_(self) -> str:
+        details = self.sentence.removeprefix(self._headline).strip()
+        witness = notebook.frame(self._witness_frame()) if self.witness else ""
+        verdict = verdict_of(self._question, self.status)
+        return notebook.result(verdict, self._headline, notebook.result(None, details), witness)
+
+    @property
+    def _sides(self) -> tuple[str, str]:
+        """What the two predictions of a pair are of."""
+        if len(self._question.space.models) > 1:
+            return "this model", "the previous model"
+        return "one input", "the other input"
+
+    def _witness_frame(self) -> pd.DataFrame:
+        """The two inputs. The features in which they differ come first."""
+        assert self.witness
+        first, second = self.witness.inputs
+        names = list(dict.fromkeys([*words.differing(first, second), *first]))
+        cells = [
+            [words.number(prediction), *(words.value(values[name]) for name in names)]
+            for prediction, values in zip(self.witness.predictions, self.witness.inputs)
+        ]
+        return pd.DataFrame(cells, pd.Index(self._sides, name="witness"), ["prediction", *names])
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The largest change beside its limit or, for a decision, the predictions that differ."""
+        if not self._question.decision:
+            return ranges.largest_change(ax, self._found, self._headline, words.NOUNS[self.units or "output"])
+        named = {"witness": self.witness, "worst real row": self.example}
+        pairs = {name: pair for name, pair in named.items() if pair}
+        return ranges.changed_decision(ax, pairs, self._sides, self._question.cutoffs or (), self._headline)
+
 
 class Moved(Answer[RobustResult]):
     """Of `robust` on one row. It has the attributes of a `bound` on the inputs that the moves reach."""
@@ -182,10 +234,26 @@ class Moved(Answer[RobustResult]):
     @property
     def prediction(self) -> float | None:
         """At the witness."""
-        return self._found.change.witness_prediction
+        return None if isinstance(self._found, Unanswered) else self._found.change.witness_prediction
 
     def to_json(self) -> Json:
         return attributes(self, "status", "sentence", "reason", "witness", "prediction", "row", "range", "rows")
 
     def _among_rows(self) -> Json:
-        return {"row": self._row.number, **without(self.to_json(), "row", "range", "rows")}
+        return without(self.to_json(), "row", "range", "rows")
+
+    def _cells(self) -> Line:
+        standing = self._found.standing
+        return lines.of_standing(standing) | lines.of_interval(standing) | lines.of_change(self._found.change)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The row's prediction within its limits, and any move that breaks them."""
+        return robustness(ax, [] if isinstance(self._found, Unanswered) else [self._found], self.sentence)
+
+
+class AllMoved(EachRow[Moved]):
+    """Of `robust`."""
+
+    def plot(self, ax: Axes | None = None) -> Axes:  # type: ignore[override]
+        """Each row's prediction within its limits, and the moves that break them."""
+        return robustness(ax, self._results, self._headline)

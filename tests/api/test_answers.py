@@ -29,7 +29,8 @@ ONLY_WITH = {"fewest": "minimum", "minimum": "minimum", "sides": "reasons", "bes
 @pytest.mark.parametrize("name", CALLS)
 def test_each_declared_attribute_is_there(name):
     found = CALLS[name](Auditor(LOAN))
-    declared = {key for each in type(found).__mro__ for key in vars(each).get("__annotations__", ())}
+    own = [each for each in type(found).__mro__ if each.__module__.startswith("auditor")]
+    declared = {key for each in own for key in vars(each).get("__annotations__", ())}
     absent = {key for key in declared if not hasattr(found, key)}
     expected = {key for key, call in ONLY_WITH.items() if call != name and key in declared}
     assert absent - {"bound_certificate", "coverage"} == expected
