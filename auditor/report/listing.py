@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 from auditor.questions.results import RowResult, Summary, Unanswered
@@ -14,11 +15,25 @@ from auditor.report.wording.base import Mark, Picture, RowWording, Urgency
 Draw = Callable[[RowResult[Any], Mark, Picture | None, Scale | None], str]  # one row, as HTML
 _BINS = 60  # of imprecision, in the scatter plot
 _NARROWEST = 12  # rows share a scale if, on average, each takes up at least 1 / this of it
+_MOST_NAMED = 6  # marked rows of each urgency, at the top of the page
 _TITLES = {"output": "Prediction", "score": "Score", "margin": "Lead in score"}
 
 
+@dataclass
+class MarkedRows:
+    """The rows of one urgency, counted, and the first few of them."""
+
+    count: int = 0
+    first: list[RowResult[Any]] = field(default_factory=list)
+
+    def add(self, row: RowResult[Any]) -> None:
+        self.count += 1
+        if len(self.first) < _MOST_NAMED:
+            self.first.append(row)
+
+
 class Listing:
-    """`lines` holds as many rows as fit, in HTML: first those that fail, then those left open, then the rest."""
+    """`lines` holds as many rows as fit, in HTML, in the order of their `Urgency`."""
 
     def __init__(self, report: Report, position: int, draw: Draw, most: int, room: int) -> None:
         """It holds at most `most` rows, and stops once they have taken `room` bytes."""
@@ -28,12 +43,13 @@ class Listing:
         self._wording = section.wording
         self._measure(report.results(position))
         self.cloud: Counter[tuple[int, float]] = Counter()  # explanations by size and imprecision
-        self.marked = 0
+        self.marked: dict[Urgency, MarkedRows] = {each: MarkedRows() for each in Urgency if each != Urgency.PASSES}
         mark_of = self._wording.marker(section.found)
         groups = {urgency: _Lines(most, room) for urgency in Urgency}
         for row in report.results(position):
             mark, picture = mark_of(row), self._picture(row)
-            self.marked += mark.urgency != Urgency.PASSES
+            if mark.urgency in self.marked:
+                self.marked[mark.urgency].add(row)
             if picture and picture.size is not None and picture.imprecision is not None:
                 self.cloud[picture.size, round(picture.imprecision / self._bin) * self._bin] += 1
             if groups[mark.urgency].has_room:
@@ -44,6 +60,14 @@ class Listing:
             for line in groups[urgency].lines:
                 shown.add(line)
         self.lines = shown.lines
+
+    @property
+    def marked_count(self) -> int:
+        return sum(rows.count for rows in self.marked.values())
+
+    @property
+    def lets_rows_through(self) -> bool:
+        return self.marked[Urgency.LET_THROUGH].count > 0
 
     def _picture(self, row: RowResult[Any]) -> Picture | None:
         if not isinstance(row.found, Unanswered):

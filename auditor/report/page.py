@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib.resources import files
@@ -16,11 +17,22 @@ from markupsafe import Markup
 from auditor.questions.results import Unanswered
 from auditor.report import charts, drawing, letters, subject, words
 from auditor.report.listing import Listing
+from auditor.report.overview import overview
 from auditor.report.report import Report
 from auditor.report.section import Section
 
 MOST_ROWS = 10_000  # for each check
 MOST_ROW_BYTES = 20_000_000  # for all checks together
+# A browser breaks a line after the hyphen of an exponent or a date, and inside a long number in a narrow column.
+# Only whole words match, so that the path in a link never does.
+_BREAKABLE = re.compile(
+    r"""
+    (?<![^\s(\[±])
+    -? (?: \d[\d.]{0,18}e[-+]\d{1,3} | \d{4}-\d\d-\d\d | \d[\d.,]{8,22}\d )
+    (?= [.,;:%)\]]* (?:\s|$) )
+    """,
+    re.VERBOSE,
+)
 
 
 def render(report: Report, verified: str = "", home: str = "") -> Iterator[str]:
@@ -29,9 +41,10 @@ def render(report: Report, verified: str = "", home: str = "") -> Iterator[str]:
 
     def listing(position: int) -> Listing:
         section = report.sections[position]
-        draw = partial(_macros("rows.html").line, _kind_macros(section), section, home)
+        draw = partial(_macros("rows.html").line, _kind_macros(section), section, position + 1, home)
         return Listing(report, position, draw, MOST_ROWS, room)
 
+    listings = [listing(position) if section.row_count else None for position, section in enumerate(report.sections)]
     script = _asset("page.js")
     page = _templates().get_template("page.html")
     return page.generate(
@@ -39,7 +52,7 @@ def render(report: Report, verified: str = "", home: str = "") -> Iterator[str]:
         subject=report.subject,
         verified=verified,
         home=home,
-        listing=listing,
+        listings=listings,
         macros_of=_kind_macros,
         style=Markup(_asset("page.css")),
         script=Markup(script),
@@ -67,16 +80,25 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else Markup(drawing.text(value)),
+        finalize=_as_html,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     for draw in (drawing.gauge, charts.axis, charts.histogram, charts.scatter):
         templates.globals[draw.__name__] = _as_markup(draw)
     templates.globals |= {"words": words, "letters": letters, "describe": subject, "over": drawing.Scale.over}
+    templates.globals["overview"] = overview
+    templates.filters["untagged"] = lambda value: Markup(drawing.text(value))
     templates.filters |= {"value": words.value, "interval": words.interval, "number": words.number, "n": "{:,}".format}
     templates.tests["answered"] = lambda found: not isinstance(found, Unanswered)
     return templates
+
+
+def _as_html(value: object) -> Markup:
+    """What a template prints: escaped, and with each number that a browser might break held on one line."""
+    if isinstance(value, Markup):
+        return value
+    return Markup(_BREAKABLE.sub(r'<span class="whole">\g<0></span>', drawing.text(value)))
 
 
 def _as_markup(draw: Callable[..., str]) -> Callable[..., Markup]:

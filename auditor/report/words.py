@@ -91,11 +91,16 @@ def subject(model: Model, output: int, raw: bool = False) -> str:
 
 def outcome(model: Model, goal: Goal) -> str:
     """As in "the prediction is at least 0.3"."""
+    return " is ".join(outcome_in_parts(model, goal))
+
+
+def outcome_in_parts(model: Model, goal: Goal) -> tuple[str, str]:
+    """As in "the prediction" and "at least 0.3"."""
     if goal.decision is None:
-        return f"{subject(model, goal.output, goal.raw)} is {limits(goal.interval)}"
+        return subject(model, goal.output, goal.raw), limits(goal.interval)
     if goal.cutoff is None or (model.classes and goal.cutoff == model.cutoff):
-        return f"the class is {model.classes[goal.decision]}"
-    return f"{subject(model, goal.output)} is {'above' if goal.decision else 'below'} {written(goal.cutoff)}"
+        return "the class", str(model.classes[goal.decision])
+    return subject(model, goal.output), f"{'above' if goal.decision else 'below'} {written(goal.cutoff)}"
 
 
 def stated(claim: str) -> str:
@@ -135,16 +140,31 @@ def named(row: RowResult[Any]) -> str:
     return f"row {row.number} (id {row.id})" if row.id else f"row {row.number}"
 
 
+def some_rows(part: int, total: int) -> str:
+    """As in "2 of 12 rows", "all 12 rows", "none of the 12 rows" or "the one row"."""
+    if total == 1:
+        return "the one row" if part else "no row"
+    if part == 0:
+        return f"none of the {total:,} rows"
+    if part == total:
+        return "both rows" if total == 2 else f"all {total:,} rows"
+    return f"{part:,} of {total:,} rows"
+
+
 def decided_rows(total: int, undecided: Counter[str]) -> str:
     """As in "each of 12 rows", or "9 of 12 rows"."""
-    if undecided:
-        return f"{total - undecided.total():,} of {count(total, 'row')}"
-    return "the one row" if total == 1 else f"each of {count(total, 'row')}"
+    if undecided or total == 1:
+        return some_rows(total - undecided.total(), total)
+    return f"each of {count(total, 'row')}"
 
 
-def undecided_rows(undecided: Counter[str]) -> list[str]:
+def rows_are(rows: int) -> str:
+    return "1 row is" if rows == 1 else f"{rows:,} rows are"
+
+
+def undecided_rows(undecided: Counter[str], state: str = "undecided") -> list[str]:
     """A sentence for each reason that left rows undecided."""
-    return [f"For {count(rows, 'row')}, {because(reason)}." for reason, rows in undecided.most_common()]
+    return [f"{rows_are(rows)} {state}: {because(reason)}." for reason, rows in undecided.most_common()]
 
 
 def stretches(numbers: Sequence[int]) -> str:

@@ -81,11 +81,11 @@ def test_a_report_states_the_tolerance_and_is_verified(capsys, tmp_path):
     (row,) = report.rows(0)
     assert report.exit_status == PROVEN and row["smallest"]
     assert row["least"] < NEAREST < row["cost"] <= 1.001 * row["least"]
-    assert "is known to within 0.1% of its cost" in report.checks[0]["sentence"]
+    assert ", to within 0.1% of its cost" in report.checks[0]["sentence"]
     page = (report.folder / "report.html").read_text("utf-8")
-    assert "none is smaller" not in page
+    assert "no change costs less<" not in page
     for text in (page, report.checks[0]["details"][0]):
-        shown = re.search(r"(?:none is|no change) below ([\d.]+)", text)[1]
+        shown = re.search(r"(?:costs less than|costs at least|no change below) ([\d.]+)", text)[1]
         assert row["least"] - 1e-6 < float(shown) <= row["least"]
     status, out, _ = audit(capsys, "verify", report.folder)
     assert status == PROVEN and "to within 0.1% of its cost" in out

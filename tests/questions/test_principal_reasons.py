@@ -158,10 +158,10 @@ def test_mostly_counts_only_the_declines_and_lets_no_forbidden_reason_through(se
 
 def test_the_summary_says_nothing_of_rows_that_it_does_not_know_it_of(tmp_path):
     case = reasons_case(tmp_path, "given: [r1, r2]", table=sending("R99", ""))
-    assert "reverse the outcome for 1 of 1 row" in (checked_run(case).folder / "summary.txt").read_text("utf-8")
+    assert "reverse the outcome for the one row" in (checked_run(case).folder / "summary.txt").read_text("utf-8")
     frame = pd.read_csv(io.StringIO(sending("status", "income")))
     found = AUDITOR.principal_reasons(frame, to=TO, given=["r1", "r2"], never="status")
-    assert "For 2 of 2 rows, the reasons that were sent are not the principal ones in their order, or" in found.sentence
+    assert "Both rows were sent the wrong reasons, or reasons in the wrong order, or have a" in found.sentence
 
 
 def test_a_computed_feature_that_was_sent_speaks_of_its_inputs(tmp_path):

@@ -30,8 +30,8 @@ def case(tmp_path):
 def test_a_report_calls_coverage_measured_and_the_checker_does_not_repeat_it(case):
     report = checked_run(case)
     book, broad = report.sections
-    assert book.label == "measured" and "Measured on 60 rows that had no part in the choice" in book.sentence
-    assert "Measured on the table that they were chosen for" in broad.sentence
+    assert book.label == "measured" and "of 60 held-out rows (counted, not proven)" in book.sentence
+    assert "of the table that it was chosen for" in broad.sentence
     page = (report.folder / "report.html").read_text("utf-8")
     assert all(f'href="{rule.certificate}"' in page for rule in book.found.rules)
     _, said = judged(report.folder)

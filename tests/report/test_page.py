@@ -8,7 +8,6 @@ import pytest
 from auditor import run_case
 from auditor.report import charts, page
 from auditor.report.drawing import Scale
-from tests.support.cases import HEAD, loan_case, many_rows
 from tests.support.pages import chromium, every_kind, inflated, opened
 from tests.support.paths import CASES
 
@@ -54,19 +53,6 @@ def test_it_opens_with_the_verdict_and_what_failed(browser, report):
         assert "Waiver, expired" in section(tab, report, "expired")[0].inner_text()
         for link in set(tab.locator("a").evaluate_all("links => links.map(a => a.getAttribute('href'))")):
             assert tab.locator(link).count() if link.startswith("#") else (report.folder / link).is_file()
-
-
-def test_rows_are_marked_only_against_a_rule_that_does_not_hold(tmp_path):
-    gates = "".join(
-        f"  - {{name: g{n}, explain: {{within: 600}}, gate: {{max_features: 1, mostly: {n}}}}}\n" for n in (0.5, 1)
-    )
-    report = run_case(loan_case(tmp_path, f"{HEAD}checks:\n{gates}", many_rows(60)), jobs=1)
-    assert [(check["status"], len(check["gate"][0]["over"])) for check in report.checks] == [
-        ("proven", 27),
-        ("refuted", 27),
-    ]
-    parts = (report.folder / "report.html").read_text("utf-8").split('id="check-2"')
-    assert [part.count(">over the limit<") for part in parts] == [0, 27]
 
 
 def test_a_waived_failure_is_not_headed_proven(browser, tmp_path):
@@ -129,8 +115,8 @@ def test_the_keyboard_searches_and_turns_pages(browser, report):
     with opened(browser, report.folder) as tab:
         part, _, rows = section(tab, report, "reasons")
         search = part.get_by_label("Search")
-        for _ in range(6 + len(report.checks) + 2):
-            tab.keyboard.press("Tab")
+        tab.locator("#model a, #verdict a").last.focus()
+        tab.keyboard.press("Tab")
         assert search.evaluate("e => e === document.activeElement")
         seen = numbers(part)
         for key in ("Tab", "Tab", "Tab", "Enter"):

@@ -135,7 +135,9 @@ def test_a_check_with_no_limit_is_measured_and_a_refutation_is_about_some_input(
     report = checked_run(loan_case(tmp_path, HEAD + checks))
     refutations = [line for line in verify(report.folder).messages if line.startswith("refuted")]
     assert len(refutations) == 3
-    assert all("for some input" in text.lower() for text in (*refutations, *(c["sentence"] for c in report.checks)))
+    *on_all_inputs, on_rows = (check["sentence"] for check in report.checks)
+    assert all("for some input" in text.lower() for text in (*refutations, *on_all_inputs))
+    assert "moving income by up to 900 can shift the prediction by more than 1." in on_rows
 
 
 # Rows that were altered, and parity

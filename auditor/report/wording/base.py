@@ -24,6 +24,13 @@ S = TypeVar("S", bound=Summary[Any])
 V = TypeVar("V", bound=Verdict)
 
 
+class Failure(NamedTuple):
+    """One row or input that counts against a check, as the top of the page shows it."""
+
+    text: str  # in lower case, with no full stop
+    proofs: list[str]  # the certificates that show it
+
+
 class ModelWording(ABC, Generic[OfModel, V]):
     """For a question about all inputs. Each of the three verdicts has its sentence."""
 
@@ -46,6 +53,10 @@ class ModelWording(ABC, Generic[OfModel, V]):
         """A few lines to go under the sentence, in lower case and with no full stop."""
         return []
 
+    def counter_example(self, found: V) -> str:
+        """For the top of the page, if the check is refuted: by default the first of its `lines`."""
+        return next(iter(self.lines(found)), "")
+
     def sentence(self, found: V | Unanswered) -> str:
         if isinstance(found, Unanswered) or found.status == "undecided":
             return self.undecided(found.reason)
@@ -64,12 +75,14 @@ class Urgency(IntEnum):
 
     FAILS = 0
     OPEN = 1
-    PASSES = 2
+    LET_THROUGH = 2  # it fails or is open, and the check allows for that
+    PASSES = 3
 
 
 class Mark(NamedTuple):
     urgency: Urgency
     word: str  # on the row's badge; empty for none
+    note: str = ""  # beside the badge
 
 
 MARKS = {
@@ -125,6 +138,12 @@ class RowWording(ABC, Generic[OfRows, R, S]):
         """A few lines to go under the sentence: by default the first rows that are not proven."""
         first = summary.tally.first
         return [self.line(row) for row in (*first["refuted"], *first["undecided"])]
+
+    def failure(self, row: RowResult[R], summary: S) -> Failure:
+        """What is wrong with a row that is marked as failing or open."""
+        certificate = row.found.certificate
+        is_refuted = self.question.status_of_row(row) == "refuted"
+        return Failure(self.line(row), [certificate] if certificate and is_refuted else [])
 
     def stored(self, summary: S) -> Json:
         """The summary as report.json has it."""

@@ -14,7 +14,7 @@ from auditor.questions.results import RowResult, Unanswered
 from auditor.questions.target import Target
 from auditor.report import words
 from auditor.report.wording.base import Picture, RowWording
-from auditor.report.wording.guarantees import about_points, effect, guaranteed, picture_of
+from auditor.report.wording.guarantees import about_points, breaks, effect, picture_of
 
 _MOST_NAMED = 8  # moves, or features, in one sentence
 ON_MISSING = "`moves` says what may change, and how"
@@ -28,7 +28,7 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
         """What a change must do, to follow "the smallest change that"."""
         aim, model = self.question.aim, self.question.space.model
         if not isinstance(aim, Target):
-            return f"breaks the guarantee that {guaranteed(aim)}"
+            return breaks(aim)
         subject = words.subject(model, aim.goal.output, aim.goal.raw)
         if aim.goal.decision is None:
             return f"makes {subject} {words.limits(aim.goal.interval)}"
@@ -44,27 +44,38 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
 
     def sentence(self, summary: ContrastSummary) -> str:
         question, tally = self.question, summary.tally
-        change = "the nearest change" if question.nearest else "the smallest change"
+        sentences = self._on_the_changes(summary)
         if question.fixed:
-            change += f", with {' and '.join(question.fixed)} held,"
-        known = "known"
-        if share := tolerance(question.space, question.nearest):
-            known += f" to within {written(float(100 * share))}% of its cost"
-        sentences = [f"For {words.decided_rows(tally.rows, tally.unproven)}, {change} that {self.aim} is {known}."]
+            sentences.append(f"No change may touch {' or '.join(question.fixed)}.")
         if question.moves is not None:
-            sentences.append(f"The only moves are: {_listed(self.moves, '; ') or 'none'}.")
+            sentences.append(f"The only moves allowed are: {_listed(self.moves, '; ') or 'none'}.")
         if question.term.parts:
-            sentences.append(f"After the change, {question.term}.")
-        if summary.impossible:
-            sentences.append(f"For {words.count(summary.impossible, 'row')}, no {self.change} does it.")
+            sentences.append(f"A change must end with {question.term}.")
         if summary.binary:
-            sentences.append(f"This takes {_listed(summary.binary, ', ')} to be 0 or 1.")
+            sentences.append(f"The check takes {_listed(summary.binary, ', ')} to be 0 or 1.")
         if summary.made_missing and self.warns_of_missing:
             rows = words.count(summary.made_missing, "row")
             sentences.append(f"For {rows}, the change makes a value missing; {ON_MISSING}.")
         if not isinstance(question.aim, Target):
             sentences += about_points(question.aim, summary.points)
         return " ".join(sentences + words.undecided_rows(tally.unproven))
+
+    def _on_the_changes(self, summary: ContrastSummary) -> list[str]:
+        """For how many rows a change was found, and for how many there is none."""
+        question, total = self.question, summary.tally.rows
+        change = f"the {'nearest' if question.nearest else 'smallest'} change that {self.aim}"
+        found = summary.tally.statuses["proven"] - summary.impossible
+        if found <= 0 and summary.impossible:
+            return [f"For {words.some_rows(summary.impossible, total)}, no {self.change} {self.aim}."]
+        if found <= 0:
+            return [f"The search for {change} did not finish for any row."]
+        sentence = f"For {words.some_rows(found, total)}, the search found {change}"
+        if share := tolerance(question.space, question.nearest):
+            sentence += f", to within {written(float(100 * share))}% of its cost"
+        sentences = [f"{sentence}."]
+        if summary.impossible:
+            sentences.append(f"For {words.count(summary.impossible, 'row')}, no {self.change} does it.")
+        return sentences
 
     @property
     def change(self) -> str:
@@ -92,7 +103,7 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
             return super().line(row)
         if found.change.features is None:
             return f"{words.named(row)} is undecided: {words.because(found.reason)}{_on_the_cost(found)}"
-        return f"{words.named(row)} does so as it is{_on_the_cost(found)}"
+        return f"{words.named(row)} needs no change{_on_the_cost(found)}"
 
     def finding(self, found: ContrastResult) -> str:
         if found.impossible:
@@ -145,7 +156,7 @@ def _on_the_cost(found: PlanResult) -> str:
     if found.cost:
         notes.append(f"cost {words.number(found.cost)}")
     if found.least is not None and (not found.smallest or found.least != found.cost):
-        notes.append(f"no change below {words.downward(found.least)} does it")
+        notes.append(f"any change that does it costs at least {words.downward(found.least)}")
     return f" ({'; '.join(notes)})" if notes else ""
 
 

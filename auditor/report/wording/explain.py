@@ -7,40 +7,56 @@ from collections import Counter
 from collections.abc import Callable
 
 from auditor.questions.explained import ExplainResult, ExplainRow, ExplainSummary, RuleResult
+from auditor.questions.gate import Gate
 from auditor.questions.kinds.explain import BroadSummary, Explain
 from auditor.questions.records import Json
 from auditor.questions.results import Unanswered
 from auditor.report import words
-from auditor.report.wording.base import MARKS, Mark, Picture, RowWording, Urgency
-from auditor.report.wording.gate import rule_lines, rule_sentence
-from auditor.report.wording.guarantees import about_points, guaranteed
+from auditor.report.wording.base import MARKS, Failure, Mark, Picture, RowWording
+from auditor.report.wording.gate import certified_figure, culprit, culprit_lines, marks_of, rule_finding, rule_sentence
+from auditor.report.wording.guarantees import about_points, guaranteed, kept
 
 _BEST = {"both": "the narrowest range", "lower": "the highest floor", "upper": "the lowest ceiling"}
-_THE_GATE = {"proven": "passes", "refuted": "fails", "undecided": "is undecided"}
 
 
 class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
     template = "explain"
 
     def sentence(self, summary: ExplainSummary) -> str:
-        tally, goals = summary.tally, self.question.goals
         if summary.gate:
-            gate = f"Over {words.count(tally.rows, 'row')}, the gate {_THE_GATE[summary.status]}"
-            sentences = [f"{gate}, for explanations of why {guaranteed(goals)}."]
+            sentences = self._on_the_gate(summary)
+            sentences += words.undecided_rows(summary.tally.unproven, "not fully explained")
         else:
-            sentences = [f"For {words.decided_rows(tally.rows, tally.unproven)}, {self._claim()}."]
-            if summary.sizes:
-                sentences.append(f"Explanations use {_sizes(summary.size_counts)}.")
-            if isinstance(summary, BroadSummary):
-                median = f"{summary.median_coverage * 100:.3g}%"
-                sentences.append(f"Measured on the table that they were chosen for, the median one covers {median}.")
-        sentences += words.undecided_rows(tally.unproven) + about_points(goals, summary.points)
+            sentences = self._on_the_explanations(summary)
+            sentences += words.undecided_rows(summary.tally.unproven)
+        sentences += about_points(self.question.goals, summary.points)
         if summary.narrowed and not summary.gate:  # a gate rests on witnesses that clear the rounding
             rows = words.count(summary.narrowed, "row")
             sentences.append(f"For {rows}, a condition may be needed only to allow for rounding.")
         if self.question.is_linked and self.question.ranks_explanations:
             sentences.append(words.stated(words.THRESHOLDS_ONLY))
         return " ".join(sentences)
+
+    def _on_the_gate(self, summary: ExplainSummary) -> list[str]:
+        """A sentence for each rule that has the check's own verdict. The first says what the features are for."""
+        gate, rows = self._gate, summary.tally.rows
+        first, *others = (rule for rule in summary.gate or () if rule.status == summary.status)
+        findings = [rule_finding(gate, first, rows, f"to keep {kept(self.question.goals)}")]
+        findings += [rule_finding(gate, rule, rows) for rule in others]
+        return [words.stated(finding) for finding in findings]
+
+    def _on_the_explanations(self, summary: ExplainSummary) -> list[str]:
+        tally = summary.tally
+        if tally.statuses["proven"]:
+            sentences = [f"For {words.decided_rows(tally.rows, tally.unproven)}, {self._claim()}."]
+        else:
+            sentences = [f"It is not proven for any row that {self._claim()}."]
+        if summary.sizes:
+            sentences.append(f"Explanations use {_sizes(summary.size_counts)}.")
+        if isinstance(summary, BroadSummary):
+            median = f"{summary.median_coverage * 100:.3g}%"
+            sentences.append(f"The median one covers {median} of the table that it was chosen for.")
+        return sentences
 
     def _claim(self) -> str:
         question = self.question
@@ -56,14 +72,27 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
             explanation = "a minimal explanation"
         return f"{explanation} guarantees that {guaranteed(question.goals)}"
 
+    @property
+    def _gate(self) -> Gate:
+        assert self.question.gate
+        return self.question.gate
+
     def details(self, summary: ExplainSummary) -> list[str]:
+        rules = summary.gate or []
         lines = []
-        for rule in summary.gate or ():
-            assert self.question.gate
-            lines += rule_lines(self.question.gate, rule, summary.tally.rows)
+        for rule in rules:
+            if len(rules) > 1:  # the check's sentence says all of a single rule
+                lines.append(self.rule(rule, summary))
+            lines += culprit_lines(self._gate, rule)
         first = summary.tally.first
         shown = first["proven"] if summary.status == "proven" and not first["undecided"] else first["undecided"]
         return lines + [self.line(row) for row in shown]
+
+    def failure(self, row: ExplainRow, summary: ExplainSummary) -> Failure:
+        for rule in summary.gate or ():
+            if rule.status == summary.status and (row.number in rule.blamed or row.number in rule.over):
+                return culprit(self._gate, rule, row)
+        return super().failure(row, summary)
 
     def line(self, row: ExplainRow) -> str:
         if isinstance(row.found, Unanswered):
@@ -82,8 +111,10 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
         return f"{term or 'any input'} → {result} ({'; '.join(notes)})"
 
     def rule(self, rule: RuleResult, summary: ExplainSummary) -> str:
-        assert self.question.gate
-        return rule_sentence(self.question.gate, rule, summary.tally.rows)
+        return rule_sentence(self._gate, rule, summary.tally.rows)
+
+    def certified(self, rule: RuleResult) -> str:
+        return words.stated(certified_figure(rule))
 
     def stored(self, summary: ExplainSummary) -> Json:
         stored = super().stored(summary)
@@ -92,19 +123,15 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
         return stored
 
     def marker(self, summary: ExplainSummary) -> Callable[[ExplainRow], Mark]:
-        """A rule that holds may allow some rows over its limit, and does not mark them."""
-        rules = summary.gate or []
-        over = {number for rule in rules if rule.status != "proven" for number in rule.over}
-        unsettled = {number for rule in rules for number in rule.open}
+        against_rules = marks_of(summary.gate or ())
 
         def mark(row: ExplainRow) -> Mark:
-            if row.number in over:
-                return Mark(Urgency.FAILS, "over the limit")
             if isinstance(row.found, Unanswered):
-                return Mark(Urgency.OPEN, "outside its interval" if row.found.reason == "outside" else "not explained")
-            if row.number in unsettled:
-                return Mark(Urgency.OPEN, "not settled")
-            return MARKS["proven" if rules else self.question.status_of(row.found)]
+                word = "outside its interval" if row.found.reason == "outside" else "not explained"
+                return against_rules.get(row.number, MARKS["undecided"])._replace(word=word)
+            if summary.gate:
+                return against_rules.get(row.number, MARKS["proven"])
+            return MARKS[self.question.status_of(row.found)]
 
         return mark
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from auditor.model.numbers import written
 from auditor.model.space import Space
 from auditor.questions.guarantee import RowGoals
@@ -12,23 +14,59 @@ from auditor.report.wording.base import Picture
 _CHANGED = words.NOUNS | {"margin": "the class's lead in score"}
 
 
-def guaranteed(goals: RowGoals) -> str:
-    """The guarantee as a clause: "the prediction stays within ± 250"."""
+class _Phrases(NamedTuple):
+    """One guarantee, in parts."""
+
+    subject: str  # "the prediction"
+    state: str  # that it keeps: "within ±250"
+    verb: str  # of a change that breaks it: "shift"
+    breach: str  # to follow that verb and the subject: "by more than 250"
+    copula: str = "stays"
+
+
+def _phrases(goals: RowGoals) -> _Phrases:
     if goals.quantiles:
         low, high = (f"{level * 100:g}" for level in goals.quantiles.between)
-        subject = words.subject(goals.model, goals.output or 0)
-        note = " (interpolated between the nearest quantiles)" if goals.quantiles.interpolated else ""
-        return f"{subject} stays in the row's {low}–{high}% quantile interval{note}"
+        interval = f"the row's {low}–{high}% quantile interval"
+        if goals.quantiles.interpolated:
+            interval += " (interpolated between the nearest quantiles)"
+        return _Phrases(words.subject(goals.model, goals.output or 0), f"in {interval}", "take", f"out of {interval}")
     asked = goals.options.guarantee
     if goals.output is None or (asked.decision and asked.cutoff is None):
-        return "the class stays the same"
+        return _Phrases("the class", "the same", "alter", "")
     subject = words.subject(goals.model, goals.output, asked.on_score)
     if asked.cutoff is not None:
-        return f"{subject} stays on its side of {written(asked.cutoff)}"
+        cutoff = written(asked.cutoff)
+        return _Phrases(subject, f"on its side of {cutoff}", "take", f"across {cutoff}")
     for width, unit in ((asked.within, ""), (asked.percent, "%"), (asked.radius, "% of the leaf span")):
         if width is not None:
-            return f"{subject} stays within ± {written(width)}{unit}"
-    return f"{subject} is {words.limits(asked.limits())}"
+            amount = f"{written(width)}{unit}"
+            return _Phrases(subject, f"within ±{amount}", "shift", f"by more than {amount}" if width else "")
+    return _Phrases(subject, words.limits(asked.limits()), "take", words.beyond(asked.limits()), copula="is")
+
+
+def guaranteed(goals: RowGoals) -> str:
+    """The guarantee as a clause: "the prediction stays within ±250"."""
+    phrases = _phrases(goals)
+    return f"{phrases.subject} {phrases.copula} {phrases.state}"
+
+
+def kept(goals: RowGoals) -> str:
+    """The guarantee, to follow "keep": "the prediction within ±250"."""
+    phrases = _phrases(goals)
+    return f"{phrases.subject} {phrases.state}"
+
+
+def can_break(goals: RowGoals) -> str:
+    """The opposite of the guarantee: "can shift the prediction by more than 250"."""
+    phrases = _phrases(goals)
+    return f"can {phrases.verb} {phrases.subject} {phrases.breach}".rstrip()
+
+
+def breaks(goals: RowGoals) -> str:
+    """The same, of one change: "shifts the prediction by more than 250"."""
+    phrases = _phrases(goals)
+    return f"{phrases.verb}s {phrases.subject} {phrases.breach}".rstrip()
 
 
 def about_points(goals: RowGoals, rows: int) -> list[str]:

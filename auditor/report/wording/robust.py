@@ -6,7 +6,7 @@ from auditor.questions.kinds.robust import Robust, RobustResult
 from auditor.questions.results import RowResult, StatusSummary, Unanswered
 from auditor.report import words
 from auditor.report.wording.base import Picture, RowWording
-from auditor.report.wording.guarantees import effect, guaranteed, picture_of
+from auditor.report.wording.guarantees import can_break, effect, kept, picture_of
 from auditor.report.wording.moves import moving
 
 
@@ -15,13 +15,18 @@ class RobustWording(RowWording[Robust, RobustResult, StatusSummary[RobustResult]
 
     def sentence(self, summary: StatusSummary[RobustResult]) -> str:
         question, tally = self.question, summary.tally
-        claim = f"{guaranteed(question.goals)} when {moving(question.moves)}"
-        if question.term.parts:
-            claim += f", {words.scope(question.term)}"
+        moves = moving(question.moves)
+        scope = f", as long as {question.term}" if question.term.parts else ""
+        claim = f"{moves} keeps {kept(question.goals)}{scope}"
         if refuted := tally.statuses["refuted"]:
-            verdict = f"For {refuted:,} of {words.count(tally.rows, 'row')}, it is false for some input that {claim}."
-        else:
+            breach = f"{moves} {can_break(question.goals)}"
+            if question.term.parts:
+                breach += f", even while {question.term}"
+            verdict = f"For {words.some_rows(refuted, tally.rows)}, {breach}."
+        elif tally.statuses["proven"]:
             verdict = f"For {words.decided_rows(tally.rows, tally.unproven)}, {claim}."
+        else:
+            verdict = f"It is not known for any row whether {claim}."
         return " ".join([verdict, *words.undecided_rows(tally.unproven)])
 
     def line(self, row: RowResult[RobustResult]) -> str:
@@ -29,7 +34,7 @@ class RobustWording(RowWording[Robust, RobustResult, StatusSummary[RobustResult]
         if not isinstance(found, Unanswered) and found.status == "undecided":
             return f"{words.named(row)} is undecided: {words.because(found.reason)}"
         if not isinstance(found, Unanswered) and found.change.features == []:
-            return f"{words.named(row)} does so as it is"
+            return f"{words.named(row)} breaks the guarantee without any move"
         return super().line(row)
 
     def finding(self, found: RobustResult) -> str:

@@ -34,20 +34,22 @@ class RulebookWording(ModelWording[Rulebook, RulebookResult]):
         if goal.decision is None:
             return f"keep {self._subject} {words.limits(goal.interval)}"
         if self.question.spec.cutoff is None:
-            return "fix the class"
+            return "decide the class"
         return f"keep {self._subject} on one side of {written(self.question.spec.cutoff)}"
 
     def proven(self, found: RulebookResult) -> str:
         is_one = len(found.rules) == 1
-        rules = "One rule is" if is_one else f"Each of {len(found.rules):,} rules is"
-        they_cover = "it covers" if is_one else "together they cover"
-        rows = f"{words.count(found.held_out_rows, 'row')} that had no part in the choice"
+        rules = "One rule is" if is_one else f"{len(found.rules):,} rules are each"
+        they_cover = "It covers" if is_one else "Together they cover"
+        rows = words.count(found.held_out_rows, "held-out row")
         sentences = [
             f"{rules} proven to {self._purpose}.",
-            f"Measured on {rows}, {they_cover} {self.share(found.coverage)}.",
+            f"{they_cover} {self.share(found.coverage)} of {rows} (counted, not proven).",
         ]
-        if found.coverable < 1:
-            sentences.append(f"No rules could cover more than {self.share(found.coverable)} of those.")
+        if found.coverable == 0:
+            sentences.append("No rule could cover any of those rows.")
+        elif found.coverable < 1:
+            sentences.append(f"No rules could cover more than {self.share(found.coverable)} of those rows.")
         if found.reason:
             sentences.append(f"More or broader rules may have been missed: {words.because(found.reason)}.")
         return " ".join(sentences)
@@ -58,7 +60,7 @@ class RulebookWording(ModelWording[Rulebook, RulebookResult]):
             return f"{none_found}: {words.because(reason)}."
         if self.question.fewest_rows > 1:
             return f"{none_found} and to cover {self.question.fewest_rows} rows, as it must when rows are redacted."
-        return f"{none_found}: none of the rows that choose the rules lies in the domain and meets the guarantee."
+        return f"{none_found}: of the rows to build rules from, none is in the domain and meets the guarantee."
 
     def outcome(self, rule: ProvenRule) -> str:
         """What holds wherever the rule's literals do."""
