@@ -55,7 +55,7 @@ def chromium():
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
 
 @contextmanager
