@@ -9,6 +9,7 @@ from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 R = TypeVar("R")
+NO_FILE = "in memory (no file)"  # ends the name of a fitted object or a frame, in messages and in reports
 _MOST_NAMES = 20  # that a message lists
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict, cast
 
+from auditor.errors import NO_FILE
 from auditor.model import formula
 from auditor.model.feature import Label
 from auditor.model.space import Space
@@ -62,7 +63,7 @@ class PreviousModel(ModelFile):
 
 class DescribedData(TypedDict):
     file: str
-    file_sha256: str
+    file_sha256: str | None  # None for a frame
     table_rows: int
     id: str | None
     rows: int  # the case's: those of the table, or its sample
@@ -151,6 +152,11 @@ def describe_model(space: Space) -> DescribedModel:
         "allowances": [space.grid.allowance(output) for output in range(len(model.outputs))],
     }
     return cast(DescribedModel, described)
+
+
+def has_file(model: ModelFile) -> bool:
+    """A fitted object has none, and its `file_sha256` is that of the model as imported."""
+    return not (model["file"].endswith(NO_FILE) and model["file_sha256"] == model["sha256"])
 
 
 def own_features(model: DescribedModel) -> list[DescribedFeature]:
