@@ -143,7 +143,8 @@ class Verdict(Found[bound.BoundAnswer]):
     def _lines(self) -> list[Line]:
         assert self._question.goal
         line: Line = {"verdict": self.status, "where": str(self._question.term)}
-        line |= lines.of_ends(self._question.goal.interval, "at_least", "at_most")
+        on = "" if BoundWording(self._question).limits_to_draw else "score_"  # where the range has other units
+        line |= lines.of_ends(self._question.goal.interval, f"{on}at_least", f"{on}at_most")
         if self.range:
             line |= lines.of_range(self.range._result)
         if self.rows:

@@ -41,7 +41,7 @@ class Ranges(Found[ranges.Ranges]):
         return [{"literal": literal} for literal in self.literals]
 
     def _heading(self) -> tuple[str | None, str]:
-        return "proven", "With the other features held, every input in these ranges reaches the target."
+        return "proven", "With the other features held, every input of the domain in these ranges reaches the target."
 
     def __str__(self) -> str:
         return words.conjunction(self.literals)

@@ -173,6 +173,10 @@ class Alternatives(Found[alternatives.Alternatives]):
             sentence += f" {words.stated(words.THRESHOLDS_ONLY)}"
         return None, sentence
 
+    def _repr_html_(self) -> str:
+        shown = self.to_frame()[["because", "lower", "upper", "exact", "minimal", "widest"]]
+        return notebook.result(*self._heading(), notebook.frame(shown, with_index=False))
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """The range that each explanation guarantees."""
         _, title = self._heading()

@@ -219,7 +219,8 @@ class Comparison(Answer[PairResult]):
     def plot(self, ax: Axes | None = None) -> Axes:
         """The largest change beside its limit or, for a decision, the predictions that differ."""
         if not self._question.decision:
-            return ranges.largest_change(ax, self._found, self._headline, words.NOUNS[self.units or "output"])
+            label = "worst move the wrong way" if self._question.rising else "largest change"
+            return ranges.largest_change(ax, self._found, label, self._headline, words.NOUNS[self.units or "output"])
         named = {"witness": self.witness, "worst real row": self.example}
         pairs = {name: pair for name, pair in named.items() if pair}
         return ranges.changed_decision(ax, pairs, self._sides, self._question.cutoffs or (), self._headline)

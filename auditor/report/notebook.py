@@ -86,8 +86,7 @@ def _cell(column: str, value: Any) -> str:
     if column == "verdict" and plain:
         return f"<td {_LEFT}>{_badge(plain)}</td>"
     least_width = min(len(plain), 36)  # in characters, so that a wide table scrolls and does not grow tall
-    side = "right" if isinstance(value, int | float) and not isinstance(value, bool) else "left"
-    style = f"text-align:{side};vertical-align:top;white-space:normal;max-width:none;min-width:{least_width}ch"
+    style = f"text-align:left;vertical-align:top;white-space:normal;max-width:none;min-width:{least_width}ch"
     return f'<td style="{style}">{text(plain)}</td>'
 
 

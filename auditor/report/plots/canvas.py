@@ -19,18 +19,19 @@ BLUE = "#27598f"
 GREY = "#8a929c"
 RED = "#b3261e"
 AMBER = "#c98a00"
-PROVEN: Style = {"facecolor": BLUE, "edgecolor": BLUE}
+PROVEN: Style = {"facecolor": "#6f9bcb", "edgecolor": BLUE}
 LOOSE: Style = {"facecolor": "white", "edgecolor": BLUE, "hatch": "////"}  # proven, and perhaps not reached
 ASKED: Style = {"facecolor": "#dbe6f3", "edgecolor": "#8fa9c7"}
 MEASURED: Style = {"facecolor": GREY, "edgecolor": GREY}
 DOT: Style = {"linestyle": "none", "marker": "o", "markeredgecolor": "white", "markersize": 8, "zorder": 4}
 LIMIT: Style = {"color": "black", "linestyle": "--", "linewidth": 1, "zorder": 3}
+BREAK = "\n"  # starts a new line of a label
 
 _WIDTH = 8  # inches
 _HEIGHT = 4.4
 _TITLE_CHARACTERS = 95
-_LABEL_CHARACTERS = 42
-_MOST_LABEL_LINES = 8
+_LABEL_CHARACTERS = 46
+_MOST_LABEL_LINES = 12
 _MARGIN = 0.08  # of a scale, on each side
 
 
@@ -65,7 +66,9 @@ def plain(text: str) -> str:
 
 
 def _wrapped(text: str, width: int, most_lines: int | None = None) -> str:
-    lines = textwrap.wrap(printable(text), width, max_lines=most_lines, placeholder=" … (and more)")
+    lines = [line for part in text.split(BREAK) for line in textwrap.wrap(printable(part), width)]
+    if most_lines and len(lines) > most_lines:
+        lines[most_lines - 1 :] = ["… and more, which is left out here"]
     return "\n".join(map(plain, lines))
 
 

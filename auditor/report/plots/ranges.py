@@ -87,15 +87,15 @@ def _column(ax: Axes, step: Step, stretch: tuple[float, float]) -> None:
     ax.fill_between(stretch, lowest, highest, label=_REACHED if step.exact else _PART_REACHED, **canvas.PROVEN)
 
 
-def largest_change(ax: Axes | None, found: PairResult, title: str, noun: str) -> Axes:
+def largest_change(ax: Axes | None, found: PairResult, label: str, title: str, noun: str) -> Axes:
     """The change that was found, how much more is not ruled out, and the limit."""
-    ax = canvas.listing(ax, ["largest change"])
+    ax = canvas.listing(ax, [label])
     reached = found.lower or 0.0
     if found.upper is not None and not found.exact:
         canvas.bar(ax, 0, (reached, found.upper), canvas.LOOSE, "not ruled out; proven to be no more")
     if found.lower is not None:
-        label = "found, and proven the largest" if found.exact else "found; there may be a larger one"
-        canvas.bar(ax, 0, (0, reached), canvas.PROVEN if found.exact else canvas.MEASURED, label)
+        known = "found, and proven the largest" if found.exact else "found; there may be a larger one"
+        canvas.bar(ax, 0, (0, reached), canvas.PROVEN if found.exact else canvas.MEASURED, known)
     if found.limit is not None:
         ax.axvline(found.limit, label="limit", **canvas.LIMIT)
     ax.set_xlim(canvas.scale_of([0, found.lower, found.upper, found.limit]))

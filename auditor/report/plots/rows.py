@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from auditor.questions.explained import Explained
-from auditor.questions.kinds.contrast import ContrastResult, PlanResult
+from auditor.questions.kinds.contrast import ContrastResult, FurtherPlan, PlanResult
 from auditor.questions.kinds.robust import RobustResult
 from auditor.questions.results import Standing
 from auditor.report import words
@@ -16,7 +16,7 @@ from auditor.report.plots import canvas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_OWN = "the row's own"
+_OWN = "the row as it is"
 _COLOURS = {"proven": canvas.BLUE, "undecided": canvas.AMBER, "refuted": canvas.RED}
 _MOST_LARGE_DOTS = 60
 
@@ -24,7 +24,7 @@ _MOST_LARGE_DOTS = 60
 def explanations(ax: Axes | None, found: Sequence[Explained], title: str) -> Axes:
     """A line for each explanation of one row."""
     standing = found[0].standing
-    ax = canvas.listing(ax, [words.conjunction(why.literals or ()) for why in found])
+    ax = canvas.listing(ax, [canvas.BREAK.join(why.literals or ["any input"]) for why in found])
     scale = canvas.scale_of([standing.prediction, *standing.interval, *(end for why in found for end in why.bounds)])
     _interval(ax, standing, scale, "asked")
     for line, why in enumerate(found):
@@ -55,7 +55,10 @@ def plans(ax: Axes | None, found: ContrastResult, reaches: bool, title: str) -> 
 def _changes(plan: PlanResult, impossible: bool) -> str:
     if plan.change.changes is None:
         return "no change does it" if impossible else "no change was found"
-    return words.values(plan.change.changes) or "no change is needed"
+    parts = [words.values({name: value}) for name, value in plan.change.changes.items()]
+    if isinstance(plan, FurtherPlan):
+        parts.append(f"(with {' and '.join(plan.held)} held)")
+    return canvas.BREAK.join(parts) or "no change is needed"
 
 
 def _interval(ax: Axes, standing: Standing, scale: Scale, label: str) -> None:
@@ -94,5 +97,5 @@ def _witnesses(ax: Axes, ranked: Mapping[int, RobustResult], size: float) -> Non
     if after:
         before = [ranked[rank].standing.prediction for rank in after]
         ax.vlines(list(after), before, list(after.values()), color=canvas.RED, linewidth=0.6, alpha=0.5)
-        label = "after a move that breaks it; not the worst"
+        label = "after a move that breaks it; others may go further"
         ax.plot(list(after), list(after.values()), "x", color=canvas.RED, markersize=size, label=label)
