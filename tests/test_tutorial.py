@@ -71,6 +71,12 @@ def test_the_python_page(checkout):
     assert [name for name in [*dir(auditor), *methods] if f"`{name}" not in page.read_text("utf-8")] == []
 
 
+def test_the_page_on_notebooks(checkout):
+    failed, tried = doctest.testfile(str(ROOT / "docs/notebooks.md"), module_relative=False, encoding="utf-8")
+    assert failed == 0
+    assert tried > 10
+
+
 def test_the_examples_of_the_other_pages_run(checkout):
     names = {}
     for language, text in blocks("explanations.md") + blocks("whole-model.md"):

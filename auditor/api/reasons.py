@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
@@ -87,27 +86,8 @@ class Reasons(Answer[ReasonsResult]):
     def _is_owed(self) -> bool:
         return not self.reached
 
-    @property
-    def _is_forbidden(self) -> bool:
-        return not isinstance(self._found, Unanswered) and self._found.is_forbidden
-
     def _cells(self) -> Line:
-        """As in the table for letters, a row with a forbidden reason gets none, so that none is sent by mistake."""
-        cells = lines.of_standing(self._found.standing) | {"reached": self.reached}
-        variables = self._question.space.variables
-        has_codes = any(variable.code for variable in variables)
-        has_texts = any(variable.text for variable in variables)
-        listed = {} if self._is_forbidden else dict(enumerate(self.reasons, 1))
-        for rank in range(1, self._question.count + 1):
-            reason = listed.get(rank)
-            cells[f"reason_{rank}"] = reason.name if reason else None
-            if has_codes:
-                cells[f"code_{rank}"] = reason.code if reason else None
-            if has_texts:
-                cells[f"text_{rank}"] = reason.text if reason else None
-            cells[f"gain_{rank}"] = reason.gain if reason else math.nan
-        faults = "; ".join(map(self._wording.fault, self.faults))
-        return cells | {"reversible": self.reversible, "faults": faults or None}
+        return lines.of_standing(self._found.standing) | lines.of_reasons(self._question, self._found)
 
     def _lines(self) -> list[Line]:
         listed = [

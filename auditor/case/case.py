@@ -7,15 +7,16 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
-from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from auditor.case.document import Document, Keys, listed
+from auditor.case.mapping import CaseSource, read_case
 from auditor.case.proposals import unstated_formulas, unstated_groups
 from auditor.case.selection import Selection
+from auditor.case.supplied import Supplied, name_of, spelled_out
 from auditor.case.undeclared import undeclared_columns
 from auditor.errors import InputError, at
 from auditor.evidence.build import build
@@ -52,11 +53,15 @@ class Case:
     """`spaces` and `rows` have the key `model` and, if the case names a previous model, `previous` and `pair`.
 
     `add_model` adds further keys. `models` has them all but `pair`, and each is the name of a file in the bundle.
+    The `sources` take the place of its files. A `document` that is given was read with them.
     """
 
-    def __init__(self, path: str | PathLike[str], document: Document | None = None) -> None:
-        self.path = case_file(Path(path))
-        self.document = document or Document.read(self.path)
+    def __init__(self, case: CaseSource, document: Document | None = None, sources: Supplied | None = None) -> None:
+        self._supplied = sources or {}
+        if document and not isinstance(case, Mapping):
+            self.path, self.document = Path(case), document
+        else:
+            self.path, self.document = read_case(case, self._supplied)
         content = self.document.content
         self.name: str = content.get("name", self.path.stem)
         self.defaults: dict[str, Any] = content.get("defaults") or {}
@@ -71,6 +76,7 @@ class Case:
         self._logged = spelled_out(self._data.get("logged", {}), "column")
         self._tables: dict[str, Table] = {}
         self._further_notes: dict[str, list[str]] = {}  # on each other table that a check reads
+        self._texts: list[Sequence[str]] = []  # the columns that checks have read as text
         self.rows: dict[str, Rows] = {}
         if self._data:
             for about in self.spaces:
@@ -81,6 +87,13 @@ class Case:
         if "\0" in name:
             raise InputError("a file's name cannot hold a null character")
         return self.path.parent / name.replace("\\", "/")
+
+    def _source(self, role: str) -> Any:
+        """The file of `model`, `previous` or `data`, or the object that stands for it."""
+        if role in self._supplied:
+            return self._supplied[role]
+        entry = self._data if role == "data" else self._entries[role]
+        return self.file(entry["file"])
 
     def add_model(self, name: str) -> str:
         """Load a model that a guarantee reads, with its own view of the rows. Returns its key."""
@@ -114,7 +127,16 @@ class Case:
         return rows
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
-        return read_texts(self.spaces["model"], self.file(self._data["file"]), self._data, columns)
+        texts = read_texts(self.spaces["model"], self._source("data"), self._data, columns)
+        self._texts += texts
+        return texts
+
+    @property
+    def unhashed_texts(self) -> list[Sequence[str]]:
+        """The ids and the other text that was read from a frame, which has no hash of a file to cover them."""
+        if not self._data or isinstance(self._source("data"), Path):
+            return []
+        return [self.rows["model"].ids or [], *self._texts]
 
     def recorded(self, index: int) -> dict[str, Any] | None:
         """What the check at this position asked, if the case is rebuilt from evidence."""
@@ -135,7 +157,7 @@ class Case:
 
     def place(self, row: int) -> str:
         """A row's name in messages."""
-        return f"{self.file(self._data['file'])}: {self._tables['model'].place(row)}"
+        return f"{name_of(self._source('data'))}: {self._tables['model'].place(row)}"
 
     def _model(self, role: str) -> Model:
         entry = self._entries[role]
@@ -145,11 +167,11 @@ class Case:
                 raise InputError("a previous model has no `previous` of its own")
             if role == "model" and "rename" in entry:
                 raise InputError("`rename` gives a previous model's features new names, so it goes under `previous`")
-            file = self.file(entry["file"])
-            model = load_model(file, **{key: entry[key] for key in IMPORT_OPTIONS if key in entry})
-        with self.document.at(*keys, "sha256"):
-            if "sha256" in entry and entry["sha256"].lower() != (found := sha256_of(file)):
-                raise InputError(f"{file} is not the pinned model: its SHA-256 is {found}")
+            source = self._source(role)
+            model = load_model(source, **{key: entry[key] for key in IMPORT_OPTIONS if key in entry})
+        if "sha256" in entry:
+            with self.document.at(*keys, "sha256"):
+                _require_pinned(source, entry["sha256"])
         return model
 
     def _settings(self) -> dict[str, Any]:
@@ -159,8 +181,8 @@ class Case:
             return settings
         features = [feature.name for model in self._imported.values() for feature in model.features]
         with self.document.at("data", "file"):
-            file = self.file(self._data["file"])
-        return settings | undeclared_columns(self.document, features, file, self._data)
+            table = self._source("data")
+        return settings | undeclared_columns(self.document, features, table, self._data)
 
     def _spaces(self, settings: dict[str, Any], rules: Rules) -> dict[str, Space]:
         model, previous = self._imported["model"], self._imported.get("previous")
@@ -186,11 +208,11 @@ class Case:
     def _read_rows(self, about: str) -> None:
         logged = listed(self._logged.get("column"))
         with self._at_fault("data", "file"):
-            file, space = self.file(self._data["file"]), self.spaces[about]
+            source, space = self._source("data"), self.spaces[about]
             if self.models["model"].classes:  # the log may hold labels
-                table = read_table_for(space, file, self._data, texts=logged, audited=self.spaces["model"])
+                table = read_table_for(space, source, self._data, texts=logged, audited=self.spaces["model"])
             else:
-                table = read_table_for(space, file, self._data, numbers=logged, audited=self.spaces["model"])
+                table = read_table_for(space, source, self._data, numbers=logged, audited=self.spaces["model"])
         self._tables[about] = table
         self.rows[about] = rows_of(space, table, self._data)
 
@@ -200,18 +222,18 @@ class Case:
         It uses the whole table and probes every split, unless it must be `quick`.
         """
         model, table = self._imported[role], self._tables.get(role)
-        file = self.file(self._entries[role]["file"])
+        source = self._source(role)
         used = slice(len(model.features))  # the columns that the model does not use come last
         if table and self._logged and role == "model":
             column = self._logged["column"]
-            with self.document.at("data", "logged"), at(self.file(self._data["file"])):
+            with self.document.at("data", "logged"), at(name_of(self._source("data"))):
                 log = table.numbers.get(column, table.extra.get(column))
                 parity = check_logged(model, table.X[:, used], log, self._logged.get("output"))
         else:
             X, altered = (table.X[:, used], table.altered) if table else (None, None)
-            parity = check_parity(file, model, X, altered=altered, quick=quick)
+            parity = check_parity(source, model, X, altered=altered, quick=quick)
         sentence = str(parity)
-        if parity.method != "library" and (newer := untested_release(file)) and newer not in sentence:
+        if parity.method != "library" and (newer := untested_release(source)) and newer not in sentence:
             sentence += f"; {newer}"
         return cast(DescribedParity, {**asdict(parity), "sentence": sentence})
 
@@ -285,18 +307,28 @@ class Case:
     @cached_property
     def origins(self) -> dict[str, Any]:
         """Where the models and the rows came from, and the reason codes, for case.json."""
-        sources = {role: self._identity(entry) for role, entry in self._entries.items()}
+        sources = {role: self._identity(role) for role in self._entries}
         codes = {role: {v.name: v.code for v in self.spaces[role].variables if v.code is not None} for role in sources}
         data = None
         if given := self._data:
-            data = self._identity(given) | {"table_rows": len(self._tables["model"]), "id": given.get("id")}
+            data = self._identity("data") | {"table_rows": len(self._tables["model"]), "id": given.get("id")}
             data |= {"sample": given.get("sample"), "seed": given.get("seed", 0)}
             data["options"] = {key: given[key] for key in TABLE_OPTIONS if key in given}
         return {"sources": sources, "codes": codes, "data": data}
 
-    def _identity(self, entry: dict[str, Any]) -> dict[str, Any]:
-        file = self.file(entry["file"])
-        return {"file": file.name, "file_sha256": sha256_of(file)}
+    def _identity(self, role: str) -> dict[str, Any]:
+        """A fitted object has only the hash of its imported form, and a frame has none."""
+        source = self._source(role)
+        if isinstance(source, Path):
+            return {"file": source.name, "file_sha256": sha256_of(source)}
+        return {"file": name_of(source), "file_sha256": None if role == "data" else self.models[role].sha256}
+
+
+def _require_pinned(source: Any, digest: str) -> None:
+    if not isinstance(source, Path):
+        raise InputError("`sha256` pins a file, and this model is an object; give that file, or remove the key")
+    if digest.lower() != (found := sha256_of(source)):
+        raise InputError(f"{source} is not the pinned model: its SHA-256 is {found}")
 
 
 def _keys_at_fault(error: InputError, content: Mapping[str, Any]) -> Keys:
@@ -321,13 +353,9 @@ def _by_reader(notes: Mapping[str, Sequence[str]]) -> list[str]:
     return [prefixes.get(about, "for the quantile model, ") + note for note, about in readers.items()]
 
 
-def case_file(path: Path) -> Path:
-    return path / "case.yaml" if path.is_dir() else path
-
-
 def read_table_for(
     space: Space,
-    file: Path,
+    source: Any,
     data: Mapping[str, Any],
     texts: Sequence[str] = (),
     numbers: Sequence[str] = (),
@@ -342,14 +370,14 @@ def read_table_for(
     extra = [*listed(data.get("id")), *texts]
     options |= {"extra": extra, "numbers": numbers, "keep_unseen": True}
     if audited and audited.links and not space.links and (reader := space_beside(space.model, audited)).links:
-        table = read_for_space(file, reader, **options)
+        table = read_for_space(source, reader, **options)
         return replace(table, X=table.X[:, : len(space.features)], features=space.features)
-    return read_for_space(file, space, **options)
+    return read_for_space(source, space, **options)
 
 
-def read_texts(space: Space, file: Path, data: Mapping[str, Any], columns: Sequence[str]) -> list[Sequence[str]]:
+def read_texts(space: Space, source: Any, data: Mapping[str, Any], columns: Sequence[str]) -> list[Sequence[str]]:
     """These columns of the table that a case's `data` describes, as text."""
-    table = read_table_for(space, file, data, texts=columns)
+    table = read_table_for(space, source, data, texts=columns)
     return [table.extra[column] for column in columns]
 
 
@@ -358,7 +386,3 @@ def rows_of(space: Space, table: Table, data: Mapping[str, Any]) -> Rows:
     numbers = sampled(np.arange(len(table)), data.get("sample"), data.get("seed", 0))
     X = table.X if len(numbers) == len(table) else table.X[numbers]
     return Rows(space, X, numbers, table.extra.get(data.get("id", "")))
-
-
-def spelled_out(given: Any, key: str) -> dict[str, Any]:
-    return given if isinstance(given, dict) else {key: given}

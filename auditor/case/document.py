@@ -13,6 +13,7 @@ import yaml
 from jsonschema.exceptions import ValidationError
 
 from auditor import schema
+from auditor.case.supplied import Supplied, name_the_supplied
 from auditor.errors import InputError, unknown
 
 MOST_BYTES = 2**20
@@ -59,7 +60,12 @@ class Document:
     It knows the line of every key, so that an error found later can point there: see `at`.
     """
 
-    def __init__(self, text: bytes | str, name: object, part: str | None = None) -> None:
+    _whole_name = "the file"  # in messages
+
+    def __init__(
+        self, text: bytes | str, name: object, part: str | None = None, sources: Supplied | None = None
+    ) -> None:
+        """`sources` take the place of the files that a case names, or would have to name."""
         self._name = name
         self._is_whole_case = not part
         self._lines: dict[Keys, int] = {}
@@ -71,14 +77,17 @@ class Document:
 
         self.content: Any = self._value(self._compose(text), rule, keys=(), depth=0)
         self._check_version()
-        whole_name = "it" if part else "the file"
+        self.unnamed: list[str] = []  # the roles of the sources for which the text names no file
+        if sources and isinstance(self.content, dict):
+            self.unnamed = name_the_supplied(self.content, sources)
+        whole_name = "it" if part else self._whole_name
         faults = [_fault(error, whole_name) for error in validator.evolve(schema=rule).iter_errors(self.content)]
         if faults:
             first = min(faults, key=lambda fault: (fault.secondary, self._line(fault.keys)))
             raise self._error(self._line(first.keys), first.cause)
 
     @classmethod
-    def read(cls, path: Path) -> Document:
+    def read(cls, path: Path, sources: Supplied | None = None) -> Document:
         try:
             with path.open("rb") as file:
                 text = file.read(MOST_BYTES + 1)
@@ -87,7 +96,7 @@ class Document:
         if len(text) > MOST_BYTES:
             raise InputError(f"{path}: the file is past the limit of 1 MiB for a case; `audit init` writes one")
         try:
-            return cls(text, path)
+            return cls(text, path, sources=sources)
         except InputError as error:
             if path.suffix.lower() in (".yaml", ".yml") or b"checks" in text:
                 raise
@@ -102,7 +111,7 @@ class Document:
         try:
             yield
         except InputError as error:
-            if str(error).startswith(f"{self._name}, line "):  # an inner `at` has given a more exact place
+            if self._is_placed(error):  # an inner `at` has given a more exact place
                 raise
             raise self._error(self._line(keys), str(error)) from None
 
@@ -113,8 +122,13 @@ class Document:
         return self._lines.get(keys, 1)
 
     def _error(self, line: int, cause: str) -> InputError:
-        place = f"{self._name}, line {line}" if self._is_whole_case else self._name
-        return InputError(f"{place}: {cause}")
+        return InputError(f"{self._place(line)}: {cause}")
+
+    def _place(self, line: int) -> str:
+        return f"{self._name}, line {line}" if self._is_whole_case else str(self._name)
+
+    def _is_placed(self, error: InputError) -> bool:
+        return str(error).startswith(f"{self._name}, line ")
 
     def _check_version(self) -> None:
         """Refuse a case from a later release, whose new keys would otherwise be reported as mistakes."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from auditor.case.document import Document, Keys
@@ -14,7 +13,7 @@ from auditor.tables.files import open_table
 
 
 def undeclared_columns(
-    document: Document, features: Iterable[str], table: Path, data: Mapping[str, Any]
+    document: Document, features: Iterable[str], table: Any, data: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
     """Empty settings for each column that is read, and that is neither listed nor among the models' `features`."""
     known = [*features, *(name for name in document.content.get("features") or {} if name != "*")]

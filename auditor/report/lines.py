@@ -8,8 +8,10 @@ from typing import Any
 
 from auditor.questions.explained import ExplainResult
 from auditor.questions.kinds.contrast import PlanResult
+from auditor.questions.kinds.principal_reasons import PrincipalReasons, ReasonsResult
 from auditor.questions.results import Change, Ends, RangeResult, Standing
 from auditor.report import words
+from auditor.report.wording.principal_reasons import PrincipalReasonsWording
 
 Line = dict[str, Any]  # the cells by their columns. None is an empty cell
 
@@ -81,6 +83,24 @@ def of_plan(plan: PlanResult, with_ranges: bool) -> Line:
         line["ranges"] = words.conjunction(plan.ranges.literals) if plan.ranges else None
     least = math.inf if plan.least is None else plan.least
     return line | {"cost": plan.cost, "least": least, "smallest": plan.smallest}
+
+
+def of_reasons(question: PrincipalReasons, found: ReasonsResult) -> Line:
+    """As in the table for letters, a row with a forbidden reason gets none, so that none is sent by mistake."""
+    has_codes = any(variable.code for variable in question.space.variables)
+    has_texts = any(variable.text for variable in question.space.variables)
+    listed = {} if found.is_forbidden else dict(enumerate(found.reasons, 1))
+    line: Line = {"reached": found.reached}
+    for rank in range(1, question.count + 1):
+        reason = listed.get(rank)
+        line[f"reason_{rank}"] = reason.name if reason else None
+        if has_codes:
+            line[f"code_{rank}"] = reason.code if reason else None
+        if has_texts:
+            line[f"text_{rank}"] = reason.text if reason else None
+        line[f"gain_{rank}"] = reason.gain if reason else math.nan
+    faults = "; ".join(map(PrincipalReasonsWording(question).fault, found.faults))
+    return line | {"reversible": found.reversible, "faults": faults or None}
 
 
 def of_range(found: RangeResult) -> Line:

@@ -6,19 +6,21 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from auditor.api.report import RunReport
 from auditor.case.case import Case
 from auditor.case.check import Check, read_checks
+from auditor.case.mapping import CaseSource
+from auditor.case.supplied import supplied
 from auditor.errors import InputError, checks_keywords
 from auditor.evidence.manifest import compact, publish, require_replaceable
 from auditor.questions.question import RowQuestion
 from auditor.questions.values import finite
 from auditor.report.progress import Progress
-from auditor.report.report import Report
 from auditor.report.subject import Subject
 from auditor.run import pool
 from auditor.run.bundle import resolved, stored_results, write_bundle
@@ -29,17 +31,23 @@ from auditor.solvers.budget import INTERRUPTED, interruptible
 
 @checks_keywords()
 def run_case(
-    case: str | PathLike[str],
+    case: CaseSource,
     out: str | PathLike[str] | None = None,
     *,
+    model: Any = None,
+    previous: Any = None,
+    data: Any = None,
     jobs: int | None = None,
     solver: str | None = None,
     timeout: float | None = None,
     nodes: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
-) -> Report:
-    """Run a case file and write its evidence to `out`, by default the folder `evidence` beside the case.
+) -> RunReport:
+    """Run a case and write its evidence to `out`, by default the folder `evidence` beside the case.
+
+    `case` is a file, or a dict of the same keys. `model` and `previous`, which may be fitted objects, and `data`, which
+    may be a frame, take the place of the files that it names. It may then leave those out.
 
     `solver`, `timeout` and `nodes` override the case's. `jobs` processes share the work, by default one per core, or
     the Dask cluster at `scheduler` does it. Ctrl-C returns what is proven. A run that was cut short resumes.
@@ -47,7 +55,7 @@ def run_case(
     budget = {key: finite(key, x, 0) for key, x in (("timeout", timeout), ("nodes", nodes)) if x is not None}
     jobs = pool.cores() if jobs is None else int(finite("jobs", jobs, 1))
     shown = Progress(progress)
-    loaded = Case(case)
+    loaded = Case(case, sources=supplied(model=model, previous=previous, data=data))
     checks = read_checks(loaded, budget)
     named = loaded.path.parent / "evidence" if out is None else Path(out)
     folder = named.resolve()
@@ -65,7 +73,7 @@ def run_case(
             report = write_bundle(loaded, checks, journal, subject)
             publish(journal.bundle, folder)
         journal.needed = report.interrupted
-    return replace(report, folder=folder)
+    return RunReport.of(report, folder, data)
 
 
 def _finish(job: Job, local: Worker, journal: Journal, shown: Progress, jobs: int, scheduler: str | None) -> None:
@@ -102,7 +110,7 @@ def _needs_second_round(job: Job, position: int, journal: Journal) -> bool:
 
 def _key(case: Case, checks: list[Check], subject: Subject) -> str:
     """A hash of all that a result depends on."""
-    digest = hashlib.sha256(compact([resolved(case, checks), subject]).encode())
+    digest = hashlib.sha256(compact([resolved(case, checks), subject, case.unhashed_texts]).encode())
     arrays = [array for rows in case.rows.values() for array in (rows.X, rows.numbers)]
     for array in (*arrays, *(check.plan() for check in checks)):
         digest.update(hashlib.sha256(array.ravel().data).digest())

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from auditor.errors import InputError, at
 from auditor.model.columns import fold, stems
-from auditor.model.frames import Column, arrow_column, column_of
+from auditor.model.frames import Column, array_column, arrow_column, column_of, frame_of
 from auditor.tables.raw import RawTable, check_bytes, check_size, refusing_damage
 
 # The first bytes of each kind of file
@@ -22,15 +24,13 @@ _PARQUET = b"PAR1"
 
 @contextmanager
 def open_table(source: Any, expected: Iterable[str], encoding: str, sheet: str | None) -> Iterator[RawTable]:
-    """The table in a file or DataFrame. Errors raised inside get the file's name.
+    """The table in a file, a frame or an array. Errors raised inside get the file's name.
 
     The header is the line that has the most of the `expected` names, or of their one-hot stems.
     """
-    if hasattr(source, "iloc") and source.ndim == 2:
-        yield _frame(source)
-        return
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a table is a path or a pandas DataFrame, not a {type(source).__name__}")
+        yield _in_memory(source)
+        return
     path = os.fspath(source)
     with at(path):
         try:
@@ -65,6 +65,19 @@ def _open_file(file: io.BufferedReader, expected: set[str], encoding: str, sheet
         from auditor.tables.text import read_text
 
         yield read_text(file, expected, encoding)
+
+
+def _in_memory(table: Any) -> RawTable:
+    """An array's columns are numbered, and so are taken in the order of the features."""
+    import pandas as pd
+
+    if isinstance(table, pd.DataFrame):
+        return _frame(table)
+    if named := frame_of(table):
+        return RawTable(named.names, named.rows, named.column)
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return RawTable(list(range(table.shape[1])), len(table), lambda c: array_column(table[:, c]))
+    raise InputError(f"a table is a path, a DataFrame or a 2-D array, not a {type(table).__name__}")
 
 
 def _frame(frame: Any) -> RawTable:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,12 @@ from auditor.model.space import Space
 from auditor.tables.table import Table, read_table
 
 
-def read_for_space(file: Path, space: Space, **options: Any) -> Table:
+def read_for_space(source: Any, space: Space, **options: Any) -> Table:
     """A table with a column for each of the space's features, computed ones too. `options` are `read_table`'s."""
     if not space.links:
-        return read_table(file, space.features, groups=space.groups, **options)
-    table = read_table(file, space.features, groups=space.groups, choose=partial(features_named, space), **options)
-    with at(file):
+        return read_table(source, space.features, groups=space.groups, **options)
+    table = read_table(source, space.features, groups=space.groups, choose=partial(features_named, space), **options)
+    with at(source) if isinstance(source, str | PathLike) else nullcontext():
         X, agreements = completed(space, table.features, table.X, table.place)
     notes = [agreement.note() for agreement in agreements]
     for rule, breaks in zip(space.links.rules, breaking(space, X)):

@@ -1,4 +1,4 @@
-"""--model and --previous: is the evidence about the validator's own file?"""
+"""--model and --previous: is the evidence about the validator's own file, or fitted object?"""
 
 from __future__ import annotations
 
@@ -7,28 +7,37 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from auditor.case.supplied import name_of
 from auditor.errors import printable
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.model.model import Model
 from auditor.model.two_models import renamed
+from auditor.questions.records import without
 from auditor.report import words
+from auditor.report.subject import has_file
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.reading import FAULTS, Invalid, say
 
 
 def is_same_model(model: Model, document: Any) -> bool:
-    """Notes are advice to the reader, which each release words in its own way."""
+    """Notes are advice to the reader, which each release words in its own way.
 
-    def without_notes(stated: Any) -> Any:
-        return stated | {"source": {key: value for key, value in stated["source"].items() if key != "notes"}}
+    A fitted object has no file, so the hashes of the source files count only if both have one.
+    """
+    own = json.loads(model.canonical)
+    have_files = "sha256" in own["source"] and "sha256" in document["source"]
+    ignored = ["notes"] if have_files else ["notes", "sha256"]
 
-    return identical(without_notes(json.loads(model.canonical)), without_notes(document))
+    def compared(stated: Any) -> Any:
+        return stated | {"source": without(stated["source"], *ignored)}
+
+    return identical(compared(own), compared(document))
 
 
-def compare_model(source: Path, what: str, documents: Sequence[Any], may_rename: bool, hint: str) -> Iterator[str]:
-    """Messages, if the file imports to each of the documents, with the options that they record."""
-    name = say(str(source))
+def compare_model(source: Any, what: str, documents: Sequence[Any], may_rename: bool, hint: str) -> Iterator[str]:
+    """Messages, if the source imports to each of the documents, with the options that they record."""
+    name = say(name_of(source))
     for document in documents:
         names = _renames_to(source, document)
         if names is None or (names and not may_rename):
@@ -42,14 +51,19 @@ def compare_model(source: Path, what: str, documents: Sequence[Any], may_rename:
         yield message
 
 
-def compare_bytes(file: Path, described: Any) -> Iterator[str]:
-    """A message, if the file is not the one that the report names."""
-    if sha256_of(file) != described["file_sha256"]:
-        named = say(described["file"])
-        yield f"{say(str(file))} has other bytes than the {named} of the report, whose SHA-256 stays unverified"
+def compare_bytes(source: Any, described: Any) -> Iterator[str]:
+    """A message, if the report names a file and the source is not that one."""
+    is_model = "sha256" in described
+    if described["file_sha256"] is None or (is_model and not has_file(described)):
+        return
+    name, named = say(name_of(source)), say(described["file"])
+    if not isinstance(source, Path):
+        yield f"{name} has no bytes to compare with the {named} of the report, whose SHA-256 stays unverified"
+    elif sha256_of(source) != described["file_sha256"]:
+        yield f"{name} has other bytes than the {named} of the report, whose SHA-256 stays unverified"
 
 
-def _renames_to(source: Path, document: Any) -> dict[str, str] | None:
+def _renames_to(source: Any, document: Any) -> dict[str, str] | None:
     """The new names, often none, with which the source imports to this document. None if it is another model."""
     try:
         options = dict(document["source"].get("options", {}))

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from auditor.case.case import Case, case_file, spelled_out
+from auditor.case.case import Case
 from auditor.case.check import Check, read_checks
-from auditor.case.document import Document
+from auditor.case.mapping import CaseSource, read_case
+from auditor.case.supplied import Supplied
 from auditor.errors import InputError
 from auditor.model.space import Space
 from auditor.questions.spec import steering_options
@@ -25,20 +26,16 @@ _SUBJECTS = {"model": "model", "previous": "previous model", "pair": "comparison
 
 
 class OwnCase:
-    """The validator's case. The `files` that they name, as `model`, `previous` or `data`, take the place of its own."""
+    """The validator's case. The `sources` that they give take the place of its own."""
 
-    def __init__(self, path: Path, files: Mapping[str, Path]) -> None:
-        document = Document.read(case_file(path))
-        content = document.content
-        model = content["model"] = spelled_out(content["model"], "file")
-        for role, holder in (("model", content), ("previous", model), ("data", content)):
-            if role in files:
-                if role not in holder:
-                    raise InputError(f"{path}: the case has no `{role}`, so {files[role]} has no place in it")
-                holder[role] = spelled_out(holder[role], "file")
-                holder[role]["file"] = str(files[role].resolve())
-        self.name = say(str(path))
-        self.case = Case(path, document)
+    def __init__(self, case: CaseSource, sources: Supplied) -> None:
+        self.name = "the case" if isinstance(case, Mapping) else say(str(case))
+        path, document = read_case(case, sources)
+        if "model" not in document.unnamed:  # a case that is written for files names them all
+            for role in document.unnamed:
+                if isinstance(sources[role], Path):
+                    raise InputError(f"{path}: the case has no `{role}`, so {sources[role]} has no place in it")
+        self.case = Case(path, document, sources)
         self.checks = read_checks(self.case, {})
 
     def compare(self, stored: StoredCase, recount: Recount) -> Iterator[str]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from auditor.case.case import read_texts
+from auditor.case.supplied import name_of
 from auditor.errors import InputError, printable
 from auditor.model.space import Space
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, PrincipalReasonsSpec
@@ -28,9 +28,9 @@ class _OwnTable:
 
     redact_rows = False
 
-    def __init__(self, file: Path, data: Mapping[str, Any], rows: Rows) -> None:
+    def __init__(self, source: Any, data: Mapping[str, Any], rows: Rows) -> None:
         self.spaces: Mapping[str, Space] = {"model": rows.space}
-        self._file, self._data, self._rows = file, data, rows
+        self._source, self._data, self._rows = source, data, rows
 
     def add_model(self, source: Any) -> str:
         raise OtherTableError
@@ -42,16 +42,16 @@ class _OwnTable:
         return self._rows
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
-        return read_texts(self._rows.space, self._file, self._data, columns)
+        return read_texts(self._rows.space, self._source, self._data, columns)
 
 
-def is_from_table(entry: Json, file: Path, data: Mapping[str, Any], rows: Rows) -> bool:
+def is_from_table(entry: Json, source: Any, data: Mapping[str, Any], rows: Rows) -> bool:
     """Require that a check of the report has what the table gives it. False if it rests on another table too."""
     if entry["kind"] != "principal_reasons":
         return True
     what = f"the check {say(entry['name'])}"
     spec = PrincipalReasonsSpec(**entry["given"][entry["kind"]])
-    table = _OwnTable(file, data, rows)
+    table = _OwnTable(source, data, rows)
     try:
         try:
             question, is_all = PrincipalReasons(spec, table), True
@@ -59,10 +59,10 @@ def is_from_table(entry: Json, file: Path, data: Mapping[str, Any], rows: Rows) 
             stated = rows.space.term_from_json(entry["asked"]["reference"])
             question, is_all = PrincipalReasons(replace(spec, reference_values=stated), table), False
     except InputError as error:
-        raise Invalid(f"in {say(str(file))}, for {what}: {printable(error)}") from None
+        raise Invalid(f"in {say(name_of(source))}, for {what}: {printable(error)}") from None
     same = identical(as_stored(question.asked()), entry["asked"])
-    need(same, f"{what} has other reference values than those that {say(str(file))} gives")
-    require_same_sent(question, entry, say(str(file)))
+    need(same, f"{what} has other reference values than those that {say(name_of(source))} gives")
+    require_same_sent(question, entry, say(name_of(source)))
     return is_all
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
-from pathlib import Path
+from typing import Any
 
 from auditor.case.case import read_table_for, rows_of
+from auditor.case.supplied import name_of
 from auditor.errors import InputError, at, printable
 from auditor.questions import question_class
 from auditor.questions.near import digest_of
@@ -21,19 +22,19 @@ from auditor.verifying.stored import StoredCase
 Recount = Callable[[Rows, str], Iterator[str]]  # messages on the coverage that a table, under its name, gives
 
 
-def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object], recount: Recount) -> int:
+def compare_table(source: Any, stored: StoredCase, tell: Callable[[str], object], recount: Recount) -> int:
     """The table must give the evidence's rows when it is read and filtered as the run recorded.
 
     Returns UNDECIDED if the evidence does not record enough to show that no row is left out.
     """
-    run, name = stored.run, say(str(file))
+    run, name = stored.run, say(name_of(source))
     need(run.report["data"], f"the evidence has no table to compare with {name}")
     recorded = run.case.stated.get("data") or {"id": run.report["data"]["id"], "options": {}}
     data = {**recorded["options"], **{key: recorded[key] for key in ("id", "sample", "seed") if recorded.get(key)}}
     options = printable(words.in_settings(recorded["options"]))
     with at(f"with the evidence's options ({options})") if options else nullcontext():
         audited = stored.spaces["model"]
-        tables = {about: read_table_for(space, file, data, audited=audited) for about, space in stored.spaces.items()}
+        tables = {about: read_table_for(space, source, data, audited=audited) for about, space in stored.spaces.items()}
     rows = {about: rows_of(stored.spaces[about], table, data) for about, table in tables.items()}
     for about, each in rows.items():
         if recorded_rows := stored.all_rows(about):
@@ -54,7 +55,7 @@ def compare_table(file: Path, stored: StoredCase, tell: Callable[[str], object],
         elif numbers.tolist() != rows["model"].numbers.tolist():
             unchecked.append(check.name)
 
-    elsewhere = [each["name"] for each in run.report["checks"] if not is_from_table(each, file, data, rows["model"])]
+    elsewhere = [each["name"] for each in run.report["checks"] if not is_from_table(each, source, data, rows["model"])]
 
     message = f"{name} has the very rows that the evidence is about"
     if options:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from auditor.case.days import read_day
+from auditor.case.supplied import Supplied, name_of, supplied
 from auditor.errors import InputError, checks_keywords, printable
 from auditor.evidence import archive, signature
 from auditor.evidence.files import write_whole
@@ -20,6 +22,9 @@ from auditor.trusted.bundle.words import say_conclusion
 from auditor.trusted.certificates import check_path, say_fault
 from auditor.trusted.reading import FAULTS, INVALID, STATUS_WORDS, UNDECIDED, Invalid, need, say, worst
 from auditor.verifying.certificates import NotingChecker
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 File = str | PathLike[str]
 _PARTS = ("report.html", "report.json", "manifest.json", "case.json", "model.json", "summary.txt", "summary.md")
@@ -36,15 +41,27 @@ class Verification:
         """proven, refuted or undecided for valid evidence; otherwise invalid."""
         return STATUS_WORDS.get(self.exit_status, "invalid")
 
+    def to_frame(self) -> pd.DataFrame:
+        """A line for each message."""
+        import pandas as pd
+
+        return pd.DataFrame({"message": self.messages})
+
+    def _repr_html_(self) -> str:
+        from auditor.report import notebook
+
+        *earlier, conclusion = self.messages or [""]
+        return notebook.result(self.status, conclusion, notebook.remarks(earlier))
+
 
 @checks_keywords()
 def verify(
     path: File,
     *,
-    model: File | None = None,
-    previous: File | None = None,
-    case: File | None = None,
-    data: File | None = None,
+    model: Any = None,
+    previous: Any = None,
+    case: File | Mapping[str, Any] | None = None,
+    data: Any = None,
     as_of: date | str | None = None,
     waivers: bool = True,
     report: File | None = None,
@@ -56,17 +73,17 @@ def verify(
 ) -> Verification:
     """Check a certificate, a folder of them, or the output of a run with its verdicts, as a folder or an archive.
 
-    `model`, `previous`, `case` and `data` are your own files, which the evidence must be about. Waivers are judged on
-    the day `as_of`, by default that of the run, or not honoured at all without `waivers`. `report` names a page to
-    draw afresh. `key` is the public key, in PEM, that must have signed the evidence. With `z3` each claim is also put
-    to Z3, for up to `timeout` seconds. `verbose` adds what each certificate of a run says. `tell` hears each message.
+    `model`, `previous`, `case` and `data` are your own, as `run_case` takes them, and the evidence must be about them.
+    Waivers are judged on the day `as_of`, by default that of the run, or not honoured at all without `waivers`.
+    `report` names a page to draw afresh. `key` is the public key, in PEM, that must have signed the evidence. With `z3`
+    each claim is also put to Z3, for up to `timeout` seconds. `verbose` adds what each certificate of a run says.
+    `tell` hears each message.
     """
     path = Path(path)
-    named = {"model": model, "previous": previous, "data": data}
     request = _Request(
         checker=NotingChecker(timeout if z3 else None),
-        files={role: Path(file) for role, file in named.items() if file is not None},
-        case=None if case is None else Path(case),
+        sources=supplied(model=model, previous=previous, data=data),
+        case=case if case is None or isinstance(case, Mapping) else Path(case),
         report=None if report is None else Path(report),
         policy=WaiverPolicy(None if as_of is None else read_day("--as-of", as_of), waivers),
         signer=None if key is None else signature.public_key(Path(key)),
@@ -88,8 +105,8 @@ def verify(
 @dataclass
 class _Request:
     checker: NotingChecker
-    files: dict[str, Path]  # the validator's own `model`, `previous` and `data`
-    case: Path | None
+    sources: Supplied  # the validator's own `model`, `previous` and `data`
+    case: Path | Mapping[str, Any] | None
     report: Path | None
     policy: WaiverPolicy
     signer: signature.Key | None
@@ -105,10 +122,10 @@ class _Request:
 
     def require_sense(self, path: Path) -> None:
         """Refuse bad arguments before the long part."""
-        for role, file in self.files.items():
-            if not file.is_file():
-                raise InputError(f"{file}: there is no such {_NOUNS[role]}")
-        if self.case and not self.case.exists():
+        for role, source in self.sources.items():
+            if isinstance(source, Path) and not source.is_file():
+                raise InputError(f"{source}: there is no such {_NOUNS[role]}")
+        if isinstance(self.case, Path) and not self.case.exists():
             raise InputError(f"{self.case}: there is no such case")
         if path.is_file() and path.name.lower().endswith((".tar", ".tar.gz", ".tgz", ".7z")):
             raise InputError(f"{path}: only ZIP archives are read; unpack this one, and verify its folder")
@@ -118,7 +135,7 @@ class _Request:
             raise InputError(f"{self.report}: a new file would spoil the evidence; name a place outside {path}")
 
     def check_certificates(self, path: Path) -> int:
-        if self.case or self.report or "data" in self.files or self.policy != AS_THE_RUN:
+        if self.case is not None or self.report or "data" in self.sources or self.policy != AS_THE_RUN:
             flags = "--case, --data, --report, --as-of and --no-waivers"
             raise InputError(f"{path}: {flags} are for the whole output of a run, and this has no manifest.json")
         status = check_path(path, self.checker, self.tell)
@@ -140,7 +157,7 @@ class _Request:
         from auditor.verifying.table import compare_table
         from auditor.verifying.wording import judge_wording, restate
 
-        own_case = OwnCase(self.case, self.files) if self.case else None
+        own_case = None if self.case is None else OwnCase(self.case, self.sources)
         run = check_bundle(folder, self.checker, self.policy, self.tell, self.verbose)
         if self.signer:
             self.tell(signature.check(folder, self.signer))
@@ -159,10 +176,10 @@ class _Request:
         recounted = partial(recount, restated, terms)
         if own_case:
             self.tell(*own_case.compare(stored, recounted))
-        elif "data" in self.files:
-            further = worst([further, compare_table(self.files["data"], stored, self.tell, recounted)])
-        for role, file in self.files.items():
-            self.tell(*compare_bytes(file, run.report[role]))
+        elif "data" in self.sources:
+            further = worst([further, compare_table(self.sources["data"], stored, self.tell, recounted)])
+        for role, source in self.sources.items():
+            self.tell(*compare_bytes(source, run.report[role]))
 
         conclusion = say_conclusion(run, self.policy)
         if further == UNDECIDED:
@@ -179,17 +196,18 @@ class _Request:
 
     def _compare_models(self, digests: dict[str, list[str]], of_run: bool) -> None:
         for role, what in (("model", "model"), ("previous", "previous model")):
-            if file := self.files.get(role):
+            if role in self.sources:
                 from auditor.verifying.models import compare_model
 
-                need(digests.get(role), f"the evidence has no {what} to compare with {say(str(file))}")
+                source = self.sources[role]
+                need(digests.get(role), f"the evidence has no {what} to compare with {say(name_of(source))}")
                 documents = [self.checker.document(digest) for digest in digests[role]]
                 # A run renames only its previous model. A rename in the audited one would let its features swap roles.
                 may_rename = role == "previous" or not of_run
                 hint = ""
                 if role == "model" and digests.get("previous"):
                     hint = "; give that of a previous model with --previous"
-                self.tell(*compare_model(file, what, documents, may_rename, hint))
+                self.tell(*compare_model(source, what, documents, may_rename, hint))
 
 
 @contextmanager

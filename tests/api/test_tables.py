@@ -5,6 +5,7 @@ import io
 import pickle
 import signal
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -171,6 +172,19 @@ def test_the_bar_is_only_for_someone_who_watches(monkeypatch, stream, progress, 
     Auditor(LOAN, progress=progress).explain(TABLE, within=250)
     written = sys.stderr.getvalue()
     assert "4/4" in written if shown else written == ""
+
+
+def test_in_a_kernel_the_bar_is_an_output_that_is_emptied_at_the_end(monkeypatch):
+    drawn = []
+
+    def display(bundle, **_):
+        drawn.append(bundle["text/html"])
+        return SimpleNamespace(update=display)
+
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=1)))
+    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
+    Auditor(LOAN).explain(TABLE, within=250)
+    assert '<progress value="0" max="4"' in drawn[0] and drawn[-1] == ""
 
 
 def test_a_display_rounds_a_range_outward_and_cuts_no_condition_short():
