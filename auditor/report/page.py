@@ -24,7 +24,7 @@ from auditor.report.section import Section
 MOST_ROWS = 10_000  # for each check
 MOST_ROW_BYTES = 20_000_000  # for all checks together
 # A browser breaks a line after the hyphen of an exponent or a date, and inside a long number in a narrow column.
-# Only whole words match, so that the path in a link never does.
+# Only whole words match, so the path in a link never does. Other text where no tag may stand needs `untagged`.
 _BREAKABLE = re.compile(
     r"""
     (?<![^\s(\[±])

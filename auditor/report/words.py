@@ -131,8 +131,8 @@ def affected(rows: RowCount, verb: str = "break it") -> str:
     """What the real rows showed about a claim on all inputs."""
     found = f"{rows.affected:,}" if rows.complete else f"at least {rows.affected:,}"
     text = f"real rows that {verb}: {found} of {rows.tried:,}"
-    if rows.given > rows.tried:
-        text += f" ({rows.given - rows.tried:,} more lie outside the claim)"
+    if (outside := rows.given - rows.tried) > 0:
+        text += f" ({outside:,} more {'lies' if outside == 1 else 'lie'} outside the claim)"
     return text
 
 

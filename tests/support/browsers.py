@@ -4,6 +4,7 @@ Playwright drives only its own build of Firefox, so the stock one is driven thro
 """
 
 import base64
+import gc
 import io
 import shutil
 from contextlib import contextmanager
@@ -117,6 +118,7 @@ def firefox_tab(folder):
         session.start_session()
         yield FirefoxTab(session)
     finally:
-        session.instance.close(clean=True)
-        session.client.close()
-        session.session = None
+        session.cleanup()
+        # Their finalisers fail noisily if they are left until Python exits.
+        session.instance = None
+        gc.collect()

@@ -73,7 +73,9 @@ def certified_figure(rule: RuleResult) -> str:
     low, high = rule.value
     if low is not None and low == high:
         return f"{figure}: {low:g}"
-    return f"{figure}: {words.limits(rule.value) or 'not known'}"
+    if low == 0 and rule.rule != "max_growth":  # that goes without saying
+        low = None
+    return f"{figure}: {words.limits((low, high)) or 'not known'}"
 
 
 def culprit_lines(gate: Gate, rule: RuleResult) -> list[str]:
