@@ -26,6 +26,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations, product
 from pathlib import Path
@@ -40,6 +41,9 @@ BAD_INPUT = checker_py["BAD_INPUT"]
 BLURRED = checker_py["BLURRED"]
 Checked = checker_py["Checked"]
 Checker = checker_py["Checker"]
+EXACT_TO = checker_py["EXACT_TO"]
+EffectBand = checker_py["EffectBand"]
+Extremes = checker_py["Extremes"]
 FAULTS = checker_py["FAULTS"]
 Goal = checker_py["Goal"]
 INVALID = checker_py["INVALID"]
@@ -49,6 +53,7 @@ Labelled = checker_py["Labelled"]
 Model = checker_py["Model"]
 Move = checker_py["Move"]
 Moves = checker_py["Moves"]
+NEAR_ZERO = checker_py["NEAR_ZERO"]
 Numeric = checker_py["Numeric"]
 PROVEN = checker_py["PROVEN"]
 Pair = checker_py["Pair"]
@@ -64,6 +69,7 @@ Space = checker_py["Space"]
 Tell = checker_py["Tell"]
 UNDECIDED = checker_py["UNDECIDED"]
 Variable = checker_py["Variable"]
+agree = checker_py["agree"]
 as_spelled = checker_py["as_spelled"]
 distinct = checker_py["distinct"]
 ends_of_move = checker_py["ends_of_move"]
@@ -714,26 +720,6 @@ def was_never_answered(stated: Record) -> bool:
     return "error" in stated
 
 
-# ==== auditor/trusted/bundle/figures.py ===============================================================================
-# Scores in the units that reports show. These are floats for people to read.
-
-def shown_score(space: Space, steps: int) -> float:
-    """The prediction for a score in steps of the grid. Under softmax, the score itself."""
-    return space.model(0).link.shown(space.in_score_units(steps))
-
-
-def shown_units(space: Space) -> str:
-    return "score" if space.model(0).link.name == "softmax" else "output"
-
-
-def prediction_at(space: Space, goal: Any, x: Input) -> float:
-    """The prediction of the goal's output. Among several classes, how far the goal's class leads in score."""
-    if is_among_classes(goal):
-        rivals_leads = [space.value(direction, x) for direction in read_goal(space, goal).directions]
-        return space.in_score_units(-max(rivals_leads))
-    return shown_score(space, space.score(goal["output"], x))
-
-
 # ==== auditor/trusted/bundle/subject.py ===============================================================================
 # What the report says of the models and the table.
 
@@ -868,6 +854,56 @@ class Bundle:
         return found
 
 
+# ==== auditor/trusted/bundle/breakdown.py =============================================================================
+# What a check says of real rows, and of their groups. No certificate can confirm any of it.
+
+def pass_over_breakdown(bundle: Bundle, stated: Record) -> None:
+    """A check that lists rows has a table of them, which is a presentation."""
+    stated.pass_over("real_rows", "breakdown")
+    if "breakdown" in stated and typed(stated["breakdown"], dict)["listed"] is not None:
+        name = f"rows-{bundle.number}.csv"
+        need(name in bundle.hashes and not bundle.case.stated["redacted"], f"{name} is absent, or is not redacted")
+        bundle.tables.append(name)
+
+
+# ==== auditor/trusted/bundle/figures.py ===============================================================================
+# Scores in the units that reports show. These are floats for people to read.
+
+def shown_score(space: Space, steps: int) -> float:
+    """The prediction for a score in steps of the grid. Under softmax, the score itself."""
+    return space.model(0).link.shown(space.in_score_units(steps))
+
+
+def shown_units(space: Space) -> str:
+    return "score" if space.model(0).link.name == "softmax" else "output"
+
+
+def prediction_at(space: Space, goal: Any, x: Input) -> float:
+    """The prediction of the goal's output. Among several classes, how far the goal's class leads in score."""
+    if is_among_classes(goal):
+        rivals_leads = [space.value(direction, x) for direction in read_goal(space, goal).directions]
+        return space.in_score_units(-max(rivals_leads))
+    return shown_score(space, space.score(goal["output"], x))
+
+
+def full_prediction(space: Space, side: int, output: int, x: Input) -> float:
+    """One side's prediction for the input. Under softmax that is the probability, which depends on every score."""
+    model = space.model(side)
+    if model.link.name != "softmax":
+        return model.link.shown(space.in_score_units(space.score(output, x, side)))
+    scale = float(model.link.scale)
+    scores = [scale * space.in_score_units(space.score(each, x, side)) for each in range(len(model.outputs))]
+    weights = [math.exp(score - max(scores)) for score in scores]
+    return weights[output] / math.fsum(weights)
+
+
+def is_near_figure(stated: Any, figure: Decimal) -> bool:
+    """Whether a number in the report is the value of a curve, as floating point gives it. Null is an overflow."""
+    if stated is None:
+        return figure > Decimal("1e300")
+    return abs(Decimal(real(stated)) - figure) <= EXACT_TO * abs(figure) + NEAR_ZERO
+
+
 # ==== auditor/trusted/bundle/rows.py ==================================================================================
 # The rows of a check per row, each with its entry in the report.
 
@@ -912,7 +948,7 @@ def rows_of(bundle: Bundle, check: Record) -> Iterator[tuple[Row, Record]]:
     for number, stated in zip(bundle.rows, entries):
         stated.what = f"row {number} of report.json"
         stated.confirm(row=number, values=bundle.case.values["model"][number])
-        stated.pass_over("id", "reason")
+        stated.pass_over("id", "reason", "group")
         yield Row(bundle, number), stated
 
 
@@ -1000,7 +1036,7 @@ def say_asked_near(space: Space, near: Any) -> str:
 
 
 # ==== auditor/trusted/bundle/ranges.py ================================================================================
-# A range of predictions in the report, which rests on a `range` certificate.
+# A range of predictions in the report, which rests on a `range` or a `probability` certificate.
 
 def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int, near: Any = None) -> Checked:
     """The certificate of the output's range on the term, once each figure in `stated` is known to be that claim's.
@@ -1019,6 +1055,42 @@ def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int, near: 
     stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
     stated.pass_over("reason", "literals")
     return found
+
+
+def confirm_scores(space: Space, stated: Record, extremes: Extremes) -> None:
+    """A range may also give its ends before the link."""
+    if "scores" in stated:
+        stated.confirm_numbers(
+            scores=[space.in_score_units(end) for end in (extremes.lower, extremes.upper)],
+            attained_scores=[space.in_score_units(end) for end in (extremes.least_attained, extremes.most_attained)],
+        )
+
+
+def confirm_probabilities(bundle: Bundle, stated: Record, term: Any, output: int, near: Any) -> Checked:
+    """As `confirm_range`, for a class's probability under softmax."""
+    asked = {"term": term, "output": output, "interval": [None, None]}
+    found = bundle.claim(stated.take("certificate"), ("probability",), near=near, **asked)
+    space, ends = bundle.space, found.established
+    lowest, highest = listed(stated.take("attained"), 2)
+    figures = [stated.take("lower"), stated.take("upper"), lowest, highest]
+    for figure, sign, height in zip(figures, (-1, 1, -1, 1), (*ends.ceilings, *ends.reached)):
+        need(is_near_figure(figure, sign * height.of_sums), f"{stated.what} has a wrong probability")
+    deltas = [space.delta(0, each) for each in range(len(space.model(0).outputs))]
+    stated.confirm_numbers(allowance=space.in_score_units(max(deltas)))
+    stated.confirm(exact=ends.exact, witnesses=ends.inputs, units="output")
+    stated.pass_over("reason", "literals")
+    return found
+
+
+def require_cover(space: Space, term: Any, name: str, stretches: list[Any]) -> None:
+    """Together the stretches have every value that the term allows the variable, and no other."""
+    variable = space.variable(name)
+    allowed = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
+    covered_cells = 0
+    for values in stretches:
+        need(variable.is_within(variable.portion_of(values), allowed), "a profile has a stretch outside its term")
+        covered_cells |= cells_of_stretch(space, term, name, values)
+    need(covered_cells == allowed.cells, "a profile leaves out a stretch of its feature")
 
 
 def cells_of_stretch(space: Space, term: Any, name: str, values: Any) -> int:
@@ -1044,6 +1116,7 @@ class BoundQuestion(CheckQuestion):
     output: int
     profile: str | None  # a variable, for each stretch of which a range is asked too
     near: Any
+    of_probability: bool  # the limits and the ranges are those of a probability under softmax
 
 
 def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
@@ -1052,17 +1125,26 @@ def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
     output = asked.take("output")
     profile = asked.take("profile")
     item(space.model(0).outputs, output)
-    if goal is not None:
+    of_probability = "probability" in asked
+    if of_probability:
+        asked.confirm(probability=True)
+        need(space.model(0).link.name == "softmax", "a probability is asked of a model with no softmax")
+    if goal is not None and of_probability:
+        need(goal["units"] == "output", "a probability's goal is not in its units")
+        read_goal(space, goal | {"units": "score"})  # which has the same form
+    elif goal is not None:
         read_goal(space, goal)
+    if goal is not None:
         need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
     if profile is not None:
         read_names(space, [profile])
     near = read_asked_near(asked, space, vary=[])
-    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile, near)
+    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile, near, of_probability)
 
 
 def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("literals", "real_rows", "witness_row")
+    stated.pass_over("literals", "witness_row", "row_id")
+    pass_over_breakdown(bundle, stated)
     confirm_count_of_rows(bundle, question.near, stated)
     whole_range = None
     if part := stated.optional_part("range", "a range in report.json"):
@@ -1076,6 +1158,8 @@ def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> Mode
     if stated.take("certificate") is None:
         stated.confirm(witness=None, prediction=None)
         return ModelFinding(UNDECIDED, None)
+    if question.of_probability:
+        return judge_probability(bundle, question, stated)
 
     kinds = ("bound", "counterexample")
     found = bundle.claim(stated["certificate"], kinds, near=question.near, term=question.term, goal=question.goal)
@@ -1084,6 +1168,23 @@ def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> Mode
     stated.confirm(witness=witness)
     confirm_near_row(stated, found, witness)
     stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
+    if witness and "score" in stated:
+        stated.confirm_numbers(score=bundle.space.in_score_units(bundle.space.score(question.output, witness)))
+    return ModelFinding(found.status, found)
+
+
+def judge_probability(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
+    asked = {"term": question.term, "output": question.output, "interval": question.goal["interval"]}
+    found = bundle.claim(stated["certificate"], ("probability",), near=question.near, **asked)
+    require_rows_of_the_case(bundle, found)
+    witness = found.established.shown_input
+    stated.confirm(witness=witness)
+    confirm_near_row(stated, found, witness)
+    if witness:
+        probability = Decimal(full_prediction(bundle.space, 0, question.output, witness))
+        need(is_near_figure(stated.take("prediction"), probability), f"{stated.what} has a wrong `prediction`")
+    else:
+        stated.confirm(prediction=None)
     return ModelFinding(found.status, found)
 
 
@@ -1093,7 +1194,12 @@ def are_ranges_exact(question: BoundQuestion, whole_range: Checked | None, steps
         return False
     if question.profile is not None and not steps:
         return False
-    return all(found.established.extremes.exact for found in (whole_range, *steps))
+    return all(extremes_of(question, found).exact for found in (whole_range, *steps))
+
+
+def extremes_of(question: BoundQuestion, found: Checked) -> Any:
+    """What a range's certificate established. It has `exact`, and the two `inputs`."""
+    return found.established if question.of_probability else found.established.extremes
 
 
 def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
@@ -1114,17 +1220,6 @@ def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> 
     return ranges
 
 
-def require_cover(space: Space, term: Any, name: str, stretches: list[Any]) -> None:
-    """Together the stretches have every value that the term allows the variable, and no other."""
-    variable = space.variable(name)
-    allowed = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
-    covered_cells = 0
-    for values in stretches:
-        need(variable.is_within(variable.portion_of(values), allowed), "a profile has a stretch outside its term")
-        covered_cells |= cells_of_stretch(space, term, name, values)
-    need(covered_cells == allowed.cells, "a profile leaves out a stretch of its feature")
-
-
 def term_of_step(question: BoundQuestion, step: Record) -> Any:
     step.pass_over("literal")
     return question.term | {question.profile: step.take("values")}
@@ -1132,10 +1227,14 @@ def term_of_step(question: BoundQuestion, step: Record) -> Any:
 
 def confirm_extremes(bundle: Bundle, question: BoundQuestion, stated: Record, term: Any) -> Checked:
     """As `confirm_range`, with the row that each of the two witnesses is near."""
-    found = confirm_range(bundle, stated, term, question.output, question.near)
+    if question.of_probability:
+        found = confirm_probabilities(bundle, stated, term, question.output, question.near)
+    else:
+        found = confirm_range(bundle, stated, term, question.output, question.near)
+        confirm_scores(bundle.space, stated, found.established.extremes)
     require_rows_of_the_case(bundle, found)
     if found.near:
-        stated.confirm(near_rows=[found.near.first_reaching(x) for x in found.established.extremes.inputs])
+        stated.confirm(near_rows=[found.near.first_reaching(x) for x in extremes_of(question, found).inputs])
     return found
 
 
@@ -1861,6 +1960,69 @@ def say_aim(model: Model, question: ContrastQuestion) -> str:
     return f"makes it true that {say_goal(model, question.to)}"
 
 
+# ==== auditor/trusted/bundle/kinds/effect.py ==========================================================================
+# The `effect` check: for each band of one feature, the least and the greatest change in score from a start.
+
+@dataclass(frozen=True)
+class EffectQuestion(CheckQuestion):
+    term: Any
+    feature: str
+    start: Any
+    output: int
+    near: Any
+
+
+def read_effect(asked: Record, spaces: Spaces) -> EffectQuestion:
+    space = spaces["model"]
+    (feature,) = read_names(space, [asked.take("feature")])
+    space.require_not_computed([feature])
+    space.variable(feature).cell(asked.take("start"))
+    item(space.model(0).outputs, asked.take("output"))
+    near = read_asked_near(asked, space, [feature])
+    return EffectQuestion(read_term(space, asked.take("term")), feature, asked["start"], asked["output"], near)
+
+
+def judge_effect(bundle: Bundle, question: EffectQuestion, stated: Record) -> ModelFinding:
+    confirm_count_of_rows(bundle, question.near, stated)
+    if stated.take("certificate") is None and was_never_answered(stated):
+        stated.confirm(units=None, allowance=None, bands=None)
+        return ModelFinding(UNDECIDED, None)
+    space = bundle.space
+    asked = {"term": question.term, "feature": question.feature, "start": question.start, "output": question.output}
+    found = bundle.claim(stated["certificate"], ("effect",), near=question.near, **asked)
+    require_rows_of_the_case(bundle, found)
+    bands = found.established.bands
+    require_cover(space, question.term, question.feature, [band.values for band in bands])
+    stated.confirm(units="output" if space.model(0).link.name == "identity" else "score")
+    stated.confirm_numbers(allowance=space.in_score_units(found.established.allowance))
+    for band, entry in zip(bands, listed(stated.parts("bands", "a band in report.json"), len(bands))):
+        confirm_band(found, band, entry)
+    is_exact = all(band.exact for band in bands)
+    return ModelFinding(found.status if is_exact else UNDECIDED, found, measured=True)
+
+
+def confirm_band(found: Checked, band: EffectBand, stated: Record) -> None:
+    in_score = found.space.in_score_units
+    lower, upper = map(in_score, band.ends) if band.ends else (None, None)
+    stated.pass_over("literal", "real_rows")
+    stated.confirm(values=band.values, exact=band.exact)
+    stated.confirm_numbers(lower=lower, upper=upper)
+    extremes = [band.reached[0], band.reached[-1]] if band.reached else []
+    for (change, pair), witness in zip(extremes, listed(stated.parts("witnesses"), len(extremes))):
+        witness.confirm(inputs=list(pair))
+        witness.confirm_numbers(change=in_score(change))
+        confirm_near_row(witness, found, pair[0])
+
+
+def say_of_effect(spaces: Spaces, question: EffectQuestion, finding: ModelFinding) -> str:
+    if finding.claim:
+        return finding.claim.sentence
+    space = spaces["model"]
+    action = say_action(space, [question.feature])
+    among = say_asked_near(space, question.near)
+    return f"{among}there is no certificate of the effect of {action}, for {say_term(question.term)}"
+
+
 # ==== auditor/trusted/bundle/kinds/gates.py ===========================================================================
 # The gate of an `explain` check, which limits how many features the rows need.
 #
@@ -2350,7 +2512,7 @@ def say_wanted_explanation(model: Model, question: ExplainQuestion) -> str:
 # The checks about all pairs of inputs, each of which rests on one certificate.
 #
 # `sensitivity` changes some features, `monotone` raises one, and `drift` puts the same input to the previous model. Each
-# asks either how far the score can move, or whether the decision can change.
+# asks either how far the score or the prediction can move, or whether the decision can change.
 
 FORBIDDEN_MOVES = {"increasing": "down", "decreasing": "up"}  # of the score, as a monotone check's feature rises
 
@@ -2367,6 +2529,8 @@ class PairQuestion(CheckQuestion):
     cutoffs: list[float] | None
     at_most: float | None
     near: Any
+    units: str | None  # output or percent, if the move is that of the prediction under a link
+    jump: list[float] | None  # two cut-offs, in place of `cutoffs`
 
 
 def read_sensitivity(asked: Record, spaces: Spaces) -> PairQuestion:
@@ -2395,11 +2559,16 @@ def read_pair_question(
     outputs = asked.take("outputs")
     cutoffs = asked.take("cutoffs")
     at_most = not_negative(asked.take("at_most"))
+    units = typed(asked.take("units"), str) if "units" in asked else None
+    jump = [real(y) for y in listed(asked.take("jump"), 2)] if "jump" in asked else None
+    need(units is None or (units in ("output", "percent") and not (decision or rising)), "the units are malformed")
+    need(jump is None or (jump[0] < jump[1] and cutoffs is None), "a pair of cut-offs is malformed")
+    has_cutoffs = cutoffs is not None or jump is not None
     if outputs is None:
-        need(decision and cutoffs is None and first.is_multiclass, "a comparison names no output")
+        need(decision and not has_cutoffs and first.is_multiclass, "a comparison names no output")
     else:
         asked.confirm(outputs=[outputs[0], paired_output(first, second, outputs[0])])
-        need(decision == (cutoffs is not None), "cut-offs belong to a decision")
+        need(decision == has_cutoffs, "cut-offs belong to a decision")
     if decision:
         need(at_most is None, "a decision takes no limit")
     if cutoffs is not None:
@@ -2409,11 +2578,12 @@ def read_pair_question(
     vary = read_names(space, asked.take("vary"))
     space.require_not_computed(vary)
     near = read_asked_near(asked, space, vary)
-    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most, near)
+    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most, near, units, jump)
 
 
 def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("literals", "real_rows")
+    stated.pass_over("literals")
+    pass_over_breakdown(bundle, stated)
     space = bundle.case.spaces[question.about]
     confirm_count_of_rows(bundle, question.near, stated)
     has_certificate = stated.take("certificate") is not None
@@ -2421,13 +2591,18 @@ def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> Model
     has_range = has_run and not question.decision
     stated.confirm_numbers(allowance=pair_allowance(space, question) if has_run else None)
     if has_range:
-        stated.confirm(limit=question.at_most, units="output" if space.model(0).link.name == "identity" else "score")
+        of_scores = "output" if space.model(0).link.name == "identity" else "score"
+        stated.confirm(limit=question.at_most, units=question.units or of_scores)
     else:
         stated.confirm(limit=None, units=None, lower=None, upper=None, exact=False)
 
     if not has_certificate:
         stated.confirm(lower=0 if has_range else None, upper=None, exact=False, witness=None, example=None)
         return ModelFinding(UNDECIDED, None)
+    if question.units:
+        return judge_shift(bundle, question, stated)
+    if question.jump:
+        return judge_jump(bundle, question, stated)
     if not question.decision:
         return judge_difference(bundle, question, stated)
     if stated["witness"] is None:
@@ -2495,6 +2670,45 @@ def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
     return abs(second - first)
 
 
+def judge_shift(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    """A certificate may leave out the limit, and then does not decide it."""
+    found = claim_of_pairs(bundle, question, stated, "shift", outputs=question.outputs, units=question.units)
+    shift = found.established
+    need(shift.at_most in (None, question.at_most), f"{stated['certificate']} has the wrong `at_most`")
+    for key, height in (("lower", shift.reached), ("upper", shift.ceiling)):
+        need(is_near_figure(stated.take(key), height.of_sums), f"{stated.what} has a wrong number in `{key}`")
+    exact = agree(shift.ceiling, shift.reached)
+    stated.confirm(exact=exact)
+
+    assert question.outputs
+    moves = [*shift.moves, *((move, (y, x)) for move, (x, y) in shift.moves)]
+    pairs = [pair for _, pair in moves]
+    witness = confirm_pair(stated, "witness", found, pairs, question.outputs)
+    confirm_pair(stated, "example", found, pairs, question.outputs)
+    attained = max((move.of_sums for move, pair in moves if pair == witness), default=Decimal(0))
+    need(is_near_figure(stated["lower"], attained), "report.json has a wrong witness: it does not attain `lower`")
+
+    if question.at_most is None:
+        is_measured = exact and not found.space.blurred
+        return ModelFinding(found.status if is_measured else UNDECIDED, found, measured=True)
+    return ModelFinding(UNDECIDED if shift.at_most is None else found.status, found)
+
+
+def judge_jump(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    assert question.outputs and question.jump
+    found = claim_of_pairs(bundle, question, stated, "jump", outputs=question.outputs, cutoffs=question.jump)
+    jump = found.established
+    if jump.pair is None:
+        stated.confirm(witness=None, example=None)
+        return ModelFinding(found.status, found)
+    low, high = question.jump
+    decisions = [f"at least {high:.9g}" if side == jump.high_side else f"at most {low:.9g}" for side in (0, 1)]
+    need(stated["witness"] is not None, "report.json does not show the witness")
+    for key in ("witness", "example"):
+        confirm_pair(stated, key, found, [jump.pair], question.outputs, decisions)
+    return ModelFinding(found.status, found)
+
+
 def judge_same_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
     asked = {"outputs": question.outputs, "cutoffs": question.cutoffs}
     found = claim_of_pairs(bundle, question, stated, "same_decision", **asked)
@@ -2536,20 +2750,12 @@ def confirm_pair(
     predictions = [full_prediction(found.space, 0, outputs[0], x), full_prediction(found.space, 1, outputs[1], y)]
     stated.confirm_numbers(predictions=predictions)
     stated.confirm(decisions=decisions)
+    if "scores" in stated:
+        scores = [found.space.score(outputs[side], each, side) for side, each in enumerate((x, y))]
+        stated.confirm_numbers(scores=list(map(found.space.in_score_units, scores)))
     confirm_near_row(stated, found, x)
-    stated.pass_over("row")
+    stated.pass_over("row", "row_id")
     return x, y
-
-
-def full_prediction(space: Space, side: int, output: int, x: Input) -> float:
-    """One side's prediction for the input. Under softmax that is the probability, which depends on every score."""
-    model = space.model(side)
-    if model.link.name != "softmax":
-        return model.link.shown(space.in_score_units(space.score(output, x, side)))
-    scale = float(model.link.scale)
-    scores = [scale * space.in_score_units(space.score(each, x, side)) for each in range(len(model.outputs))]
-    weights = [math.exp(score - max(scores)) for score in scores]
-    return weights[output] / math.fsum(weights)
 
 
 def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) -> str:
@@ -2942,7 +3148,7 @@ def judge_rulebook(bundle: Bundle, question: RulebookQuestion, stated: Record) -
     if was_never_answered(stated):
         stated.confirm(rules=None, **dict.fromkeys(RULEBOOK_COUNTS))
         return RulebookFinding(UNDECIDED, Counter())
-    stated.pass_over(*RULEBOOK_COUNTS)
+    stated.pass_over(*RULEBOOK_COUNTS, "breakdown")
     rules = stated.parts("rules")
     need(len(rules) <= question.most_rules, f"{stated.what} has more rules than it asks for")
     goals: Counter[int] = Counter()
@@ -3004,6 +3210,7 @@ KINDS: dict[str, Kind] = {
     "sensitivity": Kind(read_sensitivity, judge_pairs, say_of_pairs, per_row=False),
     "monotone": Kind(read_monotone, judge_pairs, say_of_pairs, per_row=False),
     "drift": Kind(read_drift, judge_pairs, say_of_pairs, per_row=False),
+    "effect": Kind(read_effect, judge_effect, say_of_effect, per_row=False),
     "explain": Kind(read_explain, judge_explain, say_of_explain, per_row=True),
     "contrast": Kind(read_contrast, judge_contrast, say_of_contrast, per_row=True),
     "principal_reasons": Kind(read_principal_reasons, judge_principal_reasons, say_of_principal_reasons, per_row=True),
@@ -3146,6 +3353,8 @@ def confirm_check(stated: Record, check: Check, outcome: int, word: str) -> None
     stated.confirm(status=word, redacted=check.redacted)
     stated.confirm(row_count=None if check.rows is None else len(check.rows))
     stated.pass_over("sentence", "details", "selected", "left_out")
+    if check.rows is not None:
+        stated.pass_over("groups")
     stated.close()
 
 

@@ -2157,6 +2157,7 @@ def best_refunds(box: Box, refund_changes: list[list[int]]) -> int:
 # A certificate's evidence, of which a rule must use up every part.
 
 ONE_INPUT = Pairing()
+TABLES_KEPT = 6
 
 
 class Established:
@@ -2182,7 +2183,7 @@ class Evidence:
         # What the evidence says about the model, for a second opinion:
         self.questions: list[Question] = []
         self.inputs_read: list[Input] = []
-        self.table = lru_cache(1)(self._table)  # questions inside one box share its table
+        self.table = lru_cache(TABLES_KEPT)(self._table)  # questions inside one box share its tables
 
     def _table(self, total: Sum, box: tuple[int, ...], pairing: Pairing) -> LeafTable:
         return LeafTable(self.space, total, list(box), pairing)
@@ -2882,6 +2883,447 @@ def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: An
     return ChangedDecision(term, vary, decisions, pair)
 
 
+# ==== auditor/trusted/curves.py =======================================================================================
+# Figures that are no sum of scores: a change in the prediction under a link, and a probability under softmax.
+#
+# Each is a *curve*: a function of several sums that never falls when one of them rises. So if no sum is above its
+# coordinate of a *corner*, the figure is at most the curve's value at that corner. At the sums of an input, or of a pair,
+# that value is the figure itself.
+#
+# Curves are evaluated in decimal arithmetic, whose error is far below the least that is allowed to a library's link.
+
+Corner = list[int]  # for each sum, a value in steps of the grid
+Figure = tuple[Decimal, Decimal]  # a value, and the size to which the link's rounding error is proportional
+LARGEST_POWER = 10**6  # of e
+
+
+@dataclass(frozen=True)
+class Curve:
+    space: Space
+    sums: list[Sum]
+    function: Callable[[list[Decimal]], Figure]  # of the sums, in score units and times the link's scale
+
+    def at(self, corner: Corner, rounding: int = 0) -> Decimal:
+        """The value for the integer scores; or the most (`rounding` = 1) or the least (−1) in the library."""
+        space = self.space
+        link = space.model(0).link
+        deltas = [sum(space.delta(side, output) for _, side, output in total) for total in self.sums]
+        roundoff = max(model.link.roundoff for model in space.models)
+        roundings = LINK_ROUNDINGS * (len(space.model(0).outputs) if link.name == "softmax" else 1)
+        with localcontext(Context(prec=DIGITS, Emax=10**9, Emin=-(10**9))):
+            step = Decimal(float(link.scale)) / Decimal(2) ** space.k
+            value, size = self.function([(x + rounding * delta) * step for x, delta in zip(corner, deltas)])
+            return value + rounding * roundings * Decimal(float(roundoff)) * size
+
+    def top(self) -> Corner:
+        """A corner that no input passes."""
+        space = self.space
+        return [sum(space.model(side).magnitude(output, space.k) for _, side, output in total) for total in self.sums]
+
+
+def exp_of(x: Decimal) -> Decimal:
+    need(x <= LARGEST_POWER, "a prediction is too large")
+    return x.exp()
+
+
+def log_of_sum(exponents: list[Decimal]) -> Decimal:
+    """ln Σ exp, written so that it cannot overflow."""
+    largest = max(exponents)
+    return largest + sum(((x - largest).exp() for x in exponents), Decimal(0)).ln()
+
+
+def predicted(link: Link, x: Decimal) -> Decimal:
+    """The prediction for a scaled score or, under softmax, for a class's log-odds."""
+    if link.name == "exp":
+        return exp_of(x)
+    if link.name == "softplus":
+        return log_of_sum([Decimal(0), x])
+    if link.name == "signed_square":
+        return x * abs(x)
+    return (-log_of_sum([Decimal(0), -x])).exp()  # 1 / (1 + e^−x)
+
+
+def largest_rise(link: Link, least: Decimal, most: Decimal, gap: Decimal) -> Figure:
+    """The most that the prediction rises from a score of `least` or more to one of `most` or less, by `gap` or less.
+
+    If the gap is what binds, the rise is g(s + gap) − g(s) for some s from `least` to `most` − gap. For every link g,
+    that has no turning point but s = −gap / 2. So it is largest there, or at an end. A fall counts as 0.
+    """
+    gap = min(gap, most - least)
+    last = most - gap
+    starts = [least, last, min(max(least, -gap / 2), last)]
+    rise = max(predicted(link, s + gap) - predicted(link, s) for s in starts)
+    size = 2 * (1 + max(abs(predicted(link, least)), abs(predicted(link, most))))
+    return max(rise, Decimal(0)), size
+
+
+def leads_of(space: Space, side: int, output: int) -> list[Sum]:
+    """What a prediction rises with: its score or, under softmax, that minus each other class's in turn."""
+    own = Score(1, side, output)
+    if space.model(side).link.name != "softmax":
+        return [(own,)]
+    return [(own, Score(-1, side, rival)) for rival in range(len(space.model(side).outputs)) if rival != output]
+
+
+def log_odds(leads: list[Decimal]) -> Decimal:
+    """Those of a class with these leads. One lead is its own log-odds."""
+    return -log_of_sum([-lead for lead in leads])
+
+
+def probability_curve(space: Space, output: int, sign: int) -> Curve:
+    """A class's probability under softmax, times the sign. The sums are its leads, times the sign."""
+    link = space.model(0).link
+    leads = leads_of(space, 0, output)
+
+    def function(xs: list[Decimal]) -> Figure:
+        probability = predicted(link, log_odds([sign * x for x in xs]))
+        return sign * probability, 1 + probability
+
+    return Curve(space, leads if sign > 0 else list(map(negated, leads)), function)
+
+
+def rise_curve(space: Space, outputs: list[int], low: int, high: int) -> Curve:
+    """How far the prediction of side `high` is above that of side `low`.
+
+    The sums are: each lead of `high` minus that of `low`; each lead of `high`; and each of `low`, negated. Log-odds
+    rise by no more than the lead that rises most.
+    """
+    link = space.model(0).link
+    higher = leads_of(space, high, outputs[high])
+    lower = list(map(negated, leads_of(space, low, outputs[low])))
+    gaps = [after + before for after, before in zip(higher, lower, strict=True)]
+    count = len(gaps)
+
+    def function(xs: list[Decimal]) -> Figure:
+        least = log_odds([-x for x in xs[2 * count :]])
+        return largest_rise(link, least, most=log_odds(xs[count : 2 * count]), gap=max(xs[:count]))
+
+    return Curve(space, gaps + higher + lower, function)
+
+
+def percent_curve(space: Space, outputs: list[int], low: int, high: int, base: int) -> Curve:
+    """Under exp, the same in percent of the prediction of side `base`. The one sum is `high` minus `low`."""
+
+    def function(xs: list[Decimal]) -> Figure:
+        (gap,) = xs
+        ratio = exp_of(gap if base == low else -gap)  # of the other side's prediction to that of `base`
+        share = ratio - 1 if base == low else 1 - ratio
+        return 100 * share, 300 * (1 + ratio)
+
+    return Curve(space, [(Score(1, high, outputs[high]), Score(-1, low, outputs[low]))], function)
+
+
+# ==== auditor/trusted/claims/curved.py ================================================================================
+# Claims about curves: how far a prediction can move under a link, and how large a softmax probability can be.
+#
+# The evidence for a curve is a *staircase*. It divides the values of the curve's sums into boxes, and proves that some of
+# those hold no input. The highest corner of the others gives the ceiling.
+
+KEPT_BOX = "."
+EMPTY_BOX = "x"
+EXACT_TO = Decimal("1e-9")  # a figure is called exact if its bounds agree to this share of it, or to NEAR_ZERO
+NEAR_ZERO = Decimal("1e-12")
+
+
+class Height(NamedTuple):
+    """A bound on a figure, from above or from below."""
+
+    of_sums: Decimal  # for the integer scores
+    in_library: Decimal
+
+
+def agree(ceiling: Height, reached: Height) -> bool:
+    return ceiling.of_sums - reached.of_sums <= EXACT_TO * abs(reached.of_sums) + NEAR_ZERO
+
+
+def highest(heights: list[Height]) -> Height:
+    return Height(max(each.of_sums for each in heights), max(each.in_library for each in heights))
+
+
+def prove_staircase(evidence: Evidence, curve: Curve, staircase: Any, region: Region, pairing: Pairing) -> Height:
+    """Establish a ceiling on the curve, for all the region's inputs.
+
+    A box has a corner, which no sum passes, and floors, which some sums are above. The steps are a tree in preorder.
+    """
+    stack: list[tuple[dict[int, int], Corner]] = [({}, curve.top())]
+    heights = []
+    for step in typed(staircase, list):
+        need(stack, "a staircase goes on after its end")
+        floors, corner = stack.pop()
+        if step == KEPT_BOX:
+            heights.append(Height(curve.at(corner), curve.at(corner, rounding=1)))
+        elif step == EMPTY_BOX:
+            places = sorted(floors)
+            evidence.prove([curve.sums[i] for i in places], [floors[i] for i in places], region, pairing)
+        else:
+            i, text = listed(step, 2)
+            cut = steps_of(text)
+            need(floors.get(i, cut - 1) < cut < item(corner, i), "a staircase has a cut outside its box")
+            stack.append((floors | {i: cut}, corner))
+            stack.append((floors, [*corner[:i], cut, *corner[i + 1 :]]))
+    need(not stack, "a staircase leaves a box open")
+    need(heights, "a staircase leaves no input")
+    return highest(heights)
+
+
+def height_at(space: Space, curve: Curve, *inputs: Input) -> Height:
+    """What the figure is at an input, or a pair; and the least that the library can make it."""
+    corner = [space.value(total, *inputs) for total in curve.sums]
+    return Height(curve.at(corner), curve.at(corner, rounding=-1))
+
+
+def status_under(limit: Any, ceiling: Height, reached: Height) -> int:
+    """Whether a figure stays at or below the limit in the library."""
+    if reached.in_library > limit:
+        return REFUTED
+    return PROVEN if ceiling.in_library <= limit else UNDECIDED
+
+
+@dataclass(frozen=True)
+class Shift(Established):
+    term: Any
+    vary: list[str]
+    outputs: list[int]
+    units: str
+    at_most: float | None
+    ceiling: Height
+    reached: Height
+    moves: list[tuple[Height, Pair]]  # each pair of witnesses, with its move
+
+    @property
+    def status(self) -> int:
+        return PROVEN if self.at_most is None else status_under(Decimal(self.at_most), self.ceiling, self.reached)
+
+    @property
+    def surest_move(self) -> tuple[Height, Pair]:
+        return max(self.moves, key=lambda each: each[0].in_library)
+
+    @property
+    def shown_input(self) -> Input | None:
+        return self.surest_move[1][0] if self.moves else None
+
+
+def check_shift(
+    space: Space, evidence: Evidence, term: Any, vary: Any, outputs: Any, units: Any, at_most: Any
+) -> Shift:
+    """From one side of a pair to the other, the prediction moves by at most the ceiling, in output units or percent.
+
+    With one model, a fall is the rise of the swapped pair, so only rises count, in percent of where they start. With
+    two, both ways count, in percent of the previous model's prediction.
+    """
+    pairs = read_pairs(space, evidence, term, vary)
+    first, second = space.model(0), space.model(1)
+    item(first.outputs, listed(outputs, 2)[0])
+    item(second.outputs, outputs[1])
+    link = first.link.name
+    need((link, first.link.scale) == (second.link.name, second.link.scale), "the models' links differ")
+    need(link != "identity" and units in ("output", "percent"), "the units are malformed")
+    need(units == "output" or link == "exp", "a percentage needs the exp link")
+    need(first is not second or outputs[0] == outputs[1], "the outputs are malformed")
+    need(link != "softmax" or 1 < len(first.outputs) == len(second.outputs), "the classes differ")
+
+    one_model = len(space.models) == 1
+    ways = [(0, 1)] if one_model else [(0, 1), (1, 0)]
+    if units == "percent":
+        curves = [percent_curve(space, outputs, low, high, base=0 if one_model else 1) for low, high in ways]
+    else:
+        curves = [rise_curve(space, outputs, low, high) for low, high in ways]
+    staircases = listed(evidence.take("staircases"), len(curves))
+    ceilings = [prove_staircase(evidence, *each, pairs.region, pairs.pairing) for each in zip(curves, staircases)]
+    moves = [(highest([height_at(space, curve, *pair) for curve in curves]), pair) for pair in pairs.witnesses]
+    no_move = Height(Decimal(0), Decimal(0))
+    reached = highest([no_move, *(move for move, _ in moves)])
+    limit = None if at_most is None else real(at_most)
+    need(limit is None or limit >= 0, "the limit is negative")
+    return Shift(term, vary, outputs, units, limit, highest([no_move, *ceilings]), reached, moves)
+
+
+@dataclass(frozen=True)
+class Probability(Established):
+    """Each list has an entry for minus the probability, and then one for the probability."""
+
+    term: Any
+    output: int
+    interval: list[float | None]
+    ceilings: list[Height]
+    reached: list[Height]
+    inputs: list[Input]  # at which those are reached
+
+    @property
+    def statuses(self) -> list[int]:
+        limits = [None if y is None else sign * Decimal(y) for sign, y in zip((-1, 1), self.interval)]
+        ends = zip(limits, self.ceilings, self.reached)
+        return [PROVEN if limit is None else status_under(limit, *heights) for limit, *heights in ends]
+
+    @property
+    def status(self) -> int:
+        if REFUTED in self.statuses:
+            return REFUTED
+        return UNDECIDED if UNDECIDED in self.statuses else PROVEN
+
+    @property
+    def exact(self) -> bool:
+        return all(map(agree, self.ceilings, self.reached))
+
+    @property
+    def shown_input(self) -> Input | None:
+        return self.inputs[self.statuses.index(REFUTED)] if self.status == REFUTED else None
+
+
+def check_probability(space: Space, evidence: Evidence, term: Any, output: Any, interval: Any) -> Probability:
+    """On the inputs that satisfy the term, a class's probability stays within two ceilings, and reaches two values."""
+    model = space.model(0)
+    item(model.outputs, output)
+    need(model.link.name == "softmax" and len(model.outputs) > 1, "the model has no softmax over several classes")
+    limits = [None if y is None else real(y) for y in listed(interval, 2)]
+    region = region_of_term(space, term)
+    inputs = listed(evidence.inputs("extremes"), 2)
+    need(all(space.surely_satisfies(x, term) for x in inputs), "an extreme is outside the term")
+    curves = [probability_curve(space, output, sign) for sign in (-1, 1)]
+    staircases = listed(evidence.take("staircases"), 2)
+    ceilings = [prove_staircase(evidence, *each, region, ONE_INPUT) for each in zip(curves, staircases)]
+    reached = [height_at(space, curve, x) for curve, x in zip(curves, inputs)]
+    return Probability(term, output, limits, ceilings, reached, inputs)
+
+
+# ==== auditor/trusted/claims/effect.py ================================================================================
+# The claim about the effect of one feature, with all else held.
+
+class EffectBand(NamedTuple):
+    """Changes are in steps of the grid. A band that has no pair has no ends."""
+
+    values: Any  # as they were written
+    ends: tuple[int, int] | None  # no change is less than the first, or more than the second
+    reached: list[tuple[int, Pair]]  # each pair of witnesses with its change, the least first
+
+    @property
+    def exact(self) -> bool:
+        return self.ends is None or (bool(self.reached) and self.ends == (self.reached[0][0], self.reached[-1][0]))
+
+
+@dataclass(frozen=True)
+class Effect(Established):
+    term: Any
+    feature: str
+    start: Any
+    output: int
+    bands: list[EffectBand]
+    allowance: int  # how far the library's own change can be from that of the integer scores
+    blurred: bool
+
+    @property
+    def status(self) -> int:
+        return UNDECIDED if self.blurred else PROVEN
+
+
+def check_effect(
+    space: Space, evidence: Evidence, term: Any, feature: Any, start: Any, output: Any, bands: Any
+) -> Effect:
+    """Take any pair whose first input has the value `start` of the feature, and whose second has a value of a band.
+
+    Its fall in score is at most the band's first ceiling, and its rise at most the second. A band whose ceilings are
+    null has no such pair.
+    """
+    pairs = read_pairs(space, evidence, term, [typed(feature, str)])
+    item(space.model(0).outputs, output)
+    need(len(space.models) == 1 and typed(bands, list), "an effect is of one model, on at least one band")
+    v = space.index[feature]
+    twin = pairs.pairing.twins[v]
+    variable = space.variables[v]
+    allowed = pairs.region.portion(v, variable)
+    need(variable.is_within(variable.only(start), allowed), "the start is outside the term")
+    from_start = pairs.region.having({v: variable.only(start)})
+
+    filled: list[tuple[Region, list[int]]] = []
+    found = []
+    for band in bands:
+        values, stated = fields(band, "values", "ceilings")
+        portion = variable.common(allowed, variable.portion_of(values))
+        need(portion.cells, "a band is outside the term")
+        region = from_start.having({twin: portion})
+        reached = changes_to_band(space, pairs.witnesses, feature, output, values)
+        if stated is None:
+            evidence.prove([], [], region, pairs.pairing)
+            found.append(EffectBand(values, None, reached))
+        else:
+            fall, rise = map(steps_of, listed(stated, 2))
+            filled.append((region, [fall, rise]))
+            found.append(EffectBand(values, (-fall, rise), reached))
+
+    all_bands = with_cells(from_start.box, twin, allowed.cells)  # so that they share a table of leaves
+    for direction, sign in enumerate((-1, 1)):
+        total: Sum = (Score(-sign, 0, output), Score(sign, 1, output))
+        for region, ceilings in filled:
+            evidence.prove([total], [ceilings[direction]], region, pairs.pairing, around=all_bands)
+
+    need(all(x[feature] == start for x, _ in pairs.witnesses), "a witness does not begin at the start")
+    need(sum(len(band.reached) for band in found) == len(pairs.witnesses), "a witness is not in exactly one band")
+    return Effect(term, feature, start, output, found, 2 * space.delta(0, output), space.blurred)
+
+
+def changes_to_band(space: Space, pairs: list[Pair], feature: str, output: int, values: Any) -> list[tuple[int, Pair]]:
+    """The change of each pair whose second input has one of the values, the least first."""
+
+    def change(x: Input, y: Input) -> int:
+        return space.score(output, y) - space.score(output, x)
+
+    within = [(change(x, y), (x, y)) for x, y in pairs if space.satisfies(y, {feature: values})]
+    return sorted(within, key=lambda each: each[0])
+
+
+# ==== auditor/trusted/claims/jumps.py =================================================================================
+# The claim that no pair goes from at most one cut-off to at least another.
+
+@dataclass(frozen=True)
+class Jump(Established):
+    term: Any
+    vary: list[str]
+    outputs: list[int]
+    cutoffs: list[float]
+    pair: Pair | None  # one that jumps
+    high_side: int | None  # of that pair
+
+    @property
+    def status(self) -> int:
+        return REFUTED if self.pair else PROVEN
+
+    @property
+    def shown_input(self) -> Input | None:
+        return self.pair[0] if self.pair else None
+
+
+def check_jump(space: Space, evidence: Evidence, term: Any, vary: Any, outputs: Any, cutoffs: Any) -> Jump:
+    """In the library, no pair has one side at most the lower cut-off and the other at least the higher; or one does.
+
+    A side may meet a limit unless its signed score is above `sure`, and surely meets it up to `safe`. With one model,
+    a fall is the rise of the swapped pair, so there is no proof for falls.
+    """
+    pairs = read_pairs(space, evidence, term, vary)
+    low, high = map(real, listed(cutoffs, 2))
+    need(low < high, "the cut-offs are out of order")
+    for side, output in enumerate(listed(outputs, 2)):
+        item(space.model(side).outputs, output)
+    one_model = len(space.models) == 1
+    need(not one_model or outputs[0] == outputs[1], "the outputs are malformed")
+
+    for high_side, low_side in ((0, 1), (1, 0)):
+        above = Score(1, high_side, outputs[high_side])
+        below = Score(-1, low_side, outputs[low_side])
+        at_least = limit_on(space, above._replace(sign=-1), high)
+        at_most = limit_on(space, below._replace(sign=1), low)
+        if pairs.witnesses:
+            (pair,) = listed(pairs.witnesses, 1)
+            if -space.value((above,), *pair) <= at_least.safe and -space.value((below,), *pair) <= at_most.safe:
+                return Jump(term, vary, outputs, [low, high], pair, high_side)
+        elif high_side == 1 or not one_model:
+            limits = [-at_least.sure - 1, -at_most.sure - 1]
+            evidence.prove(
+                [(above,), (below,), (above, below)], [*limits, sum(limits) + 1], pairs.region, pairs.pairing
+            )
+    need(not pairs.witnesses, "the witnesses do not jump")
+    return Jump(term, vary, outputs, [low, high], None, None)
+
+
 # ==== auditor/trusted/claims/principal.py =============================================================================
 # The claim about what each feature would gain a row, and so about its principal reasons.
 
@@ -3564,6 +4006,83 @@ def say_changed_decision(space: Space, found: ChangedDecision) -> str:
     return f"for {scope}, {say_action(space, found.vary)} changes the decision: {'; '.join(outcomes)}"
 
 
+# ==== auditor/trusted/sizes.py ========================================================================================
+# Sentences for the claims that say how much: effects, jumps, shifts and probabilities.
+
+FATE_OF_A_LIMIT = {PROVEN: "is kept", REFUTED: "is broken", UNDECIDED: "is neither proven nor refuted"}
+LEAST_SHOWN = Decimal("1e-300")
+
+
+def say_figure(x: Decimal, way: int) -> str:
+    """Rounded one way, after a margin that spares the digits of a figure which is all but 0."""
+    if 0 < abs(x) < LEAST_SHOWN:
+        x = way * LEAST_SHOWN if way * x > 0 else Decimal(0)
+    return say_rounded(Fraction(x), way)
+
+
+def say_pair(x: Input, y: Input) -> str:
+    return f"at {say_input(x)}" if x == y else f"from {say_input(x)} to {say_input(y)}"
+
+
+def say_outputs(space: Space, outputs: list[int]) -> str:
+    return ", there ".join(dict.fromkeys(say_output(space.model(side), each) for side, each in enumerate(outputs)))
+
+
+def say_effect(space: Space, found: Effect) -> str:
+    action = f"{say_action(space, [found.feature])} from {say(found.start)}"
+    score = say_output(space.model(0), found.output, raw=True)
+    bands = "; ".join(say_band(space, found.feature, band) for band in found.bands)
+    words = f"for {say_term(found.term)}, {action} moves {score}{say_rounding(space, found.allowance)}: {bands}"
+    return words + (BLURRED if found.blurred else "")
+
+
+def say_band(space: Space, feature: str, band: EffectBand) -> str:
+    where = f"to where {say_part(feature, band.values)}"
+    if band.ends is None:
+        return f"{where}, there is no such change"
+    least, most = band.ends
+    ends = f"[{say_score(space, least, DOWN)}, {say_score(space, most, UP)}]"
+    return f"{where}, {'by exactly' if band.exact else 'within'} {ends}"
+
+
+def say_jump(space: Space, found: Jump) -> str:
+    low, high = found.cutoffs
+    action = say_action(space, found.vary)
+    between = f"{say_outputs(space, found.outputs)} between at most {say(low)} and at least {say(high)}"
+    if found.pair:
+        return f"for {say_term(found.term, 'some input')}, {action} moves {between}, {say_pair(*found.pair)}"
+    return f"for {say_term(found.term)}, {action} never moves {between}"
+
+
+def say_shift(space: Space, found: Shift) -> str:
+    unit = "%" if found.units == "percent" else ""
+    moves = f"{say_action(space, found.vary)} moves {say_outputs(space, found.outputs)} either way"
+    clauses = [f"for {say_term(found.term)}, {moves} by at most {say_figure(found.ceiling.in_library, UP)}{unit}"]
+    if found.moves:
+        move, pair = found.surest_move
+        size = f"at least {say_figure(max(move.in_library, Decimal(0)), DOWN)}{unit}"
+        clauses.append(f"for {say_term(found.term, 'some input')}, {moves} by {size}, {say_pair(*pair)}")
+    if found.status == REFUTED:
+        clauses.reverse()
+    if found.at_most is not None:
+        clauses.append(f"the limit of {say(found.at_most)}{unit} {FATE_OF_A_LIMIT[found.status]}")
+    return "; ".join(clauses)
+
+
+def say_probability(space: Space, found: Probability) -> str:
+    subject = f"the probability of {say_output(space.model(0), found.output)}"
+    least = max(found.ceilings[0].in_library.copy_negate(), Decimal(0))
+    most = min(found.ceilings[1].in_library, Decimal(1))
+    words = f"for {say_term(found.term)}, {subject} is within [{say_figure(least, DOWN)}, {say_figure(most, UP)}]"
+    if found.exact:
+        words += ", which is its range apart from rounding"
+    if found.interval != [None, None]:
+        words += f"; the claim that it is {say_range(*found.interval)} {FATE_OF_A_LIMIT[found.status]}"
+    if found.shown_input:
+        words += f": see {say_input(found.shown_input)}"
+    return words
+
+
 # ==== auditor/trusted/claims/rules.py =================================================================================
 # Every kind of claim, with its rule, its keys and its sentence.
 
@@ -3600,6 +4119,10 @@ RULES = {
     "changed_decision": Rule(
         check_changed_decision, say_changed_decision, "term vary goals", most_models=2, takes_near=True
     ),
+    "effect": Rule(check_effect, say_effect, "term feature start output bands", takes_near=True),
+    "jump": Rule(check_jump, say_jump, "term vary outputs cutoffs", most_models=2, takes_near=True),
+    "shift": Rule(check_shift, say_shift, "term vary outputs units at_most", most_models=2, takes_near=True),
+    "probability": Rule(check_probability, say_probability, "term output interval", takes_near=True),
 }
 
 

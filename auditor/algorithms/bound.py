@@ -13,10 +13,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from auditor.algorithms.context import Context
-from auditor.algorithms.evaluate import Peaks, Range, find_peaks, range_of
+from auditor.algorithms.evaluate import AnyRange, Peaks, Range, find_peaks, range_of
 from auditor.algorithms.existence import require_input
 from auditor.algorithms.outcome import limits_by_direction, outcome
-from auditor.algorithms.sample import FAR, Encoded, RowCount, Sample, WorstRow, clamped
+from auditor.algorithms.sample import FAR, Encoded, RowCount, Sample, Tried, clamped
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.goal import Goal
@@ -37,9 +37,14 @@ class BoundAnswer:
     witness: dict[str, Value] | None = None
     prediction: float | None = None  # at the witness
     reason: str | None = None  # for undecided: rounding, timeout, nodes or interrupted
-    range: Range | None = field(default=None, repr=False)  # the extremes and their witnesses, if asked for
-    rows: RowCount | None = None
+    range: AnyRange | None = field(default=None, repr=False)  # the extremes and their witnesses, if asked for
+    tried: Tried | None = field(default=None, repr=False)
     row: int | None = None  # the real row that is the witness
+    score: float | None = None  # at the witness
+
+    @property
+    def rows(self) -> RowCount | None:
+        return self.tried.count if self.tried else None
 
 
 def bound(
@@ -57,16 +62,15 @@ def bound(
     Real `rows` are tried first. `extremes` adds the range. A witness keeps what values it can of the row `near`.
     """
     claim = _Claim(context, term, goal, near)
-    count = worst = None
-    if rows is not None:
-        count, worst = claim.try_rows(rows)
+    tried = None if rows is None else claim.try_rows(rows)
+    worst = tried.worst if tried else None
     extent = None
     if extremes and not goal.rivals:
         extent = claim.find_range(budget.share(_EXTREMES_SHARE))
     answer = claim.refuted(worst.point, worst.row, worst.place) if worst else claim.decide(budget)
-    if extent is None and count is None:
+    if extent is None and tried is None:
         return answer
-    return replace(answer, range=extent, rows=count)
+    return replace(answer, range=extent, tried=tried)
 
 
 class _Claim:
@@ -84,14 +88,14 @@ class _Claim:
         self._limits = limits_by_direction(goal)
         self._peaks: Peaks = ()  # once the range has been found
 
-    def try_rows(self, rows: Encoded) -> tuple[RowCount, WorstRow | None]:
-        """How many real rows surely break the goal, and the one that does so by most."""
+    def try_rows(self, rows: Encoded) -> Tried:
+        """Which real rows surely break the goal."""
         sample = Sample(self._space, self._term, rows)
         excesses = [
             sample.values(self._oracle.scores[direction]) - clamped(limit.sure, FAR)
             for direction, limit in self._limits.items()
         ]
-        return sample.worst(np.max(excesses, axis=0), above=0)
+        return sample.tried(np.max(excesses, axis=0), above=0)
 
     def find_range(self, budget: Budget) -> Range:
         """The term's range. Its peaks are kept, since they may already settle the verdict."""
@@ -139,7 +143,8 @@ class _Claim:
         evidence = {"witnesses": chain(self._space, [witness])}
         certificate = Certificate(self._space, self._stated("counterexample"), (), evidence)
         prediction = outcome(self._context, self._goal, point).prediction
-        return BoundAnswer("refuted", certificate, self._space.named(witness), prediction, row=place)
+        score = self._space.grid.real(self._context.at(self._goal.output, point)) if self._goal.raw else None
+        return BoundAnswer("refuted", certificate, self._space.named(witness), prediction, row=place, score=score)
 
     def _stated(self, kind: str) -> dict[str, object]:
         return {"kind": kind, "term": self._term.to_json(), "goal": self._goal.to_json()}

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.existence import require_input
-from auditor.algorithms.sample import RowCount, WorstRow
+from auditor.algorithms.sample import Tried, WorstRow
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label, Value
 from auditor.model.grid import Grid
@@ -51,12 +51,12 @@ class Comparison:
     reason: str | None = None  # why it is undecided or not exact: rounding, blurred, timeout, nodes or interrupted
     witness: Example | None = None  # attains `lower`, or changes the decision
     example: Example | None = None  # the worst affected real row
-    rows: RowCount | None = None
+    tried: Tried | None = None
     lower: float | None = None
     upper: float | None = None  # None if no bound was proven
     exact: bool = False
     limit: float | None = None
-    units: str | None = None  # "output", or "score" where the model has a link
+    units: str | None = None  # output, score or percent
 
     @cached_property
     def certificate(self) -> Certificate | None:

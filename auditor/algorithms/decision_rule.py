@@ -92,6 +92,27 @@ class Rule:
         return f"{'above' if choice == ABOVE else 'below'} {self.cutoffs[side]:.9g}"
 
 
+@dataclass(frozen=True)
+class JumpRule(Rule):
+    """BELOW is at most the first of `cutoffs` and ABOVE at least the second, on both sides. Between them is no choice.
+
+    Its `on_grid` gives each input every choice that the library may make, so a proof needs no caveat.
+    """
+
+    def goal(self, side: int, choice: int) -> Goal:
+        assert self.outputs and self.cutoffs
+        low, high = self.cutoffs
+        interval = (high, None) if choice == ABOVE else (None, low)
+        return goals.within(grid_of(self.pair, side), self.outputs[side], interval)
+
+    def on_grid(self, side: int, choice: int) -> list[int]:
+        return [_negated(limit.sure) for limit in self.goal(side, choice).limits if limit]
+
+    def label(self, side: int, choice: int) -> Label:
+        assert self.cutoffs
+        return f"{'at least' if choice == ABOVE else 'at most'} {self.cutoffs[choice]:.9g}"
+
+
 def _negated(limit: int) -> int:
     """The limit that −score passes exactly when score is at most `limit`."""
     return -limit - 1

@@ -21,7 +21,7 @@ from auditor.algorithms.chain import Chain, prove_by_chain
 from auditor.algorithms.comparison import Comparison, example, grid_of, inputs, scope_of
 from auditor.algorithms.context import Context
 from auditor.algorithms.largest import Largest
-from auditor.algorithms.sample import Encoded, RowCount, Sample, WorstRow
+from auditor.algorithms.sample import Encoded, Sample, Tried, WorstRow
 from auditor.algorithms.sample_pairs import worst_pair
 from auditor.algorithms.turns import lateness
 from auditor.evidence import certificate
@@ -79,9 +79,8 @@ def difference(
     if scope and change.rises_with_links:
         scope = replace(scope, orders={change.pair.varied[0]: RISES})
     largest = Largest(context, scope)
-    count = worst = None
-    if rows is not None:
-        count, worst = _try_rows(change, rows, limit.sure)
+    tried = None if rows is None else _try_rows(change, rows, limit.sure)
+    worst = tried.worst if tried else None
     if worst:
         largest.note(worst.excess, change.pair.swapped(worst.point) if _falls(change, worst.point) else worst.point)
     chain = None
@@ -108,7 +107,7 @@ def difference(
         reason=reason,
         witness=witness,
         example=real,
-        rows=count,
+        tried=tried,
         lower=space.grid.real(largest.value),
         upper=None if largest.ceiling is None else space.grid.real(largest.ceiling),
         exact=is_exact,
@@ -156,8 +155,8 @@ def _verdict(change: ScoreChange, largest: Largest, limit: Limit) -> tuple[str, 
     return "undecided", None
 
 
-def _try_rows(change: ScoreChange, rows: Encoded, sure: int) -> tuple[RowCount, WorstRow | None]:
-    """How many real rows can change by more than `sure`, and the one that can change most."""
+def _try_rows(change: ScoreChange, rows: Encoded, sure: int) -> Tried:
+    """Which real rows can change by more than `sure`."""
 
     def size(first: Ints, second: Ints) -> Ints:
         (rise,) = second - first  # of the one output

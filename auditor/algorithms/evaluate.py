@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.existence import require_input
@@ -24,6 +25,31 @@ from auditor.solvers.oracle import Oracle, Peak
 
 Peaks = tuple[Peak, ...]  # per direction
 _DOWN_SHARE = 0.5  # of the budget; UP has what is left
+
+
+class AnyRange(Protocol):
+    """What is read of a range: a `Range`, or that of a probability under softmax."""
+
+    @property
+    def term(self) -> Term: ...
+    @property
+    def reason(self) -> str | None: ...
+    @property
+    def lower(self) -> float: ...
+    @property
+    def upper(self) -> float: ...
+    @property
+    def exact(self) -> bool: ...
+    @property
+    def allowance(self) -> float: ...
+    @property
+    def attained(self) -> tuple[float, float]: ...
+    @property
+    def witnesses(self) -> list[dict[str, Value]]: ...
+    @property
+    def units(self) -> str: ...
+    @property
+    def certificate(self) -> Certificate: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +90,17 @@ class Range:
     def attained(self) -> tuple[float, float]:
         """The predictions at the two `witnesses`."""
         return self._prediction(-self._peaks[DOWN].value), self._prediction(self._peaks[UP].value)
+
+    @property
+    def scores(self) -> tuple[float, float]:
+        """`lower` and `upper` before the link."""
+        real = self._context.space.grid.real
+        return real(-self._peaks[DOWN].ceiling), real(self._peaks[UP].ceiling)
+
+    @property
+    def attained_scores(self) -> tuple[float, float]:
+        real = self._context.space.grid.real
+        return real(-self._peaks[DOWN].value), real(self._peaks[UP].value)
 
     @property
     def witnesses(self) -> list[dict[str, Value]]:

@@ -5,16 +5,20 @@ Each step is a range of its own term, with its own certificate, so how the featu
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 from auditor.algorithms.context import Context
-from auditor.algorithms.evaluate import Range, evaluate
+from auditor.algorithms.evaluate import AnyRange, evaluate
 from auditor.algorithms.existence import NoInputError, require_input
 from auditor.evidence.certificate import Certificate
+from auditor.model.space import Space
 from auditor.model.term import Term
 from auditor.model.variable import Variable, cells_in, run_of
 from auditor.solvers.budget import Budget
+
+Find = Callable[[Context, Term, int, Budget], AnyRange]  # the range of an output on a term
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,7 @@ class Profile:
     """Each step's range is proven to hold; the status is proven when each is also exact."""
 
     feature: str
-    steps: dict[str, Range]  # by the literal on the feature, in its order, with *missing* last
+    steps: dict[str, AnyRange]  # by the literal on the feature, in its order, with *missing* last
     reason: str | None  # why some step is not known to be exact
     empty: dict[str, tuple[Term, Certificate]]  # the stretches that no input reaches, by their literals
 
@@ -31,31 +35,38 @@ class Profile:
         return "undecided" if self.reason else "proven"
 
 
-def profile(context: Context, feature: str, term: Term, output: int, budget: Budget, steps: int = 20) -> Profile:
+def profile(
+    context: Context, feature: str, term: Term, output: int, budget: Budget, steps: int = 20, find: Find = evaluate
+) -> Profile:
     """The range on each stretch of the feature, within `term`. The stretches share the budget equally."""
-    space = context.space
-    v = space.index(feature)
-    variable = space.variables[v]
-    stretches = _stretches(variable, space.box(term)[v], steps)
-    given = {space.variables[space.index(name)]: values for name, values in term.parts.items()}
     require_input(context, term)
+    stretches = stretches_along(context.space, feature, term, steps)
     ranges = {}
     empty = {}
-    for done, stretch in enumerate(stretches):
-        values = variable.values(stretch)
-        if variable in given:  # the term can cut a cell
-            values = values & given[variable]
+    for done, (literal, step_term) in enumerate(stretches.items()):
         share = budget.share(1 / (len(stretches) - done))
-        literal = str(Term({variable: values}).rounded())
-        step_term = space.where(Term(given | {variable: values}))
         try:
-            ranges[literal] = evaluate(context, step_term, output, share)
+            ranges[literal] = find(context, step_term, output, share)
         except NoInputError as error:
             empty[literal] = step_term, error.certificate
     reason = next((step.reason for step in ranges.values() if step.reason), None)
-    if reason is None and space.blurred:
+    if reason is None and context.space.blurred:
         reason = "blurred"
-    return Profile(variable.name, ranges, reason, empty)
+    return Profile(context.space.names[context.space.index(feature)], ranges, reason, empty)
+
+
+def stretches_along(space: Space, feature: str, term: Term, steps: int) -> dict[str, Term]:
+    """The term narrowed to each stretch of the feature, under the literal that shows the stretch."""
+    v = space.index(feature)
+    variable = space.variables[v]
+    given = {space.variables[space.index(name)]: values for name, values in term.parts.items()}
+    stretches = {}
+    for cells in _stretches(variable, space.box(term)[v], steps):
+        values = variable.values(cells)
+        if variable in given:  # the term can cut a cell
+            values = values & given[variable]
+        stretches[str(Term({variable: values}).rounded())] = space.where(Term(given | {variable: values}))
+    return stretches
 
 
 def _stretches(variable: Variable, cells: int, most: int) -> list[int]:

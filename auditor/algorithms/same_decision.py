@@ -1,4 +1,4 @@
-"""Do the two inputs of a pair always get the same decision?
+"""Do the two inputs of a pair always get the same decision? Under a JumpRule, do they never get opposite ones?
 
 Each way to disagree is one question to the oracle: can every lead of both decisions pass its limit at once? The lead of
 each choice over the other adds up to a difference, in which shared paths cancel. A limit on that sum follows from the
@@ -17,8 +17,8 @@ import numpy as np
 
 from auditor.algorithms.comparison import Comparison, PairWitness, example, grid_of, inputs, point_of, scope_of
 from auditor.algorithms.context import Context
-from auditor.algorithms.decision_rule import ABOVE, BELOW, Rule
-from auditor.algorithms.sample import NEVER, Encoded, RowCount, Sample, WorstRow
+from auditor.algorithms.decision_rule import ABOVE, BELOW, JumpRule, Rule
+from auditor.algorithms.sample import NEVER, Encoded, Sample, Tried, WorstRow
 from auditor.algorithms.sample_pairs import worst_pair
 from auditor.algorithms.turns import lateness, turns
 from auditor.evidence.certificate import Certificate, chain
@@ -79,15 +79,13 @@ class _Way:
 
 def same_decision(context: Context, rule: Rule, term: Term, budget: Budget, rows: Encoded | None = None) -> Comparison:
     """The verdict for all pairs within `term`. Real `rows` are tried first."""
-    count = worst = None
-    if rows is not None:
-        count, worst = _try_rows(rule, term, rows)
-    found = _refuted(rule, term, worst) if worst else _decide(context, rule, term, budget)
-    return replace(found, rows=count)
+    tried = None if rows is None else _try_rows(rule, term, rows)
+    found = _refuted(rule, term, tried.worst) if tried and tried.worst else _decide(context, rule, term, budget)
+    return replace(found, tried=tried)
 
 
-def _try_rows(rule: Rule, term: Term, rows: Encoded) -> tuple[RowCount, WorstRow | None]:
-    """How many real rows can surely get another decision, and the one for which both decisions are clearest."""
+def _try_rows(rule: Rule, term: Term, rows: Encoded) -> Tried:
+    """Which real rows can surely get another decision. The worst is the one for which both are clearest."""
 
     def clearance(first: Ints, second: Ints) -> Ints:
         first_choice, first_margin = rule.choose(FIRST, first)
@@ -112,7 +110,8 @@ def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Compari
         if witness:
             return _refuted(rule, term, witness)
 
-    if all(way.safe for way in ways) and not pair.space.blurred:
+    allows_for_the_grid = isinstance(rule, JumpRule) or not pair.space.blurred
+    if all(way.safe for way in ways) and allows_for_the_grid:
         return Comparison("proven", lambda: _certificate(rule, term, box, ways, differences), _allowance(rule))
     if any(way.open for way in ways):
         reason = budget.reason
@@ -127,7 +126,9 @@ def _ways(rule: Rule, rises: Sequence[Score], scope: Scope | None) -> list[_Way]
     """Every way to disagree. `rises` has the second side's score minus the first's, for each output that is read."""
     if rule.outputs:
         (rise,) = rises
-        return [_Way(rule, (ABOVE, BELOW), -rise, scope), _Way(rule, (BELOW, ABOVE), rise, scope)]
+        falling, rising = _Way(rule, (ABOVE, BELOW), -rise, scope), _Way(rule, (BELOW, ABOVE), rise, scope)
+        is_symmetric = isinstance(rule, JumpRule) and len(rule.pair.space.models) == 1
+        return [rising] if is_symmetric else [falling, rising]
     return [
         _Way(rule, (first, second), rises[second] + -rises[first], scope)
         for first, second in permutations(rule.choices, 2)
@@ -152,12 +153,15 @@ def _refuted(rule: Rule, term: Term, witness: PairWitness) -> Comparison:
         choices.append(int(choice))
     labels = tuple(rule.label(side, choices[side]) for side in _SIDES)
     shown = example(pair, term, rule.outputs or choices, witness, labels)
-    claim = {
-        "kind": "changed_decision",
-        "term": term.to_json(),
-        "vary": [pair.space.names[v] for v in pair.varied],
-        "goals": [rule.goal(side, choices[side]).to_json() for side in _SIDES],
-    }
+    if isinstance(rule, JumpRule):
+        claim = _claim(rule, term)
+    else:
+        claim = {
+            "kind": "changed_decision",
+            "term": term.to_json(),
+            "vary": [pair.space.names[v] for v in pair.varied],
+            "goals": [rule.goal(side, choices[side]).to_json() for side in _SIDES],
+        }
     certificate = Certificate(pair.space, claim, (), {"witnesses": chain(pair.space, inputs(pair, term, witness))})
     real = shown if isinstance(witness, WorstRow) else None
     return Comparison("refuted", lambda: certificate, _allowance(rule), witness=shown, example=real)
@@ -168,11 +172,15 @@ def _certificate(rule: Rule, term: Term, box: Box, ways: list[_Way], differences
     space = rule.pair.space
     writer = Context(space, "search")
     proofs = [way.proof or writer.proof(way.oracle(writer), box, way.limits(surely=False)) for way in ways]
-    claim = {
-        "kind": "same_decision",
+    pairs = [trees for each in differences for trees in each.pairs]
+    return Certificate(space, _claim(rule, term), proofs, {"pairs": pairs})
+
+
+def _claim(rule: Rule, term: Term) -> dict[str, object]:
+    return {
+        "kind": "jump" if isinstance(rule, JumpRule) else "same_decision",
         "term": term.to_json(),
-        "vary": [space.names[v] for v in rule.pair.varied],
+        "vary": [rule.pair.space.names[v] for v in rule.pair.varied],
         "outputs": rule.outputs,
         "cutoffs": rule.cutoffs,
     }
-    return Certificate(space, claim, proofs, {"pairs": [trees for each in differences for trees in each.pairs]})

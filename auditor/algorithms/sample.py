@@ -44,6 +44,22 @@ class WorstRow(NamedTuple):
     row: Row
 
 
+@dataclass(frozen=True, eq=False)
+class Tried:
+    """What the real rows showed about a claim."""
+
+    count: RowCount
+    worst: WorstRow | None
+    sample: Sample
+    affected: Ints  # the places in the sample of the rows that break the claim, the worst first
+    seconds: Encoded | None = None  # for a claim about pairs, the second input of each of those
+
+
+def in_order(excesses: NDArray[np.float64]) -> Ints:
+    """Integers that have the order and the signs of these numbers, however large they are."""
+    return np.ceil(np.arcsinh(np.clip(excesses, -1e300, 1e300)) * 2.0**50).astype(np.int64)
+
+
 def clamped(limit: int, far: int) -> int:
     """The limit, brought within ±far so that numpy can subtract it from scores."""
     return max(-far, min(limit, far))
@@ -88,19 +104,20 @@ class Sample:
 
         return Lines(score)(self.points)[:, 0]
 
-    def worst(self, excesses: Ints, above: int, complete: bool = True) -> tuple[RowCount, WorstRow | None]:
-        """The count of the rows whose excess is above a limit and, if there are any, the first with the most."""
-        affected = int((excesses > above).sum())
-        count = RowCount(len(self._rows), len(excesses), affected, complete, self._outside)
-        if not affected:
-            return count, None
-        worst = int(excesses.argmax())
+    def tried(self, excesses: Ints, above: int, complete: bool = True) -> Tried:
+        """The rows whose excess is above a limit. Of those with the most, the first is the worst."""
+        affected = np.flatnonzero(excesses > above)
+        affected = affected[np.argsort(-excesses[affected], kind="stable")]
+        count = RowCount(len(self._rows), len(excesses), len(affected), complete, self._outside)
+        if not len(affected):
+            return Tried(count, None, self, affected)
+        worst = affected[0]
         place = int(self.places[worst])
         point = tuple(self.points[worst].tolist())
         row = self._space.decode(self._rows[place])
         if self._space.is_tied:
             point = RealPoint.of(point, row)
-        return count, WorstRow(int(excesses[worst]), point, place, row)
+        return Tried(count, WorstRow(int(excesses[worst]), point, place, row), self, affected)
 
 
 def _cells(variable: Variable, columns: Encoded) -> Ints:

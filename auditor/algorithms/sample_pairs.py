@@ -10,13 +10,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.algorithms.sample import NEVER, RowCount, Sample, WorstRow
+from auditor.algorithms.sample import NEVER, Encoded, Sample, Tried
 from auditor.model.feature import Value
 from auditor.model.link_columns import followed
 from auditor.model.links import RealPoint
@@ -42,8 +43,8 @@ class _Sweep(NamedTuple):
 
 def worst_pair(
     sample: Sample, pair: Pair, outputs: Sequence[Sequence[int]], excess: Excess, above: int, rising: bool = False
-) -> tuple[RowCount, WorstRow | None]:
-    """The count of the rows that have a second input with an excess above a limit, and the worst such pair.
+) -> Tried:
+    """The rows that have a second input with an excess above a limit, and the worst such pair.
 
     `outputs` lists the scores that `excess` reads of each side. If `rising`, the one varied feature may only go up.
     """
@@ -77,9 +78,10 @@ def worst_pair(
             most[chunk][better] = largest[better]
             twins[chunk][better] = seconds[better][:, vary]
 
-    count, worst = sample.worst(most, above, complete)
+    tried = sample.tried(most, above, complete)
+    worst = tried.worst
     if worst is None:
-        return count, None
+        return tried
     point = worst.point + tuple(twins[most.argmax()].tolist())
     if pair.space.is_tied:  # by other variables than the varied ones
         values = [
@@ -87,7 +89,19 @@ def worst_pair(
             for v, twin in pair.twins.items()
         ]
         point = RealPoint.of(point, (*worst.row, *values))
-    return count, worst._replace(point=point)
+    return replace(tried, worst=worst._replace(point=point), seconds=_seconds(pair, tried, twins[tried.affected]))
+
+
+def _seconds(pair: Pair, tried: Tried, twins: NDArray[np.int32]) -> Encoded:
+    """The affected rows, with a value from each twin's cell wherever that is not the row's own."""
+    sample = tried.sample
+    seconds = sample.encoded[tried.affected]
+    for v, cells in zip(pair.vary, twins.T):
+        moves = cells != sample.points[tried.affected, v]
+        for cell in np.unique(cells[moves]).tolist():
+            for column, number in pair.space.encoded_columns(v, _example(pair, sample, v, cell)).items():
+                seconds[moves & (cells == cell), column] = number
+    return seconds
 
 
 def _example(pair: Pair, sample: Sample, v: int, cell: int) -> Value:
@@ -97,7 +111,7 @@ def _example(pair: Pair, sample: Sample, v: int, cell: int) -> Value:
 
 def _worst_linked_pair(
     sample: Sample, pair: Pair, outputs: Sequence[Sequence[int]], excess: Excess, above: int, rising: bool
-) -> tuple[RowCount, WorstRow | None]:
+) -> Tried:
     """The same where formulas or rules read a varied variable. Each second input is built in full, and tested."""
     from auditor.model.lines import Lines
 
@@ -123,12 +137,14 @@ def _worst_linked_pair(
             better &= seconds[places, column] > firsts[places, column]
         most[places[better]] = found[better]
         best_seconds[places[better]] = seconds[places[better]]
-    count, worst = sample.worst(most, above, complete)
+    tried = sample.tried(most, above, complete)
+    worst = tried.worst
     if worst is None:
-        return count, None
+        return tried
     second = space.decode(best_seconds[most.argmax()])
     point = worst.point + tuple(space.point(second)[v] for v in pair.vary)
-    return count, worst._replace(point=RealPoint.of(point, (*worst.row, *(second[v] for v in pair.vary))))
+    real = RealPoint.of(point, (*worst.row, *(second[v] for v in pair.vary)))
+    return replace(tried, worst=worst._replace(point=real), seconds=best_seconds[tried.affected])
 
 
 def _changes(pair: Pair, sample: Sample, rows: int) -> tuple[list[dict[int, Value]], bool]:

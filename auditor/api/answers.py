@@ -5,21 +5,24 @@ The annotations without values are the public attributes that come from there. d
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from auditor.algorithms import bound, evaluate, profile
 from auditor.api.by_literal import ByLiteral
+from auditor.api.for_whom import ForWhom, without_groups
 from auditor.api.found import Counted, Found, attributes, in_words, verdict_of
 from auditor.evidence.certificate import Certificate
 from auditor.model.term import Term
-from auditor.questions.kinds.bound import Bound, BoundResult, Extremes, ProfileResult, near_rows
+from auditor.questions.breakdown import Breakdown
+from auditor.questions.kinds.bound import Bound, BoundResult, Extremes, ProfileResult, in_score, near_rows
 from auditor.questions.records import Json, to_json, without
 from auditor.questions.results import Input, save_nothing
 from auditor.report import lines, notebook, words
 from auditor.report.lines import Line
 from auditor.report.plots import ranges
-from auditor.report.wording.bound import BoundWording, reach
+from auditor.report.wording.bound import BoundWording, at_witness, attained_of, reach
 from auditor.report.wording.near import covered, label_of_inputs
 from auditor.tables.rows import Rows
 
@@ -27,18 +30,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def _measured(question: Bound) -> str:
-    """What the question's ranges are of."""
-    model = question.space.model
-    return words.subject(model, question.output, raw=model.link.name == "softmax")
-
-
 def _left_out(table: Rows | None) -> str:
     """What follows a sentence about the inputs near these rows."""
     return f" {words.leaves_out(table.outside, len(table))}" if table is not None and table.outside else ""
 
 
-class Range(Found[evaluate.Range]):
+class Range(Found[evaluate.AnyRange]):
     """[lower, upper] holds the prediction wherever `term` does."""
 
     lower: float
@@ -51,7 +48,7 @@ class Range(Found[evaluate.Range]):
     reason: str | None
     certificate: Certificate
 
-    def __init__(self, found: evaluate.Range, question: Bound, table: Rows | None = None) -> None:
+    def __init__(self, found: evaluate.AnyRange, question: Bound, table: Rows | None = None) -> None:
         """`table` has the rows of `near`."""
         super().__init__(found)
         self._question = question
@@ -69,7 +66,8 @@ class Range(Found[evaluate.Range]):
 
     @cached_property
     def _result(self) -> Extremes:
-        return Extremes.of(self._found, certificate=None, near_rows=self.near_rows)
+        scores = in_score(self._found, self._question.shows_scores)
+        return Extremes.of(self._found, certificate=None, near_rows=self.near_rows, **scores)
 
     @property
     def _inputs(self) -> str:
@@ -77,7 +75,7 @@ class Range(Found[evaluate.Range]):
 
     @property
     def sentence(self) -> str:
-        claim = f"{_measured(self._question)} {reach(self._result)}{words.rounding(self.allowance)}"
+        claim = f"{BoundWording(self._question).measured()} {reach(self._result)}{words.rounding(self.allowance)}"
         return f"For {self._inputs}, {claim}.{self._left_out}"
 
     def to_json(self) -> Json:
@@ -88,21 +86,21 @@ class Range(Found[evaluate.Range]):
 
     def _repr_html_(self) -> str:
         titles = ("Lowest", "Highest") if self.exact else ("Lowest found", "Highest found")
-        ends = zip(titles, self.attained, self.witnesses)
+        ends = zip(titles, attained_of(self._result), self.witnesses)
         fields = [(title, [f"{words.number(end)} at {words.values(witness)}"]) for title, end, witness in ends]
         return notebook.result(None, self.sentence, notebook.fields(fields))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The proven range, and the part of it that is known to be reached."""
         label = label_of_inputs(self.term, self._near)
-        return ranges.ranges(ax, {label: self._result}, self.sentence, _measured(self._question))
+        return ranges.ranges(ax, {label: self._result}, self.sentence, BoundWording(self._question).measured())
 
     def __repr__(self) -> str:
         ends = f"{'' if self.exact else 'within '}[{self.lower:.9g}, {self.upper:.9g}]"
         return f"<Range: {ends} for {self._inputs}{'.' if self._left_out else ''}{self._left_out}>"
 
 
-class Verdict(Found[bound.BoundAnswer]):
+class Verdict(ForWhom, Found[bound.BoundAnswer]):
     """Of `bound`."""
 
     status: str
@@ -110,10 +108,12 @@ class Verdict(Found[bound.BoundAnswer]):
     certificate: Certificate | None
     witness: Input | None
     prediction: float | None  # at the witness
+    score: float | None  # the same before the link, with `raw`
     row: int | None
 
-    def __init__(self, question: Bound, found: bound.BoundAnswer) -> None:
+    def __init__(self, question: Bound, found: bound.BoundAnswer, breakdown: Breakdown | None = None) -> None:
         super().__init__(found)
+        self.breakdown = breakdown
         self._question = question
         self.rows = Counted.of(found.rows)
         self.range = Range(found.range, question) if found.range else None
@@ -121,7 +121,9 @@ class Verdict(Found[bound.BoundAnswer]):
 
     @cached_property
     def _result(self) -> BoundResult:
-        return BoundResult.of(self._found, save_nothing, self._question.near)
+        question = self._question
+        result = BoundResult.of(self._found, save_nothing, question.near, question.shows_scores)
+        return replace(result, breakdown=self.breakdown)
 
     @cached_property
     def sentence(self) -> str:
@@ -136,6 +138,10 @@ class Verdict(Found[bound.BoundAnswer]):
         stored = attributes(self, "status", "sentence", "reason", "witness", "prediction", "row")
         if self.near_row is not None:
             stored["near_row"] = self.near_row
+        if self._result.score is not None:
+            stored["score"] = self.score
+        if self.breakdown:
+            stored["breakdown"] = to_json(self.breakdown)
         stored["range"] = self.range.to_json() if self.range else None
         stored["rows"] = to_json(self.rows) if self.rows else None
         return stored
@@ -143,7 +149,7 @@ class Verdict(Found[bound.BoundAnswer]):
     def _lines(self) -> list[Line]:
         assert self._question.goal
         line: Line = {"verdict": self.status, "where": str(self._question.term)}
-        on = "" if BoundWording(self._question).limits_to_draw else "score_"  # where the range has other units
+        on = "score_" if self._question.shows_scores else ""
         line |= lines.of_ends(self._question.goal.interval, f"{on}at_least", f"{on}at_most")
         if self.range:
             line |= lines.of_range(self.range._result)
@@ -154,14 +160,20 @@ class Verdict(Found[bound.BoundAnswer]):
 
     def _repr_html_(self) -> str:
         headline = BoundWording(self._question).sentence(self._result)
-        return notebook.result(self.status, headline, notebook.result(None, self.sentence.removeprefix(headline)))
+        details = in_words(self._question, without_groups(self._result), self.rows).removeprefix(headline)
+        return notebook.result(self.status, headline, notebook.result(None, details), self._groups_html())
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The limits, beside the proven range and any input that breaks them."""
+        """The limits, beside the proven range and any input that breaks them. With `by`, who is affected."""
         wording = BoundWording(self._question)
         found = {wording.inputs: self._result.range}
         title = wording.sentence(self._result)
-        return ranges.ranges(ax, found, title, _measured(self._question), wording.limits_to_draw, self.prediction)
+        if self._has_groups:
+            return self._plot_groups(ax, title)
+        result = self._result
+        return ranges.ranges(
+            ax, found, title, wording.measured(result), wording.limits_to_draw(result), at_witness(result)
+        )
 
     def __repr__(self) -> str:
         return f"<Verdict, {self.status}: {self.sentence}>"
@@ -209,9 +221,9 @@ class Profile(Found[profile.Profile]):
         return stored
 
     def _lines(self) -> list[Line]:
-        """`from` and `to` are the exact ends of a numeric step. The stretches that hold no input come last."""
-        steps = [_step(step.literal, step.values) | lines.of_range(step) for step in self._result.steps]
-        return steps + [_step(step.literal, step.values) for step in self._result.empty or ()]
+        """The stretches that hold no input come last."""
+        steps = [lines.of_step(step.literal, step.values) | lines.of_range(step) for step in self._result.steps]
+        return steps + [lines.of_step(step.literal, step.values) for step in self._result.empty or ()]
 
     def _heading(self) -> tuple[str | None, str]:
         headline = BoundWording(self._question).sentence(self._as_a_check)
@@ -219,14 +231,9 @@ class Profile(Found[profile.Profile]):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The proven range of the prediction along the feature."""
-        noun = _measured(self._question)
+        noun = BoundWording(self._question).measured()
         title = f"The range of {noun} along {self.feature}, for {BoundWording(self._question).inputs}."
         return ranges.profile(ax, self._result, title + self._left_out, noun)
 
     def __repr__(self) -> str:
         return f"<Profile, {self.status}: {self.sentence}>"
-
-
-def _step(literal: str, values: Json) -> Line:
-    ends = values.get("range")
-    return {"step": literal} | (lines.of_ends(ends, "from", "to") if ends else {})

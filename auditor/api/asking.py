@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from auditor.algorithms.context import Context
 from auditor.algorithms.sample import Encoded
 from auditor.api import frames
 from auditor.api.each_row import EachRow, RowAnswer
+from auditor.api.for_whom import ForWhom
 from auditor.api.verdicts import Answer, Deferred
 from auditor.errors import InputError, UndecidedError, at
 from auditor.importers import load_model
@@ -25,6 +27,7 @@ from auditor.questions.question import ModelQuestion, RowQuestion, Work
 from auditor.questions.results import Unanswered
 from auditor.report.progress import Progress, is_watched
 from auditor.solvers.budget import INTERRUPTED, Budget, interruptible
+from auditor.tables.groups import Groups, read_groups
 from auditor.tables.rows import Rows
 from auditor.tables.texts import texts_in
 
@@ -80,17 +83,28 @@ class Asker:
     def _models(self, rows: Any = None) -> Models:
         return Models(rows, model=self._context.space)
 
-    def _ask(self, question: ModelQuestion[Any], answer: type[A], rows: Any = None, pair: Space | None = None) -> A:
+    def _ask(
+        self,
+        question: ModelQuestion[Any],
+        answer: type[A],
+        rows: Any = None,
+        pair: Space | None = None,
+        by: str | None = None,
+    ) -> A:
         """Answer a question about all inputs as a check in a case does. `pair` is the space of two models."""
         contexts = {"model": self._context}
         if pair:
             contexts["pair"] = Context(pair, self._context.solver)
         tables = {} if rows is None else {question.about: numbered(contexts[question.about].space, rows)}
+        groups = groups_by(by, rows, tables.get(question.about))
         question.prepare(contexts)
         saved = Deferred()
-        found = question.answer(Work(contexts, tables, 0, self._budget, saved, rows_are_private=False))
+        found = question.answer(Work(contexts, tables, 0, self._budget, saved, rows_are_private=False, groups=groups))
         assert not isinstance(found, Unanswered)
-        return answer(question, found, saved)
+        made = answer(question, found, saved)
+        if isinstance(made, ForWhom) and tables:
+            made._rows_index = frames.index_of(rows, len(tables[question.about]))
+        return made
 
     def _ask_each_row(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> EachRow[A]:
         """The same for a check per row, on the rows that satisfy its `where`."""
@@ -206,6 +220,18 @@ def encode(space: Space, rows: Any) -> Encoded:
 def numbered(space: Space, rows: Any) -> Rows:
     encoded = encode(space, rows)
     return Rows(space, encoded, np.arange(len(encoded)))
+
+
+def groups_by(column: str | None, rows: Any, table: Rows | None) -> Groups | None:
+    """Those of the user's `rows`, which `table` has encoded."""
+    if column is None:
+        return None
+    if table is None:
+        raise InputError("`by` counts real rows; give them as `rows`")
+    if not isinstance(column, str):
+        raise InputError(f"`by` is the name of one column of `rows`, not a {type(column).__name__}")
+    with at("by"):
+        return read_groups(column, table, partial(texts_in, rows))
 
 
 def require_inside(table: Rows, term: Term | None) -> None:

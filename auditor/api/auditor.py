@@ -9,8 +9,8 @@ import numpy as np
 
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
-from auditor.api import answers, contrasts, frames
-from auditor.api.asking import Asker, Models, encode, gathered, numbered, require_inside, tell_of_unanswered
+from auditor.api import answers, contrasts, effects, frames
+from auditor.api.asking import Asker, Models, gathered, groups_by, numbered, require_inside, tell_of_unanswered
 from auditor.api.breadth import ProvenRules
 from auditor.api.explanations import AllExplanations, Alternatives, Explanation
 from auditor.api.reasons import AllReasons, Reasons
@@ -30,6 +30,7 @@ from auditor.questions.guarantee import GUARANTEE_KEYS, RowIn
 from auditor.questions.kinds.bound import STEPS, Bound, BoundSpec
 from auditor.questions.kinds.contrast import Contrast, ContrastSpec
 from auditor.questions.kinds.drift import Drift
+from auditor.questions.kinds.effect import Effect, EffectSpec
 from auditor.questions.kinds.explain import Explain, ExplainSpec
 from auditor.questions.kinds.monotone import Monotone, MonotoneSpec
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, PrincipalReasonsSpec
@@ -47,7 +48,8 @@ class Auditor(Asker):
 
     `features` and `rules` narrow the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each
     question. Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first. With
-    `near`, such as {"*": "10%"}, the claim covers only the inputs that those moves reach from one of the rows.
+    `near`, such as {"*": "10%"}, the claim covers only the inputs that those moves reach from one of the rows. `by`
+    names a column of the rows, for each of whose groups they are counted apart.
 
     A question about a row also takes a table, and then gives a frame with a line for each row. The limits are then
     per row, and a notebook or a terminal shows a bar, unless `progress` is false.
@@ -192,6 +194,7 @@ class Auditor(Asker):
         raw: bool = False,
         held_out: float = HELD_OUT,
         seed: int = 0,
+        by: str | None = None,
     ) -> ProvenRules:
         """Up to that many proven `rules`, each of which fixes the `decision` or keeps the limits, to cover many rows.
 
@@ -211,7 +214,7 @@ class Auditor(Asker):
         )
         if rows is None:
             raise InputError("a rulebook needs the rows that it is to cover; give a table")
-        return self._ask(Rulebook(spec, self._models()), ProvenRules, rows)
+        return self._ask(Rulebook(spec, self._models()), ProvenRules, rows, by=by)
 
     @checks_keywords(*GUARANTEE_KEYS, "quantiles")
     def contrast(
@@ -312,10 +315,20 @@ class Auditor(Asker):
 
     @checks_keywords()
     def evaluate(
-        self, term: Where = None, *, near: GivenMoves | None = None, rows: Any = None, output: int | str | None = None
+        self,
+        term: Where = None,
+        *,
+        near: GivenMoves | None = None,
+        rows: Any = None,
+        output: int | str | None = None,
+        probability: bool = False,
     ) -> answers.Range:
-        """The range of the prediction over all inputs that the term covers."""
-        question, table = self._to_measure(BoundSpec(where=term, near=near, output=output, extremes=True), rows)
+        """The range of the prediction over all inputs that the term covers.
+
+        Under softmax it is that of a class's score or, if asked, of its `probability`.
+        """
+        spec = BoundSpec(where=term, near=near, output=output, probability=probability, extremes=True)
+        question, table = self._to_measure(spec, rows)
         return answers.Range(question.find_range(self._context, self._budget()), question, table)
 
     @checks_keywords()
@@ -328,6 +341,7 @@ class Auditor(Asker):
         output: int | str | None = None,
         raw: bool = False,
         rows: Any = None,
+        by: str | None = None,
         near: GivenMoves | None = None,
         extremes: bool = True,
     ) -> answers.Verdict:
@@ -341,8 +355,16 @@ class Auditor(Asker):
         )
         question = Bound(spec, self._models(rows))
         question.prepare({"model": self._context})
-        encoded = None if rows is None else encode(self._context.space, rows)
-        return answers.Verdict(question, question.test(self._context, self._budget(), encoded))
+        if rows is None and by is None:
+            return answers.Verdict(question, question.test(self._context, self._budget(), None))
+        table = None if rows is None else numbered(self._context.space, rows)
+        groups = groups_by(by, rows, table)
+        assert table is not None
+        found = question.test(self._context, self._budget(), table.X)
+        assert found.tried
+        verdict = answers.Verdict(question, found, question.breakdown(found.tried, table, groups, is_private=False))
+        verdict._rows_index = frames.index_of(rows, len(table))
+        return verdict
 
     @checks_keywords()
     def profile(
@@ -354,11 +376,31 @@ class Auditor(Asker):
         rows: Any = None,
         steps: int = STEPS,
         output: int | str | None = None,
+        probability: bool = False,
     ) -> answers.Profile:
         """The guaranteed range of the prediction on each category of a feature, or on `steps` stretches of it."""
-        spec = BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output)
+        spec = BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output, probability=probability)
         question, table = self._to_measure(spec, rows)
         return answers.Profile(question, question.find_profile(self._context, self._budget()), table)
+
+    @checks_keywords()
+    def effect(
+        self,
+        feature: str,
+        start: Any = None,
+        *,
+        steps: int = STEPS,
+        where: Where = None,
+        near: GivenMoves | None = None,
+        rows: Any = None,
+        output: int | str | None = None,
+    ) -> effects.Effect:
+        """The least and the greatest change from `start` to each category or band of a feature, with all else held.
+
+        `start` is by default the median or the commonest label of the `rows`, which also give their own curve.
+        """
+        spec = EffectSpec(feature=feature, start=start, steps=steps, where=where, near=near, output=output)
+        return self._ask(Effect(spec, self._models(rows)), effects.Effect, rows)
 
     @checks_keywords()
     def sensitivity(
@@ -366,22 +408,28 @@ class Auditor(Asker):
         vary: str | Sequence[str],
         *,
         at_most: float | None = None,
+        percent: float | None = None,
+        probability: bool = False,
         decision: bool = False,
-        cutoff: float | None = None,
+        cutoff: float | Sequence[float] | None = None,
         where: Where = None,
         rows: Any = None,
+        by: str | None = None,
         near: GivenMoves | None = None,
         output: int | str | None = None,
         raw: bool = False,
         exact: bool = True,
     ) -> Comparison:
-        """Changing only these features moves the prediction by `at_most`, or keeps the `decision`.
+        """Changing only these features moves the prediction by `at_most`, or by `percent`, or keeps the `decision`.
 
-        With neither, just find the largest change. With `exact=False`, stop at the verdict.
+        A pair as `cutoff` forbids only going from at most the first to at least the second. With no limit, just
+        find the largest change, in score or in `probability`. With `exact=False`, stop at the verdict.
         """
         spec = SensitivitySpec(
             vary=vary,
             at_most=at_most,
+            percent=percent,
+            probability=probability,
             decision=decision,
             cutoff=cutoff,
             where=where,
@@ -390,7 +438,7 @@ class Auditor(Asker):
             raw=raw,
             exact=exact,
         )
-        return self._ask(Sensitivity(spec, self._models(rows)), Comparison, rows)
+        return self._ask(Sensitivity(spec, self._models(rows)), Comparison, rows, by=by)
 
     @checks_keywords()
     def monotone(
@@ -401,6 +449,7 @@ class Auditor(Asker):
         tolerance: float = 0,
         where: Where = None,
         rows: Any = None,
+        by: str | None = None,
         near: GivenMoves | None = None,
         output: int | str | None = None,
         raw: bool = False,
@@ -417,7 +466,7 @@ class Auditor(Asker):
             raw=raw,
             exact=exact,
         )
-        return self._ask(Monotone(spec, self._models(rows)), Comparison, rows)
+        return self._ask(Monotone(spec, self._models(rows)), Comparison, rows, by=by)
 
     @checks_keywords()
     def drift(
@@ -425,10 +474,13 @@ class Auditor(Asker):
         previous: Any,
         *,
         at_most: float | None = None,
+        percent: float | None = None,
+        probability: bool = False,
         decision: bool = False,
-        cutoff: float | None = None,
+        cutoff: float | Sequence[float] | None = None,
         where: Where = None,
         rows: Any = None,
+        by: str | None = None,
         near: GivenMoves | None = None,
         output: int | str | None = None,
         raw: bool = False,
@@ -441,6 +493,8 @@ class Auditor(Asker):
         """
         spec = LimitSpec(
             at_most=at_most,
+            percent=percent,
+            probability=probability,
             decision=decision,
             cutoff=cutoff,
             where=where,
@@ -451,4 +505,4 @@ class Auditor(Asker):
         )
         pair = shared_space(self.model, load_model(previous), self._features, rename, self._rules)
         question = Drift(spec, Models(rows, model=self._context.space, pair=pair))
-        return self._ask(question, Comparison, rows, pair)
+        return self._ask(question, Comparison, rows, pair, by)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from auditor.api.for_whom import Grouped
 from auditor.api.verdicts import Answer
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label
@@ -45,7 +46,7 @@ class Rule:
         return self._line
 
 
-class ProvenRules(Answer[RulebookResult]):
+class ProvenRules(Grouped, Answer[RulebookResult]):
     """A rulebook. Its rules are proven, and its shares of the held-out rows are counted."""
 
     coverage: float
@@ -53,6 +54,7 @@ class ProvenRules(Answer[RulebookResult]):
     held_out_rows: int
     other_rows: int
     _question: Rulebook
+    _counted = "covered"
 
     @property
     def _wording(self) -> RulebookWording:
@@ -101,8 +103,10 @@ class ProvenRules(Answer[RulebookResult]):
         return super().to_frame().reindex(columns=_COLUMNS)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The share of the held-out rows that the rules cover, as each is added."""
+        """The share of the held-out rows that the rules cover, as each is added; or with `by`, in each group."""
+        if self._has_groups:
+            return self._plot_groups(ax, self.sentence)
         return bars.coverage(ax, self._found, self.sentence)
 
     def _repr_html_(self) -> str:
-        return notebook.rulebook(self._wording, self._found)
+        return notebook.result(None, "", notebook.rulebook(self._wording, self._found), self._groups_html())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,6 +11,7 @@ import pandas as pd
 
 from auditor.algorithms.sample import RowCount
 from auditor.api.each_row import EachRow
+from auditor.api.for_whom import ForWhom, without_groups
 from auditor.api.found import Counted, Found, attributes, in_words, verdict_of
 from auditor.evidence.certificate import Certificate
 from auditor.questions.kinds.robust import RobustResult
@@ -20,11 +21,12 @@ from auditor.questions.records import Json, Unstored, stored_fields, to_json, wi
 from auditor.questions.results import Input, RowResult, Unanswered, Verdict, new_name
 from auditor.report import lines, notebook, words
 from auditor.report.lines import Line
+from auditor.report.mattering import by_weight
 from auditor.report.plots import ranges
 from auditor.report.plots.rows import robustness
 from auditor.report.wording import wording_of
 from auditor.report.wording.base import RowWording
-from auditor.report.wording.pairs import pair_line
+from auditor.report.wording.pairs import PairWording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -135,17 +137,20 @@ class Answer(Found[V]):
 class WordedExample(PairExample):
     """Printed, it is a sentence."""
 
-    _followers: Unstored[Sequence[str]] = field(default=(), repr=False, compare=False)
+    _question: Unstored[PairQuestion | None] = field(default=None, repr=False, compare=False)
 
     @classmethod
-    def of(cls, pair: PairExample | None, followers: Sequence[str]) -> PairExample | None:
-        return cls(pair.inputs, pair.predictions, pair.decisions, pair.row, pair.near_row, followers) if pair else None
+    def of(cls, pair: PairExample | None, question: PairQuestion) -> PairExample | None:
+        return cls(**vars(pair), _question=question) if pair else None
 
     def __str__(self) -> str:
-        return words.stated(pair_line(self, self._followers))
+        assert self._question
+        wording = wording_of(self._question)
+        assert isinstance(wording, PairWording)
+        return words.stated(wording.pair_line(self))
 
 
-class Comparison(Answer[PairResult]):
+class Comparison(ForWhom, Answer[PairResult]):
     """Of `sensitivity`, `monotone` and `drift`. The largest change lies in [lower, upper]."""
 
     lower: float | None
@@ -158,11 +163,11 @@ class Comparison(Answer[PairResult]):
 
     @property
     def witness(self) -> PairExample | None:
-        return WordedExample.of(self._found.witness, self._question.followers)
+        return WordedExample.of(self._found.witness, self._question)
 
     @property
     def example(self) -> PairExample | None:
-        return WordedExample.of(self._found.example, self._question.followers)
+        return WordedExample.of(self._found.example, self._question)
 
     @property
     def rows(self) -> RowCount | None:
@@ -170,7 +175,10 @@ class Comparison(Answer[PairResult]):
 
     @cached_property
     def sentence(self) -> str:
-        sentence = in_words(self._question, self._found, self.rows)
+        return self._in_words(self._found)
+
+    def _in_words(self, found: PairResult) -> str:
+        sentence = in_words(self._question, found, self.rows)
         if self.units == "score":  # a report says this where it describes the model
             sentence += f" The score is taken before the {self._question.space.model.link.name} link."
         return sentence
@@ -193,10 +201,10 @@ class Comparison(Answer[PairResult]):
         return wording_of(self._question).sentence(self._found)
 
     def _repr_html_(self) -> str:
-        details = self.sentence.removeprefix(self._headline).strip()
+        details = self._in_words(without_groups(self._found)).removeprefix(self._headline).strip()
         witness = notebook.frame(self._witness_frame()) if self.witness else ""
         verdict = verdict_of(self._question, self.status)
-        return notebook.result(verdict, self._headline, notebook.result(None, details), witness)
+        return notebook.result(verdict, self._headline, notebook.result(None, details), self._groups_html(), witness)
 
     @property
     def _sides(self) -> tuple[str, str]:
@@ -206,10 +214,12 @@ class Comparison(Answer[PairResult]):
         return "one input", "the other input"
 
     def _witness_frame(self) -> pd.DataFrame:
-        """The two inputs. The features in which they differ come first."""
+        """The two inputs. The features in which they differ come first, and then those that matter most."""
         assert self.witness
         first, second = self.witness.inputs
-        names = list(dict.fromkeys([*words.differing(first, second), *first]))
+        names = list(
+            dict.fromkeys([*words.differing(first, second), *by_weight(self._question.space, [first, second])])
+        )
         cells = [
             [words.number(prediction), *(words.value(values[name]) for name in names)]
             for prediction, values in zip(self.witness.predictions, self.witness.inputs)
@@ -217,13 +227,18 @@ class Comparison(Answer[PairResult]):
         return pd.DataFrame(cells, pd.Index(self._sides, name="witness"), ["prediction", *names])
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The largest change beside its limit or, for a decision, the predictions that differ."""
+        """The largest change beside its limit or the predictions whose decisions differ; with `by`, who is affected."""
+        if self._has_groups:
+            return self._plot_groups(ax, self._headline)
         if not self._question.decision:
             label = "worst move the wrong way" if self._question.rising else "largest change"
-            return ranges.largest_change(ax, self._found, label, self._headline, words.NOUNS[self.units or "output"])
+            noun = "the prediction, in percent" if self.units == "percent" else words.NOUNS[self.units or "output"]
+            return ranges.largest_change(ax, self._found, label, self._headline, noun)
         named = {"witness": self.witness, "worst real row": self.example}
         pairs = {name: pair for name, pair in named.items() if pair}
-        return ranges.changed_decision(ax, pairs, self._sides, self._question.cutoffs or (), self._headline)
+        return ranges.changed_decision(
+            ax, pairs, self._sides, self._question.jump or self._question.cutoffs or (), self._headline
+        )
 
 
 class Moved(Answer[RobustResult]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,15 @@ from auditor.questions import KINDS, question_class
 from auditor.questions.question import AnyQuestion, RowQuestion, Work
 from auditor.questions.records import Json, without
 from auditor.questions.results import Result, RowResult, Save, Summary, Unanswered, Verdict
-from auditor.questions.spec import BesideError, options_beside
+from auditor.questions.spec import BesideError, by_name, options_beside
+from auditor.report.row_groups import RowGroups
 from auditor.report.section import Section, Waiver
 from auditor.solvers.budget import Budget
+from auditor.tables.groups import Groups, read_groups
 from auditor.tables.rows import Ints, Rows
 
 TIMEOUT = 60
-_OWN_KEYS = ("name", "rows", "timeout", "nodes", "waiver")  # of a check; its other keys are its question's
+_OWN_KEYS = ("name", "rows", "timeout", "nodes", "waiver", "by")  # of a check; its other keys are its question's
 
 
 class Workspace:
@@ -60,6 +63,9 @@ class Check:
             if "rows" in entry and not self.per_row:
                 raise InputError(f"`{kind}` is about all inputs, so it takes no `rows`; narrow it with `where`")
         self.question = _read_question(case, index, kind)
+        self.by = grouping_column(entry, kind)
+        with case.document.at("checks", index, *([] if "by" in entry else [kind]), "by"):
+            self.groups = self._read_groups(case, index, entry)
 
         self.rows: Ints | None = None
         self.selection: Selection | None = None
@@ -71,6 +77,21 @@ class Check:
             self.left_out = case.outside(self.question.about)
         self._rows_are_private = case.redact_rows
         self.redacted = case.redact_rows and self.per_row
+
+    def _read_groups(self, case: Case, index: int, entry: Json) -> Groups | None:
+        """Evidence has no table to read them from, and needs none."""
+        if self.by is None:
+            return None
+        if "by" in entry and "by" in entry[self.kind]:
+            raise InputError("`by` is given twice; keep one")
+        self.question.validate_groups()
+        if case.redact_rows:
+            raise InputError("`by` and `redact_rows` do not go together, since a group's name is a value of its rows")
+        if not self.case_rows:
+            raise InputError("`by` counts real rows; name a table with `data` in a case, or with --rows")
+        if case.recorded(index) is not None:
+            return None
+        return read_groups(self.by, case.rows[self.question.about], case.cells_of)
 
     def reads_rows_in(self, about: str) -> bool:
         """Whether its results rest on its rows as this space reads them."""
@@ -96,7 +117,7 @@ class Check:
         return Budget(self.timeout, self.nodes)
 
     def work(self, task: int, workspace: Workspace, save: Save) -> Work:
-        return Work(workspace.contexts, workspace.rows, task, self.budget, save, self._rows_are_private)
+        return Work(workspace.contexts, workspace.rows, task, self.budget, save, self._rows_are_private, self.groups)
 
     def answer(self, work: Work) -> Result | Unanswered:
         """A row that cannot be answered says why, so that the rest can go on."""
@@ -115,6 +136,8 @@ class Check:
         if not isinstance(self.question, RowQuestion):
             return self.question.stored(found)
         row = row_result(rows["model"], task, found)
+        if self.groups:
+            row = replace(row, group=self.groups.label(int(rows["model"].numbers.searchsorted(task))))
         return self.question.stored_row(self.question.redacted_row(row) if self.redacted else row)
 
     def typed_rows(self, stored: Callable[[], Iterable[Json]]) -> Iterable[RowResult[Any]]:
@@ -124,8 +147,10 @@ class Check:
     def section(self, stored: Callable[[], Iterable[Json]]) -> Section:
         """Its part of the report. Each call of `stored` gives the result of every planned task, in order."""
         found: Verdict | Unanswered | Summary[Any]
+        groups = None
         if isinstance(self.question, RowQuestion):
             found = self.question.summarise(self.typed_rows(stored))
+            groups = None if self.by is None else RowGroups(self.by, self.question, self.typed_rows(stored))
         else:
             (only,) = stored()
             found = self.question.read(only)
@@ -141,6 +166,7 @@ class Check:
             redacted=self.redacted,
             left_out=self.left_out,
             case_rows=self.case_rows,
+            groups=groups,
         )
 
 
@@ -152,6 +178,12 @@ class _Reread:
 
     def __iter__(self) -> Iterator[RowResult[Any]]:
         return map(self._question.read_row, self._stored())
+
+
+def grouping_column(entry: Mapping[str, Any], kind: str) -> str | None:
+    """The `by` of a check, which may stand beside its kind's key or among that kind's options."""
+    column = entry.get("by", entry[kind].get("by"))
+    return None if column is None else str(column)
 
 
 def row_result(rows: Rows, number: int, found: Any) -> RowResult[Any]:
@@ -180,7 +212,7 @@ def _read_question(case: Case, index: int, kind: str) -> AnyQuestion:
             _require_owner(key, kind)
     with case.document.at("checks", index, kind):
         try:
-            spec = asking.spec_class(**entry[kind], **beside)
+            spec = asking.spec_class(**by_name(asking.spec_class, without(entry[kind], "by")), **beside)
             recorded = case.recorded(index)
             question = asking(spec, case) if recorded is None else asking.restated(spec, case, recorded)
         except BesideError as error:

@@ -33,6 +33,8 @@ class Asking:
         self._given = given
         self._saved: list[Path] = []
         entry: Json = {"name": kind, kind: keys}
+        if given.get("by"):
+            entry["by"] = given["by"]
         if given.get("predicted"):
             if given["row"] is not None:
                 raise InputError("--row and --predicted each choose the rows; give one of them")

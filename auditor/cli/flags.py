@@ -23,7 +23,7 @@ def _with_flags(spec: type[Spec]) -> dict[str, Option]:
 
 
 def _flag(name: str, option: Option) -> str:
-    return f"--{option.flag or name.replace('_', '-')}"
+    return f"--{option.flag or option.key or name.replace('_', '-')}"
 
 
 def parameters(spec: type[Spec]) -> list[click.Parameter]:
@@ -52,6 +52,8 @@ def _form(option: Option) -> dict[str, Any]:
             return {"type": click.IntRange(least)}
         case values.Ends():
             return {"type": float, "nargs": 2}
+        case values.OneOrTwo():
+            return {"type": float, "multiple": True}
         case values.Choice(words=words):
             return {"type": click.Choice(words, case_sensitive=False)}
         case values.Names() | values.Literals() | values.Keyed():
@@ -70,5 +72,7 @@ def keys_of(spec: type[Spec], given: Given) -> Json:
             continue
         if isinstance(option.values, values.Keyed):
             value = options.settings(_flag(name, option), value, option.values.definition)
-        keys[name] = value
+        if isinstance(option.values, values.OneOrTwo):
+            value = value[0] if len(value) == 1 else list(value)
+        keys[option.key or name] = value
     return keys

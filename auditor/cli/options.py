@@ -119,6 +119,12 @@ def spare(model: Path, out: Path | None) -> None:
         raise InputError(f"{out}: this is the model itself; choose another file for -o")
 
 
+def spare_inputs(flag: str, out: Path | None, inputs: Iterable[Path | str | None]) -> None:
+    """Refuse to write over a file that is read."""
+    if out and out.exists() and any(file and Path(file).exists() and out.samefile(file) for file in inputs):
+        raise InputError(f"{flag} would overwrite {out}, which is read; name another file")
+
+
 def save(certificate: Certificate, folder: Path, name: str) -> Path:
     if any((parent / "manifest.json").exists() for parent in (folder, *folder.resolve().parents[:2])):
         raise InputError(f"{folder}: it is in the sealed evidence of a run; name another folder with --out")

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -28,8 +27,9 @@ from auditor.questions.question import RowQuestion
 from auditor.questions.records import Json
 from auditor.questions.results import RowResult
 from auditor.questions.spec import options_of
-from auditor.report import in_full, letters, terminal
+from auditor.report import affected_rows, in_full, letters, terminal
 from auditor.report.report import EXIT_STATUS
+from auditor.report.section import Section
 from auditor.report.wording.bound import BoundWording
 
 Q = TypeVar("Q", bound=RowQuestion[Any])
@@ -64,6 +64,12 @@ class _Command:
         elif self.asks.tries_real_rows:
             real_rows = "Real rows, which are tried first and counted."
             files.append(click.Option(["--rows"], type=PATH, metavar="TABLE", help=real_rows))
+        if self.asks.counts_rows and not self.one_row:
+            files.append(click.Option(["--by"], metavar="COLUMN", help="Count the rows for each group of this column."))
+        if not self.one_row and not self.asks.needs_a_table and self.asks.counts_rows:
+            files.append(click.Option(["--id"], metavar="COLUMN", help="The column that names each row."))
+        if self.asks.counts_rows and not issubclass(self.asks, RowQuestion) and not self.asks.needs_a_table:
+            files.append(click.Option(["--csv"], type=PATH, metavar="FILE", help="Write the rows that are affected."))
         return files
 
     def own_flags(self) -> list[click.Parameter]:
@@ -75,6 +81,7 @@ class _Command:
         return flags.keys_of(self.asks.spec_class, given)
 
     def run(self, given: Given) -> int:
+        _require_place_for_csv(given)
         previous = None
         if self.compares:
             rename = options.settings("--rename", given["rename"], "rename")
@@ -84,8 +91,25 @@ class _Command:
     def show(self, asking: Asking, given: Given) -> int:
         """Answer, print, and return the exit status."""
         section, stored = asking.whole_check(self.kind)
+        _write_affected_rows(section, given)
         asking.tell(stored, terminal.check(section, width=options.width()))
         return EXIT_STATUS[section.status]
+
+
+def _require_place_for_csv(given: Given) -> None:
+    out = given.get("csv")
+    if out is None:
+        return
+    if not given["rows"]:
+        raise InputError("--csv lists real rows; name their table with --rows")
+    if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise InputError(f"--csv writes CSV, and {out} would not open as that; end its name with .csv")
+    options.spare_inputs("--csv", out, [given.get(key) for key in ("model", "previous", "rows", "reference")])
+
+
+def _write_affected_rows(section: Section, given: Given) -> None:
+    if given.get("csv") and (breakdown := affected_rows.breakdown_in(section.found)):
+        write_whole(given["csv"], affected_rows.render(breakdown))
 
 
 def _show_one_row(asking: Asking, question: Q, fields: Callable[[Q, RowResult[Any]], Iterable[terminal.Field]]) -> int:
@@ -158,7 +182,10 @@ class _Bounds(_Command):
         return super().keys(given) | {"extremes": True}
 
     def show(self, asking: Asking, given: Given) -> int:
+        if given["csv"] and not asking.check.question.tests_a_limit:
+            raise InputError("--csv lists the rows that break a limit; give --at-least or --at-most")
         section, stored = asking.whole_check("bounds")
+        _write_affected_rows(section, given)
         question = section.question
         found = section.found
         width = options.width()
@@ -179,15 +206,9 @@ class _Bounds(_Command):
 
 class _PrincipalReasons(_Command):
     def own_flags(self) -> list[click.Parameter]:
-        return [
-            click.Option(["--csv"], type=PATH, metavar="FILE", help="Write each row's reasons, for letters."),
-            click.Option(["--id"], metavar="COLUMN", help="The column that names each row."),
-        ]
+        return [click.Option(["--csv"], type=PATH, metavar="FILE", help="Write each row's reasons, for letters.")]
 
     def show(self, asking: Asking, given: Given) -> int:
-        inputs = [Path(given[key]).resolve() for key in ("model", "rows", "reference") if given[key]]
-        if given["csv"] and given["csv"].resolve() in inputs:
-            raise InputError(f"--csv would overwrite {given['csv']}, which is read; name another file")
         section, stored = asking.whole_check(self.kind)
         question = section.question
         assert isinstance(question, PrincipalReasons)

@@ -56,7 +56,10 @@ def _of_cases() -> Json:
     check["properties"] = own
     for kind in KINDS:
         spec = question_class(kind).spec_class
-        own[kind] = _define(schema, kind, schema_of(spec))
+        keys = schema_of(spec)
+        if question_class(kind).counts_rows:
+            keys["properties"]["by"] = _reference("text")
+        own[kind] = _define(schema, kind, keys)
         for key, option in options_beside(spec).items():
             own[key] = _define(schema, key, option.values.schema())
     return schema

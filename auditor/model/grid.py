@@ -57,6 +57,10 @@ class Grid:
         """δ in score units."""
         return self.real(self.deltas[output])
 
+    def magnitude(self, output: int) -> int:
+        """A bound, in steps, on the size of every score."""
+        return self._sizes[output].magnitude
+
     def one_rounding(self, output: int) -> int:
         """How many steps a single addition in the library can be off."""
         return math.ceil(ROUNDOFF[self.model.precision] * self._sizes[output].magnitude)

@@ -14,7 +14,7 @@ from auditor.errors import InputError
 
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
 _FAR = Fraction(2**200)  # beyond every score
-_ROUNDINGS = 16  # allowed to a library's own evaluation of a link
+ROUNDINGS = 16  # allowed to a library's own evaluation of a link
 _DIGITS = 60  # to which an inverse is computed
 _TRUSTED_DIGITS = 24  # of those, after cancellation
 
@@ -47,12 +47,15 @@ class Link:
         if self.name == "identity":
             return Fraction(0)
         floor = 1 if self.name in ("sigmoid", "softplus", "softmax") else Fraction(1, 2**100)
-        return _ROUNDINGS * (ROUNDOFF[precision] or ROUNDOFF["float64"]) * (abs(prediction) + floor)
+        return ROUNDINGS * (ROUNDOFF[precision] or ROUNDOFF["float64"]) * (abs(prediction) + floor)
 
     def inverse(self, prediction: Fraction) -> tuple[Fraction, Fraction]:
         """An interval that holds the score with this prediction; far out when the link never gets there."""
         if self.name == "softmax":
-            raise InputError("a softmax probability depends on every class's score; use `decision`, or `raw` limits")
+            raise InputError(
+                "a softmax probability depends on every class's score, so only `bound` and the `at_most` of "
+                "`sensitivity` and `drift` can limit it; here, use `decision` with no cut-off, or `raw` limits"
+            )
         if self.name == "identity":
             return prediction, prediction
         if self.name != "signed_square" and prediction <= 0:

@@ -8,25 +8,31 @@ from typing import ClassVar
 
 from auditor.algorithms.comparison import Comparison, Example
 from auditor.algorithms.context import Context
-from auditor.algorithms.decision_rule import Rule
+from auditor.algorithms.decision_rule import JumpRule, Rule
 from auditor.algorithms.difference import ScoreChange, difference
 from auditor.algorithms.freedom import require_freedom
 from auditor.algorithms.same_decision import same_decision
-from auditor.algorithms.sample import Encoded, RowCount
+from auditor.algorithms.sample import Encoded, RowCount, Tried
+from auditor.algorithms.shift import Shift, shift
 from auditor.errors import InputError, some_of
 from auditor.model.link import Link
+from auditor.model.model import Model
 from auditor.model.pair import Pair
 from auditor.model.space import Space, Where
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Variable, cells_in
+from auditor.questions.breakdown import Breakdown, breakdown
 from auditor.questions.guarantee import decides_by_largest, require_own_cutoff
 from auditor.questions.near import GivenMoves, confined, near_option, read_near
+from auditor.questions.pair_outcomes import pair_outcomes
 from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
 from auditor.questions.records import Json, Omitted
 from auditor.questions.results import Save, Verdict, save_nothing
-from auditor.questions.spec import Spec, cutoff_option, option, output_option, raw_option, where_option
-from auditor.questions.values import Flag, Number
+from auditor.questions.spec import Spec, option, output_option, raw_option, where_option
+from auditor.questions.values import Flag, Number, OneOrTwo
 from auditor.solvers.budget import Budget
+
+_LARGEST_POWER = 100_000  # of e, with room to spare in the checker's arithmetic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +49,19 @@ class LimitSpec(PairSpec):
     """A limit on the change, or the same decision; or neither, to measure the largest change."""
 
     at_most: float | None = option(Number(least=0), "The limit. With none, just find the largest change.", "D")
+    percent: float | None = option(
+        Number(least=0), "Under an exp link, the limit in percent.", "P", excludes=("at_most", "raw", "decision")
+    )
+    probability: bool = option(
+        Flag(), "Find the largest change in probability, and not in score.", excludes=("percent", "raw", "decision")
+    )
     decision: bool = option(Flag(), "In place of a limit: the class, or side of the cut-off, stays.")
-    cutoff: float | None = cutoff_option()
+    cutoff: float | Sequence[float] | None = option(
+        OneOrTwo(),
+        "For --decision; by default the model's own. Given twice, nothing crosses both.",
+        "C",
+        needs="decision",
+    )
 
     def validate(self) -> None:
         if self.decision and (self.at_most is not None or self.raw):
@@ -58,6 +75,8 @@ class PairExample(Example):
     """Two inputs for one model, or one input, twice, for a model and then its previous version."""
 
     near_row: Omitted[int | None] = None  # with `near`, the first real row from which the moves reach both
+    row_id: Omitted[str | None] = None  # the id of `row`, or else of `near_row`
+    scores: Omitted[Sequence[float] | None] = None  # of the two, if the change is measured in score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +92,7 @@ class PairResult(Verdict):
     witness: PairExample | None  # attains `lower`, or changes the decision
     example: PairExample | None  # the worst affected real row
     real_rows: RowCount | None
+    breakdown: Omitted[Breakdown | None] = None
 
     @classmethod
     def of(cls, found: Comparison, save: Save, place: Callable[[Example], PairExample]) -> PairResult:
@@ -89,7 +109,7 @@ class PairResult(Verdict):
             allowance=found.allowance,
             witness=place(found.witness) if found.witness else None,
             example=place(found.example) if found.example else None,
-            real_rows=found.rows,
+            real_rows=None,
         )
 
 
@@ -98,6 +118,7 @@ class PairQuestion(ModelQuestion[PairResult]):
 
     result_class = PairResult
     tries_real_rows = True
+    counts_rows = True
     signs: tuple[int, ...]  # 1 limits second − first, and -1 limits first − second
     rising: ClassVar[bool] = False  # the second input has the larger value of the one varied feature
 
@@ -106,16 +127,18 @@ class PairQuestion(ModelQuestion[PairResult]):
         self.space = space = models.spaces[self.about]
         self.term = space.where(spec.where)
         self.vary = list(vary)
-        self.followers = _followers(space, vary)
+        self.followers = followers_of(space, vary)
         self.near = read_near(spec.near, models, self.about, vary)
         self.exact = spec.exact
         self.decision = False
-        self.limit: float | None = None  # in score units
+        self.limit: float | None = None
+        self.units: str | None = None  # output or percent, if the change is measured after a link; otherwise in score
+        self.jump: tuple[float, float] | None = None  # two cut-offs, in place of `cutoffs`
         self.outputs: tuple[int, int] | None = None  # None for the decision among several classes
         self.cutoffs: tuple[float, float] | None = None
         self.given_cutoff: float | None = None  # the user's, in place of the models' own
         for name in self.vary:
-            _require_two_values(space, self.term, name, missing_counts=not self.rising)
+            require_two_values(space, self.term, name, missing_counts=not self.rising)
 
     def limit_change(self, spec: PairSpec, name: str, limit: float | None) -> None:
         self.outputs = paired_outputs(self.space, spec.output)
@@ -123,11 +146,26 @@ class PairQuestion(ModelQuestion[PairResult]):
             self.limit = _score_limit(self.space.model.link, name, float(limit), spec.raw)
 
     def read_limit(self, spec: LimitSpec) -> None:
-        if not spec.decision:
-            self.limit_change(spec, "at_most", spec.at_most)
+        if spec.decision:
+            self._read_decision(spec)
             return
+        model = self.space.model
+        limit = spec.at_most if spec.percent is None else spec.percent
+        self.units = _units_after_link(model, spec)
+        if self.units is None:
+            self.limit_change(spec, "at_most", limit)
+            return
+        self.outputs = paired_outputs(self.space, spec.output)
+        self.limit = None if limit is None else float(limit)
+        _require_curve(self.space, self.outputs)
+
+    def _read_decision(self, spec: LimitSpec) -> None:
         self.decision = True
         first, second = self.space.models[0], self.space.models[-1]
+        if isinstance(spec.cutoff, Sequence):
+            self.outputs = paired_outputs(self.space, spec.output)
+            self.jump = (spec.cutoff[0], spec.cutoff[1])
+            return
         if decides_by_largest(first, spec.output, spec.cutoff):
             if first.classes != second.classes or len(first.outputs) != len(second.outputs):
                 raise InputError(f"the models' classes differ: {first.classes} and {second.classes}")
@@ -150,7 +188,8 @@ class PairQuestion(ModelQuestion[PairResult]):
             "cutoffs": self.cutoffs,
             "at_most": self.limit,
         }
-        return asked | {"near": self.near.asked()} if self.near else asked
+        optional = {"units": self.units, "jump": self.jump, "near": self.near and self.near.asked()}
+        return asked | {key: value for key, value in optional.items() if value}
 
     @property
     def tests_a_limit(self) -> bool:
@@ -159,12 +198,25 @@ class PairQuestion(ModelQuestion[PairResult]):
     def prepare(self, contexts: Contexts) -> None:
         contexts["model"].both_ways(0)
 
+    def _pair(self, space: Space) -> Pair:
+        return Pair(space, [space.index(name) for name in self.vary])
+
+    def _rule(self, pair: Pair) -> Rule | None:
+        if self.jump:
+            return JumpRule(pair, self.outputs, self.jump)
+        return Rule(pair, self.outputs, self.cutoffs) if self.decision else None
+
     def compare(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
         """Real `rows` are tried first."""
         context = confined(context, self.near)
-        pair = Pair(context.space, [context.space.index(name) for name in self.vary])
-        if self.decision:
-            found = same_decision(context, Rule(pair, self.outputs, self.cutoffs), self.term, budget, rows)
+        pair = self._pair(context.space)
+        if rule := self._rule(pair):
+            found = same_decision(context, rule, self.term, budget, rows)
+        elif self.units:
+            assert self.outputs
+            found = shift(
+                context, Shift(pair, self.term, self.outputs, self.units, self.limit), budget, rows, self.exact
+            )
         else:
             assert self.outputs
             wanted = ScoreChange(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
@@ -176,28 +228,65 @@ class PairQuestion(ModelQuestion[PairResult]):
     def answer(self, work: Work) -> PairResult:
         context, rows = work.contexts[self.about], work.real_rows(self.about)
         found = self.compare(context, work.new_budget(), None if work.rows_are_private else rows)
-        counted = found.rows
+        tried = found.tried
         if work.rows_are_private and rows is not None:  # they are counted apart, so that none becomes a witness
-            counted = self.compare(context, Budget(nodes=0), rows).rows
-        establishes_nothing = not self.decision and found.upper is None and found.witness is None
+            tried = self.compare(context, Budget(nodes=0), rows).tried
+        establishes_nothing = not self.decision and not self.units and found.upper is None and found.witness is None
         save = save_nothing if establishes_nothing else work.save
-        return replace(PairResult.of(found, save, lambda pair: self._placed(pair, work)), real_rows=counted)
+        result = PairResult.of(found, save, lambda pair: self._placed(pair, work, found.units == "score"))
+        return replace(result, real_rows=tried.count, breakdown=self._breakdown(tried, work)) if tried else result
 
-    def _placed(self, pair: Example, work: Work) -> PairExample:
+    def _breakdown(self, tried: Tried, work: Work) -> Breakdown:
+        pair = self._pair(self.space)
+        by_class = self.given_cutoff is None and self.jump is None
+        outcomes = pair_outcomes(tried, pair, self.outputs, self._rule(pair), by_class, in_score=not self.units)
+        return breakdown(tried, outcomes, work.rows[self.about], work.groups, work.rows_are_private)
+
+    def _placed(self, pair: Example, work: Work, in_score: bool) -> PairExample:
         """Varied features move freely, so a row that reaches the first input reaches the second."""
         near_row = self.near.row_of(pair.inputs[0]) if self.near else None
         number = work.number_at(pair.row, self.about)
-        return PairExample(pair.inputs, pair.predictions, pair.decisions, number, near_row)
+        row_id = work.id_of(near_row if number is None else number, self.about)
+        scores = self._scores(pair) if in_score else None
+        return PairExample(pair.inputs, pair.predictions, pair.decisions, number, near_row, row_id, scores)
+
+    def _scores(self, example: Example) -> list[float]:
+        assert self.outputs
+        space, pair = self.space, Pair(self.space)
+        points = [space.point(tuple(x.values())) for x in example.inputs]
+        return [space.grid.real(pair.plain(side, self.outputs[side])(point)) for side, point in enumerate(points)]
 
     def blank(self) -> Json:
         figures = nulls("lower", "upper", "limit", "units", "allowance") | {"exact": False}
         return figures | nulls("witness", "example", "real_rows", "certificate")
 
 
-def _followers(space: Space, vary: Sequence[str]) -> list[str]:
+def followers_of(space: Space, vary: Sequence[str]) -> list[str]:
     """The computed features that depend on those varied. Varying a computed feature is an error."""
     varied = [space.input_index(name) for name in vary]
     return [space.names[index] for index in space.links.followers(varied)] if space.links else []
+
+
+def _units_after_link(model: Model, spec: LimitSpec) -> str | None:
+    """Those in which to measure the change, unless the score's will do: as they do with no link, or a limit of 0."""
+    link = model.link.name
+    if spec.percent is not None and link != "exp":
+        raise InputError(f"`percent` needs the exp link, and this model's is {link}; give the limit with `at_most`")
+    if spec.probability and link not in ("sigmoid", "softmax"):
+        raise InputError(f"`probability` needs the sigmoid or the softmax link, and this model's is {link}")
+    if spec.percent:
+        return "percent"
+    is_wanted = spec.probability if spec.at_most is None else spec.at_most > 0 and not spec.raw
+    return "output" if is_wanted and link != "identity" else None
+
+
+def _require_curve(space: Space, outputs: tuple[int, int]) -> None:
+    first, second = space.models[0], space.models[-1]
+    if first.link.name == "softmax" and not 1 < len(first.outputs) == len(second.outputs):
+        raise InputError(f"the models' classes differ: {first.outputs} and {second.outputs}")
+    largest = max(grid.real(grid.magnitude(output)) for grid, output in zip((space.grid, space.grids[-1]), outputs))
+    if first.link.name == "exp" and largest * first.link.scale > _LARGEST_POWER:
+        raise InputError("this model's predictions can overflow, so limit its score, with `at_most` and `raw`")
 
 
 def _score_limit(link: Link, name: str, limit: float, raw: bool) -> float:
@@ -221,7 +310,7 @@ def paired_outputs(space: Space, output: int | str | None) -> tuple[int, int]:
     return index, index
 
 
-def _require_two_values(space: Space, term: Term, name: str, missing_counts: bool) -> None:
+def require_two_values(space: Space, term: Term, name: str, missing_counts: bool) -> None:
     """A feature that cannot change would pass any check."""
     index = space.index(name)
     variable = space.variables[index]

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from auditor.algorithms.context import Context
 from auditor.algorithms.sample import Encoded
+from auditor.errors import InputError
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.questions.records import Json, from_json, redacted, to_json
@@ -26,6 +27,7 @@ from auditor.questions.results import (
 )
 from auditor.questions.spec import Spec
 from auditor.solvers.budget import Budget
+from auditor.tables.groups import Groups
 from auditor.tables.rows import Rows
 
 R = TypeVar("R", bound=Result)
@@ -74,6 +76,7 @@ class Work:
     new_budget: Callable[[], Budget]  # its clock starts at the call, so compile first
     save: Save
     rows_are_private: bool  # then no witness may come from a row
+    groups: Groups | None = None  # of the rows, if they are to be counted apart
 
     @property
     def context(self) -> Context:
@@ -87,6 +90,9 @@ class Work:
         """The number that the table gives to the row at this place among the `real_rows`."""
         return None if place is None else int(self.rows[about].numbers[place])
 
+    def id_of(self, number: int | None, about: str = "model") -> str | None:
+        return None if number is None else self.rows[about].id(number)
+
     def row(self, about: str = "model") -> Row:
         return self.rows[about][self.number]
 
@@ -98,6 +104,7 @@ class Question(ABC, Generic[R]):
     result_class: ClassVar[type[Any]]  # R
     about: ClassVar[str] = "model"  # the space of its claims
     needs_a_table: ClassVar[bool] = False  # it is about all inputs, and yet has no answer without real rows
+    counts_rows: ClassVar[bool] = False  # then it takes `by`
 
     @abstractmethod
     def __init__(self, spec: Any, models: Models) -> None: ...
@@ -132,6 +139,11 @@ class Question(ABC, Generic[R]):
     def validate_as_check(self) -> None:
         """Refuse what Python may ask, but a case may not: a check that no model could fail."""
         return
+
+    def validate_groups(self) -> None:
+        """Refuse `by`, unless the question counts rows."""
+        if not self.counts_rows:
+            raise InputError(f"`{self.kind}` counts no rows, so it takes no `by`; confine it to a group with `where`")
 
     def blank(self) -> Json:
         """The keys that a task which is `Unanswered` has in report.json, besides its own."""
@@ -180,6 +192,7 @@ class RowQuestion(Question[R]):
     """
 
     summary_class: ClassVar[type] = StatusSummary  # what `summarise` returns
+    counts_rows = True
 
     @property
     def where(self) -> Term | None:
@@ -225,10 +238,11 @@ class RowQuestion(Question[R]):
         return replace(row, id=None, values=None, found=found)
 
     def stored_row(self, row: RowResult[R]) -> Json:
-        return {"row": row.number, "id": row.id, "values": row.values, **self.stored(row.found)}
+        grouped = {} if row.group is None else {"group": row.group}
+        return {"row": row.number, "id": row.id, "values": row.values, **grouped, **self.stored(row.found)}
 
     def read_row(self, stored: Json) -> RowResult[R]:
-        return RowResult(stored["row"], stored["id"], stored["values"], self.read(stored))
+        return RowResult(stored["row"], stored["id"], stored["values"], self.read(stored), stored.get("group"))
 
 
 def nulls(*keys: str) -> Json:

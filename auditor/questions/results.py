@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
-from auditor.algorithms.evaluate import Range
+from auditor.algorithms.evaluate import AnyRange
 from auditor.evidence.certificate import Certificate
 from auditor.model.feature import Label, Value
 from auditor.questions.records import Omitted, Public, Unstored, parts_of
@@ -136,7 +136,7 @@ class RangeResult(TermResult):
     units: str
 
     @classmethod
-    def of(cls, found: Range, certificate: str | None, **more: Any) -> Self:
+    def of(cls, found: AnyRange, certificate: str | None, **more: Any) -> Self:
         return cls(
             reason=found.reason,
             certificate=certificate,
@@ -195,6 +195,7 @@ class RowResult(Generic[R]):
     id: str | None
     values: Input | None  # also None if the row cannot be decoded
     found: R | Unanswered
+    group: str | None = None  # if the check has `by`
 
 
 @dataclass

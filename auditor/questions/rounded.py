@@ -10,8 +10,8 @@ from auditor.model.numbers import written
 _DIGITS = 7
 
 
-def number(x: float) -> str:
-    return written(float(f"{x:.{_DIGITS}g}"))
+def number(x: float, digits: int = _DIGITS) -> str:
+    return written(float(f"{x:.{digits}g}"))
 
 
 def interval(ends: Sequence[float | None]) -> str:
@@ -22,14 +22,14 @@ def interval(ends: Sequence[float | None]) -> str:
     return f"[{left}, {right}]"
 
 
-def downward(x: float) -> str:
+def downward(x: float, digits: int = _DIGITS) -> str:
     """A lower bound, which what is printed does not overstate."""
-    return _rounded(x, _DIGITS, ROUND_FLOOR)
+    return _rounded(x, digits, ROUND_FLOOR)
 
 
-def upward(x: float) -> str:
-    """A size in two digits, which do not understate it."""
-    return _rounded(x, 2, ROUND_CEILING)
+def upward(x: float, digits: int = 2) -> str:
+    """A size, which what is printed does not understate."""
+    return _rounded(x, digits, ROUND_CEILING)
 
 
 def _rounded(x: float, digits: int, way: str) -> str:

@@ -25,7 +25,8 @@ class Option:
     default: Any = None
     needs: str | None = None  # an option without which this one means nothing
     excludes: Sequence[str] = ()
-    flag: str | None = None  # by default its name, with hyphens
+    key: str | None = None  # in a case, if its name cannot be that, as a keyword of Python's cannot
+    flag: str | None = None  # by default its key, with hyphens
     has_flag: bool = True
     positional: bool = False  # on the command line
     python_only: bool = False
@@ -59,6 +60,12 @@ def cutoff_option() -> Any:
 @per_class
 def options_of(spec: type[Spec]) -> Mapping[str, Option]:
     return {each.name: each.metadata["option"] for each in fields(spec)}
+
+
+def by_name(spec: type[Spec], keys: Json) -> Json:
+    """The keys of a case, under the names of their options."""
+    names = {each.key: name for name, each in options_of(spec).items() if each.key}
+    return {names.get(key, key): value for key, value in keys.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,5 +158,5 @@ def schema_of(spec: type[Spec]) -> Json:
     if required := [name for name, each in inside.items() if each.default is REQUIRED]:
         schema["required"] = required
     schema["additionalProperties"] = False
-    schema["properties"] = {name: each.values.schema() for name, each in inside.items()}
+    schema["properties"] = {each.key or name: each.values.schema() for name, each in inside.items()}
     return schema

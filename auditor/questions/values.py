@@ -123,6 +123,29 @@ class Ends(Values):
         return given
 
 
+class OneOrTwo(Values):
+    """A number, or [low, high], which is kept as a tuple."""
+
+    def schema(self) -> Json:
+        return {"type": ["number", "array"], "minItems": 2, "maxItems": 2, "items": {"type": "number"}}
+
+    def read(self, name: str, given: Any) -> Any:
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            finite(name, given)
+            return given
+        ends = tuple(finite(name, each) for each in given)
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            raise InputError(f"`{name}` must be a number, or two with the lower first, such as [0.3, 0.7]")
+        return ends
+
+
+class OneValue(Values):
+    """Of a feature: a number, a label, or the word `missing`."""
+
+    def schema(self) -> Json:
+        return {"type": ["number", "string", "boolean"]}
+
+
 class Name(Values):
     """Of one feature."""
 

@@ -11,7 +11,7 @@ from auditor.questions.kinds.explain import Explain
 from auditor.questions.results import Input, RowResult, Standing, Unanswered
 from auditor.report import words
 from auditor.report.terminal import Field
-from auditor.report.wording.bound import profile_lines, reach
+from auditor.report.wording.bound import attained_of, profile_lines, reach
 from auditor.report.wording.contrast import ContrastWording
 from auditor.report.wording.explain import ExplainWording
 from auditor.report.wording.near import covered, near_row
@@ -146,9 +146,9 @@ def extremes(question: Bound, found: BoundResult) -> Iterator[Field]:
     assert whole
     yield "For", [words.conjunction(question.term.literals)]
     yield "Among", [covered(question.near) if question.near else ""]
-    yield "Range", [f"{words.NOUNS[whole.units]} {reach(whole)}"]
+    yield "Range", [f"{words.NOUNS['score' if whole.scores else whole.units]} {reach(whole)}"]
     so_far = "" if whole.exact else " so far,"
     rows: Sequence[int | None] = whole.near_rows or (None, None)
-    for title, prediction, witness, row in zip(("Lowest", "Highest"), whole.attained, whole.witnesses, rows):
+    for title, prediction, witness, row in zip(("Lowest", "Highest"), attained_of(whole), whole.witnesses, rows):
         yield title, [f"{words.number(prediction)}{so_far} at {words.values(witness)}{near_row(row)}"]
     yield "Profile", profile_lines(found.profile)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from auditor.questions.kinds.principal_reasons import ReasonsResult
 from auditor.questions.results import RowResult, Unanswered
-from auditor.report.spreadsheets import as_text
+from auditor.report.spreadsheets import as_text, csv_line
 
 _CELLS_OF_A_REASON = ("reason", "code", "features", "gain")
 
@@ -23,11 +21,11 @@ def render(count: int, rows: Iterable[RowResult[ReasonsResult]]) -> Iterator[byt
     """A header, and a line for each row that does not have the outcome."""
     header = ["row", "id", "status", "prediction", "reversible", "faults"]
     header += [f"{cell}_{rank}" for rank in range(1, count + 1) for cell in _CELLS_OF_A_REASON]
-    yield _line(header)
+    yield csv_line(header)
     for row in rows:
         if isinstance(row.found, Unanswered) or not row.found.reached:
             cells = [row.number, as_text(row.id or ""), row.found.status, *_cells(row.found)]
-            yield _line(cells + [None] * (len(header) - len(cells)))
+            yield csv_line(cells + [None] * (len(header) - len(cells)))
 
 
 def _cells(found: ReasonsResult | Unanswered) -> Iterator[Any]:
@@ -41,9 +39,3 @@ def _cells(found: ReasonsResult | Unanswered) -> Iterator[Any]:
         for reason in found.reasons:
             yield from map(as_text, (reason.text or reason.name, reason.code or "", reason.name))
             yield reason.gain
-
-
-def _line(cells: list[Any]) -> bytes:
-    line = io.StringIO()
-    csv.writer(line).writerow(cells)
-    return line.getvalue().encode()

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from auditor.questions.explained import ExplainResult
+from auditor.questions.kinds.bound import Extremes
 from auditor.questions.kinds.contrast import PlanResult
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, ReasonsResult
-from auditor.questions.results import Change, Ends, RangeResult, Standing
+from auditor.questions.results import Change, Ends, Standing
 from auditor.report import words
 from auditor.report.wording.principal_reasons import PrincipalReasonsWording
 
@@ -41,6 +42,12 @@ def of_ends(ends: Ends, low_column: str, high_column: str) -> Line:
     """No limit is an infinite one, so that it compares rightly and is not taken for an unknown one."""
     low, high = ends
     return {low_column: -math.inf if low is None else low, high_column: math.inf if high is None else high}
+
+
+def of_step(literal: str, values: Mapping[str, Any]) -> Line:
+    """A stretch of a feature. `from` and `to` are the exact ends of one that has numbers."""
+    ends = values.get("range")
+    return {"step": literal} | (of_ends(ends, "from", "to") if ends else {})
 
 
 def of_standing(standing: Standing) -> Line:
@@ -103,9 +110,11 @@ def of_reasons(question: PrincipalReasons, found: ReasonsResult) -> Line:
     return line | {"reversible": found.reversible, "faults": faults or None}
 
 
-def of_range(found: RangeResult) -> Line:
+def of_range(found: Extremes) -> Line:
     line: Line = {"lower": found.lower, "upper": found.upper, "exact": found.exact}
     if found.units != "output":
         line["units"] = found.units
+    if found.scores:
+        line |= of_ends(found.scores, "lower_score", "upper_score")
     lowest, highest = found.attained
     return line | {"lowest_found": lowest, "highest_found": highest}

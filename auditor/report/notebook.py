@@ -22,8 +22,13 @@ _MOST_LINES = 25  # a longer frame is shown by its two ends
 _LINES_AT_AN_END = 5
 _COLOURS = {"proven": "#1c6b38", "refuted": "#b3261e", "invalid": "#b3261e", "undecided": "#8a5a00"}
 _OTHER_COLOUR = "#555c66"
-_LOWER_BOUNDS = ("lower", "least")  # these columns are rounded outward, so that what is shown still holds
-_UPPER_BOUNDS = ("upper",)
+_LOWER_BOUNDS = (
+    "lower",
+    "lower_score",
+    "lower_factor",
+    "least",
+)  # these columns are rounded outward, so that what is shown still holds
+_UPPER_BOUNDS = ("upper", "upper_score", "upper_factor")
 _LEFT = 'style="text-align:left;vertical-align:top"'
 
 

@@ -10,7 +10,6 @@ from auditor.questions.results import Summary, Verdict
 from auditor.report.listing import Listing, MarkedRows
 from auditor.report.section import Section
 from auditor.report.wording.base import Failure, ModelWording, RowWording, Urgency
-from auditor.report.wording.pairs import PairWording, pair_line
 
 _LABELS = {Urgency.FAILS: "Failing", Urgency.OPEN: "Not settled", Urgency.LET_THROUGH: "Let through"}
 _TO_BLAME = {"refuted": Urgency.FAILS, "undecided": Urgency.OPEN}  # by a check's outcome
@@ -47,12 +46,11 @@ def _of_all_inputs(section: Section) -> Overview:
     wording, found = section.wording, section.found
     if not (isinstance(wording, ModelWording) and isinstance(found, Verdict) and found.status == "refuted"):
         return Overview({})
-    if isinstance(wording, PairWording) and isinstance(found, PairResult) and found.witness:
-        text = pair_line(found.witness, wording.question.followers)
-        is_a_real_row = found.witness.row is not None
+    if isinstance(found, PairResult) and found.witness:
+        is_a_real_row = (found.example or found.witness).row is not None
     else:
-        text = wording.counter_example(found)
         is_a_real_row = isinstance(found, BoundResult) and found.witness_row is not None
+    text = wording.counter_example(found)
     proofs = [found.certificate] if found.certificate else []
     return Overview({}, Failure(_abridged(text), proofs), is_verified=bool(proofs) and not is_a_real_row)
 

@@ -15,8 +15,9 @@ import jinja2
 from markupsafe import Markup
 
 from auditor.questions.results import Unanswered
-from auditor.report import charts, drawing, letters, subject, words
+from auditor.report import affected_rows, charts, drawing, effect_chart, letters, subject, words
 from auditor.report.listing import Listing
+from auditor.report.mattering import by_weight
 from auditor.report.overview import overview
 from auditor.report.report import Report
 from auditor.report.section import Section
@@ -84,10 +85,18 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for draw in (drawing.gauge, charts.axis, charts.histogram, charts.scatter):
+    for draw in (
+        drawing.gauge,
+        charts.axis,
+        charts.histogram,
+        charts.scatter,
+        effect_chart.effect_chart,
+        effect_chart.effect_gauge,
+    ):
         templates.globals[draw.__name__] = _as_markup(draw)
     templates.globals |= {"words": words, "letters": letters, "describe": subject, "over": drawing.Scale.over}
-    templates.globals["overview"] = overview
+    templates.globals |= {"overview": overview, "affected_rows": affected_rows, "by_weight": by_weight}
+    templates.globals["effect_scale"] = effect_chart.effect_scale
     templates.filters["untagged"] = lambda value: Markup(drawing.text(value))
     templates.filters |= {"value": words.value, "interval": words.interval, "number": words.number, "n": "{:,}".format}
     templates.tests["answered"] = lambda found: not isinstance(found, Unanswered)

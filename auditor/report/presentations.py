@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from auditor.questions.kinds.principal_reasons import PrincipalReasons
-from auditor.report import junit, letters, markdown, page, terminal
+from auditor.report import affected_rows, junit, letters, markdown, page, terminal
 from auditor.report.report import Report
 
 
@@ -18,3 +18,5 @@ def presentations(report: Report) -> Iterator[tuple[str, Iterator[bytes]]]:
     for position, section in enumerate(report.sections):
         if isinstance(section.question, PrincipalReasons) and not section.redacted:
             yield letters.file_name(position), letters.render(section.question.count, report.results(position))
+        if (breakdown := affected_rows.breakdown_in(section.found)) and breakdown.listed is not None:
+            yield affected_rows.file_name(position), affected_rows.render(breakdown)

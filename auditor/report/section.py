@@ -10,7 +10,10 @@ from auditor.questions.question import AnyQuestion
 from auditor.questions.records import Json
 from auditor.questions.results import Summary, Unanswered, Verdict, unfinished_in
 from auditor.report import words
+from auditor.report.row_groups import RowGroups
 from auditor.report.wording import AnyWording, wording_of
+from auditor.report.wording.base import ModelWording
+from auditor.report.wording.breakdown import Table
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Section:
     redacted: bool
     left_out: int  # how many of the case's rows the domain of a check about all inputs leaves out
     case_rows: int
+    groups: RowGroups | None = None  # of a check per row that has `by`
 
     @cached_property
     def wording(self) -> AnyWording:
@@ -89,7 +93,17 @@ class Section:
 
     @cached_property
     def details(self) -> list[str]:
-        return self.wording.details(self.found)
+        lines = self.wording.details(self.found)
+        return lines + self.groups.lines() if self.groups else lines
+
+    @property
+    def tables(self) -> list[Table]:
+        """Who is affected, for the page."""
+        if self.groups:
+            return [self.groups.table()]
+        if isinstance(self.wording, ModelWording) and isinstance(self.found, Verdict):
+            return self.wording.tables(self.found)
+        return []
 
     def to_json(self) -> Json:
         """The check in report.json, but for its rows."""
@@ -105,4 +119,4 @@ class Section:
             "redacted": self.redacted,
             "selected": self.selected,
             "left_out": self.left_out,
-        }
+        } | ({"groups": self.groups.to_json()} if self.groups else {})

@@ -1,4 +1,8 @@
-"""Keeps users' text from running as a formula when a spreadsheet opens our CSV."""
+"""Lines of CSV, in which users' text cannot run as a formula when a spreadsheet opens them."""
+
+import csv
+import io
+from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -8,3 +12,9 @@ def as_text(text: str) -> str:
     if text.startswith(_FORMULA_STARTS) and not text[1:].isdecimal():
         return f"'{text}"
     return text
+
+
+def csv_line(cells: list[Any]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue().encode()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from auditor.case.case import Case
-from auditor.case.check import Check, read_checks
+from auditor.case.check import Check, grouping_column, read_checks
 from auditor.case.mapping import CaseSource, read_case
 from auditor.case.supplied import Supplied
 from auditor.errors import InputError
@@ -104,6 +104,7 @@ class OwnCase:
         same = check.kind == stated["kind"] and identical(asked, stated["asked"])
         for key in steering_options(check.question.spec_class):
             same = same and check.given[check.kind].get(key) == stated["given"][check.kind].get(key)
+        same = same and check.by == grouping_column(stated["given"], check.kind)
         need(same, f"{what} asks another question in the evidence than in {self.name}")
         own_waiver = check.waiver and (check.waiver.reason, check.waiver.expires)
         their_waiver = stated["waiver"] and (stated["waiver"]["reason"], stated["waiver"]["expires"])

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from auditor.algorithms.bound import BoundAnswer, bound
 from auditor.algorithms.context import Context
-from auditor.algorithms.evaluate import Range, evaluate
-from auditor.algorithms.profile import Profile, profile
-from auditor.algorithms.sample import Encoded, RowCount
+from auditor.algorithms.evaluate import AnyRange, Range, evaluate
+from auditor.algorithms.probability import bound_probability, leads, probability_range
+from auditor.algorithms.profile import Find, Profile, profile
+from auditor.algorithms.sample import Encoded, RowCount, Tried
+from auditor.errors import InputError
 from auditor.model import goal as goals
 from auditor.model.space import Where
 from auditor.model.term import Term
+from auditor.questions.breakdown import Breakdown, Outcomes, breakdown, finite_or_none, predictions_of, scores_of
 from auditor.questions.guarantee import LOWER_LIMIT, UPPER_LIMIT, limits_of
 from auditor.questions.near import GivenMoves, Neighbourhood, confined, near_option, read_near
 from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
@@ -21,6 +27,8 @@ from auditor.questions.results import Input, RangeResult, Save, Unanswered, Verd
 from auditor.questions.spec import Spec, option, output_option, raw_option, where_option
 from auditor.questions.values import Count, Flag, Name
 from auditor.solvers.budget import Budget
+from auditor.tables.groups import Groups
+from auditor.tables.rows import Rows
 
 STEPS = 20
 
@@ -33,6 +41,7 @@ class BoundSpec(Spec):
     at_most: float | None = option(UPPER_LIMIT, "Prove or refute that it is at most B.", "B")
     output: int | str | None = output_option()
     raw: bool = raw_option()
+    probability: bool = option(Flag(), "Under softmax, find the range of the probability.", excludes=("raw",))
     extremes: bool | None = option(
         Flag(), "Find the range. If it is asked for, no limit is needed.", default=None, has_flag=False
     )
@@ -44,7 +53,7 @@ class BoundSpec(Spec):
     @property
     def only_measures(self) -> bool:
         has_limits = self.at_least is not None or self.at_most is not None or self.raw
-        return not has_limits and (self.profile is not None or bool(self.extremes))
+        return not has_limits and (self.profile is not None or bool(self.extremes) or self.probability)
 
     def validate(self) -> None:
         if not self.only_measures:
@@ -56,9 +65,18 @@ class Extremes(RangeResult):
     """[lower, upper] holds the prediction for each input of the question that meets the literals."""
 
     near_rows: Omitted[Sequence[int] | None] = None  # with `near`, the first real row that reaches each witness
+    scores: Omitted[Sequence[float] | None] = None  # with `raw`, `lower` and `upper` before the link
+    attained_scores: Omitted[Sequence[float] | None] = None
 
 
-def near_rows(found: Range, near: Neighbourhood | None) -> list[int] | None:
+def in_score(found: AnyRange, wanted: bool) -> Json:
+    """The two further fields of `Extremes`."""
+    if wanted and isinstance(found, Range):
+        return {"scores": found.scores, "attained_scores": found.attained_scores}
+    return {}
+
+
+def near_rows(found: AnyRange, near: Neighbourhood | None) -> list[int] | None:
     return [near.row_of(witness) for witness in found.witnesses] if near else None
 
 
@@ -86,11 +104,12 @@ class ProfileResult:
     empty: Omitted[list[EmptyStep] | None] = None  # the other stretches, if there are any
 
     @classmethod
-    def of(cls, found: Profile, save: Save, near: Neighbourhood | None = None) -> ProfileResult:
-        def saved(position: int, literal: str, step: Range) -> Step:
+    def of(cls, found: Profile, save: Save, near: Neighbourhood | None = None, raw: bool = False) -> ProfileResult:
+        def saved(position: int, literal: str, step: AnyRange) -> Step:
             certificate = save(lambda: step.certificate, "profile", position)
             values = step.term.parts[found.feature].to_json()
-            return Step.of(step, certificate, literal=literal, values=values, near_rows=near_rows(step, near))
+            more = {"near_rows": near_rows(step, near), **in_score(step, raw)}
+            return Step.of(step, certificate, literal=literal, values=values, **more)
 
         def saved_empty(position: int, literal: str) -> EmptyStep:
             term, certificate = found.empty[literal]
@@ -107,14 +126,18 @@ class BoundResult(Verdict):
 
     witness: Input | None = None
     prediction: float | None = None  # at the witness
+    score: Omitted[float | None] = None  # the same before the link, with `raw`
     witness_row: int | None = None  # the real row that is the witness
     near_row: Omitted[int | None] = None  # with `near`, the first real row from which the moves reach the witness
+    row_id: Omitted[str | None] = None  # the id of `witness_row`, or else of `near_row`
     real_rows: RowCount | None = None
+    breakdown: Omitted[Breakdown | None] = None
     range: Extremes | None = None
     profile: ProfileResult | None = None
 
     @classmethod
-    def of(cls, found: BoundAnswer, save: Save, near: Neighbourhood | None = None) -> BoundResult:
+    def of(cls, found: BoundAnswer, save: Save, near: Neighbourhood | None = None, raw: bool = False) -> BoundResult:
+        """With `raw`, it has the scores too."""
         labels = ["range"] if found.certificate else []
         return cls(
             status=found.status,
@@ -122,15 +145,17 @@ class BoundResult(Verdict):
             certificate=save(lambda: found.certificate),
             witness=found.witness,
             prediction=found.prediction,
+            score=found.score if raw else None,
             witness_row=found.row,
             near_row=near.row_of(found.witness) if near and found.witness else None,
             real_rows=found.rows,
-            range=_saved(found.range, save, near, *labels) if found.range else None,
+            range=_saved(found.range, save, near, raw, *labels) if found.range else None,
         )
 
 
-def _saved(found: Range, save: Save, near: Neighbourhood | None, *labels: str) -> Extremes:
-    return Extremes.of(found, save(lambda: found.certificate, *labels), near_rows=near_rows(found, near))
+def _saved(found: AnyRange, save: Save, near: Neighbourhood | None, raw: bool, *labels: str) -> Extremes:
+    certificate = save(lambda: found.certificate, *labels)
+    return Extremes.of(found, certificate, near_rows=near_rows(found, near), **in_score(found, raw))
 
 
 class Bound(ModelQuestion[BoundResult]):
@@ -139,6 +164,7 @@ class Bound(ModelQuestion[BoundResult]):
     spec_class = BoundSpec
     result_class = BoundResult
     tries_real_rows = True
+    counts_rows = True
 
     def __init__(self, spec: BoundSpec, models: Models) -> None:
         self.spec = spec
@@ -147,14 +173,27 @@ class Bound(ModelQuestion[BoundResult]):
         self.term = space.where(spec.where)
         self.near = read_near(spec.near, models, self.about)
         self.feature = None if spec.profile is None else space.names[space.index(spec.profile)]
+        link = space.model.link.name
+        if spec.probability and link not in ("sigmoid", "softmax"):
+            raise InputError(f"`probability` needs the sigmoid or the softmax link, and this model's is {link}")
+        limits_the_prediction = not spec.only_measures and not spec.raw
+        self.of_probability = link == "softmax" and (spec.probability or limits_the_prediction)
+        self.shows_scores = spec.raw and link not in ("identity", "softmax")  # beside the predictions
+        if self.of_probability and len(space.model.outputs) == 1:
+            raise InputError("under softmax the probability of the only class is always 1; limit its score with `raw`")
         self.goal = None
         if not spec.only_measures:
-            self.goal = goals.within(space.grid, self.output, limits_of(spec.at_least, spec.at_most), spec.raw)
+            limits = limits_of(spec.at_least, spec.at_most)
+            if self.of_probability:  # which no limits on one score can stand for
+                self.goal = goals.Goal(self.output, (), limits)
+            else:
+                self.goal = goals.within(space.grid, self.output, limits, spec.raw)
 
     def asked(self) -> Json:
         goal = self.goal.to_json() if self.goal else None
         asked = {"term": self.term.to_json(), "goal": goal, "output": self.output, "profile": self.feature}
-        return asked | {"near": self.near.asked()} if self.near else asked
+        optional = {"probability": self.of_probability, "near": self.near and self.near.asked()}
+        return asked | {key: value for key, value in optional.items() if value}
 
     @property
     def tests_a_limit(self) -> bool:
@@ -162,19 +201,34 @@ class Bound(ModelQuestion[BoundResult]):
 
     def prepare(self, contexts: Contexts) -> None:
         contexts["model"].both_ways(self.output)
+        if self.of_probability:
+            leads(contexts["model"], self.output, -1)
+            leads(contexts["model"], self.output, 1)
+
+    def validate_groups(self) -> None:
+        if self.goal is None:
+            raise InputError("with no limit, no row can break this check, so it has none to count `by`")
 
     def test(self, context: Context, budget: Budget, rows: Encoded | None) -> BoundAnswer:
-        assert self.goal
-        extremes = self.spec.extremes is not False
-        return bound(confined(context, self.near), self.term, self.goal, budget, rows=rows, extremes=extremes)
+        return self._test(confined(context, self.near), budget, rows, extremes=self.spec.extremes is not False)
 
-    def find_range(self, context: Context, budget: Budget) -> Range:
-        return evaluate(confined(context, self.near), self.term, self.output, budget)
+    def _test(self, context: Context, budget: Budget, rows: Encoded | None, extremes: bool) -> BoundAnswer:
+        assert self.goal
+        if self.of_probability:
+            return bound_probability(context, self.term, self.output, self.goal.interval, budget, rows, extremes)
+        return bound(context, self.term, self.goal, budget, rows=rows, extremes=extremes)
+
+    @property
+    def _find(self) -> Find:
+        return probability_range if self.of_probability else evaluate
+
+    def find_range(self, context: Context, budget: Budget) -> AnyRange:
+        return self._find(confined(context, self.near), self.term, self.output, budget)
 
     def find_profile(self, context: Context, budget: Budget) -> Profile:
         assert self.feature
         steps = self.spec.steps or STEPS
-        return profile(confined(context, self.near), self.feature, self.term, self.output, budget, steps)
+        return profile(confined(context, self.near), self.feature, self.term, self.output, budget, steps, self._find)
 
     def answer(self, work: Work) -> BoundResult:
         budget = work.new_budget()
@@ -183,20 +237,40 @@ class Bound(ModelQuestion[BoundResult]):
         if not self.feature:
             return result
         along = self.find_profile(work.context, budget)
-        result = replace(result, profile=ProfileResult.of(along, work.save, self.near))
+        result = replace(result, profile=ProfileResult.of(along, work.save, self.near, self.shows_scores))
         if not self.goal and along.reason and result.reason in (None, "blurred"):
             return replace(result, status="undecided", reason=along.reason)
         return result
 
     def _tested(self, work: Work, budget: Budget) -> BoundResult:
-        assert self.goal
         rows = work.real_rows()
-        if work.rows_are_private:  # they are counted apart, so that none becomes the witness
-            found = self.test(work.context, budget, None)
-            counted = bound(work.context, self.term, self.goal, Budget(nodes=0), rows=rows).rows
-            return replace(BoundResult.of(found, work.save), real_rows=counted)
-        found = self.test(work.context, budget, rows)
-        return replace(BoundResult.of(found, work.save, self.near), witness_row=work.number_at(found.row))
+        found = self.test(work.context, budget, None if work.rows_are_private else rows)
+        tried = found.tried
+        if work.rows_are_private and rows is not None:  # they are counted apart, so that none becomes the witness
+            tried = self._test(work.context, Budget(nodes=0), rows, extremes=False).tried
+        result = BoundResult.of(found, work.save, self.near, self.shows_scores)
+        if tried is None:
+            return result
+        number = work.number_at(found.row)
+        return replace(
+            result,
+            witness_row=number,
+            row_id=work.id_of(result.near_row if number is None else number),
+            real_rows=tried.count,
+            breakdown=self.breakdown(tried, work.rows["model"], work.groups, work.rows_are_private),
+        )
+
+    def breakdown(self, tried: Tried, table: Rows, groups: Groups | None, is_private: bool) -> Breakdown:
+        assert self.goal
+        scores = scores_of(tried.sample, self.space)[:, tried.affected]
+        if self.spec.raw and self.space.model.link.name != "identity":
+            name, values = "score", np.ldexp(scores[self.output].astype(np.float64), -self.space.grid.k)
+        else:
+            name, values = "prediction", predictions_of(self.space, scores)[self.output]
+        low, high = self.goal.interval
+        ways = [way for way, limit in (("above", high), ("below", low)) if limit is not None]
+        directions = np.where(values > (math.inf if high is None else high), "above", "below")
+        return breakdown(tried, Outcomes(ways, directions, {name: finite_or_none(values)}), table, groups, is_private)
 
     def _measured(self, work: Work, budget: Budget) -> BoundResult:
         found = self.find_range(work.context, budget)
@@ -204,7 +278,9 @@ class Bound(ModelQuestion[BoundResult]):
         if reason is None and self.space.blurred:
             reason = "blurred"
         status = "undecided" if reason else "proven"
-        return BoundResult(status=status, reason=reason, certificate=None, range=_saved(found, work.save, self.near))
+        return BoundResult(
+            status=status, reason=reason, certificate=None, range=_saved(found, work.save, self.near, False)
+        )
 
     def blank(self) -> Json:
         return nulls("witness", "prediction", "witness_row", "real_rows", "range", "profile", "certificate")

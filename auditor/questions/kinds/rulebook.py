@@ -18,12 +18,14 @@ from auditor.model.feature import Label
 from auditor.model.goal import Goal
 from auditor.model.space import Space
 from auditor.model.term import Term
+from auditor.questions.breakdown import Breakdown, GroupCount
 from auditor.questions.guarantee import LOWER_LIMIT, UPPER_LIMIT, Guarantee, cutoff_for, decides_by_largest
 from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
-from auditor.questions.records import Json
+from auditor.questions.records import Json, Omitted
 from auditor.questions.results import TermResult, Verdict
 from auditor.questions.spec import Spec, cutoff_option, option, output_option, raw_option
 from auditor.questions.values import Count, Ends, Flag, Number
+from auditor.tables.groups import Groups
 from auditor.tables.rows import Rows, sampled
 
 RULES = 20
@@ -81,6 +83,9 @@ class RulebookResult(Verdict):
     coverable: float  # the share that lie in the domain and meet a goal, which no rules could exceed
     held_out_rows: int
     other_rows: int  # which chose the rules
+    breakdown: Omitted[Breakdown | None] = (
+        None  # with `by`, of the held-out rows; those that some rule covers are `affected`
+    )
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,7 @@ class Rulebook(ModelQuestion[RulebookResult]):
     spec_class = RulebookSpec
     result_class = RulebookResult
     needs_a_table = True
+    counts_rows = True
 
     def __init__(self, spec: RulebookSpec, models: Models) -> None:
         self.spec = spec
@@ -157,7 +163,18 @@ class Rulebook(ModelQuestion[RulebookResult]):
             coverable=counted.coverable,
             held_out_rows=counted.held_out_rows,
             other_rows=counted.other_rows,
+            breakdown=self._by_group([rule.term for rule in found.rules], table, work.groups) if work.groups else None,
         )
+
+    def _by_group(self, terms: Sequence[Term], table: Rows, groups: Groups) -> Breakdown:
+        held_out = self.is_held_out(table)
+        covered = table.inside & np.any([table.satisfying(term) for term in terms], axis=0)
+
+        def count(group: str | None, members: Flags) -> GroupCount:
+            return GroupCount(group, int(members.sum()), int((members & covered).sum()), directions={})
+
+        counts = [count(label, held_out & (groups.codes == code)) for code, label in enumerate(groups.labels)]
+        return Breakdown(count(None, held_out), groups.column, [each for each in counts if each.rows], listed=None)
 
     def _class_of(self, goal: Goal) -> Label | None:
         model = self.space.model

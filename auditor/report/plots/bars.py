@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import cycle
 from typing import TYPE_CHECKING
 
+from auditor.questions.breakdown import Breakdown
 from auditor.questions.kinds.rulebook import RulebookResult
 from auditor.report import words
 from auditor.report.plots import canvas
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 _MOST_BARS = 20
 _THICKNESS = 0.7
+_GREYS = (canvas.GREY, "#3c424a", "#c3c8cf", "#656c76", "#a7adb5", "#1c2026")
 
 
 def counts(ax: Axes | None, names: Iterable[str], title: str, firsts: Iterable[str] = ()) -> Axes:
@@ -37,6 +40,25 @@ def counts(ax: Axes | None, names: Iterable[str], title: str, firsts: Iterable[s
     ax.margins(x=0.08)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return canvas.finish(ax, title, "rows, counted on this table")
+
+
+def groups(ax: Axes | None, found: Breakdown, title: str, counted: str) -> Axes:
+    """The share of each group's rows that count, divided by their directions."""
+    from matplotlib.ticker import PercentFormatter
+
+    ax = canvas.listing(ax, [f"{found.by} = {count.group}" for count in found.groups])
+    lines = range(len(found.groups))
+    parts = {way: [count.directions.get(way, 0) for count in found.groups] for way in found.whole.directions}
+    reached = [0.0] * len(found.groups)
+    for way, colour in zip(parts or [counted], cycle(_GREYS)):
+        rows = parts.get(way) or [count.affected for count in found.groups]
+        shares = [own / count.rows for own, count in zip(rows, found.groups)]
+        last = ax.barh(lines, shares, _THICKNESS, left=reached, color=colour, label=way if parts else None)
+        reached = [before + share for before, share in zip(reached, shares)]
+    ax.bar_label(last, [f"{count.affected:,} of {count.rows:,}" for count in found.groups], padding=3, fontsize=9)
+    ax.set_xlim(0, 1.2 * max(reached) or 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return canvas.finish(ax, title, f"rows {counted}, counted on this table")
 
 
 def gains(ax: Axes | None, by_reason: Mapping[str, float], title: str) -> Axes:

@@ -6,11 +6,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from auditor.questions.kinds.bound import ProfileResult, Step
+from auditor.questions.kinds.bound import Extremes, ProfileResult, Step
 from auditor.questions.pairs import PairExample, PairResult
-from auditor.questions.results import Ends, RangeResult
+from auditor.questions.results import Ends
 from auditor.report import words
 from auditor.report.plots import canvas
+from auditor.report.wording.bound import attained_of, ends_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +24,7 @@ _FAR = 1e37  # an end beyond this is only the largest number that the model read
 
 def ranges(
     ax: Axes | None,
-    found: Mapping[str, RangeResult | None],
+    found: Mapping[str, Extremes | None],
     title: str,
     noun: str,
     limits: Ends | None = None,
@@ -35,10 +36,10 @@ def ranges(
     for line, each in enumerate(found.values()):
         if each is None:
             continue
-        numbers += [each.lower, each.upper]
+        numbers += ends_of(each)
         if not each.exact:
-            canvas.bar(ax, line, (each.lower, each.upper), canvas.LOOSE, _LOOSE)
-        canvas.bar(ax, line, each.attained, canvas.PROVEN, _REACHED if each.exact else _PART_REACHED)
+            canvas.bar(ax, line, ends_of(each), canvas.LOOSE, _LOOSE)
+        canvas.bar(ax, line, attained_of(each), canvas.PROVEN, _REACHED if each.exact else _PART_REACHED)
     for limit in limits or ():
         if limit is not None:
             ax.axvline(limit, label="limit", **canvas.LIMIT)
@@ -53,7 +54,7 @@ def profile(ax: Axes | None, found: ProfileResult, title: str, noun: str) -> Axe
     stretches = [(step, ends) for step in found.steps if (ends := _stretch(step))]
     known = [end for _, ends in stretches for end in ends if end is not None]
     if len(set(known)) < 2 or len(stretches) < 2 or math.isclose(min(known), max(known), rel_tol=1e-6):
-        labelled: dict[str, RangeResult | None] = {step.literal: step for step in found.steps}
+        labelled: dict[str, Extremes | None] = {step.literal: step for step in found.steps}
         labelled |= {f"{step.literal} (no input)": None for step in found.empty or ()}
         return ranges(ax, labelled, title, noun)
 

@@ -16,6 +16,7 @@ from auditor.questions.question import ModelQuestion, RowQuestion
 from auditor.questions.records import Json, to_json
 from auditor.questions.results import Ends, Result, RowResult, Standing, Summary, Unanswered, Verdict
 from auditor.report import words
+from auditor.report.wording.breakdown import Table
 
 OfModel = TypeVar("OfModel", bound=ModelQuestion[Any])
 OfRows = TypeVar("OfRows", bound=RowQuestion[Any])
@@ -51,6 +52,10 @@ class ModelWording(ABC, Generic[OfModel, V]):
 
     def lines(self, found: V) -> list[str]:
         """A few lines to go under the sentence, in lower case and with no full stop."""
+        return []
+
+    def tables(self, found: V) -> list[Table]:
+        """Counts of real rows, for the page."""
         return []
 
     def counter_example(self, found: V) -> str:

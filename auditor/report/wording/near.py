@@ -64,6 +64,17 @@ def near_row(number: int | None) -> str:
     return "" if number is None else f" (near row {number})"
 
 
-def for_input(witness: Input, number: int | None) -> str:
+def row_named(number: int, row_id: str | None) -> str:
+    return f"row {number} (id {row_id})" if row_id else f"row {number}"
+
+
+def some_values(shown: Input, witness: Input) -> str:
+    """Those that are `shown` of a witness."""
+    rest = len(witness) - len(shown)
+    return words.values(shown) + (f" and {words.count(rest, 'more value')}" if rest else "")
+
+
+def for_input(values: str, number: int | None, row_id: str | None) -> str:
     """A witness that is no real row, and the row that it is near."""
-    return f"for {words.values(witness)}{near_row(number)}"
+    near = "" if number is None else f" (near row {number}{f', id {row_id}' if row_id else ''})"
+    return f"for {values}{near}"

@@ -6,6 +6,7 @@ from auditor.model.numbers import written
 from auditor.questions.kinds.rulebook import ProvenRule, Rulebook, RulebookResult
 from auditor.report import words
 from auditor.report.wording.base import ModelWording
+from auditor.report.wording.breakdown import Table, breakdown_lines, breakdown_tables
 
 _LEAST_SHOWN = 0.001
 
@@ -75,7 +76,11 @@ class RulebookWording(ModelWording[Rulebook, RulebookResult]):
         return f"{words.conjunction(rule.literals or ())} → {self.outcome(rule)} ({counted})"
 
     def lines(self, found: RulebookResult) -> list[str]:
-        return [f"rule {number}: {self.line(rule)}" for number, rule in enumerate(found.rules, 1)]
+        rules = [f"rule {number}: {self.line(rule)}" for number, rule in enumerate(found.rules, 1)]
+        return rules + breakdown_lines(found.breakdown)
+
+    def tables(self, found: RulebookResult) -> list[Table]:
+        return breakdown_tables(found.breakdown, "Covered, of those held out")
 
 
 WORDING = RulebookWording

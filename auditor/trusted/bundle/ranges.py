@@ -1,12 +1,13 @@
-"""A range of predictions in the report, which rests on a `range` certificate."""
+"""A range of predictions in the report, which rests on a `range` or a `probability` certificate."""
 
 from typing import Any
 
-from auditor.trusted.bundle.figures import shown_score, shown_units
+from auditor.trusted.bundle.figures import is_near_figure, shown_score, shown_units
 from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.records import Record
 from auditor.trusted.certificates import Checked
-from auditor.trusted.reading import need
+from auditor.trusted.claims.terms import Extremes
+from auditor.trusted.reading import listed, need
 from auditor.trusted.space import Space
 
 
@@ -27,6 +28,42 @@ def confirm_range(bundle: Bundle, stated: Record, term: Any, output: int, near: 
     stated.confirm(exact=extremes.exact, witnesses=extremes.inputs, units=shown_units(space))
     stated.pass_over("reason", "literals")
     return found
+
+
+def confirm_scores(space: Space, stated: Record, extremes: Extremes) -> None:
+    """A range may also give its ends before the link."""
+    if "scores" in stated:
+        stated.confirm_numbers(
+            scores=[space.in_score_units(end) for end in (extremes.lower, extremes.upper)],
+            attained_scores=[space.in_score_units(end) for end in (extremes.least_attained, extremes.most_attained)],
+        )
+
+
+def confirm_probabilities(bundle: Bundle, stated: Record, term: Any, output: int, near: Any) -> Checked:
+    """As `confirm_range`, for a class's probability under softmax."""
+    asked = {"term": term, "output": output, "interval": [None, None]}
+    found = bundle.claim(stated.take("certificate"), ("probability",), near=near, **asked)
+    space, ends = bundle.space, found.established
+    lowest, highest = listed(stated.take("attained"), 2)
+    figures = [stated.take("lower"), stated.take("upper"), lowest, highest]
+    for figure, sign, height in zip(figures, (-1, 1, -1, 1), (*ends.ceilings, *ends.reached)):
+        need(is_near_figure(figure, sign * height.of_sums), f"{stated.what} has a wrong probability")
+    deltas = [space.delta(0, each) for each in range(len(space.model(0).outputs))]
+    stated.confirm_numbers(allowance=space.in_score_units(max(deltas)))
+    stated.confirm(exact=ends.exact, witnesses=ends.inputs, units="output")
+    stated.pass_over("reason", "literals")
+    return found
+
+
+def require_cover(space: Space, term: Any, name: str, stretches: list[Any]) -> None:
+    """Together the stretches have every value that the term allows the variable, and no other."""
+    variable = space.variable(name)
+    allowed = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
+    covered_cells = 0
+    for values in stretches:
+        need(variable.is_within(variable.portion_of(values), allowed), "a profile has a stretch outside its term")
+        covered_cells |= cells_of_stretch(space, term, name, values)
+    need(covered_cells == allowed.cells, "a profile leaves out a stretch of its feature")
 
 
 def cells_of_stretch(space: Space, term: Any, name: str, values: Any) -> int:

@@ -53,7 +53,7 @@ def rows_of(bundle: Bundle, check: Record) -> Iterator[tuple[Row, Record]]:
     for number, stated in zip(bundle.rows, entries):
         stated.what = f"row {number} of report.json"
         stated.confirm(row=number, values=bundle.case.values["model"][number])
-        stated.pass_over("id", "reason")
+        stated.pass_over("id", "reason", "group")
         yield Row(bundle, number), stated
 
 

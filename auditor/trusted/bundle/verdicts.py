@@ -158,6 +158,8 @@ def confirm_check(stated: Record, check: Check, outcome: int, word: str) -> None
     stated.confirm(status=word, redacted=check.redacted)
     stated.confirm(row_count=None if check.rows is None else len(check.rows))
     stated.pass_over("sentence", "details", "selected", "left_out")
+    if check.rows is not None:
+        stated.pass_over("groups")
     stated.close()
 
 

@@ -13,6 +13,7 @@ from auditor.trusted.replay import Question, replay
 from auditor.trusted.space import Box, Input, Space, Sum
 
 ONE_INPUT = Pairing()
+TABLES_KEPT = 6
 
 
 class Established:
@@ -38,7 +39,7 @@ class Evidence:
         # What the evidence says about the model, for a second opinion:
         self.questions: list[Question] = []
         self.inputs_read: list[Input] = []
-        self.table = lru_cache(1)(self._table)  # questions inside one box share its table
+        self.table = lru_cache(TABLES_KEPT)(self._table)  # questions inside one box share its tables
 
     def _table(self, total: Sum, box: tuple[int, ...], pairing: Pairing) -> LeafTable:
         return LeafTable(self.space, total, list(box), pairing)

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 from auditor.trusted.claims.changes import check_contrast
 from auditor.trusted.claims.covers import check_complete, check_needs, check_tightest
+from auditor.trusted.claims.curved import check_probability, check_shift
+from auditor.trusted.claims.effect import check_effect
 from auditor.trusted.claims.evidence import Established, Evidence
+from auditor.trusted.claims.jumps import check_jump
 from auditor.trusted.claims.pairs import check_changed_decision, check_difference, check_same_decision
 from auditor.trusted.claims.principal import check_principal
 from auditor.trusted.claims.terms import check_bound, check_counterexample, check_empty, check_explanation, check_range
@@ -26,6 +29,7 @@ from auditor.trusted.sentences import (
     say_same_decision,
     say_tightest,
 )
+from auditor.trusted.sizes import say_effect, say_jump, say_probability, say_shift
 from auditor.trusted.space import Space
 
 
@@ -62,6 +66,10 @@ RULES = {
     "changed_decision": Rule(
         check_changed_decision, say_changed_decision, "term vary goals", most_models=2, takes_near=True
     ),
+    "effect": Rule(check_effect, say_effect, "term feature start output bands", takes_near=True),
+    "jump": Rule(check_jump, say_jump, "term vary outputs cutoffs", most_models=2, takes_near=True),
+    "shift": Rule(check_shift, say_shift, "term vary outputs units at_most", most_models=2, takes_near=True),
+    "probability": Rule(check_probability, say_probability, "term output interval", takes_near=True),
 }
 
 

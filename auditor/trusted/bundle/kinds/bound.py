@@ -1,9 +1,11 @@
 """The `bound` check: every input that satisfies a term has its prediction within limits. Without limits, the range."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
-from auditor.trusted.bundle.figures import prediction_at
+from auditor.trusted.bundle.breakdown import pass_over_breakdown
+from auditor.trusted.bundle.figures import full_prediction, is_near_figure, prediction_at
 from auditor.trusted.bundle.findings import ModelFinding
 from auditor.trusted.bundle.near import (
     confirm_count_of_rows,
@@ -14,13 +16,12 @@ from auditor.trusted.bundle.near import (
 )
 from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces, read_names, read_term
-from auditor.trusted.bundle.ranges import cells_of_stretch, confirm_range
+from auditor.trusted.bundle.ranges import confirm_probabilities, confirm_range, confirm_scores, require_cover
 from auditor.trusted.bundle.records import Record
 from auditor.trusted.certificates import Checked
 from auditor.trusted.goals import read_goal
 from auditor.trusted.phrases import BLURRED, say_goal, say_output, say_term
 from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, item, need
-from auditor.trusted.space import Space
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class BoundQuestion(CheckQuestion):
     output: int
     profile: str | None  # a variable, for each stretch of which a range is asked too
     near: Any
+    of_probability: bool  # the limits and the ranges are those of a probability under softmax
 
 
 def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
@@ -38,17 +40,26 @@ def read_bound(asked: Record, spaces: Spaces) -> BoundQuestion:
     output = asked.take("output")
     profile = asked.take("profile")
     item(space.model(0).outputs, output)
-    if goal is not None:
+    of_probability = "probability" in asked
+    if of_probability:
+        asked.confirm(probability=True)
+        need(space.model(0).link.name == "softmax", "a probability is asked of a model with no softmax")
+    if goal is not None and of_probability:
+        need(goal["units"] == "output", "a probability's goal is not in its units")
+        read_goal(space, goal | {"units": "score"})  # which has the same form
+    elif goal is not None:
         read_goal(space, goal)
+    if goal is not None:
         need("interval" in goal and goal["output"] == output, "a bound's goal is no interval of its output")
     if profile is not None:
         read_names(space, [profile])
     near = read_asked_near(asked, space, vary=[])
-    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile, near)
+    return BoundQuestion(read_term(space, asked.take("term")), goal, output, profile, near, of_probability)
 
 
 def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("literals", "real_rows", "witness_row")
+    stated.pass_over("literals", "witness_row", "row_id")
+    pass_over_breakdown(bundle, stated)
     confirm_count_of_rows(bundle, question.near, stated)
     whole_range = None
     if part := stated.optional_part("range", "a range in report.json"):
@@ -62,6 +73,8 @@ def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> Mode
     if stated.take("certificate") is None:
         stated.confirm(witness=None, prediction=None)
         return ModelFinding(UNDECIDED, None)
+    if question.of_probability:
+        return judge_probability(bundle, question, stated)
 
     kinds = ("bound", "counterexample")
     found = bundle.claim(stated["certificate"], kinds, near=question.near, term=question.term, goal=question.goal)
@@ -70,6 +83,23 @@ def judge_bound(bundle: Bundle, question: BoundQuestion, stated: Record) -> Mode
     stated.confirm(witness=witness)
     confirm_near_row(stated, found, witness)
     stated.confirm_numbers(prediction=witness and prediction_at(bundle.space, question.goal, witness))
+    if witness and "score" in stated:
+        stated.confirm_numbers(score=bundle.space.in_score_units(bundle.space.score(question.output, witness)))
+    return ModelFinding(found.status, found)
+
+
+def judge_probability(bundle: Bundle, question: BoundQuestion, stated: Record) -> ModelFinding:
+    asked = {"term": question.term, "output": question.output, "interval": question.goal["interval"]}
+    found = bundle.claim(stated["certificate"], ("probability",), near=question.near, **asked)
+    require_rows_of_the_case(bundle, found)
+    witness = found.established.shown_input
+    stated.confirm(witness=witness)
+    confirm_near_row(stated, found, witness)
+    if witness:
+        probability = Decimal(full_prediction(bundle.space, 0, question.output, witness))
+        need(is_near_figure(stated.take("prediction"), probability), f"{stated.what} has a wrong `prediction`")
+    else:
+        stated.confirm(prediction=None)
     return ModelFinding(found.status, found)
 
 
@@ -79,7 +109,12 @@ def are_ranges_exact(question: BoundQuestion, whole_range: Checked | None, steps
         return False
     if question.profile is not None and not steps:
         return False
-    return all(found.established.extremes.exact for found in (whole_range, *steps))
+    return all(extremes_of(question, found).exact for found in (whole_range, *steps))
+
+
+def extremes_of(question: BoundQuestion, found: Checked) -> Any:
+    """What a range's certificate established. It has `exact`, and the two `inputs`."""
+    return found.established if question.of_probability else found.established.extremes
 
 
 def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> list[Checked]:
@@ -100,17 +135,6 @@ def confirm_profile(bundle: Bundle, question: BoundQuestion, stated: Record) -> 
     return ranges
 
 
-def require_cover(space: Space, term: Any, name: str, stretches: list[Any]) -> None:
-    """Together the stretches have every value that the term allows the variable, and no other."""
-    variable = space.variable(name)
-    allowed = variable.portion_of(term[name]) if name in term else variable.cut(variable.full)
-    covered_cells = 0
-    for values in stretches:
-        need(variable.is_within(variable.portion_of(values), allowed), "a profile has a stretch outside its term")
-        covered_cells |= cells_of_stretch(space, term, name, values)
-    need(covered_cells == allowed.cells, "a profile leaves out a stretch of its feature")
-
-
 def term_of_step(question: BoundQuestion, step: Record) -> Any:
     step.pass_over("literal")
     return question.term | {question.profile: step.take("values")}
@@ -118,10 +142,14 @@ def term_of_step(question: BoundQuestion, step: Record) -> Any:
 
 def confirm_extremes(bundle: Bundle, question: BoundQuestion, stated: Record, term: Any) -> Checked:
     """As `confirm_range`, with the row that each of the two witnesses is near."""
-    found = confirm_range(bundle, stated, term, question.output, question.near)
+    if question.of_probability:
+        found = confirm_probabilities(bundle, stated, term, question.output, question.near)
+    else:
+        found = confirm_range(bundle, stated, term, question.output, question.near)
+        confirm_scores(bundle.space, stated, found.established.extremes)
     require_rows_of_the_case(bundle, found)
     if found.near:
-        stated.confirm(near_rows=[found.near.first_reaching(x) for x in found.established.extremes.inputs])
+        stated.confirm(near_rows=[found.near.first_reaching(x) for x in extremes_of(question, found).inputs])
     return found
 
 

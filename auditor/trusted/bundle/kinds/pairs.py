@@ -1,13 +1,15 @@
 """The checks about all pairs of inputs, each of which rests on one certificate.
 
 `sensitivity` changes some features, `monotone` raises one, and `drift` puts the same input to the previous model. Each
-asks either how far the score can move, or whether the decision can change.
+asks either how far the score or the prediction can move, or whether the decision can change.
 """
 
-import math
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
+from auditor.trusted.bundle.breakdown import pass_over_breakdown
+from auditor.trusted.bundle.figures import full_prediction, is_near_figure
 from auditor.trusted.bundle.findings import ModelFinding, was_never_answered
 from auditor.trusted.bundle.near import (
     confirm_count_of_rows,
@@ -20,10 +22,11 @@ from auditor.trusted.bundle.opened import Bundle
 from auditor.trusted.bundle.questions import CheckQuestion, Spaces, not_negative, paired_output, read_names, read_term
 from auditor.trusted.bundle.records import Record, identical
 from auditor.trusted.certificates import Checked
+from auditor.trusted.claims.curved import agree
 from auditor.trusted.claims.pairs import SIGNS_OF_DIRECTIONS, Pair
 from auditor.trusted.phrases import say_action, say_term
 from auditor.trusted.reading import UNDECIDED, listed, need, real, typed
-from auditor.trusted.space import Input, Space
+from auditor.trusted.space import Space
 
 FORBIDDEN_MOVES = {"increasing": "down", "decreasing": "up"}  # of the score, as a monotone check's feature rises
 
@@ -40,6 +43,8 @@ class PairQuestion(CheckQuestion):
     cutoffs: list[float] | None
     at_most: float | None
     near: Any
+    units: str | None  # output or percent, if the move is that of the prediction under a link
+    jump: list[float] | None  # two cut-offs, in place of `cutoffs`
 
 
 def read_sensitivity(asked: Record, spaces: Spaces) -> PairQuestion:
@@ -68,11 +73,16 @@ def read_pair_question(
     outputs = asked.take("outputs")
     cutoffs = asked.take("cutoffs")
     at_most = not_negative(asked.take("at_most"))
+    units = typed(asked.take("units"), str) if "units" in asked else None
+    jump = [real(y) for y in listed(asked.take("jump"), 2)] if "jump" in asked else None
+    need(units is None or (units in ("output", "percent") and not (decision or rising)), "the units are malformed")
+    need(jump is None or (jump[0] < jump[1] and cutoffs is None), "a pair of cut-offs is malformed")
+    has_cutoffs = cutoffs is not None or jump is not None
     if outputs is None:
-        need(decision and cutoffs is None and first.is_multiclass, "a comparison names no output")
+        need(decision and not has_cutoffs and first.is_multiclass, "a comparison names no output")
     else:
         asked.confirm(outputs=[outputs[0], paired_output(first, second, outputs[0])])
-        need(decision == (cutoffs is not None), "cut-offs belong to a decision")
+        need(decision == has_cutoffs, "cut-offs belong to a decision")
     if decision:
         need(at_most is None, "a decision takes no limit")
     if cutoffs is not None:
@@ -82,11 +92,12 @@ def read_pair_question(
     vary = read_names(space, asked.take("vary"))
     space.require_not_computed(vary)
     near = read_asked_near(asked, space, vary)
-    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most, near)
+    return PairQuestion(about, term, vary, rising, directions, decision, outputs, cutoffs, at_most, near, units, jump)
 
 
 def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    stated.pass_over("literals", "real_rows")
+    stated.pass_over("literals")
+    pass_over_breakdown(bundle, stated)
     space = bundle.case.spaces[question.about]
     confirm_count_of_rows(bundle, question.near, stated)
     has_certificate = stated.take("certificate") is not None
@@ -94,13 +105,18 @@ def judge_pairs(bundle: Bundle, question: PairQuestion, stated: Record) -> Model
     has_range = has_run and not question.decision
     stated.confirm_numbers(allowance=pair_allowance(space, question) if has_run else None)
     if has_range:
-        stated.confirm(limit=question.at_most, units="output" if space.model(0).link.name == "identity" else "score")
+        of_scores = "output" if space.model(0).link.name == "identity" else "score"
+        stated.confirm(limit=question.at_most, units=question.units or of_scores)
     else:
         stated.confirm(limit=None, units=None, lower=None, upper=None, exact=False)
 
     if not has_certificate:
         stated.confirm(lower=0 if has_range else None, upper=None, exact=False, witness=None, example=None)
         return ModelFinding(UNDECIDED, None)
+    if question.units:
+        return judge_shift(bundle, question, stated)
+    if question.jump:
+        return judge_jump(bundle, question, stated)
     if not question.decision:
         return judge_difference(bundle, question, stated)
     if stated["witness"] is None:
@@ -168,6 +184,45 @@ def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
     return abs(second - first)
 
 
+def judge_shift(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    """A certificate may leave out the limit, and then does not decide it."""
+    found = claim_of_pairs(bundle, question, stated, "shift", outputs=question.outputs, units=question.units)
+    shift = found.established
+    need(shift.at_most in (None, question.at_most), f"{stated['certificate']} has the wrong `at_most`")
+    for key, height in (("lower", shift.reached), ("upper", shift.ceiling)):
+        need(is_near_figure(stated.take(key), height.of_sums), f"{stated.what} has a wrong number in `{key}`")
+    exact = agree(shift.ceiling, shift.reached)
+    stated.confirm(exact=exact)
+
+    assert question.outputs
+    moves = [*shift.moves, *((move, (y, x)) for move, (x, y) in shift.moves)]
+    pairs = [pair for _, pair in moves]
+    witness = confirm_pair(stated, "witness", found, pairs, question.outputs)
+    confirm_pair(stated, "example", found, pairs, question.outputs)
+    attained = max((move.of_sums for move, pair in moves if pair == witness), default=Decimal(0))
+    need(is_near_figure(stated["lower"], attained), "report.json has a wrong witness: it does not attain `lower`")
+
+    if question.at_most is None:
+        is_measured = exact and not found.space.blurred
+        return ModelFinding(found.status if is_measured else UNDECIDED, found, measured=True)
+    return ModelFinding(UNDECIDED if shift.at_most is None else found.status, found)
+
+
+def judge_jump(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
+    assert question.outputs and question.jump
+    found = claim_of_pairs(bundle, question, stated, "jump", outputs=question.outputs, cutoffs=question.jump)
+    jump = found.established
+    if jump.pair is None:
+        stated.confirm(witness=None, example=None)
+        return ModelFinding(found.status, found)
+    low, high = question.jump
+    decisions = [f"at least {high:.9g}" if side == jump.high_side else f"at most {low:.9g}" for side in (0, 1)]
+    need(stated["witness"] is not None, "report.json does not show the witness")
+    for key in ("witness", "example"):
+        confirm_pair(stated, key, found, [jump.pair], question.outputs, decisions)
+    return ModelFinding(found.status, found)
+
+
 def judge_same_decision(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
     asked = {"outputs": question.outputs, "cutoffs": question.cutoffs}
     found = claim_of_pairs(bundle, question, stated, "same_decision", **asked)
@@ -209,20 +264,12 @@ def confirm_pair(
     predictions = [full_prediction(found.space, 0, outputs[0], x), full_prediction(found.space, 1, outputs[1], y)]
     stated.confirm_numbers(predictions=predictions)
     stated.confirm(decisions=decisions)
+    if "scores" in stated:
+        scores = [found.space.score(outputs[side], each, side) for side, each in enumerate((x, y))]
+        stated.confirm_numbers(scores=list(map(found.space.in_score_units, scores)))
     confirm_near_row(stated, found, x)
-    stated.pass_over("row")
+    stated.pass_over("row", "row_id")
     return x, y
-
-
-def full_prediction(space: Space, side: int, output: int, x: Input) -> float:
-    """One side's prediction for the input. Under softmax that is the probability, which depends on every score."""
-    model = space.model(side)
-    if model.link.name != "softmax":
-        return model.link.shown(space.in_score_units(space.score(output, x, side)))
-    scale = float(model.link.scale)
-    scores = [scale * space.in_score_units(space.score(each, x, side)) for each in range(len(model.outputs))]
-    weights = [math.exp(score - max(scores)) for score in scores]
-    return weights[output] / math.fsum(weights)
 
 
 def say_of_pairs(spaces: Spaces, question: PairQuestion, finding: ModelFinding) -> str:

@@ -44,7 +44,7 @@ def judge_rulebook(bundle: Bundle, question: RulebookQuestion, stated: Record) -
     if was_never_answered(stated):
         stated.confirm(rules=None, **dict.fromkeys(RULEBOOK_COUNTS))
         return RulebookFinding(UNDECIDED, Counter())
-    stated.pass_over(*RULEBOOK_COUNTS)
+    stated.pass_over(*RULEBOOK_COUNTS, "breakdown")
     rules = stated.parts("rules")
     need(len(rules) <= question.most_rules, f"{stated.what} has more rules than it asks for")
     goals: Counter[int] = Counter()

@@ -1,0 +1,193 @@
+"""The effect of one feature with all else held: for each band, the least and the greatest change in score.
+
+The first input of a pair has the starting value, and the second has a value in the band. Their difference is a score
+(model/pair.py), in which every tree that cannot tell the two apart has cancelled, and the oracle maximises it both
+ways. Each band has a proven ceiling for each direction from the start, so any budget gives a range that holds.
+
+The ceilings carry the truth. How the bands share the budget, and where each search starts, are heuristics.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+
+from auditor.algorithms.context import DOWN, UP, Context
+from auditor.algorithms.existence import require_input
+from auditor.algorithms.turns import lateness, turns
+from auditor.evidence.certificate import Certificate, chain
+from auditor.model.feature import Value
+from auditor.model.links import RealPoint
+from auditor.model.pair import Difference, Pair
+from auditor.model.regions import ranges_of
+from auditor.model.score import Point, with_cells
+from auditor.model.space import Row
+from auditor.model.term import Term
+from auditor.solvers import make_oracle
+from auditor.solvers.budget import Budget
+from auditor.solvers.oracle import Oracle, Peak
+from auditor.solvers.proof import Proof
+from auditor.solvers.refining.oracle import NO_VALUE
+
+_SIGNS = {DOWN: -1, UP: 1}
+_BY_CHEAP_BOUND = b". "  # the whole proof of a band's first ceilings
+
+
+@dataclass(frozen=True)
+class Change:
+    """What is to be measured: from the inputs of `start` to those of each band. Both are `term`, narrowed."""
+
+    pair: Pair
+    term: Term
+    output: int
+    value: Value  # of the feature, at the start
+    start: Term
+    bands: Mapping[str, Term]  # by their literals
+
+
+@dataclass(eq=False)
+class Band:
+    """The change in score to this band is at most the ceiling of UP, and at least minus that of DOWN."""
+
+    literal: str
+    term: Term
+    difference: Difference
+    peaks: list[Peak]  # per direction. One that has no witness yet has NO_VALUE
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is proven that formulas, rules or `near` leave it no pair."""
+        return any(peak.ceiling == NO_VALUE for peak in self.peaks)
+
+    @property
+    def exact(self) -> bool:
+        return all(peak.exact for peak in self.peaks)
+
+    def note(self, direction: int, peak: Peak) -> None:
+        """Keep the better witness, and the lower ceiling. A witness serves both directions."""
+        own = self.peaks[direction]
+        if peak.ceiling < own.ceiling:
+            self.peaks[direction] = own._replace(ceiling=peak.ceiling, proof=peak.proof)
+        for each, value in ((direction, peak.value), (1 - direction, -peak.value)):
+            if peak.witness and value > self.peaks[each].value:
+                self.peaks[each] = self.peaks[each]._replace(value=value, witness=peak.witness)
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    change: Change
+    bands: list[Band]
+    reason: str | None  # why some band is not known to be exact
+    _oracles: _Oracles = field(repr=False)
+    _pairs: list[tuple[int, int]] = field(repr=False)  # the trees that were multiplied out
+
+    def witnesses(self, band: Band) -> list[list[Row]]:
+        """The two inputs of the least change found, and then those of the greatest. Empty if none was found."""
+        return [self._inputs(band, peak.witness) for peak in band.peaks if peak.witness]
+
+    def _inputs(self, band: Band, point: Point) -> list[Row]:
+        pair = self.change.pair
+        if isinstance(point, RealPoint):
+            return list(pair.inputs(point.values))
+        first_point, second_point = pair.inputs(point)
+        first = pair.space.witness(first_point, self.change.start)
+        return [first, pair.space.witness(second_point, band.term, near=first)]
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        change = self.change
+        space = change.pair.space
+        feature = space.names[change.pair.varied[0]]
+        stated = [
+            {
+                "values": band.term.parts[feature].to_json(),
+                "ceilings": None if band.is_empty else [str(peak.ceiling) for peak in band.peaks],
+            }
+            for band in self.bands
+        ]
+        claim = {
+            "kind": "effect",
+            "term": change.term.to_json(),
+            "feature": feature,
+            "start": change.value,
+            "output": change.output,
+            "bands": stated,
+        }
+        filled = [band for band in self.bands if not band.is_empty]
+        proofs = [_proof_of_none(band) for band in self.bands if band.is_empty]
+        proofs += [self._oracles.proof(band, direction) for direction in _SIGNS for band in filled]
+        inputs = [each for band in filled for pair in self.witnesses(band) for each in pair]
+        return Certificate(space, claim, proofs, {"pairs": self._pairs, "witnesses": chain(space, inputs)})
+
+
+def _proof_of_none(band: Band) -> Proof:
+    """A ceiling below every score is proven only by showing that each region holds no pair."""
+    return next(peak.proof for peak in band.peaks if peak.ceiling == NO_VALUE and peak.proof)
+
+
+class _Oracles:
+    """Each band's oracle, for −change and +change. Only the latest is kept, since each can be large."""
+
+    def __init__(self, context: Context, change: Change) -> None:
+        self._context = context
+        self._change = change
+        self.of = lru_cache(1)(self._made)
+
+    def __reduce__(self) -> tuple[type, tuple[Context, Change]]:
+        return _Oracles, (self._context, self._change)
+
+    def _made(self, band: Band) -> Oracle:
+        context, pair = self._context, self._change.pair
+        score = band.difference.score
+        plain = make_oracle(context.solver, [-score, score])
+        if not context.space.is_tied:
+            return plain
+        (v,) = pair.varied
+        scope = context.scope.paired(pair.twins).within(band.term)
+        at_start = ranges_of(self._change.start, context.space.variables)
+        ranges = {**scope.ranges, v: at_start[v]} if v in at_start else scope.ranges
+        return context.refined(plain, replace(scope, ranges=ranges))
+
+    def proof(self, band: Band, direction: int) -> Proof:
+        peak = band.peaks[direction]
+        return peak.proof or self._context.proof(self.of(band), band.difference.box, {direction: peak.ceiling})
+
+
+def effect(context: Context, change: Change, budget: Budget) -> Effect:
+    """The range of the change to each band. The bands share the budget."""
+    require_input(context, change.start)
+    pair, space = change.pair, context.space
+    (v,) = change.pair.varied
+    from_start = pair.double(space.box(change.start))
+    boxes = [with_cells(from_start, pair.twins[v], space.box(term)[v]) for term in change.bands.values()]
+    differences = pair.differences((change.output, change.output), boxes, lateness(budget))
+    bands = [_band(*stretch, difference) for stretch, difference in zip(change.bands.items(), differences.on)]
+    oracles = _Oracles(context, change)
+    _narrow(bands, oracles, budget)
+    reason = None if all(band.is_empty or band.exact for band in bands) else budget.reason
+    if reason is None and space.blurred:
+        reason = "blurred"
+    return Effect(change, bands, reason, oracles, differences.pairs)
+
+
+def _band(literal: str, term: Term, difference: Difference) -> Band:
+    peaks = [Peak(NO_VALUE, (), difference.ceiling(sign), Proof(_BY_CHEAP_BOUND)) for sign in _SIGNS.values()]
+    return Band(literal, term, difference, peaks)
+
+
+def _narrow(bands: list[Band], oracles: _Oracles, budget: Budget) -> None:
+    """A search starts from the band's own witness, or else from the latest one of that direction."""
+    latest: dict[int, Point] = {}
+
+    def is_open(task: tuple[Band, int]) -> bool:
+        band, direction = task
+        return not band.is_empty and not band.peaks[direction].exact
+
+    for (band, direction), share in turns([(band, each) for band in bands for each in _SIGNS], is_open, budget):
+        box = band.difference.box
+        start = band.peaks[direction].witness or latest.get(direction)
+        peak = oracles.of(band).maximise(direction, box, share, start)
+        band.note(direction, peak)
+        if peak.witness:
+            latest[direction] = peak.witness
