@@ -19,6 +19,7 @@ _WIDTH, _HEIGHT = 440, 240
 _RIGHT, _TOP, _BOTTOM = 432, 10, 214  # the edges of the plot within the picture
 _CHARACTER = 7  # pixels that a character of a label takes, at most
 _MOST_TICKS = 7
+_ROUND_FACTORS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))  # within a power of ten, the finest first
 _FINE_FACTORS = 3  # a scale whose ends are within this factor of each other has evenly spaced factors
 
 
@@ -42,7 +43,7 @@ def marks_on(wording: EffectWording, scale: Scale) -> list[tuple[float, str]]:
         powers = [math.log10(factor) for factor in ticks(Scale(10**low, 10**high))]
     else:
         decades = range(math.floor(low), math.ceil(high) + 1) if high - low < _MOST_TICKS else ()
-        choices = ([decade + math.log10(k) for decade in decades for k in ks] for ks in ((1, 2, 5), (1, 3), (1,)))
+        choices = ([decade + math.log10(k) for decade in decades for k in ks] for ks in _ROUND_FACTORS)
         within = ([power for power in choice if low <= power <= high] for choice in choices)
         powers = next((each for each in within if 0 < len(each) <= _MOST_TICKS), ticks(Scale(low, high), whole=True))
     return [(power * per_decade, wording.figure(power * per_decade)) for power in powers]

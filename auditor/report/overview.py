@@ -42,17 +42,18 @@ def _of_rows(section: Section, rows: Listing) -> Overview:
 
 
 def _of_all_inputs(section: Section) -> Overview:
-    """No certificate confirms which real row a witness is."""
+    """No certificate confirms which real row a witness is, nor any id."""
     wording, found = section.wording, section.found
     if not (isinstance(wording, ModelWording) and isinstance(found, Verdict) and found.status == "refuted"):
         return Overview({})
     if isinstance(found, PairResult) and found.witness:
-        is_a_real_row = (found.example or found.witness).row is not None
+        shown = found.example or found.witness
+        names_a_row = shown.row is not None or shown.row_id is not None
     else:
-        is_a_real_row = isinstance(found, BoundResult) and found.witness_row is not None
+        names_a_row = isinstance(found, BoundResult) and (found.witness_row is not None or found.row_id is not None)
     text = wording.counter_example(found)
     proofs = [found.certificate] if found.certificate else []
-    return Overview({}, Failure(_abridged(text), proofs), is_verified=bool(proofs) and not is_a_real_row)
+    return Overview({}, Failure(_abridged(text), proofs), is_verified=bool(proofs) and not names_a_row)
 
 
 def _abridged(line: str) -> str:

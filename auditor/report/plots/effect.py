@@ -26,7 +26,7 @@ def effect_plot(ax: Axes | None, wording: EffectWording, found: EffectResult) ->
     """Columns along a numeric feature, or else a line for each category."""
     question, bands = wording.question, found.bands
     title = (
-        f"The effect of {question.feature} from {wording.start}, for {label_of_inputs(question.term, question.near)}."
+        f"The effect of a change from {wording.start}, for {label_of_inputs(question.term, question.near)}."
     )
     scale = canvas.scale_of(effect_scale(bands))
     heights, labels = zip(*marks_on(wording, scale))
@@ -53,7 +53,7 @@ def effect_plot(ax: Axes | None, wording: EffectWording, found: EffectResult) ->
     ax.set_yticks(heights, labels)
     ax.set_xlim(0, places[-1] + 0.5)
     ax.set_ylim(scale)
-    return canvas.finish(ax, title, f"{question.feature} (each band has the same width)", wording.measure)
+    return canvas.finish(ax, title, f"{question.feature} (the bands are drawn equally wide)", wording.measure)
 
 
 def _draw_bands(bar: Callable[..., Any], start: str, bands: Sequence[Band], places: list[float], width: float) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from auditor.questions.kinds.effect import Band, Effect, EffectResult, Moved
 from auditor.questions.results import Unanswered
@@ -84,7 +85,16 @@ class EffectWording(ModelWording[Effect, EffectResult]):
         return self._known(f"only in part: {words.because(reason)}")
 
     def sentence(self, found: EffectResult | Unanswered) -> str:
-        return with_cover(super().sentence(found), self.question.near)
+        return with_cover(super().sentence(found) + self._overall(found), self.question.near)
+
+    def _overall(self, found: EffectResult | Unanswered) -> str:
+        """The sentence on all the bands together."""
+        bands = [] if isinstance(found, Unanswered) else found.bands
+        ends = [end for band in bands for end in (band.lower, band.upper) if end is not None]
+        if not ends:
+            return ""
+        whole = self.ends(replace(bands[0], lower=min(ends), upper=max(ends)))
+        return f" Over {words.count(len(bands), 'band')}, the {'factor' if self.is_factor else 'change'} stays within {whole}."
 
     def lines(self, found: EffectResult) -> list[str]:
         heading = f"the least and the greatest {self.measure}, proven for each band"
