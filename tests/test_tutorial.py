@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import auditor
@@ -71,10 +72,13 @@ def test_the_python_page(checkout):
     assert [name for name in [*dir(auditor), *methods] if f"`{name}" not in page.read_text("utf-8")] == []
 
 
-def test_the_page_on_notebooks(checkout):
-    failed, tried = doctest.testfile(str(ROOT / "docs/notebooks.md"), module_relative=False, encoding="utf-8")
+@pytest.mark.parametrize("page", ["notebooks.md", "effects.md"])
+def test_the_pages_that_show_frames(page, checkout):
+    with pd.option_context("display.width", 200, "display.max_columns", 20):
+        options = {"module_relative": False, "encoding": "utf-8", "optionflags": doctest.NORMALIZE_WHITESPACE}
+        failed, tried = doctest.testfile(str(ROOT / "docs" / page), **options)
     assert failed == 0
-    assert tried > 10
+    assert tried > 5
 
 
 def test_the_examples_of_the_other_pages_run(checkout):

@@ -52,6 +52,10 @@ checks:
 
   # - name: This feature hardly matters
   #   sensitivity: {sensitivity}
+  #   by: {by}    # count the rows that it affects, for each group of a column
+
+  # - name: How much it matters
+  #   effect: {effect}
 
   # - name: Predictions stay in range
   #   bound: {bound}
@@ -80,6 +84,8 @@ def starter(target: Path, source: Path, data: Path, imports: Mapping[str, Any], 
         guarantee=as_yaml(guarantee),
         sample=_SAMPLE,
         sensitivity=as_yaml({"vary": proposal.inputs[0], **_allowed_change(model, guarantee)}),
+        by=as_yaml(proposal.inputs[0]),
+        effect=as_yaml({"feature": proposal.inputs[0], **_first_output(model)}),
         bound=as_yaml(_bound(model, predictions)),
     )
 
@@ -100,18 +106,16 @@ def _guarantee(model: Model, predictions: NDArray[np.float64]) -> dict[str, Any]
 
 
 def _allowed_change(model: Model, guarantee: dict[str, Any]) -> dict[str, Any]:
-    """The limit of the sensitivity check. Under a link, it is on the raw score."""
+    """The limit of the sensitivity check."""
     if model.classes:
         return guarantee
-    if model.link.name == "identity":
-        return {"at_most": guarantee["within"], **_first_output(model)}
-    return {"at_most": 0.1, **_first_output(model), "raw": True}
+    if model.link.name == "exp":
+        return {"percent": 10, **_first_output(model)}
+    return {"at_most": guarantee["within"], **_first_output(model)}
 
 
 def _bound(model: Model, predictions: NDArray[np.float64]) -> dict[str, Any]:
-    """The options of the bound check. With several classes, one probability depends on every score, so it is raw."""
-    if model.classes and len(model.outputs) > 1:
-        return {"raw": True, "at_most": 10, **_first_output(model)}
+    """The options of the bound check."""
     return {"at_most": _rounded(predictions.max(), digits=2), **_first_output(model)}
 
 

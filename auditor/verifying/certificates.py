@@ -34,7 +34,7 @@ class NotingChecker(Checker):
         found = super().check(path)
         for digests, digest in zip(self.subjects.values(), found.models):
             digests.add(digest)
-        if found.claim["kind"] in ("explanation", "range", "bound"):
+        if found.claim["kind"] in ("explanation", "range", "bound", "probability"):
             self.terms[path] = ClaimedTerm(found.claim["term"], found.claim.get("row"))
         if self._seconds is not None:
             from auditor.evidence.recheck import recheck

@@ -44,3 +44,5 @@ checks:
     monotone: {feature: amount}
   - name: The new model stays close on applicants like ours
     drift: {at_most: 1, raw: true, near: {"*": 10%}}
+  - name: What the years in the job do to the risk
+    effect: {feature: years_employed, from: 5}

@@ -36,11 +36,26 @@ CALLS = {
     "principal_reasons": lambda auditor: [
         auditor.principal_reasons(rows, to=TO, reference=TABLE) for rows in (ROW, TABLE.iloc[2], TABLE)
     ],
-    "rulebook": lambda auditor: [auditor.rulebook(TABLE, at_least=limit) for limit in (1600, 9000)],
+    "rulebook": lambda auditor: [
+        auditor.rulebook(TABLE, at_least=limit, by=by) for limit in (1600, 9000) for by in (None, NAME)
+    ],
     "evaluate": lambda auditor: [auditor.evaluate(), auditor.evaluate(near={NAME: 50}, rows=TABLE)],
-    "bound": lambda auditor: [auditor.bound(at_most=2000, rows=TABLE), auditor.bound(at_least=0, extremes=False)],
+    "bound": lambda auditor: [
+        auditor.bound(at_most=2000, rows=TABLE),
+        auditor.bound(at_most=2000, rows=TABLE, by=NAME),
+        auditor.bound(at_least=0, extremes=False),
+    ],
     "profile": lambda auditor: [auditor.profile(NAME), auditor.profile("status")],
-    "sensitivity": lambda auditor: [auditor.sensitivity(NAME), auditor.sensitivity(NAME, decision=True, cutoff=1600)],
+    "effect": lambda auditor: [
+        auditor.effect(NAME, rows=TABLE),
+        auditor.effect(NAME, steps=1),
+        auditor.effect("status"),
+    ],
+    "sensitivity": lambda auditor: [
+        auditor.sensitivity(NAME),
+        auditor.sensitivity(NAME, decision=True, cutoff=[1000, 1600]),
+        auditor.sensitivity("status", decision=True, cutoff=1600, rows=TABLE, by=NAME),
+    ],
     "monotone": lambda auditor: [auditor.monotone(NAME, "decreasing", rows=TABLE)],
     "drift": lambda auditor: [auditor.drift(MODEL, at_most=0)],
 }

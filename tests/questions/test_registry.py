@@ -57,7 +57,8 @@ def test_it_has_a_description_and_words(kind):
 @each_kind
 def test_a_case_takes_just_its_options(kind):
     spec, definitions = question_class(kind).spec_class, schema.validator("case").schema["$defs"]
-    in_a_case = {name for name, each in options_of(spec).items() if not each.python_only}
+    in_a_case = {each.key or name for name, each in options_of(spec).items() if not each.python_only}
+    in_a_case |= {"by"} if question_class(kind).counts_rows else set()
     assert {*definitions[kind]["properties"], *options_beside(spec)} == in_a_case
     assert {kind, *options_beside(spec)} <= definitions["check"]["properties"].keys()
 
@@ -85,8 +86,9 @@ def test_python_takes_its_options(kind):
 
 @each_kind
 def test_the_manual_has_it(kind):
+    keys = [each.key or name for name, each in options_of(question_class(kind).spec_class).items()]
     wanted = {
-        "case-format.md": [f"`{key}`|{key}:" for key in (kind, *options_of(question_class(kind).spec_class))],
+        "case-format.md": [f"`{key}`|{key}:" for key in (kind, *keys)],
         "commands.md": [f"`audit {command_of(kind)} "],
         "python.md": [rf"`{kind}\b"],
         "resolved-case.md": [rf"\n\| [^|]*`{kind}`"],

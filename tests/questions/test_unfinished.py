@@ -15,7 +15,7 @@ from auditor.questions.results import Unanswered
 from tests.support.bundles import SOURCES
 
 CASES = sorted(SOURCES.glob("*.yaml"))
-REDACTABLE = [case for case in CASES if "near:" not in case.read_text("utf-8")]  # its certificates hold the rows
+REDACTABLE = [case for case in CASES if not re.search("near:|by:", case.read_text("utf-8"))]  # those show rows
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 
 

@@ -31,6 +31,8 @@ checks:
   - {name: one reason, explain: {reasons: 1}, rows: [0, 1]}
   - {name: open range, bound: {at_most: 2600, profile: status}, nodes: 0}
   - {name: principal, principal_reasons: {to: {at_least: 2000}, never: married}, rows: [0, 1, 2, 59, 60]}
+  - {name: effect, effect: {feature: income}}
+  - {name: swapped, drift: {decision: true, cutoff: 1600}}
 """
 
 

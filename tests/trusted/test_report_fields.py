@@ -15,7 +15,7 @@ from tests.support.cases import HEAD, loan_case, read, reseal
 from tests.support.paths import CASES, ROOT
 
 RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either", "near", "advice", "linked")
-RUNS += ("rulebook", "reasons")
+RUNS += ("rulebook", "reasons", "premiums", "chances", "shares")
 ROW = r"checks\.N\.rows\.N\."
 PART = r"checks\.N\.(.*\.)?"
 # By the key that the manual lists, the places where it may stand. N is any position in a list.
@@ -37,7 +37,11 @@ UNVERIFIED = {
     "adds": r"checks\.N\.rules\.N\.",
     **dict.fromkeys(("coverable", "held_out_rows", "other_rows"), r"checks\.N\."),
     **dict.fromkeys(("outside", "notes", "agreement", "warnings"), r"data\."),
-    **dict.fromkeys(("left_out", "real_rows", "witness_row", "example"), r"checks\.N\."),
+    **dict.fromkeys(("left_out", "witness_row", "example"), r"checks\.N\."),
+    "real_rows": r"checks\.N\.(bands\.N\.)?",
+    **dict.fromkeys(("breakdown", "groups"), r"checks\.N\."),
+    "group": ROW,
+    "row_id": r"checks\.N\.((witness|example)\.)?",
     **dict.fromkeys(("reason", "error"), r"checks\.N\.((?!waiver).*\.)?"),
     "parity": r"(previous\.)?",
     "row": r"checks\.N\.(witness|example)\.",

@@ -25,9 +25,7 @@ _DARK_GREY = "#3c424a"
 def effect_plot(ax: Axes | None, wording: EffectWording, found: EffectResult) -> Axes:
     """Columns along a numeric feature, or else a line for each category."""
     question, bands = wording.question, found.bands
-    title = (
-        f"The effect of a change from {wording.start}, for {label_of_inputs(question.term, question.near)}."
-    )
+    title = f"The effect of a change from {wording.start}, for {label_of_inputs(question.term, question.near)}."
     scale = canvas.scale_of(effect_scale(bands))
     heights, labels = zip(*marks_on(wording, scale))
     numbers = [band for band in bands if band.values.get("range")]

@@ -25,6 +25,7 @@ class EffectWording(ModelWording[Effect, EffectResult]):
         super().__init__(question)
         model = question.space.model
         self.is_factor = model.link.name in ("exp", "sigmoid")
+        self.noun = "factor" if self.is_factor else "change"
         self.subject = words.subject(model, question.output, raw=model.link.name != "exp")
         if model.link.name == "sigmoid":
             self.subject = self.subject.replace("the score", "the odds", 1)
@@ -43,8 +44,10 @@ class EffectWording(ModelWording[Effect, EffectResult]):
         return math.exp(exponent) if exponent < _LARGEST_EXPONENT else math.inf
 
     def ends(self, band: Band) -> str:
-        """Rounded outward."""
+        """Rounded outward, unless they are one value."""
         assert band.lower is not None and band.upper is not None
+        if band.lower == band.upper:
+            return self.figure(band.lower)
         lower, upper = self.shown(band.lower), self.shown(band.upper)
         return f"{self._signed(words.downward(lower, _DIGITS))} to {self._signed(words.upward(upper, _DIGITS))}"
 
@@ -66,9 +69,8 @@ class EffectWording(ModelWording[Effect, EffectResult]):
     def extremes(self, found: EffectResult) -> dict[str, Moved]:
         """The witnesses of the least and of the greatest change in any band, under their captions."""
         moves = sorted((moved for band in found.bands for moved in band.witnesses), key=lambda moved: moved.change)
-        noun = "factor" if self.is_factor else "change"
         return {
-            f"The {word} {noun} found: {self.figure(moved.change)}{near_row(moved.near_row)}": moved
+            f"The {word} {self.noun} found: {self.figure(moved.change)}{near_row(moved.near_row)}": moved
             for word, moved in zip(("least", "greatest"), moves[:1] + moves[-1:])
             if moved.change
         }
@@ -94,7 +96,7 @@ class EffectWording(ModelWording[Effect, EffectResult]):
         if not ends:
             return ""
         whole = self.ends(replace(bands[0], lower=min(ends), upper=max(ends)))
-        return f" Over {words.count(len(bands), 'band')}, the {'factor' if self.is_factor else 'change'} stays within {whole}."
+        return f" Over {words.count(len(bands), 'band')}, the {self.noun} stays within {whole}."
 
     def lines(self, found: EffectResult) -> list[str]:
         heading = f"the least and the greatest {self.measure}, proven for each band"
