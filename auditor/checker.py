@@ -2895,6 +2895,7 @@ def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: An
 Corner = list[int]  # for each sum, a value in steps of the grid
 Figure = tuple[Decimal, Decimal]  # a value, and the size to which the link's rounding error is proportional
 LARGEST_POWER = 10**6  # of e
+LARGEST_SCALE = 10**9  # so that a scaled score has at most 40 of the digits before its point
 
 
 @dataclass(frozen=True)
@@ -2907,6 +2908,7 @@ class Curve:
         """The value for the integer scores; or the most (`rounding` = 1) or the least (−1) in the library."""
         space = self.space
         link = space.model(0).link
+        need(link.scale <= LARGEST_SCALE, "the link's scale is too large")
         deltas = [sum(space.delta(side, output) for _, side, output in total) for total in self.sums]
         roundoff = max(model.link.roundoff for model in space.models)
         roundings = LINK_ROUNDINGS * (len(space.model(0).outputs) if link.name == "softmax" else 1)
@@ -3022,7 +3024,7 @@ def percent_curve(space: Space, outputs: list[int], low: int, high: int, base: i
 KEPT_BOX = "."
 EMPTY_BOX = "x"
 EXACT_TO = Decimal("1e-9")  # a figure is called exact if its bounds agree to this share of it, or to NEAR_ZERO
-NEAR_ZERO = Decimal("1e-12")
+NEAR_ZERO = Decimal("1e-40")
 
 
 class Height(NamedTuple):
@@ -4066,6 +4068,8 @@ def say_shift(space: Space, found: Shift) -> str:
         clauses.reverse()
     if found.at_most is not None:
         clauses.append(f"the limit of {say(found.at_most)}{unit} {FATE_OF_A_LIMIT[found.status]}")
+    if unit and len(space.models) == 2:
+        clauses.append("each percentage is of the previous model's prediction")
     return "; ".join(clauses)
 
 

@@ -1,8 +1,8 @@
 """Times the whole-model checks, beside HiGHS and Veritas: python benchmarks/whole_model.py [QUESTION ...] [options]
 
-The models have 100 trees at their library's defaults, on the narrow tables and adult. Times are CPU seconds for the
-whole question: building the pair, compiling it and searching. The peers are given our difference trees, and only their
-search is timed.
+The models have 100 trees at their library's defaults, on the narrow tables and adult; those for an effect have 300.
+Times are CPU seconds for the whole question: building the pair, compiling it and searching. The peers are given our
+difference trees, and only their search is timed.
 """
 
 import argparse
@@ -126,6 +126,31 @@ class Questions:
                 theirs = ask_peers(pair, boxes_of(pair), [-1], result, self.options.peers)
             yield Case(feature, result, seconds, result.exact, theirs)
 
+    def probability(self):
+        """The same in probability, for a classifier."""
+        for feature in self.space.names[:: self.options.every] if self.table == "adult" else ():
+            result, seconds = timed(self.auditor.sensitivity, feature, probability=True)
+            yield Case(feature, result, seconds, result.exact, {})
+
+    def effect(self):
+        yield self.effect_in(self.variant("300", n_estimators=300))
+
+    def shallow_effect(self):
+        yield self.effect_in(self.variant("300-shallow", n_estimators=300, max_depth=4, learning_rate=0.05))
+
+    def effect_in(self, model):
+        """Of the feature with most thresholds, from its median, in 20 bands, with the rows' own curve."""
+        feature = max(Space(model, self.subject.features).variables, key=lambda variable: len(variable.low)).name
+        auditor = Auditor(model, self.subject.features, timeout=self.options.seconds)
+        auditor.effect(feature, steps=1, rows=self.all_rows[:9], near={})  # load the kernels
+        result, seconds = timed(auditor.effect, feature, rows=self.all_rows)
+        bands = result.steps.values()
+        reached = sum(band.witnesses[1].change - band.witnesses[0].change for band in bands)
+        widths = SimpleNamespace(
+            status=result.status, lower=reached, upper=sum(each.upper - each.lower for each in bands)
+        )
+        return Case(feature, widths, seconds, result.status == "proven", {})
+
     def appended(self):
         """Drift after 10 more trees."""
         yield self.drift(self.variant("appended", n_estimators=110), rows=None)
@@ -154,6 +179,9 @@ QUESTIONS = {
     "monotone": Questions.monotone,
     "drop": Questions.drop,
     "sensitivity": Questions.sensitivity,
+    "probability": Questions.probability,
+    "effect": Questions.effect,
+    "shallow-effect": Questions.shallow_effect,
     "appended": Questions.appended,
     "retrained": Questions.retrained,
     "rows": Questions.rows,
@@ -171,7 +199,7 @@ def print_summary(question, cases):
     times = [case.seconds for case in cases]
     finished = sum(case.finished for case in cases)
     print(f"{question}: {finished} of {len(cases)} finished, median {median(times):.3f} s, worst {max(times):.3f} s")
-    if question == "retrained":
+    if question in ("retrained", "effect"):
         ratios = [case.looseness for case in cases]
         print(f"  proven bound over largest difference found: median {median(ratios):.2f}, worst {max(ratios):.2f}")
     for peer in PEERS:

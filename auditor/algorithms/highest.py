@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-
-import numpy as np
+from decimal import Decimal
 
 from auditor.algorithms.staircase import Level, Staircase
 from auditor.model.score import Point
 from auditor.solvers.budget import Budget
 
-EXACT_TO = 1e-9  # a figure is called exact if its bounds agree to this share of it, or to NEAR_ZERO
-NEAR_ZERO = 1e-12
-_AIM = 0.1  # of that tolerance, so that another program's arithmetic finds it met too
+NO_FLOOR = Decimal("-Infinity")
+EXACT_TO = Decimal("1e-9")  # a figure is called exact if its bounds agree to this share of it, or to NEAR_ZERO
+NEAR_ZERO = Decimal("1e-40")
+_AIM = 1e-10  # the share that a search aims for, so that its floats may be a little off
 _CAP_SHARE = 0.4  # of the budget that is left, for the leading sums alone
 _LEVEL_SHARE = 0.3  # for each level
 
@@ -25,57 +25,51 @@ _LEVEL_SHARE = 0.3  # for each level
 class Highest:
     """The highest value, or `floor` if that is more, lies in [value, ceiling]."""
 
-    def __init__(self, staircases: Sequence[Staircase], floor: float = -math.inf, start: Point | None = None) -> None:
+    def __init__(self, staircases: Sequence[Staircase], floor: Decimal = NO_FLOOR, start: Point | None = None) -> None:
         """Where variables are tied, `start` is an input."""
         self.staircases = staircases
         self._floor = floor
         self._start = start
         self._has_peaks = False
+        self._proven = math.inf  # a limit in the library, which no later staircase may give up
 
     def note(self, point: Point) -> None:
         """Take a witness from elsewhere."""
         for each in self.staircases:
             each.note(point)
 
-    def best(self, rounding: int = 0) -> tuple[float, Point | None]:
+    def best(self, rounding: int = 0) -> tuple[Decimal, Point | None]:
         """The highest value that was reached, and where; with no point if nothing has passed the floor."""
-        best: tuple[float, Point | None] = (self._floor, None)
-        for each in self.staircases:
-            if each.reached:
-                values = each.curve.at(np.transpose([corner for _, corner in each.reached]), rounding)
-                if values.max() > best[0]:
-                    best = float(values.max()), each.reached[int(values.argmax())].point
-        return best
+        found = [(self._floor, None), *(each.best(rounding) for each in self.staircases if each.has_witness)]
+        return max(found, key=lambda each: each[0])
 
     @property
-    def value(self) -> float:
+    def value(self) -> Decimal:
         return self.best()[0]
 
-    def ceiling(self, rounding: int = 0) -> float:
+    def ceiling(self, rounding: int = 0) -> Decimal:
         return max(self._floor, *(each.ceiling(rounding) for each in self.staircases))
 
     @property
     def exact(self) -> bool:
-        return self.ceiling() <= self.value + self._tolerance
-
-    @property
-    def _tolerance(self) -> float:
-        return EXACT_TO * abs(self.value) + NEAR_ZERO if math.isfinite(self.value) else 0
+        value = self.value
+        return value.is_finite() and self.ceiling() - value <= EXACT_TO * abs(value) + NEAR_ZERO
 
     def status(self, limit: float) -> str:
         """Whether the figure stays at or below the limit in the library."""
-        if self.best(rounding=-1)[0] > limit:
+        if self.best(rounding=-1)[0] > Decimal(limit):
             return "refuted"
-        return "proven" if self.ceiling(rounding=1) <= limit else "undecided"
+        return "proven" if self.ceiling(rounding=1) <= Decimal(limit) else "undecided"
 
     def settle(self, limit: float, budget: Budget) -> None:
         """Prove or refute the limit, or show that the library's rounding decides."""
-        level = Level(limit, rounding=1)
+        level = Level(in_library=limit)
+
+        def is_provable() -> bool:
+            return self.best(rounding=1)[0] <= Decimal(limit)
 
         def open_ones() -> list[Staircase]:
-            """None are left once a witness may pass the limit, since then no proof exists."""
-            is_provable = self.best(rounding=1)[0] <= limit
-            return [each for each in self.staircases if is_provable and each.ceiling(rounding=1) > limit]
+            return [each for each in self.staircases if is_provable() and each.ceiling(rounding=1) > Decimal(limit)]
 
         for each in open_ones():
             each.cap_below(level, budget.share(_CAP_SHARE / len(self.staircases)))
@@ -84,8 +78,10 @@ class Highest:
         for each in self.staircases:
             if each in (waiting := open_ones()):
                 each.lower_to(level, budget.share(1 / len(waiting)))
-        if self.best(rounding=1)[0] > limit:
+        if not is_provable():
             self.maximise(budget, until=limit)
+        if self.status(limit) == "proven":
+            self._proven = limit
 
     def find_peaks(self, budget: Budget) -> None:
         """Once, maximise the leading sums. Under any budget that gives a ceiling and, unless tied, a witness."""
@@ -99,27 +95,32 @@ class Highest:
 
         It tries to prove the best witness's own value. After a failure it tries levels nearer to the ceiling.
         """
+        if self.status(until) != "refuted":
+            self.find_peaks(budget.share(_CAP_SHARE))
         step = 1.0  # the share of the range by which the ceiling is to fall
-        while self.status(until) != "refuted":
-            if not self._has_peaks:
-                self.find_peaks(budget.share(_CAP_SHARE))
-                continue
-            if self.exact or budget.spent:
-                return
-            value, ceiling = self.value, self.ceiling()
-            height = value + _AIM * self._tolerance
-            if step < 1:
-                height = max(height, _between(value, ceiling, 1 - step))
+        while self.status(until) != "refuted" and not self.exact and not budget.spent:
             highest = max(self.staircases, key=Staircase.ceiling)
-            is_decided = highest.lower_to(Level(height, rounding=0), budget.share(_LEVEL_SHARE))
-            if not is_decided:
+            value, ceiling = self.value, highest.ceiling()
+            level = Level(_height(float(value), float(ceiling), step), self._proven)
+            if not highest.lower_to(level, budget.share(_LEVEL_SHARE)):
                 step /= 2
-            else:
-                step = 0.5 if self.value > value else min(2 * step, 1)
+            elif self.value > value:
+                step = 0.5
+            elif highest.ceiling() < ceiling or step < 1:
+                step = min(2 * step, 1)
+            else:  # floats cannot tell the two ends apart
+                return
+
+    def reason(self, budget: Budget) -> str:
+        """Why the range is not exact, or a limit is undecided, once this budget was given to it."""
+        return budget.reason if budget.spent and not self.exact else "rounding"
 
 
-def _between(value: float, ceiling: float, share: float) -> float:
-    """A level that lies below the ceiling, even if that is infinite."""
+def _height(value: float, ceiling: float, step: float) -> float:
+    """A level this share of the way down from the ceiling, which may be infinite, to just above the value."""
+    if math.isinf(value):  # there is no witness yet, and any will do
+        return value
+    least = value + _AIM * abs(value)
     if math.isinf(ceiling):
-        return value + (abs(value) + 1) / (1 - share)
-    return min(value + share * (ceiling - value), math.nextafter(ceiling, -math.inf))
+        return least + (abs(value) + 1) * (1 / step - 1)
+    return max(least, ceiling - step * (ceiling - value))

@@ -7,6 +7,7 @@ bounds. The ceilings on the single leads give a sound range at once, and more bu
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -69,8 +70,15 @@ class _Ends:
         return Certificate(context.space, claim, proofs, {"extremes": extremes, "staircases": staircases})
 
     def probability_at(self, x: Row) -> float:
-        point = self.context.space.point(x)
-        return float(self.curves[UP].at(leads(self.context, self.output, 1).values(point)))
+        return float(self._at(x, UP))
+
+    def breaks(self, x: Row, limits: dict[int, float]) -> bool:
+        """Whether the input surely passes one of the limits."""
+        return any(self._at(x, direction, rounding=-1) > Decimal(limit) for direction, limit in limits.items())
+
+    def _at(self, x: Row, direction: int, rounding: int = 0) -> Decimal:
+        sums = leads(self.context, self.output, _SIGNS[direction]).values(self.context.space.point(x))
+        return self.curves[direction].exactly(sums, rounding)
 
 
 def leads(context: Context, output: int, sign: int) -> Oracle:
@@ -108,11 +116,11 @@ class ProbabilityRange:
         exact = down.exact and up.exact
         return cls(
             term=ends.term,
-            reason=None if exact else budget.reason,
-            lower=-down.ceiling() + 0.0,
-            upper=up.ceiling(),
+            reason=None if exact else _reason([down, up], budget),
+            lower=float(-down.ceiling()) + 0.0,
+            upper=float(up.ceiling()),
             exact=exact,
-            attained=(-down.value + 0.0, up.value),
+            attained=(float(-down.value) + 0.0, float(up.value)),
             witnesses=witnesses,
             allowance=space.grid.real(max(space.grid.deltas)),
             _ends=ends,
@@ -140,7 +148,7 @@ def bound_probability(
     ends = _Ends(context, term, output)
     limits = {each: sign * y for (each, sign), y in zip(_SIGNS.items(), interval) if y is not None}
     tried = None if rows is None else _try_rows(ends, limits, rows)
-    worst = tried.worst if tried else None
+    worst = tried.worst if tried and tried.worst and ends.breaks(tried.worst.row, limits) else None
     if worst:
         ends.highest[DOWN].note(worst.point)
         ends.highest[UP].note(worst.point)
@@ -162,9 +170,13 @@ def bound_probability(
         named, place = context.space.named(witness), worst.place if worst else None
         return BoundAnswer("refuted", certificate, named, ends.probability_at(witness), None, found, tried, place)
     if undecided := those("undecided"):
-        reason = "rounding" if all(ends.highest[direction].exact for direction in undecided) else budget.reason
+        reason = _reason([ends.highest[direction] for direction in undecided], budget)
         return BoundAnswer("undecided", reason=reason, range=found, tried=tried)
     return BoundAnswer("proven", ends.certificate(interval, list(limits)), range=found, tried=tried)
+
+
+def _reason(unfinished: list[Highest], budget: Budget) -> str:
+    return "rounding" if all(each.exact for each in unfinished) else budget.reason
 
 
 def _try_rows(ends: _Ends, limits: dict[int, float], rows: Encoded) -> Tried:
@@ -174,5 +186,5 @@ def _try_rows(ends: _Ends, limits: dict[int, float], rows: Encoded) -> Tried:
     excesses = []
     for direction, limit in limits.items():
         curve = ends.curves[direction]
-        excesses.append(curve.at(curve.corners([scores]), rounding=-1) - limit)
+        excesses.append(curve.roughly(curve.corners([scores]), rounding=-1) - limit)
     return sample.tried(in_order(np.max(excesses, axis=0)), above=0)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import reduce
 from operator import add
 
@@ -76,7 +77,7 @@ def shift(
         Staircase(curve, context.refined(make_oracle(context.solver, list(map(scores.of, curve.sums))), scope), box)
         for curve in curves
     ]
-    highest = Highest(staircases, floor=0)
+    highest = Highest(staircases, floor=Decimal(0))
     if worst:
         highest.note(worst.point)
     if worst and change.has_one_model:
@@ -100,10 +101,10 @@ def shift(
     if status == "refuted" and surest and surest != point:  # rounding moves some predictions further than others
         witnesses.append(inputs(pair, change.term, surest))
     examples = [example(pair, change.term, change.outputs, each) for each in shown]
-    ceiling = highest.ceiling()
+    ceiling = float(highest.ceiling())
     return Comparison(
         status=status,
-        _certify=lambda: _certificate(context, change, highest, status, witnesses, scores.pairs),
+        _certify=lambda: _certificate(context, change, highest, witnesses, scores.pairs),
         allowance=pair.space.grid.real(
             sum(grid_of(pair, side).deltas[each] for side, each in enumerate(change.outputs))
         ),
@@ -111,7 +112,7 @@ def shift(
         witness=examples[-1] if examples else None,
         example=examples[0] if worst else None,
         tried=tried,
-        lower=value,
+        lower=float(value),
         upper=ceiling if math.isfinite(ceiling) else None,
         exact=highest.exact,
         limit=limit,
@@ -126,11 +127,10 @@ def _verdict(change: Shift, highest: Highest, budget: Budget, wants_exact: bool)
         status = highest.status(change.at_most)
     else:
         status = "proven" if highest.exact and not is_blurred else "undecided"
-    if not highest.exact:
-        return status, budget.reason if wants_exact or status == "undecided" else None
-    if status == "undecided":
-        return status, "blurred" if is_blurred else "rounding"
-    return status, None
+    if status != "undecided" and (highest.exact or not wants_exact):
+        return status, None
+    reason = highest.reason(budget)
+    return status, "blurred" if is_blurred and reason == "rounding" else reason
 
 
 class _Scores:
@@ -167,7 +167,7 @@ def _try_rows(change: Shift, rows: Encoded) -> Tried:
     space = change.pair.space
 
     def excess(first: Ints, second: Ints) -> Ints:
-        least = np.max([curve.at(curve.corners([first, second]), rounding=-1) for curve in curves], axis=0)
+        least = np.max([curve.roughly(curve.corners([first, second]), rounding=-1) for curve in curves], axis=0)
         return in_order(least - (change.at_most or 0))
 
     outputs = [range(len(model.outputs)) for model in (space.models[0], space.models[-1])]
@@ -178,11 +178,9 @@ def _certificate(
     context: Context,
     change: Shift,
     highest: Highest,
-    status: str,
     witnesses: list[list[Row]],
     pairs: list[tuple[int, int]],
 ) -> Certificate:
-    """The limit is claimed only if it was decided, since the checker's arithmetic is finer than ours."""
     space = change.pair.space
     claim = {
         "kind": "shift",
@@ -190,7 +188,7 @@ def _certificate(
         "vary": [space.names[v] for v in change.pair.varied],
         "outputs": list(change.outputs),
         "units": change.units,
-        "at_most": None if status == "undecided" else change.at_most,
+        "at_most": change.at_most,
     }
     staircases, proofs = zip(*(each.evidence(context) for each in highest.staircases))
     evidence = {

@@ -5,14 +5,16 @@ Of any other the oracle is asked whether some input is above all its floors. If 
 and is itself harmless, the largest harmless part around it is cut off, and the rest is asked about in turn. The corners
 that are left form a staircase, under which every input lies.
 
-`_Box` and the answers of the oracle carry the truth: a ceiling is the highest corner of a finished staircase. Where to
-cut, and which levels to try, are heuristics.
+`_Box` and the answers of the oracle carry the truth: a ceiling is the curve's exact value at the highest corner of a
+finished staircase. Where to cut is a heuristic, which works in floating point.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,15 +60,10 @@ class _Box:
 
 
 class Level(NamedTuple):
-    """A limit on a curve, for the integer scores (`rounding` = 0) or in the library (1)."""
+    """Limits on a curve: for the integer scores, and in the library."""
 
-    height: float
-    rounding: int
-
-
-class Reached(NamedTuple):
-    point: Point
-    corner: Corner
+    of_sums: float = math.inf
+    in_library: float = math.inf
 
 
 class Staircase:
@@ -74,29 +71,48 @@ class Staircase:
 
     def __init__(self, curve: Curve, oracle: Oracle, box: Box) -> None:
         self.curve = curve
-        self.reached: list[Reached] = []  # every witness so far
         self._oracle = oracle
         self._box = box
+        self._reached: dict[Corner, Point] = {}  # every witness so far, by its sums
         self._caps: dict[int, tuple[int, Proof | None]] = {}  # the proven ceilings of single sums
-        self._best: _Box | None = None  # the lowest staircase that was finished
+        self._standing = _Box({}, curve.top)  # the best staircase that was finished
+        self._values: dict[tuple[Corner, int], Decimal] = {}  # of the curve, by corner and rounding
 
-    def note(self, point: Point) -> Reached:
-        self.reached.append(Reached(point, tuple(self._oracle.values(point))))
-        return self.reached[-1]
+    def note(self, point: Point) -> Corner:
+        """Keep a witness. Returns its sums."""
+        corner = tuple(self._oracle.values(point))
+        self._reached.setdefault(corner, point)
+        return corner
 
-    def ceiling(self, rounding: int = 0) -> float:
-        return self._height(self._standing(), rounding)
+    @property
+    def has_witness(self) -> bool:
+        return bool(self._reached)
 
-    def _standing(self) -> _Box:
-        """The best staircase, which may be that of the caps alone."""
-        capped, _ = self._capped()
-        if self._best is None or self._height(capped, 1) < self._height(self._best, 1):
-            return capped
-        return self._best
+    def best(self, rounding: int = 0) -> tuple[Decimal, Point]:
+        corner = max(self._reached, key=lambda each: self._value(each, rounding))
+        return self._value(corner, rounding), self._reached[corner]
 
-    def _height(self, root: _Box, rounding: int) -> float:
-        corners = [box.corner for box in root.in_preorder() if not box.parts and not box.is_empty]
-        return float(self.curve.at(np.transpose(corners), rounding).max())
+    def ceiling(self, rounding: int = 0) -> Decimal:
+        return self._height(self._standing, rounding)
+
+    def _height(self, root: _Box, rounding: int) -> Decimal:
+        kept = (box for box in root.in_preorder() if not box.parts and not box.is_empty)
+        return max(self._value(box.corner, rounding) for box in kept)
+
+    def _value(self, corner: Corner, rounding: int) -> Decimal:
+        if (corner, rounding) not in self._values:
+            self._values[corner, rounding] = self.curve.exactly(corner, rounding)
+        return self._values[corner, rounding]
+
+    def _offer(self, root: _Box, limit: float = -math.inf) -> None:
+        """Keep a finished staircase that is lower. In the library it must be no higher, or else within the limit.
+
+        One that brings the ceiling within the limit is kept in any case.
+        """
+        before, after = self.ceiling(rounding=1), self._height(root, rounding=1)
+        is_lower = self._height(root, rounding=0) <= self.ceiling() and after <= max(before, Decimal(limit))
+        if is_lower or after <= Decimal(limit) < before:
+            self._standing = root
 
     def _capped(self) -> tuple[_Box, _Box]:
         """A new staircase that has just the caps, and the box that they leave."""
@@ -109,6 +125,7 @@ class Staircase:
     def _cap(self, place: int, cap: int, proof: Proof | None) -> None:
         if cap < self._caps.get(place, (self.curve.top[place], None))[0]:
             self._caps[place] = cap, proof
+            self._offer(self._capped()[0])
 
     def cap_below(self, level: Level, budget: Budget) -> None:
         """Try to reach the level by one leading sum alone, on which the search is at its strongest."""
@@ -131,7 +148,7 @@ class Staircase:
                 self.note(peak.witness)
 
     def lower_to(self, level: Level, budget: Budget) -> bool:
-        """Bring the ceiling down to the level, or else reach a point above it. Returns whether either was done."""
+        """Finish a staircase at about the level, or else reach a point above it. Returns whether either was done."""
         root, left = self._capped()
         waiting = [left]
         while waiting:
@@ -151,11 +168,16 @@ class Staircase:
                 if value < box.corner[place]:
                     box, rest = box.cut(place, value)
                     waiting.append(rest)
-        self._best = root
+        self._offer(root, level.in_library)
         return True
 
     def _is_within(self, level: Level, corner: Corner | Ints) -> Any:
-        return self.curve.at(corner, level.rounding) <= level.height
+        """For one corner, or for an array with a corner in each column."""
+        within = np.ones(np.shape(corner)[1:], np.bool_)
+        for rounding, height in enumerate(level):
+            if height < math.inf:
+                within &= self.curve.roughly(corner, rounding) <= height
+        return within
 
     def _without_harmless_slabs(self, box: _Box, level: Level) -> _Box:
         """Raise each floor as far as the level allows. Returns the part that is left."""
@@ -167,13 +189,13 @@ class Staircase:
 
     def _corner_above(self, box: _Box, budget: Budget) -> Corner | None:
         """That of an input which is above the box's floors. None if the box is found empty, or the budget runs out."""
-        for _, corner in reversed(self.reached):
+        for corner in reversed(self._reached):
             if all(corner[place] > floor for place, floor in box.floors.items()):
                 return corner
         limits = box.floors or {0: -self.curve.top[0] - 1}
         answer = self._oracle.decide(self._box, limits, budget, prove=True)
         box.is_empty, box.proof = answer.safe, answer.proof
-        return self.note(answer.witness).corner if answer.witness else None
+        return self.note(answer.witness) if answer.witness else None
 
     def _grown(self, harmless: Corner, most: Corner, level: Level) -> Corner:
         """A harmless corner up to `most`. Sums that can go all the way do; the rest rise together, and then singly."""
@@ -205,7 +227,7 @@ class Staircase:
         """The best staircase as a certificate has it, and the proof of each empty box."""
         steps: list[Any] = []
         proofs = []
-        for box in self._standing().in_preorder():
+        for box in self._standing.in_preorder():
             if box.cut_at:
                 steps.append([box.cut_at[0], str(box.cut_at[1])])
             elif box.is_empty:

@@ -2,27 +2,32 @@
 
 Each is a curve: a function of several sums of scores that never falls when one of them rises. So its value at a corner
 bounds the figure wherever no sum passes that corner, and at the sums of an input it is the figure itself.
-docs/certificates.md derives each one. All of this file carries the truth.
+docs/certificates.md derives each one.
+
+The same functions run on arrays of floats and of decimals. `exactly` carries the truth. `roughly` only steers a search
+and counts rows, since floats lose a small difference between large scores.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Context, Decimal, localcontext
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from auditor.model.grid import Grid
-from auditor.model.link import ROUNDINGS, ROUNDOFF, Link
+from auditor.model.link import ROUNDINGS, ROUNDOFF
 from auditor.model.score import Ints
 from auditor.model.space import Space
 
-Floats = NDArray[np.float64]
-Figure = tuple[Floats, Floats]  # the values, and the sizes to which the link's rounding error is proportional
-_OWN_ERROR = 1e-12  # allowed to the floating-point arithmetic of this file, as a share of that size
+Numbers = NDArray[Any]  # floats, or decimals
+Figure = tuple[Numbers, Numbers]  # the values, and the sizes to which the link's rounding error is proportional
+DECIMALS = Context(prec=60, Emax=10**9, Emin=-(10**9))
+_FLOAT_ERROR = 1e-12  # the usual error of `roughly`, with room to spare, as a share of that size
 
 
 class Signed(NamedTuple):
@@ -38,21 +43,27 @@ Sum = tuple[Signed, ...]
 
 @dataclass(frozen=True)
 class Curve:
+    """Its value is that for the integer scores; or the most (`rounding` = 1) or the least (−1) in the library."""
+
     space: Space
     sums: list[Sum]
-    leading: int  # how many of the first sums bound the figure by themselves
-    function: Callable[[Floats], Figure]  # of the sums, in score units and times the link's scale
+    leading: int  # how many of the first sums are needed to bound the figure
+    function: Callable[[Numbers], Figure]  # of the sums, in score units and times the link's scale
 
-    def at(self, corners: ArrayLike, rounding: int = 0) -> Floats:
-        """The values for the integer scores; or the most (`rounding` = 1) or the least (−1) in the library.
+    def exactly(self, corner: Sequence[int], rounding: int = 0) -> Decimal:
+        with localcontext(DECIMALS):
+            step = Decimal(self.space.model.link.scale) / Decimal(2) ** self.space.grid.k
+            sums = [[(value + rounding * delta) * step] for value, delta in zip(corner, self._deltas)]
+            (value,), (size,) = self.function(np.array(sums, object))
+            return Decimal(value + rounding * Decimal(self._error) * size)
 
-        The first axis of `corners` runs over the sums. A value that overflows is infinite, in the harmless direction.
-        """
+    def roughly(self, corners: ArrayLike, rounding: int = 0) -> NDArray[np.float64]:
+        """The first axis of `corners` runs over the sums. What overflows is infinite, in the harmless direction."""
         steps = np.asarray(corners, np.int64)
-        steps = steps + rounding * self._deltas.reshape(-1, *[1] * (steps.ndim - 1))
+        steps = steps + rounding * np.reshape(self._deltas, (-1, *[1] * (steps.ndim - 1)))
         with np.errstate(over="ignore", invalid="ignore"):
             values, sizes = self.function(np.ldexp(steps * self.space.model.link.scale, -self.space.grid.k))
-            values = values + rounding * self._error * sizes if rounding else values
+            values = values + rounding * (self._error + _FLOAT_ERROR) * sizes if rounding else values
         return np.where(np.isnan(values), -np.inf if rounding < 0 else np.inf, values)
 
     def corners(self, scores: Sequence[Ints]) -> Ints:
@@ -66,15 +77,15 @@ class Curve:
         return tuple(sum(self._grid(each).magnitude(each.output) for each in total) for total in self.sums)
 
     @cached_property
-    def _deltas(self) -> Ints:
-        return np.array([sum(self._grid(each).deltas[each.output] for each in total) for total in self.sums], np.int64)
+    def _deltas(self) -> list[int]:
+        return [sum(self._grid(each).deltas[each.output] for each in total) for total in self.sums]
 
     @cached_property
     def _error(self) -> float:
         """Of the library's link, which under softmax adds up a term for each class."""
         model = self.space.model
         roundoff = max(ROUNDOFF[each.precision] or ROUNDOFF["float64"] for each in self.space.models)
-        return float(ROUNDINGS * roundoff * (len(model.outputs) if model.link.name == "softmax" else 1)) + _OWN_ERROR
+        return float(ROUNDINGS * roundoff * (len(model.outputs) if model.link.name == "softmax" else 1))
 
     def _grid(self, score: Signed) -> Grid:
         return self.space.grids[-1 if score.side else 0]
@@ -89,13 +100,15 @@ def probability_curve(space: Space, output: int, sign: int) -> Curve:
 def rise_curve(space: Space, outputs: Sequence[int], low: int, high: int) -> Curve:
     """How far the prediction of side `high` is above that of side `low`.
 
-    The sums are: each lead of `high` minus that of `low`; each lead of `high`; and each of `low`, negated.
+    The sums are: each lead of `high` minus that of `low`; each lead of `high`; and each of `low`, negated. The first
+    bound the rise by themselves, unless the link grows ever steeper.
     """
     higher = _leads(space, high, outputs[high], 1)
     lower = _leads(space, low, outputs[low], -1)
     gaps = [after + before for after, before in zip(higher, lower)]
     name = space.model.link.name
-    return Curve(space, gaps + higher + lower, len(gaps), partial(_rise, "sigmoid" if name == "softmax" else name))
+    leading = {"exp": 2, "signed_square": 3}.get(name, len(gaps))
+    return Curve(space, gaps + higher + lower, leading, partial(_rise, _LINKS[name]))
 
 
 def percent_curve(space: Space, outputs: Sequence[int], low: int, high: int, base: int) -> Curve:
@@ -112,29 +125,53 @@ def _leads(space: Space, side: int, output: int, sign: int) -> list[Sum]:
     return [(own, Signed(-sign, side, rival)) for rival in range(len(space.model.outputs)) if rival != output]
 
 
-def _log_odds(leads: Floats) -> Floats:
+def _ln(x: Numbers) -> Any:
+    return np.frompyfunc(Decimal.ln, 1, 1)(x) if x.dtype == object else np.log(x)
+
+
+def _softplus(x: Numbers) -> Any:
+    return np.maximum(x, 0) + _ln(1 + np.exp(-np.abs(x)))
+
+
+def _sigmoid(x: Numbers) -> Any:
+    decay = np.exp(-np.abs(x))  # which cannot overflow
+    return np.where(x < 0, decay, 1) / (1 + decay)
+
+
+_LINKS: dict[str, Callable[[Numbers], Any]] = {
+    "exp": np.exp,
+    "softplus": _softplus,
+    "signed_square": lambda x: x * np.abs(x),
+    "sigmoid": _sigmoid,
+    "softmax": _sigmoid,  # of the log-odds
+}
+
+
+def _log_odds(leads: Numbers) -> Any:
     """Those of a class with these leads. One lead is its own log-odds."""
-    return np.asarray(-np.logaddexp.reduce(-leads, axis=0))
+    if len(leads) == 1:
+        return leads[0]
+    least = leads.min(axis=0)
+    return least - _ln(np.exp(least - leads).sum(axis=0))
 
 
-def _probability(sign: int, sums: Floats) -> Figure:
-    probability = Link("sigmoid")(_log_odds(sign * sums))
+def _probability(sign: int, sums: Numbers) -> Figure:
+    probability = _sigmoid(_log_odds(sign * sums))
     return sign * probability, 1 + probability
 
 
-def _rise(name: str, sums: Floats) -> Figure:
+def _rise(link: Callable[[Numbers], Any], sums: Numbers) -> Figure:
     """Where the gap binds, g(s + gap) − g(s) is largest at an end, or at its only turning point, s = −gap / 2."""
-    link = Link(name)
-    gaps, higher, lower = np.split(sums, 3)
-    least, most = _log_odds(-lower), _log_odds(higher)
-    gap = np.minimum(gaps.max(axis=0), most - least)
-    last = most - gap
-    starts = np.stack([least, last, np.minimum(np.maximum(least, -gap / 2), last)])
-    rises = link(starts) * np.expm1(gap) if name == "exp" else link(starts + gap) - link(starts)
-    size = 2 * (1 + np.maximum(np.abs(link(least)), np.abs(link(most))))
-    return np.where(gap > 0, rises.max(axis=0), 0), size
+    count = len(sums) // 3
+    most, least = _log_odds(sums[count : 2 * count]), _log_odds(-sums[2 * count :])
+    gap = np.minimum(sums[:count].max(axis=0), most - least)
+    turn = np.minimum(np.maximum(least, -gap / 2), most - gap)
+    starts = link(np.stack([least, turn, most - gap]))
+    ends = link(np.stack([least + gap, turn + gap, most]))
+    size = 2 * (1 + np.maximum(np.abs(starts[0]), np.abs(ends[-1])))
+    return np.where(gap > 0, (ends - starts).max(axis=0), 0), size
 
 
-def _percent(sign: int, sums: Floats) -> Figure:
-    excess = np.expm1(sign * sums[0])  # the other side's prediction over that of the base, less 1
-    return 100 * sign * excess, 300 * (2 + excess)
+def _percent(sign: int, sums: Numbers) -> Figure:
+    ratio = np.exp(sign * sums[0])  # of the other side's prediction to that of the base
+    return 100 * sign * (ratio - 1), 300 * (1 + ratio)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from auditor.algorithms.decision_rule import ABOVE, JumpRule, Rule
+from auditor.algorithms.decision_rule import ABOVE, BELOW, JumpRule, Rule
 from auditor.algorithms.sample import FAR, Sample, Tried, clamped
+from auditor.model.goal import Limit
 from auditor.model.numbers import written
 from auditor.model.pair import Pair
 from auditor.model.product import FIRST, SECOND
@@ -67,15 +68,25 @@ def pair_outcomes(
 
 
 def _choices(rule: Rule, side: int, scores: Ints) -> Ints:
-    """Each row's choice, by its integer scores."""
+    """Each row's choice. A score within rounding of a cut-off or a tie is taken to be on it, as a tied vote is."""
     if not rule.outputs:
-        return np.asarray(scores.argmax(axis=0))
+        may_win = [
+            np.all([scores[rival] - scores[own] <= limit.sure for rival, limit in _rivals(rule, side, own)], axis=0)
+            for own in rule.choices
+        ]
+        return np.asarray(np.argmax(may_win, axis=0))
     score = scores[rule.outputs[side]]
     if not isinstance(rule, JumpRule):
-        (cut,) = rule.on_grid(side, ABOVE)
+        (cut,) = rule.surely(side, ABOVE)
         return np.asarray(score > clamped(cut, FAR), np.int64)
-    choices, margins = rule.choose(side, score[np.newaxis])
-    return np.where(margins > 0, choices, _BETWEEN)
+    (low,), (high,) = rule.on_grid(side, BELOW), rule.on_grid(side, ABOVE)
+    return np.select([-score > clamped(low, FAR), score > clamped(high, FAR)], [BELOW, ABOVE], _BETWEEN)
+
+
+def _rivals(rule: Rule, side: int, own: int) -> Iterator[tuple[int, Limit]]:
+    """Each other class, with the limit on its lead over this one."""
+    rivals = [rival for rival in rule.choices if rival != own]
+    return zip(rivals, filter(None, rule.goal(side, own).limits))
 
 
 def _labels(rule: Rule, by_class: bool) -> list[str]:

@@ -18,6 +18,7 @@ from auditor.trusted.space import Score, Space, Sum, negated
 Corner = list[int]  # for each sum, a value in steps of the grid
 Figure = tuple[Decimal, Decimal]  # a value, and the size to which the link's rounding error is proportional
 LARGEST_POWER = 10**6  # of e
+LARGEST_SCALE = 10**9  # so that a scaled score has at most 40 of the digits before its point
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Curve:
         """The value for the integer scores; or the most (`rounding` = 1) or the least (−1) in the library."""
         space = self.space
         link = space.model(0).link
+        need(link.scale <= LARGEST_SCALE, "the link's scale is too large")
         deltas = [sum(space.delta(side, output) for _, side, output in total) for total in self.sums]
         roundoff = max(model.link.roundoff for model in space.models)
         roundings = LINK_ROUNDINGS * (len(space.model(0).outputs) if link.name == "softmax" else 1)

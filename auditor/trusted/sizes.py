@@ -80,6 +80,8 @@ def say_shift(space: Space, found: Shift) -> str:
         clauses.reverse()
     if found.at_most is not None:
         clauses.append(f"the limit of {say(found.at_most)}{unit} {FATE_OF_A_LIMIT[found.status]}")
+    if unit and len(space.models) == 2:
+        clauses.append("each percentage is of the previous model's prediction")
     return "; ".join(clauses)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from auditor import Auditor, InputError
 from auditor.algorithms.gated_row import GatedRow
-from auditor.api.auditor import encode
+from auditor.api.asking import encode
 from auditor.model.two_models import shared_space
 from auditor.questions.gate import Gate, Sizes
 from auditor.questions.kinds.explain import Explain, ExplainSpec
@@ -123,7 +123,9 @@ def test_a_failure_names_its_rows_and_has_a_proof(tmp_path):
 
 def test_disjoint_cores_fail_a_gate_without_the_oracle(monkeypatch):
     auditor = Auditor(rounded(dict.fromkeys("abcdef", 60)))
-    _, posed = auditor._to_explain(ExplainSpec(within=100), dict.fromkeys("abcdef", False))
+    models = auditor._models()
+    question = Explain(ExplainSpec(within=100), models)
+    posed = question.pose(auditor._context, models.reading(dict.fromkeys("abcdef", False)))
     row = GatedRow(posed, never_needs=(), previous=None, widen=True)
     for method in ("decide", "grow"):
         monkeypatch.setattr(posed.context.both_ways(0), method, None)

@@ -4,7 +4,6 @@ import math
 import random
 from itertools import product
 
-import numpy as np
 import pytest
 
 from auditor import Auditor, InputError, load_model
@@ -121,7 +120,7 @@ def test_a_limit_within_the_librarys_rounding_is_undecided(off, tmp_path):
     float32 = {"link": {"name": "sigmoid"}, "sum": {"precision": "float32"}}
     found = Auditor(constant(1, **float32)).drift(constant(0, **float32), at_most=LINKS["sigmoid"](1) - 0.5 + off)
     assert (found.status, found.reason) == ("undecided", "rounding")
-    assert "limit" not in checked(found.certificate, tmp_path).sentence
+    confirm(found, tmp_path)
 
 
 @pytest.mark.parametrize("link", ["sigmoid", "softmax"])
@@ -147,8 +146,42 @@ def test_a_corner_bounds_every_pair_of_scores_below_it(link):
         rises = [
             LINKS[link](SCALE * y) - LINKS[link](SCALE * x) for x, y in scores if 0 <= y - x == min(gap, most + least)
         ]
-        bound = curve.at(np.array([gap, most, least]) << space.grid.k)
+        corner = [each << space.grid.k for each in (gap, most, least)]
+        bound = float(curve.exactly(corner))
+        assert curve.roughly(corner) == pytest.approx(bound, abs=1e-9)
         assert max(rises, default=0) - 1e-9 <= bound <= max(rises, default=0) + 1e-3
+
+
+@pytest.mark.parametrize(("low", "high", "limit"), [(-(2.0**54), 1, 0.6), (-(2.0**40), 2.0**-14, 0.50001)])
+def test_a_huge_leaf_does_not_swallow_a_small_one(low, high, limit, tmp_path):
+    document = constant(0, link={"name": "sigmoid"})
+    document["trees"] = [{"output": 0, "nodes": [["x", 0, False], low, high]}]
+    found = Auditor(document).sensitivity("x", at_most=limit)
+    assert found.status == "refuted"
+    assert_exactly(found, LINKS["sigmoid"](high))
+    confirm(found, tmp_path)
+
+
+def test_a_tiny_change_is_not_called_exact_at_another_size():
+    document = constant(0, link={"name": "sigmoid"})
+    document["trees"] = [
+        {"output": 0, "nodes": [["x", 0, False], -36, -34]},
+        {"output": 0, "nodes": [["x", 1, False], 0, -9]},
+    ]
+    found = Auditor(document).sensitivity("x", probability=True)
+    assert found.exact and found.upper == pytest.approx(math.exp(-34) - math.exp(-43), rel=1e-8, abs=0)
+
+
+def test_narrowing_the_range_never_loses_the_proof(tmp_path):
+    """Leaves that cancel allow scores far above any that occur, where rounding is worth a great deal."""
+    document = constant(0, link={"name": "exp"}, sum={"precision": "float32"})
+    document["features"].append({"name": "u", "type": "boolean"})
+    cancelling = [{"output": 0, "nodes": [["x", 0, False], sign * 20, 0]} for sign in (1, -1)]
+    document["trees"] = [*cancelling, {"output": 0, "nodes": [["x", 1, False], 3, ["u", [True], False], 0.5, 0]}]
+    found = Auditor(document).sensitivity("u", at_most=5)
+    assert found.status == "proven"
+    assert_exactly(found, math.exp(0.5) - 1)
+    assert checked(found.certificate, tmp_path).established.ceiling.in_library < 0.66
 
 
 def test_under_formulas_and_rules(tmp_path):

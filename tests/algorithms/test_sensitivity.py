@@ -101,11 +101,12 @@ def test_a_small_budget_gives_bounds_both_ways(tmp_path):
     assert "refuted" not in statuses
 
 
-def test_a_limit_under_a_link_must_name_its_unit(tmp_path):
+def test_a_limit_under_a_link_is_on_the_score_only_with_raw(tmp_path):
     document = random_document(3) | {"link": {"name": "sigmoid", "scale": 0.01}}
     auditor, name = Auditor(document), document["features"][0]["name"]
+    assert auditor.sensitivity(name, at_most=0.1).units == "output"
     with pytest.raises(InputError, match="score units"):
-        auditor.sensitivity(name, at_most=0.1)
+        auditor.monotone(name, tolerance=0.1)
     result = auditor.sensitivity(name, at_most=0.1, raw=True)
     assert result.units == "score"
     assert "before the sigmoid link" in result.sentence

@@ -83,7 +83,13 @@ def test_the_credit_witnesses_give_the_same_numbers_through_the_feature_code_and
     ]
     assert max(*found, *risks(ends)) <= 0.3
 
-    pair = report.checks[-1]["witness"]
+    for band in report.checks[-1]["bands"]:
+        for moved in band["witnesses"]:
+            before, after = risks(moved["inputs"]).astype(float)
+            factor = (after / (1 - after)) / (before / (1 - before))
+            assert np.log(factor) == pytest.approx(moved["change"], abs=1e-3)
+
+    pair = report.checks[-2]["witness"]
     both = [risks([values], model)[0] for values, model in zip(pair["inputs"], ("risk.json", "previous.json"))]
     assert np.allclose(both, pair["predictions"], atol=1e-5)
     row = pd.read_csv(folder / "applicants.csv").iloc[pair["near_row"]]

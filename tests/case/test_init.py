@@ -17,11 +17,13 @@ def test_the_starter_runs_from_another_folder_with_its_suggestions(capsys, tmp_p
     arguments = ("init", CASES / "loan/loan.json", CASES / "loan/applicants.csv", "-o", case)
     assert audit(capsys, *arguments)[0] == audit(capsys, "run", case)[0] == 0
     assert "already exists" in audit(capsys, *arguments)[2]
-    case.write_text(re.sub(r'(?m)^  # ("\*"|income|- name|  bound|  sensitivity)', r"  \1", case.read_text()))
+    case.write_text(
+        re.sub(r'(?m)^  # ("\*"|income|- name|  bound|  sensitivity|  by|  effect)', r"  \1", case.read_text())
+    )
     case.write_text(case.read_text().replace("# gate", "gate"))
     assert audit(capsys, "run", case)[0] == 1  # the first feature, income, matters a great deal
     report = read(tmp_path / "new/evidence/report.json")
-    assert (len(report["checks"]), report["domain"][0]["range"]) == (3, [700, 4100])
+    assert (len(report["checks"]), report["domain"][0]["range"]) == (4, [700, 4100])
 
 
 @pytest.mark.parametrize("zone", ["zone", "null", '区: #"😀'])

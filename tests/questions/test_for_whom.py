@@ -5,8 +5,10 @@ import json
 import random
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 from auditor import Auditor, InputError, run_case, verify
 from tests.support.cases import HEAD, audit, checked_run, loan_case, many_rows, read, reseal
@@ -85,6 +87,22 @@ def test_among_classes_a_direction_is_from_one_to_another():
         assert counted(Auditor(document).drift(previous, decision=True, rows=given, by="region")) == expected
         seen += expected
     assert len(seen) > 6
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_tied_votes_get_the_rates_that_the_library_gives(classes):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(0, 4, (200, 4)).astype(float), columns=list("abcd")).drop_duplicates()
+    forest = RandomForestClassifier(10, random_state=0).fit(rows[:60], rng.integers(0, classes, 60))
+    auditor = Auditor(forest, nodes=0)
+    rates = auditor.sensitivity("a", decision=True, rows=rows).breakdown.whole.rates
+    assert rates.counts == {f"class {label}": count for label, count in Counter(forest.predict(rows)).items()}
+    votes = np.rint(10 * forest.predict_proba(rows)[:, -1])
+    last = auditor.model.outputs[-1]
+    counts = auditor.sensitivity(
+        "a", decision=True, cutoff=[0.2, 0.7], output=last, rows=rows
+    ).breakdown.whole.rates.counts
+    assert (counts["at most 0.2"], counts["at least 0.7"]) == (sum(votes <= 2), sum(votes >= 7))
 
 
 def test_a_bound_is_broken_above_or_below():

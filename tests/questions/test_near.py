@@ -110,7 +110,7 @@ def test_a_witness_names_its_row_by_the_tables_number(tmp_path):
     assert (check["status"], check["near_row"], check["witness_row"]) == ("refuted", 2, None)
     assert check["range"]["near_rows"] == [0, 2]
     assert f"{COVER}. The domain leaves out 1 of the 3 real rows." in check["sentence"]
-    assert check["details"][0].endswith("(near row 2)")
+    assert check["details"][0].endswith("(near row 2, id C)")
     assert "Near row 2" in (report.folder / "report.html").read_text("utf-8")
 
 

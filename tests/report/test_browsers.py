@@ -110,9 +110,11 @@ def test_the_first_screen_has_the_counter_examples_of_checks_on_all_inputs(tab, 
     report = run_case(loan_case(tmp_path, HEAD + checks), jobs=1)
     tab.open(report.folder, *screen)
     assert {check["certificate"] for check in report.checks} <= first_screen(tab).keys()
-    floor, fair = tab.each(".overview .pointer")
+    failing_floor, floor, failing_fair, fair = tab.each(".overview .pointer")
+    for check, failing in zip(report.checks, (failing_floor, failing_fair)):
+        assert f"(id {check['breakdown']['listed']['id'][0]})" in failing
     assert f"is {report.checks[0]['prediction']:g}" in floor
-    assert all(f"gives {prediction:g}" in fair for prediction in report.checks[1]["witness"]["predictions"])
+    assert all(f"gives {prediction:g}" in fair for prediction in report.checks[1]["example"]["predictions"])
 
 
 def test_a_named_row_is_brought_into_view_whatever_was_searched(tab, retrained):

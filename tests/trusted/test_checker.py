@@ -180,9 +180,10 @@ def check(document, folder):
 
 def test_there_is_an_example_and_a_schema_for_every_kind(originals):
     described = schema.validator("certificate").schema["properties"]["claim"]["properties"]["kind"]["enum"]
-    examples = [*originals.values(), *linked_certificates().values()]
+    published = [json.loads(path.read_bytes()) for path in (ROOT / "conformance/bases/claims").glob("*.json")]
+    examples = [*originals.values(), *linked_certificates().values(), *(each for each in published if "claim" in each)]
     assert set(checker.RULES) == {document["claim"]["kind"] for document in examples} == set(described)
-    for document in originals.values():
+    for document in examples:
         schema.validate("certificate", document)
 
 

@@ -19,7 +19,7 @@ from auditor.trusted.space import Input, Space
 KEPT_BOX = "."
 EMPTY_BOX = "x"
 EXACT_TO = Decimal("1e-9")  # a figure is called exact if its bounds agree to this share of it, or to NEAR_ZERO
-NEAR_ZERO = Decimal("1e-12")
+NEAR_ZERO = Decimal("1e-40")
 
 
 class Height(NamedTuple):

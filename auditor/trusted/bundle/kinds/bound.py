@@ -1,11 +1,10 @@
 """The `bound` check: every input that satisfies a term has its prediction within limits. Without limits, the range."""
 
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from auditor.trusted.bundle.breakdown import pass_over_breakdown
-from auditor.trusted.bundle.figures import full_prediction, is_near_figure, prediction_at
+from auditor.trusted.bundle.figures import is_near_figure, prediction_at
 from auditor.trusted.bundle.findings import ModelFinding
 from auditor.trusted.bundle.near import (
     confirm_count_of_rows,
@@ -96,7 +95,7 @@ def judge_probability(bundle: Bundle, question: BoundQuestion, stated: Record) -
     stated.confirm(witness=witness)
     confirm_near_row(stated, found, witness)
     if witness:
-        probability = Decimal(full_prediction(bundle.space, 0, question.output, witness))
+        probability = abs(found.established.reached[found.established.inputs.index(witness)].of_sums)
         need(is_near_figure(stated.take("prediction"), probability), f"{stated.what} has a wrong `prediction`")
     else:
         stated.confirm(prediction=None)

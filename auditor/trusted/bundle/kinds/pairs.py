@@ -185,10 +185,10 @@ def move_between(space: Space, question: PairQuestion, pair: Pair) -> int:
 
 
 def judge_shift(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
-    """A certificate may leave out the limit, and then does not decide it."""
-    found = claim_of_pairs(bundle, question, stated, "shift", outputs=question.outputs, units=question.units)
+    found = claim_of_pairs(
+        bundle, question, stated, "shift", outputs=question.outputs, units=question.units, at_most=question.at_most
+    )
     shift = found.established
-    need(shift.at_most in (None, question.at_most), f"{stated['certificate']} has the wrong `at_most`")
     for key, height in (("lower", shift.reached), ("upper", shift.ceiling)):
         need(is_near_figure(stated.take(key), height.of_sums), f"{stated.what} has a wrong number in `{key}`")
     exact = agree(shift.ceiling, shift.reached)
@@ -205,7 +205,7 @@ def judge_shift(bundle: Bundle, question: PairQuestion, stated: Record) -> Model
     if question.at_most is None:
         is_measured = exact and not found.space.blurred
         return ModelFinding(found.status if is_measured else UNDECIDED, found, measured=True)
-    return ModelFinding(UNDECIDED if shift.at_most is None else found.status, found)
+    return ModelFinding(found.status, found)
 
 
 def judge_jump(bundle: Bundle, question: PairQuestion, stated: Record) -> ModelFinding:
