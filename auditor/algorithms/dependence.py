@@ -6,6 +6,8 @@ measured, and nothing here can make a claim proven.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +15,8 @@ import numpy as np
 from auditor.algorithms.effect import Change
 from auditor.algorithms.sample import Encoded, Sample
 from auditor.model.feature import Value
-from auditor.model.link_columns import followed
+from auditor.model.link_columns import Floats, followed
+from auditor.model.product import FIRST
 from auditor.model.space import Space
 from auditor.model.term import Term
 from auditor.model.variable import cells_in
@@ -61,31 +64,19 @@ def usual_value(space: Space, term: Term, v: int, rows: Encoded | None, is_priva
 
 def dependence(change: Change, rows: Encoded, is_private: bool) -> dict[str, Dependence]:
     """By the literal of each band to which some row can move."""
-    from auditor.model.lines import Lines
-
     space, (v,) = change.pair.space, change.pair.varied
-    table = Sample(space, change.term, rows).encoded
-    chosen = table[:: max(-(-len(table) // MOST_ROWS), 1)]
-    lines = Lines(change.pair.plain(0, change.output))
+    sample = Sample(space, change.term, rows)
+    table = sample.encoded
+    scores_at = _scorer(change, table[:: max(math.ceil(len(table) / MOST_ROWS), 1)])
 
-    def scores_at(value: Value) -> np.ndarray:
-        """NaN for a row that cannot have the value."""
-        moved = chosen.copy()
-        for column, number in space.encoded_columns(v, value).items():
-            moved[:, column] = number
-        sample = Sample(space, change.term, followed(space, moved))
-        scores = np.full(len(chosen), np.nan)
-        scores[sample.places] = np.ldexp(lines(sample.points)[:, 0].astype(np.float64), -space.grid.k)
-        return scores
-
-    def mean_prediction(scores: np.ndarray) -> float | None:
+    def mean_prediction(scores: Floats) -> float | None:
         mean = float(space.model.link(scores).mean())
-        return mean if space.model.link.name != "softmax" and np.isfinite(mean) else None
+        return mean if space.model.link.name != "softmax" and math.isfinite(mean) else None
 
     at_start = scores_at(change.value)
     found = {}
     for literal, term in change.bands.items():
-        own = Sample(space, term, table).encoded
+        own = table[np.isin(sample.points[:, v], list(cells_in(space.box(term)[v])))]
         is_start = term.admits(space.names[v], change.value)
         value = change.value if is_start else usual_value(space, term, v, own, is_private)
         at_value = scores_at(value)
@@ -96,3 +87,26 @@ def dependence(change: Change, rows: Encoded, is_private: bool) -> dict[str, Dep
             spread = float(changes.mean()), float(changes.min()), float(changes.max())
             found[literal] = Dependence(value, len(own), len(changes), *spread, *map(mean_prediction, (before, after)))
     return found
+
+
+def _scorer(change: Change, rows: Encoded) -> Callable[[Value], Floats]:
+    """The rows' scores when the feature has a given value; NaN for a row that cannot have it."""
+    from auditor.model.lines import Lines
+
+    space, (v,) = change.pair.space, change.pair.varied
+    score = change.pair.plain(FIRST, change.output)
+    if not change.pair.is_linked:  # then one pass scores every cell
+        along = space.grid.reals(Lines(score, v)(Sample(space, change.term, rows).points))
+        return lambda value: along[:, space.variables[v].cell(value)]
+    lines = Lines(score)
+
+    def scores_at(value: Value) -> Floats:
+        moved = rows.copy()
+        for column, number in space.encoded_columns(v, value).items():
+            moved[:, column] = number
+        sample = Sample(space, change.term, followed(space, moved))
+        scores = np.full(len(rows), np.nan)
+        scores[sample.places] = space.grid.reals(lines(sample.points)[:, 0])
+        return scores
+
+    return scores_at

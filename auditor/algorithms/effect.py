@@ -12,10 +12,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.existence import require_input
-from auditor.algorithms.turns import lateness, turns
+from auditor.algorithms.turns import GLANCE_NODES, lateness, turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.links import RealPoint
@@ -32,6 +33,7 @@ from auditor.solvers.refining.oracle import NO_VALUE
 
 _SIGNS = {DOWN: -1, UP: 1}
 _BY_CHEAP_BOUND = b". "  # the whole proof of a band's first ceilings
+_FAIR_SHARES = 8  # that one end may take while all before it have closed, since a search that is cut short is wasted
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,11 @@ def _proof_of_none(band: Band) -> Proof:
     return next(peak.proof for peak in band.peaks if peak.ceiling == NO_VALUE and peak.proof)
 
 
+class _End(NamedTuple):
+    band: Band
+    direction: int
+
+
 class _Oracles:
     """Each band's oracle, for −change and +change. Only the latest is kept, since each can be large."""
 
@@ -177,17 +184,36 @@ def _band(literal: str, term: Term, difference: Difference) -> Band:
 
 
 def _narrow(bands: list[Band], oracles: _Oracles, budget: Budget) -> None:
-    """A search starts from the band's own witness, or else from the latest one of that direction."""
+    """After a glance at each end, close them from the narrowest gap up, as long as that goes well. Then take turns.
+
+    A search starts from the band's own witness, or else from the latest one of that direction.
+    """
     latest: dict[int, Point] = {}
 
-    def is_open(task: tuple[Band, int]) -> bool:
-        band, direction = task
-        return not band.is_empty and not band.peaks[direction].exact
+    def gap(end: _End) -> int:
+        peak = end.band.peaks[end.direction]
+        return 0 if end.band.is_empty else peak.ceiling - peak.value
 
-    for (band, direction), share in turns([(band, each) for band in bands for each in _SIGNS], is_open, budget):
-        box = band.difference.box
+    def is_open(end: _End) -> bool:
+        return gap(end) > 0
+
+    def search(end: _End, share: Budget) -> None:
+        band, direction = end
         start = band.peaks[direction].witness or latest.get(direction)
-        peak = oracles.of(band).maximise(direction, box, share, start)
+        peak = oracles.of(band).maximise(direction, band.difference.box, share, start)
         band.note(direction, peak)
         if peak.witness:
             latest[direction] = peak.witness
+
+    ends = [_End(band, direction) for band in bands for direction in _SIGNS]
+    for end in ends:
+        if is_open(end) and not budget.spent:
+            search(end, budget.share(nodes=GLANCE_NODES))
+    waiting = sorted(filter(is_open, ends), key=gap)
+    for done, end in enumerate(waiting):
+        if is_open(end) and not budget.spent:
+            search(end, budget.share(min(_FAIR_SHARES / (len(waiting) - done), 1)))
+        if is_open(end):
+            break
+    for end, share in turns(ends, is_open, budget):
+        search(end, share)

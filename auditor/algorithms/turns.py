@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from auditor.solvers.budget import Budget
 
-_GLANCE_NODES = 5_000
-_ROUNDS = (_GLANCE_NODES, math.inf, math.inf)  # the most nodes of a turn; the last round spends what others left over
+GLANCE_NODES = 5_000
+_ROUNDS = (GLANCE_NODES, math.inf, math.inf)  # the most nodes of a turn; the last round spends what others left over
 _MOST_SHARERS = 8  # most tasks need little, so a share is not made smaller for those further ahead
 Task = TypeVar("Task")
 

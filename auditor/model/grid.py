@@ -53,6 +53,9 @@ class Grid:
         """From steps of the grid to score units."""
         return math.ldexp(score, -self.k)
 
+    def reals(self, scores: NDArray[np.int64]) -> NDArray[np.float64]:
+        return np.ldexp(scores.astype(np.float64), -self.k)
+
     def allowance(self, output: int) -> float:
         """δ in score units."""
         return self.real(self.deltas[output])

@@ -140,7 +140,7 @@ def scores_of(sample: Sample, space: Space, which: int = 0) -> Ints:
 
 def predictions_of(space: Space, scores: Ints) -> NDArray[np.float64]:
     """The same in the units of the prediction."""
-    return space.model.link(np.ldexp(scores.T.astype(np.float64), -space.grid.k)).T
+    return space.model.link(space.grid.reals(scores.T)).T
 
 
 def finite_or_none(numbers: NDArray[np.float64]) -> list[float | None]:

@@ -264,7 +264,7 @@ class Bound(ModelQuestion[BoundResult]):
         assert self.goal
         scores = scores_of(tried.sample, self.space)[:, tried.affected]
         if self.spec.raw and self.space.model.link.name != "identity":
-            name, values = "score", np.ldexp(scores[self.output].astype(np.float64), -self.space.grid.k)
+            name, values = "score", self.space.grid.reals(scores[self.output])
         else:
             name, values = "prediction", predictions_of(self.space, scores)[self.output]
         low, high = self.goal.interval
