@@ -44,7 +44,7 @@ from auditor.tables.linked import read_for_space
 from auditor.tables.rows import Ints, Rows, sampled
 from auditor.tables.table import Table
 
-IMPORT_OPTIONS = ("all_trees", "missing", "categories")
+IMPORT_OPTIONS = ("all_trees", "missing", "categories", "base", "objective")
 TABLE_OPTIONS = ("missing", "decimal", "encoding", "sheet")
 _MODELS = {"model": "model", "previous": "previous model"}
 

@@ -33,6 +33,8 @@ importing = together(
     click.option("--all-trees", is_flag=True, help="Keep the trees grown after early stopping's best iteration."),
     click.option("--model-missing", type=float, metavar="X", help="The number that XGBoost was told means missing."),
     click.option("--categories", multiple=True, metavar="'NAME: [A, B]'", help="A column's labels, in order of code."),
+    click.option("--base", type=float, multiple=True, metavar="X", help="For a dump of XGBoost, its base_score."),
+    click.option("--objective", metavar="NAME", help="For a dump of XGBoost, its objective."),
 )
 reading = together(
     click.option("--missing", multiple=True, metavar="TEXT", help="What else stands for no value in the table."),
@@ -80,6 +82,8 @@ def import_options(given: Given) -> dict[str, Any]:
         "all_trees": given["all_trees"] or None,
         "missing": given["model_missing"],
         "categories": categories or None,
+        "base": list(given["base"]) or None,
+        "objective": given["objective"],
     }
     return {key: value for key, value in chosen.items() if value is not None}
 

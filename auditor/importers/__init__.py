@@ -21,16 +21,19 @@ def load_model(
     all_trees: bool = False,
     missing: float | None = None,
     categories: Mapping[str, Sequence[Label]] | None = None,
+    base: float | Sequence[float] | None = None,
+    objective: str | None = None,
 ) -> Model:
     """Import a path, a fitted object, a document in the model format, or anything with `to_model()`.
 
     all_trees: keep the trees grown after early stopping's best iteration.
     missing: the number that XGBoost was told to treat as missing, which its files do not record.
     categories: per column, the labels in the order of their codes, where the file's are absent or ambiguous.
+    base, objective: XGBoost's `base_score` and `objective`, which its dumps do not record.
     """
     found = identify(source)
     with reading(found):
-        options = Options.checked(all_trees, missing, categories)
+        options = Options.checked(all_trees, missing, categories, base, objective)
         if found.kind == "treeproof":
             return _already_imported(found.content, options)
         return _imported(found, options)

@@ -19,13 +19,25 @@ class Options:
     all_trees: bool = False
     missing: float | None = None
     categories: dict[str, list[Label]] = field(default_factory=dict)
+    base: list[float] | None = None
+    objective: str | None = None
 
     @classmethod
-    def checked(cls, all_trees: Any = False, missing: Any = None, categories: Any = None) -> Options:
+    def checked(
+        cls,
+        all_trees: Any = False,
+        missing: Any = None,
+        categories: Any = None,
+        base: Any = None,
+        objective: Any = None,
+    ) -> Options:
         """Options from values that a user gave."""
         if not isinstance(all_trees, bool):
             raise InputError("`all_trees` must be true or false")
-        return cls(all_trees, checked_missing(missing), _checked_categories(categories or {}))
+        if not isinstance(objective, str | None):
+            raise InputError("`objective` must be the name of one, such as binary:logistic")
+        labels = _checked_categories(categories or {})
+        return cls(all_trees, checked_missing(missing), labels, _checked_base(base), objective)
 
     def to_json(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -36,6 +48,10 @@ class Options:
             chosen["missing"] = self.missing
         if self.categories:
             chosen["categories"] = self.categories
+        if self.base is not None:
+            chosen["base"] = self.base
+        if self.objective is not None:
+            chosen["objective"] = self.objective
         return chosen
 
 
@@ -48,6 +64,20 @@ def checked_missing(missing: Any) -> float | None:
     if abs(float(missing)) > LARGEST["float32"]:
         raise InputError("`missing` must be a finite float32 number")
     return None if np.isnan(missing) else float(missing)
+
+
+def _checked_base(given: Any) -> list[float] | None:
+    if given is None:
+        return None
+    values = list(given) if _is_list(given) else [given]
+    if not values or not all(map(is_finite_number, values)):
+        raise InputError("`base` must be a finite number, or a list with one for each output")
+    return [float(value) for value in values]
+
+
+def is_finite_number(value: Any) -> bool:
+    is_number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    return is_number and bool(abs(value) <= LARGEST["float64"])
 
 
 def _checked_categories(given: Any) -> dict[str, list[Label]]:

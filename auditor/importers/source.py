@@ -41,6 +41,7 @@ _UBJSON = rb"\{[LlIUi#$]"  # after the brace comes the type of a key's length, n
 _JSON = rb"(\xef\xbb\xbf)?\s*[{\[]|\xff\xfe|\xfe\xff"  # UTF-8 with or without a byte order mark, or UTF-16
 _OTHER_FORMATS = {
     "lightgbm": rb"(\xef\xbb\xbf)?\s*tree\s",
+    "catboost": rb"CBM1",
     "sklearn": rb"PK\x03\x04",  # a skops archive is a zip file
     "onnx": rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]",  # protobuf: ir_version, then another field's tag
     "treelite": rb"[\x03-\x09]\0\0\0.\0\0\0.\0\0\0",  # its release, as three 32-bit numbers
@@ -51,7 +52,6 @@ _COMPRESSED = rb"\x1f\x8b|BZh|\xfd7zXZ|\x5d\0\0|\x04\x22\x4d\x18"  # gzip, bzip2
 _REFUSED = {
     _PICKLED: _PICKLE,
     _COMPRESSED: f"the file is compressed; unpack it. If it is from joblib, {_PICKLE}",
-    rb"CBM1": "CatBoost's binary format is not read; export it: `model.save_model('model.json', format='json')`",
     rb"binf": "XGBoost's old binary format is not read; export it: `booster.save_model('model.json')`",
     rb"version https://git-lfs": "this is a Git LFS pointer, not the model; run `git lfs pull`",
     rb"\s*\Z": "the file is empty",

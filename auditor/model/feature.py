@@ -27,6 +27,7 @@ class Feature:
     missing_range: tuple[float, float] | None = None
     categories: tuple[Label, ...] = ()
     other: bool = False
+    range: tuple[float, float] | None = None  # the least and the greatest number that the model accepts
 
     @property
     def numeric(self) -> bool:
