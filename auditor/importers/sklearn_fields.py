@@ -11,11 +11,9 @@ from typing import Any
 from auditor.errors import InputError
 from auditor.importers.columns import Array
 from auditor.importers.fields import refuse_unknown
+from auditor.importers.sklearn_records import check_known
+from auditor.importers.sklearn_records import kind as kind
 
-_BOOKKEEPING = (
-    "_callback_fit_ctx _metadata_request _parent_callback_ctx _skl_callbacks _skl_callbacks_to_teardown "
-    "_sklearn_output_config _sklearn_version feature_names_in_ n_features_in_ _mlflow_run_id"
-)
 _ATTRIBUTES = {
     "DecisionTree": "_categorical_counts _categorical_encoder _preprocessor categorical_features ccp_alpha "
     "class_weight classes_ criterion is_categorical_ max_depth max_features max_features_ max_leaf_nodes "
@@ -85,12 +83,6 @@ _HISTOGRAM_NODE_FIELDS = (
 )
 
 
-def kind(estimator: Any) -> str:
-    """Its class's name. A subclass may predict otherwise, so its name includes its module and matches nothing."""
-    cls = type(estimator)
-    return cls.__name__ if cls.__module__.startswith("sklearn.") else f"{cls.__module__}.{cls.__name__}"
-
-
 def family(estimator: Any) -> str:
     """The name that a regressor and its classifier share."""
     return kind(estimator).removesuffix("Regressor").removesuffix("Classifier")
@@ -100,10 +92,7 @@ def check_attributes(estimator: Any) -> None:
     known = _ATTRIBUTES.get(_SAME_AS.get(family(estimator), family(estimator)))
     if known is None:
         raise InputError(f"{kind(estimator)} is not supported here")
-    try:
-        refuse_unknown(vars(estimator), f"{_BOOKKEEPING} {known}", f"the {kind(estimator)}", "attribute")
-    except InputError as error:
-        raise InputError(f"{error}. If your own code added it, delete it") from None
+    check_known(estimator, known)
 
 
 def tree_nodes(estimator: Any) -> Array:
