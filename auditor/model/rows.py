@@ -31,6 +31,7 @@ from auditor.model.frames import (
 )
 from auditor.model.label_columns import LabelColumn
 from auditor.model.notes import Notes, counted, first_few, note, warn_of
+from auditor.model.numbers import written
 from auditor.model.values import is_missing, is_yes_or_no, number, numeral, truth
 
 __all__ = ["check_accepted", "encode_frame", "encode_row", "encode_rows", "infer_groups"]
@@ -185,9 +186,25 @@ def check_accepted(features: Sequence[Feature], X: Floats) -> None:
             faults.append((x >= len(f.categories), f"the model accepts only {listed(f.categories)}"))
         if f.numeric and f.precision == "float32":
             faults.append((np.abs(x) > LARGEST["float32"], "the number is too large for the model's float32 input"))
+        if f.range:
+            faults.append((outside_range(f, x), f"the model accepts only numbers {_range_in_words(*f.range)}"))
         for bad, cause in faults:
             if bad.any():
                 raise InputError(f"row {bad.argmax()}, column {f.name!r}: {cause}")
+
+
+def outside_range(feature: Feature, x: Floats) -> NDArray[np.bool_]:
+    """Per number, whether it lies outside the feature's `range`. A missing value does not."""
+    least, greatest = feature.range or (-np.inf, np.inf)
+    return (x < least) | (x > greatest)
+
+
+def _range_in_words(least: float, greatest: float) -> str:
+    if greatest >= LARGEST["float64"]:
+        return f"of at least {written(least)}"
+    if least <= -LARGEST["float64"]:
+        return f"of at most {written(greatest)}"
+    return f"from {written(least)} to {written(greatest)}"
 
 
 def numbers(column: Column) -> Floats:

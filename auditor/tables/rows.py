@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from auditor.errors import InputError
 from auditor.model.feature import LARGEST, Value
 from auditor.model.link_columns import consistent, consistent_here
+from auditor.model.rows import outside_range
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Values, Variable
@@ -120,6 +121,7 @@ class Rows:
             inside &= self._among(variable, variable.domain)
             if variable.low:  # only a numeric variable has cells with ends
                 inside &= ~(np.abs(x) > LARGEST[variable.feature.precision])
+                inside &= ~outside_range(variable.feature, x)
             else:
                 inside &= ~(x < 0)  # _MALFORMED
             if variable.integer:

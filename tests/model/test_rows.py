@@ -1,5 +1,6 @@
 """Matching columns to features, and values to numbers and labels."""
 
+import sys
 from math import inf, nan
 
 import numpy as np
@@ -150,3 +151,19 @@ def test_inferred_groups():
     }
     with pytest.raises(InputError, match="holds none of their labels"):
         encode_frame(numeric("date_year"), pd.DataFrame({"date": ["2020-01-01", "2021-01-01"]}))
+
+
+@pytest.mark.parametrize(
+    ("ends", "outside", "words"),
+    [
+        ((-1.0, 2.5), 2.6, "from -1 to 2.5"),
+        ((0.0, sys.float_info.max), -5e-324, "of at least 0"),
+        ((-sys.float_info.max, 1.0), 2, "of at most 1"),
+    ],
+)
+def test_a_number_outside_the_range_is_refused_with_the_range(ends, outside, words):
+    features = [Feature("x", range=ends)]
+    X = np.array([*ends, nan, outside])[:, None]
+    check_accepted(features, X[:3])
+    with pytest.raises(InputError, match=f"row 3, column 'x': the model accepts only numbers {words}$"):
+        check_accepted(features, X)
