@@ -152,10 +152,135 @@ def say(value: Any) -> str:
     return quoted if quoted.isprintable() else json.dumps(value)
 
 
+# ==== auditor/trusted/stages.py =======================================================================================
+# A chain is a link made of stages, each a monotone function that the library evaluates with an error of its own.
+#
+# A stage takes a value and a *doubt*. With no doubt it gives the function's value. With a positive one, which is the
+# library's relative error, it gives the most that the library can make of any value up to this one; with a negative one,
+# the least for any value from this one. That holds because adding the error leaves each function monotone.
+
+STAGE_KEYS = {
+    "affine": ("times", "plus"),
+    "clip": ("low", "high"),
+    "table": ("x", "y"),
+    "yeo_johnson": ("power",),
+    **dict.fromkeys(("exp", "log", "sigmoid", "logit", "normal"), ()),
+}
+MOST_STAGES = 32
+INFINITY = Decimal("Infinity")
+EXP_OVERFLOWS = 1000  # above this, in any library
+EXP_UNDERFLOW = Decimal(2.0**-100)  # so that a result near 0 still has some error
+NORMAL_TAIL = Decimal(9)  # the mass beyond it is less than one rounding
+NORMAL_TERMS = 250  # of the series, whose rest is below 1e-60 up to there
+ROOT_OF_TWO_PI = Decimal("2.50662827463100050241576528481104525300698674060993831662992357634")
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    settings: tuple[Any, ...] = ()  # floats, or lists of them, in the order of STAGE_KEYS
+
+    @property
+    def reverses(self) -> bool:
+        return self.name == "affine" and self.settings[0] < 0
+
+
+def read_stages(given: Any) -> tuple[Stage, ...]:
+    need(0 < len(typed(given, list)) <= MOST_STAGES, "the link has no stages, or too many")
+    stages = tuple(map(read_stage, given))
+    need(sum(stage.reverses for stage in stages) % 2 == 0, "the link falls as the score rises")
+    return stages
+
+
+def read_stage(entry: Any) -> Stage:
+    name, *values = fields(entry, "name", *STAGE_KEYS[entry["name"]])
+    if name == "table":
+        xs, ys = ([real(number) for number in typed(numbers, list)] for numbers in values)
+        rising = all(a < b for a, b in pairwise(xs)) and all(a <= b for a, b in pairwise(ys))
+        need(0 < len(xs) == len(ys) and rising, "a table of the link does not rise")
+        return Stage(name, (xs, ys))
+    settings = tuple(map(real, values))
+    need(name != "affine" or settings[0] != 0, "a stage of the link multiplies by 0")
+    need(name != "clip" or settings[0] <= settings[1], "a stage of the link clips to nothing")
+    return Stage(name, settings)
+
+
+def through_stages(stages: tuple[Stage, ...], x: Decimal, doubt: Decimal) -> Decimal:
+    """The result of them all. A stage that reverses the order turns an upper bound into a lower one."""
+    for stage in stages:
+        doubt = -doubt if stage.reverses else doubt
+        x = after_stage(stage, x, doubt)
+    return x
+
+
+def after_stage(stage: Stage, x: Decimal, doubt: Decimal) -> Decimal:
+    if stage.name == "clip":  # which does not round
+        low, high = map(Decimal, stage.settings)
+        return min(max(x, low), high)
+    if stage.name == "yeo_johnson":  # each half keeps its sign in any library, so a bound on one holds for the other
+        (power,) = stage.settings
+        if x >= 0:
+            return through_stages(half_of_yeo_johnson(power), x, doubt)
+        return -through_stages(half_of_yeo_johnson(2 - power), -x, -doubt)
+    y, size = value_and_size(stage, x)
+    return y + doubt * size if doubt and y.is_finite() else y
+
+
+def value_and_size(stage: Stage, x: Decimal) -> tuple[Decimal, Decimal]:
+    """The function's value, and the size to which the library's error is proportional."""
+    if stage.name == "affine":
+        times, plus = map(Decimal, stage.settings)
+        return x * times + plus, abs(x * times) + abs(plus)
+    if stage.name == "table":
+        xs, ys = stage.settings
+        y = interpolated(xs, ys, x)
+        return y, abs(y) + Decimal(max(-ys[0], 0))
+    if stage.name == "exp":
+        y = x.exp() if x <= EXP_OVERFLOWS else INFINITY
+        return y, y + EXP_UNDERFLOW
+    if stage.name == "log":
+        y = x.ln() if x > 0 else -INFINITY
+    elif stage.name == "logit":
+        inside = min(max(x, Decimal(0)), Decimal(1))
+        y = inside.ln() - (1 - inside).ln()
+    elif stage.name == "sigmoid":
+        decay = (-abs(x)).exp()
+        y = (decay if x < 0 else 1) / (1 + decay)
+    else:
+        y = normal_distribution(x)
+    return y, abs(y) + 1
+
+
+def interpolated(xs: list[float], ys: list[float], x: Decimal) -> Decimal:
+    """On the straight line between two points, or level with the first or the last."""
+    passed = bisect_right(xs, x)
+    left, right = max(passed - 1, 0), min(passed, len(xs) - 1)
+    x0, x1, y0, y1 = map(Decimal, (xs[left], xs[right], ys[left], ys[right]))
+    return y0 if y0 == y1 else y0 + (x - x0) * (y1 - y0) / (x1 - x0)
+
+
+def half_of_yeo_johnson(power: float) -> tuple[Stage, ...]:
+    """(power · x + 1)^(1 / power) − 1, whose limit for a power of 0 is e^x − 1."""
+    exp_less_one = (Stage("exp"), Stage("affine", (1.0, -1.0)))
+    if power == 0:
+        return exp_less_one
+    return (Stage("affine", (power, 1.0)), Stage("log"), Stage("affine", (1 / power, 0.0)), *exp_less_one)
+
+
+def normal_distribution(x: Decimal) -> Decimal:
+    """Φ(x) = 1/2 + φ(x) · (x + x³/3 + x⁵/(3·5) + ...)."""
+    x = min(max(x, -NORMAL_TAIL), NORMAL_TAIL)
+    term = total = x
+    for n in range(1, NORMAL_TERMS):
+        term = term * x * x / (2 * n + 1)
+        total += term
+    return Decimal("0.5") + total * (-x * x / 2).exp() / ROOT_OF_TWO_PI
+
+
 # ==== auditor/trusted/links.py ========================================================================================
 # A link turns a score into a prediction. Claims need the way back: from a limit on one to a limit on the other.
 
-LINK_NAMES = ("identity", "exp", "sigmoid", "softplus", "signed_square", "softmax")
+LINK_NAMES = ("identity", "exp", "sigmoid", "softplus", "signed_square", "softmax", "chain")
 BEYOND = Fraction(2**200)  # stands for the score of a prediction that the link never gives
 LINK_ROUNDINGS = 16  # how many roundings the library's own link is taken to be off, at most
 LARGEST_EXPONENT = 709.78  # above this, exp overflows a float64
@@ -164,6 +289,13 @@ DIGITS = 60  # of the decimal arithmetic in which a link is inverted
 TRUSTED_DIGITS = 24  # of those. Only softplus loses any, and at most 35
 TINY_SOFTPLUS = Decimal("1e-35")  # up to this, the inverse of softplus is ln y to more digits than are trusted
 LARGE_SOFTPLUS = Decimal(1000)  # from this on, exp(−y) is too small to count
+BEYOND_IN_STEPS = 2**60  # beyond every score on a grid
+DECIMAL_ARITHMETIC = Context(prec=DIGITS, Emax=10**9, Emin=-(10**9))
+
+
+def score_in_decimal(steps: int, k: int) -> Decimal:
+    with localcontext(DECIMAL_ARITHMETIC):
+        return steps / Decimal(2) ** k
 
 
 @dataclass(frozen=True)
@@ -171,6 +303,30 @@ class Link:
     name: str
     scale: Fraction  # multiplies the score first
     roundoff: Fraction  # of the arithmetic in which the library evaluates the link
+    stages: tuple[Stage, ...] = ()  # of a chain, which has no `error` or `inverse`, but `chained` and `last_score`
+
+    def is_like(self, other: "Link") -> bool:
+        return (self.name, self.scale, self.stages) == (other.name, other.scale, other.stages)
+
+    def chained(self, score: Decimal, rounding: int = 0) -> Decimal:
+        """The prediction; or the library's most for scores up to this one (1), or its least for those from it (−1)."""
+        with localcontext(DECIMAL_ARITHMETIC):
+            return through_stages(self.stages, score, Decimal(float(rounding * LINK_ROUNDINGS * self.roundoff)))
+
+    def last_score(self, k: int, sign: int, rounding: int, holds: Callable[[Decimal], bool]) -> int:
+        """By bisection, a signed score in steps at which a test of the signed `chained` holds, and fails one step up.
+
+        Beyond every score, the test is taken to hold below and to fail above.
+        """
+        low, high = -BEYOND_IN_STEPS - 1, BEYOND_IN_STEPS
+        while high - low > 1:
+            middle = (low + high) // 2
+            y = self.chained(score_in_decimal(sign * middle, k), rounding)
+            if holds(y if sign > 0 else y.copy_negate()):
+                low = middle
+            else:
+                high = middle
+        return low
 
     def error(self, y: Fraction) -> Fraction:
         """ε: how far the library's own link can be off, near the prediction y."""
@@ -182,6 +338,7 @@ class Link:
     def inverse(self, y: Fraction) -> tuple[Fraction, Fraction]:
         """An interval that holds the score whose prediction is y."""
         need(self.name != "softmax", "a softmax probability is no function of one score")
+        need(self.name != "chain", "a chain has no inverse")
         if self.name == "identity":
             return y, y
         if y <= 0 and self.name != "signed_square":
@@ -209,6 +366,8 @@ class Link:
         """The prediction, in floating point, for figures that people read. Under softmax, the score itself."""
         if self.name in ("identity", "softmax"):
             return score
+        if self.name == "chain":
+            return float(self.chained(Decimal(score)))
         scaled = float(self.scale) * score
         if self.name == "exp":
             return math.exp(scaled) if scaled < LARGEST_EXPONENT else math.inf
@@ -241,6 +400,7 @@ class Feature:
     missing_range: list[float] | None = None  # the numbers that count as missing
     labels: frozenset[Any] = frozenset()
     other: bool = False  # whether the model accepts labels that it does not list
+    range: list[float] | None = None  # the least and the greatest number that the model accepts
 
     def seen(self, value: Any) -> Any:
         """A value as the splits see it."""
@@ -371,8 +531,8 @@ def grid_error(x: float, k: int) -> float:
 def read_model(document: Any, digest: str = "") -> Model:
     """The model in a parsed file. Whatever could be read in two ways is refused."""
     fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
-    known = (document["format"], typed(document["version"], int)) == ("treeproof-model", 1)
-    need(known, "the model's format or version is unknown")
+    version = typed(document["version"], int)
+    need(document["format"] == "treeproof-model" and version in (1, 2), "the model's format or version is unknown")
 
     names = distinct([entry["name"] for entry in typed(document["features"], list)], str)
     features = dict(zip(names, map(read_feature, document["features"])))
@@ -389,17 +549,18 @@ def read_model(document: Any, digest: str = "") -> Model:
         item(outputs, output).trees.append(len(trees))
         trees.append(read_tree(nodes, features))
 
-    link, scale = fields(document["link"], "name", "scale")
     precision, extra_operations, slack = fields(document["sum"], "precision", "extra_operations", "slack")
-    need(link in LINK_NAMES and real(scale) > 0, "the model's link is malformed")
-    need(link != "identity" or scale == 1, "the identity link takes no scale")
+    link = read_link(document["link"], ROUNDOFF[precision] or ROUNDOFF["float64"])  # no link is exact
+    has_ranges = any(feature.range for feature in features.values())
+    need((version == 2) == (link.name == "chain" or has_ranges), "the model's version does not fit its content")
+    need(link.name != "chain" or len(outputs) == 1 or not document["classes"], "a chain cannot rank several classes")
     need(typed(extra_operations, int) >= 0 and real(slack) >= 0, "the model's sum is malformed")
     return Model(
         digest=digest,
         features=features,
         outputs=outputs,
         trees=trees,
-        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),  # no link is exact
+        link=link,
         classes=[] if document["classes"] is None else distinct(document["classes"], str, int, bool),
         cutoff=real(document["cutoff"]),
         precision=precision,
@@ -409,17 +570,28 @@ def read_model(document: Any, digest: str = "") -> Model:
     )
 
 
+def read_link(entry: Any, roundoff: Fraction) -> Link:
+    is_chain = entry["name"] == "chain"
+    name, scale, *_ = fields(entry, "name", "scale", *(["stages"] if is_chain else []))
+    need(name in LINK_NAMES and real(scale) > 0, "the model's link is malformed")
+    need(name not in ("identity", "chain") or scale == 1, f"the {name} link takes no scale")
+    return Link(name, Fraction(scale), roundoff, read_stages(entry["stages"]) if is_chain else ())
+
+
 def read_feature(entry: Any) -> Feature:
-    _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]])
+    optional = ["range"] if entry["type"] == "numeric" and "range" in entry else []
+    _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]], *optional)
     typed(missing, bool)
     if kind == "boolean":
         return Feature(kind, missing, labels=frozenset([False, True]))
     if kind == "categorical":
         labels, other = rest
         return Feature(kind, missing, labels=frozenset(distinct(labels, str, int, bool)), other=typed(other, bool))
-    precision, ends = rest
+    precision, ends, *_ = rest
     need(precision in LARGEST, "a feature's precision is unknown")
-    return Feature(kind, missing, precision, None if ends is None else list(map(real, listed(ends, 2))))
+    missing_range = None if ends is None else list(map(real, listed(ends, 2)))
+    accepted = list(map(real, listed(entry["range"], 2))) if optional else None
+    return Feature(kind, missing, precision, missing_range, range=accepted)
 
 
 def read_tree(given: Any, features: dict[str, Feature]) -> Tree:
@@ -737,6 +909,8 @@ def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Num
     integer = typed(entry["integer"], bool)
     largest = min((LARGEST[str(feature.precision)] for feature in uses), default=LARGEST["float64"])
     least, most = read_ends(entry["range"])
+    accepted = all(feature.range[0] <= least and most <= feature.range[1] for feature in uses if feature.range)
+    need(accepted, f"the domain of {entry['name']!r} has numbers that the model does not accept")
     lows = []
     highs = []
     for before, last in pairwise([-math.inf, *sorted(thresholds | {LARGEST["float64"]})]):
@@ -752,6 +926,8 @@ def read_group(entry: Any, uses: list[Feature]) -> Labelled:
     """A one-hot group as one variable. Its *other* means that all of the columns are 0."""
     name, _, _, missing, one_hot = fields(entry, "name", "categories", "other", "missing", "one_hot")
     need(not missing and all(feature.type != "categorical" for feature in uses), f"{name!r} is no one-hot group")
+    accepted = all(feature.range[0] <= 0 and feature.range[1] >= 1 for feature in uses if feature.range)
+    need(accepted, f"a column of {name!r} does not accept both 0 and 1")
     return labelled(entry, frozenset(distinct(list(one_hot.values()), str, int)), boolean=False)
 
 
@@ -1587,16 +1763,40 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
     `outer` surely loose enough. Its sum may be off by δ, which moves each of them further.
     """
     sign, side, output = score
+    link = space.model(side).link
+    delta = space.delta(side, output)
+    if link.name == "chain" and not raw:
+        limit = Decimal(sign * real(y))
+        kept = link.last_score(space.k, sign, sign, lambda most: most < limit if strict else most <= limit)
+        perhaps_kept = link.last_score(space.k, sign, -sign, lambda least: least <= limit)
+        return Limit(kept - delta, perhaps_kept + delta)
     y = Fraction(real(y))
     inner = outer = sign * y
     if not raw:
-        link = space.model(side).link
         error = sign * link.error(y)
         inner = min(sign * s for s in link.inverse(y - error))
         outer = max(sign * s for s in link.inverse(y + error))
     last_inside = math.ceil(space.in_steps(inner)) - 1 if strict else math.floor(space.in_steps(inner))
-    delta = space.delta(side, output)
     return Limit(last_inside - delta, math.floor(space.in_steps(outer)) + delta)
+
+
+def last_not_above(space: Space, side: int, cutoff: Any) -> int:
+    """The largest integer score whose prediction is not above the cut-off, with no allowance for rounding."""
+    link = space.model(side).link
+    if link.name == "chain":
+        return link.last_score(space.k, 1, 0, lambda y: y <= Decimal(real(cutoff)))
+    _, score = link.inverse(Fraction(real(cutoff)))
+    return math.floor(space.in_steps(score))
+
+
+def is_kept_by_sign(space: Space, stated: Any, score: Score) -> bool:
+    """Whether the goal lets this signed score reach 0, and no addend is positive. Rounding never changes a sign."""
+    model = space.model(score.side)
+    if "interval" not in stated or (stated["units"] == "output" and model.link.name != "identity"):
+        return False
+    end = stated["interval"][0 if score.sign < 0 else 1]
+    none_positive = all(score.sign * x <= 0 for values in model.addends(score.output) for x in values)
+    return score.sign * real(end) >= 0 and model.slack == 0 and none_positive
 
 
 def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0) -> Goal:
@@ -2821,8 +3021,7 @@ def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[
     cuts = []  # for each side, the largest score that is not above its cut-off
     for side in (0, 1):
         item(space.model(side).outputs, outputs[side])
-        _, score = space.model(side).link.inverse(Fraction(real(cutoffs[side])))
-        cuts.append(math.floor(space.in_steps(score)))
+        cuts.append(last_not_above(space, side, cutoffs[side]))
     ways = []
     for high, low in permutations((0, 1)):
         above = Score(1, high, outputs[high])
@@ -2886,14 +3085,13 @@ def check_changed_decision(space: Space, evidence: Evidence, term: Any, vary: An
 # ==== auditor/trusted/curves.py =======================================================================================
 # Figures that are no sum of scores: a change in the prediction under a link, and a probability under softmax.
 #
-# Each is a *curve*: a function of several sums that never falls when one of them rises. So if no sum is above its
-# coordinate of a *corner*, the figure is at most the curve's value at that corner. At the sums of an input, or of a pair,
-# that value is the figure itself.
+# Each has a *curve*, a function of several sums. If no sum is above its coordinate of a *corner*, the figure is at most
+# the curve's value at that corner. At the sums of an input, or of a pair, that value is the figure itself.
 #
 # Curves are evaluated in decimal arithmetic, whose error is far below the least that is allowed to a library's link.
 
 Corner = list[int]  # for each sum, a value in steps of the grid
-Figure = tuple[Decimal, Decimal]  # a value, and the size to which the link's rounding error is proportional
+PIECES = 16  # into which a range of scores is cut, to bound a rise under a chain
 LARGEST_POWER = 10**6  # of e
 LARGEST_SCALE = 10**9  # so that a scaled score has at most 40 of the digits before its point
 
@@ -2902,7 +3100,9 @@ LARGEST_SCALE = 10**9  # so that a scaled score has at most 40 of the digits bef
 class Curve:
     space: Space
     sums: list[Sum]
-    function: Callable[[list[Decimal]], Figure]  # of the sums, in score units and times the link's scale
+    # Of the sums, in score units and times the link's scale; and of the link's relative error, with the sign of the
+    # bound that is wanted.
+    function: Callable[[list[Decimal], Decimal], Decimal]
 
     def at(self, corner: Corner, rounding: int = 0) -> Decimal:
         """The value for the integer scores; or the most (`rounding` = 1) or the least (−1) in the library."""
@@ -2912,10 +3112,10 @@ class Curve:
         deltas = [sum(space.delta(side, output) for _, side, output in total) for total in self.sums]
         roundoff = max(model.link.roundoff for model in space.models)
         roundings = LINK_ROUNDINGS * (len(space.model(0).outputs) if link.name == "softmax" else 1)
-        with localcontext(Context(prec=DIGITS, Emax=10**9, Emin=-(10**9))):
+        with localcontext(DECIMAL_ARITHMETIC):
             step = Decimal(float(link.scale)) / Decimal(2) ** space.k
-            value, size = self.function([(x + rounding * delta) * step for x, delta in zip(corner, deltas)])
-            return value + rounding * roundings * Decimal(float(roundoff)) * size
+            xs = [(x + rounding * delta) * step for x, delta in zip(corner, deltas)]
+            return self.function(xs, Decimal(float(rounding * roundings * roundoff)))
 
     def top(self) -> Corner:
         """A corner that no input passes."""
@@ -2945,7 +3145,7 @@ def predicted(link: Link, x: Decimal) -> Decimal:
     return (-log_of_sum([Decimal(0), -x])).exp()  # 1 / (1 + e^−x)
 
 
-def largest_rise(link: Link, least: Decimal, most: Decimal, gap: Decimal) -> Figure:
+def largest_rise(link: Link, least: Decimal, most: Decimal, gap: Decimal, doubt: Decimal) -> Decimal:
     """The most that the prediction rises from a score of `least` or more to one of `most` or less, by `gap` or less.
 
     If the gap is what binds, the rise is g(s + gap) − g(s) for some s from `least` to `most` − gap. For every link g,
@@ -2956,7 +3156,22 @@ def largest_rise(link: Link, least: Decimal, most: Decimal, gap: Decimal) -> Fig
     starts = [least, last, min(max(least, -gap / 2), last)]
     rise = max(predicted(link, s + gap) - predicted(link, s) for s in starts)
     size = 2 * (1 + max(abs(predicted(link, least)), abs(predicted(link, most))))
-    return max(rise, Decimal(0)), size
+    return max(rise, Decimal(0)) + doubt * size
+
+
+def largest_chained_rise(low: Link, high: Link, least: Decimal, most: Decimal, gap: Decimal, doubt: Decimal) -> Decimal:
+    """A bound on the same, for two chains, which can turn anywhere.
+
+    The scores from `least` to `most` − gap are cut into pieces. From a score in one, the prediction starts no lower
+    than at the piece's start, and ends no higher than at its end plus the gap. The last also covers all higher scores.
+    """
+    gap = min(gap, most - least)
+    ends = [least + (most - gap - least) * piece / PIECES for piece in range(PIECES + 1)]
+    rises = [
+        through_stages(high.stages, end + gap, doubt) - through_stages(low.stages, start, -doubt)
+        for start, end in pairwise(ends)
+    ]
+    return max(*rises, Decimal(0))
 
 
 def leads_of(space: Space, side: int, output: int) -> list[Sum]:
@@ -2977,9 +3192,9 @@ def probability_curve(space: Space, output: int, sign: int) -> Curve:
     link = space.model(0).link
     leads = leads_of(space, 0, output)
 
-    def function(xs: list[Decimal]) -> Figure:
+    def function(xs: list[Decimal], doubt: Decimal) -> Decimal:
         probability = predicted(link, log_odds([sign * x for x in xs]))
-        return sign * probability, 1 + probability
+        return sign * probability + doubt * (1 + probability)
 
     return Curve(space, leads if sign > 0 else list(map(negated, leads)), function)
 
@@ -2996,9 +3211,13 @@ def rise_curve(space: Space, outputs: list[int], low: int, high: int) -> Curve:
     gaps = [after + before for after, before in zip(higher, lower, strict=True)]
     count = len(gaps)
 
-    def function(xs: list[Decimal]) -> Figure:
+    def function(xs: list[Decimal], doubt: Decimal) -> Decimal:
         least = log_odds([-x for x in xs[2 * count :]])
-        return largest_rise(link, least, most=log_odds(xs[count : 2 * count]), gap=max(xs[:count]))
+        most = log_odds(xs[count : 2 * count])
+        gap = max(xs[:count])
+        if link.name == "chain":
+            return largest_chained_rise(space.model(low).link, space.model(high).link, least, most, gap, doubt)
+        return largest_rise(link, least, most, gap, doubt)
 
     return Curve(space, gaps + higher + lower, function)
 
@@ -3006,11 +3225,11 @@ def rise_curve(space: Space, outputs: list[int], low: int, high: int) -> Curve:
 def percent_curve(space: Space, outputs: list[int], low: int, high: int, base: int) -> Curve:
     """Under exp, the same in percent of the prediction of side `base`. The one sum is `high` minus `low`."""
 
-    def function(xs: list[Decimal]) -> Figure:
+    def function(xs: list[Decimal], doubt: Decimal) -> Decimal:
         (gap,) = xs
         ratio = exp_of(gap if base == low else -gap)  # of the other side's prediction to that of `base`
         share = ratio - 1 if base == low else 1 - ratio
-        return 100 * share, 300 * (1 + ratio)
+        return 100 * share + doubt * 300 * (1 + ratio)
 
     return Curve(space, [(Score(1, high, outputs[high]), Score(-1, low, outputs[low]))], function)
 
@@ -3118,7 +3337,7 @@ def check_shift(
     item(first.outputs, listed(outputs, 2)[0])
     item(second.outputs, outputs[1])
     link = first.link.name
-    need((link, first.link.scale) == (second.link.name, second.link.scale), "the models' links differ")
+    need(first.link.is_like(second.link) or link == second.link.name == "chain", "the models' links differ")
     need(link != "identity" and units in ("output", "percent"), "the units are malformed")
     need(units == "output" or link == "exp", "a percentage needs the exp link")
     need(first is not second or outputs[0] == outputs[1], "the outputs are malformed")
@@ -3446,7 +3665,8 @@ def check_bound(space: Space, evidence: Evidence, term: Any, goal: Any) -> Bound
     """Every input that satisfies the term meets the goal, in the library too."""
     wanted = read_goal(space, goal)
     for direction, limit in wanted.limited:
-        evidence.prove([direction], [limit.safe], region_of_term(space, term))
+        safe = max(limit.safe, 0) if is_kept_by_sign(space, goal, direction[0]) else limit.safe
+        evidence.prove([direction], [safe], region_of_term(space, term))
     return Bound(term, wanted)
 
 
@@ -3670,7 +3890,10 @@ def say_prediction(space: Space, steps: int, way: int) -> str:
     link = space.model(0).link
     if link.name in ("identity", "softmax"):
         return say_score(space, steps, way)
-    y = link.shown(space.in_score_units(steps))
+    if link.name == "chain":  # a steep one would magnify the rounding of the score to a float
+        y = float(link.chained(score_in_decimal(steps, space.k)))
+    else:
+        y = link.shown(space.in_score_units(steps))
     if abs(y) >= 1e308:
         return str(way * math.inf)
     margin = abs(y) / 1e12 + 1e-300

@@ -19,7 +19,7 @@ from auditor.algorithms.outcome import limits_by_direction, outcome
 from auditor.algorithms.sample import FAR, Encoded, RowCount, Sample, Tried, clamped
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
-from auditor.model.goal import Goal
+from auditor.model.goal import Goal, eased_by_signs
 from auditor.model.score import Point
 from auditor.model.space import Row
 from auditor.model.term import Term
@@ -85,7 +85,7 @@ class _Claim:
         self._some_input = require_input(context, term, near)
         self._oracle = context.within(context.directions(goal), term, near)
         self._box = context.space.box(term)
-        self._limits = limits_by_direction(goal)
+        self._limits = limits_by_direction(eased_by_signs(context.space.grid, goal))
         self._peaks: Peaks = ()  # once the range has been found
 
     def try_rows(self, rows: Encoded) -> Tried:

@@ -114,4 +114,4 @@ def _prediction(pair: Pair, side: int, output: int, point: Point) -> float:
     model = model_of(pair, side)
     needed = range(len(model.outputs)) if model.link.name == "softmax" else [output]
     scores = [pair.space.grid.real(pair.plain(side, each)(point)) for each in needed]
-    return float(model.link(scores)[needed.index(output)])
+    return float(model.link(scores)[output]) if model.link.name == "softmax" else model.link.of(*scores)

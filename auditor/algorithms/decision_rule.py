@@ -9,13 +9,11 @@ the library's rounding, so witnesses must pass it. Both carry the truth.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
-from auditor.algorithms.comparison import grid_of, model_of
+from auditor.algorithms.comparison import grid_of
 from auditor.algorithms.sample import FAR, clamped
 from auditor.model import goal as goals
 from auditor.model.feature import Label
@@ -64,8 +62,7 @@ class Rule:
         """Per lead, the limit that it must pass for the integer scores to make this choice."""
         if not self.cutoffs:  # the first of the largest scores wins, so a tie with a later rival is enough
             return [0 if rival < choice else -1 for rival in self._rivals(choice)]
-        _, cutoff_as_score = model_of(self.pair, side).link.inverse(Fraction(self.cutoffs[side]))
-        cut = math.floor(cutoff_as_score / self.pair.space.grid.unit)
+        cut = goals.last_not_above(grid_of(self.pair, side), self.cutoffs[side])
         return [cut if choice == ABOVE else _negated(cut)]
 
     def surely(self, side: int, choice: int) -> list[int]:

@@ -15,6 +15,7 @@ from auditor.importers.trees import Tree
 from auditor.importers.writing import write_trees
 from auditor.model.feature import Feature, Label
 from auditor.model.link import Link
+from auditor.model.model import VERSION
 
 MOST_FEATURES = 100_000
 MOST_OUTPUTS = 10_000
@@ -65,11 +66,11 @@ class Ensemble:
         names = _output_names(count, classes)
         return {
             "format": "treeproof-model",
-            "version": 1,
+            "version": VERSION,
             "source": source,
             "features": [feature.to_json() for feature in self.features],
             "outputs": [{"name": name, "base": float(base)} for name, base in zip(names, self.base, strict=True)],
-            "link": {"name": self.link.name, "scale": self.link.scale},
+            "link": self.link.to_json(),
             "classes": classes or None,
             "cutoff": self.cutoff,
             "sum": {"precision": self.precision, "extra_operations": self.extra_operations, "slack": float(self.slack)},

@@ -55,12 +55,13 @@ def chosen_splits(model: Model, most: int) -> Array:
 
 def plain_rows(model: Model) -> Iterator[Array]:
     """Rows with every label once, and each feature missing once, whether or not a split tests them."""
+    start = _within_ranges(model, np.zeros(len(model.features)))
     for index, feature in enumerate(model.features):
         values: list[float] = list(range(_label_count(feature)))
         if feature.missing:
             values.append(math.nan)
         for value in values:
-            row = np.zeros(len(model.features))
+            row = start.copy()
             row[index] = value
             yield row
 
@@ -70,7 +71,16 @@ def probes(model: Model, seeds: Array, chosen: Array) -> Iterator[tuple[int, Arr
     walk = _Walk(model, chosen)
     starts = model.nodes.start.tolist()
     for tree, (root, end) in enumerate(itertools.pairwise(starts)):
-        yield from walk.through_tree(root, end, seeds[tree % len(seeds)].copy())
+        yield from walk.through_tree(root, end, _within_ranges(model, seeds[tree % len(seeds)]))
+
+
+def _within_ranges(model: Model, row: Array) -> Array:
+    """A copy of the row. A number that its feature does not accept becomes 1, or the nearest that it accepts."""
+    moved = row.copy()
+    for index, feature in enumerate(model.features):
+        if feature.range and not (np.isnan(row[index]) or feature.range[0] <= row[index] <= feature.range[1]):
+            moved[index] = np.clip(1, *feature.range)
+    return moved
 
 
 class _Walk:
@@ -139,8 +149,7 @@ def _label_count(feature: Feature) -> int:
 
 
 def _everything(feature: Feature) -> _Allowed:
-    largest = LARGEST[feature.precision]
-    return _Allowed(-largest, largest, labels=2 ** _label_count(feature) - 1, missing=True)
+    return _Allowed(*feature.accepted, labels=2 ** _label_count(feature) - 1, missing=True)
 
 
 def _holds(feature: Feature, allowed: _Allowed, value: float) -> bool:
@@ -149,7 +158,7 @@ def _holds(feature: Feature, allowed: _Allowed, value: float) -> bool:
         return allowed.missing and feature.missing
     band = feature.missing_range
     if band and band[0] <= value <= band[1]:
-        return allowed.missing
+        return allowed.missing and feature.accepted[0] <= value <= feature.accepted[1]
     if feature.numeric:
         return allowed.low <= value <= allowed.high
     return bool(allowed.labels & (1 << int(value)))

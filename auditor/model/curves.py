@@ -20,14 +20,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from auditor.model.grid import Grid
-from auditor.model.link import ROUNDINGS, ROUNDOFF
+from auditor.model.link import CHAINED, Link, doubt_of
 from auditor.model.score import Ints
 from auditor.model.space import Space
+from auditor.model.stages import Numbers, ln, sigmoid, through, widened
 
-Numbers = NDArray[Any]  # floats, or decimals
-Figure = tuple[Numbers, Numbers]  # the values, and the sizes to which the link's rounding error is proportional
 DECIMALS = Context(prec=60, Emax=10**9, Emin=-(10**9))
-_FLOAT_ERROR = 1e-12  # the usual error of `roughly`, with room to spare, as a share of that size
+_FLOAT_ERROR = 1e-12  # the usual error of `roughly`, with room to spare, as a share of a figure's size
+_PIECES = 16  # into which a range of scores is cut, to bound a rise under a chain
 
 
 class Signed(NamedTuple):
@@ -48,22 +48,23 @@ class Curve:
     space: Space
     sums: list[Sum]
     leading: int  # how many of the first sums are needed to bound the figure
-    function: Callable[[Numbers], Figure]  # of the sums, in score units and times the link's scale
+    # Of the sums, in score units and times the link's scale; and of the link's relative error, with the sign of the
+    # bound that is wanted.
+    function: Callable[[Numbers, float], Numbers]
 
     def exactly(self, corner: Sequence[int], rounding: int = 0) -> Decimal:
         with localcontext(DECIMALS):
             step = Decimal(self.space.model.link.scale) / Decimal(2) ** self.space.grid.k
             sums = [[(value + rounding * delta) * step] for value, delta in zip(corner, self._deltas)]
-            (value,), (size,) = self.function(np.array(sums, object))
-            return Decimal(value + rounding * Decimal(self._error) * size)
+            return Decimal(self.function(np.array(sums, object), rounding * self._error)[0])
 
     def roughly(self, corners: ArrayLike, rounding: int = 0) -> NDArray[np.float64]:
         """The first axis of `corners` runs over the sums. What overflows is infinite, in the harmless direction."""
         steps = np.asarray(corners, np.int64)
         steps = steps + rounding * np.reshape(self._deltas, (-1, *[1] * (steps.ndim - 1)))
         with np.errstate(over="ignore", invalid="ignore"):
-            values, sizes = self.function(np.ldexp(steps * self.space.model.link.scale, -self.space.grid.k))
-            values = values + rounding * (self._error + _FLOAT_ERROR) * sizes if rounding else values
+            sums = np.ldexp(steps * self.space.model.link.scale, -self.space.grid.k)
+            values = self.function(sums, rounding * (self._error + _FLOAT_ERROR))
         return np.where(np.isnan(values), -np.inf if rounding < 0 else np.inf, values)
 
     def corners(self, scores: Sequence[Ints]) -> Ints:
@@ -84,8 +85,8 @@ class Curve:
     def _error(self) -> float:
         """Of the library's link, which under softmax adds up a term for each class."""
         model = self.space.model
-        roundoff = max(ROUNDOFF[each.precision] or ROUNDOFF["float64"] for each in self.space.models)
-        return float(ROUNDINGS * roundoff * (len(model.outputs) if model.link.name == "softmax" else 1))
+        doubt = max(doubt_of(each.precision) for each in self.space.models)
+        return doubt * (len(model.outputs) if model.link.name == "softmax" else 1)
 
     def _grid(self, score: Signed) -> Grid:
         return self.space.grids[-1 if score.side else 0]
@@ -107,6 +108,9 @@ def rise_curve(space: Space, outputs: Sequence[int], low: int, high: int) -> Cur
     lower = _leads(space, low, outputs[low], -1)
     gaps = [after + before for after, before in zip(higher, lower)]
     name = space.model.link.name
+    if name == "chain":
+        before, after = (space.models[-1 if side else 0].link for side in (low, high))
+        return Curve(space, gaps + higher + lower, 3, partial(_chain_rise, before, after))
     leading = {"exp": 2, "signed_square": 3}.get(name, len(gaps))
     return Curve(space, gaps + higher + lower, leading, partial(_rise, _LINKS[name]))
 
@@ -125,25 +129,16 @@ def _leads(space: Space, side: int, output: int, sign: int) -> list[Sum]:
     return [(own, Signed(-sign, side, rival)) for rival in range(len(space.model.outputs)) if rival != output]
 
 
-def _ln(x: Numbers) -> Any:
-    return np.frompyfunc(Decimal.ln, 1, 1)(x) if x.dtype == object else np.log(x)
-
-
 def _softplus(x: Numbers) -> Any:
-    return np.maximum(x, 0) + _ln(1 + np.exp(-np.abs(x)))
-
-
-def _sigmoid(x: Numbers) -> Any:
-    decay = np.exp(-np.abs(x))  # which cannot overflow
-    return np.where(x < 0, decay, 1) / (1 + decay)
+    return np.maximum(x, 0) + ln(1 + np.exp(-np.abs(x)))
 
 
 _LINKS: dict[str, Callable[[Numbers], Any]] = {
     "exp": np.exp,
     "softplus": _softplus,
     "signed_square": lambda x: x * np.abs(x),
-    "sigmoid": _sigmoid,
-    "softmax": _sigmoid,  # of the log-odds
+    "sigmoid": sigmoid,
+    "softmax": sigmoid,  # of the log-odds
 }
 
 
@@ -152,15 +147,15 @@ def _log_odds(leads: Numbers) -> Any:
     if len(leads) == 1:
         return leads[0]
     least = leads.min(axis=0)
-    return least - _ln(np.exp(least - leads).sum(axis=0))
+    return least - ln(np.exp(least - leads).sum(axis=0))
 
 
-def _probability(sign: int, sums: Numbers) -> Figure:
-    probability = _sigmoid(_log_odds(sign * sums))
-    return sign * probability, 1 + probability
+def _probability(sign: int, sums: Numbers, doubt: float) -> Numbers:
+    probability = sigmoid(_log_odds(sign * sums))
+    return widened(sign * probability, 1 + probability, doubt)
 
 
-def _rise(link: Callable[[Numbers], Any], sums: Numbers) -> Figure:
+def _rise(link: Callable[[Numbers], Any], sums: Numbers, doubt: float) -> Numbers:
     """Where the gap binds, g(s + gap) − g(s) is largest at an end, or at its only turning point, s = −gap / 2."""
     count = len(sums) // 3
     most, least = _log_odds(sums[count : 2 * count]), _log_odds(-sums[2 * count :])
@@ -169,9 +164,19 @@ def _rise(link: Callable[[Numbers], Any], sums: Numbers) -> Figure:
     starts = link(np.stack([least, turn, most - gap]))
     ends = link(np.stack([least + gap, turn + gap, most]))
     size = 2 * (1 + np.maximum(np.abs(starts[0]), np.abs(ends[-1])))
-    return np.where(gap > 0, (ends - starts).max(axis=0), 0), size
+    return widened(np.where(gap > 0, (ends - starts).max(axis=0), 0), size, doubt)
 
 
-def _percent(sign: int, sums: Numbers) -> Figure:
+def _chain_rise(low: Link, high: Link, sums: Numbers, doubt: float) -> Numbers:
+    """A chain can turn anywhere. So the lower side's range is cut into pieces, and each is bounded by its ends."""
+    most, least = sums[1], -sums[2]
+    gap = np.minimum(sums[0], most - least)
+    ends = np.stack([least + (most - gap - least) * piece / _PIECES for piece in range(_PIECES + 1)])
+    with localcontext(CHAINED):
+        rises = through(high.stages, ends[1:] + gap, doubt) - through(low.stages, ends[:-1], -doubt)
+    return np.asarray(np.maximum(rises.max(axis=0), 0))
+
+
+def _percent(sign: int, sums: Numbers, doubt: float) -> Numbers:
     ratio = np.exp(sign * sums[0])  # of the other side's prediction to that of the base
-    return 100 * sign * (ratio - 1), 300 * (1 + ratio)
+    return widened(100 * sign * (ratio - 1), 300 * (1 + ratio), doubt)

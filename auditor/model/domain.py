@@ -70,9 +70,19 @@ def _merge(earlier: Feature, later: Feature) -> Feature:
         missing=later.missing and earlier.missing,
         precision="float32" if "float32" in (later.precision, earlier.precision) else "float64",
         missing_range=later.missing_range or earlier.missing_range,
+        range=_shared_range(earlier, later),
         categories=tuple(labels),
         other=later.other and earlier.other,
     )
+
+
+def _shared_range(earlier: Feature, later: Feature) -> tuple[float, float] | None:
+    if not (earlier.range and later.range):
+        return earlier.range or later.range
+    low, high = max(earlier.range[0], later.range[0]), min(earlier.range[1], later.range[1])
+    if low > high:
+        raise InputError(f"the models are incompatible: they accept no number in common for {later.name!r}")
+    return low, high
 
 
 def check_settings(settings: Settings) -> None:
@@ -232,6 +242,9 @@ def _sources(features: Sequence[Feature], settings: Settings) -> list[_Source]:
             for column in columns:
                 if by_name[column].type == "categorical" or column in group_of:
                     raise InputError(f"{column!r} is categorical or in another group, so it cannot join this one")
+                least, most = by_name[column].accepted
+                if least > 0 or most < 1:
+                    raise InputError(f"the model does not accept both 0 and 1 in {column!r}, so it cannot join a group")
                 group_of[column] = _Source(as_one, columns)
     sources: dict[str, _Source] = {}
     for feature in features:
@@ -284,7 +297,11 @@ def _categorical(feature: Feature, setting: Mapping[str, Any], missing: bool, mo
 
 def _numeric(feature: Feature, setting: Mapping[str, Any], missing: bool, models: Sequence[Model]) -> Variable:
     """A cell from just above each threshold up to the next, where the domain has a value there."""
-    domain = Numbers(float(setting.get("min", -math.inf)), float(setting.get("max", math.inf)), missing)
+    least, most = float(setting.get("min", -math.inf)), float(setting.get("max", math.inf))
+    if feature.range:  # it goes into the domain, so that every claim shows it
+        first, last = (end if abs(end) < LARGEST["float64"] else end * math.inf for end in feature.range)
+        least, most = max(least, first), min(most, last)
+    domain = Numbers(least, most, missing)
     cuts = _thresholds(feature.name, models)
     largest = LARGEST[feature.precision]
     low = np.maximum(np.append(-np.inf, np.nextafter(cuts[:-1], np.inf)), max(domain.low, -largest))

@@ -13,7 +13,7 @@ Label = str | int | bool
 Value = float | Label | None  # what a user gives a feature; None is missing
 
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
-_KEYS = {"numeric": {"precision", "missing_range"}, "categorical": {"categories", "other"}, "boolean": set()}
+_KEYS = {"numeric": {"precision", "missing_range", "range"}, "categorical": {"categories", "other"}, "boolean": set()}
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,30 @@ class Feature:
             if not labels or len({str(c) for c in labels}) < len(labels):
                 raise InputError("'categories' must list at least one label, and each only once")
             return cls(name, kind, missing, categories=labels, other=entry.get("other", True))
-        band = entry.get("missing_range")
-        if band and not -LARGEST["float64"] <= band[0] <= band[1] <= LARGEST["float64"]:
-            raise InputError("'missing_range' must be [low, high], both finite")
-        missing_range = (float(band[0]), float(band[1])) if band else None
-        return cls(name, kind, missing, entry.get("precision", "float64"), missing_range)
+        precision = entry.get("precision", "float64")
+        return cls(name, kind, missing, precision, _ends(entry, "missing_range"), range=_ends(entry, "range"))
+
+    @property
+    def accepted(self) -> tuple[float, float]:
+        """The least and the greatest number that the model takes."""
+        largest = LARGEST[self.precision]
+        low, high = self.range or (-largest, largest)
+        return max(low, -largest), min(high, largest)
 
     def to_json(self) -> dict[str, Any]:
         fields = {key: getattr(self, key) for key in ("name", "type", "missing", *sorted(_KEYS[self.type]))}
+        if not self.range:
+            fields.pop("range", None)  # which version 1 of the format does not have
         return {key: list(value) if isinstance(value, tuple) else value for key, value in fields.items()}
+
+
+def _ends(entry: dict[str, Any], key: str) -> tuple[float, float] | None:
+    if not entry.get(key):
+        return None
+    low, high = entry[key]
+    if not -LARGEST["float64"] <= low <= high <= LARGEST["float64"]:
+        raise InputError(f"{key!r} must be [low, high], both finite")
+    return float(low), float(high)
 
 
 def above(x: float) -> float:

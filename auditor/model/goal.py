@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from auditor.model.grid import Grid
+from auditor.model.link import Link, doubt_of
 
 Interval = tuple[float | None, float | None]
 
@@ -54,13 +59,34 @@ def _limit(grid: Grid, output: int, sign: int, value: float, raw: bool, strict: 
         steps, rest = divmod(numerator << max(grid.k, 0), denominator << max(-grid.k, 0))  # sign · value · 2^k, exactly
         last_allowed = steps - 1 if strict and rest == 0 else steps
         return Limit(safe=last_allowed - delta, sure=steps + delta)
+    if model.link.stages:
+        inner, outer = _chain_limits(model.link, grid.k, doubt_of(model.precision), sign, value, strict)
+        return Limit(safe=inner - delta, sure=outer + delta)
     # The library's link can be off by `error` either way, and its inverse is known only to within an interval.
     prediction = Fraction(value)
     error = sign * model.link.error(prediction, model.precision)
-    inner = min(sign * score for score in model.link.inverse(prediction - error)) / grid.unit
-    outer = max(sign * score for score in model.link.inverse(prediction + error)) / grid.unit
-    last_allowed = math.ceil(inner) - 1 if strict else math.floor(inner)
-    return Limit(safe=last_allowed - delta, sure=math.floor(outer) + delta)
+    tight = min(sign * score for score in model.link.inverse(prediction - error)) / grid.unit
+    loose = max(sign * score for score in model.link.inverse(prediction + error)) / grid.unit
+    last_allowed = math.ceil(tight) - 1 if strict else math.floor(tight)
+    return Limit(safe=last_allowed - delta, sure=math.floor(loose) + delta)
+
+
+@lru_cache(256)  # a cut-off is the same for every row
+def _chain_limits(link: Link, k: int, doubt: float, sign: int, value: float, strict: bool) -> tuple[int, int]:
+    """The last signed score at which the library surely keeps the limit, and the last at which it may."""
+    limit = Decimal(sign * value)
+    inner = link.last_score(k, sign, sign * doubt, lambda most: most < limit if strict else most <= limit)
+    outer = link.last_score(k, sign, -sign * doubt, lambda least: least <= limit)
+    return inner, outer
+
+
+def last_not_above(grid: Grid, cutoff: float) -> int:
+    """The largest integer score whose prediction is not above the cut-off, with no allowance for rounding."""
+    link = grid.model.link
+    if link.stages:
+        return _chain_limits(link, grid.k, 0, 1, cutoff, False)[0]
+    _, score = link.inverse(Fraction(cutoff))
+    return math.floor(score / grid.unit)
 
 
 def within(grid: Grid, output: int, interval: Interval, raw: bool = False, score: int | None = None) -> Goal:
@@ -77,6 +103,20 @@ def within(grid: Grid, output: int, interval: Interval, raw: bool = False, score
         down = Limit(-score, down.sure)
         up = Limit(score, up.sure)
     return Goal(output, (down, up), interval, raw)
+
+
+def eased_by_signs(grid: Grid, goal: Goal) -> Goal:
+    """The goal for a bound, with no allowance at 0 if no addend lies beyond 0. Rounding keeps a sum's sign."""
+    model = grid.model
+    if goal.decision is not None or model.slack or not (goal.raw or model.link.name == "identity"):
+        return goal
+    own_trees = model.nodes.output == goal.output
+    limits = []
+    for sign, end, limit, leaves in zip((-1, 1), goal.interval, goal.limits, model.leaf_ranges):
+        addends = sign * np.append(leaves[own_trees], model.base[goal.output])
+        is_kept = end is not None and sign * end >= 0 and (addends <= 0).all()
+        limits.append(limit._replace(safe=max(limit.safe, 0)) if limit and is_kept else limit)
+    return replace(goal, limits=tuple(limits))
 
 
 def side_of(grid: Grid, output: int, above: bool, cutoff: float) -> Goal:

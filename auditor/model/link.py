@@ -3,32 +3,77 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from auditor.errors import InputError
+from auditor.errors import InputError, at
+from auditor.model.stages import Stage, read_stage, rises, stage_to_json, through
 
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
 _FAR = Fraction(2**200)  # beyond every score
 ROUNDINGS = 16  # allowed to a library's own evaluation of a link
 _DIGITS = 60  # to which an inverse is computed
 _TRUSTED_DIGITS = 24  # of those, after cancellation
+_FAR_STEPS = 2**60  # beyond every score on a grid
+CHAINED = Context(prec=_DIGITS, Emax=10**9, Emin=-(10**9), traps=[])  # a stage also computes branches that it drops
+
+
+def doubt_of(precision: str) -> float:
+    """The relative error that is allowed to a library's evaluation of a link, or of one stage."""
+    return float(ROUNDINGS * (ROUNDOFF[precision] or ROUNDOFF["float64"]))
 
 
 @dataclass(frozen=True)
 class Link:
     name: str = "identity"
     scale: float = 1.0
+    stages: tuple[Stage, ...] = ()  # of a chain, which has no `error` or `inverse`, but `bound` and `last_score`
+
+    @classmethod
+    def chain(cls, *stages: Stage) -> Link:
+        return cls("chain", stages=stages)
+
+    @classmethod
+    def read(cls, entry: dict[str, Any]) -> Link:
+        """From a `link` that has passed the schema."""
+        name, scale = entry.get("name", "identity"), float(entry.get("scale", 1))
+        if math.isnan(scale):
+            raise InputError("the scale must be a finite number")
+        if name in ("identity", "chain") and scale != 1:
+            raise InputError(f"the {name} takes no scale; multiply the leaves instead")
+        if (name == "chain") != ("stages" in entry):
+            raise InputError("a chain has `stages`, and no other link has")
+        stages = []
+        for place, stage in enumerate(entry.get("stages", ())):
+            with at(f"stages[{place}]"):
+                stages.append(read_stage(stage))
+        if not rises(stages):
+            raise InputError("the chain falls as the score rises; negate the leaves, and start by multiplying by -1")
+        return cls(name, scale, tuple(stages))
+
+    def to_json(self) -> dict[str, Any]:
+        stages = {"stages": list(map(stage_to_json, self.stages))} if self.stages else {}
+        return {"name": self.name, "scale": float(self.scale), **stages}
+
+    @property
+    def follows_the_score(self) -> bool:
+        """Whether the prediction changes just when its score does. A chain may be level over a stretch of scores."""
+        return self.name not in ("softmax", "chain")
 
     def __call__(self, scores: ArrayLike) -> NDArray[np.float64]:
         """Predictions. Softmax runs over the last axis."""
         s = np.asarray(scores, np.float64) * self.scale
         with np.errstate(over="ignore"):
             match self.name:
+                case "chain":
+                    s = through(self.stages, s)
                 case "exp":
                     s = np.exp(s)
                 case "sigmoid":
@@ -78,6 +123,26 @@ class Link:
                 return y + (1 - decay).ln()
             return y.ln()
 
+    def bound(self, score: Decimal, doubt: float = 0) -> Decimal:
+        """A chain's prediction or, given the doubt of each stage, a bound on the library's, as `stages.py` explains."""
+        with localcontext(CHAINED):
+            return Decimal(through(self.stages, np.array([score], object), doubt)[0])
+
+    def last_score(self, k: int, sign: int, doubt: float, holds: Callable[[Decimal], bool]) -> int:
+        """The largest sign · score, in steps of 2^-k, at which a test of sign · `bound` holds.
+
+        The test must hold up to some point, and no further. If it always or never does, the result is beyond any score.
+        """
+
+        def fails(steps: int) -> bool:
+            with localcontext(CHAINED):
+                found = self.bound(sign * steps / Decimal(2) ** k, doubt)
+            return not holds(found if sign > 0 else found.copy_negate())
+
+        return bisect_left(range(-_FAR_STEPS, _FAR_STEPS), True, key=fails) - _FAR_STEPS - 1
+
     def of(self, score: float) -> float:
         """One prediction; under softmax, which has none for one score, the score itself."""
+        if self.stages and not math.isnan(score):
+            return float(self.bound(Decimal(score)))
         return score if self.name in ("identity", "softmax") or math.isnan(score) else float(self(score))

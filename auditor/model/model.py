@@ -24,6 +24,7 @@ from auditor.model.link import Link
 if TYPE_CHECKING:
     import pandas as pd
 
+VERSION = 2  # the newest; a model is written in the oldest that can hold it
 MOST_NODES = 20_000_000
 MOST_MAGNITUDE = 2.0**100
 
@@ -45,15 +46,15 @@ class Model:
 
     def __init__(self, document: Any) -> None:
         version = document.get("version") if isinstance(document, dict) else None
-        if type(version) is int and version > 1:
+        if type(version) is int and version > VERSION:
             raise InputError(f"model format version {version} is newer than this release reads; upgrade treeproof")
         schema.validate("model", document)
         self.source: dict[str, Any] = document.get("source", {})
         self.features = tuple(_feature(i, entry) for i, entry in enumerate(document["features"]))
         self.outputs: tuple[str, ...] = tuple(o["name"] for o in document["outputs"])
         self.base = tuple(_finite(o.get("base", 0), "a base") for o in document["outputs"])
-        link = document.get("link", {})
-        self.link = Link(link.get("name", "identity"), _finite(link.get("scale", 1), "the link's scale"))
+        with at("link"):
+            self.link = Link.read(document.get("link", {}))
         classes = document.get("classes") or ()
         self.classes: tuple[Label, ...] = tuple(int(c) if isinstance(c, float) else c for c in classes)  # 1.0 is 1
         self.cutoff = _finite(document.get("cutoff", 0.5), "the cutoff")
@@ -62,6 +63,8 @@ class Model:
         self.extra_operations = int(adding.get("extra_operations", 0))
         self.slack = _finite(adding.get("slack", 0), "the slack")
         self._check_heading()
+        if version is not None and version < self.version:
+            raise InputError(f"a chain, or a feature's `range`, needs version {self.version} of the format; say so")
         self.nodes = _read_trees(document["trees"], self.features, len(self.outputs))
         if not self.magnitude < MOST_MAGNITUDE:
             raise InputError("the leaves are too large: |base| + Σ max|leaf| must be below 2^100")
@@ -72,8 +75,12 @@ class Model:
         _distinct("class", map(str, self.classes))
         if self.classes and len(self.classes) != max(2, len(self.outputs)):
             raise InputError("classes: give two for a model with one output, or else one per output")
-        if self.link.name == "identity" and self.link.scale != 1:
-            raise InputError("link: the identity takes no scale; multiply the leaves instead")
+        if self.link.stages and self.classes and len(self.outputs) > 1:
+            raise InputError("link: a chain can give two classes the same prediction, so it takes only one output")
+
+    @property
+    def version(self) -> int:
+        return 2 if self.link.stages or any(feature.range for feature in self.features) else 1
 
     def output(self, which: int | str | None) -> int:
         """The index of the output that the user picked, by name or number."""
@@ -115,11 +122,11 @@ class Model:
         """The bytes of model.json."""
         document = {
             "format": "treeproof-model",
-            "version": 1,
+            "version": self.version,
             "source": self.source,
             "features": [f.to_json() for f in self.features],
             "outputs": [{"name": name, "base": base} for name, base in zip(self.outputs, self.base)],
-            "link": {"name": self.link.name, "scale": float(self.link.scale)},
+            "link": self.link.to_json(),
             "classes": list(self.classes) or None,
             "cutoff": self.cutoff,
             "sum": {"precision": self.precision, "extra_operations": self.extra_operations, "slack": self.slack},

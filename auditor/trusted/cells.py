@@ -297,6 +297,8 @@ def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Num
     integer = typed(entry["integer"], bool)
     largest = min((LARGEST[str(feature.precision)] for feature in uses), default=LARGEST["float64"])
     least, most = read_ends(entry["range"])
+    accepted = all(feature.range[0] <= least and most <= feature.range[1] for feature in uses if feature.range)
+    need(accepted, f"the domain of {entry['name']!r} has numbers that the model does not accept")
     lows = []
     highs = []
     for before, last in pairwise([-math.inf, *sorted(thresholds | {LARGEST["float64"]})]):
@@ -312,6 +314,8 @@ def read_group(entry: Any, uses: list[Feature]) -> Labelled:
     """A one-hot group as one variable. Its *other* means that all of the columns are 0."""
     name, _, _, missing, one_hot = fields(entry, "name", "categories", "other", "missing", "one_hot")
     need(not missing and all(feature.type != "categorical" for feature in uses), f"{name!r} is no one-hot group")
+    accepted = all(feature.range[0] <= 0 and feature.range[1] >= 1 for feature in uses if feature.range)
+    need(accepted, f"a column of {name!r} does not accept both 0 and 1")
     return labelled(entry, frozenset(distinct(list(one_hot.values()), str, int)), boolean=False)
 
 

@@ -1,22 +1,23 @@
 """Figures that are no sum of scores: a change in the prediction under a link, and a probability under softmax.
 
-Each is a *curve*: a function of several sums that never falls when one of them rises. So if no sum is above its
-coordinate of a *corner*, the figure is at most the curve's value at that corner. At the sums of an input, or of a pair,
-that value is the figure itself.
+Each has a *curve*, a function of several sums. If no sum is above its coordinate of a *corner*, the figure is at most
+the curve's value at that corner. At the sums of an input, or of a pair, that value is the figure itself.
 
 Curves are evaluated in decimal arithmetic, whose error is far below the least that is allowed to a library's link.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import Context, Decimal, localcontext
+from decimal import Decimal, localcontext
+from itertools import pairwise
 
-from auditor.trusted.links import DIGITS, LINK_ROUNDINGS, Link
+from auditor.trusted.links import DECIMAL_ARITHMETIC, LINK_ROUNDINGS, Link
 from auditor.trusted.reading import need
 from auditor.trusted.space import Score, Space, Sum, negated
+from auditor.trusted.stages import through_stages
 
 Corner = list[int]  # for each sum, a value in steps of the grid
-Figure = tuple[Decimal, Decimal]  # a value, and the size to which the link's rounding error is proportional
+PIECES = 16  # into which a range of scores is cut, to bound a rise under a chain
 LARGEST_POWER = 10**6  # of e
 LARGEST_SCALE = 10**9  # so that a scaled score has at most 40 of the digits before its point
 
@@ -25,7 +26,9 @@ LARGEST_SCALE = 10**9  # so that a scaled score has at most 40 of the digits bef
 class Curve:
     space: Space
     sums: list[Sum]
-    function: Callable[[list[Decimal]], Figure]  # of the sums, in score units and times the link's scale
+    # Of the sums, in score units and times the link's scale; and of the link's relative error, with the sign of the
+    # bound that is wanted.
+    function: Callable[[list[Decimal], Decimal], Decimal]
 
     def at(self, corner: Corner, rounding: int = 0) -> Decimal:
         """The value for the integer scores; or the most (`rounding` = 1) or the least (−1) in the library."""
@@ -35,10 +38,10 @@ class Curve:
         deltas = [sum(space.delta(side, output) for _, side, output in total) for total in self.sums]
         roundoff = max(model.link.roundoff for model in space.models)
         roundings = LINK_ROUNDINGS * (len(space.model(0).outputs) if link.name == "softmax" else 1)
-        with localcontext(Context(prec=DIGITS, Emax=10**9, Emin=-(10**9))):
+        with localcontext(DECIMAL_ARITHMETIC):
             step = Decimal(float(link.scale)) / Decimal(2) ** space.k
-            value, size = self.function([(x + rounding * delta) * step for x, delta in zip(corner, deltas)])
-            return value + rounding * roundings * Decimal(float(roundoff)) * size
+            xs = [(x + rounding * delta) * step for x, delta in zip(corner, deltas)]
+            return self.function(xs, Decimal(float(rounding * roundings * roundoff)))
 
     def top(self) -> Corner:
         """A corner that no input passes."""
@@ -68,7 +71,7 @@ def predicted(link: Link, x: Decimal) -> Decimal:
     return (-log_of_sum([Decimal(0), -x])).exp()  # 1 / (1 + e^−x)
 
 
-def largest_rise(link: Link, least: Decimal, most: Decimal, gap: Decimal) -> Figure:
+def largest_rise(link: Link, least: Decimal, most: Decimal, gap: Decimal, doubt: Decimal) -> Decimal:
     """The most that the prediction rises from a score of `least` or more to one of `most` or less, by `gap` or less.
 
     If the gap is what binds, the rise is g(s + gap) − g(s) for some s from `least` to `most` − gap. For every link g,
@@ -79,7 +82,22 @@ def largest_rise(link: Link, least: Decimal, most: Decimal, gap: Decimal) -> Fig
     starts = [least, last, min(max(least, -gap / 2), last)]
     rise = max(predicted(link, s + gap) - predicted(link, s) for s in starts)
     size = 2 * (1 + max(abs(predicted(link, least)), abs(predicted(link, most))))
-    return max(rise, Decimal(0)), size
+    return max(rise, Decimal(0)) + doubt * size
+
+
+def largest_chained_rise(low: Link, high: Link, least: Decimal, most: Decimal, gap: Decimal, doubt: Decimal) -> Decimal:
+    """A bound on the same, for two chains, which can turn anywhere.
+
+    The scores from `least` to `most` − gap are cut into pieces. From a score in one, the prediction starts no lower
+    than at the piece's start, and ends no higher than at its end plus the gap. The last also covers all higher scores.
+    """
+    gap = min(gap, most - least)
+    ends = [least + (most - gap - least) * piece / PIECES for piece in range(PIECES + 1)]
+    rises = [
+        through_stages(high.stages, end + gap, doubt) - through_stages(low.stages, start, -doubt)
+        for start, end in pairwise(ends)
+    ]
+    return max(*rises, Decimal(0))
 
 
 def leads_of(space: Space, side: int, output: int) -> list[Sum]:
@@ -100,9 +118,9 @@ def probability_curve(space: Space, output: int, sign: int) -> Curve:
     link = space.model(0).link
     leads = leads_of(space, 0, output)
 
-    def function(xs: list[Decimal]) -> Figure:
+    def function(xs: list[Decimal], doubt: Decimal) -> Decimal:
         probability = predicted(link, log_odds([sign * x for x in xs]))
-        return sign * probability, 1 + probability
+        return sign * probability + doubt * (1 + probability)
 
     return Curve(space, leads if sign > 0 else list(map(negated, leads)), function)
 
@@ -119,9 +137,13 @@ def rise_curve(space: Space, outputs: list[int], low: int, high: int) -> Curve:
     gaps = [after + before for after, before in zip(higher, lower, strict=True)]
     count = len(gaps)
 
-    def function(xs: list[Decimal]) -> Figure:
+    def function(xs: list[Decimal], doubt: Decimal) -> Decimal:
         least = log_odds([-x for x in xs[2 * count :]])
-        return largest_rise(link, least, most=log_odds(xs[count : 2 * count]), gap=max(xs[:count]))
+        most = log_odds(xs[count : 2 * count])
+        gap = max(xs[:count])
+        if link.name == "chain":
+            return largest_chained_rise(space.model(low).link, space.model(high).link, least, most, gap, doubt)
+        return largest_rise(link, least, most, gap, doubt)
 
     return Curve(space, gaps + higher + lower, function)
 
@@ -129,10 +151,10 @@ def rise_curve(space: Space, outputs: list[int], low: int, high: int) -> Curve:
 def percent_curve(space: Space, outputs: list[int], low: int, high: int, base: int) -> Curve:
     """Under exp, the same in percent of the prediction of side `base`. The one sum is `high` minus `low`."""
 
-    def function(xs: list[Decimal]) -> Figure:
+    def function(xs: list[Decimal], doubt: Decimal) -> Decimal:
         (gap,) = xs
         ratio = exp_of(gap if base == low else -gap)  # of the other side's prediction to that of `base`
         share = ratio - 1 if base == low else 1 - ratio
-        return 100 * share, 300 * (1 + ratio)
+        return 100 * share + doubt * 300 * (1 + ratio)
 
     return Curve(space, [(Score(1, high, outputs[high]), Score(-1, low, outputs[low]))], function)

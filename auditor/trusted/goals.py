@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -55,16 +56,40 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
     `outer` surely loose enough. Its sum may be off by δ, which moves each of them further.
     """
     sign, side, output = score
+    link = space.model(side).link
+    delta = space.delta(side, output)
+    if link.name == "chain" and not raw:
+        limit = Decimal(sign * real(y))
+        kept = link.last_score(space.k, sign, sign, lambda most: most < limit if strict else most <= limit)
+        perhaps_kept = link.last_score(space.k, sign, -sign, lambda least: least <= limit)
+        return Limit(kept - delta, perhaps_kept + delta)
     y = Fraction(real(y))
     inner = outer = sign * y
     if not raw:
-        link = space.model(side).link
         error = sign * link.error(y)
         inner = min(sign * s for s in link.inverse(y - error))
         outer = max(sign * s for s in link.inverse(y + error))
     last_inside = math.ceil(space.in_steps(inner)) - 1 if strict else math.floor(space.in_steps(inner))
-    delta = space.delta(side, output)
     return Limit(last_inside - delta, math.floor(space.in_steps(outer)) + delta)
+
+
+def last_not_above(space: Space, side: int, cutoff: Any) -> int:
+    """The largest integer score whose prediction is not above the cut-off, with no allowance for rounding."""
+    link = space.model(side).link
+    if link.name == "chain":
+        return link.last_score(space.k, 1, 0, lambda y: y <= Decimal(real(cutoff)))
+    _, score = link.inverse(Fraction(real(cutoff)))
+    return math.floor(space.in_steps(score))
+
+
+def is_kept_by_sign(space: Space, stated: Any, score: Score) -> bool:
+    """Whether the goal lets this signed score reach 0, and no addend is positive. Rounding never changes a sign."""
+    model = space.model(score.side)
+    if "interval" not in stated or (stated["units"] == "output" and model.link.name != "identity"):
+        return False
+    end = stated["interval"][0 if score.sign < 0 else 1]
+    none_positive = all(score.sign * x <= 0 for values in model.addends(score.output) for x in values)
+    return score.sign * real(end) >= 0 and model.slack == 0 and none_positive
 
 
 def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0) -> Goal:

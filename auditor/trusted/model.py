@@ -11,6 +11,7 @@ from typing import Any
 
 from auditor.trusted.links import LINK_NAMES, Link
 from auditor.trusted.reading import distinct, fields, item, listed, need, real, typed
+from auditor.trusted.stages import read_stages
 
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
@@ -29,6 +30,7 @@ class Feature:
     missing_range: list[float] | None = None  # the numbers that count as missing
     labels: frozenset[Any] = frozenset()
     other: bool = False  # whether the model accepts labels that it does not list
+    range: list[float] | None = None  # the least and the greatest number that the model accepts
 
     def seen(self, value: Any) -> Any:
         """A value as the splits see it."""
@@ -159,8 +161,8 @@ def grid_error(x: float, k: int) -> float:
 def read_model(document: Any, digest: str = "") -> Model:
     """The model in a parsed file. Whatever could be read in two ways is refused."""
     fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
-    known = (document["format"], typed(document["version"], int)) == ("treeproof-model", 1)
-    need(known, "the model's format or version is unknown")
+    version = typed(document["version"], int)
+    need(document["format"] == "treeproof-model" and version in (1, 2), "the model's format or version is unknown")
 
     names = distinct([entry["name"] for entry in typed(document["features"], list)], str)
     features = dict(zip(names, map(read_feature, document["features"])))
@@ -177,17 +179,18 @@ def read_model(document: Any, digest: str = "") -> Model:
         item(outputs, output).trees.append(len(trees))
         trees.append(read_tree(nodes, features))
 
-    link, scale = fields(document["link"], "name", "scale")
     precision, extra_operations, slack = fields(document["sum"], "precision", "extra_operations", "slack")
-    need(link in LINK_NAMES and real(scale) > 0, "the model's link is malformed")
-    need(link != "identity" or scale == 1, "the identity link takes no scale")
+    link = read_link(document["link"], ROUNDOFF[precision] or ROUNDOFF["float64"])  # no link is exact
+    has_ranges = any(feature.range for feature in features.values())
+    need((version == 2) == (link.name == "chain" or has_ranges), "the model's version does not fit its content")
+    need(link.name != "chain" or len(outputs) == 1 or not document["classes"], "a chain cannot rank several classes")
     need(typed(extra_operations, int) >= 0 and real(slack) >= 0, "the model's sum is malformed")
     return Model(
         digest=digest,
         features=features,
         outputs=outputs,
         trees=trees,
-        link=Link(link, Fraction(scale), ROUNDOFF[precision] or ROUNDOFF["float64"]),  # no link is exact
+        link=link,
         classes=[] if document["classes"] is None else distinct(document["classes"], str, int, bool),
         cutoff=real(document["cutoff"]),
         precision=precision,
@@ -197,17 +200,28 @@ def read_model(document: Any, digest: str = "") -> Model:
     )
 
 
+def read_link(entry: Any, roundoff: Fraction) -> Link:
+    is_chain = entry["name"] == "chain"
+    name, scale, *_ = fields(entry, "name", "scale", *(["stages"] if is_chain else []))
+    need(name in LINK_NAMES and real(scale) > 0, "the model's link is malformed")
+    need(name not in ("identity", "chain") or scale == 1, f"the {name} link takes no scale")
+    return Link(name, Fraction(scale), roundoff, read_stages(entry["stages"]) if is_chain else ())
+
+
 def read_feature(entry: Any) -> Feature:
-    _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]])
+    optional = ["range"] if entry["type"] == "numeric" and "range" in entry else []
+    _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]], *optional)
     typed(missing, bool)
     if kind == "boolean":
         return Feature(kind, missing, labels=frozenset([False, True]))
     if kind == "categorical":
         labels, other = rest
         return Feature(kind, missing, labels=frozenset(distinct(labels, str, int, bool)), other=typed(other, bool))
-    precision, ends = rest
+    precision, ends, *_ = rest
     need(precision in LARGEST, "a feature's precision is unknown")
-    return Feature(kind, missing, precision, None if ends is None else list(map(real, listed(ends, 2))))
+    missing_range = None if ends is None else list(map(real, listed(ends, 2)))
+    accepted = list(map(real, listed(entry["range"], 2))) if optional else None
+    return Feature(kind, missing, precision, missing_range, range=accepted)
 
 
 def read_tree(given: Any, features: dict[str, Feature]) -> Tree:

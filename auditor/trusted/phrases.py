@@ -11,6 +11,7 @@ from auditor.trusted.cells import Variable
 from auditor.trusted.constraints import Comparison
 from auditor.trusted.expressions import Expression, Operation
 from auditor.trusted.goals import is_among_classes
+from auditor.trusted.links import score_in_decimal
 from auditor.trusted.model import Model
 from auditor.trusted.near import Move, Moves, Near
 from auditor.trusted.reading import say
@@ -49,7 +50,10 @@ def say_prediction(space: Space, steps: int, way: int) -> str:
     link = space.model(0).link
     if link.name in ("identity", "softmax"):
         return say_score(space, steps, way)
-    y = link.shown(space.in_score_units(steps))
+    if link.name == "chain":  # a steep one would magnify the rounding of the score to a float
+        y = float(link.chained(score_in_decimal(steps, space.k)))
+    else:
+        y = link.shown(space.in_score_units(steps))
     if abs(y) >= 1e308:
         return str(way * math.inf)
     margin = abs(y) / 1e12 + 1e-300

@@ -51,7 +51,7 @@ class PairWording(ModelWording[Q, PairResult]):
         output, _ = question.outputs
         if question.given_cutoff is not None:
             return f"whether {words.subject(model, output)} is above {written(question.given_cutoff)}"
-        subject = words.subject(model, output, raw=question.limit != 0 or model.link.name == "softmax")
+        subject = words.subject(model, output, raw=question.limit != 0 or not model.link.follows_the_score)
         return f"{subject} by more than {written(question.limit)}" if question.limit else subject
 
     @property

@@ -6,7 +6,6 @@ the integer scores, so what is established says how much room the library's roun
 effect itself, nothing is proven.
 """
 
-import math
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import permutations
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple
 from auditor.trusted.cells import Labelled
 from auditor.trusted.claims.evidence import Established, Evidence
 from auditor.trusted.claims.rising import prove_by_blocks, prove_by_chain
-from auditor.trusted.goals import Goal, is_among_classes, read_goal
+from auditor.trusted.goals import Goal, is_among_classes, last_not_above, read_goal
 from auditor.trusted.leaves import Pairing
 from auditor.trusted.near import limited_moves
 from auditor.trusted.reading import PROVEN, REFUTED, UNDECIDED, item, listed, need, real, steps_of, typed
@@ -229,8 +228,7 @@ def ways_to_cross(space: Space, outputs: list[Any], cutoffs: list[Any]) -> list[
     cuts = []  # for each side, the largest score that is not above its cut-off
     for side in (0, 1):
         item(space.model(side).outputs, outputs[side])
-        _, score = space.model(side).link.inverse(Fraction(real(cutoffs[side])))
-        cuts.append(math.floor(space.in_steps(score)))
+        cuts.append(last_not_above(space, side, cutoffs[side]))
     ways = []
     for high, low in permutations((0, 1)):
         above = Score(1, high, outputs[high])

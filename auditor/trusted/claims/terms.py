@@ -5,7 +5,7 @@ from typing import Any
 
 from auditor.trusted.cells import Variable, holds, is_subset
 from auditor.trusted.claims.evidence import Established, Evidence, all_break
-from auditor.trusted.goals import Goal, down_and_up, read_goal
+from auditor.trusted.goals import Goal, down_and_up, is_kept_by_sign, read_goal
 from auditor.trusted.reading import REFUTED, item, listed, need, steps_of, typed
 from auditor.trusted.regions import Region, region_of_box, region_of_term
 from auditor.trusted.space import Box, Input, Space, Sum
@@ -32,7 +32,8 @@ def check_bound(space: Space, evidence: Evidence, term: Any, goal: Any) -> Bound
     """Every input that satisfies the term meets the goal, in the library too."""
     wanted = read_goal(space, goal)
     for direction, limit in wanted.limited:
-        evidence.prove([direction], [limit.safe], region_of_term(space, term))
+        safe = max(limit.safe, 0) if is_kept_by_sign(space, goal, direction[0]) else limit.safe
+        evidence.prove([direction], [safe], region_of_term(space, term))
     return Bound(term, wanted)
 
 
