@@ -23,6 +23,7 @@ from auditor.evidence.build import build
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.importers.parity import check_logged, check_parity, untested_release
+from auditor.importers.wrapping import WRAPPING_OPTIONS
 from auditor.model.columns import fold
 from auditor.model.linking import Rules
 from auditor.model.model import Model
@@ -44,7 +45,7 @@ from auditor.tables.linked import read_for_space
 from auditor.tables.rows import Ints, Rows, sampled
 from auditor.tables.table import Table
 
-IMPORT_OPTIONS = ("all_trees", "missing", "categories", "base", "objective")
+IMPORT_OPTIONS = ("all_trees", "missing", "categories", "base", "objective", *WRAPPING_OPTIONS)
 TABLE_OPTIONS = ("missing", "decimal", "encoding", "sheet")
 _MODELS = {"model": "model", "previous": "previous model"}
 

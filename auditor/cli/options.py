@@ -35,6 +35,12 @@ importing = together(
     click.option("--categories", multiple=True, metavar="'NAME: [A, B]'", help="A column's labels, in order of code."),
     click.option("--base", type=float, multiple=True, metavar="X", help="For a dump of XGBoost, its base_score."),
     click.option("--objective", metavar="NAME", help="For a dump of XGBoost, its objective."),
+    click.option(
+        "--wrap",
+        multiple=True,
+        metavar="'KEY: VALUE'",
+        help="An offset, target, calibration, points or cutoff around the model, as in a case. Can be repeated.",
+    ),
 )
 reading = together(
     click.option("--missing", multiple=True, metavar="TEXT", help="What else stands for no value in the table."),
@@ -84,6 +90,7 @@ def import_options(given: Given) -> dict[str, Any]:
         "categories": categories or None,
         "base": list(given["base"]) or None,
         "objective": given["objective"],
+        **settings("--wrap", given["wrap"], "wrapping"),
     }
     return {key: value for key, value in chosen.items() if value is not None}
 

@@ -13,8 +13,10 @@ from auditor.importers.ensemble import UNIT, Answer
 from auditor.importers.options import as_label
 from auditor.model.feature import LARGEST, Feature
 from auditor.model.grid import Grid
+from auditor.model.link import doubt_of
 from auditor.model.model import Model
 from auditor.model.predict import scores
+from auditor.model.stages import through
 
 _NO_CLASS = -1  # in place of the index of a label that the model does not have
 
@@ -33,6 +35,9 @@ class Judge:
     def prediction_limits(self, ours: Array) -> tuple[Array, Array]:
         """The lowest and the highest prediction that the library may give where our scores are `ours`."""
         link, precision = self.model.link, self.model.precision
+        if link.stages:
+            doubt = doubt_of(precision) + doubt_of("float64")  # the library's, and our own here
+            return through(link.stages, ours - self.margin, -doubt), through(link.stages, ours + self.margin, doubt)
         if link.name == "softmax":
             factor = np.exp(2 * self.margin.max())  # at worst, one score moves one way and all others the other way
             low, high = link(ours) / factor, link(ours) * factor

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, cast
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
@@ -16,9 +16,12 @@ def validator(name: str) -> Draft202012Validator:
     return Draft202012Validator(json.loads(files(__name__).joinpath(f"{name}.json").read_bytes()))
 
 
-def first_fault(name: str, document: Any) -> tuple[list[str | int], str] | None:
-    """The path to the most relevant violation of schema `name`, and what is wrong there."""
-    error = best_match(validator(name).iter_errors(document))
+def first_fault(name: str, document: Any, part: str | None = None) -> tuple[list[str | int], str] | None:
+    """The path to the most relevant violation of schema `name`, or of a definition in it, and what is wrong there."""
+    checker = validator(name)
+    if part:
+        checker = checker.evolve(schema={"$ref": f"#/$defs/{part}", "$defs": cast(Any, checker.schema)["$defs"]})
+    error = best_match(checker.iter_errors(document))
     if error is None:
         return None
     path = list(error.absolute_path)
@@ -29,8 +32,8 @@ def first_fault(name: str, document: Any) -> tuple[list[str | int], str] | None:
     return path, error.message if len(error.message) < 200 else f"{error.message[:60]} ... {error.message[-100:]}"
 
 
-def validate(name: str, document: Any) -> None:
-    if fault := first_fault(name, document):
+def validate(name: str, document: Any, part: str | None = None) -> None:
+    if fault := first_fault(name, document, part):
         path, cause = fault
         place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
         raise InputError(f"{place}: {cause}" if place else cause)
