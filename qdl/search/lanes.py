@@ -17,6 +17,8 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 from numpy.typing import NDArray
 
+from qdl.compiling import compiled
+
 LANES = 16
 Floats = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,7 +30,7 @@ _FLOAT_BYTES = 8
 
 def kernel(function: Function) -> Function:
     """Compile without reference counts, which threads would fight over. So a kernel cannot allocate."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)(function))
+    return compiled(error_model="numpy", forceinline=True, _nrt=False)(function)
 
 
 def inlined(function: Function) -> Function:

@@ -15,6 +15,8 @@ from numba.core import cgutils
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic, overload, register_jitable
 
+from qdl.compiling import compiled
+
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 Array = Any  # a numpy array outside a kernel, a pointer inside
@@ -26,7 +28,7 @@ _INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 def entry(function: F) -> F:
     """A kernel that Python calls."""
-    return cast(F, njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return compiled(**_OPTIONS)(function)
 
 
 def kernel(function: F) -> F:
