@@ -6,6 +6,7 @@ ZIP states every name and size up front, so an archive past a limit is refused b
 from __future__ import annotations
 
 import io
+import posixpath
 import re
 import shutil
 import stat
@@ -21,6 +22,7 @@ from typing import IO
 from auditor.errors import InputError
 from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import files_in
+from auditor.trusted.bundle.files import LITTER_NAME, is_litter
 from auditor.trusted.reading import Invalid, need, say
 
 _MIB = 2**20
@@ -42,6 +44,7 @@ _ENCRYPTED_FLAG = 1
 
 _PART = r"[\w-](?:[\w. -]{0,200}[\w-])?"  # so never `..`, a drive, a backslash or a control character
 _NAME = re.compile(rf"(?:{_PART}/){{0,4}}{_PART}/?")
+_LITTER_PATH = re.compile(rf"(?:{_PART}/){{0,5}}[\w. -]{{1,204}}")  # macOS puts its own a level down, in __MACOSX
 _FOLDER = "evidence"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
 
@@ -60,9 +63,16 @@ def bundle_in(folder: Path) -> Path | None:
         return None
     inner = manifest.parent
     allowed = (inner.name, signature_of(inner).name)
-    if all(path.name in allowed for path in folder.iterdir()):
+    if all(path.name in allowed or _is_all_litter(path) for path in folder.iterdir()):
         return inner
     return None
+
+
+def _is_all_litter(path: Path) -> bool:
+    """Other systems than macOS unpack its archives with a folder __MACOSX, which is full of litter."""
+    if path.name == "__MACOSX" and path.is_dir() and not path.is_symlink():
+        return all(is_litter(path / name) for name in files_in(path))
+    return is_litter(path)
 
 
 def is_archive(path: Path) -> bool:
@@ -74,9 +84,10 @@ def is_archive(path: Path) -> bool:
 
 def write_archive(bundle: Path, out: Path, signature: bytes | None) -> None:
     """Write the same bytes for the same files: no time, owner, mode or order of the file system reaches the archive."""
+    names = sorted(name for name in files_in(bundle) if not is_litter(bundle / name))
     with tempfile.TemporaryFile() as file:
         with zipfile.ZipFile(file, "w") as archive:
-            for name in sorted(files_in(bundle)):
+            for name in names:
                 member = _member(f"{_FOLDER}/{name}", (bundle / name).stat().st_size)
                 with (bundle / name).open("rb") as source, archive.open(member, "w") as target:
                     shutil.copyfileobj(source, target)
@@ -134,7 +145,8 @@ def _check_members(members: list[zipfile.ZipInfo], archive_size: int) -> None:
 
 def _fault_of(member: zipfile.ZipInfo, seen: set[str], archive_size: int) -> str | None:
     """What is wrong with a member, as the end of a sentence. `seen` has the folded names of those before it."""
-    if member.filename != member.orig_filename or not _NAME.fullmatch(member.filename):
+    plain = _LITTER_PATH if _is_litter_member(member) else _NAME
+    if member.filename != member.orig_filename or not plain.fullmatch(member.filename):
         return "is not a plain path inside the archive"
     file_type = stat.S_IFMT(member.external_attr >> _MODE_SHIFT)
     if file_type not in (_NO_FILE_TYPE, stat.S_IFREG, stat.S_IFDIR):
@@ -147,6 +159,10 @@ def _fault_of(member: zipfile.ZipInfo, seen: set[str], archive_size: int) -> str
     if not 0 <= member.header_offset < archive_size:
         return "lies outside the archive"
     return None
+
+
+def _is_litter_member(member: zipfile.ZipInfo) -> bool:
+    return bool(LITTER_NAME.fullmatch(posixpath.basename(member.filename)))
 
 
 def _folded_name(member: zipfile.ZipInfo) -> str:
@@ -163,10 +179,16 @@ def unpacked(path: Path) -> Iterator[Path]:
             _extract(path, root)
         except (*_DAMAGE, FileExistsError, NotADirectoryError) as fault:
             raise Invalid(f"the archive is damaged or cut short ({say(str(fault)[:120])})") from None
-        bundle = bundle_in(root)
+        bundle = bundle_in(root) or _bundle_in_wrapper(root)
         if bundle is None:
             raise Invalid("the archive must hold one folder with a manifest.json, its signature, and nothing else")
         yield bundle
+
+
+def _bundle_in_wrapper(root: Path) -> Path | None:
+    """A desktop unpacks a signed archive into a new folder, and it is that folder which gets zipped again."""
+    entries = list(root.glob("*"))
+    return bundle_in(entries[0]) if len(entries) == 1 and entries[0].is_dir() else None
 
 
 def _extract(path: Path, root: Path) -> None:
@@ -174,7 +196,7 @@ def _extract(path: Path, root: Path) -> None:
         file.indexing = False
         _check_members(archive.infolist(), path.stat().st_size)
         for member in archive.infolist():
-            if not member.is_dir():
+            if not member.is_dir() and not _is_litter_member(member):
                 with archive.open(member) as source:  # which yields no more than the stated size
                     _create(root / member.filename, source)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import posixpath
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +17,7 @@ from auditor.evidence.files import write_whole
 
 FORMAT = "treeproof-manifest"
 _EARLIER = "earlier"  # where the bundle that is being replaced waits, beside the new one
+_LITTER_NAME = re.compile(r"\.DS_Store|\._.*|[Tt]humbs\.db|[Dd]esktop\.ini")  # what the checker, too, passes over
 
 
 class Pairs(NamedTuple):
@@ -89,7 +92,7 @@ def seal(folder: Path, files: Iterable[tuple[str, str]], status: str, checks: li
 
 
 def require_replaceable(out: Path) -> None:
-    """Raise InputError unless `out` is absent, or holds nothing but the files of an earlier run."""
+    """Raise InputError unless `out` is absent, or holds nothing but an earlier run and a desktop's litter."""
     remedy = "name a new or empty folder with --out"
     if not out.exists():
         return
@@ -99,7 +102,7 @@ def require_replaceable(out: Path) -> None:
         raise InputError(f"{out}: a run replaces its folder whole, so name a folder inside this one with --out")
     listed = _listed_files(out)
     for name in files_in(out):
-        if name not in listed:
+        if name not in listed and not _LITTER_NAME.fullmatch(posixpath.basename(name)):
             raise InputError(f"{out}: it holds {name!r}, which is no part of an earlier run; move that, or {remedy}")
 
 

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ UNCHECKED = "a signature is present but was not checked; give the signer's publi
 _MIB = 2**20
 MOST_KEY_BYTES = _MIB
 MOST_ENVELOPE_BYTES = 16 * _MIB
+MOST_SIGNATURES = 100  # in one envelope, since trying each means hashing the statement again
 LEAST_RSA_BITS = 2048
 
 
@@ -65,25 +67,51 @@ def sign(bundle: Path, key: Key) -> bytes:
 
 def check(bundle: Path | None, key: Key) -> str:
     """What the signature of a verified bundle establishes. Raises Invalid if it establishes nothing."""
-    from securesystemslib.dsse import Envelope
-    from securesystemslib.exceptions import Error, VerificationError
-
     if bundle is None or not signature_of(bundle).is_file():
         raise Invalid("the evidence is not signed")
     path = signature_of(bundle)
     need(path.stat().st_size <= MOST_ENVELOPE_BYTES, f"the signature is larger than {MOST_ENVELOPE_BYTES // _MIB} MiB")
-    try:
-        envelope = Envelope.from_dict(read_json(path))
-        envelope.verify([key.public], threshold=1)
+    with _reading_an_envelope():
+        document = read_json(path)
+        hints = [signature.get("keyid") for signature in document["signatures"]]
+    need(len(hints) <= MOST_SIGNATURES, f"the envelope has more than {MOST_SIGNATURES} signatures")
+    with _reading_an_envelope():
+        envelope = _signed_by(key, document)
+    if envelope is None:
+        need(key.public.keyid not in hints, "the statement or its signature has changed since it was signed")
+        raise Invalid(f"the evidence is not signed by this key (SHA-256 {key.fingerprint}), or has changed since")
+    with _reading_an_envelope():
         same = envelope.payload_type == PAYLOAD_TYPE and json.loads(envelope.payload) == statement(bundle)
-    except VerificationError:
-        if key.public.keyid in envelope.signatures:
-            raise Invalid("the statement or its signature has changed since it was signed") from None
-        raise Invalid(f"the evidence is not signed by this key (SHA-256 {key.fingerprint})") from None
-    except (Error, *FAULTS):
-        raise Invalid("the signature is not a DSSE envelope with an in-toto statement") from None
     need(same, "the signature is for other evidence: this has changed since it was signed")
     return f"the manifest, the verdict and the model's hash are signed by the key with SHA-256 {key.fingerprint}"
+
+
+@contextmanager
+def _reading_an_envelope() -> Iterator[None]:
+    from securesystemslib.exceptions import Error
+
+    try:
+        yield
+    except (Error, *FAULTS):
+        raise Invalid("the signature is not a DSSE envelope with an in-toto statement") from None
+
+
+def _signed_by(key: Key, document: dict[str, Any]) -> Any:
+    """The envelope, if any of its signatures is this key's; otherwise None.
+
+    DSSE makes `keyid` an optional hint, which each tool spells in its own way. securesystemslib tries only a signature
+    that bears its own id of the key, so each is given that id in turn.
+    """
+    from securesystemslib.dsse import Envelope
+    from securesystemslib.exceptions import VerificationError
+
+    for signature in document["signatures"]:
+        relabelled = {"keyid": key.public.keyid, "sig": signature["sig"]}
+        envelope = Envelope.from_dict(document | {"signatures": [relabelled]})
+        with suppress(VerificationError):
+            envelope.verify([key.public], threshold=1)
+            return envelope
+    return None
 
 
 def private_key(path: Path, password: Callable[[], str]) -> Key:

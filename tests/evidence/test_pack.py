@@ -13,11 +13,13 @@ import struct
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 import yaml
 
 from auditor import run_case, verify
+from tests.support.bundles import judged
 from tests.support.cases import HEAD, audit, contents, loan_case, reseal
 from tests.support.paths import CASES
 
@@ -30,6 +32,7 @@ KEYS = {
     "traditional rsa": "genrsa -traditional",
 }
 SIGNATURE = "evidence.dsse.json"
+APPLE_DOUBLE = b"\0\5\x16\7\0\2\0\0Mac OS X"
 
 
 def openssl(command, folder):
@@ -120,6 +123,72 @@ def test_a_bad_place_for_the_archive_is_refused(bundle, capsys, out, cause):
 def test_a_folder_zipped_by_another_tool_verifies(bundle, tmp_path_factory, base):
     root = bundle if base == "." else bundle.parent
     assert verify(shutil.make_archive(tmp_path_factory.mktemp("zip") / "a", "zip", root, base)).status == "proven"
+
+
+def littered(folder):
+    """Browse the folder on macOS and on Windows, and copy it by way of a memory stick."""
+    for path in list(folder.rglob("*")):
+        path.with_name(f"._{path.name}").write_bytes(APPLE_DOUBLE)
+    for each in (folder, *filter(Path.is_dir, list(folder.rglob("*")))):
+        for name in (".DS_Store", "._.DS_Store", "Thumbs.db", "desktop.ini", "Desktop.ini"):
+            (each / name).write_bytes(b"\0\0\0\1Bud1")
+    return folder
+
+
+def test_a_desktops_litter_changes_nothing(original, bundle, capsys):
+    clean = packed(capsys, bundle).read_bytes()
+    littered(bundle)
+    assert verify(bundle, verbose=True) == verify(original, verbose=True)
+    assert judged(bundle) == judged(original)
+    assert packed(capsys, bundle).read_bytes() == clean
+    assert contents(run_case(CASES / "loan" / "case.yaml", bundle, jobs=1).folder) == contents(original)
+
+
+@pytest.mark.parametrize("wrapper", ["", "from the team/"])
+def test_an_archive_that_a_mac_zipped_again_verifies_and_so_does_its_folder(bundle, tmp_path, capsys, wrapper):
+    private, public = keys(tmp_path)
+    archive = packed(capsys, bundle, "--sign", private)
+    expected = verify(archive, key=public)
+    files = {wrapper + name: data for name, data in members(archive).items()}
+    files |= {f"{wrapper}{folder}.DS_Store": b"Bud1" for folder in ("", "evidence/")}
+    forks = {str(Path("__MACOSX", name).with_name(f"._{Path(name).name}")): APPLE_DOUBLE for name in files}
+    assert verify(rewritten(archive, files | {"__MACOSX/": b""} | forks), key=public) == expected
+    shutil.unpack_archive(archive, tmp_path / "opened")
+    assert verify(littered(tmp_path / "opened") / wrapper, key=public) == expected
+
+
+def test_only_a_plain_file_is_litter(bundle):
+    (bundle / ".DS_Store").symlink_to("report.html")
+    assert "is a link" in refusal(bundle)
+    (bundle / ".DS_Store").unlink()
+    for folder in ("._pages", "__MACOSX"):
+        (bundle / folder).mkdir()
+        page = shutil.copy(bundle / "report.html", bundle / folder)
+        assert "not in the manifest" in refusal(bundle)
+        os.remove(page)
+    (bundle / "report.json").rename(bundle / "._report.json")
+    assert "report.json is absent" in refusal(bundle)
+
+
+@pytest.mark.parametrize("hint", [{}, {"keyid": ""}, {"keyid": None}, {"keyid": "SHA256:kPm7", "cert": "..."}])
+def test_a_signature_needs_no_keyid(bundle, tmp_path, capsys, hint):
+    private, public = keys(tmp_path)
+    keys(tmp_path, name="colleague")
+    _, stranger = keys(tmp_path, name="stranger")
+    envelope = json.loads(members(packed(capsys, bundle, "--sign", private))[SIGNATURE])
+    payload = base64.b64decode(envelope["payload"])
+    (tmp_path / "pae").write_bytes(b"DSSEv1 28 application/vnd.in-toto+json %d %b" % (len(payload), payload))
+    made = [openssl(f"pkeyutl -sign -inkey {name}.pem -rawin -in pae", tmp_path) for name in ("colleague", "key")]
+    envelope["signatures"] = [hint | {"sig": base64.urlsafe_b64encode(each).decode()} for each in made]
+
+    def signed_with(**changes):
+        (tmp_path / SIGNATURE).write_text(json.dumps(envelope | changes))
+        return bundle
+
+    assert verify(signed_with(), key=public).status == "proven"
+    assert "not signed by this key" in refusal(signed_with(), key=stranger)
+    assert "has changed" in refusal(signed_with(payload=base64.b64encode(payload + b" ").decode()), key=public)
+    assert "more than 100" in refusal(signed_with(signatures=envelope["signatures"] * 51), key=public)
 
 
 @pytest.mark.parametrize("kind", KEYS)
@@ -213,6 +282,11 @@ def test_a_change_after_signing_is_found(bundle, tmp_path, capsys):
         ("evidence/report.json/x", {}, "damaged"),
         ("evidence/extra.txt", {}, "not in the manifest"),
         ("beside.html", {}, "nothing else"),
+        ("__MACOSX/evidence/report.html", {}, "nothing else"),
+        ("../.DS_Store", {}, "not a plain path"),
+        ("evidence/._x/report.html", {}, "not a plain path"),
+        ("evidence/._..\\..\\x", {}, "not a plain path"),
+        ("evidence/.DS_Store", {"external_attr": (stat.S_IFLNK | 0o777) << 16}, "is a link"),
     ],
 )
 def test_unsound_members_are_refused(bundle, tmp_path, capsys, name, settings, cause):

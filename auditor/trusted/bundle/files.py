@@ -12,6 +12,12 @@ DOCUMENTS = ("case.json", "report.json")
 PRESENTATIONS = ("report.html", "summary.txt", "summary.md", "junit.xml")
 CHECKERS = ("checker.py", "bundle_checker.py")
 CERTIFICATE_NAME = re.compile(r"certificates/[a-z0-9-]+/[a-z0-9-]+\.json")
+# Litter is what macOS and Windows leave in a folder that they show or copy. No file of a run has such a name.
+LITTER_NAME = re.compile(r"\.DS_Store|\._.*|[Tt]humbs\.db|[Dd]esktop\.ini")
+
+
+def is_litter(path: Path) -> bool:
+    return bool(LITTER_NAME.fullmatch(path.name)) and path.is_file() and not path.is_symlink()
 
 
 def read_document(folder: Path, name: str, kind: str) -> Record:
@@ -22,7 +28,10 @@ def read_document(folder: Path, name: str, kind: str) -> Record:
 
 
 def check_hashes(folder: Path, hashes: dict[str, Any]) -> None:
-    """The folder holds these files and no others. Only what a walk finds is opened, so no name can lead outside."""
+    """The folder holds these files and no others, but for litter, which is never opened.
+
+    Only what a walk finds is opened, so no name can lead outside. Litter that the manifest lists is a stray.
+    """
     found = set()
     folders = [folder]
     while folders:
@@ -31,6 +40,8 @@ def check_hashes(folder: Path, hashes: dict[str, Any]) -> None:
             need(not path.is_symlink(), f"{say(name)} is a link")
             if path.is_dir():
                 folders.append(path)
+            elif is_litter(path) and name not in hashes:
+                continue
             elif name != "manifest.json":
                 need(name in hashes and path.is_file(), f"{say(name)} is not in the manifest")
                 need(file_sha256(path) == hashes[name], f"{say(name)} has changed")
