@@ -8,12 +8,15 @@ from collections.abc import Mapping, Sequence
 
 from auditor.errors import InputError, at
 from auditor.model.columns import fold
-from auditor.model.domain import Settings
+from auditor.model.domain import Settings, check_settings
 from auditor.model.link import Link
 from auditor.model.linking import Rules
 from auditor.model.model import Model
 from auditor.model.names import find_name
+from auditor.model.recoding import forms_for, limits_for, recoded
 from auditor.model.space import Space
+
+_ENDS = (("min", max), ("max", min))  # each end of a range, and what picks the tighter of two
 
 
 def shared_space(
@@ -25,7 +28,8 @@ def shared_space(
 ) -> Space:
     """The space of both models. A feature may be in one of them only.
 
-    `rename` gives features of the previous model their names in this one.
+    `rename` gives features of the previous model their names in this one. A column that the two take in different
+    forms is given this model's form in the other.
     """
     if model.link != previous.link:
         raise InputError(
@@ -38,7 +42,25 @@ def shared_space(
         raise InputError(f"the models list their classes in different places: {model.classes} and {previous.classes}")
     matched = _matched([f.name for f in model.features], [f.name for f in previous.features], rename or {})
     changed = {old: new for old, new in matched.items() if old != new}
-    return Space(model, features, renamed(previous, changed) if changed else previous, rules=rules)
+    if changed:
+        previous = renamed(previous, changed)
+    if forms := forms_for(model, previous):
+        features = _narrowed(features or {}, limits_for(previous, forms))
+        previous = recoded(previous, forms)
+    return Space(model, features, previous, rules=rules)
+
+
+def _narrowed(settings: Settings, limits: Settings) -> Settings:
+    """The user's settings, within these further limits."""
+    check_settings(settings)
+    narrowed = dict(settings)
+    for name, limit in limits.items():
+        key = name if name in settings else next((each for each in settings if fold(each) == fold(name)), name)
+        own = settings.get(key, {})
+        stated = own if "formula" in own else {**settings.get("*", {}), **own}
+        tighter = {end: pick(limit[end], stated[end]) for end, pick in _ENDS if end in limit and end in stated}
+        narrowed[key] = {**own, **limit, **tighter}
+    return narrowed
 
 
 def _in_words(link: Link) -> str:

@@ -123,7 +123,7 @@ def test_a_model_against_its_onnx_export(kind, data, tmp_path):
     ("change", "message"),
     [
         ({"link": {"name": "exp"}}, "links differ"),
-        ({"features": [{"name": "status", "type": "numeric"}]}, "incompatible"),
+        ({"features": [{"name": "status", "type": "boolean"}]}, "incompatible"),
         ({"features": [{"name": "age", "type": "numeric"}]}, "share no feature"),
         ({"outputs": [{"name": "low"}, {"name": "high"}]}, "no output 'amount'"),
     ],
