@@ -20,7 +20,8 @@ from auditor.importers import load_model
 from auditor.model.linked_rows import encode_linked
 from auditor.model.notes import counted, warn
 from auditor.model.own_space import space_beside
-from auditor.model.space import Space
+from auditor.model.space import Row, Space
+from auditor.model.sparse import densified
 from auditor.model.term import Term
 from auditor.questions.guarantee import RowIn
 from auditor.questions.question import ModelQuestion, RowQuestion, Work
@@ -64,7 +65,7 @@ class Models:
         return key
 
     def reading(self, row: Any) -> RowIn:
-        return lambda about: self.spaces[about].row(row)
+        return lambda about: one_row(self.spaces[about], row)
 
 
 class Asker:
@@ -214,7 +215,15 @@ def tell_of_unanswered(results: Mapping[int, object]) -> None:
 
 def encode(space: Space, rows: Any) -> Encoded:
     """From a table with named columns, a 2-D array or a list of rows; or from one row."""
-    return encode_linked(space, rows, keep_unseen=True)
+    return encode_linked(space, _dense(space, rows), keep_unseen=True)
+
+
+def one_row(space: Space, row: Any) -> Row:
+    return space.row(_dense(space, row))
+
+
+def _dense(space: Space, rows: Any) -> Any:
+    return densified(rows, space.models, len(space.features), bool(space.groups))
 
 
 def numbered(space: Space, rows: Any) -> Rows:

@@ -10,7 +10,7 @@ import numpy as np
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
 from auditor.api import answers, contrasts, effects, frames
-from auditor.api.asking import Asker, Models, gathered, groups_by, numbered, require_inside, tell_of_unanswered
+from auditor.api.asking import Asker, Models, gathered, groups_by, numbered, one_row, require_inside, tell_of_unanswered
 from auditor.api.breadth import ProvenRules
 from auditor.api.explanations import AllExplanations, Alternatives, Explanation
 from auditor.api.reasons import AllReasons, Reasons
@@ -18,6 +18,7 @@ from auditor.api.verdicts import AllMoved, Comparison, Moved
 from auditor.case.proposals import unstated_groups
 from auditor.errors import InputError, checks_keywords
 from auditor.importers import load_model
+from auditor.model.deferred import collected
 from auditor.model.domain import Settings
 from auditor.model.frames import is_one_row
 from auditor.model.goal import Goal
@@ -94,6 +95,7 @@ class Auditor(Asker):
     @checks_keywords()
     def direct_reason(self, row: Any, *, output: int | str | None = None) -> Any:
         """The term of the conditions on the row's paths through the trees. A table gives a frame of such terms."""
+        row = collected(row)
         space = self._context.space
         goal = Goal(self.model.output(output), ())
 
@@ -102,7 +104,7 @@ class Auditor(Asker):
             return space.term(box).rounded(space.named(values))
 
         if not frames.is_table(row):
-            return find(space.row(row))
+            return find(one_row(space, row))
         table = self._table(row)
         found = self._each(range(len(table)), lambda place: find(table[place]))
         tell_of_unanswered(found)
@@ -138,6 +140,8 @@ class Auditor(Asker):
 
         One row gives its `Explanation`. A table gives a frame, and is its own `rows` by default.
         """
+        row = collected(row)
+        rows = collected(rows)
         spec = ExplainSpec(
             widen=widen,
             start=start,
@@ -170,6 +174,7 @@ class Auditor(Asker):
 
         One row gives its `Alternatives`, and a table gives a frame.
         """
+        row = collected(row)
         models = self._models()
         question = Explain(ExplainSpec(alternatives=whole("count", count, 1), widen=widen, **guarantee), models)
 
@@ -200,6 +205,7 @@ class Auditor(Asker):
 
         A share of the rows, drawn by `seed`, is `held_out` to measure the coverage. The timeout is for all the rules.
         """
+        rows = collected(rows)
         spec = RulebookSpec(
             rules=rules,
             decision=decision,
@@ -240,6 +246,7 @@ class Auditor(Asker):
 
         One row gives its `Contrast`, and a table gives a frame.
         """
+        row = collected(row)
         spec = ContrastSpec(
             to=to,
             nearest=nearest,
@@ -267,6 +274,7 @@ class Auditor(Asker):
         The guarantee is as for `explain`, and the timeout is per row. A row outside the domain is an error, which is
         raised before any work is done.
         """
+        rows = collected(rows)
         question = Robust(RobustSpec(moves=moves, where=where, **guarantee), self._models())
         table = self._table(rows)
         require_inside(table, question.where)
@@ -292,6 +300,8 @@ class Auditor(Asker):
         `reference_values`. One row gives its `Reasons`. A table gives a frame, and is its own reference by
         default. With `given`, which names the columns of the reasons that were sent, those are audited.
         """
+        rows = collected(rows)
+        reference = collected(reference)
         spec = PrincipalReasonsSpec(
             to=to,
             reference=reference,
@@ -327,6 +337,7 @@ class Auditor(Asker):
 
         Under softmax it is that of a class's score or, if asked, of its `probability`.
         """
+        rows = collected(rows)
         spec = BoundSpec(where=term, near=near, output=output, probability=probability, extremes=True)
         question, table = self._to_measure(spec, rows)
         return answers.Range(question.find_range(self._context, self._budget()), question, table)
@@ -349,6 +360,7 @@ class Auditor(Asker):
 
         With `extremes`, up to half of the budget goes to the exact range.
         """
+        rows = collected(rows)
         wanted = None if extremes else False  # True would let it do without limits, which is what `evaluate` is for
         spec = BoundSpec(
             where=where, near=near, at_least=at_least, at_most=at_most, output=output, raw=raw, extremes=wanted
@@ -379,6 +391,7 @@ class Auditor(Asker):
         probability: bool = False,
     ) -> answers.Profile:
         """The guaranteed range of the prediction on each category of a feature, or on `steps` stretches of it."""
+        rows = collected(rows)
         spec = BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output, probability=probability)
         question, table = self._to_measure(spec, rows)
         return answers.Profile(question, question.find_profile(self._context, self._budget()), table)
@@ -399,6 +412,7 @@ class Auditor(Asker):
 
         `start` is by default the median or the commonest label of the `rows`, which also give their own curve.
         """
+        rows = collected(rows)
         spec = EffectSpec(feature=feature, start=start, steps=steps, where=where, near=near, output=output)
         return self._ask(Effect(spec, self._models(rows)), effects.Effect, rows)
 
@@ -425,6 +439,7 @@ class Auditor(Asker):
         A pair as `cutoff` forbids only going from at most the first to at least the second. With no limit, just
         find the largest change, in score or in `probability`. With `exact=False`, stop at the verdict.
         """
+        rows = collected(rows)
         spec = SensitivitySpec(
             vary=vary,
             at_most=at_most,
@@ -456,6 +471,7 @@ class Auditor(Asker):
         exact: bool = True,
     ) -> Comparison:
         """Raising the feature never lowers the prediction (or, if `decreasing`, raises it) by more than `tolerance`."""
+        rows = collected(rows)
         spec = MonotoneSpec(
             feature=feature,
             direction=direction,
@@ -491,6 +507,7 @@ class Auditor(Asker):
 
         Features match by name or, where one model has no names, by place. `rename` maps its names to this model's.
         """
+        rows = collected(rows)
         spec = LimitSpec(
             at_most=at_most,
             percent=percent,

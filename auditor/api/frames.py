@@ -31,7 +31,7 @@ def is_table(given: Any) -> bool:
         return any(isinstance(row, list | tuple | np.ndarray) or named_cells(row) is not None for row in given)
     if frame := frame_of(given):
         return frame.rows != 1
-    return getattr(given, "ndim", 1) == 2 and len(given) != 1
+    return getattr(given, "ndim", 1) == 2 and given.shape[0] != 1
 
 
 def index_of(rows: Any, count: int = 1) -> pd.Index[Any]:

@@ -124,7 +124,7 @@ def _category(feature: Feature, value: Any, typed: bool, keep_unseen: bool) -> M
 def _check_unseen(feature: Feature, labels: Labels, value: Any, keep_unseen: bool) -> None:
     """Refuse a value that is more likely a mistake than a new label."""
     if feature.type == "boolean":
-        raise InputError(f"{value!r:.60} is not true or false, yes or no, 1 or 0")
+        raise InputError(f"{value!r:.60} is not true or false, yes or no, Y or N, 1 or 0; correct or empty it")
     _check_no_sheet_error(value)
     # Codes in place of labels, or labels in place of codes, would otherwise all pass as unseen.
     amount = numeral(value)

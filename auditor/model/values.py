@@ -14,7 +14,8 @@ from auditor.errors import InputError
 from auditor.model.columns import listed, words
 from auditor.model.feature import Label
 
-TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
+_TRUTH_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
+TRUTH = _TRUTH_WORDS | {"y": 1, "n": 0}
 SHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
 # What R, SQL, pandas and others write for no value. `pandas.read_csv` reads each of them as missing.
 GAP_SIGNS = frozenset({"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
@@ -35,25 +36,26 @@ def is_gap_sign(value: object) -> bool:
 
 
 def truth(value: object) -> int | None:
-    """1 or 0 for true or false, yes or no. None for anything else."""
+    """1 or 0 for true or false, yes or no, Y or N. None for anything else."""
     if not isinstance(value, str | bool | np.bool_):
         return None
     return TRUTH.get(str(value).strip().casefold())
 
 
 def is_yes_or_no(value: object) -> bool:
-    return isinstance(value, str) and value.strip().casefold() in ("yes", "no")
+    return isinstance(value, str) and value.strip().casefold() in ("yes", "no", "y", "n")
+
+
+def spells_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text.strip()) is not None
 
 
 def number(value: object) -> float:
     """A cell of a numeric column; NaN when it is empty."""
     if is_missing(value):
         return math.nan
-    if isinstance(value, str) and not _NUMBER.fullmatch(value.strip()):
-        raise InputError(
-            f"{value!r:.60} is not a number; correct it, list it in `missing` if it stands for no value, or remove "
-            "the row if it holds units or notes"
-        )
+    if isinstance(value, str) and not spells_number(value):
+        raise InputError(f"{value!r:.60} is not a number; write a plain one, such as -2200.5, or leave the cell empty")
     if not isinstance(value, str | Real | Decimal | np.bool_):
         raise InputError(f"{value!s:.60} is a {type(value).__name__}, not a number")
     try:
@@ -73,6 +75,7 @@ class Labels:
     def __init__(self, labels: Iterable[Label], underscores: bool = False) -> None:
         self.labels = list(labels)
         self._space = "_" if underscores else " "  # labels cut from column names may have had their spaces replaced
+        self._truths = TRUTH if _are_answers(self.labels) else _TRUTH_WORDS  # elsewhere N may be north
         self._codes: dict[tuple[str, object], list[int]] = {}
         for code, label in enumerate(self.labels):
             for key in self._keys(label):
@@ -86,8 +89,8 @@ class Labels:
         text = str(value)
         loose = loosely(text).replace(" ", self._space)
         amount = numeral(value)
-        if amount is None and loose in TRUTH:
-            amount = Decimal(TRUTH[loose])
+        if amount is None and loose in self._truths:
+            amount = Decimal(self._truths[loose])
         keys: list[tuple[str, object]] = [("exact", text), ("stripped", text.strip()), ("loose", loose)]
         if amount is not None:
             keys.append(("number", amount))
@@ -103,6 +106,12 @@ class Labels:
                     )
                 return codes[0]
         return None
+
+
+def _are_answers(labels: Iterable[Label]) -> bool:
+    """Whether the labels answer a question of yes or no: one is yes, or each is a truth, 0, 1 or a gap."""
+    spellings = set(map(loosely, labels))
+    return "yes" in spellings or spellings <= {*TRUTH, "0", "1", "0.0", "1.0", "nan"}
 
 
 def numeral(value: object) -> Decimal | None:

@@ -12,8 +12,11 @@ import numpy as np
 
 from auditor.errors import InputError, at
 from auditor.model.columns import fold, stems
+from auditor.model.deferred import collected
 from auditor.model.frames import Column, array_column, arrow_column, column_of, frame_of
-from auditor.tables.raw import RawTable, check_bytes, check_size, refusing_damage
+from auditor.model.sizes import check_size
+from auditor.model.sparse import is_sparse
+from auditor.tables.raw import RawTable, check_bytes, refusing_damage
 
 # The first bytes of each kind of file
 _SIGNATURE_BYTES = 4
@@ -23,13 +26,13 @@ _PARQUET = b"PAR1"
 
 
 @contextmanager
-def open_table(source: Any, expected: Iterable[str], encoding: str, sheet: str | None) -> Iterator[RawTable]:
+def open_table(source: Any, expected: Iterable[str], encoding: str | None, sheet: str | None) -> Iterator[RawTable]:
     """The table in a file, a frame or an array. Errors raised inside get the file's name.
 
     The header is the line that has the most of the `expected` names, or of their one-hot stems.
     """
     if not isinstance(source, str | os.PathLike):
-        yield _in_memory(source)
+        yield _in_memory(collected(source))
         return
     path = os.fspath(source)
     with at(path):
@@ -49,7 +52,9 @@ def _header_words(expected: Iterable[str]) -> set[str]:
 
 
 @contextmanager
-def _open_file(file: io.BufferedReader, expected: set[str], encoding: str, sheet: str | None) -> Iterator[RawTable]:
+def _open_file(
+    file: io.BufferedReader, expected: set[str], encoding: str | None, sheet: str | None
+) -> Iterator[RawTable]:
     check_bytes(os.fstat(file.fileno()).st_size)
     signature = file.peek(_SIGNATURE_BYTES)[:_SIGNATURE_BYTES]
     if signature == _OLD_WORKBOOK:
@@ -77,6 +82,8 @@ def _in_memory(table: Any) -> RawTable:
         return RawTable(named.names, named.rows, named.column)
     if isinstance(table, np.ndarray) and table.ndim == 2:
         return RawTable(list(range(table.shape[1])), len(table), lambda c: array_column(table[:, c]))
+    if is_sparse(table):  # `read_for_space` has made it dense, unless other columns than the features are wanted
+        raise InputError("sparse rows have no column names, so they can give only the features; give a DataFrame")
     raise InputError(f"a table is a path, a DataFrame or a 2-D array, not a {type(table).__name__}")
 
 

@@ -15,6 +15,7 @@ from auditor.model.columns import fold
 from auditor.model.numbers import written
 from auditor.model.values import is_gap_sign, is_missing, loosely, numeral
 from auditor.model.variable import Variable
+from auditor.tables.money import amount_in
 from auditor.tables.notation import evident_mark, plainly, possible_marks
 from auditor.tables.rows import Ints, Rows
 
@@ -109,10 +110,12 @@ def _of_labels(column: str, labels: Sequence[str]) -> Groups:
 
 
 def _as_numbers(texts: Sequence[str]) -> NDArray[np.float64] | None:
-    """None unless each cell is a number or a gap."""
+    """None unless each cell is a number or a gap, and they have at most one currency."""
     distinct = {text for text in texts if not is_missing(text) and not is_gap_sign(text)}
     mark = evident_mark(sorted(distinct)) or "."
     if not all(mark in possible_marks(text) for text in distinct):
+        return None
+    if len({amount.currency for amount in map(amount_in, distinct) if amount and amount.currency}) > 1:
         return None
     numbers = {text: float(plainly(text.strip(), mark)) for text in distinct}
     return np.array([numbers.get(text, math.nan) for text in texts])

@@ -15,11 +15,13 @@ from auditor.model.link_columns import breaking
 from auditor.model.linked_rows import completed, features_named
 from auditor.model.notes import Note, counted, note, numbered
 from auditor.model.space import Space
+from auditor.model.sparse import densified
 from auditor.tables.table import Table, read_table
 
 
 def read_for_space(source: Any, space: Space, **options: Any) -> Table:
     """A table with a column for each of the space's features, computed ones too. `options` are `read_table`'s."""
+    source = densified(source, space.models, len(space.features), bool(space.groups))
     if not space.links:
         return read_table(source, space.features, groups=space.groups, **options)
     table = read_table(source, space.features, groups=space.groups, choose=partial(features_named, space), **options)

@@ -1,4 +1,4 @@
-"""Numbers as people write them: with either decimal mark, and with grouped thousands."""
+"""Numbers as people write them: with either decimal mark, with grouped thousands, and as amounts of money."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from auditor.model.values import numeral
+from auditor.tables.money import amount_in
 
 MARK_NAMES = {".": "point", ",": "comma"}
 
@@ -15,27 +16,39 @@ _SPACES = " \xa0\u202f\u2009'’"  # spaces and apostrophes group thousands unde
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
-    """Matches a number that has this decimal mark, or no fraction."""
+    """Matches the digits of a number that has this decimal mark, or no fraction."""
     gap = f"[{_OTHER_MARK[mark]}{_SPACES}]"
     grouped = rf"[1-9]\d{{0,2}}(?P<gap>{gap})(\d\d\d?(?P=gap))*\d{{3}}"  # 1,234,567, or 12,34,567 as in India
     digits = rf"(\d+|{grouped})([{mark}]\d*)?|[{mark}]\d+"
-    return re.compile(rf"[+−-]?({digits})([eE][+-]?\d+)?")
+    return re.compile(rf"({digits})([eE][+-]?\d+)?")
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in MARK_NAMES}
-_TO_PLAIN = {mark: str.maketrans(mark + "−", ".-", _OTHER_MARK[mark] + _SPACES) for mark in MARK_NAMES}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", _OTHER_MARK[mark] + _SPACES) for mark in MARK_NAMES}
 
 
 def possible_marks(value: object) -> list[str]:
     """The decimal marks under which a cell is a number: both for 12 and for 1,234, none for a word."""
-    if not isinstance(value, str):
+    amount = amount_in(value)
+    if amount is None:
         return []
-    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(value.strip())]
+    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(amount.digits)]
 
 
 def plainly(text: str, mark: str) -> str:
     """A number that has this decimal mark, respelled as Python writes it."""
-    return text.translate(_TO_PLAIN[mark])
+    amount = amount_in(text)
+    assert amount
+    digits = amount.digits.translate(_TO_PLAIN[mark])
+    return f"-{digits}" if amount.negative else digits
+
+
+def percentage_in(value: object) -> str | None:
+    """The number in a cell such as 15%, or None."""
+    if not isinstance(value, str) or "%" not in value:
+        return None
+    rest = value.replace("%", "", 1).strip()
+    return rest if possible_marks(rest) else None
 
 
 def readings(value: object) -> list[Decimal]:

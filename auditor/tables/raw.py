@@ -1,10 +1,10 @@
-"""A table of any kind as named columns whose cells are not interpreted yet, and the limits on its size."""
+"""A table of any kind as named columns whose cells are not interpreted yet, and the limit on its bytes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -16,8 +16,6 @@ from auditor.model.frames import Coded, Column
 from auditor.model.notes import Note
 
 MOST_BYTES = 2**30
-MOST_ROWS = 10_000_000
-MOST_CELLS = 250_000_000
 TAIL = 12  # rows of totals, means and the like are among this many last rows
 BETWEEN_CELLS = "\0"  # no cell of a text file holds it
 CELLS_PER_PIECE = 500  # of a TextColumn; few enough to stay in the processor's cache once they are split
@@ -60,8 +58,9 @@ class RawTable:
     rows: int
     column: Callable[[int], Cells]  # fetches a column by its position
     lines: NDArray[np.int64] | None = None  # each row's line in a text file or worksheet
-    semicolons: bool = False  # whether they separate the cells, as is usual with a decimal comma
+    separator: str = ""  # between the cells of a text file
     tail: Sequence[Sequence[Any]] = ()  # the cells of the last rows of a text file or worksheet
+    currencies: Mapping[int, set[str]] = field(default_factory=dict)  # in the number formats of a worksheet's columns
     notes: tuple[Note, ...] = ()  # on the lines that are not rows
 
     @property
@@ -96,13 +95,6 @@ def distinct(column: Iterable[Any]) -> Coded:
 def check_bytes(size: int) -> None:
     if size > MOST_BYTES:
         raise InputError(f"the table is past the limit of {MOST_BYTES >> 20:,} MiB; split or sample it")
-
-
-def check_size(rows: int, columns: int) -> None:
-    if rows > MOST_ROWS or rows * columns > MOST_CELLS:
-        raise InputError(
-            f"the table is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells; split or sample it"
-        )
 
 
 @contextmanager

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.errors import InputError
-from auditor.model.frames import Coded, Column, coded
+from auditor.model.frames import CellError, Coded, Column, coded
 from auditor.model.notes import Notes, note
-from auditor.model.values import SHEET_ERRORS, is_gap_sign, is_missing, numeral
-from auditor.tables.notation import MARK_NAMES, evident_mark, plainly, possible_marks
+from auditor.model.values import SHEET_ERRORS, is_gap_sign, is_missing, numeral, spells_number, truth
+from auditor.tables.marks import DecimalMarks
+from auditor.tables.money import amount_in, is_dash_for_amount
+from auditor.tables.notation import MARK_NAMES, percentage_in, possible_marks, readings
 from auditor.tables.raw import BETWEEN_CELLS, Cells, RawTable, TextColumn, distinct
 
 _NUMBERS_PER_WORD = 20  # a column is still meant as numbers if it has one word to this many of them
@@ -27,19 +29,15 @@ class Reader:
     """Reads a table's columns under one set of options, and collects the notes on them."""
 
     def __init__(self, table: RawTable, missing: Iterable[Any], decimal: str | None) -> None:
-        if decimal not in (None, ".", ","):
-            raise InputError(f'`decimal` must be "." or ",", not {decimal!r}')
         self.notes = Notes(table.rows)
         self.notes.found.extend(table.notes)
         self.numeric: set[int] = set()  # the columns that may reveal the decimal mark; the caller sets them
         self._table = table
-        self._decimal = decimal
+        self._marks = DecimalMarks(table, decimal, lambda: self.numeric, self.notes)
         sentinels = [missing] if isinstance(missing, str | int | float) else list(missing)
         self._sentinel_words = {"null" if value is None else _word(value) for value in sentinels}
         self._sentinel_numbers = [float(amount) for amount in map(numeral, sentinels) if amount is not None]
         self._converted: dict[int, NDArray[np.float64]] = {}  # by `is_numeric`, and kept until `numbers` asks
-        self._evident_marks: dict[int, str | None] = {}
-        self._chosen_marks: dict[int, str | None] = {}
 
     def is_numeric(self, c: int) -> bool:
         """Whether a column is meant as numbers: any text in it is rare, or a usual sign for no value."""
@@ -54,26 +52,31 @@ class Reader:
         numbers = 0
         words = 0
         for value, count in zip(cells.values, np.bincount(cells.codes).tolist()):
-            if possible_marks(value) or numeral(value) is not None:
+            if possible_marks(value) or numeral(value) is not None or percentage_in(value):
                 numbers += count
-            elif not (is_missing(value) or self._is_sentinel_word(value) or _word(value) in _PLACEHOLDERS):
+            elif not (is_missing(value) or self._is_sentinel_word(value) or _is_placeholder(value)):
                 words += count
         if not numbers:
             return all(map(is_missing, cells.values))
         return words < numbers and words <= max(1, numbers // _NUMBERS_PER_WORD)
 
     def numbers(self, c: int) -> Column:
-        """A numeric column. A cell that is no number stays as it is, for the encoder to report.
+        """A numeric column. Words such as true and no stay as they are, for the encoder to read.
 
         `_each` defines the result. `_ungrouped_numbers` converts a whole column at once, and changes only speed.
         """
+        self._note_formats(c)
         cells = self._without_gap_signs(c, self._table.column(c))
         x = self._ungrouped_numbers(c, cells) if isinstance(cells, TextColumn) else None
         if x is not None:
             return self._without_sentinel_numbers(x)
         if isinstance(cells, np.ndarray):
             return self._without_sentinel_numbers(cells)
-        return self._each(c, cells, known=lambda value: False, convert=True)
+        column = distinct(cells) if isinstance(cells, TextColumn) else cells
+        respelled = self._each(c, column, known=lambda value: False, convert=True)
+        respelled.each(_check_is_number)
+        self._check_amounts(c, column, respelled)
+        return respelled
 
     def labels(self, c: int, known: Callable[[Any], bool], convert: bool = False) -> Coded:
         """A column of labels. A `known` one is never a sentinel; `convert` reads another such as 2,0 as a number."""
@@ -89,13 +92,42 @@ class Reader:
             if self._is_sentinel_word(value):
                 return None
             if convert and (marks := possible_marks(value)):
-                value = self._respell(c, column, value.strip(), marks)
+                value = self._marks.respelled(c, column.values, value.strip(), marks)
             amount = numeral(value)
             if amount is not None and float(amount) in self._sentinel_numbers:
                 return None
             return value
 
         return Coded(column.each(read), column.codes)
+
+    def _check_amounts(self, c: int, written: Coded, respelled: Coded) -> None:
+        """Refuse a column of several currencies, and note the numbers that only their brackets make negative."""
+        currencies: dict[str, int] = {}  # each with the position of its first value
+        bracketed = []
+        for position, (value, number) in enumerate(zip(written.values, respelled.values)):
+            if number is not None and (amount := amount_in(value)):
+                if amount.currency:
+                    currencies.setdefault(amount.currency, position)
+                if amount.bracketed:
+                    bracketed.append(position)
+        if len(currencies) > 1:
+            first, second, *_ = currencies.values()
+            raise CellError(
+                int(written.rows_with([second]).argmax()),
+                f"{written.values[second]!r:.60} names another currency than {written.values[first]!r:.60} does; "
+                "convert the column to the one that the model was trained on, and write it in one way",
+            )
+        shown = [f"{written.values[position]!r:.60}" for position in bracketed]
+        action = "took {} in brackets as negative"
+        self.notes.on_cells(self._table.names[c], written.rows_with(bracketed), action, shown, alters=False)
+
+    def _note_formats(self, c: int) -> None:
+        """Note a worksheet's column whose numbers are shown in several currencies. That may be only a slip of style."""
+        currencies = self._table.currencies.get(c, ())
+        if len(currencies) > 1:
+            fact = f"column {self._table.names[c]!r}: took numbers that are shown in several currencies as one"
+            remedy = "convert them to the one that the model was trained on"
+            self.notes.found.append(note(fact, sorted(currencies), remedy=remedy))
 
     def _ungrouped_numbers(self, c: int, cells: TextColumn) -> NDArray[np.float64] | None:
         """A column of text as numbers, or None if it has words or grouped thousands."""
@@ -104,7 +136,7 @@ class Reader:
         if not _only_figures(cells):
             return None
         used = [mark for mark in MARK_NAMES if cells.mentions(mark)]
-        if used and used != [self._mark(c, cells)]:
+        if used and used != [self._marks.of(c, cells)]:
             return None
         return self._converted.pop(c) if c in self._converted else _floats(cells)
 
@@ -141,50 +173,26 @@ class Reader:
             sentinels = np.array(self._sentinel_numbers, precision)
         return np.where(np.isin(x, sentinels), np.nan, x)
 
-    def _respell(self, c: int, column: Coded, text: str, possible: list[str]) -> str:
-        """A number as Python spells it. The column's decimal mark must be among those `possible` for it."""
-        has_mark = "." in text or "," in text
-        mark = self._mark(c, column.values) if has_mark else "."
-        if mark is None:
-            readings = " or ".join(plainly(text, each) for each in possible)
-            raise InputError(f'{text!r} could be {readings}; set `decimal` to "." or ","')
-        if mark not in possible:
-            source = "`decimal` says" if self._decimal else "the column's other numbers have"
-            raise InputError(
-                f"{text!r:.60} does not fit the decimal {MARK_NAMES[mark]} that {source}; use one notation"
-            )
-        return plainly(text, mark)
 
-    def _mark(self, c: int, values: Iterable[Any]) -> str | None:
-        """A column's decimal mark: the option, or else what its `values` show, or else what the other columns do."""
-        if self._decimal:
-            return self._decimal
-        if c not in self._chosen_marks:
-            self._chosen_marks[c] = self._evident_mark(c, values) or self._borrowed_mark(c, values)
-        return self._chosen_marks[c]
+def _check_is_number(value: object) -> None:
+    """Refuse text that is no number even after it was respelled."""
+    if not isinstance(value, str) or is_missing(value) or spells_number(value) or truth(value) is not None:
+        return
+    if (percent := percentage_in(value)) and (amounts := readings(percent)):
+        raise InputError(
+            f"{value!r:.60} could be {amounts[-1]:f} or {amounts[-1].scaleb(-2):f}; write the column without %, in the "
+            "units that the model was trained on"
+        )
+    if is_dash_for_amount(value):
+        raise InputError(f"{value!r:.60} could be zero or no value; write 0, or list it in `missing`")
+    raise InputError(
+        f"{value!r:.60} is not a number; correct it, list it in `missing` if it stands for no value, or remove the row "
+        "if it holds units or notes"
+    )
 
-    def _borrowed_mark(self, c: int, values: Iterable[Any]) -> str | None:
-        """The mark that the other columns agree on, for a column that shows none. None if it cannot be known.
 
-        When nothing shows it, 1.234 is read with a decimal point, except among semicolons, and 1,234 is not read.
-        """
-        shown = {mark for mark in map(self._evident_mark, self.numeric) if mark}
-        has_commas = any(possible_marks(value) for value in values if isinstance(value, str) and "," in value)
-        if not shown:
-            return None if has_commas or self._table.semicolons else "."
-        if len(shown) > 1:
-            return None
-        (mark,) = shown
-        if mark == "," or has_commas:  # 1,234 is off by a thousand if its notation is not that of the others
-            done = f"column {self._table.names[c]!r}: took the decimal {MARK_NAMES[mark]} from the other columns"
-            self.notes.found.append(note(done, remedy="to confirm that, set `decimal`"))
-        return mark
-
-    def _evident_mark(self, c: int, values: Iterable[Any] | None = None) -> str | None:
-        """The mark that a column shows by itself. A caller that has its `values` saves fetching them again."""
-        if c not in self._evident_marks:
-            self._evident_marks[c] = evident_mark(values or _values(self._table.column(c)))
-        return self._evident_marks[c]
+def _is_placeholder(value: object) -> bool:
+    return _word(value) in _PLACEHOLDERS or is_dash_for_amount(str(value))
 
 
 def _word(value: object) -> str:
@@ -211,10 +219,3 @@ def _floats(column: TextColumn) -> NDArray[np.float64] | None:
         except ValueError:
             return None
     return np.concatenate(runs)
-
-
-def _values(cells: Cells) -> Iterable[Any]:
-    """The values of a column that may be text. An array has none."""
-    if isinstance(cells, np.ndarray):
-        return []
-    return cells.values if isinstance(cells, Coded) else cells

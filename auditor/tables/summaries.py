@@ -22,6 +22,7 @@ from auditor.model.frames import Coded
 from auditor.model.notes import Note, Notes, counted, note, numbered
 from auditor.model.values import Labels, is_gap_sign, loosely
 from auditor.tables.layout import filled
+from auditor.tables.money import amount_in
 from auditor.tables.notation import readings
 from auditor.tables.raw import RawTable, TextColumn, distinct
 from auditor.tables.reader import Reader
@@ -221,14 +222,21 @@ def _numeric_columns(table: RawTable, missing: Iterable[Any], decimal: str | Non
 
 
 def _is_borne_out(candidate: Candidate, columns: Mapping[int, Floats]) -> bool:
-    """Whether the row has numbers, and all are the statistic. A column that never varies shows nothing."""
-    matches = []
+    """Whether the row has numbers, and all are the statistic. A column that never varies shows nothing.
+
+    Amounts with a currency count only if there are no others: they are shown rounded, and so may not add up.
+    """
+    matches: list[bool] = []
+    money_matches: list[bool] = []
     for c, x in columns.items():
         written = readings(candidate.cells[c])
         if written and x.min() < x.max():
             with np.errstate(all="ignore"):
                 expected = [float(value) for value in _STATISTICS[candidate.statistic](x)]
-            matches.append(any(_rounds_to(value, number) for value in expected for number in written))
+            amount = amount_in(candidate.cells[c])
+            found = money_matches if amount and amount.currency else matches
+            found.append(any(_rounds_to(value, number) for value in expected for number in written))
+    matches = matches or money_matches
     return bool(matches) and all(matches)
 
 

@@ -17,10 +17,11 @@ from auditor.model.columns import Groups, Header, Plan, plan
 from auditor.model.feature import Feature, Label
 from auditor.model.frames import Column, Frame
 from auditor.model.notes import Note, Notes, counted, note, numbered
+from auditor.model.sizes import check_size
 from auditor.model.values import Labels
 from auditor.tables import inferred
 from auditor.tables.files import open_table
-from auditor.tables.raw import RawTable, check_size
+from auditor.tables.raw import RawTable
 from auditor.tables.reader import Reader
 from auditor.tables.summaries import note_subtotals, note_unnamed_summary, without_summaries
 from auditor.tables.texts import as_text
@@ -64,7 +65,7 @@ def read_table(
     numbers: Sequence[str] = (),
     keep_unseen: bool = False,
     decimal: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
     """Encode a file or DataFrame for a model, and fetch its `extra` columns as text and its `numbers` as floats.
@@ -121,7 +122,7 @@ def read_frame(
     text: Sequence[str] = (),
     unused: Sequence[str] = (),
     decimal: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
     tell: Callable[[str], object] = lambda note: None,
 ) -> pd.DataFrame:

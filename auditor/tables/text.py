@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.model.sizes import check_size
+from auditor.tables.decoding import decode
 from auditor.tables.delimited import head_records, lines_of, records_of
 from auditor.tables.layout import (
     HEAD,
@@ -26,24 +28,20 @@ from auditor.tables.layout import (
     notes_on_titles,
     up_to_last_name,
 )
-from auditor.tables.raw import BETWEEN_CELLS, CELLS_PER_PIECE, TAIL, RawTable, TextColumn, check_size
+from auditor.tables.raw import BETWEEN_CELLS, CELLS_PER_PIECE, TAIL, RawTable, TextColumn
 
 SEPARATORS = "\t,;|"  # of two that fit equally well, the earlier is taken
 
 
-def read_text(file: io.BufferedReader, expected: set[str], encoding: str) -> RawTable:
+def read_text(file: io.BufferedReader, expected: set[str], encoding: str | None) -> RawTable:
     """The table in a text file. The `expected` folded names help to find its separator and its header."""
-    try:
-        text = io.TextIOWrapper(file, encoding, newline="")
-    except (LookupError, ValueError):
-        raise InputError(f"unknown encoding {encoding!r}; common ones are utf-8, cp1252 and utf-16") from None
+    text, notes = decode(file, encoding)
     try:
         with text:
-            return _read(text, expected)
+            return _read(text, expected).noted(*notes)
     except UnicodeError:
         raise InputError(
-            f"the file is not {encoding} text, Parquet or xlsx; save it as CSV in UTF-8, or set `encoding` "
-            "(Excel writes cp1252, or utf-16 for Unicode text)"
+            f"the file is not {encoding} text; correct `encoding`, or leave it out for UTF-8, UTF-16 and Windows-1252"
         ) from None
 
 
@@ -119,7 +117,7 @@ class _Body:
             rows=len(self._lines),
             column=lambda c: TextColumn(columns[c]),
             lines=np.array(self._lines),
-            semicolons=self._separator == ";",
+            separator=self._separator,
             tail=list(tail),
             notes=notes_on_empty_rows(self._empty_lines),
         )

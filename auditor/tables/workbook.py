@@ -9,6 +9,7 @@ import zipfile
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import datetime, time
 from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from openpyxl import load_workbook
 
 from auditor.errors import InputError, unknown
 from auditor.model.columns import Header, listed
+from auditor.model.sizes import check_size
 from auditor.tables.layout import (
     HEAD,
     Record,
@@ -28,7 +30,8 @@ from auditor.tables.layout import (
     notes_on_titles,
     up_to_last_name,
 )
-from auditor.tables.raw import TAIL, RawTable, check_size, distinct, refusing_damage
+from auditor.tables.money import currency_of_format
+from auditor.tables.raw import TAIL, RawTable, distinct, refusing_damage
 
 MOST_UNPACKED = 2**29  # bytes
 ALWAYS_UNPACKED = 2**24  # bytes that any workbook may unpack to
@@ -57,9 +60,10 @@ def open_sheet(file: io.BufferedReader, expected: set[str], sheet: str | None) -
         ):
             choice = _choose(formulas.worksheets, sheet)
             with _in_sheet(choice):
-                table = _read(_records(formulas[choice.title], results[choice.title]), expected)
+                currencies: dict[int, set[str]] = {}
+                table = _read(_records(formulas[choice.title], results[choice.title], currencies), expected)
     with _in_sheet(choice):
-        yield table
+        yield replace(table, currencies=currencies)
 
 
 def _check_unpacked_size(file: io.BufferedReader) -> None:
@@ -90,10 +94,11 @@ def _in_sheet(choice: _Choice) -> Iterator[None]:
         raise InputError(f"sheet {choice.title!r}: {error}{hint}") from None
 
 
-def _records(formulas: Any, results: Any) -> Iterator[Record]:
+def _records(formulas: Any, results: Any, currencies: dict[int, set[str]]) -> Iterator[Record]:
     """The rows of one sheet, which is given both with its formulas and with their saved results.
 
     A formula gives its result. Without one it would look like an empty cell, which is why both are read.
+    The `currencies` that each column's numbers are shown in are filled in on the way.
     """
     formulas.reset_dimensions()  # exporters often state a wrong size
     results.reset_dimensions()
@@ -108,7 +113,17 @@ def _records(formulas: Any, results: Any) -> Iterator[Record]:
             cells = next(row for number, row in result_rows if number == line)
             for c in computed:
                 _check_has_result(cells[c])
+        for c, cell in enumerate(cells):
+            if type(cell.value) in (int, float) and (currency := _currency_of(cell)):
+                currencies.setdefault(c, set()).add(currency)
         yield Record(line, [_shown(cell.value) for cell in cells])
+
+
+def _currency_of(cell: Any) -> str | None:
+    try:
+        return currency_of_format(cell.number_format or "")
+    except IndexError:  # some exporters refer to styles that they do not write, and the values are sound all the same
+        return None
 
 
 def _check_has_result(cell: Any) -> None:

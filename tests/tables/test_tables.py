@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from auditor.errors import InputError
+from auditor.model import sizes
 from auditor.model.feature import Feature
 from auditor.tables import delimited, raw, reader
 from auditor.tables import text as text_files
@@ -152,7 +153,7 @@ def test_integer_labels_with_a_decimal_comma(save):
         ("x,y,x\n1,2,3\n", "'x'.*rename"),
         ("x,y\n", "no rows"),
         ("", "no table"),
-        ("x,y,é\n1,2,3\n".encode("cp1252"), "set `encoding`"),
+        ("x,y,、\n1,2,3\n".encode("shift_jis"), "set `encoding`"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
         (b"PK\3\4 cut", "cannot be read as an xlsx"),
         (b"PAR1 cut", "cannot be read as Parquet"),
@@ -200,7 +201,7 @@ def test_limits(save, monkeypatch):
     assert len(read_frame(save("x,note\n" + "1,a\n" * 60 + "1," + "é" * 2**17))) == 61
     with pytest.raises(InputError, match=r"line 62: .*a cell is too long"):
         read_frame(save("x,note\n" + "1,a\n" * 60 + "1," + "a" * (2**17 + 1)))
-    monkeypatch.setattr(raw, "MOST_ROWS", 2)
+    monkeypatch.setattr(sizes, "MOST_ROWS", 2)
     for kind in ("clean", "xlsx", "Parquet"):
         with pytest.raises(InputError, match="limit of 2 rows"):
             read_table(save(SAVED[kind]), FEATURES)
