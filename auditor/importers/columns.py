@@ -6,7 +6,7 @@ Thresholds are found by bisecting through the library's own arithmetic, since ro
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,13 +35,16 @@ class Column:
     """One input of the trees: `steps` applied to one feature, which are monotone if it is numeric.
 
     The first step gets a number as it is, a category as its index (one more for an unseen label), and NaN for missing.
+    A pipeline can make a column that is not simply monotone; pieces.py explains the last two fields.
     """
 
     feature: int
     steps: tuple[Step, ...] = ()
+    ends: tuple[float, ...] = ()
+    wavers: bool = False
 
     def then(self, *steps: Step) -> Column:
-        return Column(self.feature, self.steps + steps)
+        return replace(self, steps=self.steps + steps)
 
     def __call__(self, values: Array) -> Array:
         for step in self.steps:
@@ -94,20 +97,27 @@ def cut(column: Column, precision: str, mode: Array, threshold: Array) -> Cut:
     lowest_goes_left = compare(ends[:1], mode, threshold)
     highest_goes_left = compare(ends[1:], mode, threshold)
 
-    # In float64, v < t is v <= the number before t; and >= and > are their negations. So all become v <= limit.
-    limit = np.where(np.isin(mode, (LT, GE)), np.nextafter(threshold, -np.inf), threshold)
     lowest_is_within_limit = lowest_goes_left == np.isin(mode, (LE, LT))
+    highest = rank_of(np.full(len(mode), largest))
+    last = bisect(column, as_limit(mode, threshold), -highest, highest, lowest_is_within_limit)
+    all_go_one_way = lowest_goes_left == highest_goes_left
+    return Cut(lowest_goes_left, np.where(all_go_one_way, LARGEST["float64"], float_of_rank(last)))
 
-    # Invariant: the input of rank `low` goes the way of the lowest, and that of rank `high` goes the other way.
-    high = np.full(len(mode), np.float64(largest).view(np.int64))
-    low = -high
+
+def as_limit(mode: Array, threshold: Array) -> Array:
+    """In float64, v < t is v <= the number before t; and >= and > are their negations. So all become v <= limit."""
+    return np.where(np.isin(mode, (LT, GE)), np.nextafter(threshold, -np.inf), threshold)
+
+
+def bisect(column: Column, limit: Array, low: Array, high: Array, low_is_within: Array) -> Array:
+    """A rank from `low` on that is on the same side of the limit as `low`, while the next is not. All are arrays."""
+    # Invariant: the input of rank `low` is on the side where it started, and that of rank `high` is on the other.
     for _ in range(_FLOAT64_BITS):
         middle = _midpoint(low, high)
-        like_lowest = (column(_float_of_rank(middle)) <= limit) == lowest_is_within_limit
-        low = np.where(like_lowest, middle, low)
-        high = np.where(like_lowest, high, middle)
-    all_go_one_way = lowest_goes_left == highest_goes_left
-    return Cut(lowest_goes_left, np.where(all_go_one_way, LARGEST["float64"], _float_of_rank(low)))
+        like_low = (column(float_of_rank(middle)) <= limit) == low_is_within
+        low = np.where(like_low, middle, low)
+        high = np.where(like_low, high, middle)
+    return low
 
 
 def range_of(column: Column, low: float, high: float) -> tuple[float, float] | None:
@@ -132,6 +142,12 @@ def _midpoint(low: Array, high: Array) -> Array:
     return np.asarray((low >> 1) + (high >> 1) + both_odd)
 
 
-def _float_of_rank(rank: Array) -> Array:
+def rank_of(numbers: Array) -> Array:
+    """The inverse of `float_of_rank`."""
+    size = np.abs(numbers).view(np.int64)
+    return np.where(numbers < 0, -size, size)
+
+
+def float_of_rank(rank: Array) -> Array:
     """The float64 that lies `rank` places from zero. Positive floats are in the order of their bits as integers."""
     return np.copysign(np.abs(rank).view(np.float64), rank)
