@@ -102,7 +102,7 @@ def _offset_feature(ensemble: Ensemble, name: str, low: float, high: float) -> i
 def _shortest_between(lows: Array, highs: Array) -> Array:
     """For each step, the number with fewest digits that is on it."""
     middles = (lows + highs) / 2
-    shortest = middles
+    shortest: Array = middles
     first_digit = -math.ceil(math.log10(np.abs([lows[0], highs[-1]]).max()))
     for decimals in range(first_digit + _MOST_DECIMALS, first_digit - 1, -1):
         rounded = np.round(middles, decimals)

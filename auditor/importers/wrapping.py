@@ -124,7 +124,7 @@ def _require_two_classes(ensemble: Ensemble) -> None:
 def _undo_target(ensemble: Ensemble, target: Any, wrapped: Wrapped) -> None:
     if len(ensemble.classes):
         raise InputError("it is for a regressor, and this model is a classifier")
-    stages = _UNDOING[target] if isinstance(target, str) else [Affine(target["scale"], target["mean"])]
+    stages: list[Stage] = _UNDOING[target] if isinstance(target, str) else [Affine(target["scale"], target["mean"])]
     _follow(ensemble, stages, wrapped)
 
 

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from importlib.resources import files
-from typing import Any, cast
+from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
@@ -18,9 +18,9 @@ def validator(name: str) -> Draft202012Validator:
 
 def first_fault(name: str, document: Any, part: str | None = None) -> tuple[list[str | int], str] | None:
     """The path to the most relevant violation of schema `name`, or of a definition in it, and what is wrong there."""
-    checker = validator(name)
+    checker: Any = validator(name)
     if part:
-        checker = checker.evolve(schema={"$ref": f"#/$defs/{part}", "$defs": cast(Any, checker.schema)["$defs"]})
+        checker = checker.evolve(schema={"$ref": f"#/$defs/{part}", "$defs": checker.schema["$defs"]})
     error = best_match(checker.iter_errors(document))
     if error is None:
         return None
