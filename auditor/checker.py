@@ -178,7 +178,7 @@ ROOT_OF_TWO_PI = Decimal("2.5066282746310005024157652848110452530069867406099383
 @dataclass(frozen=True)
 class Stage:
     name: str
-    settings: tuple[Any, ...] = ()  # floats, or lists of them, in the order of STAGE_KEYS
+    settings: tuple[Any, ...] = ()  # floats, or tuples of them, in the order of STAGE_KEYS
 
     @property
     def reverses(self) -> bool:
@@ -198,7 +198,7 @@ def read_stage(entry: Any) -> Stage:
         xs, ys = ([real(number) for number in typed(numbers, list)] for numbers in values)
         rising = all(a < b for a, b in pairwise(xs)) and all(a <= b for a, b in pairwise(ys))
         need(0 < len(xs) == len(ys) and rising, "a table of the link does not rise")
-        return Stage(name, (xs, ys))
+        return Stage(name, (tuple(xs), tuple(ys)))
     settings = tuple(map(real, values))
     need(name != "affine" or settings[0] != 0, "a stage of the link multiplies by 0")
     need(name != "clip" or settings[0] <= settings[1], "a stage of the link clips to nothing")
@@ -251,7 +251,7 @@ def value_and_size(stage: Stage, x: Decimal) -> tuple[Decimal, Decimal]:
     return y, abs(y) + 1
 
 
-def interpolated(xs: list[float], ys: list[float], x: Decimal) -> Decimal:
+def interpolated(xs: tuple[float, ...], ys: tuple[float, ...], x: Decimal) -> Decimal:
     """On the straight line between two points, or level with the first or the last."""
     passed = bisect_right(xs, x)
     left, right = max(passed - 1, 0), min(passed, len(xs) - 1)
@@ -305,8 +305,9 @@ class Link:
     roundoff: Fraction  # of the arithmetic in which the library evaluates the link
     stages: tuple[Stage, ...] = ()  # of a chain, which has no `error` or `inverse`, but `chained` and `last_score`
 
-    def is_like(self, other: "Link") -> bool:
-        return (self.name, self.scale, self.stages) == (other.name, other.scale, other.stages)
+    def is_of_kind(self, other: "Link") -> bool:
+        """Whether the two are one function, or else are both chains."""
+        return (self.name, self.scale) == (other.name, other.scale)
 
     def chained(self, score: Decimal, rounding: int = 0) -> Decimal:
         """The prediction; or the library's most for scores up to this one (1), or its least for those from it (−1)."""
@@ -1766,9 +1767,7 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
     link = space.model(side).link
     delta = space.delta(side, output)
     if link.name == "chain" and not raw:
-        limit = Decimal(sign * real(y))
-        kept = link.last_score(space.k, sign, sign, lambda most: most < limit if strict else most <= limit)
-        perhaps_kept = link.last_score(space.k, sign, -sign, lambda least: least <= limit)
+        kept, perhaps_kept = limits_under_chain(link, space.k, sign, real(y), strict)
         return Limit(kept - delta, perhaps_kept + delta)
     y = Fraction(real(y))
     inner = outer = sign * y
@@ -1778,6 +1777,14 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
         outer = max(sign * s for s in link.inverse(y + error))
     last_inside = math.ceil(space.in_steps(inner)) - 1 if strict else math.floor(space.in_steps(inner))
     return Limit(last_inside - delta, math.floor(space.in_steps(outer)) + delta)
+
+
+@lru_cache(maxsize=1024)
+def limits_under_chain(link: Link, k: int, sign: int, y: float, strict: bool) -> tuple[int, int]:
+    """The last signed score at which the library's link surely keeps the limit, and the last at which it may."""
+    limit = Decimal(sign * y)
+    kept = link.last_score(k, sign, sign, lambda most: most < limit if strict else most <= limit)
+    return kept, link.last_score(k, sign, -sign, lambda least: least <= limit)
 
 
 def last_not_above(space: Space, side: int, cutoff: Any) -> int:
@@ -3337,7 +3344,7 @@ def check_shift(
     item(first.outputs, listed(outputs, 2)[0])
     item(second.outputs, outputs[1])
     link = first.link.name
-    need(first.link.is_like(second.link) or link == second.link.name == "chain", "the models' links differ")
+    need(first.link.is_of_kind(second.link), "the models' links differ")
     need(link != "identity" and units in ("output", "percent"), "the units are malformed")
     need(units == "output" or link == "exp", "a percentage needs the exp link")
     need(first is not second or outputs[0] == outputs[1], "the outputs are malformed")
@@ -3891,9 +3898,10 @@ def say_prediction(space: Space, steps: int, way: int) -> str:
     if link.name in ("identity", "softmax"):
         return say_score(space, steps, way)
     if link.name == "chain":  # a steep one would magnify the rounding of the score to a float
-        y = float(link.chained(score_in_decimal(steps, space.k)))
-    else:
-        y = link.shown(space.in_score_units(steps))
+        exact = link.chained(score_in_decimal(steps, space.k))
+        if not exact or 1e-300 < abs(exact) < 1e300:
+            return say_rounded(Fraction(exact), way)
+    y = link.shown(space.in_score_units(steps))
     if abs(y) >= 1e308:
         return str(way * math.inf)
     margin = abs(y) / 1e12 + 1e-300

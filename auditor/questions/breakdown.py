@@ -138,9 +138,9 @@ def scores_of(sample: Sample, space: Space, which: int = 0) -> Ints:
     return np.stack([sample.values(space.score(output, which)) for output in range(len(space.models[which].outputs))])
 
 
-def predictions_of(space: Space, scores: Ints) -> NDArray[np.float64]:
+def predictions_of(space: Space, scores: Ints, which: int = 0) -> NDArray[np.float64]:
     """The same in the units of the prediction."""
-    return space.model.link(space.grid.reals(scores.T)).T
+    return space.models[which].link(space.grid.reals(scores.T)).T
 
 
 def finite_or_none(numbers: NDArray[np.float64]) -> list[float | None]:

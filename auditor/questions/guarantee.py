@@ -44,6 +44,13 @@ def decides_by_largest(model: Model, output: int | str | None, cutoff: float | N
     return output is None and cutoff is None and len(model.classes) == len(model.outputs)
 
 
+def require_probabilities(model: Model) -> None:
+    link = model.link
+    is_calibrated = bool(link.stages) and 0 <= link.of(-math.inf) <= link.of(math.inf) <= 1
+    if link.name not in ("sigmoid", "softmax") and not is_calibrated:
+        raise InputError(f"`probability` needs the sigmoid or the softmax link, and this model's is {link.name}")
+
+
 def require_own_cutoff(model: Model) -> None:
     if not model.classes or len(model.outputs) > 1:
         raise InputError("`decision` needs a `cutoff` here, since this output has none of its own")

@@ -42,7 +42,7 @@ def pair_outcomes(
     shown = {}
     for side in scores:
         output = outputs[side] if outputs else choices[side]
-        shown[side] = predictions_of(space, scores[side])[output, np.arange(len(affected))]
+        shown[side] = predictions_of(space, scores[side], side if is_drift else 0)[output, np.arange(len(affected))]
     columns: Json = {"before": finite_or_none(shown[before]), "after": finite_or_none(shown[after])}
     labels = np.array(_labels(rule, by_class) if rule else [], object)
     if rule:
@@ -57,7 +57,7 @@ def pair_outcomes(
     if not rule:
         assert outputs
         rises = shown[after] > shown[before]
-        if in_score or space.model.link.name != "softmax":  # a link can round two predictions level
+        if in_score or space.model.link.follows_the_score:  # a link can round two predictions level
             rises = scores[after][outputs[after]] > scores[before][outputs[before]]
         return Outcomes(ways, np.where(rises, *ways), columns)
     decided = Decided(labels.tolist(), labels[_choices(rule, FIRST, own)])

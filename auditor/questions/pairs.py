@@ -22,7 +22,7 @@ from auditor.model.space import Space, Where
 from auditor.model.term import Term
 from auditor.model.variable import Numbers, Variable, cells_in
 from auditor.questions.breakdown import Breakdown, breakdown
-from auditor.questions.guarantee import decides_by_largest, require_own_cutoff
+from auditor.questions.guarantee import decides_by_largest, require_own_cutoff, require_probabilities
 from auditor.questions.near import GivenMoves, confined, near_option, read_near
 from auditor.questions.pair_outcomes import pair_outcomes
 from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
@@ -152,6 +152,11 @@ class PairQuestion(ModelQuestion[PairResult]):
         model = self.space.model
         limit = spec.at_most if spec.percent is None else spec.percent
         self.units = _units_after_link(model, spec)
+        if self.units is None and model.link != self.space.models[-1].link:
+            raise InputError(
+                "the two models turn scores into predictions differently, as after a new calibration, so their scores "
+                "cannot be compared; use `decision`, or an `at_most` above 0 in the units of the prediction"
+            )
         if self.units is None:
             self.limit_change(spec, "at_most", limit)
             return
@@ -272,8 +277,8 @@ def _units_after_link(model: Model, spec: LimitSpec) -> str | None:
     link = model.link.name
     if spec.percent is not None and link != "exp":
         raise InputError(f"`percent` needs the exp link, and this model's is {link}; give the limit with `at_most`")
-    if spec.probability and link not in ("sigmoid", "softmax"):
-        raise InputError(f"`probability` needs the sigmoid or the softmax link, and this model's is {link}")
+    if spec.probability:
+        require_probabilities(model)
     if spec.percent:
         return "percent"
     is_wanted = spec.probability if spec.at_most is None else spec.at_most > 0 and not spec.raw

@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from auditor.trusted.links import Link
 from auditor.trusted.reading import fields, item, listed, need, real, typed
 from auditor.trusted.space import Input, Score, Space, Sum
 
@@ -59,9 +61,7 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
     link = space.model(side).link
     delta = space.delta(side, output)
     if link.name == "chain" and not raw:
-        limit = Decimal(sign * real(y))
-        kept = link.last_score(space.k, sign, sign, lambda most: most < limit if strict else most <= limit)
-        perhaps_kept = link.last_score(space.k, sign, -sign, lambda least: least <= limit)
+        kept, perhaps_kept = limits_under_chain(link, space.k, sign, real(y), strict)
         return Limit(kept - delta, perhaps_kept + delta)
     y = Fraction(real(y))
     inner = outer = sign * y
@@ -71,6 +71,14 @@ def limit_on(space: Space, score: Score, y: Any, raw: bool = False, strict: bool
         outer = max(sign * s for s in link.inverse(y + error))
     last_inside = math.ceil(space.in_steps(inner)) - 1 if strict else math.floor(space.in_steps(inner))
     return Limit(last_inside - delta, math.floor(space.in_steps(outer)) + delta)
+
+
+@lru_cache(maxsize=1024)
+def limits_under_chain(link: Link, k: int, sign: int, y: float, strict: bool) -> tuple[int, int]:
+    """The last signed score at which the library's link surely keeps the limit, and the last at which it may."""
+    limit = Decimal(sign * y)
+    kept = link.last_score(k, sign, sign, lambda most: most < limit if strict else most <= limit)
+    return kept, link.last_score(k, sign, -sign, lambda least: least <= limit)
 
 
 def last_not_above(space: Space, side: int, cutoff: Any) -> int:

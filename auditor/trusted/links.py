@@ -34,8 +34,9 @@ class Link:
     roundoff: Fraction  # of the arithmetic in which the library evaluates the link
     stages: tuple[Stage, ...] = ()  # of a chain, which has no `error` or `inverse`, but `chained` and `last_score`
 
-    def is_like(self, other: "Link") -> bool:
-        return (self.name, self.scale, self.stages) == (other.name, other.scale, other.stages)
+    def is_of_kind(self, other: "Link") -> bool:
+        """Whether the two are one function, or else are both chains."""
+        return (self.name, self.scale) == (other.name, other.scale)
 
     def chained(self, score: Decimal, rounding: int = 0) -> Decimal:
         """The prediction; or the library's most for scores up to this one (1), or its least for those from it (−1)."""

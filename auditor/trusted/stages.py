@@ -32,7 +32,7 @@ ROOT_OF_TWO_PI = Decimal("2.5066282746310005024157652848110452530069867406099383
 @dataclass(frozen=True)
 class Stage:
     name: str
-    settings: tuple[Any, ...] = ()  # floats, or lists of them, in the order of STAGE_KEYS
+    settings: tuple[Any, ...] = ()  # floats, or tuples of them, in the order of STAGE_KEYS
 
     @property
     def reverses(self) -> bool:
@@ -52,7 +52,7 @@ def read_stage(entry: Any) -> Stage:
         xs, ys = ([real(number) for number in typed(numbers, list)] for numbers in values)
         rising = all(a < b for a, b in pairwise(xs)) and all(a <= b for a, b in pairwise(ys))
         need(0 < len(xs) == len(ys) and rising, "a table of the link does not rise")
-        return Stage(name, (xs, ys))
+        return Stage(name, (tuple(xs), tuple(ys)))
     settings = tuple(map(real, values))
     need(name != "affine" or settings[0] != 0, "a stage of the link multiplies by 0")
     need(name != "clip" or settings[0] <= settings[1], "a stage of the link clips to nothing")
@@ -105,7 +105,7 @@ def value_and_size(stage: Stage, x: Decimal) -> tuple[Decimal, Decimal]:
     return y, abs(y) + 1
 
 
-def interpolated(xs: list[float], ys: list[float], x: Decimal) -> Decimal:
+def interpolated(xs: tuple[float, ...], ys: tuple[float, ...], x: Decimal) -> Decimal:
     """On the straight line between two points, or level with the first or the last."""
     passed = bisect_right(xs, x)
     left, right = max(passed - 1, 0), min(passed, len(xs) - 1)

@@ -19,7 +19,7 @@ from auditor.model import goal as goals
 from auditor.model.space import Where
 from auditor.model.term import Term
 from auditor.questions.breakdown import Breakdown, Outcomes, breakdown, finite_or_none, predictions_of, scores_of
-from auditor.questions.guarantee import LOWER_LIMIT, UPPER_LIMIT, limits_of
+from auditor.questions.guarantee import LOWER_LIMIT, UPPER_LIMIT, limits_of, require_probabilities
 from auditor.questions.near import GivenMoves, Neighbourhood, confined, near_option, read_near
 from auditor.questions.question import Contexts, ModelQuestion, Models, Work, nulls
 from auditor.questions.records import Json, Omitted
@@ -174,8 +174,8 @@ class Bound(ModelQuestion[BoundResult]):
         self.near = read_near(spec.near, models, self.about)
         self.feature = None if spec.profile is None else space.names[space.index(spec.profile)]
         link = space.model.link.name
-        if spec.probability and link not in ("sigmoid", "softmax"):
-            raise InputError(f"`probability` needs the sigmoid or the softmax link, and this model's is {link}")
+        if spec.probability:
+            require_probabilities(space.model)
         limits_the_prediction = not spec.only_measures and not spec.raw
         self.of_probability = link == "softmax" and (spec.probability or limits_the_prediction)
         self.shows_scores = spec.raw and link not in ("identity", "softmax")  # beside the predictions

@@ -113,7 +113,7 @@ def check_shift(
     item(first.outputs, listed(outputs, 2)[0])
     item(second.outputs, outputs[1])
     link = first.link.name
-    need(first.link.is_like(second.link) or link == second.link.name == "chain", "the models' links differ")
+    need(first.link.is_of_kind(second.link), "the models' links differ")
     need(link != "identity" and units in ("output", "percent"), "the units are malformed")
     need(units == "output" or link == "exp", "a percentage needs the exp link")
     need(first is not second or outputs[0] == outputs[1], "the outputs are malformed")
