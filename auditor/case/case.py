@@ -28,6 +28,7 @@ from auditor.model.columns import fold
 from auditor.model.linking import Rules
 from auditor.model.model import Model
 from auditor.model.own_space import own_space, rule_at_fault, space_beside
+from auditor.model.recoding import as_before
 from auditor.model.space import Space
 from auditor.model.term import Term
 from auditor.model.two_models import shared_space
@@ -231,7 +232,8 @@ class Case:
                 log = table.numbers.get(column, table.extra.get(column))
                 parity = check_logged(model, table.X[:, used], log, self._logged.get("output"))
         else:
-            X, altered = (table.X[:, used], table.altered) if table else (None, None)
+            X = as_before(table.X[:, used], self.models[role], model) if table else None
+            altered = table.altered if table else None
             parity = check_parity(source, model, X, altered=altered, quick=quick)
         sentence = str(parity)
         if parity.method != "library" and (newer := untested_release(source)) and newer not in sentence:

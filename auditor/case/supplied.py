@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from auditor.errors import NO_FILE
+from auditor.model.deferred import collected
 
 Supplied = Mapping[str, Any]  # under `model`, `previous` and `data`, a Path or an object
 
@@ -15,7 +16,10 @@ Supplied = Mapping[str, Any]  # under `model`, `previous` and `data`, a Path or 
 def supplied(**given: Any) -> Supplied:
     """Those that are given at all."""
     sources = {role: source for role, source in given.items() if source is not None}
-    return {role: Path(source) if isinstance(source, str | PathLike) else source for role, source in sources.items()}
+    return {
+        role: Path(source) if isinstance(source, str | PathLike) else collected(source)
+        for role, source in sources.items()
+    }
 
 
 def name_of(source: Any) -> str:

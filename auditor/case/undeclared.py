@@ -29,7 +29,7 @@ def undeclared_columns(
         return {}
     with (
         document.at("data", "file"),
-        open_table(table, [*known, *strangers], data.get("encoding", "utf-8"), data.get("sheet")) as raw,
+        open_table(table, [*known, *strangers], data.get("encoding"), data.get("sheet")) as raw,
     ):
         header = Header(raw.names)
     for name, (keys, subject) in strangers.items():

@@ -45,7 +45,7 @@ importing = together(
 reading = together(
     click.option("--missing", multiple=True, metavar="TEXT", help="What else stands for no value in the table."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark."),
-    click.option("--encoding", metavar="NAME", help="The table's encoding, if not UTF-8."),
+    click.option("--encoding", metavar="NAME", help="The table's encoding, if not UTF-8, UTF-16 or Windows-1252."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
 narrowing = together(

@@ -115,4 +115,7 @@ def _require_defined(chain: Sequence[Stage], ends: Array) -> None:
             )
         is_unbounded = (is_unbounded or stage == Named("logit")) and not np.isfinite(ends).all()
     if is_unbounded:
-        raise InputError("the model can give a probability of 0 or 1, whose log-odds are infinite; limit the result")
+        raise InputError(
+            "the model can give a probability of 0 or 1, whose log-odds are infinite; limit the result, as `min` and "
+            "`max` do for `points`"
+        )

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from auditor.errors import InputError
 from auditor.model.columns import Groups
+from auditor.model.deferred import collected
 from auditor.model.forest import BEYOND_CATEGORIES, Forest, lay_out
 from auditor.model.goal import Goal
 from auditor.model.grid import SCORE_BITS, Grid
 from auditor.model.model import Model
 from auditor.model.rows import check_accepted, encode_rows
+from auditor.model.sparse import densified
 
 COMPILE_FROM = 200_000  # rows × trees; below it numpy is done before numba has loaded
 
@@ -23,6 +25,7 @@ _forests: WeakKeyDictionary[Model, Forest] = WeakKeyDictionary()
 
 def predict(model: Model, rows: Any, raw: bool = False, groups: Groups | None = None) -> NDArray[np.float64]:
     """Rows × outputs, for a DataFrame or 2-D array, or for one row as a dict, Series or array. `raw` skips the link."""
+    rows = densified(collected(rows), [model], len(model.features), bool(groups))
     X = encode_rows(model.features, rows, groups)
     check_accepted(model.features, X)
     return scores(model, X) if raw else model.link(scores(model, X))

@@ -181,6 +181,7 @@ def stretches(numbers: Sequence[int]) -> str:
 def in_settings(given: Mapping[str, Any]) -> str:
     """Keys and values, much as a case has them. The table of a calibration is only counted."""
     shown = dict(given)
-    if "x" in shown.get("calibration", {}):
-        shown["calibration"] = {"of": given["calibration"]["of"], "points": len(given["calibration"]["x"])}
+    match given:
+        case {"calibration": {"of": of, "x": list(points)}}:
+            shown["calibration"] = {"of": of, "points": len(points)}
     return "; ".join(f"{key}: {json.dumps(setting, ensure_ascii=False)}" for key, setting in shown.items())

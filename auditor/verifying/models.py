@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,16 @@ from auditor.errors import printable
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.model.model import Model
+from auditor.model.recoding import in_words, recoded
 from auditor.model.two_models import renamed
 from auditor.questions.records import without
 from auditor.report import words
 from auditor.report.subject import has_file
 from auditor.trusted.bundle.records import identical
 from auditor.trusted.reading import FAULTS, Invalid, say
+
+# What a comparison may do to its previous model, in order, by the option that records it.
+_CHANGES: dict[str, Callable[[Model, Any], Model]] = {"rename": renamed, "recode": recoded}
 
 
 def is_same_model(model: Model, document: Any) -> bool:
@@ -39,12 +43,15 @@ def compare_model(source: Any, what: str, documents: Sequence[Any], may_rename: 
     """Messages, if the source imports to each of the documents, with the options that they record."""
     name = say(name_of(source))
     for document in documents:
-        names = _renames_to(source, document)
-        if names is None or (names and not may_rename):
+        changes = _changes_to(source, document)
+        if changes is None or (changes and not may_rename):
             raise Invalid(f"the evidence is about another {what} than {name}{hint}")
         message = f"{name} imports to the very {what} that the evidence is about"
-        message += "".join(f", with its {say(old)} read as {say(new)}" for old, new in names.items())
-        options = {key: value for key, value in document["source"].get("options", {}).items() if key != "rename"}
+        message += "".join(
+            f", with its {say(old)} read as {say(new)}" for old, new in changes.get("rename", {}).items()
+        )
+        message += "".join(f", with {printable(in_words(*each))}" for each in changes.get("recode", {}).items())
+        options = without(document["source"].get("options", {}), *_CHANGES)
         if options:
             message += ", but only if it is deployed with these import options: "
             message += printable(words.in_settings(options))
@@ -63,15 +70,17 @@ def compare_bytes(source: Any, described: Any) -> Iterator[str]:
         yield f"{name} has other bytes than the {named} of the report, whose SHA-256 stays unverified"
 
 
-def _renames_to(source: Any, document: Any) -> dict[str, str] | None:
-    """The new names, often none, with which the source imports to this document. None if it is another model."""
+def _changes_to(source: Any, document: Any) -> dict[str, Any] | None:
+    """The changes, often none, with which the source imports to this document. None if it is another model."""
     try:
         options = dict(document["source"].get("options", {}))
-        names: dict[str, str] = options.pop("rename", {})
+        changes = {key: options.pop(key) for key in _CHANGES if key in options}
         model = load_model(source, **options)
         if is_same_model(model, document):
             return {}
-        return names if names and is_same_model(renamed(model, names), document) else None
+        for key, change in changes.items():
+            model = _CHANGES[key](model, change)
+        return changes if is_same_model(model, document) else None
     except FAULTS:
         load_model(source)  # an unreadable file is bad input; options that do not fit it mean another model
         return None

@@ -35,7 +35,7 @@ def _numeric_columns(file: Path, reading: Mapping[str, Any], table: Table, wante
     """Those of the wanted columns that can be read as numbers. A fault in one is no error, since nothing needs it."""
     missing, decimal = reading.get("missing", ()), reading.get("decimal")
     found = {}
-    with open_table(file, table.names, reading.get("encoding", "utf-8"), reading.get("sheet")) as whole:
+    with open_table(file, table.names, reading.get("encoding"), reading.get("sheet")) as whole:
         with suppress(InputError):
             whole = without_summaries(whole, missing, decimal, labels={})
         if whole.rows < len(table):

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from auditor.model.recoding import in_words
 from auditor.questions.kinds.drift import Drift
 from auditor.report.wording.pairs import PairWording
+
+_MOST_READINGS = 3
 
 
 class DriftWording(PairWording[Drift]):
@@ -12,13 +15,19 @@ class DriftWording(PairWording[Drift]):
 
     @property
     def action(self) -> str:
-        previous = self.question.space.models[-1]
-        renamed = previous.source.get("options", {}).get("rename")
-        if not renamed:
+        options = self.question.space.models[-1].source.get("options", {})
+        readings = []
+        if renamed := options.get("rename"):
+            old, new = next(iter(renamed.items()))
+            more = ", and so on" if len(renamed) > 1 else ""
+            readings.append(f"its {old} read as {new}{more}")
+        recoded = list(options.get("recode", {}).items())
+        readings += [in_words(name, form, briefly=True) for name, form in recoded[:_MOST_READINGS]]
+        if len(recoded) > _MOST_READINGS:
+            readings.append("and so on")
+        if not readings:
             return "replacing the previous model"
-        old, new = next(iter(renamed.items()))
-        more = ", and so on" if len(renamed) > 1 else ""
-        return f"replacing the previous model (its {old} read as {new}{more})"
+        return f"replacing the previous model ({'; '.join(readings)})"
 
 
 WORDING = DriftWording
