@@ -127,7 +127,11 @@ class Pair:
             )
         first_places = np.flatnonzero(self.space.models[0].nodes.output == outputs[FIRST]).tolist()
         second_places = np.flatnonzero(self.space.models[-1].nodes.output == outputs[SECOND]).tolist()
-        return Differences(on, [(first_places[i], second_places[j]) for i, j in pairs])
+        # The checker multiplies a pair out on all boxes at once. That would square a tree such as an offset's, which
+        # tests only what the boxes fix, and so gives the same bounds when it stands alone.
+        fixed = [v for v, twin in self.twins.items() if all(_is_one_cell(box[v], box[twin]) for box in boxes)]
+        needed = [(i, j) for i, j in pairs if not (_tests_only(first, i, fixed) and _tests_only(second, j, fixed))]
+        return Differences(on, [(first_places[i], second_places[j]) for i, j in needed])
 
     def _multiply(
         self, first: Score, second: Score, boxes: Sequence[Box], late: Callable[[], bool]
@@ -184,6 +188,16 @@ class Pair:
                 if i not in partner and free.get(likeness(root)):
                     partner[i] = free[likeness(root)].pop()
         return dict(sorted(partner.items()))
+
+
+def _is_one_cell(*sets: int) -> bool:
+    return all(cells.bit_count() == 1 for cells in sets)
+
+
+def _tests_only(score: Score, tree: int, variables: list[int]) -> bool:
+    """Whether there are such variables, and every split of the tree is on one of them."""
+    tested = score.variable[score.start[tree] : score.start[tree + 1]]
+    return bool(variables and np.isin(tested[tested >= 0], variables).all())
 
 
 def _worth_multiplying(a: Subtree, b: Subtree) -> int:

@@ -137,7 +137,7 @@ def test_any_offset_is_within_the_allowance_even_if_the_trees_read_its_column(lo
 def test_a_bound_covers_exposures_between_the_steps(tmp_path):
     auditor = Auditor(load_model(frequency(), offset=OFFSET | {"base_margin": True}))
     where = "years <= 0.7531"
-    top = auditor.bound(where=where).range.upper
+    top = auditor.evaluate(where).upper
     highest = X.iloc[[frequency().predict(X, base_margin=np.zeros(len(X))).argmax()]]
     reached = float(frequency().predict(highest, base_margin=np.log([0.7531]))[0])
     assert reached == pytest.approx(top, rel=0.002)
