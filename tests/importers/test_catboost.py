@@ -1,3 +1,5 @@
+import json
+
 import catboost
 import numpy as np
 import pandas as pd
@@ -111,14 +113,17 @@ def test_labels_of_every_length_are_hashed_as_catboost_does():
     assert_matches(fitted, frame, fitted.predict, categories={"soil": labels})
 
 
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [
-        ({"one_hot_max_size": 2}, "CTR splits"),
-        ({"one_hot_max_size": 9, "loss_function": "RMSEWithUncertainty"}, "RMSEWithUncertainty"),
-    ],
-)
-def test_refusals(settings, cause):
-    fitted = catboost.CatBoostRegressor(**SMALL | settings).fit(FULL[["soil", "slope"]], Y, cat_features=["soil"])
-    with pytest.raises(InputError, match=cause):
-        load_model(fitted, categories={"soil": SOILS})
+def test_a_loss_whose_link_is_unknown_is_refused():
+    fitted = catboost.CatBoostRegressor(**SMALL, loss_function="RMSEWithUncertainty").fit(X, Y)
+    with pytest.raises(InputError, match="RMSEWithUncertainty"):
+        load_model(fitted)
+
+
+@pytest.mark.parametrize("policy", ["SymmetricTree", "Depthwise"])
+def test_early_releases_saved_one_bias_for_all_classes_and_named_them_elsewhere(policy, tmp_path):
+    fitted = catboost.CatBoostClassifier(**SMALL, grow_policy=policy).fit(X, target(Y_GAPS, "words"))
+    fitted.set_scale_and_bias(1, [0, 0, 0])
+    document = json.loads(saved(fitted, tmp_path).read_text()) | {"scale_and_bias": [1, 0]}
+    info = document["model_info"]
+    info["multiclass_params"] = json.dumps(info.pop("class_params"))
+    assert picked(load_model(document), X) == fitted.predict(X).ravel().tolist()

@@ -175,7 +175,6 @@ def test_pickles_are_refused_with_a_line_that_exports_them(tmp_path, write, monk
         (b"a,b\n1,2\n", "not a model that treeproof reads"),
         (b'[{"nodeid": 0}]', "not a dump"),
         (b'{"tree_info": []}', "dump_model"),
-        (b"CBM1\0\0", "format='json'"),
         (b"[" * 100_000, "nested more than 200"),
         (b"{i\1a" * 100_000, "nested more than 200"),
         (b"{i\1a[$Z#L\0\0\0\1\0\0\0\0}", "UBJSON is cut off or damaged"),

@@ -17,9 +17,10 @@ from tests.support.paths import SHARED, needs_shared
 
 pytestmark = needs_shared
 TRAPS = sorted(path.parent for path in SHARED.glob("traps/*/about.txt"))
-REFUSED = [trap for trap in TRAPS if (trap / "about.txt").read_text().startswith("REFUSE:")]
+MARKED = [trap for trap in TRAPS if (trap / "about.txt").read_text().startswith("REFUSE:")]
+REFUSED = [trap for trap in MARKED if trap.name != "catboost-ctr"]  # its target statistics are written out exactly
 READ = [trap for trap in TRAPS if trap not in REFUSED]
-CAUSES = {"catboost-ctr": "CTR splits", "lgb-linear-tree": "linear trees"}
+CAUSES = {"lgb-linear-tree": "linear trees"}
 
 
 def model_file(trap):
