@@ -25,6 +25,7 @@ from auditor.importers.columns import (
     every_category,
 )
 from auditor.importers.trees import Tree, any_outside
+from auditor.importers.unfolding import unfolded
 from auditor.model.feature import LARGEST, Feature
 from auditor.model.model import MOST_NODES
 
@@ -36,6 +37,7 @@ _UNVISITED, _ON_PATH = -1, 0
 
 def write_trees(trees: Sequence[Tree], columns: Sequence[Column], features: Sequence[Feature]) -> list[dict[str, Any]]:
     """The `trees` of a model document. A tree with several outputs is written once for each."""
+    trees, columns = unfolded(trees, columns, features)
     prepared = _prepared(trees, numeric=np.array([features[column.feature].numeric for column in columns]))
     if not prepared:
         return []

@@ -17,6 +17,7 @@ from auditor.model.predict import scores
 from auditor.model.rows import encode_frame
 from tests.support.importing import target
 
+pytestmark = pytest.mark.filterwarnings("ignore:column .* as unseen")  # which they are meant to be
 LABELS = {"soil": ["clay", "peat", "sand", "silt", "NA"], "crop": ["oat", "rye", "NA"], "zone": [3, 5, 8, 13]}
 LABELS["tilled"] = ["yes", "no"]  # so few that CatBoost tests them one by one
 # CatBoost combines no features in fewer than 200 iterations, unless it is told to.
@@ -117,8 +118,9 @@ def test_the_types_that_only_a_gpu_trains(kind, on_gpu, tmp_path):
 
 
 def test_a_statistic_that_equals_a_border_in_float32_is_not_above_it(tmp_path):
-    """The first border is moved to each label's value, and to the float32 before it."""
-    document = exported(fit(iterations=1, depth=1, ignored_features=["slope", "crop", "zone", "tilled"]), tmp_path)
+    """The border is moved to each label's value, and to the float32 before it."""
+    only_soil = fit(iterations=1, depth=1, ignored_features=["slope", "crop", "zone", "tilled"], **ctrs("Borders"))
+    document = exported(only_soil, tmp_path)
     (statistic,), (split,) = document["features_info"]["ctrs"], document["oblivious_trees"][0]["splits"]
     statistic |= {"prior_numerator": 0.3, "prior_denomerator": 1.7, "shift": 0.1, "scale": 11.3}
     entries = document["ctr_data"][statistic["identifier"]]["hash_map"]
@@ -183,11 +185,12 @@ def test_a_proven_bound_is_catboosts_highest_prediction(fitted, document):
 
 @pytest.mark.parametrize(("module", "limit"), [(catboost_expanding, "MOST_NODES"), (catboost_tables, "MOST_SUMS")])
 def test_past_a_limit_the_remedy_is_to_combine_nothing(module, limit, document, tmp_path, monkeypatch):
-    simple = fit(iterations=30, max_ctr_complexity=1)
-    monkeypatch.setattr(module, limit, 30 * 31 if limit == "MOST_NODES" else 1)
+    simple_fit = fit(iterations=30, max_ctr_complexity=1)
+    simple = exported(simple_fit, tmp_path)
+    monkeypatch.setattr(module, limit, len(load_model(document).nodes.no) - 1 if limit == "MOST_NODES" else 1)
     with pytest.raises(InputError, match="max_ctr_complexity=1"):
         load_model(document)
-    assert_exact(load_model(exported(simple, tmp_path)), simple)
+    assert_exact(load_model(simple), simple_fit)
 
 
 def test_too_many_listed_labels_are_refused(tmp_path, monkeypatch):

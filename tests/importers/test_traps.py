@@ -56,7 +56,8 @@ def test_the_import_and_the_parity_check_each_agree_with_a_users_own_call(trap):
     X = np.array([*rows, *plain_rows(model), *around_splits])
     expected = library_scores(path, model, X)
     assert (np.abs(scores(model, X) - expected) <= allowances(model)).all()
-    np.testing.assert_array_equal(library_predictor(identify(path), model)(X).scores, expected)
+    # CatBoost can read two spellings of one decimal as neighbouring floats, and the parity check spells them anew.
+    np.testing.assert_allclose(library_predictor(identify(path), model)(X).scores, expected, rtol=0, atol=1e-15)
 
 
 @pytest.mark.parametrize("trap", REFUSED, ids=lambda trap: trap.name)
