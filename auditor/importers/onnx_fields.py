@@ -21,6 +21,9 @@ _LISTED_TREES = (
     "nodes_missing_value_tracks_true nodes_modes nodes_nodeids nodes_treeids nodes_truenodeids nodes_values "
     "nodes_values_as_tensor post_transform"
 )
+_PLAIN = (  # the operators that have no attributes
+    "Abs Add ArrayFeatureExtractor Div Exp Greater Identity Less Log Mean Mul Neg Relu Sigmoid Sub Sum Where"
+)
 _ATTRIBUTES = {
     "TreeEnsembleRegressor": f"{_LISTED_TREES} aggregate_function n_targets target_ids target_nodeids target_treeids "
     "target_weights target_weights_as_tensor",
@@ -29,7 +32,11 @@ _ATTRIBUTES = {
     "TreeEnsemble": "aggregate_function leaf_targetids leaf_weights membership_values n_targets nodes_falseleafs "
     "nodes_falsenodeids nodes_featureids nodes_hitrates nodes_missing_value_tracks_true nodes_modes nodes_splits "
     "nodes_trueleafs nodes_truenodeids post_transform tree_roots",
+    "ArgMax": "axis keepdims select_last_index",
+    "ArgMin": "axis keepdims select_last_index",
+    "Binarizer": "threshold",
     "Cast": "round_mode saturate to",  # the first two apply to 8-bit floats alone, which are refused
+    "Clip": "max min",
     "Concat": "axis",
     "Constant": "value",
     "Flatten": "axis",
@@ -37,11 +44,18 @@ _ATTRIBUTES = {
     "Imputer": "imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64",
     "LabelEncoder": "default_float default_int64 default_string keys_floats keys_int64s keys_strings keys_tensor "
     "values_floats values_int64s values_strings",
+    "LinearRegressor": "coefficients intercepts post_transform targets",
     "OneHotEncoder": "cats_int64s cats_strings zeros",
+    "ReduceMean": "axes keepdims",
+    "ReduceSum": "axes keepdims",
     "Reshape": "allowzero",  # it matters only for a shape with no values, which holds no row
     "Scaler": "offset scale",
+    "Slice": "axes ends starts",
+    "Softmax": "axis",
+    "Squeeze": "axes",
+    "Unsqueeze": "axes",
     "ZipMap": "classlabels_int64s classlabels_strings",
-    **dict.fromkeys(("Add", "ArrayFeatureExtractor", "Div", "Exp", "Identity", "Mul", "Sigmoid", "Sub", "Where"), ""),
+    **dict.fromkeys(_PLAIN.split(), ""),
 }
 
 

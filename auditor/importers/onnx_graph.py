@@ -32,10 +32,15 @@ _TYPES: dict[int, Any] = {
 # For each kind of value that a LabelEncoder can give: its type, and ONNX's default for an unknown key.
 _ENCODER_OUTPUTS = {"string": (np.object_, "_Unused"), "int64": (np.int64, -1), "float": (np.float32, -0.0)}
 _ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
+_APPROXIMATED = ("Exp", "Log", "Pow", "Sigmoid", "Sqrt", "Tanh")
+_INEXACT = (
+    "onnxruntime only approximates it, so it is not known which way an input next to a threshold goes. Export the "
+    "model without that step, or audit the model that the file was exported from"
+)
 
 
 class Tensor(NamedTuple):
-    """A batch of one row. Each item is a Traced or a constant."""
+    """A batch of one row. Before the trees, each item is a Traced or a constant."""
 
     items: Array
     dtype: Any
@@ -47,9 +52,27 @@ class Tensor(NamedTuple):
         return Tensor(np.asarray(elementwise(self.items, *others), object), dtype)
 
     def constant(self) -> Array:
-        if any(isinstance(item, Traced) for item in self.items.flat):
+        if not all(map(is_constant, self.items.flat)):
             raise InputError("it combines several inputs, which is not supported")
         return self.items.astype(self.dtype)
+
+
+def is_constant(item: Any) -> bool:
+    return isinstance(item, int | float | str | bytes | np.generic)
+
+
+def reduced(function: Callable[[list[Any]], Any], x: Tensor, axis: int, keeps_axis: int) -> Tensor:
+    """The tensor of `function` of the items along one axis."""
+    lines = np.moveaxis(x.items, axis, -1)
+    results = np.empty(lines.shape[:-1], object)
+    for place in np.ndindex(results.shape):
+        results[place] = function(lines[place].tolist())
+    return Tensor(np.expand_dims(results, axis) if keeps_axis else results, x.dtype)
+
+
+def arguments(node: onnx.NodeProto, tensors: dict[str, Tensor]) -> list[Tensor | None]:
+    """The node's inputs. One that is left out has an empty name."""
+    return [tensors[name] if name else None for name in node.input]
 
 
 def _check_columns(count: int) -> None:
@@ -126,10 +149,11 @@ def evaluate(graph: onnx.GraphProto, nodes: list[onnx.NodeProto], inputs: dict[s
         if node.op_type == "Constant":
             continue
         if node.op_type not in _OPERATORS or node.domain not in DOMAINS:
-            raise InputError(f"the operator {node.op_type} before the trees is not supported")
+            cause = _INEXACT if node.op_type in _APPROXIMATED else "audit the model that the file was exported from"
+            raise InputError(f"the operator {node.op_type} before the trees is not supported; {cause}")
         with at(f"{node.op_type} {node.name}".strip()):
             given = attributes(node) | {"op": node.op_type}
-            result = _OPERATORS[node.op_type](given, *(tensors[name] for name in node.input))
+            result = _OPERATORS[node.op_type](given, *arguments(node, tensors))
             _check_columns(result.items.size)
             if any(isinstance(item, Traced) and len(item.steps) > MOST_STEPS for item in result.items.flat):
                 raise InputError(f"an input passes more than {MOST_STEPS} operators, which is the limit")
@@ -188,6 +212,59 @@ def _flatten(given: dict[str, Any], x: Tensor) -> Tensor:
     return Tensor(x.items.reshape(leading, -1), x.dtype)
 
 
+def _slice(given: dict[str, Any], x: Tensor, *lists: Tensor | None) -> Tensor:
+    """Its lists are attributes up to operator set 9, and inputs after it."""
+    names = ("starts", "ends", "axes", "steps")
+    given = given | {name: each.constant().tolist() for name, each in zip(names, lists) if each is not None}
+    if any(step != 1 for step in given.get("steps", ())):
+        raise InputError("only steps of 1 are supported")
+    index = [slice(None)] * x.items.ndim
+    for axis, start, end in zip(given.get("axes", range(x.items.ndim)), given["starts"], given["ends"]):
+        index[axis] = slice(start, end)
+    return Tensor(x.items[tuple(index)], x.dtype)
+
+
+def _squeeze(given: dict[str, Any], x: Tensor, axes: Tensor | None = None) -> Tensor:
+    """Squeeze and Unsqueeze."""
+    listed = given.get("axes") if axes is None else axes.constant().ravel().tolist()
+    if given["op"] == "Unsqueeze":
+        return Tensor(np.expand_dims(x.items, tuple(listed or ())), x.dtype)
+    if listed is None:  # every axis of size 1, which that of the rows is only here
+        listed = [axis for axis, size in enumerate(x.items.shape) if axis and size == 1]
+    return Tensor(np.squeeze(x.items, tuple(listed)), x.dtype)
+
+
+def clip_ends(given: dict[str, Any], dtype: Any, *limits: Tensor | None) -> tuple[float, float]:
+    """Of Clip or Relu. Clip's are attributes up to operator set 10, and inputs after it."""
+    if dtype not in (np.float32, np.float64):
+        raise InputError("it is supported only on floats")
+    largest = float(np.finfo(dtype).max)
+    ends = {"min": 0.0 if given["op"] == "Relu" else -largest, "max": largest} | given
+    ends |= {name: each.constant().item() for name, each in zip(("min", "max"), limits) if each is not None}
+    if not ends["min"] <= ends["max"]:
+        raise InputError("its lower end is not below its upper end")
+    return max(ends["min"], -largest), min(ends["max"], largest)
+
+
+def _clip(given: dict[str, Any], x: Tensor, *limits: Tensor | None) -> Tensor:
+    low, high = map(x.dtype, clip_ends(given, x.dtype, *limits))
+
+    def clip(values: Array) -> Array:
+        return np.asarray(np.clip(values, low, high))
+
+    return x.map(lambda item: item.compute(clip), x.dtype)
+
+
+def _binarizer(given: dict[str, Any], x: Tensor) -> Tensor:
+    is_above = functools.partial(np.less, np.float32(given.get("threshold", 0)))
+
+    def binarize(item: Traced) -> Traced:
+        item.forbid_missing()
+        return item.compute(is_above, float32)
+
+    return x.map(binarize, np.float32)
+
+
 def _arithmetic(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
     if x.dtype not in (np.float32, np.float64):
         raise InputError("arithmetic on integers is not supported")
@@ -212,6 +289,8 @@ def _scaler(given: dict[str, Any], x: Tensor) -> Tensor:
 
 
 def _imputer(given: dict[str, Any], x: Tensor) -> Tensor:
+    if x.dtype is np.float64:
+        raise InputError("onnxruntime cannot run it on doubles; export the model with float32 inputs")
     kind = "float" if x.dtype is np.float32 else "int64"
     marker = given.get(f"replaced_value_{kind}", 0)
     return x.map(lambda item, fill: item.impute(marker, fill), x.dtype, given[f"imputed_value_{kind}s"])
@@ -278,14 +357,23 @@ def _where(given: dict[str, Any], condition: Tensor, x: Tensor, y: Tensor) -> Te
     return condition.map(choose, y.dtype, x.items, y.items)
 
 
-_OPERATORS: dict[str, Callable[..., Tensor]] = {
+# These only move items about, so they serve on both sides of the trees.
+MOVES: dict[str, Callable[..., Tensor]] = {
     "Identity": lambda given, x: x,
-    "Cast": _cast,
     "Concat": _concat,
     "Gather": _gather,
     "ArrayFeatureExtractor": _gather,
     "Reshape": _reshape,
     "Flatten": _flatten,
+    "Slice": _slice,
+    "Squeeze": _squeeze,
+    "Unsqueeze": _squeeze,
+}
+_OPERATORS: dict[str, Callable[..., Tensor]] = {
+    **MOVES,
+    "Cast": _cast,
+    "Clip": _clip,
+    "Binarizer": _binarizer,
     "Scaler": _scaler,
     "Imputer": _imputer,
     "OneHotEncoder": _one_hot,

@@ -1,114 +1,282 @@
-"""The ONNX operators after the trees, folded into the leaves and the link."""
+"""The ONNX operators after the trees, run on one symbolic row whose items are those of onnx_values.py, or constants.
+
+Each operator's function takes the node's attributes as `given`, with its type under "op", and then its inputs.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import onnx
 
-from auditor.errors import InputError
+from auditor.errors import InputError, at
+from auditor.importers import onnx_nearest
 from auditor.importers.columns import Array
-from auditor.importers.ensemble import UNIT, Ensemble
-from auditor.importers.onnx_graph import attributes, constants
-from auditor.model.link import Link
+from auditor.importers.onnx_graph import MOVES, Tensor, arguments, attributes, clip_ends, is_constant, reduced
+from auditor.importers.onnx_values import (
+    AUDIT_THE_SOURCE,
+    EXP,
+    SIGMOID,
+    Decision,
+    Number,
+    Share,
+    constant_sum,
+    shares,
+    total,
+)
+from auditor.model.stages import Affine, Clip, Named
 
-_LINKS = {"Exp": "exp", "Sigmoid": "sigmoid"}
-_KEEP_THE_VALUES = ("Identity", "Reshape", "ZipMap")
-
-
-@dataclass
-class Folded:
-    """What became of the tree operator's output: the model's score is scale · its score + shift."""
-
-    prediction: str  # the name of the last tensor that holds the predictions
-    scale: float = 1.0
-    shift: float = 0.0
-
-
-def fold(graph: onnx.GraphProto, trees: onnx.NodeProto, after: list[onnx.NodeProto], ensemble: Ensemble) -> Folded:
-    """Change the ensemble to predict what the graph does. The nodes `after` must form one chain for each output."""
-    fixed = constants(graph)
-    folded = Folded(prediction=trees.output[-1])
-    # The ends of the two chains so far. A regressor has no label.
-    label = trees.output[0] if ensemble.classes else ""
-    last = folded.prediction
-    for node in after:
-        operands = [name for name in node.input if name not in fixed]
-        if operands == [label] and node.op_type in ("Identity", "Cast"):
-            label = node.output[0]
-            continue
-        if operands != [last] or not _fold_node(node, last, _scalar_operand(node, fixed), ensemble, folded):
-            raise InputError(f"the operator {node.op_type} after the trees is not supported there")
-        last = node.output[0]
-        if node.op_type != "ZipMap":  # which gives dictionaries, not a tensor
-            folded.prediction = last
-    outputs = {each.name for each in graph.output}
-    if not outputs or not outputs <= {label, last, folded.prediction}:
-        raise InputError("the graph's outputs must be the trees' prediction and, for a classifier, its label")
-    return folded
+_FUNCTIONS = {"Exp": EXP, "Sigmoid": SIGMOID, "Log": Named("log")}
+_FLOATS: dict[int, Any] = {onnx.TensorProto.FLOAT: np.float32, onnx.TensorProto.DOUBLE: np.float64}
+_NOT_MONOTONE = f"treeproof reads only a monotone function of a sum of trees; {AUDIT_THE_SOURCE}"
+_COUNTS_VOTES = "hard voting and AdaBoost use it to count votes, and a vote is no sum of leaves; use voting='soft'"
+_CAUSES = {"Shape": _COUNTS_VOTES, "Equal": _COUNTS_VOTES}
 
 
-def _scalar_operand(node: onnx.NodeProto, fixed: dict[str, Array]) -> float:
-    """The node's first input that is a single constant, or NaN if it has none."""
-    for name in node.input:
-        if name in fixed and fixed[name].size == 1:
-            return float(fixed[name].item())
-    return math.nan
+def run(nodes: Sequence[onnx.NodeProto], tensors: dict[str, Tensor]) -> None:
+    """Add to `tensors` the result of each of these nodes."""
+    for node in nodes:
+        if node.op_type not in _OPERATORS:
+            cause = _CAUSES.get(node.op_type, _NOT_MONOTONE)
+            raise InputError(f"the operator {node.op_type} after the trees is not supported: {cause}")
+        with at(f"the operator {node.op_type} after the trees"):
+            if any(name and name not in tensors for name in node.input):
+                raise InputError(f"it reads an input that has not gone through trees; {AUDIT_THE_SOURCE}")
+            given = attributes(node) | {"op": node.op_type}
+            tensors[node.output[0]] = _OPERATORS[node.op_type](given, *arguments(node, tensors))
 
 
-def _fold_node(node: onnx.NodeProto, operand: str, constant: float, ensemble: Ensemble, folded: Folded) -> bool:
-    """Fold in a node that works on the predictions, which are the tensor `operand`. False if that cannot be done."""
-    operator = node.op_type
-    if operator in _KEEP_THE_VALUES:
-        return True
-    if operator == "Cast":
-        wanted = attributes(node)["to"]
-        if wanted == onnx.TensorProto.FLOAT:
-            ensemble.precision = "float32"
-        return wanted in (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
-    if operator == "Mul" and ensemble.link.name == "exp" and 0 < constant < math.inf:
-        _rescale(ensemble, folded, shift=math.log(constant))
-        return True
+def _number(item: Any) -> Number:
+    if isinstance(item, Share):
+        raise InputError(
+            "it computes with a softmax probability, which depends on the scores of all classes, as exports of "
+            f"multi-class votes, calibrations and LightGBM forests do; {AUDIT_THE_SOURCE}"
+        )
+    if not isinstance(item, Number):
+        raise InputError(_NOT_MONOTONE)
+    return item
 
-    # The rest apply only to a regressor's score, before any link.
-    if ensemble.link.name != "identity" or ensemble.classes:
-        return False
-    if operator in _LINKS:
-        ensemble.link = Link(_LINKS[operator])
-        return True
+
+def _each(function: Callable[..., Any], x: Tensor, *others: Any) -> Tensor:
+    """`function` of each item. What means nothing stays so."""
+
+    def apply(*items: Any) -> Any:
+        return None if any(item is None for item in items) else function(*items)
+
+    return x.map(apply, x.dtype, *others)
+
+
+def _cast(given: dict[str, Any], x: Tensor) -> Tensor:
+    dtype = _FLOATS.get(given["to"])
+
+    def cast(item: Any) -> Any:
+        if isinstance(item, Decision):
+            counts = isinstance(item.labels[0], bool) and given["to"] != onnx.TensorProto.BOOL
+            return replace(item, labels=(0, 1)) if counts else item
+        if dtype is None:
+            raise InputError("it rounds a prediction; if that is for decision_leaf or decision_path, leave those off")
+        return item
+
+    def narrow(item: Any) -> Any:
+        return replace(item, precision="float32") if isinstance(item, Number) else item
+
+    result = _each(cast, x)
+    if dtype is np.float32:
+        result = _each(narrow, result)
+    return Tensor(result.items, dtype or x.dtype)
+
+
+def _arithmetic(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
+    return _each(lambda first, second: _computed(given["op"], first, second), x, y.items)
+
+
+def _computed(operator: str, first: Any, second: Any) -> Any:
+    if is_constant(first) and operator in ("Add", "Mul"):
+        first, second = second, first
+    if is_constant(second):
+        return _with_constant(operator, first, _finite(second))
+    if is_constant(first):
+        number = _number(second)
+        return number.taken_from(_finite(first)) if operator == "Sub" else _reciprocal(number).times(_finite(first))
+    if operator == "Add":
+        return _sum([first, second])
+    if operator == "Sub":
+        return total([_number(first), _number(second).times(-1)])
+    raise InputError(f"it multiplies or divides two predictions, and {_NOT_MONOTONE}")
+
+
+def _finite(constant: Any) -> float:
     if not math.isfinite(constant):
-        return False
-    score_comes_first = node.input[0] == operand
-    if operator == "Mul":
-        _multiply(ensemble, folded, constant)
-    elif operator == "Div" and score_comes_first:
-        _multiply(ensemble, folded, 1 / constant)
-    elif operator == "Add":
-        _rescale(ensemble, folded, shift=constant)
-    elif operator == "Sub" and score_comes_first:
-        _rescale(ensemble, folded, shift=-constant)
-    else:
-        return False
-    return True
+        raise InputError(f"it computes with {constant}")
+    return float(constant)
 
 
-def _multiply(ensemble: Ensemble, folded: Folded, factor: float) -> None:
-    # A base of 0 takes the factor's sign. The model's hash tells -0.0 from 0.0, and stored certificates name that hash.
-    _rescale(ensemble, folded, scale=factor, shift=math.copysign(0.0, factor))
+def _with_constant(operator: str, item: Any, constant: float) -> Any:
+    if isinstance(item, Share) and constant == 1 and operator in ("Mul", "Div"):
+        return item
+    number = _number(item)
+    if operator in ("Add", "Sub"):
+        return number.plus(constant if operator == "Add" else -constant)
+    if operator == "Div" and constant == 0:
+        raise InputError("it divides by 0")
+    return number.times(constant if operator == "Mul" else 1 / constant)
 
 
-def _rescale(ensemble: Ensemble, folded: Folded, scale: float = 1.0, shift: float = 0.0) -> None:
-    """Make the score scale · score + shift, and allow for the roundings that this adds."""
-    for tree in ensemble.trees:
-        tree.value = tree.value * scale
-    scaled_base = np.asarray(ensemble.base) * scale
-    ensemble.base = scaled_base + shift
-    ensemble.extra_operations += 2
-    ensemble.slack *= abs(scale)
-    if shift != 0:  # it may cancel a base that the library has already added, with its share of every rounding
-        roundings = 2 * (len(ensemble.trees) + ensemble.extra_operations) * UNIT[ensemble.precision]
-        ensemble.slack += roundings * float(np.abs(scaled_base).max())
-    folded.scale *= scale
-    folded.shift = folded.shift * scale + shift
+def _reciprocal(number: Number) -> Number:
+    """Only 1 / (1 + exp(x)), as a calibration writes the sigmoid of -x."""
+    if number.stages[-2:] != (EXP, Affine(1, 1)):
+        raise InputError(f"it divides by a prediction, and {_NOT_MONOTONE}")
+    exponent = replace(number, stages=number.stages[:-2])
+    return exponent.taken_from(0.0).then(SIGMOID)
+
+
+def _sum(items: Sequence[Any]) -> Any:
+    if len(items) == 1:
+        return items[0]
+    if any(item is None for item in items):
+        return None
+    if len(items) == 2 and isinstance(items[1], Number) and items[0] == items[1].taken_from(1.0):
+        low, high = items[1].ends()
+        if low >= 0 and high <= 1.5:  # then even the rounded (1 - p) + p is exactly 1
+            return 1.0
+    return total([_number(item) for item in items])
+
+
+def _add_all(given: dict[str, Any], x: Tensor, *others: Tensor) -> Tensor:
+    """Sum and Mean, of tensors of one shape."""
+    stacked = Tensor(np.stack([each.items for each in (x, *others)]), x.dtype)
+    return _reduce({"op": f"Reduce{given['op']}", "axes": [0], "keepdims": 0}, stacked)
+
+
+def _reduce(given: dict[str, Any], x: Tensor, axes: Tensor | None = None) -> Tensor:
+    listed = given.get("axes", []) if axes is None else axes.constant().ravel().tolist()
+    if len(listed) != 1:
+        raise InputError("it must name one axis")
+    sums = reduced(_sum, x, listed[0], given.get("keepdims", 1))
+    if given["op"] == "ReduceSum":
+        return sums
+    return _each(lambda item: _with_constant("Div", item, x.items.shape[listed[0]]), sums)
+
+
+def _linear(given: dict[str, Any], x: Tensor) -> Tensor:
+    """LinearRegressor, as the last step of a stack."""
+    if given.get("post_transform", "NONE") != "NONE":
+        raise InputError("its post_transform is not supported")
+    scores = [_number(item) for item in x.items.ravel()]
+    weights = np.reshape(given["coefficients"], (given.get("targets", 1), len(scores))).tolist()
+    results = []
+    for own, intercept in zip(weights, given.get("intercepts") or [0.0] * len(weights), strict=True):
+        weighted = total([score.times(_finite(weight)) for score, weight in zip(scores, own)])
+        results.append(replace(weighted, precision="float32").plus(_finite(intercept)))
+    return Tensor(np.array([results], object), np.float32)
+
+
+def _scaler(given: dict[str, Any], x: Tensor) -> Tensor:
+    def scale(item: Any, offset: float, factor: float) -> Number:
+        return replace(_number(item), precision="float32").plus(-_finite(offset)).times(_finite(factor))
+
+    return Tensor(_each(scale, x, given["offset"], given["scale"]).items, np.float32)
+
+
+def _function(given: dict[str, Any], x: Tensor) -> Tensor:
+    return _each(lambda item: _number(item).then(_FUNCTIONS[given["op"]]), x)
+
+
+def _clip(given: dict[str, Any], x: Tensor, *limits: Tensor | None) -> Tensor:
+    stage = Clip(*clip_ends(given, x.dtype, *limits))
+    return _each(lambda item: _number(item).then(stage), x)
+
+
+def _softmax(given: dict[str, Any], x: Tensor) -> Tensor:
+    scores = [_number(item) for item in x.items.ravel()]
+    if x.items.shape != (1, len(scores)) or given.get("axis", 1) not in (1, -1) or any(s.stages for s in scores):
+        raise InputError("it is supported only on a row of scores")
+    return Tensor(np.array([shares(scores)], object), x.dtype)
+
+
+def _arg(given: dict[str, Any], x: Tensor) -> Tensor:
+    if given.get("select_last_index"):
+        raise InputError("select_last_index is not supported")
+    choose = _largest if given["op"] == "ArgMax" else onnx_nearest.nearest
+    return Tensor(reduced(choose, x, given.get("axis", 0), given.get("keepdims", 1)).items, np.int64)
+
+
+def _largest(items: Sequence[Any]) -> Decision:
+    numbers = [_number(item) for item in items]
+    both = constant_sum(*numbers) if len(numbers) == 2 else None
+    if both is not None:
+        first, second = numbers
+        # After a stage, the first is 1 - p of that very p. Otherwise it may be a sum with roundings of its own.
+        return Decision((second,), (0, 1), both / 2, slack=0.0 if second.stages else first.error())
+    if len(numbers) < 2 or any(number.stages for number in numbers):
+        raise InputError(f"it must compare sums of trees, or a probability with its complement; {AUDIT_THE_SOURCE}")
+    return Decision(tuple(numbers), tuple(range(len(numbers))))
+
+
+def _greater(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
+    return _each(lambda item, limit: Decision((_number(item),), (False, True), _finite(limit)), x, y.constant())
+
+
+def _where(given: dict[str, Any], condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    def choose(test: Any, if_true: Any, if_false: Any) -> Decision:
+        if not isinstance(test, Decision):
+            raise InputError(_NOT_MONOTONE)
+        return replace(test, labels=tuple(if_true if label else if_false for label in test.labels))
+
+    return Tensor(_each(choose, condition, x.constant(), y.constant()).items, x.dtype)
+
+
+def _gather(given: dict[str, Any], x: Tensor, index: Tensor) -> Tensor:
+    """Some of the columns; or else the entry of a fixed list at a place that the trees decide."""
+    if all(map(is_constant, index.items.flat)):
+        return MOVES[given["op"]](given, x, index)
+    listed: Array = x.constant()
+    if listed.ndim != 1:
+        raise InputError("it can look a decision up only in a list")
+
+    def look_up(place: Any) -> Any:
+        if isinstance(place, Decision):
+            return replace(place, labels=tuple(listed[list(place.labels)].tolist()))
+        if isinstance(place, onnx_nearest.Nearest):
+            return place.looked_up(listed)
+        raise InputError(_NOT_MONOTONE)
+
+    return Tensor(_each(look_up, index).items, x.dtype)
+
+
+def _reshape(given: dict[str, Any], x: Tensor, shape: Tensor) -> Tensor:
+    states_several_rows = (shape.constant() > 0).all() and shape.constant().prod() > x.items.size
+    return x if states_several_rows else MOVES["Reshape"](given, x, shape)
+
+
+def _abs(given: dict[str, Any], x: Tensor) -> Tensor:
+    distances = _each(lambda item: onnx_nearest.distance(_number(item)), x)
+    if any(item is None for item in distances.items.flat):
+        raise InputError(_NOT_MONOTONE)
+    return distances
+
+
+_OPERATORS: dict[str, Callable[..., Tensor]] = {
+    **MOVES,
+    "Abs": _abs,
+    "Cast": _cast,
+    "Greater": _greater,
+    "LinearRegressor": _linear,
+    "Neg": lambda given, x: _each(lambda item: _number(item).times(-1), x),
+    "Reshape": _reshape,
+    "Scaler": _scaler,
+    "Softmax": _softmax,
+    "Where": _where,
+    "ZipMap": lambda given, x: x,
+    **dict.fromkeys(("Add", "Sub", "Mul", "Div"), _arithmetic),
+    **dict.fromkeys(("ArgMax", "ArgMin"), _arg),
+    **dict.fromkeys(("ArrayFeatureExtractor", "Gather"), _gather),
+    **dict.fromkeys(("Clip", "Relu"), _clip),
+    **dict.fromkeys(("ReduceSum", "ReduceMean"), _reduce),
+    **dict.fromkeys(("Sum", "Mean"), _add_all),
+    **dict.fromkeys(_FUNCTIONS, _function),
+}

@@ -89,13 +89,17 @@ class _Weights(NamedTuple):
     value: Array
 
 
-def listed_trees(given: dict[str, Any], prefix: str, outputs: int) -> list[Tree]:
-    """The trees of TreeEnsembleRegressor and TreeEnsembleClassifier, whose weights' attributes start with `prefix`."""
+def listed_trees(given: dict[str, Any], prefix: str, outputs: int) -> tuple[list[Tree], set[int]]:
+    """The trees of TreeEnsembleRegressor and TreeEnsembleClassifier, whose weights' attributes start with `prefix`.
+
+    Also the outputs that every row gets a weight for, since some tree lists one, even if it is 0, in each leaf.
+    """
     nodes = _ListedNodes(given)
     weights = _listed_weights(given, prefix, nodes, outputs)
     by_leaf = np.argsort(weights.leaf, kind="stable")
     weights_by_tree = np.split(by_leaf, np.searchsorted(weights.leaf[by_leaf], nodes.starts[1:-1]))
     trees = []
+    always_weighted = set()
     node_count = 0
     for (first, end), own in zip(itertools.pairwise(nodes.starts), weights_by_tree):
         own_outputs, slot = np.unique(weights.output[own], return_inverse=True)
@@ -106,7 +110,9 @@ def listed_trees(given: dict[str, Any], prefix: str, outputs: int) -> list[Tree]
         tree = nodes.tree(first, end, value, own_outputs.tolist())
         _join_chains(tree)
         trees.append(tree)
-    return trees
+        leaves_weighted = np.bincount(slot, tree.left[weights.leaf[own] - first] < 0, len(own_outputs))
+        always_weighted.update(own_outputs[leaves_weighted == (tree.left < 0).sum()].tolist())
+    return trees, always_weighted
 
 
 def _listed_weights(given: dict[str, Any], prefix: str, nodes: _ListedNodes, outputs: int) -> _Weights:
