@@ -52,6 +52,8 @@ def read(content: Any, options: Options) -> Ensemble:
 def _parsed(content: Any) -> onnx.ModelProto:
     try:
         return onnx.load_model_from_string(content if isinstance(content, bytes) else content.SerializeToString())
+    except MemoryError:
+        raise
     except Exception:  # protobuf's DecodeError, whose module is not ours to import
         raise InputError("the ONNX file is cut off or damaged") from None
 

@@ -32,6 +32,7 @@ _TYPES: dict[int, Any] = {
 # For each kind of value that a LabelEncoder can give: its type, and ONNX's default for an unknown key.
 _ENCODER_OUTPUTS = {"string": (np.object_, "_Unused"), "int64": (np.int64, -1), "float": (np.float32, -0.0)}
 _ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
+_FLOAT32_ONLY = "onnxruntime cannot run it on numbers of this type; export the model with float32 inputs"
 _APPROXIMATED = ("Exp", "Log", "Pow", "Sigmoid", "Sqrt", "Tanh")
 _INEXACT = (
     "onnxruntime only approximates it, so it is not known which way an input next to a threshold goes. Export the "
@@ -53,7 +54,7 @@ class Tensor(NamedTuple):
 
     def constant(self) -> Array:
         if not all(map(is_constant, self.items.flat)):
-            raise InputError("it combines several inputs, which is not supported")
+            raise InputError("it combines several inputs, or one with itself; export the model without that step")
         return self.items.astype(self.dtype)
 
 
@@ -256,6 +257,8 @@ def _clip(given: dict[str, Any], x: Tensor, *limits: Tensor | None) -> Tensor:
 
 
 def _binarizer(given: dict[str, Any], x: Tensor) -> Tensor:
+    if x.dtype is not np.float32:
+        raise InputError(_FLOAT32_ONLY)
     is_above = functools.partial(np.less, np.float32(given.get("threshold", 0)))
 
     def binarize(item: Traced) -> Traced:
@@ -290,7 +293,7 @@ def _scaler(given: dict[str, Any], x: Tensor) -> Tensor:
 
 def _imputer(given: dict[str, Any], x: Tensor) -> Tensor:
     if x.dtype is np.float64:
-        raise InputError("onnxruntime cannot run it on doubles; export the model with float32 inputs")
+        raise InputError(_FLOAT32_ONLY)
     kind = "float" if x.dtype is np.float32 else "int64"
     marker = given.get(f"replaced_value_{kind}", 0)
     return x.map(lambda item, fill: item.impute(marker, fill), x.dtype, given[f"imputed_value_{kind}s"])

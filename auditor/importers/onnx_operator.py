@@ -18,7 +18,9 @@ from auditor.model.link import Link
 
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
-_MIRRORED_WITHIN = 1e-5  # of the largest weights; two classes' weights that differ by more are not each other's negation
+_MIRRORED_WITHIN = (
+    1e-5  # of the largest weights; two classes' weights that differ by more are not each other's negation
+)
 
 _IGNORED_LABELS = (
     "onnxruntime's label is 0 or 1 here, and not {0!r} or {1!r}, which name its probabilities. The model's classes are "
@@ -106,13 +108,15 @@ class Operator:
                     f"onnxruntime ignores {self._transform} on a regressor with one target, and so does this model."
                 )
             return scores
+        self._require_weights_beside_bases()
+        return self._transformed(scores)
+
+    def _require_weights_beside_bases(self) -> None:
         if bare := set(np.flatnonzero(self._stated_base).tolist()) - self._always_weighted:
             raise InputError(
-                f"some rows may get no weight for target {min(bare)}, and releases of onnxruntime differ in whether "
-                f"they then add its base value; onnxmltools writes an XGBoost model of several targets so, and "
-                f"wrongly: {AUDIT_THE_SOURCE}"
+                f"some rows may get no weight for output {min(bare)}, and onnxruntime then drops its base value too. "
+                f"onnxmltools makes that mistake with an XGBoost model of several targets; {AUDIT_THE_SOURCE}"
             )
-        return self._transformed(scores)
 
     def _several_classes(self) -> tuple[Decision, list[Any]]:
         values = self._transformed(self._scores())
@@ -142,6 +146,7 @@ class Operator:
 
         onnxruntime picks that class above a score of 0, or of 0.5 if no weight is negative.
         """
+        self._require_weights_beside_bases()
         score = self._score(output, 1, float(self._stated_base[0]) if len(self._stated_base) else 0.0)
         has_negative_weight = self._has_negative_weight()
         cutoff = 0.0 if has_negative_weight else 0.5
@@ -153,7 +158,7 @@ class Operator:
                     "No weight is negative, so onnxruntime picks the second class above a score of 0.5, not 0."
                 )
         is_margin = has_negative_weight and self._transform == "NONE"
-        first = second.taken_from(0.0 if is_margin else 1.0) if output == 0 else None
+        first = second.taken_from(0.0 if is_margin else 1.0) if 0 in self._always_weighted else None
         return Decision((second,), self._classes, cutoff), [first, second]
 
     def _both_classes_weighted(self) -> tuple[Decision, list[Any]]:

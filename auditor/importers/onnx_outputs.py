@@ -33,7 +33,7 @@ from auditor.model.stages import Affine, Clip, Named
 _FUNCTIONS = {"Exp": EXP, "Sigmoid": SIGMOID, "Log": Named("log")}
 _FLOATS: dict[int, Any] = {onnx.TensorProto.FLOAT: np.float32, onnx.TensorProto.DOUBLE: np.float64}
 _NOT_MONOTONE = f"treeproof reads only a monotone function of a sum of trees; {AUDIT_THE_SOURCE}"
-_COUNTS_VOTES = "hard voting and AdaBoost use it to count votes, and a vote is no sum of leaves; use voting='soft'"
+_COUNTS_VOTES = f"hard voting and AdaBoost use it to count their models' decisions, not scores; {AUDIT_THE_SOURCE}"
 _CAUSES = {"Shape": _COUNTS_VOTES, "Equal": _COUNTS_VOTES}
 
 
@@ -81,13 +81,25 @@ def _cast(given: dict[str, Any], x: Tensor) -> Tensor:
             raise InputError("it rounds a prediction; if that is for decision_leaf or decision_path, leave those off")
         return item
 
-    def narrow(item: Any) -> Any:
-        return replace(item, precision="float32") if isinstance(item, Number) else item
-
     result = _each(cast, x)
     if dtype is np.float32:
-        result = _each(narrow, result)
+        result = _narrowed(result)
     return Tensor(result.items, dtype or x.dtype)
+
+
+def _narrowed(x: Tensor) -> Tensor:
+    """After a cast to float32."""
+    softmaxes: dict[int, tuple[Number, ...]] = {}  # the shares of one softmax must keep the very same tuple
+
+    def narrow(item: Any) -> Any:
+        if isinstance(item, Share):
+            if id(item.scores) not in softmaxes:
+                narrowed = tuple(map(narrow, item.scores))
+                softmaxes[id(item.scores)] = item.scores if narrowed == item.scores else narrowed
+            return Share(softmaxes[id(item.scores)], item.place)
+        return replace(item, precision="float32") if isinstance(item, Number) else item
+
+    return _each(narrow, x)
 
 
 def _arithmetic(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:

@@ -153,7 +153,7 @@ def graph(*nodes, version=3, constants=()):
     return helper.make_model(helper.make_graph(nodes, "g", given, outputs, fixed), opset_imports=sets, ir_version=9)
 
 
-def stump(mode="BRANCH_LEQ", flag=0, weights=(0.25, 0.75), prefix="target", source="x", **more):
+def stump(mode="BRANCH_LEQ", flag=0, weights=(0.25, 0.75), prefix="target", source="x", classes=(5, 7), **more):
     nodes = {"treeids": [0] * 3, "nodeids": [7, 1, 2], "featureids": [0] * 3, "modes": [mode, "LEAF", "LEAF"]}
     nodes |= {
         "values": [0.1, 0.0, 0.0],
@@ -164,7 +164,7 @@ def stump(mode="BRANCH_LEQ", flag=0, weights=(0.25, 0.75), prefix="target", sour
     leaves = {"treeids": [0, 0], "nodeids": [1, 2], "ids": [0, 0], "weights": weights}
     given = {f"nodes_{k}": v for k, v in nodes.items()} | {f"{prefix}_{k}": v for k, v in leaves.items()}
     if prefix == "class":
-        given["classlabels_int64s"] = [5, 7]
+        given["classlabels_int64s"] = classes
         return helper.make_node("TreeEnsembleClassifier", [source], ["label", "y"], domain="ai.onnx.ml", **given | more)
     return helper.make_node("TreeEnsembleRegressor", [source], ["y"], domain="ai.onnx.ml", n_targets=1, **given | more)
 
