@@ -87,7 +87,7 @@ def learn(
         text=category,
         unused=ignore,
         decimal=decimal,
-        encoding=encoding or "utf-8",
+        encoding=encoding,
         sheet=sheet,
         tell=print_note,
     )
