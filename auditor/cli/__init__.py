@@ -13,13 +13,19 @@ import click
 
 from auditor.errors import InputError, UndecidedError, printable, unknown
 from auditor.questions import KINDS, description
+from auditor.run.cut_short import CutShortError, is_lack_of_memory
 
 BAD_INPUT = 2
 UNDECIDED = 3
 CRASHED = 70
+CUT_SHORT = 75  # the usual status for a failure that is worth another try
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 _HELP_WIDTH = 110
+_NO_MEMORY = (
+    "Out of memory, so there is no verdict. Give the command more memory, or a smaller model or table. "
+    "`audit run` needs less with fewer --jobs, and resumes from the work that it has finished."
+)
 _COMMANDS = {  # module and function. Each kind of question has a command too, which `questions.py` makes.
     "init": "cases.init",
     "run": "cases.run",
@@ -76,7 +82,7 @@ def audit() -> None:
     Start with `audit init MODEL DATA`, then `audit run case.yaml`.
 
     Exit status: 0 all proven, 1 something refuted, 2 bad input, 3 undecided, 4 evidence invalid or incomplete,
-    70 a fault in treeproof.
+    70 a fault in treeproof, 75 out of memory or workers lost.
     """
 
 
@@ -103,11 +109,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
         return PIPE_CLOSED
-    except OSError as error:
-        return _fail(f"Error: {error}", BAD_INPUT)
-    except Exception:
-        traceback.print_exc()
-        return _fail("treeproof failed, and nothing was decided. Please report this.", CRASHED)
+    except CutShortError as error:
+        return _fail(f"Cut short: {error}. Finished work is kept, and the next run resumes from it.", CUT_SHORT)
+    except Exception as error:
+        return _fail_unexpectedly(error)
+
+
+def _fail_unexpectedly(error: Exception) -> int:
+    if is_lack_of_memory(error):
+        return _fail(_NO_MEMORY, CUT_SHORT)
+    if isinstance(error, OSError):
+        remedy = "; set TMPDIR to a folder that you can write" if "No usable temporary" in str(error) else ""
+        return _fail(f"Error: {error}{remedy}", BAD_INPUT)
+    traceback.print_exception(error)
+    return _fail("treeproof failed, and nothing was decided. Please report this.", CRASHED)
 
 
 def _fail(message: str, status: int) -> int:

@@ -61,6 +61,7 @@ def _on_cluster(dealer: _Dealer, job: Job, scheduler: str) -> Batches:
             dealer.add(ThreadLane(cluster.run))
         while dealer.has_work() and not INTERRUPTED.is_set():
             yield from dealer.turn()
+            cluster.require_workers()
 
 
 def _on_this_machine(dealer: _Dealer, job: Job, local: Worker, scratch: Path, most_workers: int) -> Batches:
@@ -79,9 +80,17 @@ def _on_this_machine(dealer: _Dealer, job: Job, local: Worker, scratch: Path, mo
                     from auditor.run.process import ProcessLane  # a short run does not even import loky
 
                     worker = stack.enter_context(closing(ProcessLane(pickled_job, scratch)))
-                    workers.append(worker)
-                    dealer.add(worker)
+                    try:
+                        dealer.add(worker)
+                    except OSError:  # a container may have no /dev/shm, or allow few processes; go on with what runs
+                        most_workers = len(workers)
+                    else:
+                        workers.append(worker)
             yield from dealer.turn()
+
+
+def _has_failed(future: Future[Any]) -> bool:
+    return future.exception() is not None
 
 
 class _Running(NamedTuple):
@@ -116,7 +125,7 @@ class _Dealer:
     def turn(self) -> Iterator[list[Done]]:
         """The results that come within a moment. Their lanes have new batches before the caller sees them."""
         finished, _ = wait(self._running, _POLL_SECONDS, FIRST_COMPLETED)
-        for future in finished:
+        for future in sorted(finished, key=_has_failed):  # a failure may end the run, so it is heard last
             results = self._collect(future)
             self._deal()
             if results:

@@ -20,6 +20,7 @@ from typing import Any
 from loky import ProcessPoolExecutor
 from loky.backend import get_context
 
+from auditor.run.cut_short import CutShortError
 from auditor.run.spawning import spawning, worker_environment
 from auditor.run.tasks import Done, File, Task, Worker
 from auditor.solvers.budget import INTERRUPTED
@@ -81,7 +82,10 @@ class ProcessLane:
         self.close()
         self._deaths_in_a_row += 1
         if self._deaths_in_a_row == _MOST_DEATHS and not INTERRUPTED.is_set():
-            raise RuntimeError(f"a worker died {_MOST_DEATHS} times in a row; if memory is short, try fewer --jobs")
+            raise CutShortError(
+                f"a worker died {_MOST_DEATHS} times in a row, most likely killed for lack of memory; "
+                "give the run more memory, or fewer --jobs"
+            )
 
 
 class _Process:

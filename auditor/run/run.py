@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import sqlite3
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from auditor.report.progress import Progress
 from auditor.report.subject import Subject
 from auditor.run import pool
 from auditor.run.bundle import resolved, stored_results, write_bundle
+from auditor.run.cut_short import is_lack_of_memory
 from auditor.run.journal import Journal
 from auditor.run.tasks import Job, Worker
 from auditor.solvers.budget import INTERRUPTED, interruptible
@@ -122,7 +124,10 @@ def _writing(folder: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.OperationalError) as error:
+        if is_lack_of_memory(error):
+            raise
         cause = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"{folder}: cannot write the evidence: {cause}; finished work is kept for the next run"
-        ) from None
+        remedy = "finished work is kept for the next run"
+        if getattr(error, "errno", None) in (errno.EACCES, errno.EROFS):
+            remedy = "with --out, name a new folder inside one that you can write"
+        raise InputError(f"{folder}: cannot write the evidence: {cause}; {remedy}") from None

@@ -63,7 +63,12 @@ class Worker:
         end = time.monotonic() + BATCH_SECONDS
         done = []
         for task in batch:
-            done.append(self._run(task))
+            try:
+                done.append(self._run(task))
+            except MemoryError:
+                if not done:
+                    raise
+                break  # so that those are kept; this task goes back in the queue
             if time.monotonic() > end or INTERRUPTED.is_set():
                 break
         return done

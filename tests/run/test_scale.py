@@ -1,5 +1,6 @@
 """However the tasks are run, and whatever is killed on the way, the bundle is the same, byte for byte."""
 
+import errno
 import json
 import multiprocessing
 import os
@@ -17,10 +18,10 @@ import psutil
 import pytest
 
 from auditor import run_case, verify
-from auditor.run import pool, process
+from auditor.run import cluster, pool, process
 from auditor.run.journal import Journal
 from auditor.run.tasks import Worker
-from tests.support.cases import EXPLAIN, HEAD, contents, loan_case, many_rows, read
+from tests.support.cases import EXPLAIN, HEAD, audit, contents, loan_case, many_rows, read
 
 ROWS = 200
 TEXT = HEAD + EXPLAIN + "  - {name: all, bound: {at_most: 2500}}\n"
@@ -121,7 +122,7 @@ def test_a_killed_worker_loses_nothing(case, expected, tmp_path, monkeypatch, on
     assert not any(child.is_running() for child in children)
 
 
-def test_a_worker_that_keeps_dying_ends_the_run(case, tmp_path, monkeypatch, only_workers, children):
+def test_a_worker_that_keeps_dying_ends_the_run(case, tmp_path, monkeypatch, only_workers, children, capsys):
     submit = process.ProcessLane.submit
 
     def killing(self, batch):
@@ -130,9 +131,52 @@ def test_a_worker_that_keeps_dying_ends_the_run(case, tmp_path, monkeypatch, onl
         return future
 
     monkeypatch.setattr(process.ProcessLane, "submit", killing)
-    with pytest.raises(RuntimeError, match="a worker died 3 times in a row"):
-        run_case(case, tmp_path / "out", jobs=2)
+    status, _, error = audit(capsys, "run", case, "--out", tmp_path / "out", "--jobs=2")
+    (message,) = without_progress(error)
+    assert status == 75 and "a worker died 3 times in a row" in message and "fewer --jobs" in message
     assert len(children) == 3
+
+
+def test_a_machine_without_semaphores_works_alone(case, expected, tmp_path, monkeypatch):
+    attempts = []
+
+    def no_shared_memory(**_):
+        attempts.append(1)
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(pool, "WORKERS_AFTER", 0)
+    monkeypatch.setattr(process, "ProcessPoolExecutor", no_shared_memory)
+    assert contents(run_case(case, tmp_path / "out", jobs=3).folder) == expected
+    assert len(attempts) == 1
+
+
+def test_running_out_of_memory_loses_no_finished_row(case, expected, tmp_path, monkeypatch, capsys, ran_here):
+    run = Worker._run
+
+    def greedy(self, task):
+        if task == (0, 37):
+            bytearray(2**60)
+        return run(self, task)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Worker, "_run", greedy)
+        status, _, error = audit(capsys, "run", case, "--out", tmp_path / "out", "--jobs=1")
+    (message,) = without_progress(error)
+    assert status == 75 and "Out of memory" in message and "--jobs" in message
+    ran_here.clear()
+    assert contents(run_case(case, tmp_path / "out", jobs=1).folder) == expected
+    assert min(ran_here) == (0, 37)
+
+
+def test_a_worker_that_is_denied_memory_says_so(case, tmp_path, monkeypatch, capsys, only_workers):
+    def greedy(self, batch):
+        self._process = self._process or process._Process()
+        return self._process.executor.submit(bytearray, 2**60)
+
+    monkeypatch.setattr(process.ProcessLane, "submit", greedy)
+    status, _, error = audit(capsys, "run", case, "--out", tmp_path / "out", "--jobs=2")
+    (message,) = without_progress(error)
+    assert status == 75 and "Out of memory" in message
 
 
 def test_a_short_run_starts_no_worker(case, expected, tmp_path, monkeypatch, children):
@@ -331,10 +375,37 @@ def test_the_journal_of_a_build_with_other_columns_is_discarded(case, expected, 
     assert contents(run_case(case, tmp_path / "out", jobs=1).folder) == expected
 
 
-def test_dask_gives_the_same_bundle_when_a_worker_goes(case, expected, tmp_path, monkeypatch):
+@pytest.fixture
+def dask():
     distributed = pytest.importorskip("distributed")
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**settings, processes=False, protocol="tcp://", scheduler_port=0) as cluster:
-        after(monkeypatch, 20, lambda: cluster.sync(cluster.workers[0].close))
-        report = run_case(case, tmp_path / "out", scheduler=cluster.scheduler_address)
+    with distributed.LocalCluster(**settings, processes=False, protocol="tcp://", scheduler_port=0) as local:
+        yield local
+
+
+def test_dask_gives_the_same_bundle_when_a_worker_goes(case, expected, tmp_path, monkeypatch, dask):
+    after(monkeypatch, 20, lambda: dask.sync(dask.workers[0].close))
+    report = run_case(case, tmp_path / "out", scheduler=dask.scheduler_address)
     assert contents(report.folder) == expected
+
+
+@pytest.mark.parametrize("lost", ["was lost", "has lost all its workers"])
+def test_a_run_that_loses_its_cluster_says_so_and_resumes(
+    case, expected, tmp_path, monkeypatch, capsys, ran_here, dask, lost
+):
+    def lose():
+        monkeypatch.setattr(cluster, "_NO_WORKER_SECONDS", 0)
+        for worker in dask.workers.values():
+            dask.sync(worker.close)
+        if lost == "was lost":
+            dask.close()
+
+    monkeypatch.setattr(cluster, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)
+    after(monkeypatch, 20, lose)
+    status, _, error = audit(capsys, "run", case, "--out", tmp_path / "out", "--scheduler", dask.scheduler_address)
+    assert status == 75 and lost in error.splitlines()[-1]
+    dask.close()
+    ran_here.clear()
+    assert contents(run_case(case, tmp_path / "out", jobs=1).folder) == expected
+    assert len(ran_here) <= ROWS + 1 - 20

@@ -5,8 +5,10 @@ A no is Z3's word. A witness is evaluated on the trees before it counts.
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from typing import Any
@@ -23,6 +25,33 @@ _TICKS = 100  # of Z3's resource counter, which is repeatable, make one node of 
 _COUNTER_RANGE = 1 << 32  # that counter, and the limit on it, have 32 bits
 _MOST_NODES = _COUNTER_RANGE // _TICKS - 1
 _POLL = 0.02  # seconds between looks at the clock and at Ctrl-C
+_SPARE_BYTES = 64 << 20
+
+
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    """Z3 has one exception for every failure."""
+    try:
+        yield
+    except z3.Z3Exception as error:
+        _require_memory(str(error))
+        raise
+
+
+def _require_memory(why_z3_stopped: str) -> None:
+    if "memory" in why_z3_stopped or "bad_alloc" in why_z3_stopped:
+        raise MemoryError("Z3 ran out of memory")
+
+
+def _require_room() -> None:
+    """Z3 ends the whole process if it is denied memory while it makes a context or reads a formula.
+
+    So ask first for about as much as its tables could grow by. The pages are never touched, and cost nothing.
+    """
+    try:
+        mmap.mmap(-1, _SPARE_BYTES + z3.Z3_get_estimated_alloc_size() // 2).close()
+    except OSError:
+        raise MemoryError("there is too little memory left for Z3") from None
 
 
 class Solver:
@@ -33,6 +62,7 @@ class Solver:
         self._scores = scores
         self.encoding = Encoding(layout or scores[0].layout, frame)
         self._ticks = 0
+        _require_room()
         self._context = z3.Context()
         self._z3 = z3.SimpleSolver(ctx=self._context)
         self._z3.set("ctrl_c", False)  # the signal is the budget's to handle
@@ -64,8 +94,10 @@ class Solver:
         total = applied("+", ["0", *(f"c{v}" for v in range(len(costs)))])
         self.state("\n".join([*lines, f"(assert (< {total} {number(least)}))"]))
 
+    @_memory_errors()
     def decide(self, box: Box, limits: Limits, budget: Budget) -> Answer:
         while not budget.spent and (text := next(self._unread, None)):
+            _require_room()
             self._z3.from_string(text)
         if budget.spent:
             return Answer(False)
@@ -113,6 +145,8 @@ class Solver:
                 while not check.done():
                     self._z3.interrupt()
                     wait([check], _POLL)
+        if check.result() == z3.unknown:
+            _require_memory(self._z3.reason_unknown())
         ticks = int(self._z3.statistics().get_key_value("rlimit count"))
         used = ((ticks - self._ticks) % _COUNTER_RANGE) // _TICKS + 1
         self._ticks = ticks
