@@ -21,9 +21,10 @@ from auditor.importers.ensemble import (
     link_of,
 )
 from auditor.importers.lightgbm_inputs import add_inputs
+from auditor.importers.lightgbm_releases import averages_predictions, later_reading, squares_huber
 from auditor.importers.lightgbm_text import Parts, parse, saved_labels
 from auditor.importers.lightgbm_trees import checked_trees, missing_types, read_trees
-from auditor.importers.options import Options
+from auditor.importers.options import Options, as_label
 from auditor.importers.releases import if_newer, parse_release
 from auditor.model.feature import Feature
 from auditor.model.link import Link
@@ -32,10 +33,10 @@ from auditor.model.model import Model
 OPTIONS = ("all_trees", "categories")
 TESTED = (4, 7)
 _OBJECTIVES = {
-    "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
+    "identity": "regression regression_l1 huber fair quantile quantile_l2 mape lambdarank rank_xendcg custom",
     "exp": "poisson gamma tweedie",
-    "sigmoid": "binary multiclassova cross_entropy",
-    "softplus": "cross_entropy_lambda",
+    "sigmoid": "binary multiclassova cross_entropy xentropy",
+    "softplus": "cross_entropy_lambda xentlambda",
     "softmax": "multiclass",
 }
 
@@ -58,7 +59,9 @@ def read(content: Any, options: Options) -> Ensemble:
             tree.value = tree.value / rounds
         ensemble.extra_operations = 2
     add_inputs(ensemble, names, parts, missing_types(checked), options)
-    _set_objective(ensemble, heading.get("objective", "custom").split(), content)
+    _set_objective(ensemble, parts, content)
+    if difference := later_reading(parts):
+        ensemble.notes.append(f"Predictions are those of the release that saved the file; {difference}.")
     ensemble.notes.append(notes.offset("init_score"))
     return ensemble
 
@@ -86,26 +89,34 @@ def _booster(content: Any) -> Any:
 def _text(content: Any, options: Options) -> str:
     """The model in LightGBM's text format, without what an editor or Windows may have added to a file."""
     if isinstance(content, bytes):
-        lines = [line.rstrip() for line in content.splitlines()]
+        lines = [line.rstrip() for line in re.split(rb"\r\n?|\n", content)]
         return b"\n".join(lines).decode("utf-8-sig").lstrip()
     rounds = -1 if options.all_trees else None  # None stops at the best iteration
     return str(_booster(content).model_to_string(num_iteration=rounds))
 
 
-def _set_objective(ensemble: Ensemble, words: list[str], content: Any) -> None:
+def _set_objective(ensemble: Ensemble, parts: Parts, content: Any) -> None:
     """Set the link and the classes from the objective's name and its settings, as in "binary sigmoid:1"."""
+    words = parts.heading.get("objective", "custom").split()
     objective, *rest = words
     link = link_of(objective, _OBJECTIVES)
     settings = {name: value for name, _, value in (word.partition(":") for word in rest)}
     if link is None or settings.keys() - {"sigmoid", "sqrt", "num_class"}:
         raise InputError(f"the objective {' '.join(words)!r} is not supported, as its link is unknown")
-    if "sqrt" in settings and link == "identity" and objective != "huber":
+    if "sqrt" in settings and link == "identity" and (objective != "huber" or squares_huber(parts)):
         link = "signed_square"
     ensemble.link = Link(link, float(settings.get("sigmoid", 1)))
     if objective in ("binary", "multiclass", "multiclassova") or hasattr(content, "classes_"):
         if link not in ("sigmoid", "softmax"):
             raise InputError(f"a classifier with the objective {objective!r} has no classes; give its `booster_`")
         ensemble.classes = getattr(content, "classes_", range(max(2, len(ensemble.base))))
+        if len(ensemble.classes) == 1:
+            raise InputError(
+                f"the classifier saw only the class {as_label(ensemble.classes[0])!r}, so it decides nothing; "
+                "train it on rows of at least two classes"
+            )
+    if averages_predictions(parts):
+        ensemble.link = Link()
 
 
 def untested(content: Any) -> str | None:
@@ -117,14 +128,22 @@ def untested(content: Any) -> str | None:
     return if_newer("LightGBM", parse_release(lightgbm.__version__), TESTED)
 
 
+def obstacle(content: Any, quick: bool) -> str | None:
+    if not isinstance(content, bytes):
+        return None
+    difference = later_reading(parse(_text(content, Options())))
+    if difference is None:
+        return None
+    return f"the file is from an early release, and {difference}"
+
+
 def predictor(content: Any, options: Options, model: Model) -> Predictor:
     import lightgbm
 
-    text = _text(content, options)
-    parts = parse(text)
+    parts = parse(_text(content, options))
     if isinstance(content, bytes):
         # LightGBM's reader crashes on wrong tree_sizes and on damaged parameters, and needs neither to predict.
-        only_trees = re.sub(r"\ntree_sizes=.*", "", text.removesuffix(parts.tail)) + "\n"
+        only_trees = re.sub(r"\ntree_sizes=.*", "", parts.body) + "\nend of trees\n"
         booster = lightgbm.Booster(model_str=only_trees)
     else:
         booster = _booster(content)

@@ -7,6 +7,7 @@ between them for a category, or "none" for a column that LightGBM could not use.
 from __future__ import annotations
 
 from collections.abc import Container
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,13 @@ from auditor.errors import InputError
 from auditor.importers import notes
 from auditor.importers.columns import Array, Column, lookup
 from auditor.importers.ensemble import Ensemble, coded, given_labels
+from auditor.importers.lightgbm_releases import largest_zero
 from auditor.importers.lightgbm_text import Parts, declared_categorical, saved_labels
 from auditor.importers.lightgbm_trees import NAN_MISSING, ZERO_MISSING
 from auditor.importers.options import Options
 from auditor.importers.trees import Tree, add_listed_codes
 from auditor.model.feature import Feature, Label
 
-_ZERO = 1.0000000180025095e-35  # 1e-35 as a float32: to LightGBM, any number this small is zero
 _MISSING_CODE = -1
 
 
@@ -47,13 +48,14 @@ def add_inputs(
             f"LightGBM saves labels without their columns. They are taken to be those of: {', '.join(guessed)}."
         )
     labels = placed | given
+    zero = largest_zero(parts)
     for i, name in enumerate(names):
-        ensemble.add_input(*_input(i, name, labels.get(i), codes.get(i), missing_types.get(i, set())))
+        ensemble.add_input(*_input(i, name, labels.get(i), codes.get(i), missing_types.get(i, set()), zero))
     ensemble.notes += notes.unlisted_codes([names[i] for i in sorted(codes) if i not in labels])
 
 
 def _input(
-    index: int, name: str, labels: list[Label] | None, codes: set[int] | None, missing_types: set[int]
+    index: int, name: str, labels: list[Label] | None, codes: set[int] | None, missing_types: set[int], zero: float
 ) -> tuple[Feature, Column]:
     """`codes` is None unless the column is categorical. `missing_types` are those of its numeric splits."""
     if {ZERO_MISSING, NAN_MISSING} <= missing_types or (codes is not None and missing_types):
@@ -66,12 +68,12 @@ def _input(
         return Feature(name, "categorical", categories=tuple(labels), other=True), column
     if codes is not None:
         return coded(index, name, codes)
-    missing_range = (-_ZERO, _ZERO) if zero_is_missing else None
-    return Feature(name, missing_range=missing_range), Column(index, (_flush_to_zero,))
+    missing_range = (-zero, zero) if zero_is_missing else None
+    return Feature(name, missing_range=missing_range), Column(index, (partial(_flush_to_zero, zero),))
 
 
-def _flush_to_zero(values: Array) -> Array:
-    return np.where(np.abs(values) <= _ZERO, 0.0, values)
+def _flush_to_zero(zero: float, values: Array) -> Array:
+    return np.where(np.abs(values) <= zero, 0.0, values)
 
 
 def _zero_as_missing(values: Array) -> Array:

@@ -13,7 +13,7 @@ SPARSE_XGBOOST = (
 
 def offset(argument: str) -> str:
     """`argument` is the library's name for a number per row that the trees are added to."""
-    return f"Claims do not cover an offset per row (`{argument}`), which a model does not store."
+    return f"Claims do not cover an offset per row (`{argument}`) unless you name its column with the option `offset`."
 
 
 def unlisted_codes(columns: Sequence[str]) -> list[str]:

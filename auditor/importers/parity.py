@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib.util
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,12 +15,15 @@ import numpy as np
 from auditor.errors import InputError, at
 from auditor.importers.columns import Array
 from auditor.importers.ensemble import Answer, Predictor
+from auditor.importers.isolation import CrashError, end_processes, isolated
 from auditor.importers.judge import Judge
 from auditor.importers.logged import compare_with_log
 from auditor.importers.options import Options
 from auditor.importers.probes import chosen_splits, plain_rows, probes
+from auditor.importers.releases import dotted, installed_release
 from auditor.importers.source import Source, identify, reading
-from auditor.model.feature import LARGEST, Feature
+from auditor.importers.wrapping import wrapped_predictor
+from auditor.model.feature import Feature
 from auditor.model.model import Model
 from auditor.model.predict import COMPILE_FROM
 from auditor.model.values import is_missing
@@ -31,6 +36,8 @@ QUICK_WORK = 100_000  # in place of MOST_WORK
 # However few the rows, the file is read again and the library loads all of it. These sizes take about half a second.
 QUICK_NODES = 60_000
 QUICK_NODES_OF = {"LightGBM": 150_000, "CatBoost": 150_000}
+_PLACE_IN_LOG = r"\[\d\d:\d\d:\d\d\] \S+:\d+: "  # XGBoost's time of day would make two runs' reports differ
+_PACKAGES = {"onnx": "onnxruntime"}  # where the library to ask is not named as the kind of source is
 
 
 class _LibraryError(InputError):
@@ -77,8 +84,9 @@ def check_parity(
     X: encoded rows, or None for probes alone.
     altered: per row, whether it was respelled or taken as unseen on its way into X. The library would be shown our
         reading of such a row and not the user's, so a match would prove nothing: it is left out, and counted.
-    quick: compare only a few rows and splits, and compile nothing. If the library cannot run the model, that is a
-        reason for no comparison, and not an error.
+    quick: compare only a few rows and splits, and compile nothing.
+
+    If the library cannot run a file, or crashes on it, that is a reason for no comparison, and not an error.
     """
     X = np.asarray([] if X is None else X, np.float64).reshape(-1, len(model.features))
     altered = np.zeros(len(X), bool) if altered is None else np.asarray(altered)
@@ -132,14 +140,45 @@ def _attempt(source: Source, library: str, model: Model, X: Array, rows: Array, 
         obstacle = importer.obstacle(source.content, quick)
         if obstacle:
             return Parity("none", library, reason=obstacle)
-    try:
-        return _compare(library_predictor(source, model), library, model, X, rows, quick)
-    except ImportError:
+    package = _PACKAGES.get(source.kind, source.kind)
+    if importlib.util.find_spec(package) is None:
         return Parity("none", library, reason=f"{library} is not installed")
+    try:
+        return _compare(wrapped_predictor(source, model, library_predictor), library, model, X, rows, quick)
+    except ImportError as error:  # such as that of a pipeline's last step
+        return Parity("none", library, reason=f"{error.name or library} is not installed")
     except _LibraryError as error:
-        if not quick:
+        reason = f"{_installed(library, package)} {error}"
+        if _is_saved(source):  # which may come from another release, so that the library's failure says nothing of it
+            return Parity("none", library, reason=reason + _saving_release(source))
+        if quick:
+            return Parity("none", library, reason=reason)
+        raise InputError(reason) from None
+    except InputError as difference:  # it may be ours or the library's, and only the release that saved it can tell
+        saving = _saving_release(source) if _is_saved(source) else ""
+        if not saving:
             raise
-        return Parity("none", library, reason=str(error))
+        raise InputError(f"{difference}. That is {_installed(library, package)}{saving}") from None
+    finally:
+        if len(model.nodes.feature) > QUICK_NODES:
+            end_processes()
+
+
+def _is_saved(source: Source) -> bool:
+    """Whether it is a file or a document. A fitted object has its library in this process already."""
+    return source.sha256 is not None or isinstance(source.content, dict)
+
+
+def _installed(library: str, package: str) -> str:
+    release = installed_release(package)
+    return f"the installed {library} {dotted(release)}" if release else f"the installed {library}"
+
+
+def _saving_release(source: Source) -> str:
+    """A clause on the release that saved the file, or nothing if the file does not name it."""
+    importer = source.importer()
+    release = importer.release(source.content) if hasattr(importer, "release") else None
+    return f"; the file is from {source.library} {release}, so install that to compare" if release else ""
 
 
 def _compare(predict: Predictor, library: str, model: Model, X: Array, rows: Array, quick: bool) -> Parity:
@@ -202,39 +241,45 @@ def _batches(rows: Iterable[Array], size: int) -> Iterator[Array]:
 
 def _accepted(model: Model, X: Array) -> Array:
     """A mask of the rows that the library takes. The rest are reported where they are used."""
-    largest = np.array([_largest_encoded(feature) for feature in model.features])
+    least, greatest = np.transpose([_encoded_range(feature) for feature in model.features])
     takes_missing = [feature.missing for feature in model.features]
-    return np.asarray(np.where(np.isnan(X), takes_missing, np.abs(X) <= largest).all(axis=1))
+    return np.asarray(np.where(np.isnan(X), takes_missing, (least <= X) & (greatest >= X)).all(axis=1))
 
 
-def _largest_encoded(feature: Feature) -> float:
+def _encoded_range(feature: Feature) -> tuple[float, float]:
     if feature.numeric:
-        return LARGEST[feature.precision]
+        return feature.accepted
     unseen = len(feature.categories)
-    return unseen if feature.other else unseen - 1
+    return 0, (unseen if feature.other else unseen - 1)
 
 
 @contextmanager
-def _calling(source: Source) -> Iterator[None]:
+def _calling() -> Iterator[None]:
     """Turn whatever the source library raises into a _LibraryError."""
     try:
         with np.errstate(all="ignore"):
             yield
-    except (InputError, ImportError):
+    except (InputError, ImportError, MemoryError):
         raise
+    except CrashError:
+        raise _LibraryError("crashes on this model") from None
     except Exception as error:  # each library has errors of its own
-        cause = str(error).strip().partition("\n")[0]
-        raise _LibraryError(f"{source.library}'s own library cannot run this model: {cause:.300}") from None
+        cause = re.sub(_PLACE_IN_LOG, "", str(error).strip().partition("\n")[0])
+        raise _LibraryError(f"cannot run this model: {cause:.300}") from None
 
 
 def library_predictor(source: Source, model: Model) -> Predictor:
     """The importer's way of asking its library, with scores and predictions as float64 rows × outputs."""
-    with _calling(source):
+    with _calling():
         options = Options.checked(**model.source.get("options", {}))
-        predict = source.importer().predictor(source.content, options, model)
+        make = source.importer().predictor
+        if _is_saved(source):
+            predict = isolated(source.kind, make, source.content, options, model)
+        else:
+            predict = make(source.content, options, model)
 
     def shaped(rows: Array) -> Answer:
-        with _calling(source):
+        with _calling():
             raw, linked, decisions = predict(rows)
             shape = len(rows), len(model.outputs)
             if linked is not None:

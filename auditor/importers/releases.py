@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from importlib import metadata
 
 Release = tuple[int, ...]
 
@@ -13,6 +14,12 @@ def parse_release(text: str) -> Release | None:
     if found is None:
         return None
     return tuple(map(int, found[0].split(".")))
+
+
+def installed_release(package: str) -> Release | None:
+    """The release of a package, found without importing it. None if it is absent, or has no record of one."""
+    distributions = metadata.packages_distributions().get(package)  # xgboost may be installed as xgboost-cpu
+    return parse_release(metadata.version(distributions[0])) if distributions else None
 
 
 def dotted(release: Release) -> str:

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,11 +17,16 @@ import numpy as np
 
 from auditor.errors import InputError, at
 from auditor.importers.decoding import MOST_BYTES, read_json, read_ubjson
+from auditor.importers.mlflow import packaged
+from auditor.importers.xgboost_binary import START as _XGBOOST_BINARY
+from auditor.importers.xgboost_binary import read_binary
+from auditor.importers.xgboost_saved import Saved, as_saved
 from auditor.model.model import Model
 
 _LIBRARIES = {
     "treeproof": "treeproof",
     "xgboost": "XGBoost",
+    "xgboost_dump": "XGBoost",
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
     "onnx": "ONNX",
@@ -29,18 +34,20 @@ _LIBRARIES = {
     "treelite": "treelite",
 }
 _SUPPORTED = (
-    "XGBoost JSON or UBJSON, LightGBM text, ONNX, skops, CatBoost JSON, a treelite checkpoint or a treeproof model"
+    "an XGBoost, LightGBM or CatBoost model, ONNX, skops, a treelite checkpoint, an MLflow folder or a treeproof model"
 )
 _PICKLE = (
     "this looks like a pickle or joblib file, which can run any code when opened and is never loaded. Export it where "
-    "you trust it: `import joblib, skops.io; skops.io.dump(joblib.load(PATH), 'model.skops')`, or for XGBoost "
-    "`joblib.load(PATH).save_model('model.json')`, or for LightGBM `joblib.load(PATH).booster_.save_model('model.txt')`"
+    "you trust it, and give the new file. For a pipeline, or any estimator in scikit-learn's style: "
+    "`import joblib, skops.io; skops.io.dump(joblib.load(PATH), 'model.skops')`. For a Booster of XGBoost or LightGBM, "
+    "or a CatBoost model: `import joblib; joblib.load(PATH).save_model('model.json')`"
 )
 # How a file starts, as regular expressions.
 _UBJSON = rb"\{[LlIUi#$]"  # after the brace comes the type of a key's length, not a quotation mark
 _JSON = rb"(\xef\xbb\xbf)?\s*[{\[]|\xff\xfe|\xfe\xff"  # UTF-8 with or without a byte order mark, or UTF-16
 _OTHER_FORMATS = {
     "lightgbm": rb"(\xef\xbb\xbf)?\s*tree\s",
+    "xgboost_dump": rb"(\xef\xbb\xbf)?\s*(booster\[0\]|0:\[|0:leaf=)",
     "catboost": rb"CBM1",
     "sklearn": rb"PK\x03\x04",  # a skops archive is a zip file
     "onnx": rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]",  # protobuf: ir_version, then another field's tag
@@ -52,7 +59,6 @@ _COMPRESSED = rb"\x1f\x8b|BZh|\xfd7zXZ|\x5d\0\0|\x04\x22\x4d\x18"  # gzip, bzip2
 _REFUSED = {
     _PICKLED: _PICKLE,
     _COMPRESSED: f"the file is compressed; unpack it. If it is from joblib, {_PICKLE}",
-    rb"binf": "XGBoost's old binary format is not read; export it: `booster.save_model('model.json')`",
     rb"version https://git-lfs": "this is a Git LFS pointer, not the model; run `git lfs pull`",
     rb"\s*\Z": "the file is empty",
 }
@@ -74,8 +80,9 @@ class Source:
 
         OPTIONS: the names of the options that apply.
         read(content, options): the Ensemble.
-        predictor(content, options, model): a function that asks the source library.
+        predictor(content, options, model): a function that asks the source library, unless there is always an obstacle.
         untested(content): a sentence if the source is from a newer release than the importer was tested on, or None.
+        release(content), where a file names it: the release that saved it, as text, or None.
         obstacle(content, quick), where there can be one: why the library must not be asked, or None.
 
         It is imported only now, because some importers load a large library.
@@ -100,10 +107,7 @@ def reading(source: Source) -> Iterator[None]:
 def identify(source: Any) -> Source:
     """The Source for a path, a document or a fitted object."""
     if isinstance(source, str | os.PathLike):
-        with at(source):
-            data = _read(Path(source))
-            kind, content = _recognise(data)
-        return Source(kind, content, str(source), hashlib.sha256(data).hexdigest())
+        return _file_source(source)
     if isinstance(source, Model):
         return Source("treeproof", source, "the model")
     if isinstance(source, dict):
@@ -112,6 +116,33 @@ def identify(source: Any) -> Source:
     if hasattr(source, "to_model"):
         return Source("treeproof", source.to_model(), name)
     return Source(_object_kind(source), source, name)
+
+
+def model_file(path: Path) -> Path:
+    """The file whose SHA-256 stands for the model at this path: the path itself, or the file in an MLflow folder."""
+    with _opening(path):
+        return packaged(path).file
+
+
+def _file_source(path: str | os.PathLike[str]) -> Source:
+    with _opening(path):
+        package = packaged(Path(path))
+    place = str(path if package.file == Path(path) else package.file)
+    with _opening(place):
+        data = _read(package.file)
+        kind, content = _recognise(data)
+    if kind == "xgboost" and package.as_booster and (saved := as_saved(content)):
+        content = replace(saved, as_booster=True)
+    return Source(kind, content, place, hashlib.sha256(data).hexdigest())
+
+
+@contextmanager
+def _opening(place: object) -> Iterator[None]:
+    with at(place):
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot read the model: {error.strerror}") from None
 
 
 def _object_kind(fitted: Any) -> str:
@@ -127,23 +158,24 @@ def _object_kind(fitted: Any) -> str:
 
 
 def _read(path: Path) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError("this is not a file; name the model file itself")
-        size = path.stat().st_size
-        if size > MOST_BYTES:
-            raise InputError(f"the file has {size:,} bytes, and the limit is {MOST_BYTES:,}")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the model: {error.strerror}") from None
+    if path.exists() and not path.is_file():
+        raise InputError("this is not a file, or a folder with MLflow's `MLmodel`; name the model file itself")
+    size = path.stat().st_size
+    if size > MOST_BYTES:
+        raise InputError(f"the file has {size:,} bytes, and the limit is {MOST_BYTES:,}")
+    return path.read_bytes()
 
 
 def _recognise(data: bytes) -> tuple[str, Any]:
     """The importer for a file, and what it is given: the parsed document if there is one, or else the bytes."""
+    if re.match(_XGBOOST_BINARY, data, re.DOTALL):  # first, as it can start with any byte
+        return "xgboost", Saved(read_binary(data), binary=data)
     if re.match(_UBJSON, data):
         document = read_ubjson(data)
         return _document_kind(document), document
     if re.match(_JSON, data):
+        if b", ..., " in data and re.match(rb'\[\s*{\s*"nodeid"', data):
+            raise InputError("the dump leaves out some of each leaf's values; use `booster.save_model('model.json')`")
         document = read_json(data)
         return _document_kind(document), document
     for kind, start in _OTHER_FORMATS.items():
@@ -156,6 +188,8 @@ def _recognise(data: bytes) -> tuple[str, Any]:
 
 
 def _document_kind(document: Any) -> str:
+    if isinstance(document, list) and document and isinstance(document[0], dict) and "nodeid" in document[0]:
+        return "xgboost_dump"
     keys = set(document) if isinstance(document, dict) else set()
     if "learner" in keys:
         return "xgboost"
@@ -165,4 +199,4 @@ def _document_kind(document: Any) -> str:
         raise InputError("LightGBM cannot load its own `dump_model` JSON; export it: `booster.save_model('model.txt')`")
     if keys & {"format", "features", "trees"}:
         return "treeproof"
-    raise InputError(f"the JSON is not a model; use the library's `save_model`, not a dump, and give {_SUPPORTED}")
+    raise InputError(f"the JSON is not a model; use the library's `save_model`, and give {_SUPPORTED}")

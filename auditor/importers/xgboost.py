@@ -1,4 +1,4 @@
-"""XGBoost: JSON, UBJSON, Booster and the scikit-learn wrappers."""
+"""XGBoost: JSON, UBJSON, the old binary format, Booster and the scikit-learn wrappers."""
 
 from __future__ import annotations
 
@@ -24,10 +24,13 @@ from auditor.importers.ensemble import (
     link_of,
 )
 from auditor.importers.options import Options, checked_missing
-from auditor.importers.releases import Release, if_newer
+from auditor.importers.releases import Release, dotted, if_newer, installed_release
 from auditor.importers.trees import integers, numbers
+from auditor.importers.xgboost_binary import UNNUMBERED
 from auditor.importers.xgboost_fields import check_forest, check_learner, known
 from auditor.importers.xgboost_inputs import add_inputs
+from auditor.importers.xgboost_saved import as_saved
+from auditor.importers.xgboost_stopping import states_iterations, trees_up_to_best_iteration
 from auditor.importers.xgboost_trees import read_trees
 from auditor.importers.xgboost_wrapper import saved_wrapper
 from auditor.model.feature import Feature
@@ -45,7 +48,7 @@ _OBJECTIVES = {
 }
 _RAW_BASE_FROM = (1, 3, 1)  # before it, binary:logitraw took the logit of base_score
 _STABLE_CATEGORIES_FROM = (1, 7, 3)  # before it, a large code took the missing values' branch
-_QUICK_PARITY_FROM = (2, 0, 0)
+_NO_BINARY_FROM = (3, 1)
 _CLAMPED_BASE_FROM = (3, 2)  # from it, a base_score that is a probability keeps this far from 0 and 1:
 _BASE_MARGIN = np.float32(1e-6)
 _SORTED_QUANTILES_FROM = (3, 3)
@@ -68,7 +71,7 @@ def read(content: Any, options: Options) -> Ensemble:
     total = int(forest["gbtree_model_param"]["num_trees"])
     if len(forest["trees"]) != total:
         raise InputError(f"the model should have {total} trees, but has {len(forest['trees'])}")
-    kept = total if options.all_trees else _trees_up_to_best_iteration(learner, forest, outputs)
+    kept = total if options.all_trees else trees_up_to_best_iteration(learner, forest, outputs)
     trees = read_trees(forest, len(names), outputs)[:kept]
     version = _version(document)
     if version < _STABLE_CATEGORIES_FROM and any(tree.members for tree in trees):
@@ -93,18 +96,20 @@ def read(content: Any, options: Options) -> Ensemble:
             f"Early stopping: the first {kept} of {total} trees count, as in XGBoost's scikit-learn wrappers. "
             "Booster.predict uses them all; set `all_trees` if that is what you deploy."
         )
+        if not states_iterations(forest) and kept != outputs * (int(learner["attributes"]["best_iteration"]) + 1):
+            ensemble.notes.append("A wrapper that loads this file stops sooner: it forgets num_parallel_tree.")
     ensemble.notes += _input_notes(content, ensemble.features, options)
     return ensemble
 
 
 def _input_notes(content: Any, features: list[Feature], options: Options) -> list[str]:
     found = []
-    if isinstance(content, dict):
+    if saved := as_saved(content):
         if options.missing is None:
             found.append(
                 "Only NaN is missing. XGBoost does not save its `missing=` value; set `missing` if you use one."
             )
-        elif options.missing == saved_wrapper(content["learner"]).missing:
+        elif options.missing == saved_wrapper(saved.document["learner"]).missing:
             found.append(f"{options.missing:g} counts as missing, as in the scikit-learn wrapper that saved the file.")
     if any(feature.other for feature in features):
         found.append("Some categories are stored without labels: XGBoost is taken to receive their codes.")
@@ -121,10 +126,13 @@ def _version(document: dict[str, Any]) -> Release:
 
 def _opened(content: Any, options: Options) -> tuple[dict[str, Any], Options]:
     """The saved form of the model, with the options that make it predict as its wrapper or Booster does."""
-    if isinstance(content, dict):
-        if options.missing is None:
-            options = replace(options, missing=saved_wrapper(content["learner"]).missing)
-        return content, options
+    if saved := as_saved(content):
+        learner = saved.document["learner"]
+        if saved.as_booster and "best_iteration" in learner.get("attributes", {}):
+            options = replace(options, all_trees=True)
+        if options.missing is None and not saved.as_booster:
+            options = replace(options, missing=saved_wrapper(learner).missing)
+        return saved.document, options
     if not hasattr(content, "get_booster"):  # a Booster, whose `predict` ignores early stopping
         return read_ubjson(bytes(content.save_raw("ubj"))), replace(options, all_trees=True)
     if not content.__sklearn_is_fitted__():
@@ -141,7 +149,7 @@ def _is_classifier(content: Any, learner: dict[str, Any]) -> bool:
 
 def _name_classes(ensemble: Ensemble, content: Any, learner: dict[str, Any]) -> None:
     """Give the classes the names that a 1.x wrapper predicts. A Booster knows only their numbers."""
-    is_file = isinstance(content, dict)
+    is_file = as_saved(content) is not None
     names = saved_wrapper(learner).classes if is_file else tuple(getattr(content, "classes_", ()))
     numbered = names == tuple(range(len(names))) and not any(isinstance(name, bool) for name in names)
     if numbered or not len(ensemble.classes):
@@ -149,26 +157,6 @@ def _name_classes(ensemble: Ensemble, content: Any, learner: dict[str, Any]) -> 
     if len(names) != len(ensemble.classes):
         raise InputError(f"the wrapper names {len(names)} classes, but the trees score {len(ensemble.classes)}")
     ensemble.classes = names
-
-
-def _trees_up_to_best_iteration(learner: dict[str, Any], forest: dict[str, Any], outputs: int) -> int:
-    """How many trees early stopping keeps; all of them if it was not used."""
-    total = len(forest["trees"])
-    best = learner.get("attributes", {}).get("best_iteration")
-    if best is None:
-        return total
-    if "iteration_indptr" in forest:
-        ends = integers(forest["iteration_indptr"], "iteration_indptr").tolist()
-    elif "num_parallel_tree" in forest["gbtree_model_param"]:
-        per_iteration = outputs * int(forest["gbtree_model_param"]["num_parallel_tree"])
-        ends = list(range(0, total + 1, per_iteration))
-    else:
-        raise InputError(
-            "this old file does not say how many trees an iteration has; save it again, or set `all_trees`"
-        )
-    if not 0 <= int(best) < len(ends) - 1:
-        raise InputError(f"best_iteration is {best}, which is not one of the model's iterations; set `all_trees`")
-    return int(ends[int(best) + 1])
 
 
 def _set_link(ensemble: Ensemble, document: dict[str, Any], outputs: int) -> None:
@@ -192,7 +180,9 @@ def _set_base(ensemble: Ensemble, document: dict[str, Any], outputs: int) -> Non
     learner = document["learner"]
     base = np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), np.float32)
     link = ensemble.link.name
-    if _has_old_logitraw(document):
+    if _version(document) == UNNUMBERED:  # when the score itself was stored
+        link = "identity"
+    elif _has_old_logitraw(document):
         link = "sigmoid"
         ensemble.notes.append(
             "Scores are those of the release that saved the file. From 1.3.1, XGBoost shifts them when it loads it."
@@ -231,7 +221,8 @@ def _set_classes(ensemble: Ensemble, objective: str, from_classifier: bool) -> N
 
 
 def _has_old_logitraw(document: dict[str, Any]) -> bool:
-    return document["learner"]["objective"]["name"] == "binary:logitraw" and _version(document) < _RAW_BASE_FROM
+    is_logitraw: bool = document["learner"]["objective"]["name"] == "binary:logitraw"
+    return is_logitraw and UNNUMBERED < _version(document) < _RAW_BASE_FROM
 
 
 def _apply_dart_weights(ensemble: Ensemble, weights: Array) -> None:
@@ -250,29 +241,46 @@ def untested(content: Any) -> str | None:
     return if_newer("XGBoost", _version(document), TESTED)
 
 
+def release(content: Any) -> str | None:
+    version = _version(_opened(content, Options())[0])
+    if version == UNNUMBERED:
+        return "0.90 or earlier"
+    return dotted(version[:2])
+
+
 def obstacle(content: Any, quick: bool) -> str | None:
-    if not isinstance(content, dict):
+    saved = as_saved(content)
+    if saved is None:
         return None
-    if _has_old_logitraw(content):
+    if _has_old_logitraw(saved.document):
         return "from 1.3.1, XGBoost gives this file other scores than the release that saved it"
-    if quick and _version(content) < _QUICK_PARITY_FROM:
-        return "the file is from XGBoost 1.x, and later releases can crash on those"
+    if saved.binary and _is_installed_from(_NO_BINARY_FROM):
+        return "from 3.1, XGBoost no longer loads its old binary format; install an earlier release to compare"
+    learner = saved.document["learner"]
+    has_levels = int(learner["learner_model_param"].get("num_target", 1)) > 1
+    if (
+        has_levels
+        and learner["objective"]["name"] == "reg:quantileerror"
+        and _is_installed_from(_SORTED_QUANTILES_FROM)
+    ):
+        return "the installed XGBoost sorts each row's quantiles, which the release that saved the file does not"
     return None
+
+
+def _is_installed_from(first: Release) -> bool:
+    return (installed_release("xgboost") or ()) >= first
 
 
 def predictor(content: Any, options: Options, model: Model) -> Predictor:
     import xgboost
 
     document, options = _opened(content, options)
-    if isinstance(content, dict):
-        text = json.dumps(content, default=np.ndarray.tolist)
-        booster = xgboost.Booster(model_file=bytearray(text.encode()))
+    if saved := as_saved(content):
+        data = saved.binary or json.dumps(document, default=np.ndarray.tolist).encode()
+        booster = xgboost.Booster(model_file=bytearray(data))
     else:
         booster = content.get_booster() if hasattr(content, "get_booster") else content
-    best = booster.attr("best_iteration")
-    rounds = 0  # which to XGBoost means all
-    if best is not None and not options.all_trees:
-        rounds = int(best) + 1
+    rounds = 0 if options.all_trees else _best_rounds(document["learner"], len(model.outputs))
     settings = {"iteration_range": (0, rounds), "validate_features": False}
     marker = np.nan if options.missing is None else options.missing
     predicts_classes = document["learner"]["objective"]["name"] in ("multi:softmax", "binary:hinge")
@@ -283,6 +291,17 @@ def predictor(content: Any, options: Options, model: Model) -> Predictor:
         return Answer(raw, None if predicts_classes else booster.predict(data, **settings))
 
     return predict
+
+
+def _best_rounds(learner: dict[str, Any], outputs: int) -> int:
+    """Where early stopping ends, in iterations as XGBoost counts them once it has loaded the model. 0 means all."""
+    best = learner.get("attributes", {}).get("best_iteration")
+    if best is None:
+        return 0
+    forest = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])["model"]
+    if states_iterations(forest):
+        return int(best) + 1
+    return trees_up_to_best_iteration(learner, forest, outputs) // outputs
 
 
 def _library_input(rows: Array, features: tuple[Feature, ...], options: Options) -> Any:

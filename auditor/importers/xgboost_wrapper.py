@@ -20,6 +20,7 @@ class Wrapper:
     classifier: bool = False
     missing: float | None = None  # None where only NaN is missing, or the file does not say
     classes: tuple[Any, ...] = ()  # empty where the classes go by their numbers
+    tree_limit: int | None = None  # the trees of each output that early stopping keeps, up to release 1.3
 
 
 def saved_wrapper(learner: dict[str, Any]) -> Wrapper:
@@ -35,6 +36,7 @@ def saved_wrapper(learner: dict[str, Any]) -> Wrapper:
             classifier=saved.get("_estimator_type") == "classifier" or "classes_" in saved,
             missing=checked_missing(saved.get("missing")),
             classes=_classes(saved),
+            tree_limit=saved.get("best_ntree_limit"),
         )
 
 

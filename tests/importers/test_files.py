@@ -173,7 +173,7 @@ def test_pickles_are_refused_with_a_line_that_exports_them(tmp_path, write, monk
     [
         (b" \n", "empty"),
         (b"a,b\n1,2\n", "not a model that treeproof reads"),
-        (b'[{"nodeid": 0}]', "not a dump"),
+        (b'[{"id": 0}]', "use the library's `save_model`"),
         (b'{"tree_info": []}', "dump_model"),
         (b"[" * 100_000, "nested more than 200"),
         (b"{i\1a" * 100_000, "nested more than 200"),

@@ -131,3 +131,8 @@ def test_a_file_that_passed_through_windows(tmp_path):
 def test_linear_trees_are_refused():
     with pytest.raises(InputError, match="linear trees"):
         load_model(lightgbm.LGBMRegressor(**SMALL, linear_tree=True).fit(X, Y))
+
+
+def test_a_classifier_that_saw_one_class_is_refused():
+    with pytest.raises(InputError, match="saw only the class 'no'"):
+        load_model(lightgbm.LGBMClassifier(**SMALL).fit(X, ["no"] * len(X)))

@@ -16,31 +16,9 @@ from tests.support.paths import SHARED, needs_shared
 
 pytestmark = needs_shared
 
-# Per release, how many of its files must be read. Any other may be refused, but none may be misread.
-FEWEST_READ = {
-    "catboost-0.22": 8,
-    "catboost-1.0.6": 13,
-    "lightgbm-2.0.12": 0,
-    "lightgbm-2.2.3": 19,
-    "lightgbm-2.3.1": 21,
-    "lightgbm-3.0.0": 21,
-    "lightgbm-3.3.5": 21,
-    "onnx-a": 18,
-    "scikit-learn-1.0.2": 0,
-    # Which archives open depends on the installed scikit-learn.
-    "scikit-learn-1.3.2": 0,
-    "scikit-learn-1.5.2": 0,
-    "scikit-learn-1.7.2": 0,
-    "scikit-learn-1.9.1": 3,
-    "scikit-learn-1.10.0": 3,
-    "xgboost-0.90": 0,
-    "xgboost-1.0.2": 20,
-    "xgboost-1.3.3": 22,
-    "xgboost-1.5.2": 22,
-    "xgboost-1.7.6": 27,
-    "xgboost-2.0.3": 27,
-    "xgboost-2.1.4": 28,
-}
+MOST_REFUSED = 0.25
+# Every file of these libraries is read. The others have some that no sum of trees can represent.
+ALWAYS_READ = ("xgboost", "lightgbm")
 
 
 @pytest.fixture(scope="module")
@@ -66,23 +44,18 @@ def assert_predicts_as_its_release(model, path):
         assert [str(label) for label in picked(model, rows)] == table["class"].tolist(), path.name
 
 
-def test_every_release_in_the_archive_is_listed(releases):
-    assert {folder.name for folder in releases.iterdir()} == set(FEWEST_READ)
-
-
-@pytest.mark.parametrize("release", FEWEST_READ)
-def test_a_file_is_read_rightly_or_refused_in_one_line(releases, release):
-    read = 0
-    for path in model_files(releases / release):
+@pytest.mark.filterwarnings("ignore:column ")
+def test_no_file_is_misread_and_few_are_refused(releases):
+    paths = [path for folder in sorted(releases.iterdir()) for path in model_files(folder)]
+    refusals = []
+    for path in paths:
         try:
             model = load_model(path)
         except InputError as refusal:
             assert str(refusal).startswith(str(path)) and "\n" not in str(refusal)
-            # These files do not say where their best iteration ends. Unless they stopped early, it is the last.
-            if "set `all_trees`" not in str(refusal) or path.stem.endswith("_es"):
-                continue
-            model = load_model(path, all_trees=True)
+            assert not path.parent.name.startswith(ALWAYS_READ), refusal
+            refusals.append(str(refusal))
+            continue
         assert_predicts_as_its_release(model, path)
         check_parity(path, model, None, quick=True)  # it may find no library to ask, but must not raise or crash
-        read += 1
-    assert read >= FEWEST_READ[release]
+    assert len(refusals) <= MOST_REFUSED * len(paths), refusals

@@ -74,15 +74,13 @@ def test_what_a_quick_comparison_does_not_attempt(fitted, monkeypatch):
     def failing(*args, **kwargs):
         raise RuntimeError("no runtime")
 
-    document = json.loads(fitted.get_booster().save_raw("json"))
-    model = load_model(document)
-    monkeypatch.setattr(xgboost, "Booster", failing)
-    assert "cannot run this model: no runtime" in check_parity(document, model, None, quick=True).reason
+    model = load_model(fitted)
+    monkeypatch.setattr(xgboost, "DMatrix", failing)
+    assert "cannot run this model: no runtime" in check_parity(fitted, model, None, quick=True).reason
     with pytest.raises(InputError, match="cannot run this model: no runtime"):
-        check_parity(document, model, None)
-    assert "can crash" in check_parity(document | {"version": [1, 7, 6]}, model, None, quick=True).reason
+        check_parity(fitted, model, None)
     monkeypatch.setattr(parity, "QUICK_NODES", 10)
-    assert "more than 10 nodes" in check_parity(document, model, None, quick=True).reason
+    assert "more than 10 nodes" in check_parity(fitted, model, None, quick=True).reason
 
 
 def test_a_quick_comparison_does_not_open_a_long_archive_again(tmp_path):

@@ -7,11 +7,14 @@ import xgboost
 
 from auditor.errors import InputError
 from auditor.importers import load_model
+from auditor.importers.parity import check_parity
+from auditor.model.predict import predict
 from tests.support.importing import NUMBERS, SOILS, assert_matches, picked, table, target, unnamed
 
 SMALL = {"n_estimators": 5, "max_depth": 3, "n_jobs": 1}
 FRAME, Y = table(missing=True)
 X = FRAME[NUMBERS]
+INSTALLED = tuple(map(int, xgboost.__version__.split(".")[:2]))
 
 
 def margin(fitted):
@@ -32,7 +35,7 @@ def saved(fitted, tmp_path, suffix="json"):
         ("share", {"objective": "reg:logistic"}),
         *(("share", {"objective": "reg:logistic", "base_score": b}) for b in (1e-8, 0.9999, 1 - 1e-7)),
         ("positive", {"objective": "count:poisson", "base_score": 1e-8}),
-        ("real", {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}),
+        ("real", {"objective": "reg:quantileerror", "quantile_alpha": 0.1}),
         ("real", {"booster": "dart", "rate_drop": 0.5, "base_score": 1e5}),
         ("real", {"num_parallel_tree": 3, "subsample": 0.7}),
         ("real", {"tree_method": "exact", "gamma": 30, "max_depth": 6}),
@@ -131,11 +134,14 @@ def test_codes_without_labels(tmp_path):
     )
 
 
-def test_labels_that_xgboost_corrupts_must_be_given(tmp_path):
+def test_labels_that_xgboost_corrupts_must_be_given_and_no_others(tmp_path):
     labels = ["limon", "argile", "tourbière", "é", "sable"]
     frame = FRAME.assign(soil=pd.Categorical(FRAME.soil, SOILS).rename_categories(labels))
     fitted = xgboost.XGBRegressor(**SMALL, enable_categorical=True).fit(frame, Y)
     path = saved(fitted, tmp_path)
+    if INSTALLED >= (3, 4):  # which stores them whole
+        assert assert_matches(path, frame, fitted.predict).features[3].categories == tuple(labels)
+        return
     with pytest.raises(InputError, match=r"'soil'.*not ASCII"):
         load_model(path)
     with pytest.raises(InputError, match="training order"):
@@ -143,19 +149,31 @@ def test_labels_that_xgboost_corrupts_must_be_given(tmp_path):
     assert_matches(path, frame, fitted.predict, categories={"soil": labels})
 
 
-def test_dart_weights_beside_plain_trees(tmp_path):
-    """As version 3.4 saves DART."""
+def test_dart_weights_in_either_place(tmp_path):
+    """Version 3.4 saves them beside plain trees, and earlier ones in a booster that wraps those."""
     fitted = xgboost.XGBRegressor(**SMALL, booster="dart", rate_drop=0.5).fit(X, Y)
     document = json.loads(saved(fitted, tmp_path).read_text())
     booster = document["learner"]["gradient_booster"]
-    document["learner"]["gradient_booster"] = booster["gbtree"] | {"weight_drop": booster["weight_drop"]}
-    assert json.loads(load_model(document).canonical)["trees"] == json.loads(load_model(fitted).canonical)["trees"]
+    plain = booster.get("gbtree", booster)
+    weights = booster.pop("weight_drop", None) or plain["model"].pop("weight_drop")
+    assert min(weights) < 1
+    for layout in (plain, {"name": "dart", "gbtree": plain}):
+        document["learner"]["gradient_booster"] = layout | {"weight_drop": weights}
+        np.testing.assert_allclose(predict(load_model(document), X)[:, 0], fitted.predict(X), rtol=1e-5, atol=1e-5)
 
 
-def test_quantiles_that_newer_versions_sort_are_refused(tmp_path):
+def test_several_quantiles_are_read_only_from_a_release_that_does_not_sort_them(tmp_path):
     fitted = xgboost.XGBRegressor(**SMALL, objective="reg:quantileerror", quantile_alpha=[0.4, 0.6]).fit(X, Y)
+    document = json.loads(saved(fitted, tmp_path).read_text())
     with pytest.raises(InputError, match="one model for each level"):
-        load_model(json.loads(saved(fitted, tmp_path).read_text()) | {"version": [3, 4, 1]})
+        load_model(document | {"version": [3, 4, 1]})
+    document["version"] = [3, 2, 0]
+    if INSTALLED < (3, 3):
+        assert_matches(document, X, margin(fitted), fitted.predict)
+    else:
+        model = load_model(document)
+        np.testing.assert_allclose(np.sort(predict(model, X)), fitted.predict(X), rtol=1e-5, atol=1e-5)
+        assert "sorts each row's quantiles" in check_parity(document, model, None).reason
 
 
 def test_a_linear_booster_is_refused():
