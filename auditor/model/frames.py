@@ -117,7 +117,18 @@ def column_of(series: Any) -> Column:
 
 def arrow_column(cells: Any) -> Column:
     """An Arrow array as a column. Integers stay integers beside a null, because a long code does not fit a float."""
+    if hasattr(cells.type, "index_type") and not _fits_pandas(cells):  # a dictionary of values, and codes into it
+        cells = cells.cast(cells.type.value_type)
     return column_of(cells.to_pandas(integer_object_nulls=True))
+
+
+def _fits_pandas(cells: Any) -> bool:
+    """Whether the dictionaries of an Arrow array can be pandas' categories, which are distinct and never null."""
+    for chunk in getattr(cells, "chunks", [cells]):
+        values = chunk.dictionary
+        if values.is_null(nan_is_null=True).true_count or len(values.unique()) < len(values):
+            return False
+    return True
 
 
 def _polars_column(series: Any) -> Column:

@@ -190,7 +190,9 @@ def check_accepted(features: Sequence[Feature], X: Floats) -> None:
             faults.append((outside_range(f, x), f"the model accepts only numbers {_range_in_words(*f.range)}"))
         for bad, cause in faults:
             if bad.any():
-                raise InputError(f"row {bad.argmax()}, column {f.name!r}: {cause}")
+                raise InputError(
+                    f"row {bad.argmax()}, column {f.name!r}: {cause}; give another value, or remove the row"
+                )
 
 
 def outside_range(feature: Feature, x: Floats) -> NDArray[np.bool_]:

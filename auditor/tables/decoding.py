@@ -8,7 +8,6 @@ from typing import NamedTuple
 from charset_normalizer import from_bytes
 
 from auditor.errors import InputError
-from auditor.model.notes import Note, note
 from auditor.tables.raw import check_bytes
 
 _WINDOWS = "cp1252"
@@ -18,7 +17,7 @@ _BLOCK = 2**20  # bytes
 
 class Decoded(NamedTuple):
     text: io.TextIOWrapper  # reading it raises a UnicodeError, if the user named the wrong encoding
-    notes: tuple[Note, ...] = ()
+    doubt: str = ""  # about the encoding, for the user
 
 
 def decode(file: io.BufferedReader, encoding: str | None) -> Decoded:
@@ -40,10 +39,9 @@ def _recognised(content: bytes) -> Decoded:
             "it is text, set `encoding`"
         )
     text = io.TextIOWrapper(io.BytesIO(content), match.encoding, newline="")
-    if match.encoding != _WINDOWS:
-        return Decoded(text)
-    doubt = note("read the file as Windows-1252, since it is not UTF-8", remedy="if it is neither, set `encoding`")
-    return Decoded(text, (doubt,))  # nearly any bytes decode as that
+    if match.encoding == _WINDOWS:  # nearly any bytes decode as that
+        return Decoded(text, "read the file as Windows-1252, since it is not UTF-8; if it is neither, set `encoding`")
+    return Decoded(text)
 
 
 def _content(file: io.BufferedReader) -> bytes:

@@ -67,9 +67,10 @@ def _open_file(
     elif signature == _PARQUET:
         yield _parquet(file)
     else:
-        from auditor.tables.text import read_text
+        from auditor.tables.text import open_text
 
-        yield read_text(file, expected, encoding)
+        with open_text(file, expected, encoding) as table:
+            yield table
 
 
 def _in_memory(table: Any) -> RawTable:

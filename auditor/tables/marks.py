@@ -10,8 +10,8 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.model.frames import Coded
 from auditor.model.notes import Notes, note
-from auditor.tables.money import Amount, amount_in
-from auditor.tables.notation import MARK_NAMES, evident_mark, plainly, possible_marks
+from auditor.tables.money import amount_in
+from auditor.tables.notation import MARK_NAMES, evident_mark, has_mark, plainly, possible_marks
 from auditor.tables.raw import Cells, RawTable
 
 _THOUSANDS_COMMAS = ("$", "US$", "£", "¥", "￥", "₹")  # nobody who writes $2,200 means a little over two dollars
@@ -32,9 +32,11 @@ class DecimalMarks:
 
     def respelled(self, c: int, values: Iterable[Any], text: str, possible: list[str]) -> str:
         """One of a column's `values` as Python spells it. The column's mark must be among those `possible` for it."""
-        mark = self.of(c, values) if _has_mark(amount_in(text)) else "."
+        mark = self.of(c, values) if has_mark(text) else "."
         if mark is None:
             readings = " or ".join(plainly(text, each) for each in possible)
+            if len(self._shown()) > 1:  # `decimal` is for all columns, so one of those would then be refused
+                raise InputError(f"{text!r} could be {readings}, as other columns have both marks; use one notation")
             raise InputError(f'{text!r} could be {readings}; set `decimal` to "." or ","')
         if mark not in possible:
             source = "`decimal` says" if self._option else "the column's other numbers have"
@@ -54,10 +56,9 @@ class DecimalMarks:
     def _inferred(self, c: int, values: Iterable[Any]) -> str | None:
         """The mark of a column in which each number can be read with either. None if it cannot be known."""
         distinct = {value for value in values if isinstance(value, str)}
-        amounts = [amount for value in distinct if possible_marks(value) and (amount := amount_in(value))]
-        has_commas = any("," in amount.digits for amount in amounts)
-        is_money = any(amount.currency for amount in amounts)
-        shown = {mark for mark in map(self._evident_in, self._numeric()) if mark}
+        has_commas = any(possible_marks(text) for text in distinct if "," in text)
+        is_money = any(amount.currency for amount in map(amount_in, distinct) if amount)
+        shown = self._shown()
         if len(shown) > 1:
             return None
         if shown:
@@ -71,10 +72,14 @@ class DecimalMarks:
             return None
         if self._table.typed or self._table.separator == ",":
             return "."
-        if not all(map(_has_mark, amounts)):  # 2.200 beside 900, where a program that wrote decimals would put 900.000
-            return None
+        if any(possible_marks(text) for text in distinct if not has_mark(text)):
+            return None  # 2.200 beside 900, where a program that wrote three decimals would put 900.000
         self._note(c, "took the point as the decimal mark, though it could group thousands")
         return "."
+
+    def _shown(self) -> set[str]:
+        """The marks that the numeric columns show."""
+        return {mark for mark in map(self._evident_in, self._numeric()) if mark}
 
     def _evident_in(self, c: int, values: Iterable[Any] | None = None) -> str | None:
         """The mark that a column shows by itself. A caller that has its `values` saves fetching them again."""
@@ -85,10 +90,6 @@ class DecimalMarks:
     def _note(self, c: int, done: str) -> None:
         name = self._table.names[c]
         self._notes.found.append(note(f"column {name!r}: {done}", remedy="to confirm that, set `decimal`"))
-
-
-def _has_mark(amount: Amount | None) -> bool:
-    return amount is not None and ("." in amount.digits or "," in amount.digits)
 
 
 def _values(cells: Cells) -> Iterable[Any]:

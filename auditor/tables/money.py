@@ -14,52 +14,51 @@ _CODES = (
 _ABBREVIATIONS = r"[Kk]r\.?|S?Fr\.|Rs\.?|Rp|RM|TL|Ft|zł|Kč|lei|руб\.?|грн|лв\.?|円|元|원"
 _SIGNS = "$¢£¤¥฿\u20a0-\u20c0＄￡￥￦"  # the range is Unicode's block of currency signs, which has € and ₹
 _CURRENCY = rf"[A-Z]{{0,3}}[{_SIGNS}]|\$(?:US|CA|AU)|{_CODES.replace(' ', '|')}|{_ABBREVIATIONS}"
-_MINUS = "-−–"
 _DIGITS = r"[.,]?\d(?:[\d.,'’ \xa0\u202f\u2009]*\d)?[.,]?(?:[eE][+-]?\d+)?"  # `notation.py` checks their marks
 
-_PIECE = rf"{_CURRENCY}|[{_MINUS}+()]"
+_PIECE = rf"{_CURRENCY}|[-+()]"
 _PIECES = rf"(?:\s*(?:{_PIECE})){{0,3}}"
 _AMOUNT = re.compile(rf"(?P<before>{_PIECES})\s*(?P<digits>{_DIGITS})(?P<after>{_PIECES})")
-_DASH_ALONE = re.compile(rf"(?:{_CURRENCY})\s*[{_MINUS}]|[{_MINUS}]\s*(?:{_CURRENCY})")
+_DASH_ALONE = re.compile(rf"(?:{_CURRENCY})\s*-|-\s*(?:{_CURRENCY})")
 _ANY_CURRENCY = re.compile(_CURRENCY)
-_ONLY_DIGITS = re.compile(rf"(-?)({_DIGITS})")
+_PLAIN = "0123456789.,"
 _BRACKETS_OF_FORMAT = re.compile(r"\[(?:\$([^-\]]*))?[^\]]*\]")  # a colour, a condition, or $currency-locale
-_TO_ASCII = str.maketrans(dict.fromkeys(_MINUS, "-"))
+_TO_ASCII = str.maketrans(
+    "−–－＋（）．，０１２３４５６７８９", "---+().,0123456789"
+)  # East Asian keyboards type wide ones
 
-# Whether a number is negative, by the signs and brackets before and after it. Any other way to set them is no number.
-_IS_NEGATIVE = {("", ""): False, ("+", ""): False, ("-", ""): True, ("", "-"): True, ("(", ")"): True}
+# A number's sign, by the signs and brackets before and after it. Any other way to set them is no number.
+_SIGN = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
 
 
 class Amount(NamedTuple):
     """A number as it is written, taken apart."""
 
-    digits: str  # with their marks, and any exponent
-    negative: bool = False
-    currency: str = ""
-    bracketed: bool = False
+    number: str  # any minus, and then the digits with their marks
+    currency: str
+    bracketed: bool
 
 
 def amount_in(value: object) -> Amount | None:
-    """The parts of text such as -$5, 2.200,50 € or (2200). None for any other value."""
-    if not isinstance(value, str):
+    """The parts of text such as -$5, 2.200,50 € or (2200). None if it is no number, or has nothing to take apart."""
+    if not isinstance(value, str) or not value.removeprefix("-").strip(_PLAIN):  # far quicker than the pattern
         return None
-    if plain := _ONLY_DIGITS.fullmatch(value):  # this changes only speed
-        return Amount(plain[2], negative=bool(plain[1]))
-    found = _AMOUNT.fullmatch(value.strip())
+    found = _AMOUNT.fullmatch(value.strip().translate(_TO_ASCII))
     if not found:
         return None
     currencies = _ANY_CURRENCY.findall(found["before"]) + _ANY_CURRENCY.findall(found["after"])
     before, after = _signs(found["before"]), _signs(found["after"])
     if found["digits"].endswith((".", ",")):
         after = after.removeprefix("-")  # in 2.200,- the dash stands for no cents
-    if len(currencies) > 1 or (before, after) not in _IS_NEGATIVE:
+    if len(currencies) > 1 or (before, after) not in _SIGN:
         return None
-    return Amount(found["digits"], _IS_NEGATIVE[before, after], "".join(currencies), bracketed=before == "(")
+    number = _SIGN[before, after] + found["digits"]
+    return Amount(number, "".join(currencies), bracketed=before == "(")
 
 
 def is_dash_for_amount(text: str) -> bool:
     """Whether it is a currency with a dash, which is how Excel's accounting format shows zero."""
-    return _DASH_ALONE.fullmatch(text.strip()) is not None
+    return _DASH_ALONE.fullmatch(text.strip().translate(_TO_ASCII)) is not None
 
 
 @lru_cache
@@ -71,4 +70,4 @@ def currency_of_format(number_format: str) -> str | None:
 
 
 def _signs(pieces: str) -> str:
-    return "".join(_ANY_CURRENCY.sub("", pieces).split()).translate(_TO_ASCII)
+    return "".join(_ANY_CURRENCY.sub("", pieces).split())

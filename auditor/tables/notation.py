@@ -16,11 +16,11 @@ _SPACES = " \xa0\u202f\u2009'’"  # spaces and apostrophes group thousands unde
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
-    """Matches the digits of a number that has this decimal mark, or no fraction."""
+    """Matches a number that has this decimal mark, or no fraction."""
     gap = f"[{_OTHER_MARK[mark]}{_SPACES}]"
     grouped = rf"[1-9]\d{{0,2}}(?P<gap>{gap})(\d\d\d?(?P=gap))*\d{{3}}"  # 1,234,567, or 12,34,567 as in India
     digits = rf"(\d+|{grouped})([{mark}]\d*)?|[{mark}]\d+"
-    return re.compile(rf"({digits})([eE][+-]?\d+)?")
+    return re.compile(rf"[+-]?({digits})([eE][+-]?\d+)?")
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in MARK_NAMES}
@@ -29,18 +29,27 @@ _TO_PLAIN = {mark: str.maketrans(mark, ".", _OTHER_MARK[mark] + _SPACES) for mar
 
 def possible_marks(value: object) -> list[str]:
     """The decimal marks under which a cell is a number: both for 12 and for 1,234, none for a word."""
-    amount = amount_in(value)
-    if amount is None:
+    if not isinstance(value, str):
         return []
-    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(amount.digits)]
+    bare = _bare(value)
+    return [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare)]
+
+
+def has_mark(text: str) -> bool:
+    """Whether a number has a point or a comma, besides any in its currency."""
+    bare = _bare(text)
+    return "." in bare or "," in bare
 
 
 def plainly(text: str, mark: str) -> str:
     """A number that has this decimal mark, respelled as Python writes it."""
+    return _bare(text).translate(_TO_PLAIN[mark])
+
+
+def _bare(text: str) -> str:
+    """A number without its currency, and with any minus in front."""
     amount = amount_in(text)
-    assert amount
-    digits = amount.digits.translate(_TO_PLAIN[mark])
-    return f"-{digits}" if amount.negative else digits
+    return amount.number if amount else text.strip()
 
 
 def percentage_in(value: object) -> str | None:
@@ -61,7 +70,7 @@ def readings(value: object) -> list[Decimal]:
 def evident_mark(values: Iterable[object]) -> str | None:
     """The decimal mark of the first number that has only one reading, if there is such a number."""
     for value in values:
-        if isinstance(value, str) and ("." in value or "," in value):
+        if isinstance(value, str) and ("." in value or "," in value or not value.isascii()):  # there are wide marks too
             marks = possible_marks(value)
             if len(marks) == 1:
                 return marks[0]

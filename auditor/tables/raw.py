@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -19,6 +20,8 @@ MOST_BYTES = 2**30
 TAIL = 12  # rows of totals, means and the like are among this many last rows
 BETWEEN_CELLS = "\0"  # no cell of a text file holds it
 CELLS_PER_PIECE = 500  # of a TextColumn; few enough to stay in the processor's cache once they are split
+
+_FIGURES = b"0123456789.,eE+- " + BETWEEN_CELLS.encode()
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class TextColumn:
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(piece.split(BETWEEN_CELLS) for piece in self.pieces)
+
+    @cached_property
+    def only_figures(self) -> bool:
+        """Whether it has only the characters of ungrouped numbers. It is far quicker than a look at each cell."""
+        return not any(piece.encode().translate(None, _FIGURES) for piece in self.pieces)
 
     def mentions(self, text: str) -> bool:
         """Whether the text is part of any cell."""

@@ -22,7 +22,6 @@ from auditor.tables.raw import BETWEEN_CELLS, Cells, RawTable, TextColumn, disti
 
 _NUMBERS_PER_WORD = 20  # a column is still meant as numbers if it has one word to this many of them
 _PLACEHOLDERS = {"na", "n/a", "nan", "null", "none", "<na>", "-nan", "?", "-", ".", "inf", "-inf", *SHEET_ERRORS}
-_FIGURES = b"0123456789.,eE+- " + BETWEEN_CELLS.encode()
 
 
 class Reader:
@@ -45,7 +44,7 @@ class Reader:
         if isinstance(cells, np.ndarray):
             return cells.dtype.kind != "b"
         if isinstance(cells, TextColumn):
-            if _only_figures(cells) and (x := _floats(cells)) is not None:
+            if cells.only_figures and (x := _floats(cells)) is not None:
                 self._converted[c] = x
                 return True
             cells = distinct(cells)
@@ -131,9 +130,9 @@ class Reader:
 
     def _ungrouped_numbers(self, c: int, cells: TextColumn) -> NDArray[np.float64] | None:
         """A column of text as numbers, or None if it has words or grouped thousands."""
-        if self._sentinel_words and not _only_figures(cells):
+        if self._sentinel_words and not cells.only_figures:
             cells = TextColumn.of("" if cell.strip().casefold() in self._sentinel_words else cell for cell in cells)
-        if not _only_figures(cells):
+        if not cells.only_figures:
             return None
         used = [mark for mark in MARK_NAMES if cells.mentions(mark)]
         if used and used != [self._marks.of(c, cells)]:
@@ -144,7 +143,7 @@ class Reader:
         """The column with cells such as NA emptied. Among numbers they can only be gaps, so the row is not altered."""
         if self._table.typed or isinstance(cells, np.ndarray):
             return cells
-        if isinstance(cells, TextColumn) and _only_figures(cells):
+        if isinstance(cells, TextColumn) and cells.only_figures:
             return cells
         texts = cells.values if isinstance(cells, Coded) else list(cells)
         signs = {text for text in set(texts) if is_gap_sign(text) and not self._is_sentinel_word(text)}
@@ -197,11 +196,6 @@ def _is_placeholder(value: object) -> bool:
 
 def _word(value: object) -> str:
     return str(value).strip().casefold()
-
-
-def _only_figures(column: TextColumn) -> bool:
-    """Whether the column has only the characters of ungrouped numbers. It is far quicker than a look at each cell."""
-    return not any(piece.encode().translate(None, _FIGURES) for piece in column.pieces)
 
 
 def _floats(column: TextColumn) -> NDArray[np.float64] | None:

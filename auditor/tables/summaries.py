@@ -224,7 +224,7 @@ def _numeric_columns(table: RawTable, missing: Iterable[Any], decimal: str | Non
 def _is_borne_out(candidate: Candidate, columns: Mapping[int, Floats]) -> bool:
     """Whether the row has numbers, and all are the statistic. A column that never varies shows nothing.
 
-    Amounts with a currency count only if there are no others: they are shown rounded, and so may not add up.
+    Amounts with a currency or brackets count only if there are no others: they are shown rounded, and may not add up.
     """
     matches: list[bool] = []
     money_matches: list[bool] = []
@@ -234,7 +234,7 @@ def _is_borne_out(candidate: Candidate, columns: Mapping[int, Floats]) -> bool:
             with np.errstate(all="ignore"):
                 expected = [float(value) for value in _STATISTICS[candidate.statistic](x)]
             amount = amount_in(candidate.cells[c])
-            found = money_matches if amount and amount.currency else matches
+            found = money_matches if amount and (amount.currency or amount.bracketed) else matches
             found.append(any(_rounds_to(value, number) for value in expected for number in written))
     matches = matches or money_matches
     return bool(matches) and all(matches)

@@ -6,12 +6,14 @@ import io
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.model.notes import note
 from auditor.model.sizes import check_size
 from auditor.tables.decoding import decode
 from auditor.tables.delimited import head_records, lines_of, records_of
@@ -33,16 +35,23 @@ from auditor.tables.raw import BETWEEN_CELLS, CELLS_PER_PIECE, TAIL, RawTable, T
 SEPARATORS = "\t,;|"  # of two that fit equally well, the earlier is taken
 
 
-def read_text(file: io.BufferedReader, expected: set[str], encoding: str | None) -> RawTable:
-    """The table in a text file. The `expected` folded names help to find its separator and its header."""
-    text, notes = decode(file, encoding)
+@contextmanager
+def open_text(file: io.BufferedReader, expected: set[str], encoding: str | None) -> Iterator[RawTable]:
+    """The table in a text file. The `expected` folded names help to find its separator and its header.
+
+    Errors raised inside mention any doubt about the encoding, which may be their cause.
+    """
+    text, doubt = decode(file, encoding)
     try:
         with text:
-            return _read(text, expected).noted(*notes)
+            table = _read(text, expected)
+        yield table.noted(note(doubt)) if doubt else table
     except UnicodeError:
         raise InputError(
             f"the file is not {encoding} text; correct `encoding`, or leave it out for UTF-8, UTF-16 and Windows-1252"
         ) from None
+    except InputError as error:
+        raise InputError(f"{error} ({doubt})" if doubt else str(error)) from None
 
 
 def _read(text: io.TextIOWrapper, expected: set[str]) -> RawTable:

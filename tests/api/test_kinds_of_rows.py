@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import treelite
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from scipy import sparse
@@ -17,7 +18,9 @@ from auditor import Auditor, InputError, load_model, run_case, verify
 from auditor.model import sizes
 from tests.support.paths import LOAN
 
-pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:X does not have valid feature names", "ignore:.*[Ss]parse (arrays|matrix)"
+)
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame({"rain": RNG.integers(0, 10, 40) * 1.0, "wind": RNG.integers(0, 3, 40) * 1.0})
@@ -149,6 +152,13 @@ def test_sparse_rows_get_the_library_s_predictions(model):
     auditor = Auditor(model.fit(np.nan_to_num(GAPS) if getattr(model, "missing", None) in (0, 2) else GAPS, TARGET))
     for rows in (STORED.tocsr(), STORED.tocsc(), STORED, pd.DataFrame.sparse.from_spmatrix(sparse.eye(2))):
         assert model.predict(rows).tolist() == predictions(auditor, rows)
+
+
+def test_sparse_rows_for_a_treelite_checkpoint(tmp_path):
+    checkpoint = treelite.frontend.from_xgboost(xgboost().fit(GAPS, TARGET).get_booster())
+    checkpoint.serialize(tmp_path / "model.tl")
+    expected = treelite.gtil.predict(checkpoint, STORED.tocsr()).ravel().tolist()
+    assert expected == predictions(Auditor(tmp_path / "model.tl"), STORED)
 
 
 def test_sparse_rows_that_two_models_read_differently():

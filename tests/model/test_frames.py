@@ -66,6 +66,18 @@ def test_the_types_of_polars_and_their_nulls(labels, numbers):
     assert_array_equal(encode_rows(FEATURES, frame), [[1, 3, 1], [nan, 4, nan], [0, nan, 0]])
 
 
+@pytest.mark.parametrize(
+    "soil",
+    [
+        pa.array(["silt", None, "silt"]).dictionary_encode(null_encoding="encode"),
+        pa.DictionaryArray.from_arrays([0, None, 2], ["silt", "sand", "silt"]),
+        pa.DictionaryArray.from_arrays([1, None, 1], ["sand", "silt"]),
+    ],
+)
+def test_the_dictionaries_of_arrow(soil):
+    assert_array_equal(encode_rows(FEATURES[2:], pa.table({"soil": soil})), [[1], [nan], [1]])
+
+
 def test_an_array_wrapped_by_polars_is_in_feature_order():
     assert encode_rows(FEATURES[:2], pl.DataFrame(np.array([[1.0, 2.0]]))).tolist() == [[1, 2]]
     swapped = [Feature("Column_1"), Feature("Column_0")]

@@ -165,5 +165,5 @@ def test_a_number_outside_the_range_is_refused_with_the_range(ends, outside, wor
     features = [Feature("x", range=ends)]
     X = np.array([*ends, nan, outside])[:, None]
     check_accepted(features, X[:3])
-    with pytest.raises(InputError, match=f"row 3, column 'x': the model accepts only numbers {words}$"):
+    with pytest.raises(InputError, match=f"row 3, column 'x': the model accepts only numbers {words};"):
         check_accepted(features, X)

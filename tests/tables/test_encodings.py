@@ -38,6 +38,13 @@ def test_a_file_cannot_declare_an_encoding(save):
     assert names_in(save("# coding: cp1252\nx,name\n1,é\n")) == ["é"]
 
 
+def test_an_error_mentions_the_doubt_about_the_encoding(save):
+    path, income = save("příjem,x\n1,2\n".encode("cp1250")), [Feature("příjem")]
+    with pytest.raises(InputError, match=r"no column named.*as Windows-1252.*set `encoding`"):
+        read_table(path, income)
+    assert read_table(path, income, encoding="cp1250").X.tolist() == [[1]]
+
+
 def test_the_option_overrides(save):
     path = save("x,name\n1,Łódź\n".encode("cp1250"))
     assert "set `encoding`" in read_table(path, X).notes[0]

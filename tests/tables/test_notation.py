@@ -31,6 +31,7 @@ def column(*cells, separator="\t"):
         (["2200.5 USD", "USD 3"], [2200.5, 3]),
         (["₹12,34,567", "₹2,200"], [1234567, 2200]),
         (["$2,200", "$900", "-$1,000"], [2200, 900, -1000]),
+        (["２，２００．５", "－３"], [2200.5, -3]),
         (["£.50", "£1e3"], [0.5, 1000]),
     ],
 )
@@ -76,6 +77,11 @@ def test_what_has_two_readings(cells, cause, remedy, numbers, save):
             read()
     if remedy:
         assert_array_equal(read_table(path, X, **remedy).X[:, 0], numbers)
+
+
+def test_decimal_is_not_advised_where_no_mark_fits_every_column(save):
+    with pytest.raises(InputError, match="other columns have both marks; use one notation"):
+        read_table(save("x;y;z\n1.234;0,5;0.5\n"), [*X, Feature("y"), Feature("z")])
 
 
 def test_a_point_that_nothing_contradicts_stays_a_decimal_point(save):
