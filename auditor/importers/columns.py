@@ -27,6 +27,9 @@ LABELS = slice(None, -2)
 UNSEEN = -2
 MISSING = -1
 
+# The remedy for any step of a pipeline that cannot be followed.
+TREES_ALONE = "audit the trees alone, with `pipeline[-1]` as the model and `pipeline[:-1].transform(X)` as the rows"
+
 _FLOAT64_BITS = 64  # so this many halvings narrow any range of floats to two neighbours
 
 

@@ -6,18 +6,20 @@ encoders know, and whatever is computed from it is simply tabulated.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from auditor.errors import InputError, at
-from auditor.importers.columns import LABELS, MISSING, UNSEEN, Array, Column, Step, float32, float64, lookup, range_of
+from auditor.importers.columns import LABELS, MISSING, UNSEEN, Array, Column, Step, float64, lookup
 from auditor.importers.ensemble import LARGEST_EXACT, unseen_code, unseen_text
+from auditor.importers.numeric_inputs import numeric_feature
 from auditor.importers.options import as_label
-from auditor.model.feature import Feature
+from auditor.importers.pieces import Pieces, Run, divided, runs_within
+from auditor.model.feature import LARGEST, Feature
 
 REJECT = object()  # in place of an encoder's code: the library raises an error
 
@@ -31,8 +33,17 @@ class Stage(Enum):
 
     RAW = auto()  # still the input's own number or label
     NUMBER = auto()  # computed from it by arithmetic
+    BIN = auto()  # a whole number computed from it, or an encoder's output for that
     CODE = auto()  # an encoder's output, or computed from one
     FLAG = auto()  # 1 if the input is missing, and otherwise 0
+
+
+class Gap(NamedTuple):
+    """The trees see a missing value wherever `value` is from low to high."""
+
+    value: Column
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -46,9 +57,23 @@ class Traced:
     steps: tuple[Step, ...] = ()
     stage: Stage = Stage.RAW
     range_is_missing: bool = False  # whether this use treats the input's missing range as missing
+    ends: tuple[float, ...] = ()  # as in a Column
+    wavers: bool = False  # as in a Column
+    spoiled: tuple[Run, ...] = ()  # the raw numbers that a function turned into NaN
+    gaps: tuple[Gap, ...] = ()
+    stored: Column | None = None  # the value as it went into a sparse matrix, if it has been computed with since
+
+    @property
+    def column(self) -> Column:
+        return Column(0, self.steps, self.ends, self.wavers)
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether it is the input's number or a function of it, as opposed to a bin, a code or a flag."""
+        return self.stage in (Stage.RAW, Stage.NUMBER)
 
     def __call__(self, values: Array) -> Array:
-        return Column(0, self.steps)(values)
+        return self.column(values)
 
     def keep(self, *steps: Step) -> Traced:
         """The value after steps that leave a label as it is, such as a cast."""
@@ -56,30 +81,69 @@ class Traced:
 
     def compute(self, *steps: Step) -> Traced:
         """The value after monotone arithmetic."""
-        stage = Stage.NUMBER if self.stage is Stage.RAW else self.stage
+        stage = Stage.NUMBER if self.stage in (Stage.RAW, Stage.BIN) else self.stage
         return replace(self, steps=self.steps + steps, stage=stage)
+
+    def apply(self, function: Step, turns: Sequence[float] = (), wavers: bool = False) -> Traced:
+        """The value after a function that is monotone, or NaN throughout, between its turns."""
+        result = replace(self._divided(turns).compute(function), wavers=self.wavers or wavers)
+        if result.stage is not Stage.NUMBER:  # it has a few values, which are all tabulated
+            return result
+        self.input.wavers |= wavers
+        pieces = Pieces.ending_at(result.ends)
+        return replace(result, spoiled=self.spoiled + tuple(pieces.runs(np.isnan(result(pieces.last)))))
+
+    def binned(self) -> Traced:
+        """The same value, now known to be a whole number."""
+        return replace(self, stage=Stage.BIN) if self.stage is Stage.NUMBER else self
+
+    def _divided(self, limits: Sequence[float] | Array) -> Traced:
+        """The same value, in pieces on each of which it stays on one side of each limit."""
+        if self.stage is Stage.CODE or not len(limits):
+            return self
+        return replace(self, ends=divided(self.column, limits))
 
     def forbid_missing(self) -> None:
         """Record that the library raises an error if the value is NaN here."""
+        self._forbid(_nan_mask)
 
+    def forbid_infinite(self) -> None:
+        """Record that the library raises an error if a function, such as the logarithm, has made the value infinite.
+
+        Plain arithmetic overflows only far beyond any data. Such numbers stay inputs, which only makes claims wider.
+        """
+        if self.wavers:
+            self._divided([-np.inf, LARGEST["float64"]])._forbid(np.isinf)
+
+    def forbid_up_to(self, limit: float) -> None:
+        """Record that the library raises an error if the value is at most `limit`."""
+        self._divided([limit])._forbid(lambda values: values <= limit)
+
+    def _forbid(self, is_rejected: Callable[[Array], Any]) -> None:
         def check(values: Array) -> Array:
-            if _nan_mask(values).any():
-                raise _RejectedError("a value is missing")
+            if np.any(is_rejected(values)):
+                raise _RejectedError("the library rejects a value")
             return values
 
         self.input.checks.append(self.keep(check))
 
     def encode(self, codes: Mapping[Any, Any], unseen: Any, missing: Any, dtype: Any = np.float64) -> Traced:
         """The value after it is looked up in `codes`. Any other label gives `unseen`, and NaN gives `missing`."""
-        if self.stage in (Stage.NUMBER, Stage.FLAG):
+        if self.stage is Stage.NUMBER:
             raise InputError(
                 f"{self.input.name!r} is encoded after arithmetic, which is not supported; encode it first"
             )
         if self.stage is Stage.RAW:
             self.input.learn(codes)
 
+        def look_up(values: Array) -> list[Any]:
+            return [missing if is_nan(label) else codes.get(label, unseen) for label in values.tolist()]
+
+        if self.stage in (Stage.BIN, Stage.FLAG):
+            return self._encode_number(look_up, labels=list(codes), dtype=dtype)
+
         def step(values: Array) -> Array:
-            found = [missing if is_nan(label) else codes.get(label, unseen) for label in values.tolist()]
+            found = look_up(values)
             if any(code is REJECT for code in found):
                 raise _RejectedError("an encoder rejects one of its labels")
             return np.array(found, dtype)
@@ -87,6 +151,13 @@ class Traced:
         encoded = replace(self, steps=(*self.steps, step), stage=Stage.CODE)
         self.input.checks.append(encoded)
         return encoded
+
+    def _encode_number(self, look_up: Callable[[Array], list[Any]], labels: list[Any], dtype: Any) -> Traced:
+        """The input stays numeric, with a piece for each label. Every piece gets a value, even one that is rejected."""
+        value = self._divided(labels + [label - 1 for label in labels]) if self.stage is Stage.BIN else self
+        value.forbid_infinite()
+        value._forbid(lambda values: [code is REJECT for code in look_up(values)])
+        return value.keep(lambda values: np.array([0 if code is REJECT else code for code in look_up(values)], dtype))
 
     def impute(self, marker: Any, fill: Any) -> Traced:
         """The value after `marker` is replaced with `fill`."""
@@ -101,7 +172,8 @@ class Traced:
         """1 where the value is `marker`, and otherwise 0. That holds for a number and for a label alike."""
         steps = (*self.steps, self._marker_test(marker), float64)
         stage = Stage.CODE if self.stage is Stage.CODE else Stage.FLAG
-        return Traced(self.input, steps, stage, self.range_is_missing or _is_number(marker))
+        range_is_missing = self.range_is_missing or _is_number(marker)
+        return replace(self, steps=steps, stage=stage, range_is_missing=range_is_missing, stored=None)
 
     def _marker_test(self, marker: Any) -> Step:
         """A step that tells which values are `marker`, the spelling of missing that some imputer expects."""
@@ -110,7 +182,7 @@ class Traced:
         if self.stage is Stage.RAW:
             self.input.markers.append(marker)
         if _is_number(marker) and self.stage is not Stage.CODE:
-            self._set_missing_range(marker, marker)
+            self._set_missing_range(marker)
             self.input.takes_nan = False
 
         def is_marker(values: Array) -> Array:
@@ -120,34 +192,41 @@ class Traced:
 
         return is_marker
 
+    def _set_missing_range(self, marker: float) -> None:
+        """Record that the raw numbers which become the marker stand for missing."""
+        for run in runs_within(self.column, marker, marker):
+            if self.input.missing_range not in (None, run):
+                raise InputError(f"{self.input.name!r} has two different numbers that stand for missing")
+            self.input.missing_range = run
+
+    def sparse(self) -> Traced:
+        """The value in a sparse matrix. What is zero now is left out, and what becomes zero later is not."""
+        return replace(self, stored=self.stored or self.column)
+
+    def dense(self) -> Traced:
+        return replace(self, stored=None)
+
+    def absent_as_missing(self) -> Traced:
+        """The value as it is seen by trees that treat what a sparse matrix leaves out as missing."""
+        return replace(self, gaps=(*self.gaps, Gap(self.stored or self.column, 0, 0)))
+
     def blank(self, low: float, high: float) -> Traced:
         """The value as it is seen by trees that treat the numbers from low to high as missing."""
-        if self.stage is Stage.CODE:
-            return self.keep(lambda values: np.where((low <= values) & (values <= high), np.nan, values))
-        if self.stage is Stage.FLAG:
-            raise InputError("a missing indicator is not supported where the trees treat its values as missing")
-        self._set_missing_range(low, high)
-        nan_stays_nan = np.isnan(self(np.array([np.nan]))[0])
-        if nan_stays_nan:
-            return replace(self, range_is_missing=True)
-        # NaN is imputed, while the range is missing to the trees. The model format has only one kind of missing for
-        # a feature. The range gets it, because the user can give the imputed number in place of NaN.
-        self.input.takes_nan = False
-        self.input.prefilled = True
+        if low == high == 0:
+            return self.absent_as_missing()
+        return replace(self, gaps=(*self.gaps, Gap(self.column, low, high)))
 
-        def without_imputing(values: Array) -> Array:
-            return np.where(np.isnan(values), np.nan, self(values))
+    def with_gaps(self) -> Column:
+        """The column that is NaN in the gaps. Only the trees' own steps follow a gap, so it can be applied last."""
 
-        return replace(self, steps=(without_imputing,), range_is_missing=True)
+        def value_or_missing(raw: Array) -> Array:
+            result = self(raw)
+            for gap in self.gaps:
+                values = gap.value(raw).astype(np.float64)
+                result = np.where((gap.low <= values) & (values <= gap.high), np.nan, result)
+            return result
 
-    def _set_missing_range(self, low: float, high: float) -> None:
-        """Record that the raw numbers which become values from low to high stand for missing."""
-        raw_range = range_of(Column(0, self.steps), low, high)
-        if raw_range is None:
-            return
-        if self.input.missing_range not in (None, raw_range):
-            raise InputError(f"{self.input.name!r} has two different numbers that stand for missing")
-        self.input.missing_range = raw_range
+        return replace(self.column, steps=(value_or_missing,)) if self.gaps else self.column
 
 
 @dataclass(eq=False)
@@ -160,7 +239,8 @@ class Input:
     checks: list[Traced] = field(default_factory=list)  # these raise on what the library rejects
     missing_range: tuple[float, float] | None = None
     takes_nan: bool = True
-    prefilled: bool = False  # whether the user must impute it, though the library would
+    wavers: bool = False  # whether it goes through a function that another machine may round otherwise
+    prefilled: bool = False
     blanks: tuple[Any, ...] = (None,)  # spellings of missing other than NaN, if the library knows them
 
     def learn(self, labels: Iterable[Any]) -> None:
@@ -204,14 +284,6 @@ class Input:
             return False
         return True
 
-    def numeric_feature(self, uses: list[Traced]) -> Feature:
-        if self.missing_range and not all(use.range_is_missing for use in uses):
-            raise InputError("one of its numbers stands for missing in some uses but not in others")
-        always_cast_first = bool(uses) and all(use.steps[:1] == (float32,) for use in uses)
-        precision = "float32" if always_cast_first else "float64"
-        missing = self.takes_nan and self.accepts(np.array([np.nan]))
-        return Feature(self.name, "numeric", missing, precision, self.missing_range)
-
     def categorical_feature(self, uses: list[Traced]) -> tuple[Feature, Step]:
         """The feature, and the step from its encoded form to the raw label."""
         values = self.values()
@@ -220,7 +292,7 @@ class Input:
             raise InputError("it has no labels, or its encoders disagree on which labels they accept")
         other = self.accepts(values[[UNSEEN]])
         missing = self.takes_nan and self.accepts(values[[MISSING]])
-        if other and any(use.stage in (Stage.RAW, Stage.NUMBER) for use in uses):
+        if other and any(use.is_measure or use.stage is Stage.BIN for use in uses):
             raise InputError("it is used both as a category and as a number, which is not supported")
         # What the library rejects is outside the model's inputs, so any label may stand in for it.
         raw_unseen = values[UNSEEN] if other else labels[0]
@@ -236,17 +308,17 @@ def resolve(inputs: Sequence[Input], traced: Sequence[Traced]) -> tuple[list[Fea
     for value in traced:
         uses[value.input].append(value)
     features = []
-    raw_columns = {}
+    columns = {}  # per input, those of its uses in turn
     for index, each in enumerate(inputs):
         with at(f"the input {each.name!r}"):
             if each.labels:
                 feature, to_raw = each.categorical_feature(uses[each])
-                raw_columns[each] = Column(index, (to_raw,))
+                found = [Column(index, (to_raw, *use.with_gaps().steps)) for use in uses[each]]
             else:
-                feature = each.numeric_feature(uses[each])
-                raw_columns[each] = Column(index)
+                feature, found = numeric_feature(each, uses[each])
         features.append(feature)
-    return features, [raw_columns[value.input].then(*value.steps) for value in traced]
+        columns[each] = iter([replace(column, feature=index) for column in found])
+    return features, [next(columns[value.input]) for value in traced]
 
 
 def arithmetic(operation: Any, constant: Any) -> Step:

@@ -23,8 +23,13 @@ def forbid_missing(columns: list[Traced]) -> None:
         column.forbid_missing()
 
 
+def forbid_infinite(columns: list[Traced]) -> None:
+    for column in columns:
+        column.forbid_infinite()
+
+
 def as_float64(values: Array) -> Array:
     """The values for arithmetic. Narrower floats are refused, since scikit-learn would compute in their type."""
     if values.dtype in (np.float32, np.float16):
-        raise InputError("scaling an encoder's float32 output is not supported; leave its dtype at float64")
+        raise InputError("computing with a step's float32 output is not supported; leave its dtype at float64")
     return values.astype(np.float64)

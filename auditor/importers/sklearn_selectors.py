@@ -10,7 +10,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.importers.columns import Array
 from auditor.importers.sklearn_importances import importances, takes_missing
-from auditor.importers.sklearn_matrix import Matrix, forbid_missing
+from auditor.importers.sklearn_matrix import Matrix, forbid_infinite, forbid_missing
 from auditor.importers.sklearn_records import kind, release_of
 
 _NONZERO = 1e-5  # SelectFromModel's default threshold where an L1 penalty sets coefficients to zero
@@ -19,6 +19,7 @@ _NONZERO = 1e-5  # SelectFromModel's default threshold where an L1 penalty sets 
 def selector(step: Any, matrix: Matrix) -> Matrix:
     if kind(step) != "VarianceThreshold" and not (hasattr(step, "estimator") and takes_missing(step.estimator)):
         forbid_missing(matrix.columns)
+        forbid_infinite(matrix.columns)
     kept = MASKS[kind(step)](step)
     return Matrix([column for column, keep in zip(matrix.columns, kept, strict=True) if keep], matrix.sparse)
 

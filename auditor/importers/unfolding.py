@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.importers.columns import EQ, IN, LE, Array, Column, as_limit, compare
+from auditor.importers.columns import EQ, IN, LE, TREES_ALONE, Array, Column, as_limit, compare
 from auditor.importers.pieces import EVERY_NUMBER, Pieces, crossings
 from auditor.importers.trees import NO_CHILD, Tree, any_outside, check_shape
 from auditor.model.feature import Feature
@@ -158,9 +158,8 @@ class _Unfolding:
             if new >= most_nodes:
                 raise InputError(
                     f"as tests of the raw columns, the trees need over {MOST_COPIES:,} more nodes, which is the "
-                    "limit. One-hot bins do that, and imputed numbers in a sparse matrix before XGBoost; audit the "
-                    "trees alone, with `pipeline[-1]` as the model and `pipeline[:-1].transform(X)` as the rows, and "
-                    "`missing=0` if XGBoost gets a sparse matrix"
+                    "limit. They grow with one-hot bins, and with imputed numbers in a sparse matrix before XGBoost; "
+                    f"{TREES_ALONE}, and with `missing=0` if XGBoost gets a sparse matrix"
                 )
         return self._as_tree(np.array(copied), np.array(right), comparisons)
 

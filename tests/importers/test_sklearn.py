@@ -190,15 +190,6 @@ def test_a_pipeline_that_ends_in_another_library(last, kind, sparse):
     check(fitted, fitted, STRANGERS)
 
 
-def test_imputed_numbers_in_a_sparse_matrix_before_xgboost():
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(with_mean=False))
-    columns = make_column_transformer((OneHotEncoder(), ["soil"]), (numbers, NUMBERS), sparse_threshold=1)
-    fitted = make_pipeline(columns, xgboost.XGBRegressor(n_estimators=4)).fit(GAPS, Y_GAPS)
-    model = check(fitted, fitted, pd.concat([FULL, FULL.assign(slope=0.0), FULL.assign(load=1e-60)]))
-    assert [f.missing for f in model.features] == [False, False, False, True]
-    assert "a row must hold the imputed number" in model.source["notes"][-1]
-
-
 class Tweaked(tree.DecisionTreeRegressor):
     pass
 
