@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.existence import require_input
+from auditor.algorithms.largest import BY_CHEAP_BOUND
 from auditor.algorithms.turns import GLANCE_NODES, lateness, turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
@@ -32,7 +33,6 @@ from auditor.solvers.proof import Proof
 from auditor.solvers.refining.oracle import NO_VALUE
 
 _SIGNS = {DOWN: -1, UP: 1}
-_BY_CHEAP_BOUND = b". "  # the whole proof of a band's first ceilings
 _FAIR_SHARES = 8  # that one end may take while all before it have closed, since a search that is cut short is wasted
 
 
@@ -179,7 +179,7 @@ def effect(context: Context, change: Change, budget: Budget) -> Effect:
 
 
 def _band(literal: str, term: Term, difference: Difference) -> Band:
-    peaks = [Peak(NO_VALUE, (), difference.ceiling(sign), Proof(_BY_CHEAP_BOUND)) for sign in _SIGNS.values()]
+    peaks = [Peak(NO_VALUE, (), difference.ceiling(sign), Proof(BY_CHEAP_BOUND)) for sign in _SIGNS.values()]
     return Band(literal, term, difference, peaks)
 
 

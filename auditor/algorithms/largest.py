@@ -22,7 +22,7 @@ from auditor.solvers.proof import Proof
 from auditor.solvers.refining import Refining
 
 _SCORE = 0  # the index of the one score that a part's oracle has
-_BY_CHEAP_BOUND = b". "  # the whole proof of a part's first ceiling
+BY_CHEAP_BOUND = b". "  # the whole proof of a difference's first ceiling
 _ORACLES_KEPT = 4  # each can be large
 _RULE_OUT_SHARE = 0.25  # of a part's turn, for showing that it cannot beat the best witness
 
@@ -34,7 +34,7 @@ class _Part:
         self.signed = difference, sign
         self.box = box
         self.ceiling = difference.ceiling(sign)
-        self.proof: Proof | None = Proof(_BY_CHEAP_BOUND)  # None if it has yet to be written
+        self.proof: Proof | None = Proof(BY_CHEAP_BOUND)  # None if it has yet to be written
 
     def lower_ceiling(self, ceiling: int, proof: Proof | None) -> None:
         """Take a proven ceiling, if it is the lower one."""

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import math
 
+from auditor.model.feature import LARGEST_EXPONENT
 from auditor.model.formula import Expression
 from auditor.model.links import Links
 from auditor.model.spans import Ends, Span, enclose
 from auditor.model.variable import Numbers
 
 _ANY = (-math.inf, math.inf)
-_LARGEST_EXPONENT = 700  # beyond it, exp overflows
 
 
 class NoRoomError(Exception):
@@ -99,7 +99,7 @@ def _only_operand(operation: str, result: Span, own: Span) -> Ends:
         case "sqrt":
             return low * low, high * high
     inverse = math.exp if operation == "log" else math.expm1
-    return inverse(min(low, _LARGEST_EXPONENT)), inverse(min(high, _LARGEST_EXPONENT))
+    return inverse(min(low, LARGEST_EXPONENT)), inverse(min(high, LARGEST_EXPONENT))
 
 
 def _of(operation: str, a: Span, b: Span) -> Ends:

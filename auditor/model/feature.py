@@ -13,6 +13,7 @@ Label = str | int | bool
 Value = float | Label | None  # what a user gives a feature; None is missing
 
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
+LARGEST_EXPONENT = 700  # not far beyond it, exp overflows
 _KEYS = {"numeric": {"precision", "missing_range", "range"}, "categorical": {"categories", "other"}, "boolean": set()}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from auditor.model.feature import LARGEST_EXPONENT
 from auditor.questions.kinds.effect import Band, Effect, EffectResult, Moved
 from auditor.questions.results import Unanswered
 from auditor.report import words
@@ -13,7 +14,6 @@ from auditor.report.wording.near import confinement, near_row, with_cover
 from auditor.report.wording.pairs import following
 
 _DIGITS = 4
-_LARGEST_EXPONENT = 700  # beyond it, exp overflows
 
 
 class EffectWording(ModelWording[Effect, EffectResult]):
@@ -41,7 +41,7 @@ class EffectWording(ModelWording[Effect, EffectResult]):
         if not self.is_factor:
             return change
         exponent = change * self.question.space.model.link.scale
-        return math.exp(exponent) if exponent < _LARGEST_EXPONENT else math.inf
+        return math.exp(exponent) if exponent < LARGEST_EXPONENT else math.inf
 
     def ends(self, band: Band) -> str:
         """Rounded outward, unless they are one value."""

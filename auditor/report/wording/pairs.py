@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import ClassVar, TypeVar
 
 from auditor.algorithms.sample import RowCount
+from auditor.model.feature import LARGEST_EXPONENT
 from auditor.model.link import Link
 from auditor.model.numbers import written
 from auditor.questions.pairs import PairExample, PairQuestion, PairResult
@@ -21,7 +22,6 @@ from auditor.report.wording.breakdown import Table, breakdown_lines, breakdown_t
 from auditor.report.wording.near import confinement, for_input, label_of_inputs, row_named, some_values, with_cover
 
 Q = TypeVar("Q", bound=PairQuestion)
-_LARGEST_EXPONENT = 700  # beyond it, exp overflows
 
 
 class PairWording(ModelWording[Q, PairResult]):
@@ -179,7 +179,7 @@ class PairWording(ModelWording[Q, PairResult]):
 
 def _in_the_prediction(change: float, link: Link) -> str:
     """What a change in score can do to the prediction, rounded up."""
-    if change and link.name == "exp" and change * link.scale < _LARGEST_EXPONENT:
+    if change and link.name == "exp" and change * link.scale < LARGEST_EXPONENT:
         factor = math.ceil(math.exp(change * link.scale) * 1e4) / 1e4
         return f", a factor of at most {factor:.7g} in the prediction"
     if change and link.name == "sigmoid":  # a step gains most where it straddles 0
