@@ -4380,7 +4380,7 @@ def establish(space: Space, claim: Any, evidence: Evidence) -> tuple[Established
 
 Tell = Callable[[str], object]
 MOST_SPACES = 8  # to remember: a run has few, and a folder of other certificates must not fill the memory
-NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
+NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation|\._.*)\.json")
 
 
 @dataclass(frozen=True)

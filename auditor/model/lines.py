@@ -9,11 +9,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from auditor.model.score import Ints, Score, Split
 from auditor.model.variable import cells_in
+from qdl.compiling import compiled
 
 Points = NDArray[np.int32]  # rows × variables
 
@@ -85,7 +85,7 @@ def _runs_to_leaves(score: Score, along: int, size: int) -> tuple[Ints, Ints]:
     return np.array(first_run), np.array(runs, np.int64)
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled()
 def _add_steps(trees: _Trees, points: Points, along: int, steps: Ints) -> None:
     """Add to each point's steps those of every leaf on its line. It is one function, to spare reference counts."""
     start, variable, number, no, ordered, flags_at, flags, first_run, runs = trees

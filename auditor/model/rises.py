@@ -9,10 +9,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from auditor.model.score import Box, Layout, Score
+from qdl.compiling import compiled
 
 Ints = NDArray[np.int64]
 _WORD = 64  # bits
@@ -80,7 +80,7 @@ def _cells_of(box: Box, layout: Layout, words: int) -> _Cells:
     return _Cells(np.array(first, np.int64), np.array(end, np.int64), _as_words(loose, words))
 
 
-@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[untyped-decorator]
+@compiled(_nrt=False)
 def _walk(trees: _Trees, box: _Cells, domain: _Cells, work: _Work, rises: Ints) -> None:
     """Add each tree's part to `rises`. It allocates nothing, which spares numba its counting of references."""
     path, free, best = work
@@ -110,7 +110,7 @@ def _walk(trees: _Trees, box: _Cells, domain: _Cells, work: _Work, rises: Ints) 
             rises[v] += max(best[v] - own_best, 0)
 
 
-@njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
+@compiled(inline="always")
 def _may_enter(trees: _Trees, box: _Cells, domain: _Cells, work: _Work, depth: int) -> bool:
     """Whether the box reaches the path's node at this depth with at most one variable free, which is then noted."""
     v = trees.variable[work.path[depth - 1]]
@@ -122,7 +122,7 @@ def _may_enter(trees: _Trees, box: _Cells, domain: _Cells, work: _Work, depth: i
     return bool(is_the_only_one and _is_reached(trees, domain, work.path, depth))
 
 
-@njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
+@compiled(inline="always")
 def _is_reached(trees: _Trees, cells: _Cells, path: Ints, depth: int) -> bool:
     """Whether some cell of the variable that the path's last split tests takes every turn of the path on it."""
     v = trees.variable[path[depth - 1]]

@@ -8,17 +8,17 @@ the copy that sends a missing value its way. Indices are unsigned, which spares 
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from auditor.model.forest import BEYOND_CATEGORIES, Forest
+from qdl.compiling import compiled
 
 BLOCK = 256  # rows
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled()
 def add_leaves(forest: Forest, X: Floats, total: Floats) -> None:
     """Add each row's leaves to `total`."""
     block = np.empty((BLOCK, 2 * X.shape[1]))
@@ -43,7 +43,7 @@ def add_leaves(forest: Forest, X: Floats, total: Floats) -> None:
                 total[start + row, np.uint32(forest.output[tree])] += forest.value[node[row]]
 
 
-@njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
+@compiled(inline="always")
 def _step(forest: Forest, block: Floats, node: Indices, moving: Indices, count: int) -> int:
     """Take the first `count` rows of `moving` one level down. Returns how many, now first, are not yet at a leaf."""
     has_categories = len(forest.bits) > 1

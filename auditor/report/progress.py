@@ -42,6 +42,8 @@ class Progress:
         """Say so, once, if numba starts on any kernel that is not in its cache."""
         from numba.core import event
 
+        from qdl.compiling import how_often
+
         note = self.note
 
         class Notice(event.Listener):  # type: ignore[misc]
@@ -50,7 +52,7 @@ class Progress:
             def on_start(self, _: object) -> None:
                 if not self.given:
                     self.given = True
-                    note("Compiling the search for this machine. This happens once and takes up to a minute.")
+                    note(f"Compiling the search for this machine. {how_often()}")
 
             def on_end(self, _: object) -> None:
                 pass

@@ -37,7 +37,7 @@ from auditor.trusted.space import Input, Space, read_space
 
 Tell = Callable[[str], object]
 MOST_SPACES = 8  # to remember: a run has few, and a folder of other certificates must not fill the memory
-NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation)\.json")
+NO_CERTIFICATE = re.compile(r"(model|previous|model-[0-9a-f]{12}|report|case|manifest|attestation|\._.*)\.json")
 
 
 @dataclass(frozen=True)
