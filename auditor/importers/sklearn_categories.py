@@ -20,14 +20,14 @@ _NUMERIC, _BITSET, _HASH = 0, 1, 2  # a node's split_kind
 _WORD_BITS = 32  # of each word in left_cat_bitset
 
 
-def _categorical_columns(estimator: Any) -> list[int]:
+def categorical_columns(estimator: Any) -> list[int]:
     mask = getattr(estimator, "is_categorical_", None)
     return [] if mask is None else np.flatnonzero(mask).tolist()
 
 
 def encode_categories(estimator: Any, matrix: Matrix) -> list[Traced]:
     """The columns as the trees see them."""
-    categorical = _categorical_columns(estimator)
+    categorical = categorical_columns(estimator)
     if not categorical:
         return matrix.columns
     preprocessor = getattr(estimator, "_preprocessor", None)
@@ -45,11 +45,11 @@ def encode_categories(estimator: Any, matrix: Matrix) -> list[Traced]:
 
 def category_counts(estimator: Any) -> dict[int, int]:
     """For each categorical column, a number above all its codes."""
-    categorical = _categorical_columns(estimator)
+    categorical = categorical_columns(estimator)
     if not categorical:
         return {}
-    labels = estimator._preprocessor.named_transformers_["categorical"].categories_
-    return dict(zip(categorical, map(len, labels), strict=True))
+    encoder = {name: step for name, step, _ in estimator._preprocessor.transformers_}["categorical"]
+    return dict(zip(categorical, map(len, encoder.categories_), strict=True))
 
 
 def left_codes(nodes: Array, counts: dict[int, int]) -> dict[int, Array]:

@@ -1,7 +1,7 @@
-"""The attributes of scikit-learn's estimators whose meaning is known, up to release 1.10.
+"""The attributes of scikit-learn's estimators whose meaning is known, from release 1.0 to 1.10.
 
-Each is either read by the importer or has no part in a prediction. Before adding a name, see what `predict` or
-`transform` does with it.
+Each is either read by the importer or has no part in a prediction. Before adding a name, see what `predict` does
+with it.
 """
 
 from __future__ import annotations
@@ -11,8 +11,7 @@ from typing import Any
 from auditor.errors import InputError
 from auditor.importers.columns import Array
 from auditor.importers.fields import refuse_unknown
-from auditor.importers.sklearn_records import check_known
-from auditor.importers.sklearn_records import kind as kind
+from auditor.importers.sklearn_records import Record, check_known, kind
 
 _ATTRIBUTES = {
     "DecisionTree": "_categorical_counts _categorical_encoder _preprocessor categorical_features ccp_alpha "
@@ -20,7 +19,8 @@ _ATTRIBUTES = {
     "min_impurity_decrease min_samples_leaf min_samples_split min_weight_fraction_leaf monotonic_cst n_classes_ "
     "n_outputs_ random_state splitter tree_",
     "RandomForest": "_categorical_counts _categorical_encoder _n_samples _n_samples_bootstrap _preprocessor "
-    "_sample_weight base_estimator bootstrap categorical_features ccp_alpha class_weight classes_ criterion estimator "
+    "_estimator _sample_weight base_estimator base_estimator_ bootstrap categorical_features ccp_alpha class_weight "
+    "classes_ criterion estimator "
     "estimator_ estimator_params estimators_ is_categorical_ max_depth max_features max_leaf_nodes max_samples "
     "min_impurity_decrease min_samples_leaf min_samples_split min_weight_fraction_leaf monotonic_cst n_classes_ "
     "n_estimators n_jobs n_outputs_ oob_decision_function_ oob_prediction_ oob_score oob_score_ random_state verbose "
@@ -29,7 +29,7 @@ _ATTRIBUTES = {
     "estimator_params estimators_ init init_ learning_rate loss max_depth max_features max_features_ max_leaf_nodes "
     "min_impurity_decrease min_samples_leaf min_samples_split min_weight_fraction_leaf n_classes_ n_estimators "
     "n_estimators_ n_iter_no_change n_trees_per_iteration_ oob_improvement_ oob_score_ oob_scores_ random_state "
-    "subsample tol train_score_ validation_fraction verbose warm_start",
+    "loss_ subsample tol train_score_ validation_fraction verbose warm_start",
     "HistGradientBoosting": "_baseline_prediction _bin_mapper _feature_subsample_rng _fitted_with_sw _in_fit "
     "_is_categorical_remapped _label_encoder _loss _n_features _predictors _preprocessor _random_seed _scorer "
     "_use_validation_data categorical_features class_weight classes_ do_early_stopping_ early_stopping "
@@ -39,25 +39,28 @@ _ATTRIBUTES = {
     "Dummy": "_strategy class_prior_ classes_ constant constant_ n_classes_ n_outputs_ quantile random_state "
     "sparse_output_ strategy",
     "Pipeline": "memory steps transform_input verbose",
-    "ColumnTransformer": "_columns _n_features _name_to_fitted_passthrough _remainder _transformer_to_input_indices "
-    "_transformers_feature_names_out force_int_remainder_cols n_jobs output_indices_ remainder sparse_output_ "
-    "sparse_threshold transformer_weights transformers transformers_ verbose verbose_feature_names_out",
-    "OneHotEncoder": "_default_to_infrequent_mappings _drop_idx_after_grouping _infrequent_enabled "
-    "_infrequent_indices _n_features_outs categories categories_ drop drop_idx_ dtype feature_name_combiner "
-    "handle_unknown max_categories min_frequency sparse sparse_output",
-    "OrdinalEncoder": "_default_to_infrequent_mappings _infrequent_enabled _infrequent_indices _missing_indices "
-    "categories categories_ dtype encoded_missing_value handle_unknown max_categories min_frequency unknown_value",
-    "SimpleImputer": "_fill_dtype _fit_dtype add_indicator copy fill_value indicator_ keep_empty_features "
-    "missing_values statistics_ strategy",
-    "MissingIndicator": "_n_features _precomputed error_on_new features features_ missing_values sparse",
-    "StandardScaler": "copy mean_ n_samples_seen_ scale_ var_ with_mean with_std",
-    "MinMaxScaler": "clip copy data_max_ data_min_ data_range_ feature_range min_ n_samples_seen_ scale_",
-    "MaxAbsScaler": "clip copy max_abs_ n_samples_seen_ scale_",
-    "RobustScaler": "center_ copy quantile_range scale_ unit_variance with_centering with_scaling",
-    "VarianceThreshold": "threshold variances_",
-    "SelectKBest": "k pvalues_ score_func scores_",
-    "FunctionTransformer": "accept_sparse check_inverse feature_names_out func inv_kw_args inverse_func kw_args "
-    "validate",
+    "FrozenEstimator": "estimator",
+    "CalibratedClassifierCV": "base_estimator calibrated_classifiers_ classes_ cv ensemble estimator method n_jobs",
+    "_Calibrated": "base_estimator calibrators classes estimator method",
+    "_SigmoidCalibration": "a_ b_",
+    "_TemperatureScaling": "beta_",
+    "IsotonicRegression": "X_max_ X_min_ X_thresholds_ f_ increasing increasing_ out_of_bounds y_max y_min "
+    "y_thresholds_",
+    "FixedThreshold": "estimator estimator_ pos_label response_method threshold",
+    "TunedThresholdClassifierCV": "_curve_scorer best_score_ best_threshold_ cv cv_results_ estimator estimator_ "
+    "n_jobs random_state refit response_method scoring store_cv_results thresholds",
+    "TransformedTarget": "_training_dim check_inverse func inverse_func regressor regressor_ transformer transformer_",
+    "Bagging": "_estimator _max_features _max_samples _n_samples _sample_weight _seeds base_estimator base_estimator_ "
+    "bootstrap bootstrap_features classes_ estimator estimator_ estimator_params estimators_ estimators_features_ "
+    "max_features max_samples n_classes_ n_estimators n_jobs oob_decision_function_ oob_prediction_ oob_score "
+    "oob_score_ random_state verbose warm_start",
+    "Voting": "classes_ estimators estimators_ flatten_transform le_ n_jobs named_estimators_ verbose voting weights",
+    "MultiOutput": "classes_ estimator estimators_ n_jobs",
+    "OneVsRest": "classes_ estimator estimators_ label_binarizer_ n_jobs verbose",
+    "AdaBoost": "_estimator algorithm base_estimator base_estimator_ classes_ estimator estimator_ estimator_errors_ "
+    "estimator_params estimator_weights_ estimators_ learning_rate loss n_classes_ n_estimators random_state",
+    "Stacking": "_label_encoder _le _n_feature_outs classes_ cv estimators estimators_ final_estimator "
+    "final_estimator_ n_jobs named_estimators_ passthrough stack_method stack_method_ verbose",
     "Search": "_checked_cv_orig _n_samples_orig aggressive_elimination all_cv_results_ best_estimator_ best_index_ "
     "best_params_ best_score_ cv cv_results_ error_score estimator factor max_resources max_resources_ min_resources "
     "min_resources_ multimetric_ n_candidates n_candidates_ n_iter n_iterations_ n_jobs n_possible_iterations_ "
@@ -95,14 +98,17 @@ def check_attributes(estimator: Any) -> None:
     check_known(estimator, known)
 
 
-def tree_nodes(estimator: Any) -> Array:
-    """The record of each node of a decision tree."""
+def tree_arrays(estimator: Any) -> tuple[Array, Array]:
+    """The record of each node of a decision tree, and a row of values for each."""
     check_attributes(estimator)
-    state = estimator.tree_.__getstate__()
+    tree = estimator.tree_
+    state = vars(tree) if isinstance(tree, Record) else tree.__getstate__()  # the compiled class has no attributes
     refuse_unknown(state, "max_depth node_count nodes values", "it")
-    nodes: Array = state["nodes"]
+    nodes, values = state["nodes"], state["values"]
     refuse_unknown(nodes.dtype.names or (), _NODE_FIELDS, "each node", "field")
-    return nodes
+    if not state["node_count"] == len(nodes) == len(values):
+        raise InputError("it has another number of nodes than it says")
+    return nodes, values.reshape(len(nodes), -1)
 
 
 def histogram_nodes(predictor: Any) -> Array:

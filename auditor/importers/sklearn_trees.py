@@ -11,17 +11,13 @@ from auditor.errors import InputError, at
 from auditor.importers.columns import IN, LE, Array, float64
 from auditor.importers.ensemble import UNIT, Ensemble
 from auditor.importers.sklearn_categories import category_counts, left_codes
-from auditor.importers.sklearn_fields import check_attributes, histogram_nodes, kind, tree_nodes
+from auditor.importers.sklearn_codes import coded_columns
+from auditor.importers.sklearn_fields import histogram_nodes, tree_arrays
+from auditor.importers.sklearn_losses import first_scores, link_of_loss
+from auditor.importers.sklearn_records import release_of
+from auditor.importers.sklearn_releases import FRACTIONS_FROM
 from auditor.importers.trees import NO_CHILD, Tree, check_shape
-from auditor.model.link import Link
 
-_LINKS = {
-    "IdentityLink": Link(),
-    "LogLink": Link("exp"),
-    "LogitLink": Link("sigmoid"),
-    "HalfLogitLink": Link("sigmoid", 2.0),
-    "MultinomialLogit": Link("softmax"),
-}
 _BITSET_WORDS = 8  # of 32 bits each, in every set of codes that histogram boosting keeps
 
 
@@ -36,70 +32,72 @@ def read_forest(estimator: Any) -> Ensemble:
     outputs = 1 if binary else width
     counts = category_counts(estimator)
     trees = []
+    error = 0.0  # the most by which a leaf's probabilities miss a sum of 1
     for index, member in enumerate(members):
-        value = member.tree_.value.reshape(member.tree_.node_count, width)
-        if classifier and not np.allclose(_leaf_totals(member), 1, rtol=0, atol=1e-12):
-            raise InputError(f"tree {index}: a leaf's probabilities do not add up to 1")
-        if binary:
-            value = value[:, 1:]
-        trees.append(_tree(index, member, value / len(members), range(outputs), counts))
+        with at(f"tree {index}"):
+            tree = _tree(member, range(outputs), counts)
+            if tree.value.shape[1] != width:
+                raise InputError(f"its leaves have {tree.value.shape[1]} values, where {width} are needed")
+            if classifier:
+                tree.value = probabilities(member, tree.value)
+                error = max(error, _error_of_sum(tree))
+        tree.value = tree.value[:, -outputs:] / len(members)
+        trees.append(tree)
     ensemble = Ensemble(trees, base=[0.0] * outputs, extra_operations=2)
     if binary:  # the library compares the two probabilities, whose sum is only nearly 1
-        error = max(np.abs(_leaf_totals(member) - 1).max() for member in members)
         ensemble.slack = error + (len(members) + 4) * UNIT["float64"]
     return ensemble
 
 
-def _leaf_totals(member: Any) -> Array:
-    """The sum of the probabilities in each leaf of a classifying tree."""
-    saved = member.tree_
-    return np.asarray(saved.value.reshape(saved.node_count, -1)[saved.children_left < 0].sum(axis=1))
+def probabilities(member: Any, value: Array) -> Array:
+    """What a classifying tree predicts at each node, from the values that it stores there."""
+    if release_of(member) >= FRACTIONS_FROM:
+        return value
+    totals = value.sum(axis=1, keepdims=True)
+    return np.asarray(value / np.where(totals == 0, 1, totals))
 
 
-def _tree(index: int, member: Any, value: Array, outputs: Sequence[int], counts: dict[int, int]) -> Tree:
-    """A decision tree with these values. `counts` has the number of codes of each categorical column."""
-    saved = member.tree_
-    with at(f"tree {index}"):
-        if saved.node_count != saved.capacity:
-            raise InputError("it has fewer nodes than it says")
-        check_shape(saved.children_left, saved.children_right)
-        listed = left_codes(tree_nodes(member), counts)
-    mode = np.full(saved.node_count, LE)
+def _error_of_sum(tree: Tree) -> float:
+    error = float(np.abs(tree.value[tree.left < 0].sum(axis=1) - 1).max())
+    if not error <= 1e-12:
+        raise InputError(
+            "a leaf's probabilities do not add up to 1, as when a model from before scikit-learn 1.4 is loaded by a "
+            "later release; save it with skops beside the release that fitted it"
+        )
+    return error
+
+
+def _tree(member: Any, outputs: Sequence[int], counts: dict[int, int]) -> Tree:
+    """A decision tree with the values that it stores. `counts` has the number of codes of each categorical column."""
+    nodes, value = tree_arrays(member)
+    check_shape(nodes["left_child"], nodes["right_child"])
+    listed = left_codes(nodes, counts)
+    mode = np.full(len(nodes), LE)
     mode[list(listed)] = IN
+    routes_missing = "missing_go_to_left" in (nodes.dtype.names or ())  # from release 1.3
     return Tree(
-        left=saved.children_left,
-        right=saved.children_right,
-        column=saved.feature,
+        left=nodes["left_child"],
+        right=nodes["right_child"],
+        column=nodes["feature"],
         mode=mode,
-        threshold=saved.threshold,
-        missing_left=saved.missing_go_to_left != 0,
+        threshold=nodes["threshold"],
+        missing_left=nodes["missing_go_to_left"] != 0 if routes_missing else np.zeros(len(nodes), bool),
         value=value,
         outputs=outputs,
         members=listed,
     )
 
 
-def _link(estimator: Any) -> Link:
-    name = kind(estimator._loss.link)
-    if name not in _LINKS:
-        raise InputError(f"the link {name} is not supported")
-    return _LINKS[name]
-
-
 def read_boosting(estimator: Any) -> Ensemble:
-    start = estimator.init_
-    if kind(start) in ("DummyRegressor", "DummyClassifier") and start.strategy not in ("stratified", "uniform"):
-        check_attributes(start)
-    elif not isinstance(start, str):  # which would be "zero"
-        raise InputError(f"init={kind(start)} is not supported: the trees must start from a constant")
+    base = first_scores(estimator)
     outputs = estimator.estimators_.shape[1]
     trees = []
     for index, member in enumerate(estimator.estimators_.flat):
-        value = estimator.learning_rate * member.tree_.value[:, 0]
-        trees.append(_tree(index, member, value, (index % outputs,), {}))
-    any_row = np.zeros((1, estimator.n_features_in_), np.float32)
-    base = estimator._raw_predict_init(any_row)[0]
-    return Ensemble(trees, base, link=_link(estimator), extra_operations=2)
+        with at(f"tree {index}"):
+            tree = _tree(member, (index % outputs,), {})
+        tree.value = estimator.learning_rate * tree.value.reshape(len(tree.left), 1)
+        trees.append(tree)
+    return Ensemble(trees, base, link=link_of_loss(estimator), extra_operations=2)
 
 
 def read_histogram_boosting(estimator: Any) -> Ensemble:
@@ -108,7 +106,7 @@ def read_histogram_boosting(estimator: Any) -> Ensemble:
         for output, member in enumerate(iteration):
             with at(f"tree {len(trees)}"):
                 trees.append(_histogram_tree(estimator, member, output))
-    return Ensemble(trees, np.ravel(estimator._baseline_prediction), link=_link(estimator))
+    return Ensemble(trees, np.ravel(estimator._baseline_prediction), link=link_of_loss(estimator))
 
 
 def _histogram_tree(estimator: Any, member: Any, output: int) -> Tree:
@@ -118,8 +116,7 @@ def _histogram_tree(estimator: Any, member: Any, output: int) -> Tree:
     right = np.where(nodes["is_leaf"], NO_CHILD, nodes["right"].astype(np.int64))
     check_shape(left, right)
     categorical = np.flatnonzero((nodes["is_categorical"] != 0) & (left >= 0))
-    # The estimator moves its categorical columns to the front.
-    tests_a_number = len(categorical) and nodes["feature_idx"][categorical].max() >= sum(estimator.is_categorical_)
+    tests_a_number = len(categorical) and not set(nodes["feature_idx"][categorical]) <= set(coded_columns(estimator))
     if bitsets.shape[1:] != (_BITSET_WORDS,) or tests_a_number:
         raise InputError("the lists of categories do not match the categorical splits")
     goes_left = np.unpackbits(bitsets.astype("<u4").view(np.uint8), axis=1, bitorder="little")  # bitsets × codes

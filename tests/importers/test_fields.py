@@ -260,7 +260,7 @@ def test_the_release_of_a_skops_archive(tmp_path):
     installed = sys.modules["sklearn"].__version__
     assert untested_release(saved_by("1.10.3")) is None
     assert "scikit-learn 1.11.0, but" in untested_release(saved_by("1.11.0"))
-    with pytest.raises(InputError, match=r"scikit-learn 2\.0\.0 saved this archive, and the installed"):
+    with pytest.raises(InputError, match="cut off or damaged"):
         load_model(saved_by("2.0.0", damaged=True))
 
 

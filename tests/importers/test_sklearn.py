@@ -198,7 +198,6 @@ class Tweaked(tree.DecisionTreeRegressor):
     ("estimator", "cause"),
     [
         (Ridge(), "Ridge is not supported"),
-        (ensemble.AdaBoostRegressor(n_estimators=2), "AdaBoostRegressor is not supported"),
         (Tweaked(), "Tweaked is not supported"),
         (ensemble.GradientBoostingRegressor(**SMALL, init=Ridge()), "init=Ridge"),
         (make_pipeline(PCA(), forest()), "the step PCA"),
@@ -218,6 +217,6 @@ def test_refusals(estimator, cause):
         load_model(estimator.fit(FULL[["slope", "zone"]], Y))
 
 
-def test_an_archive_with_other_types_is_not_loaded(tmp_path):
-    with pytest.raises(InputError, match=r"holds .*Tweaked"):
+def test_a_subclass_in_an_archive_is_refused_too(tmp_path):
+    with pytest.raises(InputError, match="Tweaked is not supported"):
         load_model(saved(Tweaked().fit(FULL[NUMBERS], Y), tmp_path))

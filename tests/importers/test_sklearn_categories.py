@@ -35,26 +35,21 @@ HASH_LEFT = [0, 1, 4, 6, 7, 9, 10, 12, 14, 16, 23, 26, 27, 28, 32, 37]
 class Stump:
     """A tree of 1.10 with one split, on column 1. Its left leaf is 10, its right leaf 20, and missing goes right."""
 
-    node_count = capacity = 3
-    children_left = np.array([1, -1, -1])
-    children_right = np.array([2, -1, -1])
-    feature = np.array([1, -2, -2])
-    threshold = np.array([-np.inf, -2, -2])
-    missing_go_to_left = np.zeros(3, np.uint8)
-    value = np.array([15.0, 10.0, 20.0]).reshape(3, 1, 1)
-
     def __init__(self, split_kind, words, extra_field=None):
-        fields = [("left_child", "i8"), ("feature", "i8"), ("split_kind", "i1"), ("left_cat_bitset", "u4", 8)]
+        fields = [("left_child", "i8"), ("right_child", "i8"), ("feature", "i8"), ("threshold", "f8")]
+        fields += [("missing_go_to_left", "u1"), ("split_kind", "i1"), ("left_cat_bitset", "u4", 8)]
         if extra_field:
             fields.append((extra_field, "f8"))
         self.nodes = np.zeros(3, fields)
-        self.nodes["left_child"] = self.children_left
-        self.nodes["feature"] = self.feature
+        self.nodes["left_child"] = [1, -1, -1]
+        self.nodes["right_child"] = [2, -1, -1]
+        self.nodes["feature"] = [1, -2, -2]
+        self.nodes["threshold"] = [-np.inf, -2, -2]
         self.nodes["split_kind"] = [split_kind, -1, -1]
         self.nodes["left_cat_bitset"][0] = words
 
     def __getstate__(self):
-        return {"nodes": self.nodes}
+        return {"node_count": 3, "nodes": self.nodes, "values": np.array([15.0, 10.0, 20.0]).reshape(3, 1, 1)}
 
 
 def estimator_around(stump):
