@@ -17,7 +17,7 @@ _LEFT_OUT = {"XGBoost": math.nan, "treelite": math.nan, "LightGBM": 0.0, "scikit
 _TAKE_CODES = ("XGBoost", "LightGBM", "treelite")  # in a matrix, they read a category's code and not its label
 _LIGHTGBM_ZERO = 1.0000000180025095e-35  # up to this, a number is zero in a dense row, but not in a sparse one
 
-# Only this note records that a scikit-learn model has XGBoost inside. Notes count in a model's hash, so it will stay.
+# Only this note records that a scikit-learn model has XGBoost inside. Stored models have it in these words.
 _XGBOOST_NOTE = "XGBoost reads what a sparse row leaves out"
 _MAKE_DENSE = "give dense rows, with 0 or NaN for what is left out, as the deployed model gets them"
 
