@@ -16,6 +16,7 @@ from onnx import numpy_helper
 from auditor.errors import InputError, at
 from auditor.importers.columns import Array, float32, float64
 from auditor.importers.ensemble import MOST_FEATURES, counted
+from auditor.importers.onnx_bins import bin_number, less
 from auditor.importers.onnx_fields import DOMAINS
 from auditor.importers.preprocessing import REJECT, Input, Stage, Traced, arithmetic, is_nan
 
@@ -263,9 +264,22 @@ def _binarizer(given: dict[str, Any], x: Tensor) -> Tensor:
 
     def binarize(item: Traced) -> Traced:
         item.forbid_missing()
-        return item.compute(is_above, float32)
+        return item.compute(is_above, float32).binned()
 
     return x.map(binarize, np.float32)
+
+
+def _less(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
+    if x.dtype not in (np.float32, np.float64) or not all(isinstance(item, Traced) for item in x.items.flat):
+        raise InputError("only a float input and a constant, in that order, are supported")
+    return x.map(less, np.bool_, y.constant())
+
+
+def _arg_max(given: dict[str, Any], x: Tensor) -> Tensor:
+    if given.get("select_last_index"):
+        raise InputError("select_last_index is not supported")
+    numbers = reduced(bin_number, x, given.get("axis", 0), given.get("keepdims", 1))
+    return Tensor(numbers.items, np.int64)
 
 
 def _arithmetic(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
@@ -377,6 +391,8 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Cast": _cast,
     "Clip": _clip,
     "Binarizer": _binarizer,
+    "Less": _less,
+    "ArgMax": _arg_max,
     "Scaler": _scaler,
     "Imputer": _imputer,
     "OneHotEncoder": _one_hot,

@@ -16,6 +16,7 @@ import onnx
 from auditor.errors import InputError, at
 from auditor.importers import onnx_nearest
 from auditor.importers.columns import Array
+from auditor.importers.ensemble import counted
 from auditor.importers.onnx_graph import MOVES, Tensor, arguments, attributes, clip_ends, is_constant, reduced
 from auditor.importers.onnx_values import (
     AUDIT_THE_SOURCE,
@@ -32,17 +33,18 @@ from auditor.model.stages import Affine, Clip, Named
 
 _FUNCTIONS = {"Exp": EXP, "Sigmoid": SIGMOID, "Log": Named("log")}
 _FLOATS: dict[int, Any] = {onnx.TensorProto.FLOAT: np.float32, onnx.TensorProto.DOUBLE: np.float64}
+_MOST_WEIGHTED = 5_000_000
 _NOT_MONOTONE = f"treeproof reads only a monotone function of a sum of trees; {AUDIT_THE_SOURCE}"
-_COUNTS_VOTES = f"hard voting and AdaBoost use it to count their models' decisions, not scores; {AUDIT_THE_SOURCE}"
-_CAUSES = {"Shape": _COUNTS_VOTES, "Equal": _COUNTS_VOTES}
+_COUNTS_VOTES = ": hard voting and AdaBoost use it to count their models' decisions, not scores"
+_CAUSES = {"Shape": _COUNTS_VOTES, "Equal": _COUNTS_VOTES, "TopK": ": AdaBoost uses it for a median, which is no sum"}
 
 
 def run(nodes: Sequence[onnx.NodeProto], tensors: dict[str, Tensor]) -> None:
     """Add to `tensors` the result of each of these nodes."""
     for node in nodes:
         if node.op_type not in _OPERATORS:
-            cause = _CAUSES.get(node.op_type, _NOT_MONOTONE)
-            raise InputError(f"the operator {node.op_type} after the trees is not supported: {cause}")
+            cause = _CAUSES.get(node.op_type, "")
+            raise InputError(f"the operator {node.op_type} after the trees is not supported{cause}; {AUDIT_THE_SOURCE}")
         with at(f"the operator {node.op_type} after the trees"):
             if any(name and name not in tensors for name in node.input):
                 raise InputError(f"it reads an input that has not gone through trees; {AUDIT_THE_SOURCE}")
@@ -67,6 +69,9 @@ def _each(function: Callable[..., Any], x: Tensor, *others: Any) -> Tensor:
     def apply(*items: Any) -> Any:
         return None if any(item is None for item in items) else function(*items)
 
+    operands = (item for each in (x.items, *others) for item in np.ravel(each))
+    parts = max((len(item.parts) for item in operands if isinstance(item, Number)), default=1)
+    counted(np.broadcast(x.items, *others).size * parts, "weighted scores in one tensor", _MOST_WEIGHTED)
     return x.map(apply, x.dtype, *others)
 
 

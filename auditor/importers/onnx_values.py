@@ -24,7 +24,7 @@ from auditor.model.stages import Affine, Named, Stage, through
 EXP = Named("exp")
 SIGMOID = Named("sigmoid")
 MOST_PARTS = 20_000  # of one sum
-AUDIT_THE_SOURCE = "audit the model that it was exported from"
+AUDIT_THE_SOURCE = "audit the model that the file was exported from"
 
 
 @dataclass(frozen=True, eq=False)

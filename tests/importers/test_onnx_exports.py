@@ -1,5 +1,7 @@
 """What exporters write after the trees, and around several tree operators, against onnxruntime."""
 
+from itertools import pairwise
+
 import catboost
 import lightgbm
 import numpy as np
@@ -18,7 +20,7 @@ from sklearn.linear_model import Ridge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Binarizer, MinMaxScaler
+from sklearn.preprocessing import Binarizer, FunctionTransformer, KBinsDiscretizer, MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from auditor.errors import InputError
@@ -153,6 +155,17 @@ def test_what_scikit_learn_wraps_around_trees(estimator, kind):
     check(from_sklearn(estimator, kind), ROWS)
 
 
+@pytest.mark.filterwarnings("ignore:Bins whose width", "ignore:overflow encountered")
+@pytest.mark.parametrize("encode", ["ordinal", "onehot-dense"])
+@pytest.mark.parametrize("scaler", [FunctionTransformer(), MinMaxScaler((0, 1000))], ids=["plain", "overflowing"])
+def test_bins(scaler, encode):
+    proto = from_sklearn(make_pipeline(scaler, KBinsDiscretizer(4, encode=encode), forest("Regressor")), "real")
+    extremes = [ROWS[:9].assign(f1=number, f2=number) for number in (3e38, -3e38, np.nan)]
+    model = check(proto, pd.concat([ROWS, *extremes]))
+    assert [feature.missing for feature in model.features] == [False, True, True]
+    assert (model.features[0].range is not None) == isinstance(scaler, MinMaxScaler)
+
+
 @pytest.mark.parametrize("kind", ["yes/no", "words"])
 @pytest.mark.parametrize("options", [{"zipmap": "columns"}, {"zipmap": False, "output_class_labels": True}], ids=str)
 def test_other_shapes_of_a_classifiers_outputs(kind, options):
@@ -264,6 +277,8 @@ BOTH_CLASSES = {"class_treeids": [0] * 4, "class_nodeids": [1, 1, 2, 2], "class_
         (lambda: graph(*nodes("Log x z"), stump(source="z")), "only approximates"),
         (lambda: graph(stump(), *nodes("Mul yy z")), "two predictions"),
         (lambda: graph(stump(), *nodes("Div cy z"), constants={"c": 1}), "divides by a prediction"),
+        (lambda: graph(helper.make_node("ArgMax", "x", "z", axis=1), stump(source="z")), "only for binning"),
+        (lambda: graph(stump(), *nodes(*(f"Add {a}{a} {b}" for a, b in pairwise("yABCDEFGHIJKLMNOP")))), "in one sum"),
         (stacked, "what other trees predict"),
         (label_apart, "label is not decided by the prediction"),
     ],
