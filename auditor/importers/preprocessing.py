@@ -91,7 +91,10 @@ class Traced:
             return result
         self.input.wavers |= wavers
         pieces = Pieces.ending_at(result.ends)
-        return replace(result, spoiled=self.spoiled + tuple(pieces.runs(np.isnan(result(pieces.last)))))
+        is_spoiled = np.isnan(result(pieces.last))
+        if (np.isnan(result(pieces.first)) != is_spoiled).any():
+            raise InputError(f"it turns some values of {self.input.name!r} into NaN where it should be monotone")
+        return replace(result, spoiled=self.spoiled + tuple(pieces.runs(is_spoiled)))
 
     def binned(self) -> Traced:
         """The same value, now known to be a whole number."""
@@ -212,8 +215,6 @@ class Traced:
 
     def blank(self, low: float, high: float) -> Traced:
         """The value as it is seen by trees that treat the numbers from low to high as missing."""
-        if low == high == 0:
-            return self.absent_as_missing()
         return replace(self, gaps=(*self.gaps, Gap(self.column, low, high)))
 
     def with_gaps(self) -> Column:
@@ -240,7 +241,6 @@ class Input:
     missing_range: tuple[float, float] | None = None
     takes_nan: bool = True
     wavers: bool = False  # whether it goes through a function that another machine may round otherwise
-    prefilled: bool = False
     blanks: tuple[Any, ...] = (None,)  # spellings of missing other than NaN, if the library knows them
 
     def learn(self, labels: Iterable[Any]) -> None:

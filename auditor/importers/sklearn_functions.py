@@ -169,9 +169,14 @@ def bin_numbers(step: Any, matrix: Matrix) -> Matrix:
         number.forbid_missing()
         number.forbid_infinite()
         if nudges:
-            number = number.apply(lambda values: values + (1e-8 + 1e-5 * np.abs(values)), wavers=True)
+            number = number.apply(_nudged, wavers=True)
         columns.append(number.compute(functools.partial(_bin_number, edges), cast).binned())
     return Matrix(columns)
+
+
+def _nudged(values: Array) -> Array:
+    """A little more, so that a number just under an edge counts as on it. An earlier step may have overflowed."""
+    return np.where(np.isinf(values), values, values + (1e-8 + 1e-5 * np.abs(values)))
 
 
 def _bin_number(edges: Array, values: Array) -> Array:
