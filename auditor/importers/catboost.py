@@ -14,9 +14,8 @@ from auditor.errors import InputError, at, some_of
 from auditor.importers import notes
 from auditor.importers.catboost_expanding import expanded
 from auditor.importers.catboost_fields import check_features, known
-from auditor.importers.catboost_files import document_of
+from auditor.importers.catboost_files import Saved, opened
 from auditor.importers.catboost_inputs import Inputs, add_inputs
-from auditor.importers.catboost_statistics import has_fractional_sums
 from auditor.importers.catboost_trees import leaf_width, nested_tree, oblivious_tree
 from auditor.importers.columns import Array
 from auditor.importers.decoding import read_json
@@ -42,22 +41,28 @@ _PREDICTION_TYPES = {"identity": "RawFormulaVal", "exp": "Exponent", "sigmoid": 
 
 
 def read(content: Any, options: Options) -> Ensemble:
-    document = document_of(content)
+    saved = opened(content)
+    document = saved.document
     _check_supported(document)
+    if isinstance(content, dict) and saved.json_may_lose_tables:
+        raise InputError(
+            "CatBoost's JSON loses some target statistics of a model with several targets, or with several "
+            "`TargetBorderCount`s; give its .cbm file or the fitted model, with the labels under `categories`"
+        )
     ensemble = Ensemble([], extra_operations=2)  # CatBoost multiplies the sum by a scale, and adds a bias
-    inputs = add_inputs(ensemble, document, options)
+    inputs = add_inputs(ensemble, saved, options)
     key = "trees" if "trees" in document else "oblivious_trees"
     read_tree = nested_tree if key == "trees" else oblivious_tree
     scale, bias = document.get("scale_and_bias", [1, 0])
     ensemble.base = _base(bias, document[key])
-    saved = []
+    trees = []
     for index, entry in enumerate(document[key]):
         with at(f"tree {index}"):
             tree = read_tree(entry, inputs.offered, len(ensemble.base))
-        saved.append(tree._replace(value=tree.value * float(scale)))
-    _set_loss(ensemble, document["model_info"])
-    ensemble.trees = expanded(saved, inputs.hashes)
-    ensemble.notes += _notes(content, document, inputs)
+        trees.append(tree._replace(value=tree.value * float(scale)))
+    _set_loss(ensemble, saved.loss, document["model_info"])
+    ensemble.trees = expanded(trees, inputs.hashes)
+    ensemble.notes += _notes(content, saved, inputs)
     return ensemble
 
 
@@ -81,11 +86,11 @@ def _base(bias: Any, trees: list[dict[str, Any]]) -> Array:
     return base
 
 
-def _notes(content: Any, document: dict[str, Any], inputs: Inputs) -> list[str]:
+def _notes(content: Any, saved: Saved, inputs: Inputs) -> list[str]:
     found = []
     if inputs.hashes:
         found.append("CatBoost compares 32-bit hashes: an unseen label is taken not to collide with a known one.")
-    if document["features_info"].get("ctrs"):
+    if saved.tables:
         found.append(
             "Target statistics are written out as tests of labels. A combination with an unseen label is taken not to "
             "share its 64-bit hash with a known one."
@@ -95,9 +100,9 @@ def _notes(content: Any, document: dict[str, Any], inputs: Inputs) -> list[str]:
             "CatBoost saves labels without their columns, so each of these has them all: "
             f"{some_of(inputs.sharing_labels)}. Set `categories` to give each its own."
         )
-    if _has_old_bias(document):
+    if _has_old_bias(saved.document):
         found.append("Scores are those of the release that saved the file. Later ones drop its bias on loading.")
-    if isinstance(content, dict) and has_fractional_sums(document):
+    if isinstance(content, dict) and saved.has_fractional_sums:
         found.append("Scores are those of the model that was saved. CatBoost misreads its mean values from JSON.")
     found.append(notes.offset("baseline"))
     return found
@@ -109,9 +114,8 @@ def _has_old_bias(document: dict[str, Any]) -> bool:
     return not isinstance(bias, list) and bool(bias)
 
 
-def _set_loss(ensemble: Ensemble, info: dict[str, Any]) -> None:
+def _set_loss(ensemble: Ensemble, loss: str, info: dict[str, Any]) -> None:
     """Set the link, and for a classifier its classes and cutoff."""
-    loss = info["params"]["loss_function"]["type"]
     link = link_of(loss, _LOSSES)
     if link is None:
         raise InputError(f"the loss {loss!r} is not supported, as its link is unknown")
@@ -125,7 +129,7 @@ def _class_params(info: dict[str, Any]) -> Any:
     """The record of the classes. Early releases kept it under another name, or only among the training's settings."""
     saved = info.get("class_params", info.get("multiclass_params"))
     if saved is None:
-        return {"class_names": info["params"].get("data_processing_options", {}).get("class_names")}
+        return {"class_names": info.get("params", {}).get("data_processing_options", {}).get("class_names")}
     return read_json(saved.encode()) if isinstance(saved, str) else saved
 
 
@@ -138,17 +142,26 @@ def _classes(saved: dict[str, Any], outputs: int) -> list[Any]:
     return [names[place] for place in places] if names else places
 
 
-def untested(content: Any) -> str | None:
-    """A file names its release only if that was built from a tag, as recent ones are."""
-    built = document_of(content)["model_info"].get("catboost_version_info", "")
+def release(content: Any) -> str | None:
+    """A model names its release only if that was built from a tag, as recent ones are."""
+    if isinstance(content, bytes):
+        built = content.decode("latin-1")  # a .cbm file holds it as plain text
+    else:
+        info = content["model_info"] if isinstance(content, dict) else dict(content.get_metadata())
+        built = info.get("catboost_version_info", "")
     tag = re.search(r"Branch: tags/v(\S+)", built)
-    return if_newer("CatBoost", parse_release(tag[1]) if tag else None, TESTED)
+    return tag[1] if tag else None
+
+
+def untested(content: Any) -> str | None:
+    tag = release(content)
+    return if_newer("CatBoost", parse_release(tag) if tag else None, TESTED)
 
 
 def obstacle(content: Any, quick: bool) -> str | None:
     if isinstance(content, dict) and _has_old_bias(content):
         return "the file is from an early CatBoost, and later releases drop its bias when they load it"
-    if isinstance(content, dict) and has_fractional_sums(content):
+    if isinstance(content, dict) and opened(content).has_fractional_sums:
         return "CatBoost misreads the mean values that it saves in JSON; give the .cbm file or the fitted model"
     return None
 
@@ -162,7 +175,7 @@ def predictor(content: Any, options: Options, model: Model) -> Predictor:
             path = Path(folder, "model.json")
             path.write_text(json.dumps(content))
             fitted = catboost.CatBoost().load_model(str(path), format="json")
-    elif isinstance(content, bytes):  # the import has shown, in a process of its own, that CatBoost can load it
+    elif isinstance(content, bytes):
         fitted = catboost.CatBoost().load_model(blob=content)
     binary = len(model.classes) == 2 and len(model.outputs) == 1
     categorical = [i for i, feature in enumerate(model.features) if not feature.numeric]

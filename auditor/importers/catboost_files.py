@@ -1,15 +1,18 @@
-"""Gets the JSON document of a fitted CatBoost model or of a .cbm file, by having CatBoost write it."""
+"""Opens a CatBoost model in any of its forms. A fitted model or a .cbm file is turned into JSON by CatBoost."""
 
 from __future__ import annotations
 
 import importlib.util
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditor.errors import InputError
+from auditor.importers.catboost_binary import tables_in_binary
+from auditor.importers.catboost_tables import FREQUENCIES, MEANS, Table, tables_in_json
 from auditor.importers.decoding import read_json
 
 MOST_SECONDS = 300  # for CatBoost to convert a .cbm file
@@ -22,26 +25,78 @@ if model.get_text_feature_indices() or model.get_embedding_feature_indices():
     sys.exit({_HAS_TEXT})
 model.save_model("model.json", format="json")
 """
+_SEVERAL_TARGETS = ("MultiRMSE", "MultiRMSEWithMissingValues", "MultiLogloss", "MultiCrossEntropy")
 
 
-def document_of(content: Any) -> Any:
+class Saved(NamedTuple):
+    document: dict[str, Any]
+    tables: list[Table]  # one for each entry of `ctrs`
+
+    @property
+    def loss(self) -> Any:
+        """A sum of models has no settings of its own, but names its loss."""
+        info = self.document["model_info"]
+        if "params" in info:
+            return info["params"]["loss_function"]["type"]
+        if "loss_function" not in info:
+            raise InputError("it names no loss, so its link is unknown; sum only models that have the same loss")
+        return read_json(info["loss_function"].encode())["type"]
+
+    @property
+    def has_fractional_sums(self) -> bool:
+        """Whether a table of means holds a sum that is not whole. CatBoost saves those in JSON, but misreads them."""
+        return any((table.counts % 1).any() for table in self.tables if table.kind in MEANS)
+
+    @property
+    def json_may_lose_tables(self) -> bool:
+        """Whether two statistics that share a table in JSON may each have had their own. See catboost_binary.py."""
+        entries = self.document["features_info"].get("ctrs") or ()
+        names = [entry["identifier"] for entry in entries if entry["ctr_type"] not in FREQUENCIES]
+        if len(set(names)) == len(names):
+            return False
+        info = self.document["model_info"]
+        trainings = [info[key] for key in info if key.rpartition(":")[2] == "params"]
+        return self.loss in _SEVERAL_TARGETS or any(map(_divides_the_target_in_two_ways, trainings))
+
+
+def _divides_the_target_in_two_ways(training: dict[str, Any]) -> bool:
+    """Whether one list of statistics has two of a type, which cut the target into different classes."""
+    settings = training.get("cat_feature_params", {})
+    lists = [settings.get("simple_ctrs", ()), settings.get("combinations_ctrs", ())]
+    for listed in [*lists, *settings.get("per_feature_ctrs", {}).values()]:
+        ways = {(each["ctr_type"], str(each.get("target_binarization"))) for each in listed}
+        if len({kind for kind, _ in ways}) < len(ways):
+            return True
+    return False
+
+
+def opened(content: Any) -> Saved:
+    """`content` is a JSON document, the bytes of a .cbm file, or a fitted model."""
     if isinstance(content, dict):
-        return content
+        return Saved(content, tables_in_json(content))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if isinstance(content, bytes):
             _convert(content, folder)
         else:
             _export(content, folder)
-        return read_json((folder / "model.json").read_bytes())
+        document = read_json((folder / "model.json").read_bytes())
+        has_statistics = document["features_info"].get("ctrs")
+        return Saved(document, tables_in_binary((folder / "model.cbm").read_bytes()) if has_statistics else [])
 
 
 def _export(fitted: Any, folder: Path) -> None:
+    from catboost import CatBoostError
+
     if not fitted.is_fitted():
         raise InputError("it is not fitted; call `fit` first")
     if fitted.get_text_feature_indices() or fitted.get_embedding_feature_indices():
         raise InputError(_NO_TEXT)
-    fitted.save_model(str(folder / "model.json"), format="json")
+    try:
+        fitted.save_model(str(folder / "model.json"), format="json")
+        fitted.save_model(str(folder / "model.cbm"))
+    except CatBoostError as error:
+        raise InputError(f"CatBoost cannot save this model, so it cannot be read: {error!s:.200}") from None
 
 
 def _convert(data: bytes, folder: Path) -> None:
@@ -54,8 +109,9 @@ def _convert(data: bytes, folder: Path) -> None:
         )
     (folder / "model.cbm").write_bytes(data)
     command = [sys.executable, "-c", _CONVERSION]
+    same_packages = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=MOST_SECONDS)
+        done = subprocess.run(command, cwd=folder, env=same_packages, capture_output=True, timeout=MOST_SECONDS)
     except subprocess.TimeoutExpired:
         raise _unreadable(f"it gave no answer in {MOST_SECONDS} seconds") from None
     if done.returncode == _HAS_TEXT:

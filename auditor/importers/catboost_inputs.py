@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from auditor.errors import InputError, some_of
 from auditor.importers.catboost_conditions import UNSEEN_HASH, Split, Values
 from auditor.importers.catboost_fields import Written, unsigned, written_borders
+from auditor.importers.catboost_files import Saved
 from auditor.importers.catboost_statistics import Statistics, StatisticSplit
 from auditor.importers.cityhash import label_hash
 from auditor.importers.columns import LE, NE, Column, float32, lookup
@@ -24,9 +25,9 @@ class Inputs(NamedTuple):
     sharing_labels: list[str]  # the features that were given the labels of all columns
 
 
-def add_inputs(ensemble: Ensemble, document: dict[str, Any], options: Options) -> Inputs:
+def add_inputs(ensemble: Ensemble, saved: Saved, options: Options) -> Inputs:
     """Give the ensemble its features and columns."""
-    info = document["features_info"]
+    info = saved.document["features_info"]
     numeric = info.get("float_features") or []
     categorical = info.get("categorical_features") or []
     names = _feature_names(numeric, categorical)
@@ -41,23 +42,29 @@ def add_inputs(ensemble: Ensemble, document: dict[str, Any], options: Options) -
         raise InputError(f"`categories` names {names[min(not_categorical)]!r}, which is a numeric feature")
     stored = _hashed(sorted({entry["value"] for entry in info.get("cat_features_hash") or ()}))
     labels = {i: _hashed(given.get(i, [])) or stored for i in tested}
-    named = {i: {hashed for _, hashed in labels[i]} for i in labels}
-    statistics = Statistics(document, dict(plain), list(tested), named)
-    if unnamed := [names[i] for i in labels if i in statistics.unnamed or tested[i] - named[i]]:
-        raise _only_hashes(unnamed)
+    as_digits = {i: _truths_as_digits(given.get(i, [])) for i in tested}
+    named = {i: {hashed for _, hashed in labels[i] + as_digits[i]} for i in tested}
+    statistics = Statistics(saved, dict(plain), named)
+    if unnamed := [names[i] for i in tested if i in statistics.unnamed or tested[i] - named[i]]:
+        raise _only_hashes(unnamed, saved)
 
     inputs = Inputs([*plain, *statistics.splits()], {}, [])
-    counted = statistics.found if _counts_every_label(document) else {}
+    counted = statistics.found if _counts_every_label(saved) else {}
     counted_anywhere = set().union(*counted.values())
     for i, own in labels.items():
-        if own is stored and i in counted:
-            own = [(label, hashed) for label, hashed in stored if hashed in counted[i] or hashed in tested[i]]
-        elif own is stored and stored:
+        used = tested[i] | statistics.found.get(i, set())
+        if own is not stored:
+            own = own if used <= {hashed for _, hashed in own} else as_digits[i]
+        elif i in counted:
+            own = [(label, hashed) for label, hashed in stored if hashed in used]
+        elif stored:
             # The file lists only the labels that this column's splits test. It may have held any other, even one of
             # another column: a label too many widens a claim, but one too few would hide real rows. The likelier
             # ones go first, so that examples show them.
-            own = sorted(stored, key=lambda each: each[1] in counted_anywhere and each[1] not in tested[i])
+            own = sorted(stored, key=lambda each: each[1] in counted_anywhere and each[1] not in used)
             inputs.sharing_labels.append(names[i])
+        if used - {hashed for _, hashed in own}:  # it tests truths both as words and as digits
+            raise _only_hashes([names[i]], saved)
         own = own or [("0", UNSEEN_HASH)]  # no split tests this feature, so any label will do
         categories, hashes = zip(*own)
         ensemble.features[i] = Feature(names[i], "categorical", missing=False, categories=categories, other=True)
@@ -70,21 +77,32 @@ def _hashed(labels: list[Label]) -> _Hashed:
     return [(label, label_hash(str(label))) for label in labels]
 
 
-def _only_hashes(names: list[str]) -> InputError:
+def _truths_as_digits(labels: list[Label]) -> _Hashed:
+    """0 and 1 in place of False and True, if those are the only labels. CatBoost reads a Boolean column in that way."""
+    digits: dict[Label, Label] = {"False": 0, "True": 1}
+    return _hashed([digits[label] for label in labels]) if set(labels) <= set(digits) else []
+
+
+def _only_hashes(names: list[str], saved: Saved) -> InputError:
+    remedy = "list them under `categories`, as in `categories={name: X[name].unique() for name in cat_features}`"
+    if not saved.json_may_lose_tables:
+        remedy += ", or export the model with them: `model.save_model('model.json', format='json', pool=X)`"
     return InputError(
         f"the model holds only hashes of some labels of {some_of([repr(name) for name in names])}. With X as all the "
-        "rows that it was fitted and evaluated on, export it by `model.save_model('model.json', format='json', "
-        "pool=X)`, or list the labels under `categories`, as in `categories={name: X[name].unique() for name in "
-        "cat_features}`"
+        f"rows that it was fitted and evaluated on, {remedy}"
     )
 
 
-def _counts_every_label(document: dict[str, Any]) -> bool:
-    """Whether training is known to have kept every row of its tables. `ctr_leaf_count_limit` drops the rare ones."""
-    settings = document["model_info"]["params"].get("cat_feature_params", {})
-    limit = settings.get("ctr_leaf_count_limit", 0)
-    tables = (document.get("ctr_data") or {}).values()
-    return all(len(table["hash_map"]) // table["hash_stride"] < limit for table in tables)
+def _counts_every_label(saved: Saved) -> bool:
+    """Whether each table is known to count every training row.
+
+    `ctr_leaf_count_limit` drops rare combinations, and a model that was merged with others holds their settings too.
+    """
+    info = saved.document["model_info"]
+    if "params" not in info or any(key.endswith(":params") for key in info):
+        return False
+    limit = info["params"].get("cat_feature_params", {}).get("ctr_leaf_count_limit", 0)
+    return all(len(table.keys) < limit for table in saved.tables)
 
 
 def _feature_names(numeric: list[dict[str, Any]], categorical: list[dict[str, Any]]) -> list[str]:

@@ -12,7 +12,8 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.importers.catboost_conditions import EITHER, Condition, Domains, Split, Values, Variable, condition
 from auditor.importers.catboost_fields import Written, known, written_border, written_borders, written_label
-from auditor.importers.catboost_tables import MEANS, Combinations, Table, find_combinations, read_table, statistic
+from auditor.importers.catboost_files import Saved
+from auditor.importers.catboost_tables import Combinations, Table, find_combinations, statistic
 from auditor.importers.columns import Array
 from auditor.importers.decoding import read_json
 from auditor.importers.fields import refuse_unknown
@@ -47,38 +48,32 @@ class StatisticSplit:
 
 
 class Statistics:
-    """The tables of a document, and the labels that they count.
+    """A model's target statistics, and the labels that their tables count.
 
-    plain: the plain splits. columns: the column of each categorical feature.
-    hashes: for each of those columns, the hashes of the labels that it may have held.
+    plain: the plain splits. hashes: for each categorical column in order, those of the labels that it may have held.
     """
 
-    def __init__(
-        self, document: dict[str, Any], plain: dict[Written, Split], columns: list[int], hashes: dict[int, set[int]]
-    ) -> None:
-        self._entries = document["features_info"].get("ctrs") or []
+    def __init__(self, saved: Saved, plain: dict[Written, Split], hashes: dict[int, set[int]]) -> None:
         self._plain = plain
-        self._columns = dict(enumerate(columns))
+        self._columns = dict(enumerate(hashes))
         self._hashes = hashes
-        self._counted: dict[str, Counted] = {}  # by identifier
+        self._counted: dict[Table, Counted] = {}
         self.found: dict[int, set[int]] = defaultdict(set)  # per column, the hashes that the tables count
         self.unnamed: set[int] = set()  # the columns that have a label whose hash is not among `hashes`
 
-        variables = {entry["identifier"]: self._variables(entry) for entry in self._entries}
-        kinds = {entry["identifier"]: entry["ctr_type"] for entry in self._entries}
+        self._entries = list(zip(saved.document["features_info"].get("ctrs") or (), saved.tables, strict=True))
+        variables = {table: self._variables(entry) for entry, table in self._entries}
         # Small tables show cheaply which labels a column has, which shortens the search in the large ones.
-        for identifier in sorted(variables, key=lambda each: len(variables[each])):
-            table = read_table(document["ctr_data"][identifier], kinds[identifier])
-            self._add(identifier, table, variables[identifier])
+        for table in sorted(variables, key=lambda table: len(variables[table])):
+            self._add(table, variables[table])
 
     def splits(self) -> list[tuple[Written, StatisticSplit]]:
         """Every split that the statistics allow, in the order of split_index. No column may be `unnamed`."""
         offered = []
-        for entry in self._entries:
-            counted = self._counted[entry["identifier"]]
-            values = statistic(counted.table, entry)
+        for entry, table in self._entries:
+            values = statistic(table, entry)
             for written in written_borders("OnlineCtr", entry["target_border_idx"], entry["borders"]):
-                offered.append((written, StatisticSplit(counted, values, written.operand)))
+                offered.append((written, StatisticSplit(self._counted[table], values, written.operand)))
         return offered
 
     def _variables(self, entry: dict[str, Any]) -> tuple[Variable, ...]:
@@ -107,7 +102,7 @@ class Statistics:
             return self._columns.get(element["cat_feature_index"])
         return self._plain.get(written_border(element) if kind == "float_feature" else written_label(element))
 
-    def _add(self, identifier: str, table: Table, variables: tuple[Variable, ...]) -> None:
+    def _add(self, table: Table, variables: tuple[Variable, ...]) -> None:
         """Find a combination for every key. A key without one would be a known label that passed for unseen."""
         columns = [each for each in variables if not isinstance(each, Split)]
         if self.unnamed.intersection(columns):
@@ -117,7 +112,7 @@ class Statistics:
         if combinations is None:
             self.unnamed.update([column for column in columns if column not in self.found] or columns)
             return
-        self._counted[identifier] = Counted(table, variables, combinations)
+        self._counted[table] = Counted(table, variables, combinations)
         for variable, values in zip(variables, combinations.values.T):
             if not isinstance(variable, Split):
                 self.found[variable].update(values.tolist())
@@ -130,10 +125,3 @@ def _combinations(table: Table, variables: tuple[Variable, ...], hashes: dict[in
         return None
     row, values = find_combinations(table.keys, [np.array(each, np.uint32) for each in choices])
     return Combinations(row, values) if len(np.unique(row)) == len(table.keys) else None
-
-
-def has_fractional_sums(document: dict[str, Any]) -> bool:
-    """Whether a table of means holds a sum that is not whole. CatBoost saves those in JSON, but cannot read them."""
-    entries = document["features_info"].get("ctrs") or ()
-    tables = [document["ctr_data"][entry["identifier"]] for entry in entries if entry["ctr_type"] in MEANS]
-    return any(total % 1 for table in tables for total in table["hash_map"][1 :: table["hash_stride"]])

@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,36 +25,49 @@ from auditor.importers.trees import integers, numbers
 MOST_SUMS = 2**25  # on either side of the search for one table's combinations
 FEWER_COMBINATIONS = "train with `max_ctr_complexity=1`, which combines no features"
 _MULTIPLIER = 0x4906BA494954CB65
-_EMPTY_SLOT = 2**64 - 1  # CatBoost saves it as if it were a key, beside a copy of some other key's counts
+EMPTY_SLOT = 2**64 - 1  # JSON lists it as if it were a key, beside a copy of some other key's counts
 _BY_CLASS = ("Borders", "Buckets")
-_FREQUENCIES = ("Counter", "FeatureFreq")
 MEANS = ("BinarizedTargetMeanValue", "FloatTargetMeanValue")
+FREQUENCIES = ("Counter", "FeatureFreq")
+KINDS = _BY_CLASS + MEANS + FREQUENCIES  # in the order of their numbers in a .cbm file
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Table:
     kind: str
     keys: Array
     counts: Array  # a row for each key, and then one of zeros, for every combination that did not occur
     denominator: int  # of a frequency
 
 
-def read_table(saved: dict[str, Any], kind: str) -> Table:
+def table_of(kind: str, keys: Array, counts: Array, denominator: int) -> Table:
+    if len(np.unique(keys)) < len(keys):
+        raise InputError("a table of target statistics lists a key twice; save the model again")
+    filled = keys != EMPTY_SLOT
+    return Table(kind, keys[filled], np.pad(counts[filled], ((0, 1), (0, 0))), operator.index(denominator))
+
+
+def tables_in_json(document: dict[str, Any]) -> list[Table]:
+    """The table of each entry of `ctrs`."""
+    names = [(entry["identifier"], entry["ctr_type"]) for entry in document["features_info"].get("ctrs") or ()]
+    tables = {name: _read_table(document["ctr_data"][name[0]], name[1]) for name in dict.fromkeys(names)}
+    return [tables[name] for name in names]
+
+
+def _read_table(saved: dict[str, Any], kind: str) -> Table:
     known(saved, "table")
-    refuse_unknown([kind], " ".join(_BY_CLASS + _FREQUENCIES + MEANS), "a target statistic", "type")
+    refuse_unknown([kind], " ".join(KINDS), "a target statistic", "type")
     stride = operator.index(saved["hash_stride"])
     entries = saved["hash_map"]
     width = stride - 1
-    needed = 1 if kind in _FREQUENCIES else 2
+    needed = 1 if kind in FREQUENCIES else 2
     if width < needed or (width > needed and kind not in _BY_CLASS) or len(entries) % stride:
         raise InputError(f"a table of the type {kind} cannot have {len(entries):,} entries in rows of {stride}")
     rows = np.array(entries, object).reshape(-1, stride)
     keys = np.array([int(key) for key in rows[:, 0]], np.uint64)
-    if len(np.unique(keys)) < len(keys):
-        raise InputError("a table of target statistics lists a key twice; save the model again")
     read = numbers if kind in MEANS else integers
     counts = read(rows[:, 1:].ravel().tolist(), "hash_map").reshape(-1, width)
-    filled = keys != _EMPTY_SLOT
-    return Table(kind, keys[filled], np.pad(counts[filled], ((0, 1), (0, 0))), saved["counter_denominator"])
+    return table_of(kind, keys, counts, saved["counter_denominator"])
 
 
 def statistic(table: Table, saved: dict[str, Any]) -> Array:
@@ -67,8 +81,8 @@ def statistic(table: Table, saved: dict[str, Any]) -> Array:
 
 def _part_and_whole(table: Table, target_class: int) -> tuple[Array, Array]:
     counts = table.counts
-    if table.kind in _FREQUENCIES:
-        return counts[:, 0], np.full(len(counts), operator.index(table.denominator))
+    if table.kind in FREQUENCIES:
+        return counts[:, 0], np.full(len(counts), table.denominator)
     if table.kind in MEANS:
         return counts[:, 0], counts[:, 1]
     classes = counts.shape[1]

@@ -106,6 +106,7 @@ def test_tasks_policies_and_types(kind, settings, tmp_path):
     document = exported(fitted, tmp_path)
     assert document["features_info"]["ctrs"]
     assert_exact(load_model(document), fitted)
+    assert_exact(load_model(fitted, categories=LABELS), fitted)  # whose tables are read from the binary format
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,9 @@ def test_tasks_policies_and_types(kind, settings, tmp_path):
 def test_the_types_that_only_a_gpu_trains(kind, on_gpu, tmp_path):
     path = tmp_path / "renamed.json"
     path.write_text(json.dumps(exported(fit(**ctrs(kind)), tmp_path)).replace(kind, on_gpu))
-    assert_exact(load_model(path), catboost.CatBoost().load_model(str(path), format="json"))
+    reloaded = catboost.CatBoost().load_model(str(path), format="json")
+    assert_exact(load_model(path), reloaded)
+    assert_exact(load_model(reloaded, categories=LABELS), reloaded)
 
 
 def test_a_statistic_that_equals_a_border_in_float32_is_not_above_it(tmp_path):
@@ -161,12 +164,51 @@ def test_tables_that_were_cut_short_do_not_narrow_the_labels(tmp_path):
 def test_hashes_alone_are_refused_with_advice_that_works(fitted, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="only hashes of some labels of 'soil', 'crop', 'zone'") as refusal:
         load_model(fitted)
-    export, _, option = str(refusal.value).split("`")[1::2]
+    _, option, export = str(refusal.value).split("`")[1::2]
     monkeypatch.chdir(tmp_path)
     names = {"model": fitted, "X": X, "cat_features": list(LABELS), "load_model": load_model}
     exec(export, names)
     assert_exact(load_model("model.json"), fitted)
     assert_exact(eval(f"load_model(model, {option})", names), fitted)
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        lambda: catboost.CatBoostRegressor(**SMALL, loss_function="MultiRMSE").fit(X, target(Y, "pair"), list(LABELS)),
+        lambda: fit(simple_ctr=["Borders:TargetBorderCount=1", "Borders:TargetBorderCount=3"], max_ctr_complexity=1),
+    ],
+    ids=["two targets", "two sets of classes"],
+)
+def test_tables_that_json_loses(train, tmp_path):
+    fitted = train()
+    document = exported(fitted, tmp_path)
+    reloaded = catboost.CatBoost().load_model(str(tmp_path / "model.json"), format="json")
+    assert not np.allclose(reloaded.predict(X), fitted.predict(X))
+    with pytest.raises(InputError, match=r"give its \.cbm file or the fitted model"):
+        load_model(document)
+    with pytest.raises(InputError, match="only hashes") as refusal:
+        load_model(fitted)
+    assert "pool=" not in str(refusal.value)
+    assert_exact(load_model(fitted, categories=LABELS), fitted)
+
+
+def test_a_sum_of_models_that_saw_different_labels(tmp_path):
+    parts = [(X.zone != 13, {}), (X.soil != "clay", {"one_hot_max_size": 4})]
+    models = [catboost.CatBoostRegressor(**SMALL | own).fit(X[rows], Y[rows], list(LABELS)) for rows, own in parts]
+    total = catboost.sum_models(models, weights=[0.3, 0.7])
+    model = load_model(exported(total, tmp_path))
+    assert "13" in model.features[3].categories
+    assert_exact(model, total)
+
+
+@pytest.mark.parametrize("one_hot_max_size", [1, 2])
+@pytest.mark.parametrize("kind", [bool, str])
+def test_a_column_of_truths(kind, one_hot_max_size):
+    frame = pd.DataFrame({"tilled": (X.tilled == "yes").astype(kind)})
+    fitted = catboost.CatBoostRegressor(**SMALL, one_hot_max_size=one_hot_max_size).fit(frame, Y, ["tilled"])
+    model = load_model(fitted, categories={"tilled": frame.tilled.unique()})
+    np.testing.assert_allclose(scores(model, encode_frame(model.features, frame))[:, 0], fitted.predict(frame))
 
 
 def test_one_label_left_out_is_refused(fitted, tmp_path):
