@@ -39,7 +39,8 @@ def averages_predictions(parts: Parts) -> bool:
     if not parts.marks_end:
         return True
     squares = "sqrt" in heading["objective"].split()
-    if any(_holds_scores(block, squares) for block in parts.blocks):
+    trained_by_2_2 = "\nparameters:" in parts.tail  # and not merely saved again by it
+    if trained_by_2_2 and any(_holds_scores(block, squares) for block in parts.blocks):
         return False
     raise InputError(
         "LightGBM applies a forest's link only from 2.2.3, and this file may be from either side of that. If you "

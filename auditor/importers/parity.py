@@ -175,10 +175,13 @@ def _installed(library: str, package: str) -> str:
 
 
 def _saving_release(source: Source) -> str:
-    """A clause on the release that saved the file, or nothing if the file does not name it."""
+    """A clause on the release that saved the file; nothing if the file does not name it, or it is the installed one."""
     importer = source.importer()
     release = importer.release(source.content) if hasattr(importer, "release") else None
-    return f"; the file is from {source.library} {release}, so install that to compare" if release else ""
+    installed = dotted(installed_release(source.kind) or ())
+    if release is None or f"{installed}.".startswith(f"{release}."):
+        return ""
+    return f"; the file is from {source.library} {release}, so install that to compare"
 
 
 def _compare(predict: Predictor, library: str, model: Model, X: Array, rows: Array, quick: bool) -> Parity:

@@ -38,9 +38,10 @@ _SUPPORTED = (
 )
 _PICKLE = (
     "this looks like a pickle or joblib file, which can run any code when opened and is never loaded. Export it where "
-    "you trust it, and give the new file. For a pipeline, or any estimator in scikit-learn's style: "
-    "`import joblib, skops.io; skops.io.dump(joblib.load(PATH), 'model.skops')`. For a Booster of XGBoost or LightGBM, "
-    "or a CatBoost model: `import joblib; joblib.load(PATH).save_model('model.json')`"
+    "you trust it, with the releases that fitted it, and give the new file. For a pipeline, or any estimator in "
+    "scikit-learn's style: `import joblib, skops.io; m = joblib.load(PATH); "
+    "skops.io.dump(getattr(m, 'best_estimator_', m), 'model.skops')`. For a Booster of XGBoost or LightGBM, or a "
+    "CatBoost model: `import joblib; joblib.load(PATH).save_model('model.json')`"
 )
 # How a file starts, as regular expressions.
 _UBJSON = rb"\{[LlIUi#$]"  # after the brace comes the type of a key's length, not a quotation mark

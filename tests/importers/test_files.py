@@ -27,6 +27,7 @@ from auditor.errors import InputError
 from auditor.importers import load_model, source
 from auditor.importers.columns import GE, GT, LE, LT, Column, cut, float32
 from auditor.importers.parity import check_parity
+from auditor.model.predict import predict
 from tests.support.importing import NUMBERS, table
 
 FRAME, Y = table()
@@ -155,6 +156,32 @@ def test_a_cyclic_scikit_learn_tree(tmp_path):
     skops.io.dump(fitted, tmp_path / "model")
     with pytest.raises(InputError, match=r"tree 0: .*cycle"):
         load_model(tmp_path / "model")
+
+
+def pickled_models():
+    """Each with its own way of predicting, and the place of its line among those that the refusal quotes."""
+    scaled = make_pipeline(MinMaxScaler(), xgboost.XGBRegressor(n_estimators=2, n_jobs=1)).fit(X, Y)
+    yield scaled, scaled.predict(X), 0
+    scaled = make_pipeline(MinMaxScaler(), lightgbm.LGBMRegressor(n_estimators=2, verbose=-1, n_jobs=1)).fit(X, Y)
+    yield scaled, scaled.predict(X), 0
+    for wrapper in (xgboost.XGBRegressor(n_estimators=2), lightgbm.LGBMRegressor(n_estimators=2, verbose=-1)):
+        expected = wrapper.set_params(n_jobs=1).fit(X, Y).predict(X)
+        yield wrapper, expected, 0
+        yield wrapper.get_booster() if hasattr(wrapper, "get_booster") else wrapper.booster_, expected, 1
+    oblivious = catboost.CatBoostRegressor(iterations=2, depth=2, verbose=0, allow_writing_files=False).fit(X, Y)
+    yield oblivious, oblivious.predict(X), 1
+
+
+def test_the_advice_for_each_kind_of_pickle_leads_to_the_same_predictions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for fitted, expected, place in pickled_models():
+        joblib.dump(fitted, "model.joblib")
+        with pytest.raises(InputError, match="pickle") as refusal:
+            load_model("model.joblib")
+        line = re.findall(r"`(.*?)`", str(refusal.value))[place]
+        exec(line, {"PATH": "model.joblib"})
+        model = load_model(re.search(r"'(model\.\w+)'", line)[1])
+        np.testing.assert_allclose(predict(model, X)[:, 0], expected, rtol=1e-5, atol=1e-6)
 
 
 def test_pickles_are_refused_with_a_line_that_exports_them(tmp_path, write, monkeypatch):

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.importers.parity import check_parity
 from auditor.model.predict import predict
@@ -16,9 +15,7 @@ from tests.support.paths import SHARED, needs_shared
 
 pytestmark = needs_shared
 
-MOST_REFUSED = 0.25
-# Every file of these libraries is read. The others have some that no sum of trees can represent.
-ALWAYS_READ = ("xgboost", "lightgbm")
+LIBRARIES = ["catboost", "lightgbm", "onnx", "scikit-learn", "xgboost"]
 
 
 @pytest.fixture(scope="module")
@@ -45,17 +42,15 @@ def assert_predicts_as_its_release(model, path):
 
 
 @pytest.mark.filterwarnings("ignore:column ")
-def test_no_file_is_misread_and_few_are_refused(releases):
-    paths = [path for folder in sorted(releases.iterdir()) for path in model_files(folder)]
-    refusals = []
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_every_file_is_read_and_predicts_as_its_release(releases, library):
+    paths = [path for folder in sorted(releases.glob(f"{library}-*")) for path in model_files(folder)]
+    assert paths
     for path in paths:
-        try:
-            model = load_model(path)
-        except InputError as refusal:
-            assert str(refusal).startswith(str(path)) and "\n" not in str(refusal)
-            assert not path.parent.name.startswith(ALWAYS_READ), refusal
-            refusals.append(str(refusal))
-            continue
+        model = load_model(path)
         assert_predicts_as_its_release(model, path)
         check_parity(path, model, None, quick=True)  # it may find no library to ask, but must not raise or crash
-    assert len(refusals) <= MOST_REFUSED * len(paths), refusals
+
+
+def test_every_library_in_the_archive_is_listed(releases):
+    assert {folder.name.rpartition("-")[0] for folder in releases.iterdir()} == set(LIBRARIES)
