@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from importlib import metadata
 
 Release = tuple[int, ...]
@@ -16,6 +17,7 @@ def parse_release(text: str) -> Release | None:
     return tuple(map(int, found[0].split(".")))
 
 
+@cache  # since it reads the records of every package
 def installed_release(package: str) -> Release | None:
     """The release of a package, found without importing it. None if it is absent, or has no record of one."""
     distributions = metadata.packages_distributions().get(package)  # xgboost may be installed as xgboost-cpu
