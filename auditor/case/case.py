@@ -23,6 +23,7 @@ from auditor.evidence.build import build
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
 from auditor.importers.parity import check_logged, check_parity, untested_release
+from auditor.importers.source import model_file
 from auditor.importers.wrapping import WRAPPING_OPTIONS
 from auditor.model.columns import fold
 from auditor.model.linking import Rules
@@ -323,14 +324,15 @@ class Case:
         """A fitted object has only the hash of its imported form, and a frame has none."""
         source = self._source(role)
         if isinstance(source, Path):
-            return {"file": source.name, "file_sha256": sha256_of(source)}
+            file = source if role == "data" else model_file(source)
+            return {"file": file.name, "file_sha256": sha256_of(file)}
         return {"file": name_of(source), "file_sha256": None if role == "data" else self.models[role].sha256}
 
 
 def _require_pinned(source: Any, digest: str) -> None:
     if not isinstance(source, Path):
         raise InputError("`sha256` pins a file, and this model is an object; give that file, or remove the key")
-    if digest.lower() != (found := sha256_of(source)):
+    if digest.lower() != (found := sha256_of(model_file(source))):
         raise InputError(f"{source} is not the pinned model: its SHA-256 is {found}")
 
 

@@ -126,7 +126,9 @@ def space_of(model: Path, given: Given) -> Space:
 
 def spare(model: Path, out: Path | None) -> None:
     """Refuse to write over the model."""
-    if out and out.exists() and out.samefile(model):
+    from auditor.importers.source import model_file
+
+    if out and out.exists() and (out.samefile(model) or out.samefile(model_file(model))):
         raise InputError(f"{out}: this is the model itself; choose another file for -o")
 
 

@@ -11,6 +11,7 @@ from auditor.case.supplied import name_of
 from auditor.errors import printable
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
+from auditor.importers.source import model_file
 from auditor.model.model import Model
 from auditor.model.recoding import in_words, recoded
 from auditor.model.two_models import renamed
@@ -66,7 +67,7 @@ def compare_bytes(source: Any, described: Any) -> Iterator[str]:
     name, named = say(name_of(source)), say(described["file"])
     if not isinstance(source, Path):
         yield f"{name} has no bytes to compare with the {named} of the report, whose SHA-256 stays unverified"
-    elif sha256_of(source) != described["file_sha256"]:
+    elif sha256_of(model_file(source) if is_model else source) != described["file_sha256"]:
         yield f"{name} has other bytes than the {named} of the report, whose SHA-256 stays unverified"
 
 

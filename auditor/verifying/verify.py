@@ -16,6 +16,7 @@ from auditor.case.supplied import Supplied, name_of, supplied
 from auditor.errors import InputError, checks_keywords, printable
 from auditor.evidence import archive, signature
 from auditor.evidence.files import write_whole
+from auditor.importers.source import model_file
 from auditor.trusted.bundle.command import check_bundle
 from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy
 from auditor.trusted.bundle.words import say_conclusion
@@ -123,7 +124,7 @@ class _Request:
     def require_sense(self, path: Path) -> None:
         """Refuse bad arguments before the long part."""
         for role, source in self.sources.items():
-            if isinstance(source, Path) and not source.is_file():
+            if isinstance(source, Path) and not (source if role == "data" else model_file(source)).is_file():
                 raise InputError(f"{source}: there is no such {_NOUNS[role]}")
         if isinstance(self.case, Path) and not self.case.exists():
             raise InputError(f"{self.case}: there is no such case")
