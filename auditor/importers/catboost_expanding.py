@@ -158,11 +158,10 @@ class _Expansion:
 
     def _narrowed(self, known: _Known, variable: Variable, values: Values) -> _Known:
         """What is left of the conditions once a variable has these values. A plain split settles some others too."""
-        settled = [variable]
+        settled = {variable: values}
         if isinstance(variable, Split):
-            settled = [other for other in self._plain if _implies(variable, values, other)]
-        for each in settled:
-            own = values if each == variable or not isinstance(each, Split) or each.mode == LE else FALSE
+            settled |= _implied(variable, values, self._plain)
+        for each, own in settled.items():
             known = {n: rest.narrowed(each, own) if isinstance(rest, Condition) else rest for n, rest in known.items()}
         return known
 
@@ -216,13 +215,14 @@ def _splits_below(left: list[int], split: list[int]) -> tuple[list[list[int]], l
     return below, ahead
 
 
-def _implies(split: Split, answer: Values, other: Split) -> bool:
-    """Whether the answer of a plain split settles another: a border in the same way, and another label as false."""
-    if split.column != other.column:
-        return False
-    if split.mode != LE:
-        return answer == TRUE or other == split
-    return other.threshold <= split.threshold if answer == TRUE else other.threshold >= split.threshold
+def _implied(split: Split, answer: Values, plain: list[Split]) -> dict[Variable, Values]:
+    """The answers of the other plain splits that follow from this one's."""
+    others = [other for other in plain if other.column == split.column and other != split]
+    if split.mode != LE:  # a column that has one label has no other
+        return dict.fromkeys(others, FALSE) if answer == TRUE else {}
+    if answer == TRUE:
+        return {other: TRUE for other in others if other.threshold < split.threshold}
+    return {other: FALSE for other in others if other.threshold > split.threshold}
 
 
 def _division(ahead: tuple[Condition, ...]) -> _Division:

@@ -54,7 +54,8 @@ def add_inputs(ensemble: Ensemble, saved: Saved, options: Options) -> Inputs:
     for i, own in labels.items():
         used = tested[i] | statistics.found.get(i, set())
         if own is not stored:
-            own = own if used <= {hashed for _, hashed in own} else as_digits[i]
+            if used - {hashed for _, hashed in own}:
+                own = as_digits[i]
         elif i in counted:
             own = [(label, hashed) for label, hashed in stored if hashed in used]
         elif stored:

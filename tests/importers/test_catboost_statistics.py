@@ -218,6 +218,28 @@ def test_one_label_left_out_is_refused(fitted, tmp_path):
         load_model(exported(fitted, tmp_path, X[X.zone != 13]))
 
 
+def test_a_path_asks_nothing_that_it_already_knows(fitted):
+    """Every leaf of a rewritten tree can be reached. Trees with plain splits alone are written as CatBoost has them."""
+    model = load_model(fitted, categories=LABELS)
+    nodes = model.nodes
+    rows = encode_frame(model.features, EVERY_INPUT)
+
+    def walk(node, rows):
+        assert len(rows)
+        if nodes.feature[node] >= 0:
+            values = rows[:, nodes.feature[node]]
+            if nodes.feature[node] == 0:
+                yes = np.where(np.isnan(values), nodes.missing[node], values <= nodes.number[node])
+            else:
+                yes = np.isin(values, list(nodes.sets[int(nodes.number[node])]))
+            walk(node + 1, rows[yes])
+            walk(nodes.no[node], rows[~yes])
+
+    for start, end in itertools.pairwise(nodes.start):
+        if np.isin(nodes.feature[start:end], [1, 2, 3]).any():
+            walk(start, rows)
+
+
 def test_a_proven_bound_is_catboosts_highest_prediction(fitted, document):
     highest = fitted.predict(EVERY_INPUT).max()
     audit = Auditor(load_model(document))
