@@ -24,6 +24,11 @@ def _encodes_labels(estimator: Any) -> bool:
     return hasattr(estimator, "_preprocessor")
 
 
+def _lowest_code(estimator: Any) -> int:
+    """Where negative codes count as missing, the one that pandas and encoders give to a missing label."""
+    return -1 if release_of(estimator) >= NEGATIVE_CODES_FROM else 0
+
+
 def coded_columns(estimator: Any) -> list[int]:
     """Which of the columns that the trees see hold codes."""
     given = categorical_columns(estimator)
@@ -35,7 +40,7 @@ def histogram_columns(estimator: Any, matrix: Matrix) -> list[Traced]:
     if _encodes_labels(estimator):
         return [column.compute(float64) for column in transform(estimator._preprocessor, matrix).columns]
     columns = list(matrix.columns)
-    lowest = -1 if release_of(estimator) >= NEGATIVE_CODES_FROM else 0
+    lowest = _lowest_code(estimator)
     for i in categorical_columns(estimator):
         known = set(estimator._bin_mapper.bin_thresholds_[i].tolist())
         codes = {code: code if code in known and code >= 0 else np.nan for code in range(lowest, _CODES)}
@@ -46,4 +51,7 @@ def histogram_columns(estimator: Any, matrix: Matrix) -> list[Traced]:
 def code_notes(estimator: Any) -> list[str]:
     if _encodes_labels(estimator) or not categorical_columns(estimator):
         return []
-    return [f"Before 1.4, scikit-learn casts a category's code to a byte, so claims cover codes below {_CODES} alone."]
+    return [
+        "Before 1.4, scikit-learn casts a category's code to a byte, so claims cover only the codes from "
+        f"{_lowest_code(estimator)} to {_CODES - 1}."
+    ]

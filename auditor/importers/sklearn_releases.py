@@ -24,6 +24,7 @@ _BEST_SPLITS_FROM = (1, 3)
 _FORESTS_FROM = (1, 4)
 _RANDOM_SPLITS_FROM = (1, 6)
 _EVERY_TREE_FROM = (1, 9)  # whatever its criterion and constraints
+_EVERY_SPLITTER_FROM = (1, 10)
 
 
 def takes_missing(estimator: Any) -> bool:
@@ -33,6 +34,8 @@ def takes_missing(estimator: Any) -> bool:
     if family(estimator) == "GradientBoosting" or release < (_FORESTS_FROM if is_forest else _BEST_SPLITS_FROM):
         return False
     tree = estimator.estimators_[0] if is_forest else estimator
+    if release >= _EVERY_SPLITTER_FROM:
+        return True
     if release < _EVERY_TREE_FROM:
         is_constrained = getattr(tree, "monotonic_cst", None) is not None
         if is_constrained or tree.criterion in ("absolute_error", "mae"):

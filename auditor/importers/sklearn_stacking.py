@@ -21,7 +21,8 @@ _LINEAR_ATTRIBUTES = (
     "coef_ coefs_paths_ copy_X cv cv_results_ cv_values_ dual dual_gap_ eps fit_intercept gcv_mode intercept_ "
     "intercept_scaling l1_ratio l1_ratio_ l1_ratios l1_ratios_ max_iter mse_path_ multi_class n_alphas n_iter_ n_jobs "
     "normalize penalty positive precompute random_state rank_ refit scores_ scoring selection singular_ solver "
-    "solver_ store_cv_results store_cv_values tol use_legacy_attributes verbose warm_start _alphas"
+    "solver_ store_cv_results store_cv_values tol use_legacy_attributes verbose warm_start "
+    "_C_ _alphas _store_cv_results"
 )
 _ONE_BY_ONE = "audit each of its `estimators_` on its own"
 

@@ -150,6 +150,7 @@ def test_a_type_that_is_not_trusted_is_read_but_never_built(save):
         (ensemble.ExtraTreesRegressor(1, max_depth=1), "1.5.2", "1.6.0"),
         (tree.DecisionTreeRegressor(max_depth=1, criterion="absolute_error"), "1.8.0", "1.9.0"),
         (tree.DecisionTreeRegressor(max_depth=1, monotonic_cst=[1, 0, 0]), "1.8.0", "1.9.0"),
+        (tree.ExtraTreeRegressor(max_depth=1, splitter="best"), "1.9.1", "1.10.0"),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
