@@ -77,7 +77,7 @@ def _check_options(options: Options, reading: Reading) -> None:
 
 
 def _release_notes(records: list[Record]) -> list[str]:
-    changes = [str(change) for change in sklearn_releases.changes(records)]
+    changes = [str(change) for change in sklearn_releases.changes(records, TESTED)]
     if calibrates_old_lightgbm(records):
         changes.append(_OLD_LIGHTGBM)
     return [f"Predictions are those of the release that saved the file: {change}." for change in changes]
@@ -139,9 +139,10 @@ def obstacle(content: Any, quick: bool) -> str | None:
     if quick and member_count(content) > _QUICK_MEMBERS:
         return "the archive has too many trees for a quick comparison"
     records = read_archive(content).records
-    for change in sklearn_releases.changes(records):
-        if _installed("scikit-learn") >= change.release:
-            return f"scikit-learn {dotted(saved_release(content) or ())} saved this file, and {change}"
+    installed = _installed("scikit-learn")
+    if installed and (changes := sklearn_releases.changes(records, installed)):
+        saved = dotted(saved_release(content) or ())
+        return f"scikit-learn {saved} saved this file, and the installed {dotted(installed)} differs: {changes[0]}"
     if calibrates_old_lightgbm(records) and _installed("lightgbm") >= (4, 7):
         return f"the installed LightGBM reads this file differently: {_OLD_LIGHTGBM}"
     return None

@@ -73,9 +73,12 @@ def _average(wrapper: Any, members: list[Reading], weights: Array, places: Seque
     classes = wrapper.classes_.tolist() if hasattr(wrapper, "classes_") else []
     for member in members:
         (require_classifier if classes else require_regressor)(member)
-    if len(members) == 1 and len(members[0].ensemble.classes) == len(classes) and weights[0] == 1:
-        members[0].ensemble.classes = classes
-        return members[0]
+    only, *others = members
+    if not others and weights[0] == 1 and len(only.ensemble.classes) == len(classes):
+        only.ensemble.classes = classes
+        if kind(wrapper) == "BaggingClassifier" or getattr(wrapper, "weights", None) is not None:
+            only.probability_type = "float64"
+        return only
     if any(member.ensemble.link != Link() for member in members):
         raise InputError(
             "it averages predictions that are each a curved function of a sum of trees, such as a boosted model's "

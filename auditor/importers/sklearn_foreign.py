@@ -68,6 +68,8 @@ def read_foreign(estimator: Any, matrix: Matrix, options: Options) -> Reading:
     for value, feature in zip(matrix.columns, features):
         if value.stage is Stage.RAW and not feature.numeric:
             reading.typed[value.input] = _typing(estimator, feature)
+    if library == "XGBoost":
+        reading.probability_type = "float32"
     if library == "LightGBM" and has_decision_function(estimator):
         reading.decision_scale = len(ensemble.trees) / len(ensemble.base) if _is_averaged(estimator) else 1.0
     return reading

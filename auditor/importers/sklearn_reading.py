@@ -31,6 +31,7 @@ class Reading:
     typed: dict[Input, Callable[[Any], Any]] = field(default_factory=dict)  # gives a pandas column the dtype it needs
     foreign: list[Any] = field(default_factory=list)  # the estimators in it that are from other libraries
     decision_scale: float | None = None  # `decision_function` is the score times this; None if there is no such method
+    probability_type: str = "float64"  # of what `predict_proba` gives
 
     @property
     def outputs(self) -> int:
@@ -118,6 +119,17 @@ def weighted_sum(terms: Sequence[Term]) -> Reading:
 def rounding(ensemble: Ensemble) -> float:
     """A bound on the error of the library's sum, as a share of the sizes of its addends."""
     return 2 * (len(ensemble.trees) + ensemble.extra_operations) * UNIT[ensemble.precision]
+
+
+def score_range(ensemble: Ensemble) -> tuple[float, float]:
+    """Two numbers between which every output's score lies."""
+    lowest = np.array(ensemble.base, np.float64)
+    highest = lowest.copy()
+    for tree in ensemble.trees:
+        leaves = tree.value[tree.left < 0]
+        lowest[list(tree.outputs)] += leaves.min(axis=0)
+        highest[list(tree.outputs)] += leaves.max(axis=0)
+    return float(lowest.min()), float(highest.max())
 
 
 def _weighted(tree: Tree, weights: Array, first_column: int) -> tuple[Tree, Array]:

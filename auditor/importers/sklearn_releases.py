@@ -19,6 +19,7 @@ _NEW_BOOSTING_FROM = (1, 4)
 _SAMME_ONLY_FROM = (1, 6)
 _FINE_PRIORS_FROM = (1, 8)
 _ONE_LOGISTIC_FROM = (1, 8)
+LOG_ODDS_FROM = (1, 10)  # see sklearn_calibration.py
 # The releases from which NaN is taken by:
 _BEST_SPLITS_FROM = (1, 3)
 _FORESTS_FROM = (1, 4)
@@ -75,9 +76,13 @@ class Change(NamedTuple):
         return f"from {dotted(self.release)}, scikit-learn {self.what}"
 
 
-def changes(records: Iterable[Record]) -> list[Change]:
-    """The changes that make a later release misread these records."""
-    found = {change: None for each in records for change in _changes(each) if release_of(each) < change.release}
+def changes(records: Iterable[Record], reader: Release) -> list[Change]:
+    """The changes that make this release read the records otherwise than the one that saved them does."""
+    found = {}
+    for record in records:
+        for change in _changes(record):
+            if (release_of(record) < change.release) != (reader < change.release):
+                found[change] = None
     return list(found)
 
 
@@ -94,7 +99,9 @@ def _changes(record: Record) -> Iterator[Change]:
         case "AdaBoostClassifier":
             yield Change(SYMMETRIC_VOTES_FROM, "counts AdaBoost's votes in another way")
         case "GradientBoostingClassifier" if _starts_near_certain(record):
-            yield Change(_FINE_PRIORS_FROM, "starts this file's boosting from other scores")
+            yield Change(_FINE_PRIORS_FROM, "starts this file's boosting from other scores than before")
+        case "CalibratedClassifierCV" if hasattr(record, "calibrated_classifiers_"):
+            yield Change(LOG_ODDS_FROM, "feeds a calibration with other numbers than before")
         case "LogisticRegression" | "LogisticRegressionCV" if is_binary_softmax(record):
             yield Change(_ONE_LOGISTIC_FROM, "ignores this file's `multi_class`")
 
@@ -103,7 +110,7 @@ def _starts_near_certain(boosting: Record) -> bool:
     start: Any = getattr(boosting, "init_", None)
     if kind(start) != "DummyClassifier":
         return False
-    return start.strategy != "prior" or bool(np.min(start.class_prior_) < least_prior(boosting))
+    return start.strategy != "prior" or bool(np.min(start.class_prior_) < np.finfo(np.float32).eps)
 
 
 def is_binary_softmax(logistic: Any) -> bool:

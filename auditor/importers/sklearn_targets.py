@@ -9,9 +9,8 @@ import numpy as np
 
 from auditor.errors import InputError, at
 from auditor.importers.columns import Array
-from auditor.importers.ensemble import Ensemble
 from auditor.importers.sklearn_matrix import Matrix
-from auditor.importers.sklearn_reading import Reader, Reading, Term, require_regressor, weighted_sum
+from auditor.importers.sklearn_reading import Reader, Reading, Term, require_regressor, score_range, weighted_sum
 from auditor.importers.sklearn_records import check_known, function_name, kind
 from auditor.model.link import Link
 from auditor.model.stages import EXPM1, Affine, Named, Stage, Table, YeoJohnson
@@ -100,7 +99,8 @@ def _after_function(transformer: Any, reading: Reading) -> Reading:
             f"`transformer_.inverse_func`: {', '.join(_FUNCTIONS)}"
         )
     if name == "numpy.square" and reading.ensemble.link == Link():
-        if (lowest := _lowest_score(reading.ensemble)) < 0:
+        lowest, _ = score_range(reading.ensemble)
+        if lowest < 0:
             raise InputError(
                 f"the lowest leaves add up to {lowest:.6g}, and a square is not monotone on both sides of 0; "
                 "audit its `regressor_`, which predicts the square root"
@@ -119,13 +119,6 @@ def _power_of_base(partial: Any) -> list[Stage] | None:
         case (int() | float() as base,) if base > 0:
             return [Affine(math.log(base), 0), _EXP]
     return None
-
-
-def _lowest_score(ensemble: Ensemble) -> float:
-    lowest = np.array(ensemble.base, np.float64)
-    for tree in ensemble.trees:
-        lowest[list(tree.outputs)] += tree.value[tree.left < 0].min(axis=0)
-    return float(lowest.min())
 
 
 def _stages(transformer: Any, target: int) -> list[Stage]:

@@ -13,7 +13,8 @@ from auditor.importers.decoding import read_json, read_ubjson
 from auditor.importers.ensemble import Ensemble
 from auditor.importers.fields import refuse_unknown
 from auditor.importers.options import Options, checked_missing
-from auditor.importers.sklearn_records import Record, kind
+from auditor.importers.sklearn_records import Record, kind, release_of
+from auditor.importers.sklearn_releases import LOG_ODDS_FROM
 
 _KINDS = (
     r"xgboost\.sklearn\.XGB(RF)?(Regressor|Classifier|Ranker|Model)",
@@ -83,7 +84,7 @@ def _name_classes(ensemble: Ensemble, names: list[Any]) -> None:
 
 
 def has_decision_function(estimator: Any) -> bool:
-    """Whether a LightGBM classifier has that method, which scikit-learn's calibration then prefers to probabilities.
+    """Whether a LightGBM classifier has that method, which a calibration may then prefer to probabilities.
 
     It came in 4.7. A record does not name its release, but that is also the first to store this attribute.
     """
@@ -93,7 +94,7 @@ def has_decision_function(estimator: Any) -> bool:
 
 
 def calibrates_old_lightgbm(records: Sequence[Record]) -> bool:
-    """Whether the archive holds a calibration, and a fitted LightGBM classifier from before 4.7."""
+    """Whether the archive holds a calibration that prefers scores, and a fitted LightGBM classifier from before 4.7."""
     fitted = [each for each in records if kind(each) == "lightgbm.sklearn.LGBMClassifier" and each._Booster is not None]
-    is_calibrated = any(kind(each) == "CalibratedClassifierCV" for each in records)
+    is_calibrated = any(kind(each) == "CalibratedClassifierCV" and release_of(each) < LOG_ODDS_FROM for each in records)
     return is_calibrated and not all(map(has_decision_function, fitted))

@@ -40,8 +40,8 @@ BOOSTED = ensemble.GradientBoostingRegressor(**SMALL)
 BOOSTER = ensemble.GradientBoostingClassifier(**SMALL)
 XGB = xgboost.XGBRegressor(**SMALL)
 XGB_CLASSES = xgboost.XGBClassifier(**SMALL)
-LGBM = lightgbm.LGBMRegressor(**SMALL, min_child_samples=3, verbose=-1)
-LGBM_CLASSES = lightgbm.LGBMClassifier(**SMALL, min_child_samples=3, verbose=-1)
+LGBM = lightgbm.LGBMRegressor(**SMALL, min_child_samples=3, verbose=-1, n_jobs=1)
+LGBM_CLASSES = lightgbm.LGBMClassifier(**SMALL, min_child_samples=3, verbose=-1, n_jobs=1)
 CAT = {"iterations": 3, "depth": 2, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
 needs_temperature = pytest.mark.skipif(
     "temperature" not in CalibratedClassifierCV.__doc__, reason="it came in scikit-learn 1.8"
@@ -116,7 +116,10 @@ def test_a_calibration_of_a_frozen_model_may_reverse_it(tmp_path):
 @needs_temperature
 def test_temperature_with_three_classes(tmp_path):
     assert_same(fit(calibrated(BOOSTER, "temperature"), "words"), tmp_path)
-    with pytest.raises(InputError, match="logarithm of each probability"):
+    assert_same(fit(calibrated(XGB_CLASSES, "temperature"), "three"), tmp_path)
+    with pytest.raises(InputError, match="probability as small as"):
+        load_model(fit(calibrated(clone(XGB_CLASSES).set_params(learning_rate=9), "temperature"), "three"))
+    with pytest.raises(InputError, match="logarithms of probabilities"):
         load_model(fit(calibrated(WOOD, "temperature"), "words"))
 
 
@@ -124,7 +127,8 @@ def test_the_advice_for_an_average_of_calibrations_works():
     fitted = fit(CalibratedClassifierCV(BOOSTER, cv=2), "binary")
     with pytest.raises(InputError, match=r"averages 2 calibrated models.*`ensemble=False`"):
         load_model(fitted)
-    assert load_model(fit(fitted.set_params(ensemble=False), "binary")).link.name == "sigmoid"
+    fitted = fit(fitted.set_params(ensemble=False), "binary")
+    assert picked(load_model(fitted), X) == fitted.predict(X).tolist()
 
 
 @pytest.mark.parametrize("positive", [None, "no"])

@@ -11,6 +11,7 @@ import lightgbm
 import numpy as np
 import pytest
 import scipy.sparse
+import scipy.special
 import sklearn
 import skops.io
 import xgboost
@@ -77,7 +78,10 @@ def test_an_array_that_claims_a_huge_shape_is_damaged(save):
 
 
 def test_no_library_is_imported_to_read_an_archive(save):
-    members = [("a", xgboost.XGBRegressor(n_estimators=2)), ("b", lightgbm.LGBMRegressor(n_estimators=2, verbose=-1))]
+    members = [
+        ("a", xgboost.XGBRegressor(n_estimators=2)),
+        ("b", lightgbm.LGBMRegressor(n_estimators=2, verbose=-1, n_jobs=1)),
+    ]
     fitted = ensemble.VotingRegressor([*members, ("c", tree.DecisionTreeRegressor(max_depth=2))]).fit(X, Y)
     script = """
 import sys
@@ -93,7 +97,7 @@ sys.stdout.buffer.write(load_model(sys.argv[1]).canonical)
     "estimator",
     [
         xgboost.XGBClassifier(n_estimators=2, objective="binary:logitraw", missing=0.0),
-        lightgbm.LGBMClassifier(n_estimators=9, verbose=-1),
+        lightgbm.LGBMClassifier(n_estimators=9, verbose=-1, n_jobs=1),
         catboost.CatBoostClassifier(iterations=2, depth=2, verbose=0, allow_writing_files=False),
     ],
     ids=lambda estimator: type(estimator).__name__,
@@ -176,10 +180,29 @@ def test_counts_in_the_leaves_are_divided_only_if_their_release_does(save):
 
 def test_lightgbm_before_it_had_a_decision_function_is_calibrated_on_probabilities(save, monkeypatch):
     monkeypatch.delattr(lightgbm.LGBMClassifier, "decision_function", raising=False)
-    estimator = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1)
+    estimator = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1)
     fitted = CalibratedClassifierCV(estimator, ensemble=False, cv=2).fit(X, YES_NO)
-    expected = fitted.predict_proba(X)[:, 1]
-    vars(fitted.calibrated_classifiers_[0].estimator).pop("_fitted_with_feature_names", None)
-    model = load_model(save(fitted))
+    (pair,) = fitted.calibrated_classifiers_
+    expected = pair.calibrators[0].predict(pair.estimator.predict_proba(X)[:, 1])
+    vars(pair.estimator).pop("_fitted_with_feature_names", None)
+    model = load_model(save(fitted, "1.6.1"))
     np.testing.assert_allclose(np.ravel(predict(model, X)), expected, rtol=1e-12)
     assert any("from 4.7, LightGBM" in note for note in model.source["notes"])
+
+
+def test_a_calibration_is_fed_as_its_release_feeds_it(save):
+    boosted = ensemble.GradientBoostingClassifier(n_estimators=3, loss="exponential")
+    fitted = CalibratedClassifierCV(boosted, ensemble=False, cv=2).fit(X, YES_NO)
+    (pair,) = fitted.calibrated_classifiers_
+    fed = {
+        "1.9.1": pair.estimator.decision_function(X),
+        "1.10.0": scipy.special.logit(pair.estimator.predict_proba(X)[:, 1]),
+    }
+    reasons = []
+    for release, response in fed.items():
+        path = save(fitted, release)
+        model = load_model(path)
+        np.testing.assert_allclose(np.ravel(predict(model, X)), pair.calibrators[0].predict(response), rtol=1e-12)
+        reasons.append(check_parity(path, model, None).reason)
+    (reason,) = filter(None, reasons)  # the installed release is on one side of the change
+    assert "from 1.10, scikit-learn feeds a calibration" in reason
