@@ -78,7 +78,7 @@ class Change(NamedTuple):
 
 def changes(records: Iterable[Record], reader: Release) -> list[Change]:
     """The changes that make this release read the records otherwise than the one that saved them does."""
-    found = {}
+    found: dict[Change, None] = {}
     for record in records:
         for change in _changes(record):
             if (release_of(record) < change.release) != (reader < change.release):
