@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 def numeric_feature(source: Input, uses: list[Traced]) -> tuple[Feature, list[Column]]:
     """The feature, and for each use a column that starts from its raw number."""
     if source.missing_range and not all(use.range_is_missing for use in uses):
-        raise InputError("one of its numbers stands for missing in some uses but not in others")
+        raise InputError(
+            "one of its numbers stands for missing in some uses but not in others; impute it before its uses part"
+        )
     always_cast_first = bool(uses) and all(use.steps[:1] == (float32,) for use in uses)
     precision = "float32" if always_cast_first else "float64"
     missing = source.takes_nan and source.accepts(np.array([np.nan]))
@@ -78,7 +80,7 @@ def _with_range(feature: Feature, source: Input, uses: list[Traced], columns: li
 
     Spoiled numbers stay, as the missing range, where they fare just as a missing value does.
     """
-    spoiled_runs = [run for use in uses for run in use.spoiled]
+    spoiled_runs = [run for value in (*uses, *source.checks) for run in value.spoiled]
     if not spoiled_runs and not any(check.ends for check in source.checks):
         return feature
     marked = [feature.missing_range] if feature.missing_range else []

@@ -19,7 +19,7 @@ from auditor.importers.ensemble import LARGEST_EXACT, unseen_code, unseen_text
 from auditor.importers.numeric_inputs import numeric_feature
 from auditor.importers.options import as_label
 from auditor.importers.pieces import Pieces, Run, divided, runs_within
-from auditor.model.feature import LARGEST, Feature
+from auditor.model.feature import LARGEST, Feature, below
 
 REJECT = object()  # in place of an encoder's code: the library raises an error
 
@@ -33,7 +33,7 @@ class Stage(Enum):
 
     RAW = auto()  # still the input's own number or label
     NUMBER = auto()  # computed from it by arithmetic
-    BIN = auto()  # a whole number computed from it, or an encoder's output for that
+    BIN = auto()  # a whole number computed from it, such as that of its bin, or computed from one
     CODE = auto()  # an encoder's output, or computed from one
     FLAG = auto()  # 1 if the input is missing, and otherwise 0
 
@@ -81,13 +81,13 @@ class Traced:
 
     def compute(self, *steps: Step) -> Traced:
         """The value after monotone arithmetic."""
-        stage = Stage.NUMBER if self.stage in (Stage.RAW, Stage.BIN) else self.stage
+        stage = Stage.NUMBER if self.stage is Stage.RAW else self.stage
         return replace(self, steps=self.steps + steps, stage=stage)
 
     def apply(self, function: Step, turns: Sequence[float] = (), wavers: bool = False) -> Traced:
         """The value after a function that is monotone, or NaN throughout, between its turns."""
         result = replace(self._divided(turns).compute(function), wavers=self.wavers or wavers)
-        if result.stage is not Stage.NUMBER:  # it has a few values, which are all tabulated
+        if not result.is_measure:  # a bin, code or flag that becomes NaN is simply missing to the next step
             return result
         self.input.wavers |= wavers
         pieces = Pieces.ending_at(result.ends)
@@ -157,34 +157,33 @@ class Traced:
 
     def _encode_number(self, look_up: Callable[[Array], list[Any]], labels: list[Any], dtype: Any) -> Traced:
         """The input stays numeric, with a piece for each label. Every piece gets a value, even one that is rejected."""
-        value = self._divided(labels + [label - 1 for label in labels]) if self.stage is Stage.BIN else self
+        value = self._divided([*labels, *map(below, labels)]) if self.stage is Stage.BIN else self
         value.forbid_infinite()
         value._forbid(lambda values: [code is REJECT for code in look_up(values)])
         return value.keep(lambda values: np.array([0 if code is REJECT else code for code in look_up(values)], dtype))
 
     def impute(self, marker: Any, fill: Any) -> Traced:
         """The value after `marker` is replaced with `fill`."""
-        is_marker = self._marker_test(marker)
-
-        def step(values: Array) -> Array:
-            return np.where(is_marker(values), np.array(fill, values.dtype), values)
-
-        return replace(self, steps=(*self.steps, step), range_is_missing=self.range_is_missing or _is_number(marker))
+        value, is_marker = self._marked(marker)
+        return value.keep(lambda values: np.where(is_marker(values), np.array(fill, values.dtype), values))
 
     def flag(self, marker: Any) -> Traced:
         """1 where the value is `marker`, and otherwise 0. That holds for a number and for a label alike."""
-        steps = (*self.steps, self._marker_test(marker), float64)
+        value, is_marker = self._marked(marker)
         stage = Stage.CODE if self.stage is Stage.CODE else Stage.FLAG
-        range_is_missing = self.range_is_missing or _is_number(marker)
-        return replace(self, steps=steps, stage=stage, range_is_missing=range_is_missing, stored=None)
+        return replace(value.keep(is_marker, float64), stage=stage, stored=None)
 
-    def _marker_test(self, marker: Any) -> Step:
-        """A step that tells which values are `marker`, the spelling of missing that some imputer expects."""
+    def _marked(self, marker: Any) -> tuple[Traced, Step]:
+        """The same value, and a step that tells where it is `marker`, which an imputer takes for missing."""
         if marker is not None and not isinstance(marker, str) and not _is_number(marker):  # NaN, or pandas' NA
-            return _nan_mask
+            return self, _nan_mask
         if self.stage is Stage.RAW:
             self.input.markers.append(marker)
         if _is_number(marker) and self.stage is not Stage.CODE:
+            if self.ends or not self.is_measure or not np.isnan(self(np.array([np.nan]))[0]):
+                # A missing range would not get here as NaN, so the marker becomes a piece like any other.
+                self.forbid_missing()
+                return self._divided([below(marker), marker]), lambda values: np.asarray(values == marker)
             self._set_missing_range(marker)
             self.input.takes_nan = False
 
@@ -193,7 +192,7 @@ class Traced:
                 return np.asarray(values == marker)
             return _nan_mask(values)  # a numeric feature's marker is its missing range, which gets here as NaN
 
-        return is_marker
+        return replace(self, range_is_missing=self.range_is_missing or _is_number(marker)), is_marker
 
     def _set_missing_range(self, marker: float) -> None:
         """Record that the raw numbers which become the marker stand for missing."""

@@ -125,7 +125,7 @@ def test_target_encoding(kind):
 )
 def test_bins(steps):
     model = check(*steps)
-    assert all(feature.numeric for feature in model.features)
+    assert all(feature.numeric and not feature.missing_range for feature in model.features)
 
 
 def test_an_encoder_that_rejects_other_whole_numbers_sets_the_range():
@@ -171,6 +171,11 @@ def test_numbers_that_a_function_spoils_are_missing_or_out_of_range(steps, accep
     feature = check(*steps, X=POSITIVE).features[0]
     assert feature.missing_range == missing_range
     assert feature.accepted[0] == (accepted[0] if accepted else -MOST)
+
+
+def test_a_column_that_is_dropped_after_its_logarithm_is_scaled_keeps_its_range():
+    steps = FunctionTransformer(np.log1p), StandardScaler(), selection.RFE(tree(), n_features_to_select=1), tree()
+    assert {feature.accepted[0] for feature in check(*steps, X=POSITIVE).features} == {above(-1)}
 
 
 def test_the_logarithm_of_zero_reaches_trees_that_take_infinity():
@@ -314,6 +319,16 @@ def test_frames_between_steps():
     check(*steps, lgb(), X=GAPS, y=Y_GAPS, rows=STRANGERS)
 
 
+@pytest.mark.parametrize("first", [SimpleImputer(), SimpleImputer(missing_values=0.5)], ids=str)
+def test_a_marker_is_imputed_after_another(first):
+    X = GAPS[NUMBERS].fillna(first.missing_values)
+    check(first, SimpleImputer(missing_values=0, add_indicator=True), DecisionTreeRegressor(), X=X, y=Y_GAPS)
+
+
+def test_a_marker_among_bins():
+    check(KBinsDiscretizer(encode="ordinal"), SimpleImputer(missing_values=0), tree())
+
+
 def test_a_frozen_step():
     check(FrozenEstimator(RobustScaler().fit(POSITIVE)), tree())
 
@@ -379,6 +394,13 @@ def test_a_refusal_has_a_remedy_that_works(steps, cause, monkeypatch):
     model = load_model(pipeline[-1])
     rows = encode_frame(model.features, pipeline[:-1].transform(POSITIVE))
     assert np.array_equal(scores(model, rows)[:, 0], pipeline.predict(POSITIVE))
+
+
+def test_a_marker_must_be_imputed_before_its_uses_part():
+    imputer = SimpleImputer(missing_values=0)
+    with pytest.raises(InputError, match="impute it before its uses part"):
+        load_model(make_pipeline(make_union(imputer, RobustScaler()), tree()).fit(FULL[NUMBERS], Y))
+    check(imputer, make_union(FunctionTransformer(), RobustScaler()), tree())
 
 
 def test_a_branch_that_changes_its_neighbours_input_is_refused():
