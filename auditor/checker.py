@@ -402,6 +402,7 @@ class Feature:
     labels: frozenset[Any] = frozenset()
     other: bool = False  # whether the model accepts labels that it does not list
     range: list[float] | None = None  # the least and the greatest number that the model accepts
+    stepped: bool = False  # the trees only approximate its effect, in steps whose error is in the model's slack
 
     def seen(self, value: Any) -> Any:
         """A value as the splits see it."""
@@ -470,6 +471,10 @@ class Model:
     def is_binary(self) -> bool:
         """The class is decided by one output and the model's cut-off."""
         return bool(self.classes) and len(self.outputs) == 1
+
+    @property
+    def stepped(self) -> set[str]:
+        return {name for name, feature in self.features.items() if feature.stepped}
 
     def addends(self, output: int) -> list[list[float]]:
         """A score takes one value from each of these lists."""
@@ -580,7 +585,7 @@ def read_link(entry: Any, roundoff: Fraction) -> Link:
 
 
 def read_feature(entry: Any) -> Feature:
-    optional = ["range"] if entry["type"] == "numeric" and "range" in entry else []
+    optional = ["range", "stepped"] if entry["type"] == "numeric" and "range" in entry else []
     _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]], *optional)
     typed(missing, bool)
     if kind == "boolean":
@@ -592,7 +597,14 @@ def read_feature(entry: Any) -> Feature:
     need(precision in LARGEST, "a feature's precision is unknown")
     missing_range = None if ends is None else list(map(real, listed(ends, 2)))
     accepted = list(map(real, listed(entry["range"], 2))) if optional else None
-    return Feature(kind, missing, precision, missing_range, range=accepted)
+    return Feature(
+        kind,
+        missing,
+        precision,
+        missing_range,
+        range=accepted,
+        stepped=bool(optional) and typed(entry["stepped"], bool),
+    )
 
 
 def read_tree(given: Any, features: dict[str, Feature]) -> Tree:
@@ -1799,7 +1811,9 @@ def last_not_above(space: Space, side: int, cutoff: Any) -> int:
 def is_kept_by_sign(space: Space, stated: Any, score: Score) -> bool:
     """Whether the goal lets this signed score reach 0, and no addend is positive. Rounding never changes a sign."""
     model = space.model(score.side)
-    if "interval" not in stated or (stated["units"] == "output" and model.link.name != "identity"):
+    if "interval" not in stated or "leeway" in stated:
+        return False
+    if stated["units"] == "output" and model.link.name != "identity":
         return False
     end = stated["interval"][0 if score.sign < 0 else 1]
     none_positive = all(score.sign * x <= 0 for values in model.addends(score.output) for x in values)
@@ -1818,19 +1832,29 @@ def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0
 
 
 def interval_goal(space: Space, stated: Any, row: Input | None, side: int) -> Goal:
-    output, interval, units = fields(stated, "output", "interval", "units")
+    optional = ["leeway"] if "leeway" in stated else []
+    output, interval, units, *_ = fields(stated, "output", "interval", "units", *optional)
     low, high = listed(interval, 2)
     need(units in ("output", "score") and interval != [None, None], "the goal is malformed")
     raw = units == "score"
-    down = None if low is None else limit_on(space, Score(-1, side, output), low, raw)
-    up = None if high is None else limit_on(space, Score(1, side, output), high, raw)
+    leeway = real(stated.get("leeway", 0))
+    need(leeway > 0 or not optional, "the goal's leeway is malformed")
+    down = None if low is None else limit_about(space, Score(-1, side, output), real(low), raw, leeway)
+    up = None if high is None else limit_about(space, Score(1, side, output), real(high), raw, leeway)
     # Rounding would make an interval of one point unprovable. For a row that may predict it, it means the row's score.
-    if row and down and up and low == high and not space.blurred:
+    if row and down and up and low == high and not (space.blurred or leeway or space.model(side).stepped):
         own = space.score(output, row)
         if -down.sure <= own <= up.sure:
             limits: list[Limit | None] = [Limit(-own, down.sure), Limit(own, up.sure)]
             return Goal(stated, side, down_and_up(side, output), limits, own_score=True)
     return Goal(stated, side, down_and_up(side, output), [down, up])
+
+
+def limit_about(space: Space, score: Score, y: float, raw: bool, leeway: float) -> Limit:
+    """The limit for an end that may really be anywhere within `leeway` of y."""
+    inner = limit_on(space, score, y - score.sign * leeway, raw)
+    outer = limit_on(space, score, y + score.sign * leeway, raw) if leeway else inner
+    return Limit(inner.safe, outer.sure)
 
 
 def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:
@@ -2823,6 +2847,7 @@ def halves(first: int, end: int) -> list[Block]:
 
 Pair = tuple[Input, Input]
 SIGNS_OF_DIRECTIONS = {"up": 1, "down": -1}
+NARROW = 10_000  # a link may leave undecided one part in so many of the scores, and still be said to round
 
 
 class Pairs(NamedTuple):
@@ -2914,7 +2939,7 @@ def check_difference(
     clear = ceiling is not None and limit is not None and ceiling + allowance <= limit
     if limit is not None and any(move > limit + allowance for move, _ in moves):
         verdict = REFUTED
-    elif clear or holds_but_for_rounding(space, outputs, ceiling, limit):
+    elif clear or holds_but_for_rounding(space, vary, outputs, ceiling, limit):
         verdict = PROVEN
     else:
         verdict = UNDECIDED
@@ -2942,16 +2967,22 @@ def prove_ceilings(
     return max(proven) if len(proven) == len(sums) else None
 
 
-def holds_but_for_rounding(space: Space, outputs: list[int], ceiling: int | None, limit: Fraction | None) -> bool:
+def holds_but_for_rounding(
+    space: Space, vary: list[str], outputs: list[int], ceiling: int | None, limit: Fraction | None
+) -> bool:
     """Whether the integer scores keep the limit, and that says something about the library.
 
     It says nothing if the grid has blurred the leaves. Nor does it if the scores may differ and the limit is finer than
-    one rounding in the library, since the library's scores then keep it only by chance.
+    one rounding in the library, since the library's scores then keep it only by chance. Nor if the sides may
+    differ in the error of a stepped feature, which is more than rounding.
     """
     if ceiling is None or space.blurred:
         return False
     if limit is None:
         return True
+    stepped = space.model(0).stepped | space.model(1).stepped
+    if stepped and (len(space.models) == 2 or stepped.intersection(vary + space.followers(vary))):
+        return False
     one_rounding = max(space.model(side).one_rounding(output, space.k) for side, output in enumerate(outputs))
     return ceiling <= limit and (ceiling <= 0 or one_rounding <= limit)
 
@@ -2972,10 +3003,11 @@ class SameDecision(Established):
     cutoffs: list[float] | None
     doubt: int  # the library decides as the integer scores do, unless a score is this near a cut-off or a tie
     blurred: bool
+    is_wide: bool  # that doubt is more than rounding
 
     @property
     def status(self) -> int:
-        return UNDECIDED if self.blurred else PROVEN
+        return UNDECIDED if self.blurred or self.is_wide else PROVEN
 
 
 class Disagreement(NamedTuple):
@@ -3008,7 +3040,21 @@ def check_same_decision(
     for way in ways:
         evidence.prove(way.sums, way.limits, pairs.region, pairs.pairing)
     doubt = doubt_of_decisions(space, outputs, cutoffs)
-    return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
+    is_wide = any(is_doubt_wide(space, side, outputs, cutoffs) for side in (0, 1))
+    return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred, is_wide)
+
+
+def is_doubt_wide(space: Space, side: int, outputs: Any, cutoffs: Any) -> bool:
+    """Whether more than rounding lies between the two decisions: a stepped feature's error, or a level of a chain."""
+    model = space.model(side)
+    if model.stepped or model.link.name != "chain":
+        return bool(model.stepped)
+    output = outputs[side]
+    goals = [read_goal(space, {"class": c, "cutoff": cutoffs[side], "output": output}, side=side) for c in (0, 1)]
+    of_link = max(limit.sure - limit.safe for goal in goals for _, limit in goal.limited) - 2 * space.delta(
+        side, output
+    )
+    return of_link * NARROW > model.magnitude(output, space.k)
 
 
 def doubt_of_decisions(space: Space, outputs: Any, cutoffs: Any) -> int:
@@ -3173,6 +3219,8 @@ def largest_chained_rise(low: Link, high: Link, least: Decimal, most: Decimal, g
     than at the piece's start, and ends no higher than at its end plus the gap. The last also covers all higher scores.
     """
     gap = min(gap, most - least)
+    if gap <= 0 and low.stages == high.stages and not doubt:
+        return Decimal(0)
     ends = [least + (most - gap - least) * piece / PIECES for piece in range(PIECES + 1)]
     rises = [
         through_stages(high.stages, end + gap, doubt) - through_stages(low.stages, start, -doubt)
@@ -3897,11 +3945,12 @@ def say_prediction(space: Space, steps: int, way: int) -> str:
     link = space.model(0).link
     if link.name in ("identity", "softmax"):
         return say_score(space, steps, way)
-    if link.name == "chain":  # a steep one would magnify the rounding of the score to a float
-        exact = link.chained(score_in_decimal(steps, space.k))
-        if not exact or 1e-300 < abs(exact) < 1e300:
-            return say_rounded(Fraction(exact), way)
-    y = link.shown(space.in_score_units(steps))
+    if link.name == "chain":  # its stages can magnify each other's errors, so the library's are added
+        y = float(link.chained(score_in_decimal(steps, space.k), rounding=way))
+        if y == 0:
+            return "0"
+    else:
+        y = link.shown(space.in_score_units(steps))
     if abs(y) >= 1e308:
         return str(way * math.inf)
     margin = abs(y) / 1e12 + 1e-300
@@ -4073,7 +4122,8 @@ def say_extremes(space: Space, extremes: Extremes) -> str:
         return f"it leads by at least {say_score(space, extremes.least_lead, DOWN)}{rounding}"
     what = {"identity": "it", "softmax": "its score"}.get(space.model(0).link.name, "the prediction")
     ends = f"[{say_prediction(space, extremes.lower, DOWN)}, {say_prediction(space, extremes.upper, UP)}]"
-    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{rounding}"
+    is_exact = extremes.exact and space.model(0).link.name != "chain"
+    return f"{what} ranges {'exactly' if is_exact else 'within'} {ends}{rounding}"
 
 
 def say_near(near: Near, found: Established, sentence: str) -> str:
@@ -4230,6 +4280,8 @@ def say_same_decision(space: Space, found: SameDecision) -> str:
         words += f", apart from rounding (where a score is within {near} of {edge})"
     if found.blurred:
         words += BLURRED
+    elif found.is_wide:
+        words += "; that is too wide for a proof"
     return words
 
 

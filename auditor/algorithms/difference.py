@@ -120,13 +120,14 @@ def _limits(change: ScoreChange) -> Limit:
     """In steps of the grid: a ceiling up to `safe` proves the limit, and a change above `sure` refutes it.
 
     A ceiling that leaves room for the allowance always proves it. One that only meets the limit proves it apart from
-    rounding. That says nothing if the grid has blurred the leaves; nor if the scores may differ and the limit is finer
-    than one rounding in the library, whose scores then keep it only by chance. No limit counts as a limit of 0.
+    rounding. That says nothing if the grid has blurred the leaves, or a stepped feature may differ; nor if the scores
+    may differ and the limit is finer than one rounding in the library, whose scores then keep it only by chance. No
+    limit counts as a limit of 0.
     """
     space = change.pair.space
     limit = math.floor(Fraction(change.at_most or 0) / space.grid.unit)
     one_rounding = max(grid_of(change.pair, side).one_rounding(output) for side, output in enumerate(change.outputs))
-    if space.blurred:
+    if space.blurred or change.pair.has_steps:
         safe = limit - change.allowance
     elif limit < one_rounding:
         safe = max(limit - change.allowance, 0)

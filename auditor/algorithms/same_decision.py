@@ -33,6 +33,7 @@ from auditor.solvers.oracle import Oracle, passes
 from auditor.solvers.proof import Proof
 
 _SIDES = (FIRST, SECOND)
+_NARROW = 10_000  # a link may leave undecided one part in so many of the scores, and still be said to round
 
 
 class _Way:
@@ -110,7 +111,7 @@ def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Compari
         if witness:
             return _refuted(rule, term, witness)
 
-    allows_for_the_grid = isinstance(rule, JumpRule) or not pair.space.blurred
+    allows_for_the_grid = isinstance(rule, JumpRule) or not (pair.space.blurred or _doubt_is_wide(rule))
     if all(way.safe for way in ways) and allows_for_the_grid:
         return Comparison("proven", lambda: _certificate(rule, term, box, ways, differences), _allowance(rule))
     if any(way.open for way in ways):
@@ -120,6 +121,21 @@ def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Compari
     else:
         reason = "rounding"
     return Comparison("undecided", lambda: None, _allowance(rule), reason)
+
+
+def _doubt_is_wide(rule: Rule) -> bool:
+    """Whether more than rounding lies between the two decisions: a stepped feature's error, or a level of a chain."""
+    for side in _SIDES:
+        grid = grid_of(rule.pair, side)
+        if grid.model.stepped:
+            return True
+        if grid.model.link.stages and rule.outputs:
+            output = rule.outputs[side]
+            limits = [limit for choice in (ABOVE, BELOW) for limit in rule.goal(side, choice).limits if limit]
+            of_link = max(limit.sure - limit.safe for limit in limits) - 2 * grid.deltas[output]
+            if of_link * _NARROW > grid.magnitude(output):
+                return True
+    return False
 
 
 def _ways(rule: Rule, rises: Sequence[Score], scope: Scope | None) -> list[_Way]:

@@ -90,9 +90,13 @@ def import_options(given: Given) -> dict[str, Any]:
         "categories": categories or None,
         "base": list(given["base"]) or None,
         "objective": given["objective"],
-        **settings("--wrap", given["wrap"], "wrapping"),
+        **wrapping_of(given),
     }
     return {key: value for key, value in chosen.items() if value is not None}
+
+
+def wrapping_of(given: Given) -> dict[str, Any]:
+    return settings("--wrap", given["wrap"], "wrapping")
 
 
 def table_options(given: Given) -> dict[str, Any]:

@@ -86,6 +86,7 @@ class _Command:
         if self.compares:
             rename = options.settings("--rename", given["rename"], "rename")
             previous = {"file": str(given["previous"]), "rename": rename}
+            previous |= options.wrapping_of(given)
         return self.show(Asking(self.kind, self.keys(given), given, previous), given)
 
     def show(self, asking: Asking, given: Given) -> int:

@@ -43,7 +43,7 @@ def append(ensemble: Ensemble, stages: Sequence[Stage]) -> Rescaling:
     if not waiting:
         return done
     chain = [*_as_stages(ensemble.link), *waiting]
-    _require_defined(chain, _score_range(ensemble))
+    _require_defined(chain, score_range(ensemble))
     if not rises(chain):
         done = done.then(rescale(ensemble, -1, 0))
         chain.insert(0, Affine(-1, 0))
@@ -89,7 +89,7 @@ def _as_stages(link: Link) -> list[Stage]:
     return [*scaling, Named(link.name)]
 
 
-def _score_range(ensemble: Ensemble) -> Array:
+def score_range(ensemble: Ensemble) -> Array:
     """Two numbers between which every output's score lies."""
     ends = np.array([ensemble.base, ensemble.base], np.float64)
     for tree in ensemble.trees:

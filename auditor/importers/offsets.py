@@ -93,9 +93,9 @@ def _offset_feature(ensemble: Ensemble, name: str, low: float, high: float) -> i
         least, most = feature.accepted
         if low < least or high > most:
             raise InputError(f"the trees take {name!r} only from {least:g} to {most:g}; narrow `min` and `max`")
-        ensemble.features[index] = replace(feature, missing=False, range=(low, high))
+        ensemble.features[index] = replace(feature, missing=False, range=(low, high), stepped=True)
         return index
-    ensemble.features.append(Feature(name, missing=False, range=(low, high)))
+    ensemble.features.append(Feature(name, missing=False, range=(low, high), stepped=True))
     return len(ensemble.features) - 1
 
 

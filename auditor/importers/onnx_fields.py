@@ -39,6 +39,7 @@ _ATTRIBUTES = {
     "Clip": "max min",
     "Concat": "axis",
     "Constant": "value",
+    "FeatureVectorizer": "inputdimensions",
     "Flatten": "axis",
     "Gather": "axis",
     "Imputer": "imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64",

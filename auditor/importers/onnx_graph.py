@@ -194,6 +194,14 @@ def _concat(given: dict[str, Any], *parts: Tensor) -> Tensor:
     return Tensor(np.concatenate([part.items for part in parts], given["axis"]), parts[0].dtype)
 
 
+def _vectorizer(given: dict[str, Any], *parts: Tensor) -> Tensor:
+    """The inputs side by side, as float32."""
+    if list(given["inputdimensions"]) != [part.items.size for part in parts]:
+        raise InputError("it would pad or cut its inputs, which is not supported")
+    floats = [_cast({"to": onnx.TensorProto.FLOAT}, part) for part in parts]
+    return _concat({"axis": 1}, *(Tensor(part.items.reshape(1, -1), part.dtype) for part in floats))
+
+
 def _gather(given: dict[str, Any], x: Tensor, index: Tensor) -> Tensor:
     """Gather, along any axis, and ArrayFeatureExtractor, along the last."""
     items_per_index = x.items.size // x.items.shape[given.get("axis", -1)]
@@ -389,6 +397,7 @@ MOVES: dict[str, Callable[..., Tensor]] = {
 _OPERATORS: dict[str, Callable[..., Tensor]] = {
     **MOVES,
     "Cast": _cast,
+    "FeatureVectorizer": _vectorizer,
     "Clip": _clip,
     "Binarizer": _binarizer,
     "Less": _less,

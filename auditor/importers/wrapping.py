@@ -15,7 +15,7 @@ import numpy as np
 
 from auditor import schema
 from auditor.errors import InputError, at
-from auditor.importers.afterwards import Rescaling, append
+from auditor.importers.afterwards import Rescaling, append, score_range
 from auditor.importers.columns import Array
 from auditor.importers.ensemble import Answer, Ensemble, Predictor
 from auditor.importers.offsets import Offset, add_offset
@@ -32,7 +32,7 @@ _UNDOING: dict[str, list[Stage]] = {
     "log2": [Affine(math.log(2), 0), Named("exp")],
     "log10": [Affine(math.log(10), 0), Named("exp")],
 }
-_POINTS_NOTE = "Points are taken to be computed from the exact odds, and not rounded: a whole 600 starts at 599.5."
+_POINTS_NOTE = "Points are taken not to be rounded: a whole 600 starts at 599.5."
 
 
 @dataclass
@@ -92,7 +92,19 @@ def wrap(ensemble: Ensemble, options: Mapping[str, Any]) -> Wrapped:
         with at("cutoff"):
             _require_two_classes(ensemble)
         ensemble.cutoff = options["cutoff"]
+    if "cutoff" in options or "points" in options:
+        _require_both_classes(ensemble)
     return wrapped
+
+
+def _require_both_classes(ensemble: Ensemble) -> None:
+    """A cut-off in the wrong units would make every claim about decisions true."""
+    low, high = ensemble.link(score_range(ensemble))
+    if not low <= ensemble.cutoff < high:
+        raise InputError(
+            f"the cut-off is {ensemble.cutoff:g}, but every prediction is from {low:g} to {high:g}, so all would get "
+            "one class; give `cutoff` in those units"
+        )
 
 
 def wrapped_predictor(source: Source, model: Model, of_library: Callable[[Source, Model], Predictor]) -> Predictor:
@@ -141,7 +153,7 @@ def _calibrate(ensemble: Ensemble, given: Mapping[str, Any], wrapped: Wrapped) -
     ensemble.cutoff = 0.5
 
 
-def _give_points(ensemble: Ensemble, scale: Mapping[str, float], wrapped: Wrapped) -> None:
+def _give_points(ensemble: Ensemble, scale: Mapping[str, Any], wrapped: Wrapped) -> None:
     """More points mean better odds of the first class. So that class is now the one above the cut-off."""
     _require_two_classes(ensemble)
     factor = scale["double"] / math.log(2)
@@ -155,7 +167,9 @@ def _give_points(ensemble: Ensemble, scale: Mapping[str, float], wrapped: Wrappe
     ensemble.cutoff = float(through(of_probability, np.array(ensemble.cutoff)))
     ensemble.classes = list(ensemble.classes)[::-1]
     ensemble.notes.append(_POINTS_NOTE)
-    if ensemble.link.name == "sigmoid":  # whose logit is the score
+    if scale["of"] == "score":
+        if ensemble.link.name != "sigmoid":
+            raise InputError("this model's score is not its log-odds; say `of: probability`")
         stages = [Affine(-factor * ensemble.link.scale, at_even_odds), *limits]
         _follow(ensemble, stages, wrapped, from_score=True)
     else:

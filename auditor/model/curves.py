@@ -174,7 +174,8 @@ def _chain_rise(low: Link, high: Link, sums: Numbers, doubt: float) -> Numbers:
     ends = np.stack([least + (most - gap - least) * piece / _PIECES for piece in range(_PIECES + 1)])
     with localcontext(CHAINED):
         rises = through(high.stages, ends[1:] + gap, doubt) - through(low.stages, ends[:-1], -doubt)
-    return np.asarray(np.maximum(rises.max(axis=0), 0))
+    cannot_rise = (gap <= 0) & (low == high and not doubt)
+    return np.where(cannot_rise, 0, np.maximum(rises.max(axis=0), 0))
 
 
 def _percent(sign: int, sums: Numbers, doubt: float) -> Numbers:

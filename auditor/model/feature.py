@@ -14,7 +14,11 @@ Value = float | Label | None  # what a user gives a feature; None is missing
 
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
 LARGEST_EXPONENT = 700  # not far beyond it, exp overflows
-_KEYS = {"numeric": {"precision", "missing_range", "range"}, "categorical": {"categories", "other"}, "boolean": set()}
+_KEYS = {
+    "numeric": {"precision", "missing_range", "range", "stepped"},
+    "categorical": {"categories", "other"},
+    "boolean": set(),
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Feature:
     categories: tuple[Label, ...] = ()
     other: bool = False
     range: tuple[float, float] | None = None  # the least and the greatest number that the model accepts
+    stepped: bool = False  # the trees only approximate its effect, in steps whose error is in the model's slack
 
     @property
     def numeric(self) -> bool:
@@ -50,7 +55,10 @@ class Feature:
                 raise InputError("'categories' must list at least one label, and each only once")
             return cls(name, kind, missing, categories=labels, other=entry.get("other", True))
         precision = entry.get("precision", "float64")
-        return cls(name, kind, missing, precision, _ends(entry, "missing_range"), range=_ends(entry, "range"))
+        accepted, stepped = _ends(entry, "range"), entry.get("stepped", False)
+        if stepped and not accepted:
+            raise InputError("a feature that is 'stepped' needs a 'range'")
+        return cls(name, kind, missing, precision, _ends(entry, "missing_range"), range=accepted, stepped=stepped)
 
     @property
     def accepted(self) -> tuple[float, float]:
@@ -61,8 +69,8 @@ class Feature:
 
     def to_json(self) -> dict[str, Any]:
         fields = {key: getattr(self, key) for key in ("name", "type", "missing", *sorted(_KEYS[self.type]))}
-        if not self.range:
-            fields.pop("range", None)  # which version 1 of the format does not have
+        if self.numeric and not self.range:  # version 1 of the format has neither key
+            del fields["range"], fields["stepped"]
         return {key: list(value) if isinstance(value, tuple) else value for key, value in fields.items()}
 
 

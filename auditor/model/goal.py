@@ -38,6 +38,7 @@ class Goal:
     raw: bool = False  # the interval is in score units
     decision: int | None = None  # the index of the class
     cutoff: float | None = None  # for a decision on one output
+    leeway: float = 0  # how far each end of the interval may be from where it is stated
 
     @property
     def rivals(self) -> bool:
@@ -47,7 +48,8 @@ class Goal:
     def to_json(self) -> dict[str, Any]:
         if self.decision is not None:
             return {"class": self.decision, "cutoff": self.cutoff, "output": self.output}
-        return {"output": self.output, "interval": list(self.interval), "units": "score" if self.raw else "output"}
+        stated = {"output": self.output, "interval": list(self.interval), "units": "score" if self.raw else "output"}
+        return stated | {"leeway": self.leeway} if self.leeway else stated
 
 
 def _limit(grid: Grid, output: int, sign: int, value: float, raw: bool, strict: bool = False) -> Limit:
@@ -98,17 +100,27 @@ def within(grid: Grid, output: int, interval: Interval, raw: bool = False, score
     low, high = interval
     down = None if low is None else _limit(grid, output, -1, low, raw)
     up = None if high is None else _limit(grid, output, 1, high, raw)
-    is_point = low == high and not grid.blurred
+    is_point = low == high and not (grid.blurred or grid.model.stepped)
     if is_point and score is not None and down and up and -down.sure <= score <= up.sure:
         down = Limit(-score, down.sure)
         up = Limit(score, up.sure)
     return Goal(output, (down, up), interval, raw)
 
 
+def about(grid: Grid, output: int, interval: Interval, raw: bool, leeway: float) -> Goal:
+    """The prediction stays in an interval, wherever within `leeway` of these its two ends really are."""
+    limits = []
+    for sign, end in zip((-1, 1), interval):
+        assert end is not None
+        inner, outer = (_limit(grid, output, sign, end + way * sign * leeway, raw) for way in (-1, 1))
+        limits.append(Limit(inner.safe, outer.sure))
+    return Goal(output, tuple(limits), interval, raw, leeway=leeway)
+
+
 def eased_by_signs(grid: Grid, goal: Goal) -> Goal:
     """The goal for a bound, with no allowance at 0 if no addend lies beyond 0. Rounding keeps a sum's sign."""
     model = grid.model
-    if goal.decision is not None or model.slack or not (goal.raw or model.link.name == "identity"):
+    if goal.decision is not None or goal.leeway or model.slack or not (goal.raw or model.link.name == "identity"):
         return goal
     own_trees = model.nodes.output == goal.output
     limits = []

@@ -78,6 +78,11 @@ class Model:
         if self.link.stages and self.classes and len(self.outputs) > 1:
             raise InputError("link: a chain can give two classes the same prediction, so it takes only one output")
 
+    @cached_property
+    def stepped(self) -> frozenset[str]:
+        """The features whose effect the trees only approximate, such as an offset."""
+        return frozenset(feature.name for feature in self.features if feature.stepped)
+
     @property
     def version(self) -> int:
         return 2 if self.link.stages or any(feature.range for feature in self.features) else 1

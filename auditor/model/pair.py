@@ -75,6 +75,14 @@ class Pair:
         self._scores: dict[tuple[int, int], Score] = {}
         self._subtrees = Subtrees(self.layout, self.twins)
 
+    @property
+    def has_steps(self) -> bool:
+        """Whether the sides may differ by the error of a stepped feature, which is more than rounding."""
+        models = self.space.models
+        if len(models) > 1:
+            return any(model.stepped for model in models)
+        return any(self.space.names[v] in models[0].stepped for v in self.vary)
+
     def double(self, each: tuple[int, ...]) -> tuple[int, ...]:
         """A box or a point, with every twin like its variable."""
         return each + tuple(each[v] for v in self.vary)

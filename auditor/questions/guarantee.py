@@ -149,7 +149,13 @@ class Guarantee(GuaranteeOptions):
         else:
             is_own = self.limits() == (centre, centre)  # no other point can stand for the row's own score
             return goals.within(grid, output, self.limits(), self.on_score, score if is_own else None)
-        return goals.within(grid, output, limits_of(centre - width, centre + width), self.on_score, score)
+        interval = limits_of(centre - width, centre + width)
+        if not model.stepped:
+            return goals.within(grid, output, interval, self.on_score, score)
+        # The row's own prediction is known only to within δ, which is then more than rounding.
+        ends = [grid.real(score + way * grid.deltas[output]) for way in (-1, 1)]
+        doubt = max(abs((end if self.on_score else model.link.of(end)) - centre) for end in ends)
+        return goals.about(grid, output, interval, self.on_score, doubt * (1 + float(self.percent or 0) / 100))
 
 
 class RowGoals:

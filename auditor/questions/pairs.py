@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import ClassVar
 
 from auditor.algorithms.comparison import Comparison, Example
@@ -15,7 +17,7 @@ from auditor.algorithms.same_decision import same_decision
 from auditor.algorithms.sample import Encoded, RowCount, Tried
 from auditor.algorithms.shift import Shift, shift
 from auditor.errors import InputError, some_of
-from auditor.model.link import Link
+from auditor.model.link import Link, doubt_of
 from auditor.model.model import Model
 from auditor.model.pair import Pair
 from auditor.model.space import Space, Where
@@ -292,6 +294,14 @@ def _require_curve(space: Space, outputs: tuple[int, int]) -> None:
     largest = max(grid.real(grid.magnitude(output)) for grid, output in zip((space.grid, space.grids[-1]), outputs))
     if first.link.name == "exp" and largest * first.link.scale > _LARGEST_POWER:
         raise InputError("this model's predictions can overflow, so limit its score, with `at_most` and `raw`")
+    for grid, output in zip((space.grid, space.grids[-1]), outputs):
+        link, reach = grid.model.link, Decimal(grid.real(grid.magnitude(output) + grid.deltas[output]))
+        doubt = 2 * max(doubt_of(model.precision) for model in space.models)
+        if link.stages and not all(math.isfinite(link.bound(way * reach, way * doubt)) for way in (-1, 1)):
+            raise InputError(
+                "as far as its leaves show, this model's predictions can be infinite; give `points` a `min` and a "
+                "`max`, or limit the score, with `at_most` and `raw`"
+            )
 
 
 def _score_limit(link: Link, name: str, limit: float, raw: bool) -> float:

@@ -92,6 +92,8 @@ def largest_chained_rise(low: Link, high: Link, least: Decimal, most: Decimal, g
     than at the piece's start, and ends no higher than at its end plus the gap. The last also covers all higher scores.
     """
     gap = min(gap, most - least)
+    if gap <= 0 and low.stages == high.stages and not doubt:
+        return Decimal(0)
     ends = [least + (most - gap - least) * piece / PIECES for piece in range(PIECES + 1)]
     rises = [
         through_stages(high.stages, end + gap, doubt) - through_stages(low.stages, start, -doubt)

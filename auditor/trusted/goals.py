@@ -93,7 +93,9 @@ def last_not_above(space: Space, side: int, cutoff: Any) -> int:
 def is_kept_by_sign(space: Space, stated: Any, score: Score) -> bool:
     """Whether the goal lets this signed score reach 0, and no addend is positive. Rounding never changes a sign."""
     model = space.model(score.side)
-    if "interval" not in stated or (stated["units"] == "output" and model.link.name != "identity"):
+    if "interval" not in stated or "leeway" in stated:
+        return False
+    if stated["units"] == "output" and model.link.name != "identity":
         return False
     end = stated["interval"][0 if score.sign < 0 else 1]
     none_positive = all(score.sign * x <= 0 for values in model.addends(score.output) for x in values)
@@ -112,19 +114,29 @@ def read_goal(space: Space, stated: Any, row: Input | None = None, side: int = 0
 
 
 def interval_goal(space: Space, stated: Any, row: Input | None, side: int) -> Goal:
-    output, interval, units = fields(stated, "output", "interval", "units")
+    optional = ["leeway"] if "leeway" in stated else []
+    output, interval, units, *_ = fields(stated, "output", "interval", "units", *optional)
     low, high = listed(interval, 2)
     need(units in ("output", "score") and interval != [None, None], "the goal is malformed")
     raw = units == "score"
-    down = None if low is None else limit_on(space, Score(-1, side, output), low, raw)
-    up = None if high is None else limit_on(space, Score(1, side, output), high, raw)
+    leeway = real(stated.get("leeway", 0))
+    need(leeway > 0 or not optional, "the goal's leeway is malformed")
+    down = None if low is None else limit_about(space, Score(-1, side, output), real(low), raw, leeway)
+    up = None if high is None else limit_about(space, Score(1, side, output), real(high), raw, leeway)
     # Rounding would make an interval of one point unprovable. For a row that may predict it, it means the row's score.
-    if row and down and up and low == high and not space.blurred:
+    if row and down and up and low == high and not (space.blurred or leeway or space.model(side).stepped):
         own = space.score(output, row)
         if -down.sure <= own <= up.sure:
             limits: list[Limit | None] = [Limit(-own, down.sure), Limit(own, up.sure)]
             return Goal(stated, side, down_and_up(side, output), limits, own_score=True)
     return Goal(stated, side, down_and_up(side, output), [down, up])
+
+
+def limit_about(space: Space, score: Score, y: float, raw: bool, leeway: float) -> Limit:
+    """The limit for an end that may really be anywhere within `leeway` of y."""
+    inner = limit_on(space, score, y - score.sign * leeway, raw)
+    outer = limit_on(space, score, y + score.sign * leeway, raw) if leeway else inner
+    return Limit(inner.safe, outer.sure)
 
 
 def cutoff_goal(space: Space, stated: Any, side: int) -> Goal:

@@ -31,6 +31,7 @@ class Feature:
     labels: frozenset[Any] = frozenset()
     other: bool = False  # whether the model accepts labels that it does not list
     range: list[float] | None = None  # the least and the greatest number that the model accepts
+    stepped: bool = False  # the trees only approximate its effect, in steps whose error is in the model's slack
 
     def seen(self, value: Any) -> Any:
         """A value as the splits see it."""
@@ -99,6 +100,10 @@ class Model:
     def is_binary(self) -> bool:
         """The class is decided by one output and the model's cut-off."""
         return bool(self.classes) and len(self.outputs) == 1
+
+    @property
+    def stepped(self) -> set[str]:
+        return {name for name, feature in self.features.items() if feature.stepped}
 
     def addends(self, output: int) -> list[list[float]]:
         """A score takes one value from each of these lists."""
@@ -209,7 +214,7 @@ def read_link(entry: Any, roundoff: Fraction) -> Link:
 
 
 def read_feature(entry: Any) -> Feature:
-    optional = ["range"] if entry["type"] == "numeric" and "range" in entry else []
+    optional = ["range", "stepped"] if entry["type"] == "numeric" and "range" in entry else []
     _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]], *optional)
     typed(missing, bool)
     if kind == "boolean":
@@ -221,7 +226,14 @@ def read_feature(entry: Any) -> Feature:
     need(precision in LARGEST, "a feature's precision is unknown")
     missing_range = None if ends is None else list(map(real, listed(ends, 2)))
     accepted = list(map(real, listed(entry["range"], 2))) if optional else None
-    return Feature(kind, missing, precision, missing_range, range=accepted)
+    return Feature(
+        kind,
+        missing,
+        precision,
+        missing_range,
+        range=accepted,
+        stepped=bool(optional) and typed(entry["stepped"], bool),
+    )
 
 
 def read_tree(given: Any, features: dict[str, Feature]) -> Tree:

@@ -50,11 +50,12 @@ def say_prediction(space: Space, steps: int, way: int) -> str:
     link = space.model(0).link
     if link.name in ("identity", "softmax"):
         return say_score(space, steps, way)
-    if link.name == "chain":  # a steep one would magnify the rounding of the score to a float
-        exact = link.chained(score_in_decimal(steps, space.k))
-        if not exact or 1e-300 < abs(exact) < 1e300:
-            return say_rounded(Fraction(exact), way)
-    y = link.shown(space.in_score_units(steps))
+    if link.name == "chain":  # its stages can magnify each other's errors, so the library's are added
+        y = float(link.chained(score_in_decimal(steps, space.k), rounding=way))
+        if y == 0:
+            return "0"
+    else:
+        y = link.shown(space.in_score_units(steps))
     if abs(y) >= 1e308:
         return str(way * math.inf)
     margin = abs(y) / 1e12 + 1e-300

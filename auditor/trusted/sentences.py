@@ -47,7 +47,8 @@ def say_extremes(space: Space, extremes: Extremes) -> str:
         return f"it leads by at least {say_score(space, extremes.least_lead, DOWN)}{rounding}"
     what = {"identity": "it", "softmax": "its score"}.get(space.model(0).link.name, "the prediction")
     ends = f"[{say_prediction(space, extremes.lower, DOWN)}, {say_prediction(space, extremes.upper, UP)}]"
-    return f"{what} ranges {'exactly' if extremes.exact else 'within'} {ends}{rounding}"
+    is_exact = extremes.exact and space.model(0).link.name != "chain"
+    return f"{what} ranges {'exactly' if is_exact else 'within'} {ends}{rounding}"
 
 
 def say_near(near: Near, found: Established, sentence: str) -> str:
@@ -204,6 +205,8 @@ def say_same_decision(space: Space, found: SameDecision) -> str:
         words += f", apart from rounding (where a score is within {near} of {edge})"
     if found.blurred:
         words += BLURRED
+    elif found.is_wide:
+        words += "; that is too wide for a proof"
     return words
 
 

@@ -125,6 +125,23 @@ def test_a_limit_on_a_level_stretch_is_undecided_unless_it_is_exact():
     assert Auditor(clipped).bound(at_most=520).status == "proven"
 
 
+def test_a_cutoff_on_a_level_stretch_proves_no_decision():
+    features = [{"name": "x", "type": "numeric", "missing": False}]
+    document = chained(0, "isotonic", features=features)[0] | {"trees": [{"nodes": [["x", 0], -10, -11]}]}
+    assert Auditor(document).sensitivity("x", decision=True, cutoff=YS[1]).status == "undecided"
+    assert Auditor(document).sensitivity("x", decision=True, cutoff=YS[1] + 1e-4).status == "proven"
+
+
+def test_an_unused_feature_changes_no_probability_and_an_infinite_prediction_is_refused(tmp_path):
+    features = [{"name": name, "type": "numeric"} for name in "xy"]
+    document = chained(0, "platt", features=features)[0] | {"trees": [{"nodes": [["x", 0], -10, 30]}]}
+    found = Auditor(document, nodes=10_000).sensitivity("y", probability=True)
+    assert (found.exact, found.upper) == (True, 0)
+    confirm(found, tmp_path)
+    with pytest.raises(InputError, match="can be infinite"):
+        Auditor(document | {"link": {"name": "chain", "stages": named("log")}}).sensitivity("x", at_most=1)
+
+
 def test_a_fall_in_score_on_a_level_stretch_is_not_called_a_fall_in_the_prediction():
     features = [{"name": "x", "type": "numeric", "missing": False}]
     document = chained(0, "isotonic", features=features)[0] | {"trees": [{"nodes": [["x", 0], -10, -11]}]}

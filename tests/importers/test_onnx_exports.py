@@ -287,3 +287,12 @@ BOTH_CLASSES = {"class_treeids": [0] * 4, "class_nodeids": [1, 1, 2, 2], "class_
 def test_refusals(make, cause):
     with pytest.raises(InputError, match=cause):
         load_model(make())
+
+
+def test_a_scaler_that_was_exported_from_a_frame():
+    fitted = make_pipeline(MinMaxScaler(), ensemble.RandomForestRegressor(**TINY)).fit(ROWS, Y)
+    proto = skl2onnx.to_onnx(fitted, ROWS[:1].astype(np.float32))
+    assert "FeatureVectorizer" in [node.op_type for node in proto.graph.node]
+    model = load_model(proto)
+    assert check_parity(proto, model, ROWS.to_numpy()).method == "library"
+    np.testing.assert_allclose(predict(model, ROWS)[:, 0], fitted.predict(ROWS), rtol=1e-5)

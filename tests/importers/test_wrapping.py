@@ -15,6 +15,7 @@ from auditor.importers.parity import check_logged, check_parity
 from auditor.model.grid import Grid
 from auditor.model.predict import predict
 from auditor.model.rows import encode_frame
+from tests.support.cases import audit
 from tests.support.importing import NUMBERS, table, target
 from tests.support.pairs import confirm
 
@@ -25,7 +26,7 @@ SMALL = {"n_estimators": 6, "max_depth": 3, "n_jobs": 1}
 EXPOSURE = np.random.default_rng(0).integers(1, 201, len(X)) / 100
 CLAIMS = np.random.default_rng(0).poisson(EXPOSURE * target(Y, "positive"))
 OFFSET = {"column": "years", "log": True, "min": 0.01, "max": 2}
-POINTS = {"at": 600, "odds": 50, "double": 20}
+POINTS = {"of": "score", "at": 600, "odds": 50, "double": 20}
 
 
 @cache
@@ -96,12 +97,14 @@ def test_points_keep_the_decision_and_need_no_new_version():
 
 
 def test_points_of_a_forest_need_limits():
-    fitted = classifier("forest")
-    with pytest.raises(InputError, match=r"infinite.*`min` and `max`"):
+    fitted, points = classifier("forest"), POINTS | {"of": "probability"}
+    with pytest.raises(InputError, match="of: probability"):
         load_model(fitted, points=POINTS)
+    with pytest.raises(InputError, match=r"infinite.*`min` and `max`"):
+        load_model(fitted, points=points)
     with np.errstate(divide="ignore"):
         expected = np.clip(in_points(fitted.predict_proba(X)[:, 1]), 400, 560)
-    model = imported(fitted, X, expected, points=POINTS | {"min": 400, "max": 560})
+    model = imported(fitted, X, expected, points=points | {"min": 400, "max": 560})
     assert Auditor(model).bound(at_least=400, at_most=560).status == "proven"
 
 
@@ -149,6 +152,37 @@ def test_a_bound_covers_exposures_between_the_steps(tmp_path):
         auditor.explain(X.assign(years=3).iloc[0], within=1)
 
 
+def test_the_steps_of_an_offset_are_never_passed_off_as_rounding(tmp_path):
+    auditor = Auditor(load_model(frequency(), offset=OFFSET | {"base_margin": True}))
+    for years in np.linspace(0.3, 1.7, 12) + 0.000137:  # the library's prediction moves by just 10%
+        row = X.assign(years=years).iloc[0]
+        assert auditor.robust(row, moves={"years": "10%"}, percent=10.02).status != "refuted"
+        assert auditor.robust(row, moves={"years": "10%"}, percent=9.98).status != "proven"
+    for percent, status in ((10.5, "proven"), (9.5, "refuted")):
+        found = auditor.robust(row, moves={"years": "10%"}, percent=percent)
+        assert found.status == status
+        confirm(found, tmp_path)
+    found = auditor.monotone("years", direction="decreasing", where="years >= 1.9995")  # one step
+    assert found.status == "undecided"
+    confirm(found, tmp_path)
+    assert auditor.sensitivity("years", decision=True, cutoff=1e-9).status == "undecided"
+
+
+def test_points_of_a_float32_probability_allow_for_its_rounding():
+    fitted = xgboost.XGBClassifier(**SMALL, learning_rate=2.5, min_child_weight=0, reg_lambda=0).fit(X, BAD)
+    with np.errstate(divide="ignore"):
+        deployed = in_points(fitted.predict_proba(X)[:, 1])
+    model = load_model(fitted, points=POINTS | {"of": "probability", "min": -500, "max": 1500})
+    assert check_logged(model, encode_frame(model.features, X), np.clip(deployed, -500, 1500)).largest_difference > 0.01
+    unlimited = load_model(classifier(), points=POINTS | {"of": "probability"})
+    assert Auditor(unlimited).sensitivity("slope", at_most=1000, exact=False).status == "proven"
+
+
+def test_the_command_wraps_both_models_of_a_drift(tmp_path, capsys):
+    classifier().save_model(path := tmp_path / "model.json")
+    assert audit(capsys, "drift", path, path, "--decision", "--wrap", "cutoff: 0.3137")[0] == 0
+
+
 def test_a_case_with_an_exposure_is_verified_against_its_files(tmp_path):
     frequency().save_model(tmp_path / "model.json")
     logged = frequency().predict(X, base_margin=np.log(EXPOSURE))
@@ -158,7 +192,9 @@ def test_a_case_with_an_exposure_is_verified_against_its_files(tmp_path):
 version: 1
 model: {file: model.json, offset: {column: years, log: true, min: 0.01, max: 2, base_margin: %s}}
 data: {file: rows.csv, logged: logged}
-checks: [{name: why, explain: {percent: 20}}, {name: longer, monotone: {feature: years}}]
+checks:
+  [{name: why, explain: {percent: 20}}, {name: steady, robust: {percent: 20, moves: {years: 5%%}}},
+  {name: away, contrast: {within: 0.1}}, {name: longer, monotone: {feature: years, tolerance: 0.01, raw: true}}]
 """
     case.write_text(text % "true")
     assert run_case(case, tmp_path / "evidence", jobs=1).status == "proven"
@@ -173,7 +209,10 @@ checks: [{name: why, explain: {percent: 20}}, {name: longer, monotone: {feature:
         ({"target": "sqrt"}, "log1p"),
         ({"calibration": {"of": "score", "slope": 1}}, "`slope` and `intercept`"),
         ({"calibration": {"of": "score", "x": [0, 1], "y": [1, 0]}}, "never fall"),
-        ({"points": {"at": 600, "odds": 0, "double": 20}}, "odds"),
+        ({"points": POINTS | {"odds": 0}}, "odds"),
+        ({"cutoff": 8}, "one class"),
+        ({"cutoff": 0.08, "points": POINTS}, "one class"),
+        ({"points": POINTS | {"min": 500}}, "one class"),
         ({"cutoff": float("nan")}, "finite"),
         ({"offset": {"column": "years", "log": True, "min": 0, "max": 1}}, "above 0"),
         ({"offset": {"column": "years"}}, "min"),

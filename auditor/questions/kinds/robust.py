@@ -72,7 +72,7 @@ class Robust(RowQuestion[RobustResult]):
     def answer(self, work: Work) -> RobustResult:
         posed = self.goals.pose(work.context, work.row)
         context, row, goal = posed
-        if goal.decision is None:  # a bound has no row, so one point as its interval gets no special reading
+        if goal.decision is None and not goal.leeway:  # a bound has no row, so one point gets no special reading
             goal = goals.within(context.space.grid, goal.output, goal.interval, goal.raw)
         reached = around(context.space, row, self.moves, self.term)
         found = bound(context, reached, goal, work.new_budget(), near=row)

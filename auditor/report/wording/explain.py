@@ -63,7 +63,8 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
         if question.spec.reasons:
             rivals = f"any {words.count(question.spec.reasons, 'feature')} can give"
             allowance = question.goals.allowance * (2 if question.sides == "both" else 1)
-            return f"the explanation gives {_BEST[question.sides]} that {rivals}{words.rounding(allowance)}"
+            best = _BEST[question.sides] + (" of scores" if question.goals.model.link.stages else "")
+            return f"the explanation gives {best} that {rivals}{words.rounding(allowance)}"
         if question.weights:
             explanation = "an explanation of the least weight"
         elif question.spec.minimum:

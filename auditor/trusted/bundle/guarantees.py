@@ -146,7 +146,21 @@ def goal_of(row: Row, guarantee: Guarantee) -> RowGoal:
         width = half_width(row, guarantee, output, own)
         interval = [own - width, own + width]
         size = abs(own) + width
-    return RowGoal({"output": output, "interval": interval, "units": "score" if guarantee.raw else "output"}, size)
+    goal = {"output": output, "interval": interval, "units": "score" if guarantee.raw else "output"}
+    if guarantee.form not in ("interval", "quantiles") and (leeway := leeway_of(row, guarantee, output, own)):
+        goal["leeway"] = leeway
+    return RowGoal(goal, size)
+
+
+def leeway_of(row: Row, guarantee: Guarantee, output: int, own: float) -> float:
+    """How far the ends may be off. With a stepped feature, the row's own value is not known to within mere rounding."""
+    space = row.space
+    if not space.model(0).stepped:
+        return 0
+    steps, delta = space.score(output, row.values), space.delta(0, output)
+    ends = [space.in_score_units(steps - delta), space.in_score_units(steps + delta)]
+    doubt = max(abs((end if guarantee.raw else space.model(0).link.shown(end)) - own) for end in ends)
+    return float(doubt * (1 + guarantee.value / 100) if guarantee.form == "percent" else doubt)
 
 
 def own_value(row: Row, output: int, raw: bool) -> float:
@@ -202,6 +216,8 @@ def is_goal_of(row: Row, guarantee: Guarantee, claimed: Any) -> bool:
     goal, size = goal_of(row, guarantee)
     if size and nearly(goal["interval"], claimed.get("interval"), size):
         goal["interval"] = claimed["interval"]
+    if "leeway" in goal and nearly(goal["leeway"], claimed.get("leeway"), size):
+        goal["leeway"] = claimed["leeway"]
     return identical(goal, claimed)
 
 

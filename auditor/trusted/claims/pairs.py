@@ -23,6 +23,7 @@ from auditor.trusted.space import Input, Score, Space, Sum
 
 Pair = tuple[Input, Input]
 SIGNS_OF_DIRECTIONS = {"up": 1, "down": -1}
+NARROW = 10_000  # a link may leave undecided one part in so many of the scores, and still be said to round
 
 
 class Pairs(NamedTuple):
@@ -114,7 +115,7 @@ def check_difference(
     clear = ceiling is not None and limit is not None and ceiling + allowance <= limit
     if limit is not None and any(move > limit + allowance for move, _ in moves):
         verdict = REFUTED
-    elif clear or holds_but_for_rounding(space, outputs, ceiling, limit):
+    elif clear or holds_but_for_rounding(space, vary, outputs, ceiling, limit):
         verdict = PROVEN
     else:
         verdict = UNDECIDED
@@ -142,16 +143,22 @@ def prove_ceilings(
     return max(proven) if len(proven) == len(sums) else None
 
 
-def holds_but_for_rounding(space: Space, outputs: list[int], ceiling: int | None, limit: Fraction | None) -> bool:
+def holds_but_for_rounding(
+    space: Space, vary: list[str], outputs: list[int], ceiling: int | None, limit: Fraction | None
+) -> bool:
     """Whether the integer scores keep the limit, and that says something about the library.
 
     It says nothing if the grid has blurred the leaves. Nor does it if the scores may differ and the limit is finer than
-    one rounding in the library, since the library's scores then keep it only by chance.
+    one rounding in the library, since the library's scores then keep it only by chance. Nor if the sides may
+    differ in the error of a stepped feature, which is more than rounding.
     """
     if ceiling is None or space.blurred:
         return False
     if limit is None:
         return True
+    stepped = space.model(0).stepped | space.model(1).stepped
+    if stepped and (len(space.models) == 2 or stepped.intersection(vary + space.followers(vary))):
+        return False
     one_rounding = max(space.model(side).one_rounding(output, space.k) for side, output in enumerate(outputs))
     return ceiling <= limit and (ceiling <= 0 or one_rounding <= limit)
 
@@ -172,10 +179,11 @@ class SameDecision(Established):
     cutoffs: list[float] | None
     doubt: int  # the library decides as the integer scores do, unless a score is this near a cut-off or a tie
     blurred: bool
+    is_wide: bool  # that doubt is more than rounding
 
     @property
     def status(self) -> int:
-        return UNDECIDED if self.blurred else PROVEN
+        return UNDECIDED if self.blurred or self.is_wide else PROVEN
 
 
 class Disagreement(NamedTuple):
@@ -208,7 +216,21 @@ def check_same_decision(
     for way in ways:
         evidence.prove(way.sums, way.limits, pairs.region, pairs.pairing)
     doubt = doubt_of_decisions(space, outputs, cutoffs)
-    return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred)
+    is_wide = any(is_doubt_wide(space, side, outputs, cutoffs) for side in (0, 1))
+    return SameDecision(term, vary, outputs, cutoffs, doubt, space.blurred, is_wide)
+
+
+def is_doubt_wide(space: Space, side: int, outputs: Any, cutoffs: Any) -> bool:
+    """Whether more than rounding lies between the two decisions: a stepped feature's error, or a level of a chain."""
+    model = space.model(side)
+    if model.stepped or model.link.name != "chain":
+        return bool(model.stepped)
+    output = outputs[side]
+    goals = [read_goal(space, {"class": c, "cutoff": cutoffs[side], "output": output}, side=side) for c in (0, 1)]
+    of_link = max(limit.sure - limit.safe for goal in goals for _, limit in goal.limited) - 2 * space.delta(
+        side, output
+    )
+    return of_link * NARROW > model.magnitude(output, space.k)
 
 
 def doubt_of_decisions(space: Space, outputs: Any, cutoffs: Any) -> int:
