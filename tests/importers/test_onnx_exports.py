@@ -295,4 +295,6 @@ def test_a_scaler_that_was_exported_from_a_frame():
     assert "FeatureVectorizer" in [node.op_type for node in proto.graph.node]
     model = load_model(proto)
     assert check_parity(proto, model, ROWS.to_numpy()).method == "library"
-    np.testing.assert_allclose(predict(model, ROWS)[:, 0], fitted.predict(ROWS), rtol=1e-5)
+    inputs = {name: ROWS[[name]].to_numpy(np.float32) for name in ROWS}
+    (theirs,) = onnxruntime.InferenceSession(proto.SerializeToString()).run(None, inputs)
+    np.testing.assert_allclose(predict(model, ROWS), theirs, rtol=1e-5)
