@@ -112,7 +112,7 @@ class Asking:
 
 
 def _case_content(entry: Json, given: Given, previous: Json | None) -> Json:
-    model = {"file": str(given["model"]), **options.import_options(given)}
+    model = {"file": str(given["model"]), **options.import_options(given["model"], given)}
     if previous:
         model["previous"] = previous
     content = {

@@ -28,7 +28,7 @@ def init(model: Path, data: Path, out: Path, **given: Any) -> None:
 
     if out.exists():
         raise InputError(f"{out}: it already exists; remove it, or name another file with -o")
-    text = starter(out, model, data, options.import_options(given), options.table_options(given))
+    text = starter(out, model, data, options.import_options(model, given), options.table_options(given))
     write_whole(out, [text.encode()])
     click.echo(f"Wrote {out}. Read it, and then: audit run {shlex.quote(str(out))}")
 

@@ -27,7 +27,7 @@ def import_(model: Path, out: Path | None, **given: Any) -> None:
     from auditor.model.notes import print_note
     from auditor.report.words import count
 
-    imported = load_model(model, **options.import_options(given))
+    imported = load_model(model, **options.import_options(model, given))
     options.spare(model, out)
     if out is None:
         click.echo(imported.canonical, nl=False)

@@ -33,6 +33,7 @@ importing = together(
     click.option("--all-trees", is_flag=True, help="Keep the trees grown after early stopping's best iteration."),
     click.option("--model-missing", type=float, metavar="X", help="The number that XGBoost was told means missing."),
     click.option("--categories", multiple=True, metavar="'NAME: [A, B]'", help="A column's labels, in order of code."),
+    click.option("--labels-from", type=PATH, metavar="TABLE", help="For CatBoost, take those from its training rows."),
     click.option("--base", type=float, multiple=True, metavar="X", help="For a dump of XGBoost, its base_score."),
     click.option("--objective", metavar="NAME", help="For a dump of XGBoost, its objective."),
     click.option(
@@ -82,8 +83,12 @@ OUTPUT = click.option("--output", metavar="NAME", help="Which of the model's out
 RAW = click.option("--raw", is_flag=True, help="The limits are on the score, before the link.")
 
 
-def import_options(given: Given) -> dict[str, Any]:
+def import_options(model: Path, given: Given) -> dict[str, Any]:
     categories = settings("--categories", given["categories"], "categories")
+    if given["labels_from"]:
+        from auditor.case.labels import labels_from
+
+        categories = labels_from(model, given["labels_from"], given) | categories
     chosen = {
         "all_trees": given["all_trees"] or None,
         "missing": given["model_missing"],
@@ -125,7 +130,7 @@ def space_of(model: Path, given: Given) -> Space:
     from auditor.importers import load_model
     from auditor.model.space import Space
 
-    return Space(load_model(model, **import_options(given)), features_of(given), rules=rules_of(given))
+    return Space(load_model(model, **import_options(model, given)), features_of(given), rules=rules_of(given))
 
 
 def spare(model: Path, out: Path | None) -> None:

@@ -15,7 +15,7 @@ from auditor.importers import notes
 from auditor.importers.catboost_expanding import expanded
 from auditor.importers.catboost_fields import check_features, known
 from auditor.importers.catboost_files import Saved, opened
-from auditor.importers.catboost_inputs import Inputs, add_inputs
+from auditor.importers.catboost_inputs import Inputs, add_inputs, categorical_features
 from auditor.importers.catboost_trees import leaf_width, nested_tree, oblivious_tree
 from auditor.importers.columns import Array
 from auditor.importers.decoding import read_json
@@ -64,6 +64,10 @@ def read(content: Any, options: Options) -> Ensemble:
     ensemble.trees = expanded(trees, inputs.hashes)
     ensemble.notes += _notes(content, saved, inputs)
     return ensemble
+
+
+def categorical_names(content: Any) -> list[str]:
+    return categorical_features(opened(content))
 
 
 def _check_supported(document: dict[str, Any]) -> None:

@@ -74,6 +74,13 @@ def add_inputs(ensemble: Ensemble, saved: Saved, options: Options) -> Inputs:
     return inputs
 
 
+def categorical_features(saved: Saved) -> list[str]:
+    info = saved.document["features_info"]
+    categorical = info.get("categorical_features") or []
+    names = _feature_names(info.get("float_features") or [], categorical)
+    return [names[entry["flat_feature_index"]] for entry in categorical]
+
+
 def _hashed(labels: list[Label]) -> _Hashed:
     return [(label, label_hash(str(label))) for label in labels]
 
@@ -85,7 +92,10 @@ def _truths_as_digits(labels: list[Label]) -> _Hashed:
 
 
 def _only_hashes(names: list[str], saved: Saved) -> InputError:
-    remedy = "list them under `categories`, as in `categories={name: X[name].unique() for name in cat_features}`"
+    remedy = (
+        "give the command X as a table, with `--labels-from`, which `audit init` writes into a case; or list them "
+        "under `categories`, as in `categories={name: X[name].unique() for name in cat_features}`"
+    )
     if not saved.json_may_lose_tables:
         remedy += ", or export the model with them: `model.save_model('model.json', format='json', pool=X)`"
     return InputError(

@@ -5,8 +5,10 @@ import importlib.util
 import catboost
 import pytest
 
+from auditor.case.case import Case
 from auditor.errors import InputError
 from auditor.importers import catboost_files, load_model
+from tests.support.cases import audit
 from tests.support.importing import SOILS, assert_matches, table
 
 X, Y = table()
@@ -50,3 +52,18 @@ def test_without_catboost_the_advice_is_an_export_that_works(fitted, path, tmp_p
     monkeypatch.chdir(tmp_path)
     exec(str(refusal.value).split("`")[3], {"catboost": catboost, "PATH": str(path), "X": X})
     assert_matches("model.json", X, fitted.predict)
+
+
+def test_labels_come_from_the_training_table_into_a_case(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = X.assign(soil=X.soil.map(dict(zip(SOILS, ["no", "007", "1.50", "null", "a, b"]))))
+    learner = catboost.CatBoostRegressor(4, depth=3, verbose=0, allow_writing_files=False, thread_count=1)
+    learner.fit(rows, Y, cat_features=["soil"]).save_model("model.json", format="json")
+    rows.to_csv("rows.csv", index=False)
+    status, _, error = audit(capsys, "predict", "model.json", "rows.csv")
+    assert status == 2 and "--labels-from" in error
+    _, out, _ = audit(capsys, "predict", "model.json", "rows.csv", "--labels-from", "rows.csv")
+    assert list(map(float, out.split()[1:])) == pytest.approx(learner.predict(rows))
+    assert audit(capsys, "init", "model.json", "rows.csv", "--labels-from", "rows.csv")[0] == 0
+    (soil,) = (feature for feature in Case("case.yaml").models["model"].features if feature.name == "soil")
+    assert set(soil.categories) == set(rows.soil)
