@@ -15,7 +15,7 @@ from auditor.importers.columns import Array
 from auditor.importers.sklearn_records import Record, kind, release_of
 
 _ANY_CRITERION_FROM = (1, 9)  # before it, no tree that minimises absolute error takes NaN
-_TAKES_MISSING_FROM = {
+_TAKES_MISSING_FROM = {  # the first release in which each family takes NaN
     "HistGradientBoosting": (1, 0),
     "DecisionTree": (1, 3),
     "RandomForest": (1, 4),

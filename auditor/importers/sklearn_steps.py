@@ -155,6 +155,11 @@ def _scaler(step: Any, matrix: Matrix) -> Matrix:
     low, high = getattr(step, "feature_range", (-1, 1))  # MaxAbsScaler has none
     columns = []
     for i, column in enumerate(matrix.columns):
+        if any(np.isnan(constants[i]) for _, constants in operations):
+            raise InputError(
+                f"{column.input.name!r} reached it as NaN in every training row, as after the logarithm of a negative "
+                "column; leave that column out of this branch, and fit the pipeline again"
+            )
         steps = [arithmetic(operation, constants[i]) for operation, constants in operations]
         if getattr(step, "clip", False):
             steps.append(lambda values: np.clip(values, low, high))

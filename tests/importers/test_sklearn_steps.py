@@ -403,6 +403,12 @@ def test_a_marker_must_be_imputed_before_its_uses_part():
     check(imputer, make_union(FunctionTransformer(), RobustScaler()), tree())
 
 
+def test_a_column_that_was_always_spoiled_is_named():
+    fitted = make_pipeline(FunctionTransformer(np.log), StandardScaler(), tree()).fit(POSITIVE.assign(load=-5), Y)
+    with pytest.raises(InputError, match="'load' reached it as NaN in every training row"):
+        load_model(fitted)
+
+
 def test_a_branch_that_changes_its_neighbours_input_is_refused():
     fitted = make_pipeline(make_union(StandardScaler(copy=False), RobustScaler()), tree()).fit(POSITIVE.copy(), Y)
     with pytest.raises(InputError, match="copy=False"):
