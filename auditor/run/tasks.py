@@ -51,7 +51,9 @@ class Worker:
     def __init__(self, job: Job, scratch: Path | None) -> None:
         self.checks = job.checks
         self.workspace = Workspace(job.spaces, job.rows, job.solver)
+        self._job = job
         self._scratch = scratch
+        self._ran_out_of_memory = False
 
     def prepare(self) -> Worker:
         for check in self.checks:
@@ -60,18 +62,27 @@ class Worker:
 
     def run(self, batch: Sequence[Task]) -> list[Done]:
         """The first task, and as many after it as fit in a moment, so that a kill loses little."""
+        if self._ran_out_of_memory:
+            self._start_afresh()
         end = time.monotonic() + BATCH_SECONDS
         done = []
         for task in batch:
             try:
                 done.append(self._run(task))
             except MemoryError:
+                self._ran_out_of_memory = True
                 if not done:
                     raise
                 break  # so that those are kept; this task goes back in the queue
             if time.monotonic() > end or INTERRUPTED.is_set():
                 break
         return done
+
+    def _start_afresh(self) -> None:
+        """An oracle that was stopped halfway through an update is not to be trusted."""
+        self.workspace = Workspace(self._job.spaces, self._job.rows, self._job.solver)
+        self.prepare()
+        self._ran_out_of_memory = False
 
     def _run(self, task: Task) -> Done:
         position, number = task

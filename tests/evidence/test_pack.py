@@ -157,6 +157,13 @@ def test_an_archive_that_a_mac_zipped_again_verifies_and_so_does_its_folder(bund
     assert verify(littered(tmp_path / "opened") / wrapper, key=public) == expected
 
 
+def test_litter_beside_loose_certificates_is_not_taken_for_one(bundle, tmp_path):
+    loose = shutil.copytree(next(bundle.glob("certificates/1-*")), tmp_path / "loose")
+    shutil.copy(bundle / "model.json", loose)
+    expected = verify(loose)
+    assert expected.status == "proven" and verify(littered(loose)) == expected
+
+
 def test_only_a_plain_file_is_litter(bundle):
     (bundle / ".DS_Store").symlink_to("report.html")
     assert "is a link" in refusal(bundle)

@@ -168,6 +168,23 @@ def test_running_out_of_memory_loses_no_finished_row(case, expected, tmp_path, m
     assert min(ran_here) == (0, 37)
 
 
+def test_a_task_that_lacked_memory_once_is_tried_again_with_new_oracles(case, expected, tmp_path, monkeypatch):
+    run, workspaces = Worker._run, []
+
+    def greedy_once(self, task):
+        if task == (0, 37):
+            workspaces.append(self.workspace)
+            if len(workspaces) == 1:
+                raise MemoryError
+        return run(self, task)
+
+    monkeypatch.setattr("auditor.run.tasks.BATCH_SECONDS", 600)  # so that this task is not the first of its batch
+    monkeypatch.setattr(Worker, "_run", greedy_once)
+    assert contents(run_case(case, tmp_path / "out", jobs=1).folder) == expected
+    first, second = workspaces
+    assert first is not second
+
+
 def test_a_worker_that_is_denied_memory_says_so(case, tmp_path, monkeypatch, capsys, only_workers):
     def greedy(self, batch):
         self._process = self._process or process._Process()
