@@ -30,7 +30,7 @@ from auditor.model.link import Link
 
 MOST_TARGETS = 1000  # or classes, since each member has a weight for each pair of them
 _SINGLE_TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier")
-_ONE_BY_ONE = "audit each of its `estimators_` on its own"
+ONE_BY_ONE = "audit each of its `estimators_` on its own"
 
 
 def read_bagging(wrapper: Any, matrix: Matrix, read: Reader) -> Reading:
@@ -82,7 +82,7 @@ def _average(wrapper: Any, members: list[Reading], weights: Array, places: Seque
     if any(member.ensemble.link != Link() for member in members):
         raise InputError(
             "it averages predictions that are each a curved function of a sum of trees, such as a boosted model's "
-            f"probability, and that is no monotone function of one sum; {_ONE_BY_ONE}"
+            f"probability, and that is no monotone function of one sum; {ONE_BY_ONE}"
         )
     shares = weights / weights.sum()
     if not classes:
@@ -91,14 +91,14 @@ def _average(wrapper: Any, members: list[Reading], weights: Array, places: Seque
     spread = np.eye(counted(len(classes), "classes", MOST_TARGETS))
     if len(classes) == 2:
         spread = spread[:, 1:]
-    terms = [of_classes(each, share * spread[list(own)]) for each, share, own in zip(members, shares, places)]
+    terms = [_of_classes(each, share * spread[list(own)]) for each, share, own in zip(members, shares, places)]
     reading = weighted_sum(terms)
     reading.ensemble.classes = classes
     reading.ensemble.slack += rounding(reading.ensemble)  # the library compares probabilities that it adds up apart
     return reading
 
 
-def of_classes(member: Reading, weights: Array) -> Term:
+def _of_classes(member: Reading, weights: Array) -> Term:
     """The term for a member's probabilities @ weights. With two classes, its one score may be the second's alone."""
     if len(weights) != len(member.ensemble.classes):
         raise InputError("its members have other classes than it has; fit them all on the same")
@@ -130,7 +130,7 @@ def _with_leaves(tree: Any, matrix: Matrix, read: Reader, function: Callable[[Ar
     if kind(tree) not in _SINGLE_TREES:
         raise InputError(
             f"it counts the class that a {kind(tree)} picks, which is a sum of trees only for a single tree; "
-            + _ONE_BY_ONE
+            + ONE_BY_ONE
         )
     ensemble = reading.ensemble
     (only,) = ensemble.trees
@@ -145,7 +145,7 @@ def _with_leaves(tree: Any, matrix: Matrix, read: Reader, function: Callable[[Ar
 
 def read_adaboost(wrapper: Any, matrix: Matrix, read: Reader) -> Reading:
     if not hasattr(wrapper, "classes_"):
-        raise InputError(f"it predicts a weighted median of its members, which is no sum of trees; {_ONE_BY_ONE}")
+        raise InputError(f"it predicts a weighted median of its members, which is no sum of trees; {ONE_BY_ONE}")
     forbid_missing(matrix.columns)
     count = counted(len(wrapper.classes_), "classes", MOST_TARGETS)
     own = np.eye(count)
@@ -166,7 +166,7 @@ def read_adaboost(wrapper: Any, matrix: Matrix, read: Reader) -> Reading:
     terms = []
     for index, estimator in enumerate(wrapper.estimators_):
         with at(f"member {index}"):
-            terms.append(of_classes(read_member(estimator, matrix, read), shares[index] * effect))
+            terms.append(_of_classes(read_member(estimator, matrix, read), shares[index] * effect))
     reading = weighted_sum(terms)
     reading.ensemble.link = Link("sigmoid") if count == 2 else Link("softmax", 1 / (count - 1))
     reading.ensemble.classes = wrapper.classes_.tolist()
@@ -181,7 +181,7 @@ def read_per_target(wrapper: Any, matrix: Matrix, read: Reader) -> Reading:
     if is_one_target and len(wrapper.estimators_) > 1:
         raise InputError(
             "it divides each class's probability by their total, which is no monotone function of a sum of trees; "
-            + _ONE_BY_ONE
+            + ONE_BY_ONE
         )
     members = []
     for index, estimator in enumerate(wrapper.estimators_):
@@ -193,9 +193,9 @@ def read_per_target(wrapper: Any, matrix: Matrix, read: Reader) -> Reading:
         return members[0]
     link = members[0].ensemble.link
     if any(member.outputs != 1 for member in members):
-        raise InputError(f"a target has more than two classes, and a model has one list of classes; {_ONE_BY_ONE}")
+        raise InputError(f"a target has more than two classes, and a model has one list of classes; {ONE_BY_ONE}")
     if any(member.ensemble.link != link for member in members):
-        raise InputError(f"each target has a function of its own, and a model has one for all; {_ONE_BY_ONE}")
+        raise InputError(f"each target has a function of its own, and a model has one for all; {ONE_BY_ONE}")
     places = np.eye(counted(len(members), "targets", MOST_TARGETS))
     reading = weighted_sum([Term(member, place[None]) for member, place in zip(members, places)])
     reading.ensemble.link = link

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, at
+from auditor.importers.sklearn_committees import ONE_BY_ONE
 from auditor.importers.sklearn_matrix import Matrix
 from auditor.importers.sklearn_reading import Reader, Reading, Term, require_classifier, require_regressor, weighted_sum
 from auditor.importers.sklearn_records import check_known, kind
@@ -22,9 +23,8 @@ _LINEAR_ATTRIBUTES = (
     "intercept_scaling l1_ratio l1_ratio_ l1_ratios l1_ratios_ max_iter mse_path_ multi_class n_alphas n_iter_ n_jobs "
     "normalize penalty positive precompute random_state rank_ refit scores_ scoring selection singular_ solver "
     "solver_ store_cv_results store_cv_values tol use_legacy_attributes verbose warm_start "
-    "_C_ _alphas _store_cv_results"
+    "_C_ _Cs_ _alphas _store_cv_results"
 )
-_ONE_BY_ONE = "audit each of its `estimators_` on its own"
 
 
 def read_stacking(wrapper: Any, matrix: Matrix, read: Reader) -> Reading:
@@ -34,10 +34,10 @@ def read_stacking(wrapper: Any, matrix: Matrix, read: Reader) -> Reading:
     if kind(last) not in supported:
         raise InputError(
             f"its last step is a {kind(last)}, and only with these is it known to be a sum of trees: "
-            f"{', '.join(supported)}; {_ONE_BY_ONE}"
+            f"{', '.join(supported)}; {ONE_BY_ONE}"
         )
     if wrapper.passthrough:
-        raise InputError(f"with `passthrough` it adds a multiple of each column, which no tree does; {_ONE_BY_ONE}")
+        raise InputError(f"with `passthrough` it adds a multiple of each column, which no tree does; {ONE_BY_ONE}")
     check_known(last, _LINEAR_ATTRIBUTES)
     weights = np.atleast_2d(np.asarray(last.coef_, np.float64)).T  # a row for each column of the members' responses
     terms = []
@@ -64,11 +64,11 @@ def _respond(member: Reading, method: str, is_classifier: bool) -> None:
     if method == "decision_function":
         member.predict_decision_function()
     elif is_classifier and method != "predict_proba":
-        raise InputError(f"the class that it picks is no sum of trees; {_ONE_BY_ONE}")
+        raise InputError(f"the class that it picks is no sum of trees; {ONE_BY_ONE}")
     elif member.ensemble.link != Link():
         raise InputError(
             "its prediction is a curved function of a sum of trees, such as a boosted model's probability, so the "
-            f"stack is no monotone function of one sum; {_ONE_BY_ONE}"
+            f"stack is no monotone function of one sum; {ONE_BY_ONE}"
         )
 
 
@@ -78,6 +78,6 @@ def _logistic_link(logistic: Any) -> Link:
     if is_one_against_rest(logistic):
         raise InputError(
             "its last step divides each class's probability by their total, which is no monotone function of a sum "
-            f"of trees; {_ONE_BY_ONE}"
+            f"of trees; {ONE_BY_ONE}"
         )
     return Link("softmax")

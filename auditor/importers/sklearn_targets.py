@@ -11,7 +11,8 @@ from auditor.errors import InputError, at
 from auditor.importers.columns import Array
 from auditor.importers.sklearn_matrix import Matrix
 from auditor.importers.sklearn_reading import Reader, Reading, Term, require_regressor, score_range, weighted_sum
-from auditor.importers.sklearn_records import check_known, function_name, kind
+from auditor.importers.sklearn_records import function_name, kind
+from auditor.importers.sklearn_step_fields import check_step
 from auditor.model.link import Link
 from auditor.model.stages import EXPM1, Affine, Named, Stage, Table, YeoJohnson
 
@@ -32,18 +33,8 @@ _FUNCTIONS: dict[str, list[Stage]] = {
     "scipy.special.expm1": [*EXPM1],
     "scipy.special.ndtr": [Named("normal")],
 }
-_ATTRIBUTES = {
-    "Pipeline": "memory steps transform_input verbose",
-    "FunctionTransformer": "accept_sparse check_inverse feature_names_out func inv_kw_args inverse_func kw_args "
-    "validate",
-    "StandardScaler": "copy mean_ n_samples_seen_ scale_ var_ with_mean with_std",
-    "MinMaxScaler": "clip copy data_max_ data_min_ data_range_ feature_range min_ n_samples_seen_ scale_",
-    "MaxAbsScaler": "clip copy max_abs_ n_samples_seen_ scale_",
-    "RobustScaler": "center_ copy quantile_range scale_ unit_variance with_centering with_scaling",
-    "PowerTransformer": "_scaler copy lambdas_ method standardize",
-    "QuantileTransformer": "copy ignore_implicit_zeros n_quantiles n_quantiles_ output_distribution quantiles_ "
-    "random_state references_ subsample",
-}
+_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
+_TRANSFORMERS = ("Pipeline", "FunctionTransformer", *_SCALERS, "PowerTransformer", "QuantileTransformer")
 _TAIL = 1e-7  # within this of 0 or 1, a normal QuantileTransformer jumps to its first or last quantile
 
 
@@ -58,9 +49,9 @@ def _inverted(transformer: Any, reading: Reading) -> Reading:
     if transformer is None or isinstance(transformer, str):  # "passthrough"
         return reading
     name = kind(transformer)
-    if name not in _ATTRIBUTES:
-        raise InputError(f"the transformer {name} is not supported; these are: {', '.join(_ATTRIBUTES)}")
-    check_known(transformer, _ATTRIBUTES[name])
+    if name not in _TRANSFORMERS:
+        raise InputError(f"the transformer {name} is not supported; these are: {', '.join(_TRANSFORMERS)}")
+    check_step(transformer)
     if name == "Pipeline":
         for _, step in reversed(transformer.steps):
             reading = _inverted(step, reading)

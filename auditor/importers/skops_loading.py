@@ -25,6 +25,7 @@ _TRUSTED = {
     "jaccard_score matthews_corrcoef precision_score recall_score",
     "sklearn.metrics._scorer": "_CurveScorer",
     "sklearn.model_selection._classification_threshold": "_CurveScorer",
+    "sklearn.model_selection._search_successive_halving": "HalvingGridSearchCV HalvingRandomSearchCV",
     "sklearn.tree._tree": "Tree",
     "sklearn.utils._bunch": "Bunch",
     "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
@@ -38,6 +39,7 @@ _FOR_TRAINING = {
     *("_scorer", "score_func", "scorer_", "scoring", "owner"),
     *("callbacks", "closs", "eval_metric", "_test_evals"),
 }
+_OLD_HOMES_OF_UFUNCS = ("numpy.core._multiarray_umath", "numpy._core._multiarray_umath")
 _NONE = {"__class__": "str", "__module__": "builtins", "__loader__": "JsonNode", "content": "null", "is_json": True}
 
 
@@ -63,6 +65,8 @@ def _for_predicting(data: bytes) -> bytes:
     with opened(data) as (members, schema):
         for each in json_objects(schema):
             each.pop("__id__", None)  # so that skops builds each node from its own content, as the importer read it
+            if each.get("__module__") in _OLD_HOMES_OF_UFUNCS:
+                each["__module__"] = "numpy"
             if each.get("__loader__") == "ObjectNode":
                 _forget_training(each.get("content") or {})
         result = io.BytesIO()

@@ -21,6 +21,7 @@ from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from auditor import Auditor
 from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.importers.parity import check_parity
@@ -279,6 +280,17 @@ def test_parity_notices_another_threshold_or_calibration():
     fitted.estimator_.calibrated_classifiers_[0].calibrators[0].b_ += 1e-9
     with pytest.raises(InputError, match="differs from scikit-learn"):
         check_parity(fitted, model, None)
+
+
+def test_a_bound_is_about_the_wrappers_own_prediction():
+    """The rows hold every cell of the two columns, so the library's largest prediction on them is its largest."""
+    grid = FRAME[["zone"]].assign(wet=(FRAME.load == 0) * 1)
+    voting = ensemble.VotingRegressor(named(XGB, FOREST), weights=[1, 3])
+    fitted = fit(targeted(voting, np.log1p, np.expm1), "positive", grid)
+    assert len(grid.drop_duplicates()) == 12
+    largest = fitted.predict(grid).max()
+    auditor = Auditor(fitted, {"*": {"missing": False}})
+    assert [auditor.bound(at_most=largest + gap).status for gap in (1e-3, -1e-3)] == ["proven", "refuted"]
 
 
 def test_weights_that_cancel_are_allowed_for():

@@ -178,6 +178,20 @@ def test_counts_in_the_leaves_are_divided_only_if_their_release_does(save):
         load_model(save(fitted, "0.24.2"))
 
 
+@pytest.mark.parametrize(("release", "lowest"), [("1.1.3", 0), ("1.3.2", -1)])
+def test_histogram_boosting_that_took_codes(release, lowest, save):
+    """With the codes in the first column, and none left out, today's encoder changes nothing and can be removed."""
+    frame = FRAME[["zone", "slope"]]
+    fitted = ensemble.HistGradientBoostingRegressor(max_iter=3, categorical_features=[0], min_samples_leaf=5)
+    rows = frame[:10].assign(zone=[0, 1, 2, 3, 4, 5, 6, 255, lowest, np.nan])
+    expected = fitted.fit(frame, Y).predict(rows)
+    del fitted._preprocessor
+    model = load_model(save(fitted, release))
+    np.testing.assert_allclose(np.ravel(predict(model, rows)), expected, rtol=1e-12)
+    with pytest.raises(InputError, match="does not accept 256"):  # which those releases would cast to 0
+        predict(model, rows.assign(zone=256))
+
+
 def test_lightgbm_before_it_had_a_decision_function_is_calibrated_on_probabilities(save, monkeypatch):
     monkeypatch.delattr(lightgbm.LGBMClassifier, "decision_function", raising=False)
     estimator = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1)
