@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.importers.afterwards import score_range
 from auditor.importers.ensemble import UNIT
 from auditor.importers.sklearn_fields import check_attributes
 from auditor.importers.sklearn_matrix import Matrix
-from auditor.importers.sklearn_reading import Reader, Reading, require_classifier, score_range
+from auditor.importers.sklearn_reading import Reader, Reading, require_classifier
 from auditor.importers.sklearn_records import kind, release_of
 from auditor.importers.sklearn_releases import LOG_ODDS_FROM
 from auditor.model.link import Link

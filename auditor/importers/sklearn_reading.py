@@ -121,17 +121,6 @@ def rounding(ensemble: Ensemble) -> float:
     return 2 * (len(ensemble.trees) + ensemble.extra_operations) * UNIT[ensemble.precision]
 
 
-def score_range(ensemble: Ensemble) -> tuple[float, float]:
-    """Two numbers between which every output's score lies."""
-    lowest = np.array(ensemble.base, np.float64)
-    highest = lowest.copy()
-    for tree in ensemble.trees:
-        leaves = tree.value[tree.left < 0]
-        lowest[list(tree.outputs)] += leaves.min(axis=0)
-        highest[list(tree.outputs)] += leaves.max(axis=0)
-    return float(lowest.min()), float(highest.max())
-
-
 def _weighted(tree: Tree, weights: Array, first_column: int) -> tuple[Tree, Array]:
     """The tree as a part of the sum; and for each output, how much of its largest leaf has cancelled."""
     is_leaf = tree.left < 0

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, at
+from auditor.importers.afterwards import score_range
 from auditor.importers.columns import Array
 from auditor.importers.sklearn_matrix import Matrix
-from auditor.importers.sklearn_reading import Reader, Reading, Term, require_regressor, score_range, weighted_sum
+from auditor.importers.sklearn_reading import Reader, Reading, Term, require_regressor, weighted_sum
 from auditor.importers.sklearn_records import function_name, kind
 from auditor.importers.sklearn_step_fields import check_step
 from auditor.model.link import Link
