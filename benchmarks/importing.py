@@ -1,16 +1,18 @@
 """Time and memory of importing, and time of the parity check. Run: OMP_NUM_THREADS=1 python benchmarks/importing.py
 
 Each model is saved, and then imported in a fresh process. The first import includes loading the libraries that the
-importer needs, and a later one does not. Times are CPU seconds; memory is the process's peak before the parity check.
+importer needs, and a later one does not. Imports are in CPU seconds, and parity, which asks another
+process, in wall-clock time. Memory is the peak before the parity check.
 """
 
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
-from protocol import print_header, print_line, timed
+from protocol import DATA, Timed, print_header, print_line, timed
 
 
 def peak_megabytes():
@@ -18,6 +20,12 @@ def peak_megabytes():
     status = Path("/proc/self/status").read_text().splitlines()
     kilobytes = next(line.split()[1] for line in status if line.startswith("VmHWM"))
     return int(kilobytes) // 1024
+
+
+def by_the_clock(function, *arguments, **options):
+    started = time.perf_counter()
+    result = function(*arguments, **options)
+    return Timed(result, time.perf_counter() - started)
 
 
 def measure(path):
@@ -30,8 +38,8 @@ def measure(path):
     from auditor.importers.parity import check_parity
 
     rows = np.zeros((1, len(model.features)))
-    full = timed(check_parity, path, model, rows)
-    quick = timed(check_parity, path, model, rows, quick=True)  # by now the model's library is imported
+    full = by_the_clock(check_parity, path, model, rows)
+    quick = by_the_clock(check_parity, path, model, rows, quick=True)  # by now the model's library is imported
     print_line(
         Path(path).name,
         f"{len(model.nodes.no):,}",
@@ -79,10 +87,28 @@ def save_models(folder):
         yield Path(folder, name)
 
 
+def save_with_statistics(folder):
+    """CatBoost at its defaults, on the public tables that have text."""
+    import catboost
+    import pandas as pd
+
+    if not DATA.is_dir():
+        print("skipped CatBoost's target statistics: the public tables are not in ../shared/data")
+        return
+    for name, target in (("credit", "Status"), ("adult", "income")):
+        X = pd.read_csv(DATA / f"{name}.csv")
+        y = X.pop(target)
+        texts = list(X.select_dtypes(exclude="number"))
+        pool = catboost.Pool(X.fillna(dict.fromkeys(texts, "unknown")), y, cat_features=texts)
+        path = Path(folder, f"catboost-{name}.json")
+        catboost.CatBoostClassifier(verbose=0, allow_writing_files=False).fit(pool).save_model(path, "json", pool=pool)
+        yield path
+
+
 def main():
     print_header("file", "nodes", "first import", "later imports", "peak MB", "parity", "splits probed", "quick parity")
     with tempfile.TemporaryDirectory() as folder:
-        for path in save_models(folder):
+        for path in [*save_models(folder), *save_with_statistics(folder)]:
             subprocess.run([sys.executable, __file__, path], check=True)
 
 
