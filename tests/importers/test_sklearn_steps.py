@@ -272,7 +272,7 @@ def selectors():
     ]
 
 
-@pytest.mark.parametrize("selector", selectors(), ids=str)
+@pytest.mark.parametrize("selector", selectors(), ids=lambda step: type(step).__name__)
 def test_selectors_on_a_sparse_matrix_as_objects_and_in_archives(selector, tmp_path):
     steps = sparse(("passthrough", [*NUMBERS, "zone"])), selector, tree()
     model = check(*steps, X=FULL)
