@@ -595,9 +595,9 @@ def is_unrestricted(space: Space) -> bool:
 
 
 def require_comparable(pair: Space) -> None:
-    """Equal scores must mean the same class and, unless the links are two chains, equal predictions."""
+    """Equal scores must mean the same class and, unless a link is a chain, equal predictions."""
     model, previous = pair.models
-    need(model.link.is_of_kind(previous.link), "the models' links differ")
+    need(model.link.compares_with(previous.link), "the models' links differ")
     places = {str(label): place for place, label in enumerate(previous.classes)}
     in_place = all(places.get(str(label), place) == place for place, label in enumerate(model.classes))
     need(in_place, "the models list their classes in different places")
@@ -2590,7 +2590,7 @@ def read_pair_question(
     jump = [real(y) for y in listed(asked.take("jump"), 2)] if "jump" in asked else None
     need(units is None or (units in ("output", "percent") and not (decision or rising)), "the units are malformed")
     need(jump is None or (jump[0] < jump[1] and cutoffs is None), "a pair of cut-offs is malformed")
-    need(decision or units or first.link.stages == second.link.stages, "scores under two links are compared")
+    need(decision or units or first.link.is_same(second.link), "scores under two links are compared")
     has_cutoffs = cutoffs is not None or jump is not None
     if outputs is None:
         need(decision and not has_cutoffs and first.is_multiclass, "a comparison names no output")

@@ -305,9 +305,19 @@ class Link:
     roundoff: Fraction  # of the arithmetic in which the library evaluates the link
     stages: tuple[Stage, ...] = ()  # of a chain, which has no `error` or `inverse`, but `chained` and `last_score`
 
-    def is_of_kind(self, other: "Link") -> bool:
-        """Whether the two are one function, or else are both chains."""
-        return (self.name, self.scale) == (other.name, other.scale)
+    def is_same(self, other: "Link") -> bool:
+        return (self.name, self.scale, self.stages) == (other.name, other.scale, other.stages)
+
+    def compares_with(self, other: "Link") -> bool:
+        """Whether two models' predictions can be compared: under one link, or a chain and whatever can be one."""
+        names = {self.name, other.name}
+        return self.is_same(other) or ("chain" in names and names <= {"chain", "identity", "exp", "sigmoid"})
+
+    def as_stages(self) -> tuple[Stage, ...]:
+        """The same function as stages, for a link that `compares_with` a chain."""
+        if self.name in ("identity", "chain"):
+            return self.stages
+        return (Stage(self.name),) if self.scale == 1 else (Stage("affine", (float(self.scale), 0.0)), Stage(self.name))
 
     def chained(self, score: Decimal, rounding: int = 0) -> Decimal:
         """The prediction; or the library's most for scores up to this one (1), or its least for those from it (−1)."""
@@ -403,6 +413,7 @@ class Feature:
     other: bool = False  # whether the model accepts labels that it does not list
     range: list[float] | None = None  # the least and the greatest number that the model accepts
     stepped: bool = False  # the trees only approximate its effect, in steps whose error is in the model's slack
+    whole: bool = False  # the model is known only on whole numbers
 
     def seen(self, value: Any) -> Any:
         """A value as the splits see it."""
@@ -585,7 +596,7 @@ def read_link(entry: Any, roundoff: Fraction) -> Link:
 
 
 def read_feature(entry: Any) -> Feature:
-    optional = ["range", "stepped"] if entry["type"] == "numeric" and "range" in entry else []
+    optional = ["range", "stepped", "whole"] if entry["type"] == "numeric" and "range" in entry else []
     _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]], *optional)
     typed(missing, bool)
     if kind == "boolean":
@@ -596,15 +607,11 @@ def read_feature(entry: Any) -> Feature:
     precision, ends, *_ = rest
     need(precision in LARGEST, "a feature's precision is unknown")
     missing_range = None if ends is None else list(map(real, listed(ends, 2)))
-    accepted = list(map(real, listed(entry["range"], 2))) if optional else None
-    return Feature(
-        kind,
-        missing,
-        precision,
-        missing_range,
-        range=accepted,
-        stepped=bool(optional) and typed(entry["stepped"], bool),
-    )
+    if not optional:
+        return Feature(kind, missing, precision, missing_range)
+    accepted = list(map(real, listed(entry["range"], 2)))
+    stepped, whole = typed(entry["stepped"], bool), typed(entry["whole"], bool)
+    return Feature(kind, missing, precision, missing_range, range=accepted, stepped=stepped, whole=whole)
 
 
 def read_tree(given: Any, features: dict[str, Feature]) -> Tree:
@@ -923,6 +930,7 @@ def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Num
     largest = min((LARGEST[str(feature.precision)] for feature in uses), default=LARGEST["float64"])
     least, most = read_ends(entry["range"])
     accepted = all(feature.range[0] <= least and most <= feature.range[1] for feature in uses if feature.range)
+    accepted = accepted and (integer or not any(feature.whole for feature in uses))
     need(accepted, f"the domain of {entry['name']!r} has numbers that the model does not accept")
     lows = []
     highs = []
@@ -1396,6 +1404,10 @@ class Space:
     @cached_property
     def blurred(self) -> bool:
         return any(model.is_blurred(self.k) for model in self.models)
+
+    @property
+    def has_chain(self) -> bool:
+        return any(model.link.name == "chain" for model in self.models)
 
     def in_steps(self, score: Fraction | float) -> Fraction:
         return Fraction(score) * Fraction(2) ** self.k
@@ -3166,7 +3178,8 @@ class Curve:
         roundoff = max(model.link.roundoff for model in space.models)
         roundings = LINK_ROUNDINGS * (len(space.model(0).outputs) if link.name == "softmax" else 1)
         with localcontext(DECIMAL_ARITHMETIC):
-            step = Decimal(float(link.scale)) / Decimal(2) ** space.k
+            scale = 1 if space.has_chain else float(link.scale)  # beside a chain, a scale is one of the stages
+            step = Decimal(scale) / Decimal(2) ** space.k
             xs = [(x + rounding * delta) * step for x, delta in zip(corner, deltas)]
             return self.function(xs, Decimal(float(rounding * roundings * roundoff)))
 
@@ -3219,11 +3232,11 @@ def largest_chained_rise(low: Link, high: Link, least: Decimal, most: Decimal, g
     than at the piece's start, and ends no higher than at its end plus the gap. The last also covers all higher scores.
     """
     gap = min(gap, most - least)
-    if gap <= 0 and low.stages == high.stages and not doubt:
+    if gap <= 0 and low.is_same(high) and not doubt:
         return Decimal(0)
     ends = [least + (most - gap - least) * piece / PIECES for piece in range(PIECES + 1)]
     rises = [
-        through_stages(high.stages, end + gap, doubt) - through_stages(low.stages, start, -doubt)
+        through_stages(high.as_stages(), end + gap, doubt) - through_stages(low.as_stages(), start, -doubt)
         for start, end in pairwise(ends)
     ]
     return max(*rises, Decimal(0))
@@ -3270,7 +3283,7 @@ def rise_curve(space: Space, outputs: list[int], low: int, high: int) -> Curve:
         least = log_odds([-x for x in xs[2 * count :]])
         most = log_odds(xs[count : 2 * count])
         gap = max(xs[:count])
-        if link.name == "chain":
+        if space.has_chain:
             return largest_chained_rise(space.model(low).link, space.model(high).link, least, most, gap, doubt)
         return largest_rise(link, least, most, gap, doubt)
 
@@ -3391,8 +3404,8 @@ def check_shift(
     first, second = space.model(0), space.model(1)
     item(first.outputs, listed(outputs, 2)[0])
     item(second.outputs, outputs[1])
-    link = first.link.name
-    need(first.link.is_of_kind(second.link), "the models' links differ")
+    link = "chain" if space.has_chain else first.link.name
+    need(first.link.compares_with(second.link), "the models' links differ")
     need(link != "identity" and units in ("output", "percent"), "the units are malformed")
     need(units == "output" or link == "exp", "a percentage needs the exp link")
     need(first is not second or outputs[0] == outputs[1], "the outputs are malformed")

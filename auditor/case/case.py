@@ -22,7 +22,7 @@ from auditor.errors import InputError, at
 from auditor.evidence.build import build
 from auditor.evidence.manifest import sha256_of
 from auditor.importers import load_model
-from auditor.importers.parity import check_logged, check_parity, untested_release
+from auditor.importers.parity import check_frame, check_logged, check_parity, untested_release
 from auditor.importers.source import model_file
 from auditor.importers.wrapping import WRAPPING_OPTIONS
 from auditor.model.columns import fold
@@ -236,6 +236,8 @@ class Case:
             X = as_before(table.X[:, used], self.models[role], model) if table else None
             altered = table.altered if table else None
             parity = check_parity(source, model, X, altered=altered, quick=quick)
+            if table and X is not None:
+                check_frame(source, model, self._source("data"), X, table.altered)
         sentence = str(parity)
         if parity.method != "library" and (newer := untested_release(source)) and newer not in sentence:
             sentence += f"; {newer}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from auditor.errors import InputError, unknown
+from auditor.errors import InputError
 from auditor.importers.options import as_label
 from auditor.importers.source import identify, reading
 from auditor.model.columns import Header
@@ -21,17 +21,22 @@ def labels_from(model: Path, table: Path, table_options: Mapping[str, Any]) -> d
     """The option `categories`. Any table is safe, since the import refuses labels that leave a hash unexplained."""
     source = identify(model)
     with reading(source):
-        if source.kind != "catboost":
+        names = source.importer().categorical_names(source.content) if source.kind in ("catboost", "sklearn") else []
+        if not names:
             raise InputError("only CatBoost's labels can be taken from a table; give others in order of code")
-        names = source.importer().categorical_names(source.content)
+        imputed = source.importer().imputed_labels(source.content) if source.kind == "sklearn" else []
     with open_table(table, names, table_options.get("encoding"), table_options.get("sheet")) as raw:
         header = Header(raw.names)
         labels = {}
         for name in names:
             place = header.find(name)
             if place is None:
-                raise unknown("column", name, filter(None, header.names))
-            labels[name] = _distinct(raw.column(place))
+                raise InputError(
+                    f"it has no column {name!r}, as CatBoost calls one of its categories. After a pipeline's steps, "
+                    "give a table of what they hand to CatBoost, under its names"
+                )
+            found = [label for label in _distinct(raw.column(place)) if label != "" or not imputed]  # that is a gap
+            labels[name] = list(dict.fromkeys([*found, *imputed]))
         return labels
 
 

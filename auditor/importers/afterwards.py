@@ -42,7 +42,10 @@ def append(ensemble: Ensemble, stages: Sequence[Stage]) -> Rescaling:
         del waiting[0]
     if not waiting:
         return done
-    chain = [*_as_stages(ensemble.link), *waiting]
+    link = ensemble.link
+    if link.as_stages is None:
+        raise InputError(f"a further function cannot follow the {link.name} link; audit the model without it")
+    chain = [*link.as_stages, *waiting]
     _require_defined(chain, score_range(ensemble))
     if not rises(chain):
         done = done.then(rescale(ensemble, -1, 0))
@@ -78,15 +81,6 @@ def _folded(ensemble: Ensemble, stage: Stage) -> Rescaling | None:
             shift = math.log(times) / link.scale
             return rescale(ensemble, 1, shift) if abs(shift) < _LARGEST_SHIFT else None
     return None
-
-
-def _as_stages(link: Link) -> list[Stage]:
-    if link.name in ("identity", "chain"):
-        return list(link.stages)
-    if link.name not in _PLAIN_LINKS:
-        raise InputError(f"a further function cannot follow the {link.name} link; audit the model without it")
-    scaling: list[Stage] = [] if link.scale == 1 else [Affine(link.scale, 0)]
-    return [*scaling, Named(link.name)]
 
 
 def score_range(ensemble: Ensemble) -> Array:

@@ -100,7 +100,7 @@ def _only_hashes(names: list[str], saved: Saved) -> InputError:
         remedy += ", or export the model with them: `model.save_model('model.json', format='json', pool=X)`"
     return InputError(
         f"the model holds only hashes of some labels of {some_of([repr(name) for name in names])}. With X as all the "
-        f"rows that it was fitted and evaluated on, {remedy}"
+        f"rows that it was fitted and evaluated on, after any imputing, {remedy}"
     )
 
 

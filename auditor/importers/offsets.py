@@ -21,6 +21,7 @@ from auditor.importers.ensemble import UNIT, Ensemble
 from auditor.importers.trees import NO_CHILD, Tree
 from auditor.model.columns import fold
 from auditor.model.feature import Feature
+from auditor.model.link import Link
 
 STEPS = 4096  # a power of two, so that the tree is full
 _ROUNDINGS = 4  # of the deployment's own logarithm, and of a cast to the library's type
@@ -40,12 +41,21 @@ class Offset:
         return np.asarray((np.log(values) if self.is_log else values) - self.replaced_base)
 
 
-def add_offset(ensemble: Ensemble, given: Mapping[str, Any]) -> Offset:
+def add_offset(ensemble: Ensemble, given: Mapping[str, Any], ends_in_exp: bool) -> Offset:
+    """Add its tree. `ends_in_exp` says that an exp will follow, although the link does not show it yet."""
     low, high, is_log = given["min"], given["max"], given.get("log", False)
     if len(ensemble.base) != 1:
         raise InputError("it is for a model with one output")
     if low >= high or (is_log and low <= 0):
         raise InputError("`min` must be below `max` and, with `log`, above 0")
+    link = ensemble.link
+    if is_log and link.name == "identity" and not ends_in_exp:
+        raise InputError(
+            "a logarithm multiplies the prediction only under an exp, and this model has no link. If it predicts a "
+            "rate, audit that; if it was trained on the logarithm of the target, add `target: log`"
+        )
+    if link not in (Link(), Link("exp")) and not set(_NOT_COVERED) & set(ensemble.notes):
+        raise InputError("this model takes no offset before its link, and one after it is no sum; audit it without")
     replaced_base = float(ensemble.base[0]) if _replaces_base(ensemble, given) else 0.0
     feature = _offset_feature(ensemble, given["column"], low, high)
 

@@ -25,7 +25,7 @@ from auditor.importers.source import Source, identify, reading
 from auditor.importers.wrapping import wrapped_predictor
 from auditor.model.feature import Feature
 from auditor.model.model import Model
-from auditor.model.predict import COMPILE_FROM
+from auditor.model.predict import COMPILE_FROM, scores
 from auditor.model.values import is_missing
 
 MOST_WORK = 40_000_000  # splits probed × (trees + features)
@@ -96,6 +96,32 @@ def check_parity(
     rows = np.flatnonzero(_accepted(model, X) & np.logical_not(altered))
     result = _check(source, model, X, rows, quick)
     return replace(result, rows_altered=int(altered.sum()))
+
+
+def check_frame(source: Any, model: Model, frame: Any, X: Array, altered: Array) -> None:
+    """Compare a fitted scikit-learn model on the user's own frame, which X encodes. A mismatch is an InputError.
+
+    `check_parity` shows the library our reading of the rows, and so cannot see where a column's type matters.
+    """
+    is_frame = hasattr(frame, "iloc") or hasattr(frame, "get_columns")
+    is_fitted = model.source.get("library") == "scikit-learn" and "sha256" not in model.source
+    has_options = set(model.source.get("options", {})) - {"categories"}
+    rows = np.flatnonzero(_accepted(model, X) & ~altered)
+    if not (is_frame and is_fitted and len(rows)) or has_options or (found := identify(source)).kind != "sklearn":
+        return
+    theirs = found.importer().predictions_on_frame(source, model, frame, rows)
+    if theirs is None:
+        return
+    ours = scores(model, X[rows])
+    low, high = Judge(model).prediction_limits(ours)
+    if (wrong := ~((low <= theirs) & (theirs <= high)).all(axis=1)).any():
+        first = wrong.argmax()
+        raise InputError(
+            f"{found.place}: on row {rows[first]} of this very frame, scikit-learn gives {theirs[first].tolist()} and "
+            f"the imported model {model.link(ours)[first].tolist()}. scikit-learn treats float32 otherwise than "
+            "float64, and None or a polars null otherwise than NaN. Give the frame, and deploy the model, with "
+            "float64 numbers and with missing labels as they were in training"
+        )
 
 
 def _check(source: Any, model: Model, X: Array, rows: Array, quick: bool) -> Parity:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from auditor.errors import InputError
-from auditor.importers import sklearn_releases, skops_loading
+from auditor.errors import InputError, some_of
+from auditor.importers import catboost, notes, sklearn_releases, skops_loading
 from auditor.importers.columns import Array
 from auditor.importers.ensemble import Answer, Ensemble, Predictor, feature_names
 from auditor.importers.options import Options
@@ -19,7 +19,7 @@ from auditor.importers.releases import Release, dotted, if_newer, parse_release
 from auditor.importers.sklearn_estimators import Unwrapped, entrances, read_model, unwrap
 from auditor.importers.sklearn_foreign import foreign_inputs, library_of, rounds_of
 from auditor.importers.sklearn_reading import Reading
-from auditor.importers.sklearn_records import Record, release_of
+from auditor.importers.sklearn_records import Record, kind, release_of
 from auditor.importers.sklearn_steps import Matrix, input_notes, inputs_of
 from auditor.importers.skops import member_count, read_archive, saved_release
 from auditor.importers.skops_boosters import calibrates_old_lightgbm
@@ -31,6 +31,7 @@ TESTED = (1, 10)
 _OLDEST_INSTALLED = (1, 6)  # beside treeproof
 _QUICK_MEMBERS = 1000  # of an archive; a tree has about four
 _OLD_LIGHTGBM = "from 4.7, LightGBM hands the calibration its scores, where this file's release hands it probabilities"
+_SPARSE_AFTER_STEPS = "XGBoost reads what a sparse row leaves out as missing. The pipeline is taken to get dense rows."
 
 
 class _Trace(NamedTuple):
@@ -51,6 +52,10 @@ def read(content: Any, options: Options) -> Ensemble:
         raise InputError(str(error).removeprefix(f"{type(content).__name__}: ")) from None
     _check_options(options, trace.reading)
     ensemble = trace.reading.ensemble
+    if _has_xgboost_after_steps(model, trace.reading):
+        if options.missing is not None:
+            raise InputError("XGBoost gets what the steps before it give, and has its own `missing`; remove the option")
+        ensemble.notes = [_SPARSE_AFTER_STEPS if note == notes.SPARSE_XGBOOST else note for note in ensemble.notes]
     ensemble.features, ensemble.columns = resolve(trace.features, trace.reading.columns)
     ensemble.notes += _input_notes(trace.inputs, ensemble.features)
     ensemble.notes += _release_notes(records)
@@ -76,6 +81,11 @@ def _check_options(options: Options, reading: Reading) -> None:
         raise InputError("the option `categories` does not apply to scikit-learn's own trees, which store their labels")
 
 
+def _has_xgboost_after_steps(model: Any, reading: Reading) -> bool:
+    direct = {id(entrance.estimator) for entrance in entrances(model) if not entrance.steps}
+    return any(library_of(each) == "XGBoost" and id(each) not in direct for each in reading.foreign)
+
+
 def _release_notes(records: list[Record]) -> list[str]:
     changes = [str(change) for change in sklearn_releases.changes(records, TESTED)]
     if calibrates_old_lightgbm(records):
@@ -89,7 +99,25 @@ def _input_notes(inputs: list[Input], features: list[Feature]) -> list[str]:
         found.append("Numbers are taken to reach scikit-learn as float64; it scales float32 input differently.")
     if blank := [each.name for each in inputs if each.labels and each.absent() is None]:
         found.append(f"A missing value is taken to be None, not NaN, in: {', '.join(blank)}.")
+    if nan := [each.name for each in inputs if _has_text(each) and each.absent() is not None]:
+        found.append(f"A missing value is taken to be NaN, not None or a polars null, in: {some_of(nan)}.")
     return found + input_notes(inputs)
+
+
+def _has_text(column: Input) -> bool:
+    return any(isinstance(label, str) for label in column.labels)
+
+
+def categorical_names(content: Any) -> list[str]:
+    """Those of every CatBoost model in an archive."""
+    saved = [vars(record) for record in read_archive(content).records if library_of(record) == "CatBoost"]
+    return [name for each in saved if "__model" in each for name in catboost.categorical_names(each["__model"])]
+
+
+def imputed_labels(content: Any) -> list[str]:
+    """The texts that an archive's imputers put in place of a missing label."""
+    imputers = [record for record in read_archive(content).records if kind(record) == "SimpleImputer"]
+    return [fill for each in imputers for fill in getattr(each, "statistics_", ()) if isinstance(fill, str)]
 
 
 def _trace(model: Any, options: Options) -> _Trace:
@@ -177,6 +205,24 @@ def predictor(content: Any, options: Options, model: Model) -> Predictor:
         return Answer(scores, predicted)
 
     return predict
+
+
+def predictions_on_frame(fitted: Any, model: Model, frame: Any, rows: Array) -> Array | None:
+    """What a fitted model gives for these rows of a pandas or polars frame, whose types are left as they are.
+
+    None if it does not take that frame, or gives no predictions.
+    """
+    names = list(getattr(fitted, "feature_names_in_", ()))
+    if not names or not set(names) <= set(frame.columns):
+        return None
+    given = frame.iloc[rows][names] if hasattr(frame, "iloc") else frame[rows, names]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if hasattr(fitted, "predict_proba"):
+                return np.asarray(_per_output(fitted.predict_proba(given), len(model.outputs)), np.float64)
+            return None if model.classes else np.asarray(fitted.predict(given), np.float64).reshape(len(rows), -1)
+    except Exception:  # each step has errors of its own, as for text that only treeproof reads as a number
+        return None
 
 
 def _per_output(probabilities: Any, outputs: int) -> Any:

@@ -128,7 +128,7 @@ def _error_of_logarithms(reading: Reading, in_log_odds: bool) -> float:
     if ensemble.link.name != "softmax":
         raise InputError(f"it scales the logarithms of probabilities, and here those are no sums of trees; {remedy}")
     lowest, highest = score_range(ensemble)
-    spread = (highest - lowest) * ensemble.link.scale
+    spread = float(highest - lowest) * ensemble.link.scale
     least = math.exp(-spread) / reading.outputs
     if least < (2 * _least_probability(reading) if in_log_odds else _EPSILON / _MOST_SHIFT):
         raise InputError(

@@ -18,7 +18,7 @@ from auditor.importers.sklearn_codes import code_notes, histogram_columns
 from auditor.importers.sklearn_committees import read_adaboost, read_bagging, read_per_target, read_voting
 from auditor.importers.sklearn_fields import check_attributes, family
 from auditor.importers.sklearn_foreign import library_of, read_foreign
-from auditor.importers.sklearn_matrix import forbid_infinite, forbid_missing
+from auditor.importers.sklearn_matrix import forbid_infinite, forbid_missing, require_order
 from auditor.importers.sklearn_reading import Reader, Reading
 from auditor.importers.sklearn_records import Record, kind
 from auditor.importers.sklearn_releases import missing_notes, takes_missing
@@ -154,6 +154,7 @@ def _read_trees(estimator: Any, matrix: Matrix) -> Reading:
         raise InputError(
             f"{kind(estimator)} expects {estimator.n_features_in_} columns, but gets {len(matrix.columns)}"
         )
+    require_order(getattr(estimator, "feature_names_in_", None), matrix)
     if name == "HistGradientBoosting":
         ensemble = read_histogram_boosting(estimator)
         ensemble.notes += code_notes(estimator)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,7 @@ from auditor.importers.columns import Array
 from auditor.importers.ensemble import Ensemble
 from auditor.importers.options import Options, as_label
 from auditor.importers.preprocessing import REJECT, Stage, Traced, is_nan
-from auditor.importers.sklearn_matrix import Matrix
+from auditor.importers.sklearn_matrix import Matrix, require_order
 from auditor.importers.sklearn_reading import Reading
 from auditor.importers.sklearn_records import Record, kind
 from auditor.importers.skops_boosters import has_decision_function, read_saved
@@ -50,12 +51,15 @@ def read_foreign(estimator: Any, matrix: Matrix, options: Options) -> Reading:
     features = ensemble.features
     if len(matrix.columns) != len(features):
         raise InputError(f"{kind(estimator)} expects {len(features)} columns, but gets {len(matrix.columns)}")
+    require_order([feature.name for feature in features], matrix)
     values = matrix.columns
     if matrix.sparse and library == "XGBoost":  # which takes what a sparse matrix leaves out as missing
         values = [value.absent_as_missing() for value in values]
         ensemble.notes = [note for note in ensemble.notes if note != notes.SPARSE_XGBOOST]
     if library == "CatBoost":
         values = [_respelled(value, feature) for value, feature in zip(values, features)]
+    else:
+        values = [_as_code(value, feature, library == "LightGBM") for value, feature in zip(values, features)]
     values = [_as_feature(value, feature) for value, feature in zip(values, features)]
     columns = []
     for column in ensemble.columns:
@@ -86,6 +90,21 @@ def _respelled(value: Traced, feature: Feature) -> Traced:
         return np.array(found, object)
 
     return value.keep(respell)
+
+
+def _as_code(value: Traced, feature: Feature, is_lightgbm: bool) -> Traced:
+    """The value with any fraction cut off, as the library casts a category's code, such as an imputed mean.
+
+    XGBoost takes any negative number as unseen, and LightGBM only those from −1 down.
+    """
+    if feature.numeric or not value.steps:
+        return value
+
+    def cut(code: Any) -> Any:
+        is_cut = isinstance(code, float) and math.isfinite(code) and (code >= 0 or is_lightgbm)
+        return float(math.trunc(code)) if is_cut else code
+
+    return value.keep(lambda codes: np.array(list(map(cut, codes.tolist())), codes.dtype))
 
 
 def _as_feature(value: Traced, feature: Feature) -> Traced:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from auditor.errors import InputError
+from auditor.errors import InputError, some_of
 from auditor.importers.columns import Array
 from auditor.importers.preprocessing import Traced
 
@@ -16,6 +16,17 @@ class Matrix(NamedTuple):
 
     columns: list[Traced]
     sparse: bool = False
+
+
+def require_order(names: Any, matrix: Matrix) -> None:
+    """Refuse a step that was fitted on these very columns in another order, since it may pick them by name."""
+    given = [column.input.name for column in matrix.columns]
+    fitted = [] if names is None else list(map(str, names))
+    if fitted != given and sorted(fitted) == sorted(given):
+        raise InputError(
+            f"it was fitted on the columns {some_of(fitted)}, and gets them as {some_of(given)}; fit every part on "
+            "the columns in one order"
+        )
 
 
 def forbid_missing(columns: list[Traced]) -> None:

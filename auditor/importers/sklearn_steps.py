@@ -18,7 +18,7 @@ from auditor.importers.sklearn_functions import (
     powers,
     quantile_transformer,
 )
-from auditor.importers.sklearn_matrix import Matrix, as_float64, forbid_infinite, forbid_missing
+from auditor.importers.sklearn_matrix import Matrix, as_float64, forbid_infinite, forbid_missing, require_order
 from auditor.importers.sklearn_records import kind, release_of
 from auditor.importers.sklearn_selectors import MASKS, selector
 from auditor.importers.sklearn_step_fields import check_step
@@ -48,6 +48,7 @@ def transform(step: Any, matrix: Matrix) -> Matrix:
         expected = vars(step).get("n_features_in_", len(matrix.columns))
         if expected != len(matrix.columns):
             raise InputError(f"it expects {expected} columns, but gets {len(matrix.columns)}")
+        require_order(vars(step).get("feature_names_in_"), matrix)
         return _STEPS[kind(step)](step, _stored(matrix))
 
 

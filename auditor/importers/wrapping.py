@@ -82,7 +82,7 @@ def wrap(ensemble: Ensemble, options: Mapping[str, Any]) -> Wrapped:
     wrapped = Wrapped(len(ensemble.features), stages=[])
     if "offset" in options:
         with at("offset"):
-            wrapped.offset = add_offset(ensemble, options["offset"])
+            wrapped.offset = add_offset(ensemble, options["offset"], ends_in_exp=options.get("target") == "log")
         wrapped.stages = None
     for name, change in (("target", _undo_target), ("calibration", _calibrate), ("points", _give_points)):
         if name in options:
@@ -113,9 +113,11 @@ def wrapped_predictor(source: Source, model: Model, of_library: Callable[[Source
     wrapping = {key: options.pop(key) for key in WRAPPING_OPTIONS if key in options}
     if not wrapping:
         return of_library(source, model)
-    ensemble = source.importer().read(source.content, Options.checked(**options))
-    bare = Model(ensemble.document(model.source | {"options": options}))
-    return wrap(ensemble, wrapping).predictor(of_library(source, bare))
+    with np.errstate(all="ignore"):
+        ensemble = source.importer().read(source.content, Options.checked(**options))
+        bare = Model(ensemble.document(model.source | {"options": options}))
+        wrapped = wrap(ensemble, wrapping)
+    return wrapped.predictor(of_library(source, bare))
 
 
 def _follow(ensemble: Ensemble, stages: list[Stage], wrapped: Wrapped, from_score: bool = False) -> None:

@@ -17,7 +17,7 @@ from auditor.importers.ensemble import Ensemble
 from auditor.importers.options import Options
 from auditor.importers.trees import NO_CHILD
 from auditor.importers.xgboost_dump_nodes import DumpedTree, Node, dumped_trees, numbered_feature
-from auditor.model.feature import Feature
+from auditor.model.feature import LARGEST, Feature
 
 OPTIONS = ("missing", "categories", "base", "objective")
 _READ_AS = [2, 0, 0]  # a release in which nothing is read in a way of its own
@@ -53,10 +53,14 @@ def read(content: Any, options: Options) -> Ensemble:
         "objective": {"name": options.objective},
     }
     ensemble = xgboost.read({"learner": learner, "version": _READ_AS}, options)
+    whole = _with_whole_thresholds(splits)
     for i, name in enumerate(names):
         if name in indicators:
             ensemble.features[i] = Feature(name, "categorical", categories=(0, 1))
             ensemble.columns[i] = Column(i, (lookup([np.nan, _PRESENT], np.nan),))
+        elif name in whole:
+            everything = (-LARGEST["float64"], LARGEST["float64"])
+            ensemble.features[i] = replace(ensemble.features[i], range=everything, whole=True)
     ensemble.notes[:0] = _notes(splits, names, len(options.base), indicators)
     return ensemble
 
@@ -155,6 +159,13 @@ def _condition(node: Node) -> float:
     return node.threshold or 0.0
 
 
+def _with_whole_thresholds(splits: list[Node]) -> list[str]:
+    """The features that may be integer columns, whose thresholds a dump rounds up."""
+    compared = [node for node in splits if node.threshold is not None]
+    fractional = {node.feature for node in compared if node.threshold is not None and node.threshold % 1}
+    return sorted({str(node.feature) for node in compared if node.feature not in fractional})
+
+
 def _notes(splits: list[Node], names: list[str], outputs: int, indicators: set[str | None]) -> list[str]:
     found = [_UNSHOWN]
     if all(numbered_feature(name) is not None for name in names):
@@ -168,9 +179,7 @@ def _notes(splits: list[Node], names: list[str], outputs: int, indicators: set[s
         found.append(
             "Trees with one value to a leaf are taken to serve the outputs in turn, as with num_parallel_tree=1."
         )
-    compared = [node for node in splits if node.threshold is not None]
-    fractional = {node.feature for node in compared if node.threshold is not None and node.threshold % 1}
-    if whole := sorted({str(node.feature) for node in compared if node.feature not in fractional}):
+    if whole := _with_whole_thresholds(splits):
         found.append(
             f"A dump rounds up the thresholds of integer columns, so claims cover only whole numbers in: "
             f"{some_of(whole)}."

@@ -20,10 +20,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from auditor.model.grid import Grid
-from auditor.model.link import CHAINED, Link, doubt_of
+from auditor.model.link import CHAINED, doubt_of
 from auditor.model.score import Ints
 from auditor.model.space import Space
-from auditor.model.stages import Numbers, ln, sigmoid, through, widened
+from auditor.model.stages import Numbers, Stage, ln, sigmoid, through, widened
 
 DECIMALS = Context(prec=60, Emax=10**9, Emin=-(10**9))
 _FLOAT_ERROR = 1e-12  # the usual error of `roughly`, with room to spare, as a share of a figure's size
@@ -54,7 +54,7 @@ class Curve:
 
     def exactly(self, corner: Sequence[int], rounding: int = 0) -> Decimal:
         with localcontext(DECIMALS):
-            step = Decimal(self.space.model.link.scale) / Decimal(2) ** self.space.grid.k
+            step = Decimal(self._scale) / Decimal(2) ** self.space.grid.k
             sums = [[(value + rounding * delta) * step] for value, delta in zip(corner, self._deltas)]
             return Decimal(self.function(np.array(sums, object), rounding * self._error)[0])
 
@@ -63,7 +63,7 @@ class Curve:
         steps = np.asarray(corners, np.int64)
         steps = steps + rounding * np.reshape(self._deltas, (-1, *[1] * (steps.ndim - 1)))
         with np.errstate(over="ignore", invalid="ignore"):
-            sums = np.ldexp(steps * self.space.model.link.scale, -self.space.grid.k)
+            sums = np.ldexp(steps * self._scale, -self.space.grid.k)
             values = self.function(sums, rounding * (self._error + _FLOAT_ERROR))
         return np.where(np.isnan(values), -np.inf if rounding < 0 else np.inf, values)
 
@@ -76,6 +76,11 @@ class Curve:
     def top(self) -> tuple[int, ...]:
         """A corner that no input passes."""
         return tuple(sum(self._grid(each).magnitude(each.output) for each in total) for total in self.sums)
+
+    @property
+    def _scale(self) -> float:
+        """Beside a chain, a link's scale is one of its stages."""
+        return 1 if self.space.has_chain else self.space.model.link.scale
 
     @cached_property
     def _deltas(self) -> list[int]:
@@ -108,8 +113,8 @@ def rise_curve(space: Space, outputs: Sequence[int], low: int, high: int) -> Cur
     lower = _leads(space, low, outputs[low], -1)
     gaps = [after + before for after, before in zip(higher, lower)]
     name = space.model.link.name
-    if name == "chain":
-        before, after = (space.models[-1 if side else 0].link for side in (low, high))
+    if space.has_chain:
+        before, after = (space.models[-1 if side else 0].link.as_stages or () for side in (low, high))
         return Curve(space, gaps + higher + lower, 3, partial(_chain_rise, before, after))
     leading = {"exp": 2, "signed_square": 3}.get(name, len(gaps))
     return Curve(space, gaps + higher + lower, leading, partial(_rise, _LINKS[name]))
@@ -167,13 +172,13 @@ def _rise(link: Callable[[Numbers], Any], sums: Numbers, doubt: float) -> Number
     return widened(np.where(gap > 0, (ends - starts).max(axis=0), 0), size, doubt)
 
 
-def _chain_rise(low: Link, high: Link, sums: Numbers, doubt: float) -> Numbers:
+def _chain_rise(low: Sequence[Stage], high: Sequence[Stage], sums: Numbers, doubt: float) -> Numbers:
     """A chain can turn anywhere. So the lower side's range is cut into pieces, and each is bounded by its ends."""
     most, least = sums[1], -sums[2]
     gap = np.minimum(sums[0], most - least)
     ends = np.stack([least + (most - gap - least) * piece / _PIECES for piece in range(_PIECES + 1)])
     with localcontext(CHAINED):
-        rises = through(high.stages, ends[1:] + gap, doubt) - through(low.stages, ends[:-1], -doubt)
+        rises = through(high, ends[1:] + gap, doubt) - through(low, ends[:-1], -doubt)
     cannot_rise = (gap <= 0) & (low == high and not doubt)
     return np.where(cannot_rise, 0, np.maximum(rises.max(axis=0), 0))
 

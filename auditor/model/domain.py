@@ -71,6 +71,7 @@ def _merge(earlier: Feature, later: Feature) -> Feature:
         precision="float32" if "float32" in (later.precision, earlier.precision) else "float64",
         missing_range=later.missing_range or earlier.missing_range,
         range=_shared_range(earlier, later),
+        whole=earlier.whole or later.whole,
         categories=tuple(labels),
         other=later.other and earlier.other,
     )
@@ -306,7 +307,7 @@ def _numeric(feature: Feature, setting: Mapping[str, Any], missing: bool, models
     largest = LARGEST[feature.precision]
     low = np.maximum(np.append(-np.inf, np.nextafter(cuts[:-1], np.inf)), max(domain.low, -largest))
     high = np.minimum(cuts, min(domain.high, largest))
-    integer = setting.get("integer", False)
+    integer = feature.whole or setting.get("integer", False)
     if integer:
         low, high = np.ceil(low), np.floor(high)
     inhabited = low <= high

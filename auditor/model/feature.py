@@ -15,7 +15,7 @@ Value = float | Label | None  # what a user gives a feature; None is missing
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
 LARGEST_EXPONENT = 700  # not far beyond it, exp overflows
 _KEYS = {
-    "numeric": {"precision", "missing_range", "range", "stepped"},
+    "numeric": {"precision", "missing_range", "range", "stepped", "whole"},
     "categorical": {"categories", "other"},
     "boolean": set(),
 }
@@ -34,6 +34,7 @@ class Feature:
     other: bool = False
     range: tuple[float, float] | None = None  # the least and the greatest number that the model accepts
     stepped: bool = False  # the trees only approximate its effect, in steps whose error is in the model's slack
+    whole: bool = False  # the model is known only on whole numbers
 
     @property
     def numeric(self) -> bool:
@@ -55,10 +56,11 @@ class Feature:
                 raise InputError("'categories' must list at least one label, and each only once")
             return cls(name, kind, missing, categories=labels, other=entry.get("other", True))
         precision = entry.get("precision", "float64")
-        accepted, stepped = _ends(entry, "range"), entry.get("stepped", False)
-        if stepped and not accepted:
-            raise InputError("a feature that is 'stepped' needs a 'range'")
-        return cls(name, kind, missing, precision, _ends(entry, "missing_range"), range=accepted, stepped=stepped)
+        accepted = _ends(entry, "range")
+        flags = {key: entry.get(key, False) for key in ("stepped", "whole")}
+        if any(flags.values()) and not accepted:
+            raise InputError("a feature that is 'stepped' or 'whole' needs a 'range'")
+        return cls(name, kind, missing, precision, _ends(entry, "missing_range"), range=accepted, **flags)
 
     @property
     def accepted(self) -> tuple[float, float]:
@@ -69,8 +71,8 @@ class Feature:
 
     def to_json(self) -> dict[str, Any]:
         fields = {key: getattr(self, key) for key in ("name", "type", "missing", *sorted(_KEYS[self.type]))}
-        if self.numeric and not self.range:  # version 1 of the format has neither key
-            del fields["range"], fields["stepped"]
+        if self.numeric and not self.range:  # version 1 of the format has none of these keys
+            del fields["range"], fields["stepped"], fields["whole"]
         return {key: list(value) if isinstance(value, tuple) else value for key, value in fields.items()}
 
 

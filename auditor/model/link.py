@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from auditor.errors import InputError, at
-from auditor.model.stages import Stage, read_stage, rises, stage_to_json, through
+from auditor.model.stages import Affine, Named, Stage, read_stage, rises, stage_to_json, through
 
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
 _FAR = Fraction(2**200)  # beyond every score
@@ -66,6 +66,20 @@ class Link:
     def follows_the_score(self) -> bool:
         """Whether the prediction changes just when its score does. A chain may be level over a stretch of scores."""
         return self.name not in ("softmax", "chain")
+
+    @property
+    def as_stages(self) -> tuple[Stage, ...] | None:
+        """The same function as stages, if there are such."""
+        if self.name in ("identity", "chain"):
+            return self.stages
+        if self.name not in ("exp", "sigmoid"):
+            return None
+        return (Named(self.name),) if self.scale == 1 else (Affine(self.scale, 0), Named(self.name))
+
+    def compares_with(self, other: Link) -> bool:
+        """Whether two models' predictions can be compared: under one link, or a chain and whatever can be one."""
+        can_be_chains = self.as_stages is not None and other.as_stages is not None
+        return self == other or (can_be_chains and bool(self.stages or other.stages))
 
     def __call__(self, scores: ArrayLike) -> NDArray[np.float64]:
         """Predictions. Softmax runs over the last axis."""

@@ -27,6 +27,7 @@ MOST_PER_PAIR = 5_000
 MOST_IN_ALL = 1_000_000
 GROWTH = 3  # trees of two shapes whose product is larger than this many times both are too unlike to gain by it
 DEEPEST = 400  # levels of a product, which is built by recursion
+_LONG = 500  # nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,10 +136,10 @@ class Pair:
             )
         first_places = np.flatnonzero(self.space.models[0].nodes.output == outputs[FIRST]).tolist()
         second_places = np.flatnonzero(self.space.models[-1].nodes.output == outputs[SECOND]).tolist()
-        # The checker multiplies a pair out on all boxes at once. That would square a tree such as an offset's, which
-        # tests only what the boxes fix, and so gives the same bounds when it stands alone.
+        # The checker multiplies a pair out on all boxes at once. That would square a long staircase, such as an
+        # offset's, which tests only what the boxes fix, and so gives the same bounds when it stands alone.
         fixed = [v for v, twin in self.twins.items() if all(_is_one_cell(box[v], box[twin]) for box in boxes)]
-        needed = [(i, j) for i, j in pairs if not (_tests_only(first, i, fixed) and _tests_only(second, j, fixed))]
+        needed = [(i, j) for i, j in pairs if not (_is_staircase(first, i, fixed) and _is_staircase(second, j, fixed))]
         return Differences(on, [(first_places[i], second_places[j]) for i, j in needed])
 
     def _multiply(
@@ -202,10 +203,10 @@ def _is_one_cell(*sets: int) -> bool:
     return all(cells.bit_count() == 1 for cells in sets)
 
 
-def _tests_only(score: Score, tree: int, variables: list[int]) -> bool:
-    """Whether there are such variables, and every split of the tree is on one of them."""
+def _is_staircase(score: Score, tree: int, variables: list[int]) -> bool:
+    """Whether the tree is long, and every split of it is on one of these variables."""
     tested = score.variable[score.start[tree] : score.start[tree + 1]]
-    return bool(variables and np.isin(tested[tested >= 0], variables).all())
+    return bool(len(tested) > _LONG and np.isin(tested[tested >= 0], variables).all())
 
 
 def _worth_multiplying(a: Subtree, b: Subtree) -> int:

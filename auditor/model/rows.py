@@ -188,6 +188,8 @@ def check_accepted(features: Sequence[Feature], X: Floats) -> None:
             faults.append((np.abs(x) > LARGEST["float32"], "the number is too large for the model's float32 input"))
         if f.range:
             faults.append((outside_range(f, x), f"the model accepts only numbers {_range_in_words(*f.range)}"))
+        if f.whole:
+            faults.append((np.floor(x) < x, "the model is known only on whole numbers, as a dump of it may be"))
         for bad, cause in faults:
             if bad.any():
                 raise InputError(

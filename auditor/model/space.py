@@ -86,6 +86,11 @@ class Space:
     def blurred(self) -> bool:
         return any(grid.blurred for grid in self.grids)
 
+    @property
+    def has_chain(self) -> bool:
+        """Whether a model's link is one. Only then can the links of two differ."""
+        return any(model.link.stages for model in self.models)
+
     def index(self, name: str) -> int:
         """The variable that the user means."""
         if name in self._owner and name not in self.names:

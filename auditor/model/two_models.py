@@ -31,8 +31,7 @@ def shared_space(
     `rename` gives features of the previous model their names in this one. A column that the two take in different
     forms is given this model's form in the other.
     """
-    are_chains = model.link.stages and previous.link.stages  # whose predictions can be compared all the same
-    if model.link != previous.link and not are_chains:
+    if not model.link.compares_with(previous.link):
         raise InputError(
             f"the models' links differ ({_in_words(model.link)} and {_in_words(previous.link)}), so their scores "
             "cannot be compared"

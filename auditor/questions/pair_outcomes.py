@@ -57,7 +57,7 @@ def pair_outcomes(
     if not rule:
         assert outputs
         rises = shown[after] > shown[before]
-        if in_score or space.model.link.follows_the_score:  # a link can round two predictions level
+        if in_score or (space.model.link.follows_the_score and not space.has_chain):  # a link can round them level
             rises = scores[after][outputs[after]] > scores[before][outputs[before]]
         return Outcomes(ways, np.where(rises, *ways), columns)
     decided = Decided(labels.tolist(), labels[_choices(rule, FIRST, own)])

@@ -18,7 +18,6 @@ from auditor.algorithms.sample import Encoded, RowCount, Tried
 from auditor.algorithms.shift import Shift, shift
 from auditor.errors import InputError, some_of
 from auditor.model.link import Link, doubt_of
-from auditor.model.model import Model
 from auditor.model.pair import Pair
 from auditor.model.space import Space, Where
 from auditor.model.term import Term
@@ -153,7 +152,7 @@ class PairQuestion(ModelQuestion[PairResult]):
             return
         model = self.space.model
         limit = spec.at_most if spec.percent is None else spec.percent
-        self.units = _units_after_link(model, spec)
+        self.units = _units_after_link(self.space, spec)
         if self.units is None and model.link != self.space.models[-1].link:
             raise InputError(
                 "the two models turn scores into predictions differently, as after a new calibration, so their scores "
@@ -274,13 +273,13 @@ def followers_of(space: Space, vary: Sequence[str]) -> list[str]:
     return [space.names[index] for index in space.links.followers(varied)] if space.links else []
 
 
-def _units_after_link(model: Model, spec: LimitSpec) -> str | None:
+def _units_after_link(space: Space, spec: LimitSpec) -> str | None:
     """Those in which to measure the change, unless the score's will do: as they do with no link, or a limit of 0."""
-    link = model.link.name
+    link = "chain" if space.has_chain else space.model.link.name
     if spec.percent is not None and link != "exp":
         raise InputError(f"`percent` needs the exp link, and this model's is {link}; give the limit with `at_most`")
     if spec.probability:
-        require_probabilities(model)
+        require_probabilities(space.model)
     if spec.percent:
         return "percent"
     is_wanted = spec.probability if spec.at_most is None else spec.at_most > 0 and not spec.raw
@@ -295,9 +294,10 @@ def _require_curve(space: Space, outputs: tuple[int, int]) -> None:
     if first.link.name == "exp" and largest * first.link.scale > _LARGEST_POWER:
         raise InputError("this model's predictions can overflow, so limit its score, with `at_most` and `raw`")
     for grid, output in zip((space.grid, space.grids[-1]), outputs):
-        link, reach = grid.model.link, Decimal(grid.real(grid.magnitude(output) + grid.deltas[output]))
+        link = Link.chain(*grid.model.link.as_stages or ())
+        reach = Decimal(grid.real(grid.magnitude(output) + grid.deltas[output]))
         doubt = 2 * max(doubt_of(model.precision) for model in space.models)
-        if link.stages and not all(math.isfinite(link.bound(way * reach, way * doubt)) for way in (-1, 1)):
+        if space.has_chain and not all(math.isfinite(link.bound(way * reach, way * doubt)) for way in (-1, 1)):
             raise InputError(
                 "as far as its leaves show, this model's predictions can be infinite; give `points` a `min` and a "
                 "`max`, or limit the score, with `at_most` and `raw`"

@@ -298,6 +298,7 @@ def read_numeric(entry: Any, uses: list[Feature], thresholds: set[float]) -> Num
     largest = min((LARGEST[str(feature.precision)] for feature in uses), default=LARGEST["float64"])
     least, most = read_ends(entry["range"])
     accepted = all(feature.range[0] <= least and most <= feature.range[1] for feature in uses if feature.range)
+    accepted = accepted and (integer or not any(feature.whole for feature in uses))
     need(accepted, f"the domain of {entry['name']!r} has numbers that the model does not accept")
     lows = []
     highs = []

@@ -39,7 +39,8 @@ class Curve:
         roundoff = max(model.link.roundoff for model in space.models)
         roundings = LINK_ROUNDINGS * (len(space.model(0).outputs) if link.name == "softmax" else 1)
         with localcontext(DECIMAL_ARITHMETIC):
-            step = Decimal(float(link.scale)) / Decimal(2) ** space.k
+            scale = 1 if space.has_chain else float(link.scale)  # beside a chain, a scale is one of the stages
+            step = Decimal(scale) / Decimal(2) ** space.k
             xs = [(x + rounding * delta) * step for x, delta in zip(corner, deltas)]
             return self.function(xs, Decimal(float(rounding * roundings * roundoff)))
 
@@ -92,11 +93,11 @@ def largest_chained_rise(low: Link, high: Link, least: Decimal, most: Decimal, g
     than at the piece's start, and ends no higher than at its end plus the gap. The last also covers all higher scores.
     """
     gap = min(gap, most - least)
-    if gap <= 0 and low.stages == high.stages and not doubt:
+    if gap <= 0 and low.is_same(high) and not doubt:
         return Decimal(0)
     ends = [least + (most - gap - least) * piece / PIECES for piece in range(PIECES + 1)]
     rises = [
-        through_stages(high.stages, end + gap, doubt) - through_stages(low.stages, start, -doubt)
+        through_stages(high.as_stages(), end + gap, doubt) - through_stages(low.as_stages(), start, -doubt)
         for start, end in pairwise(ends)
     ]
     return max(*rises, Decimal(0))
@@ -143,7 +144,7 @@ def rise_curve(space: Space, outputs: list[int], low: int, high: int) -> Curve:
         least = log_odds([-x for x in xs[2 * count :]])
         most = log_odds(xs[count : 2 * count])
         gap = max(xs[:count])
-        if link.name == "chain":
+        if space.has_chain:
             return largest_chained_rise(space.model(low).link, space.model(high).link, least, most, gap, doubt)
         return largest_rise(link, least, most, gap, doubt)
 

@@ -34,9 +34,19 @@ class Link:
     roundoff: Fraction  # of the arithmetic in which the library evaluates the link
     stages: tuple[Stage, ...] = ()  # of a chain, which has no `error` or `inverse`, but `chained` and `last_score`
 
-    def is_of_kind(self, other: "Link") -> bool:
-        """Whether the two are one function, or else are both chains."""
-        return (self.name, self.scale) == (other.name, other.scale)
+    def is_same(self, other: "Link") -> bool:
+        return (self.name, self.scale, self.stages) == (other.name, other.scale, other.stages)
+
+    def compares_with(self, other: "Link") -> bool:
+        """Whether two models' predictions can be compared: under one link, or a chain and whatever can be one."""
+        names = {self.name, other.name}
+        return self.is_same(other) or ("chain" in names and names <= {"chain", "identity", "exp", "sigmoid"})
+
+    def as_stages(self) -> tuple[Stage, ...]:
+        """The same function as stages, for a link that `compares_with` a chain."""
+        if self.name in ("identity", "chain"):
+            return self.stages
+        return (Stage(self.name),) if self.scale == 1 else (Stage("affine", (float(self.scale), 0.0)), Stage(self.name))
 
     def chained(self, score: Decimal, rounding: int = 0) -> Decimal:
         """The prediction; or the library's most for scores up to this one (1), or its least for those from it (−1)."""

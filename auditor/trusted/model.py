@@ -32,6 +32,7 @@ class Feature:
     other: bool = False  # whether the model accepts labels that it does not list
     range: list[float] | None = None  # the least and the greatest number that the model accepts
     stepped: bool = False  # the trees only approximate its effect, in steps whose error is in the model's slack
+    whole: bool = False  # the model is known only on whole numbers
 
     def seen(self, value: Any) -> Any:
         """A value as the splits see it."""
@@ -214,7 +215,7 @@ def read_link(entry: Any, roundoff: Fraction) -> Link:
 
 
 def read_feature(entry: Any) -> Feature:
-    optional = ["range", "stepped"] if entry["type"] == "numeric" and "range" in entry else []
+    optional = ["range", "stepped", "whole"] if entry["type"] == "numeric" and "range" in entry else []
     _, kind, missing, *rest = fields(entry, "name", "type", "missing", *FEATURE_KEYS[entry["type"]], *optional)
     typed(missing, bool)
     if kind == "boolean":
@@ -225,15 +226,11 @@ def read_feature(entry: Any) -> Feature:
     precision, ends, *_ = rest
     need(precision in LARGEST, "a feature's precision is unknown")
     missing_range = None if ends is None else list(map(real, listed(ends, 2)))
-    accepted = list(map(real, listed(entry["range"], 2))) if optional else None
-    return Feature(
-        kind,
-        missing,
-        precision,
-        missing_range,
-        range=accepted,
-        stepped=bool(optional) and typed(entry["stepped"], bool),
-    )
+    if not optional:
+        return Feature(kind, missing, precision, missing_range)
+    accepted = list(map(real, listed(entry["range"], 2)))
+    stepped, whole = typed(entry["stepped"], bool), typed(entry["whole"], bool)
+    return Feature(kind, missing, precision, missing_range, range=accepted, stepped=stepped, whole=whole)
 
 
 def read_tree(given: Any, features: dict[str, Feature]) -> Tree:

@@ -71,6 +71,10 @@ class Space:
     def blurred(self) -> bool:
         return any(model.is_blurred(self.k) for model in self.models)
 
+    @property
+    def has_chain(self) -> bool:
+        return any(model.link.name == "chain" for model in self.models)
+
     def in_steps(self, score: Fraction | float) -> Fraction:
         return Fraction(score) * Fraction(2) ** self.k
 

@@ -165,6 +165,21 @@ def test_two_calibrations_are_compared_in_predictions_and_never_in_scores(tmp_pa
             auditor.drift(old, **options)
 
 
+@pytest.mark.parametrize("link", [{"name": "sigmoid", "scale": 0.03}, {"name": "identity"}], ids=str)
+def test_a_calibrated_model_is_compared_with_a_plain_one_in_either_order(link, tmp_path):
+    calibrated, predict = chained(1, "isotonic")
+    plain, score, every = calibrated | {"link": link}, scorer(calibrated), inputs(calibrated)
+    theirs = [special.expit(0.03 * score(x)) if "scale" in link else score(x) for x in every]
+    largest = max(abs(predict(x) - y) for x, y in zip(every, theirs))
+    for new, old in ((calibrated, plain), (plain, calibrated)):
+        for factor, status in ((0.99, "refuted"), (1.01, "proven")):
+            found = Auditor(new).drift(old, at_most=factor * largest, exact=False)
+            assert found.status == status
+            confirm(found, tmp_path)
+        with pytest.raises(InputError, match="new calibration"):
+            Auditor(new).drift(old, at_most=0)
+
+
 @pytest.mark.parametrize(
     ("stages", "cause"),
     [

@@ -164,7 +164,7 @@ def test_tables_that_were_cut_short_do_not_narrow_the_labels(tmp_path):
 def test_hashes_alone_are_refused_with_advice_that_works(fitted, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="only hashes of some labels of 'soil', 'crop', 'zone'") as refusal:
         load_model(fitted)
-    _, option, export = str(refusal.value).split("`")[1::2]
+    *_, option, export = str(refusal.value).split("`")[1::2]
     monkeypatch.chdir(tmp_path)
     names = {"model": fitted, "X": X, "cat_features": list(LABELS), "load_model": load_model}
     exec(export, names)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import xgboost
 from scipy.special import expit, logit
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.isotonic import IsotonicRegression
 
 from auditor import Auditor, InputError, load_model, run_case, verify
@@ -130,11 +131,20 @@ def test_an_exposure_replaces_the_base_of_xgboost_or_multiplies_its_result():
 @pytest.mark.parametrize("log", [False, True])
 def test_any_offset_is_within_the_allowance_even_if_the_trees_read_its_column(log):
     fitted = lightgbm.LGBMRegressor(**SMALL, verbose=-1).fit(X, Y)
-    model = load_model(fitted, offset={"column": "net drift", "log": log, "min": 0.5, "max": 130})
+    offset = {"column": "net drift", "log": log, "min": 0.5, "max": 130}
+    model = load_model(fitted, offset=offset, target="log" if log else None)
     rows = X.assign(**{"net drift": np.geomspace(0.5, 130, len(X))})
     offsets = np.log(rows["net drift"]) if log else rows["net drift"]
-    errors = np.abs(predict(model, rows)[:, 0] - fitted.predict(rows) - offsets)
+    errors = np.abs(predict(model, rows, raw=True)[:, 0] - fitted.predict(rows) - offsets)
     assert len(model.features) == 3 and Grid(model).allowance(0) / 3 < errors.max() <= Grid(model).allowance(0)
+
+
+def test_an_offset_is_refused_where_adding_it_would_not_do_what_was_meant():
+    with pytest.raises(InputError, match="only under an exp"):
+        load_model(RandomForestRegressor(**SMALL, criterion="poisson").fit(X, CLAIMS), offset=OFFSET)
+    logged = TransformedTargetRegressor(xgboost.XGBRegressor(**SMALL), func=np.log1p, inverse_func=np.expm1)
+    with pytest.raises(InputError, match="takes no offset before its link"):
+        load_model(logged.fit(X, CLAIMS), offset=OFFSET)
 
 
 def test_a_bound_covers_exposures_between_the_steps(tmp_path):

@@ -1,5 +1,6 @@
 """XGBoost's dumps, against the boosters that wrote them."""
 
+import json
 import re
 
 import numpy as np
@@ -7,11 +8,13 @@ import pandas as pd
 import pytest
 import xgboost
 
+from auditor import Auditor, verify
 from auditor.errors import InputError
 from auditor.importers import load_model
 from auditor.importers.parity import check_parity
 from auditor.model.predict import predict
 from tests.support.importing import NUMBERS, SOILS, around_thresholds, table, target
+from tests.support.pairs import confirm
 
 FRAME, Y = table(missing=True)
 X = FRAME[NUMBERS]
@@ -34,6 +37,8 @@ def dump(tmp_path):
 
 
 def assert_predicts(model, booster, rows, missing=np.nan):
+    if whole := [feature.name for feature in model.features if feature.whole]:
+        rows = rows.round(dict.fromkeys(whole, 0))
     expected = booster.predict(xgboost.DMatrix(rows, enable_categorical=True, missing=missing))
     np.testing.assert_allclose(predict(model, rows), expected.reshape(len(rows), -1), rtol=1e-5, atol=1e-6)
 
@@ -112,3 +117,19 @@ def test_what_is_wrong_with_a_dump_is_named(old, new, options, cause, dump):
     path.write_text(re.sub(old, new, path.read_text()))
     with pytest.raises(InputError, match=cause):
         load_model(path, **PLAIN | options)
+
+
+def test_no_claim_covers_a_fraction_in_a_column_whose_threshold_was_rounded_up(dump, tmp_path):
+    ages = pd.DataFrame({"age": np.arange(18, 80)})
+    booster = trained(ages, 10.0 * (ages.age >= 43), tree_method="exact", max_depth=1, eta=1)
+    assert booster.inplace_predict(pd.DataFrame({"age": [42.7]}))[0] > 9
+    model = load_model(dump(booster), **PLAIN)
+    found = Auditor(model).bound("age < 43", at_most=1)
+    assert found.status == "proven"
+    confirm(found, tmp_path)
+    with pytest.raises(InputError, match="only on whole numbers"):
+        predict(model, {"age": 42.7})
+    forged = json.loads((tmp_path / "claim.json").read_bytes())
+    forged["domain"][0]["integer"] = False
+    (tmp_path / "claim.json").write_text(json.dumps(forged))
+    assert "does not accept" in verify(tmp_path / "claim.json").messages[-1]

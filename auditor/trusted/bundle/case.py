@@ -130,9 +130,9 @@ def is_unrestricted(space: Space) -> bool:
 
 
 def require_comparable(pair: Space) -> None:
-    """Equal scores must mean the same class and, unless the links are two chains, equal predictions."""
+    """Equal scores must mean the same class and, unless a link is a chain, equal predictions."""
     model, previous = pair.models
-    need(model.link.is_of_kind(previous.link), "the models' links differ")
+    need(model.link.compares_with(previous.link), "the models' links differ")
     places = {str(label): place for place, label in enumerate(previous.classes)}
     in_place = all(places.get(str(label), place) == place for place, label in enumerate(model.classes))
     need(in_place, "the models list their classes in different places")

@@ -112,8 +112,8 @@ def check_shift(
     first, second = space.model(0), space.model(1)
     item(first.outputs, listed(outputs, 2)[0])
     item(second.outputs, outputs[1])
-    link = first.link.name
-    need(first.link.is_of_kind(second.link), "the models' links differ")
+    link = "chain" if space.has_chain else first.link.name
+    need(first.link.compares_with(second.link), "the models' links differ")
     need(link != "identity" and units in ("output", "percent"), "the units are malformed")
     need(units == "output" or link == "exp", "a percentage needs the exp link")
     need(first is not second or outputs[0] == outputs[1], "the outputs are malformed")

@@ -77,7 +77,7 @@ def read_pair_question(
     jump = [real(y) for y in listed(asked.take("jump"), 2)] if "jump" in asked else None
     need(units is None or (units in ("output", "percent") and not (decision or rising)), "the units are malformed")
     need(jump is None or (jump[0] < jump[1] and cutoffs is None), "a pair of cut-offs is malformed")
-    need(decision or units or first.link.stages == second.link.stages, "scores under two links are compared")
+    need(decision or units or first.link.is_same(second.link), "scores under two links are compared")
     has_cutoffs = cutoffs is not None or jump is not None
     if outputs is None:
         need(decision and not has_cutoffs and first.is_multiclass, "a comparison names no output")
