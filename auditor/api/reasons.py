@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from auditor.api.each_row import EachRow
 from auditor.api.verdicts import Answer
 from auditor.errors import InputError
-from auditor.evidence.files import write_whole
+from auditor.files import write_whole
 from auditor.questions.kinds.principal_reasons import PrincipalReasons, Reason, ReasonsResult
 from auditor.questions.results import Input, RowResult, Unanswered
 from auditor.questions.sent_reasons import Fault

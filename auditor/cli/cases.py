@@ -24,7 +24,7 @@ from auditor.errors import InputError
 def init(model: Path, data: Path, out: Path, **given: Any) -> None:
     """Write a commented case for MODEL and the table DATA."""
     from auditor.case.starter import starter
-    from auditor.evidence.files import write_whole
+    from auditor.files import write_whole
 
     if out.exists():
         raise InputError(f"{out}: it already exists; remove it, or name another file with -o")

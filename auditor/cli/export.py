@@ -43,7 +43,7 @@ def export(
     SMT-LIB holds the whole model; with limits, `unsat` proves them. DIMACS holds the conditions and the trees' paths.
     Formulas and rules go into SMT-LIB as far as they are linear, and its comments say what is left free.
     """
-    from auditor.evidence.files import write_whole
+    from auditor.files import write_whole
     from auditor.model.goal import within
     from auditor.questions.guarantee import limits_of
     from auditor.solvers.formula.export import dimacs, smtlib

@@ -68,7 +68,7 @@ def learn(
 
     from auditor.cli.learn_metrics import RowCounts, measure
     from auditor.cli.learn_page import page
-    from auditor.evidence.files import write_whole
+    from auditor.files import write_whole
     from auditor.model.model import Model
     from auditor.model.notes import print_note
     from auditor.report.progress import Progress

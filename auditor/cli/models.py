@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 50_000
 @options.importing
 def import_(model: Path, out: Path | None, **given: Any) -> None:
     """Write MODEL in treeproof's model format."""
-    from auditor.evidence.files import write_whole
+    from auditor.files import write_whole
     from auditor.importers import load_model
     from auditor.model.notes import print_note
     from auditor.report.words import count

@@ -16,7 +16,7 @@ from auditor.cli import UNDECIDED, flags, options
 from auditor.cli.asking import Asking
 from auditor.cli.options import PATH, Given
 from auditor.errors import InputError, at
-from auditor.evidence.files import write_whole
+from auditor.files import write_whole
 from auditor.questions import description, question_class
 from auditor.questions.guarantee import GUARANTEE_KEYS
 from auditor.questions.kinds.bound import Bound, BoundResult

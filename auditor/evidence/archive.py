@@ -20,8 +20,8 @@ from pathlib import Path
 from typing import IO
 
 from auditor.errors import InputError
-from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import files_in
+from auditor.files import write_whole
 from auditor.trusted.bundle.files import LITTER_NAME, is_litter
 from auditor.trusted.reading import Invalid, need, say
 

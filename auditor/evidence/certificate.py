@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from auditor.evidence.files import write_whole
+from auditor.files import write_whole
 from auditor.model.feature import Value
 from auditor.model.model import Model
 from auditor.model.space import Row, Space

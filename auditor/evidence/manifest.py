@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from auditor.errors import InputError
-from auditor.evidence.files import write_whole
+from auditor.files import write_whole
 
 FORMAT = "treeproof-manifest"
 _EARLIER = "earlier"  # where the bundle that is being replaced waits, beside the new one

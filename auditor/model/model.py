@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from auditor import schema
 from auditor.errors import InputError, at, some_of, unknown
+from auditor.files import write_whole
 from auditor.model.feature import LARGEST, Feature, Label
 from auditor.model.link import Link
 
@@ -146,11 +147,7 @@ class Model:
     def save(self, path: str | PathLike[str]) -> Path:
         """Write it in the model format, which `load_model` reads back as the very same model."""
         file = Path(path)
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(self.canonical)
-        except OSError as error:
-            raise InputError(f"{file}: cannot write the model: {error.strerror}; name another file") from None
+        write_whole(file, [self.canonical])
         return file
 
     def to_frame(self) -> pd.DataFrame:

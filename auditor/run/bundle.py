@@ -12,8 +12,8 @@ import numpy as np
 
 from auditor.case.case import Case
 from auditor.case.check import Check
-from auditor.evidence.files import write_whole
 from auditor.evidence.manifest import Pairs, seal, sha256_of, streamed
+from auditor.files import write_whole
 from auditor.questions.records import Json
 from auditor.questions.results import Unanswered
 from auditor.report.presentations import presentations

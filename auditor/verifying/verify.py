@@ -15,7 +15,7 @@ from auditor.case.days import read_day
 from auditor.case.supplied import Supplied, name_of, supplied
 from auditor.errors import InputError, checks_keywords, printable
 from auditor.evidence import archive, signature
-from auditor.evidence.files import write_whole
+from auditor.files import write_whole
 from auditor.importers.source import model_file
 from auditor.trusted.bundle.command import check_bundle
 from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy

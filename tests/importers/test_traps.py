@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 
 from auditor.errors import InputError
 from auditor.importers import load_model
@@ -21,10 +22,15 @@ MARKED = [trap for trap in TRAPS if (trap / "about.txt").read_text().startswith(
 REFUSED = [trap for trap in MARKED if trap.name != "catboost-ctr"]  # its target statistics are written out exactly
 READ = [trap for trap in TRAPS if trap not in REFUSED]
 CAUSES = {"lgb-linear-tree": "linear trees"}
+ARCHIVES_FROM = "1.9."  # another scikit-learn may be unable to load them, though treeproof reads them all the same
 
 
 def model_file(trap):
     return next(trap.glob("model.*"))
+
+
+def is_from_another_scikit_learn(trap):
+    return model_file(trap).suffix == ".skops" and not sklearn.__version__.startswith(ARCHIVES_FROM)
 
 
 def recorded(trap, model):
@@ -43,12 +49,18 @@ def test_scores_are_the_librarys(trap):
     X, expected = recorded(trap, model)
     assert (np.abs(scores(model, X) - expected) <= allowances(model)).all()
     assert max(allowances(model)) < 1e-5 * model.magnitude
-    assert check_parity(model_file(trap), model, X).rows == len(X)
+    parity = check_parity(model_file(trap), model, X)
+    if parity.reason and is_from_another_scikit_learn(trap):
+        assert f"the file is from scikit-learn {ARCHIVES_FROM}" in parity.reason
+    else:
+        assert parity.rows == len(X)
 
 
 @pytest.mark.parametrize("trap", READ, ids=lambda trap: trap.name)
 def test_the_import_and_the_parity_check_each_agree_with_a_users_own_call(trap):
     """The parity check compares those two with each other, so it cannot see a fault that they share."""
+    if is_from_another_scikit_learn(trap):
+        pytest.skip(f"a user's own call needs scikit-learn {ARCHIVES_FROM}x, which saved the file")
     path = model_file(trap)
     model = load_model(path)
     rows, _ = recorded(trap, model)

@@ -179,7 +179,9 @@ def test_the_steps_of_an_offset_are_never_passed_off_as_rounding(tmp_path):
 
 
 def test_points_of_a_float32_probability_allow_for_its_rounding():
-    fitted = xgboost.XGBClassifier(**SMALL, learning_rate=2.5, min_child_weight=0, reg_lambda=0).fit(X, BAD)
+    # Each tree adds about 0.1 to a pure leaf, so the log-odds end near 14, where float32 has few probabilities left.
+    steady = SMALL | {"n_estimators": 135, "learning_rate": 0.1, "min_child_weight": 0, "reg_lambda": 0}
+    fitted = xgboost.XGBClassifier(**steady).fit(X, X.slope > 0)
     with np.errstate(divide="ignore"):
         deployed = in_points(fitted.predict_proba(X)[:, 1])
     model = load_model(fitted, points=POINTS | {"of": "probability", "min": -500, "max": 1500})

@@ -184,5 +184,19 @@ def test_what_is_refused(case, own, says, tmp_path):
 def test_a_saved_model_is_read_back_as_it_was(tmp_path):
     model = load_model(NEW)
     assert load_model(model.save(str(tmp_path / "model.json"))).canonical == model.canonical
-    with pytest.raises(InputError, match="cannot write the model"):
+    with pytest.raises(InputError, match="this is a folder"):
         model.save(tmp_path)
+
+
+def test_a_save_that_runs_out_of_room_keeps_the_old_model(tmp_path):
+    resource = pytest.importorskip("resource")
+    file = load_model(NEW).save(tmp_path / "model.json")
+    model, before = load_model(file), file.read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
+    try:
+        with pytest.raises(InputError, match="cannot write it"):
+            model.save(file)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [before]
