@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.model.feature import Feature, Label, Value
+from auditor.model.feature import LARGEST, Feature, Label, Value
 from auditor.model.formula import Formula
 from auditor.model.numbers import shortest_between, written
 
@@ -213,6 +213,9 @@ class Variable:
         low, high = self.feature.missing_range
         if low == high or (self.feature.precision == "float32" and math.isclose(low, high, rel_tol=2.0**-23)):
             return f"; the model takes {written(shortest_between(low, high))} for missing"
+        if low <= -LARGEST[self.feature.precision]:
+            ends = f"up to {written(high)}", f"below {written(math.nextafter(high, math.inf))}"
+            return f"; the model takes numbers {min(ends, key=len)} for missing"
         return f"; the model takes {written(low)} to {written(high)} for missing"
 
     def cells(self, values: Values) -> int:

@@ -37,6 +37,7 @@ from auditor.importers import load_model, unfolding
 from auditor.model.feature import LARGEST, above, below
 from auditor.model.predict import scores
 from auditor.model.rows import encode_frame
+from auditor.model.space import Space
 from tests.support.importing import NUMBERS, assert_matches, table, target
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -180,6 +181,13 @@ def test_a_column_that_is_dropped_after_its_logarithm_is_scaled_keeps_its_range(
 
 def test_the_logarithm_of_zero_reaches_trees_that_take_infinity():
     check(FunctionTransformer(np.log), hgb(), X=GAPS[NUMBERS].abs(), y=Y_GAPS)
+
+
+@pytest.mark.parametrize(("function", "edge"), [(np.log1p, "-1"), (np.sqrt, "0")])
+def test_numbers_that_a_function_turns_into_nan_are_named_by_their_edge(function, edge):
+    fitted = make_pipeline(FunctionTransformer(function), hgb()).fit(POSITIVE[["slope"]], Y)
+    (slope,) = Space(load_model(fitted)).variables
+    assert slope.extent().endswith(f"the model takes numbers below {edge} for missing")
 
 
 def test_the_range_ends_where_the_library_starts_to_refuse():
