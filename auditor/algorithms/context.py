@@ -25,6 +25,7 @@ from auditor.solvers.proof import Proof
 from auditor.solvers.refining import Refining
 
 DOWN, UP = range(2)  # the directions of one output: −score and +score
+SIGNS = {DOWN: -1, UP: 1}
 
 
 class Context:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from auditor.algorithms.context import DOWN, UP, Context
+from auditor.algorithms.context import SIGNS, Context
 from auditor.algorithms.existence import require_input
 from auditor.algorithms.largest import BY_CHEAP_BOUND
 from auditor.algorithms.turns import GLANCE_NODES, lateness, turns
@@ -32,7 +32,6 @@ from auditor.solvers.oracle import Oracle, Peak
 from auditor.solvers.proof import Proof
 from auditor.solvers.refining.oracle import NO_VALUE
 
-_SIGNS = {DOWN: -1, UP: 1}
 _FAIR_SHARES = 8  # that one end may take while all before it have closed, since a search that is cut short is wasted
 
 
@@ -118,7 +117,7 @@ class Effect:
         }
         filled = [band for band in self.bands if not band.is_empty]
         proofs = [_proof_of_none(band) for band in self.bands if band.is_empty]
-        proofs += [self._oracles.proof(band, direction) for direction in _SIGNS for band in filled]
+        proofs += [self._oracles.proof(band, direction) for direction in SIGNS for band in filled]
         inputs = [each for band in filled for pair in self.witnesses(band) for each in pair]
         return Certificate(space, claim, proofs, {"pairs": self._pairs, "witnesses": chain(space, inputs)})
 
@@ -179,7 +178,7 @@ def effect(context: Context, change: Change, budget: Budget) -> Effect:
 
 
 def _band(literal: str, term: Term, difference: Difference) -> Band:
-    peaks = [Peak(NO_VALUE, (), difference.ceiling(sign), Proof(BY_CHEAP_BOUND)) for sign in _SIGNS.values()]
+    peaks = [Peak(NO_VALUE, (), difference.ceiling(sign), Proof(BY_CHEAP_BOUND)) for sign in SIGNS.values()]
     return Band(literal, term, difference, peaks)
 
 
@@ -205,7 +204,7 @@ def _narrow(bands: list[Band], oracles: _Oracles, budget: Budget) -> None:
         if peak.witness:
             latest[direction] = peak.witness
 
-    ends = [_End(band, direction) for band in bands for direction in _SIGNS]
+    ends = [_End(band, direction) for band in bands for direction in SIGNS]
     for end in ends:
         if is_open(end) and not budget.spent:
             search(end, budget.share(nodes=GLANCE_NODES))

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from auditor.algorithms.bound import BoundAnswer
-from auditor.algorithms.context import DOWN, UP, Context
+from auditor.algorithms.context import DOWN, SIGNS, UP, Context
 from auditor.algorithms.existence import require_input
 from auditor.algorithms.highest import Highest
 from auditor.algorithms.sample import Encoded, Sample, Tried, in_order
@@ -28,7 +28,6 @@ from auditor.model.term import Term
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle
 
-_SIGNS = {DOWN: -1, UP: 1}
 _VERDICT_SHARE = 0.75  # of the budget; the range has the rest
 _WHOLE_SPACE = ["."]  # the staircase that rules nothing out
 
@@ -40,9 +39,9 @@ class _Ends:
         self.context = context
         self.term = term
         self.output = output
-        self.curves = [probability_curve(context.space, output, sign) for sign in _SIGNS.values()]
+        self.curves = [probability_curve(context.space, output, sign) for sign in SIGNS.values()]
         box, start = context.space.box(term), require_input(context, term)
-        oracles = (context.within(leads(context, output, sign), term) for sign in _SIGNS.values())
+        oracles = (context.within(leads(context, output, sign), term) for sign in SIGNS.values())
         self.highest = [Highest([Staircase(*each, box)], start=start) for each in zip(self.curves, oracles)]
 
     def maximise(self, budget: Budget) -> None:
@@ -60,7 +59,7 @@ class _Ends:
     def certificate(self, interval: Interval, directions: list[int], witness: Row | None = None) -> Certificate:
         """It has the staircases of these directions. A `witness` stands for both extremes."""
         context = self.context
-        extremes = chain(context.space, [witness or self.best_input(direction) for direction in _SIGNS])
+        extremes = chain(context.space, [witness or self.best_input(direction) for direction in SIGNS])
         staircases = [_WHOLE_SPACE, _WHOLE_SPACE]
         proofs = []
         for direction in directions:
@@ -77,7 +76,7 @@ class _Ends:
         return any(self._at(x, direction, rounding=-1) > Decimal(limit) for direction, limit in limits.items())
 
     def _at(self, x: Row, direction: int, rounding: int = 0) -> Decimal:
-        sums = leads(self.context, self.output, _SIGNS[direction]).values(self.context.space.point(x))
+        sums = leads(self.context, self.output, SIGNS[direction]).values(self.context.space.point(x))
         return self.curves[direction].exactly(sums, rounding)
 
 
@@ -111,7 +110,7 @@ class ProbabilityRange:
     @classmethod
     def of(cls, ends: _Ends, budget: Budget) -> ProbabilityRange:
         space = ends.context.space
-        witnesses = [space.named(ends.best_input(direction)) for direction in _SIGNS]
+        witnesses = [space.named(ends.best_input(direction)) for direction in SIGNS]
         down, up = ends.highest
         exact = down.exact and up.exact
         return cls(
@@ -146,7 +145,7 @@ def bound_probability(
 ) -> BoundAnswer:
     """Whether the probability stays in the interval, in the library. Real `rows` are tried first."""
     ends = _Ends(context, term, output)
-    limits = {each: sign * y for (each, sign), y in zip(_SIGNS.items(), interval) if y is not None}
+    limits = {each: sign * y for (each, sign), y in zip(SIGNS.items(), interval) if y is not None}
     tried = None if rows is None else _try_rows(ends, limits, rows)
     worst = tried.worst if tried and tried.worst and ends.breaks(tried.worst.row, limits) else None
     if worst:

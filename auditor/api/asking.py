@@ -45,11 +45,14 @@ class Models:
 
     def __init__(self, rows: Any = None, **spaces: Space) -> None:
         self.spaces = spaces
-        self._rows = rows
+        self.rows = rows  # as the user gave them
+        self._tables: dict[str, Rows] = {}
         self.last_read: Rows | None = None  # the table that the question asked for, if it did
 
     def all_rows(self, about: str) -> Rows | None:
-        self.last_read = None if self._rows is None else numbered(self.spaces[about], self._rows)
+        if self.rows is not None and about not in self._tables:
+            self._tables[about] = numbered(self.spaces[about], self.rows)
+        self.last_read = self._tables.get(about)
         return self.last_read
 
     def further_rows(self, source: Any) -> Rows:
@@ -57,7 +60,7 @@ class Models:
         return self.last_read
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
-        return texts_in(self._rows, columns)
+        return texts_in(self.rows, columns)
 
     def add_model(self, source: Any) -> str:
         key = f"model-{len(self.spaces)}"
@@ -85,26 +88,23 @@ class Asker:
         return Models(rows, model=self._context.space)
 
     def _ask(
-        self,
-        question: ModelQuestion[Any],
-        answer: type[A],
-        rows: Any = None,
-        pair: Space | None = None,
-        by: str | None = None,
+        self, question: ModelQuestion[Any], answer: type[A], models: Models | None = None, by: str | None = None
     ) -> A:
-        """Answer a question about all inputs as a check in a case does. `pair` is the space of two models."""
+        """Answer a question about all inputs as a check in a case does. `models` has its rows, and any pair."""
+        models = models or self._models()
         contexts = {"model": self._context}
-        if pair:
-            contexts["pair"] = Context(pair, self._context.solver)
-        tables = {} if rows is None else {question.about: numbered(contexts[question.about].space, rows)}
-        groups = groups_by(by, rows, tables.get(question.about))
+        if "pair" in models.spaces:
+            contexts["pair"] = Context(models.spaces["pair"], self._context.solver)
+        table = models.all_rows(question.about)
+        tables = {} if table is None else {question.about: table}
+        groups = groups_by(by, models.rows, table)
         question.prepare(contexts)
         saved = Deferred()
         found = question.answer(Work(contexts, tables, 0, self._budget, saved, rows_are_private=False, groups=groups))
         assert not isinstance(found, Unanswered)
         made = answer(question, found, saved)
-        if isinstance(made, ForWhom) and tables:
-            made._rows_index = frames.index_of(rows, len(tables[question.about]))
+        if isinstance(made, ForWhom) and table is not None:
+            made._rows_index = frames.index_of(models.rows, len(table))
         return made
 
     def _ask_each_row(self, question: RowQuestion[Any], answer: type[A], rows: Any) -> EachRow[A]:

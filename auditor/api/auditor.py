@@ -220,7 +220,8 @@ class Auditor(Asker):
         )
         if rows is None:
             raise InputError("a rulebook needs the rows that it is to cover; give a table")
-        return self._ask(Rulebook(spec, self._models()), ProvenRules, rows, by=by)
+        models = self._models(rows)
+        return self._ask(Rulebook(spec, models), ProvenRules, models, by)
 
     @checks_keywords(*GUARANTEE_KEYS, "quantiles")
     def contrast(
@@ -414,7 +415,8 @@ class Auditor(Asker):
         """
         rows = collected(rows)
         spec = EffectSpec(feature=feature, start=start, steps=steps, where=where, near=near, output=output)
-        return self._ask(Effect(spec, self._models(rows)), effects.Effect, rows)
+        models = self._models(rows)
+        return self._ask(Effect(spec, models), effects.Effect, models)
 
     @checks_keywords()
     def sensitivity(
@@ -453,7 +455,8 @@ class Auditor(Asker):
             raw=raw,
             exact=exact,
         )
-        return self._ask(Sensitivity(spec, self._models(rows)), Comparison, rows, by=by)
+        models = self._models(rows)
+        return self._ask(Sensitivity(spec, models), Comparison, models, by)
 
     @checks_keywords()
     def monotone(
@@ -482,7 +485,8 @@ class Auditor(Asker):
             raw=raw,
             exact=exact,
         )
-        return self._ask(Monotone(spec, self._models(rows)), Comparison, rows, by=by)
+        models = self._models(rows)
+        return self._ask(Monotone(spec, models), Comparison, models, by)
 
     @checks_keywords()
     def drift(
@@ -521,5 +525,5 @@ class Auditor(Asker):
             exact=exact,
         )
         pair = shared_space(self.model, load_model(previous), self._features, rename, self._rules)
-        question = Drift(spec, Models(rows, model=self._context.space, pair=pair))
-        return self._ask(question, Comparison, rows, pair, by)
+        models = Models(rows, model=self._context.space, pair=pair)
+        return self._ask(Drift(spec, models), Comparison, models, by)

@@ -1,4 +1,4 @@
-"""What `effect` returns. docs/whole-model.md says what the attributes mean."""
+"""What `effect` returns. docs/effects.md says what the attributes mean."""
 
 from __future__ import annotations
 

@@ -79,7 +79,7 @@ class Case:
         self._logged = spelled_out(self._data.get("logged", {}), "column")
         self._tables: dict[str, Table] = {}
         self._further_notes: dict[str, list[str]] = {}  # on each other table that a check reads
-        self._texts: list[Sequence[str]] = []  # the columns that checks have read as text
+        self._texts: dict[str, Sequence[str]] = {}  # the columns that checks have read as text
         self.rows: dict[str, Rows] = {}
         if self._data:
             for about in self.spaces:
@@ -130,16 +130,16 @@ class Case:
         return rows
 
     def cells_of(self, columns: Sequence[str]) -> list[Sequence[str]]:
-        texts = read_texts(self.spaces["model"], self._source("data"), self._data, columns)
-        self._texts += texts
-        return texts
+        if unread := [column for column in columns if column not in self._texts]:
+            self._texts |= zip(unread, read_texts(self.spaces["model"], self._source("data"), self._data, unread))
+        return [self._texts[column] for column in columns]
 
     @property
     def unhashed_texts(self) -> list[Sequence[str]]:
         """The ids and the other text that was read from a frame, which has no hash of a file to cover them."""
         if not self._data or isinstance(self._source("data"), Path):
             return []
-        return [self.rows["model"].ids or [], *self._texts]
+        return [self.rows["model"].ids or [], *self._texts.values()]
 
     def recorded(self, index: int) -> dict[str, Any] | None:
         """What the check at this position asked, if the case is rebuilt from evidence."""

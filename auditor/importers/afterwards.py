@@ -10,7 +10,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.importers.columns import Array
-from auditor.importers.ensemble import UNIT, Ensemble
+from auditor.importers.ensemble import Ensemble
 from auditor.model.link import Link
 from auditor.model.stages import Affine, Named, Stage, YeoJohnson, check_stage, rises, through
 
@@ -63,8 +63,7 @@ def rescale(ensemble: Ensemble, times: float, plus: float) -> Rescaling:
     ensemble.extra_operations += 4
     ensemble.slack *= abs(times)
     if plus != 0:  # it may cancel a base that the library has already added, with its share of every rounding
-        roundings = 2 * (len(ensemble.trees) + ensemble.extra_operations) * UNIT[ensemble.precision]
-        ensemble.slack += roundings * float(np.abs(scaled_base).max() + abs(plus))
+        ensemble.slack += ensemble.rounding * float(np.abs(scaled_base).max() + abs(plus))
     return Rescaling(times, plus)
 
 

@@ -53,6 +53,11 @@ class Ensemble:
     notes: list[str] = field(default_factory=list)
     options: Options | None = None  # when a fitted object supplied some
 
+    @property
+    def rounding(self) -> float:
+        """A bound on the error of the library's sum, as a share of the sizes of its addends."""
+        return 2 * (len(self.trees) + self.extra_operations) * UNIT[self.precision]
+
     def add_input(self, feature: Feature, column: Column) -> None:
         self.features.append(feature)
         self.columns.append(column)

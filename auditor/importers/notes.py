@@ -16,6 +16,9 @@ def offset(argument: str) -> str:
     return f"Claims do not cover an offset per row (`{argument}`) unless you name its column with the option `offset`."
 
 
+OFFSETS = [offset(argument) for argument in ("base_margin", "init_score", "baseline")]  # of every library
+
+
 def unlisted_codes(columns: Sequence[str]) -> list[str]:
     """A note for these columns of category codes, if there are any."""
     if not columns:

@@ -26,7 +26,6 @@ from auditor.model.link import Link
 STEPS = 4096  # a power of two, so that the tree is full
 _ROUNDINGS = 4  # of the deployment's own logarithm, and of a cast to the library's type
 _MOST_DECIMALS = 17
-_NOT_COVERED = [notes.offset(argument) for argument in ("base_margin", "init_score", "baseline")]
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def add_offset(ensemble: Ensemble, given: Mapping[str, Any], ends_in_exp: bool) 
             "a logarithm multiplies the prediction only under an exp, and this model has no link. If it predicts a "
             "rate, audit that; if it was trained on the logarithm of the target, add `target: log`"
         )
-    if link not in (Link(), Link("exp")) and not set(_NOT_COVERED) & set(ensemble.notes):
+    if link not in (Link(), Link("exp")) and not set(notes.OFFSETS) & set(ensemble.notes):
         raise InputError("this model takes no offset before its link, and one after it is no sum; audit it without")
     replaced_base = float(ensemble.base[0]) if _replaces_base(ensemble, given) else 0.0
     feature = _offset_feature(ensemble, given["column"], low, high)
@@ -72,7 +71,7 @@ def add_offset(ensemble: Ensemble, given: Mapping[str, Any], ends_in_exp: bool) 
     ensemble.slack += float(error + rounding)
     if replaced_base:  # the comparison with the library takes it off a sum that holds it
         ensemble.slack += (len(ensemble.trees) + _ROUNDINGS) * UNIT[ensemble.precision] * abs(replaced_base)
-    ensemble.notes = [note for note in ensemble.notes if note not in _NOT_COVERED]
+    ensemble.notes = [note for note in ensemble.notes if note not in notes.OFFSETS]
     ensemble.notes.append(
         f"The offset is followed in {STEPS:,} steps, which are at most {error:.2g} off in score. Proofs allow for that "
         "as they do for rounding; a narrower range makes it less."

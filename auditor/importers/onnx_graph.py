@@ -283,11 +283,11 @@ def _less(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
     return x.map(less, np.bool_, y.constant())
 
 
-def _arg_max(given: dict[str, Any], x: Tensor) -> Tensor:
+def chosen_places(choose: Callable[[list[Any]], Any], given: dict[str, Any], x: Tensor) -> Tensor:
+    """ArgMax or ArgMin. `choose` gives the place of the first best item along the axis."""
     if given.get("select_last_index"):
         raise InputError("select_last_index is not supported")
-    numbers = reduced(bin_number, x, given.get("axis", 0), given.get("keepdims", 1))
-    return Tensor(numbers.items, np.int64)
+    return Tensor(reduced(choose, x, given.get("axis", 0), given.get("keepdims", 1)).items, np.int64)
 
 
 def _arithmetic(given: dict[str, Any], x: Tensor, y: Tensor) -> Tensor:
@@ -401,7 +401,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Clip": _clip,
     "Binarizer": _binarizer,
     "Less": _less,
-    "ArgMax": _arg_max,
+    "ArgMax": functools.partial(chosen_places, bin_number),
     "Scaler": _scaler,
     "Imputer": _imputer,
     "OneHotEncoder": _one_hot,

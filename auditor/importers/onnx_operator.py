@@ -18,9 +18,7 @@ from auditor.model.link import Link
 
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
-_MIRRORED_WITHIN = (
-    1e-5  # of the largest weights; two classes' weights that differ by more are not each other's negation
-)
+_MIRRORED_WITHIN = 1e-5  # of the largest weights; two classes' that differ by more are not each other's negation
 
 _IGNORED_LABELS = (
     "onnxruntime's label is 0 or 1 here, and not {0!r} or {1!r}, which name its probabilities. The model's classes are "

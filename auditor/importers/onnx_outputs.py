@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,16 @@ from auditor.errors import InputError, at
 from auditor.importers import onnx_nearest
 from auditor.importers.columns import Array
 from auditor.importers.ensemble import counted
-from auditor.importers.onnx_graph import MOVES, Tensor, arguments, attributes, clip_ends, is_constant, reduced
+from auditor.importers.onnx_graph import (
+    MOVES,
+    Tensor,
+    arguments,
+    attributes,
+    chosen_places,
+    clip_ends,
+    is_constant,
+    reduced,
+)
 from auditor.importers.onnx_values import (
     AUDIT_THE_SOURCE,
     EXP,
@@ -215,13 +225,6 @@ def _softmax(given: dict[str, Any], x: Tensor) -> Tensor:
     return Tensor(np.array([shares(scores)], object), x.dtype)
 
 
-def _arg(given: dict[str, Any], x: Tensor) -> Tensor:
-    if given.get("select_last_index"):
-        raise InputError("select_last_index is not supported")
-    choose = _largest if given["op"] == "ArgMax" else onnx_nearest.nearest
-    return Tensor(reduced(choose, x, given.get("axis", 0), given.get("keepdims", 1)).items, np.int64)
-
-
 def _largest(items: Sequence[Any]) -> Decision:
     numbers = [_number(item) for item in items]
     both = constant_sum(*numbers) if len(numbers) == 2 else None
@@ -280,6 +283,8 @@ def _abs(given: dict[str, Any], x: Tensor) -> Tensor:
 _OPERATORS: dict[str, Callable[..., Tensor]] = {
     **MOVES,
     "Abs": _abs,
+    "ArgMax": partial(chosen_places, _largest),
+    "ArgMin": partial(chosen_places, onnx_nearest.nearest),
     "Cast": _cast,
     "Greater": _greater,
     "LinearRegressor": _linear,
@@ -290,7 +295,6 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Where": _where,
     "ZipMap": lambda given, x: x,
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), _arithmetic),
-    **dict.fromkeys(("ArgMax", "ArgMin"), _arg),
     **dict.fromkeys(("ArrayFeatureExtractor", "Gather"), _gather),
     **dict.fromkeys(("Clip", "Relu"), _clip),
     **dict.fromkeys(("ReduceSum", "ReduceMean"), _reduce),

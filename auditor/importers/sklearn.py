@@ -18,9 +18,10 @@ from auditor.importers.preprocessing import Input, Traced, resolve
 from auditor.importers.releases import Release, dotted, if_newer, parse_release
 from auditor.importers.sklearn_estimators import Unwrapped, entrances, read_model, unwrap
 from auditor.importers.sklearn_foreign import foreign_inputs, library_of, rounds_of
+from auditor.importers.sklearn_matrix import Matrix
 from auditor.importers.sklearn_reading import Reading
 from auditor.importers.sklearn_records import Record, kind, release_of
-from auditor.importers.sklearn_steps import Matrix, input_notes, inputs_of
+from auditor.importers.sklearn_steps import input_notes, inputs_of
 from auditor.importers.skops import member_count, read_archive, saved_release
 from auditor.importers.skops_boosters import calibrates_old_lightgbm
 from auditor.model.feature import Feature

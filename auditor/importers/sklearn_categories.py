@@ -14,7 +14,8 @@ from auditor.errors import InputError
 from auditor.importers.columns import Array, float64
 from auditor.importers.fields import REMEDY
 from auditor.importers.preprocessing import Traced
-from auditor.importers.sklearn_steps import Matrix, transform
+from auditor.importers.sklearn_matrix import Matrix
+from auditor.importers.sklearn_steps import transform
 
 _NUMERIC, _BITSET, _HASH = 0, 1, 2  # a node's split_kind
 _WORD_BITS = 32  # of each word in left_cat_bitset

@@ -13,9 +13,10 @@ import numpy as np
 from auditor.importers.columns import float64
 from auditor.importers.preprocessing import REJECT, Traced
 from auditor.importers.sklearn_categories import categorical_columns
+from auditor.importers.sklearn_matrix import Matrix
 from auditor.importers.sklearn_records import release_of
 from auditor.importers.sklearn_releases import NEGATIVE_CODES_FROM
-from auditor.importers.sklearn_steps import Matrix, transform
+from auditor.importers.sklearn_steps import transform
 
 _CODES = 256  # what the cast makes of a number beyond them depends on the processor, so it is no input of the model
 

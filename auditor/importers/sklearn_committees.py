@@ -19,7 +19,6 @@ from auditor.importers.sklearn_reading import (
     Term,
     require_classifier,
     require_regressor,
-    rounding,
     weighted_sum,
 )
 from auditor.importers.sklearn_records import kind, release_of
@@ -94,7 +93,7 @@ def _average(wrapper: Any, members: list[Reading], weights: Array, places: Seque
     terms = [_of_classes(each, share * spread[list(own)]) for each, share, own in zip(members, shares, places)]
     reading = weighted_sum(terms)
     reading.ensemble.classes = classes
-    reading.ensemble.slack += rounding(reading.ensemble)  # the library compares probabilities that it adds up apart
+    reading.ensemble.slack += reading.ensemble.rounding  # the library compares probabilities that it adds up apart
     return reading
 
 

@@ -18,12 +18,12 @@ from auditor.importers.sklearn_codes import code_notes, histogram_columns
 from auditor.importers.sklearn_committees import read_adaboost, read_bagging, read_per_target, read_voting
 from auditor.importers.sklearn_fields import check_attributes, family
 from auditor.importers.sklearn_foreign import library_of, read_foreign
-from auditor.importers.sklearn_matrix import forbid_infinite, forbid_missing, require_order
+from auditor.importers.sklearn_matrix import Matrix, forbid_infinite, forbid_missing, require_order
 from auditor.importers.sklearn_reading import Reader, Reading
 from auditor.importers.sklearn_records import Record, kind
 from auditor.importers.sklearn_releases import missing_notes, takes_missing
 from auditor.importers.sklearn_stacking import read_stacking
-from auditor.importers.sklearn_steps import Matrix, transform
+from auditor.importers.sklearn_steps import transform
 from auditor.importers.sklearn_targets import read_transformed_target
 from auditor.importers.sklearn_thresholds import read_thresholded, thresholded
 from auditor.importers.sklearn_trees import read_boosting, read_forest, read_histogram_boosting
@@ -142,8 +142,7 @@ def _read_member(member: Any, matrix: Matrix, options: Options) -> Reading:
             raise InputError(f"its {library} classifier has a loss that gives no probabilities; audit that alone")
     # A wrapper decides the class by its own rule, and has no way to hand an offset on.
     ensemble.cutoff = 0.5
-    offsets = [notes.offset(argument) for argument in ("base_margin", "init_score", "baseline")]
-    ensemble.notes = [note for note in ensemble.notes if note not in offsets]
+    ensemble.notes = [note for note in ensemble.notes if note not in notes.OFFSETS]
     return reading
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.importers.columns import Array
+from auditor.importers.sklearn_fields import family
 from auditor.importers.sklearn_records import Record, kind, release_of
 
 _ANY_CRITERION_FROM = (1, 9)  # before it, no tree that minimises absolute error takes NaN
@@ -24,20 +25,16 @@ _TAKES_MISSING_FROM = {  # the first release in which each family takes NaN
 }
 
 
-def _family(estimator: Any) -> str:
-    return kind(estimator).removesuffix("Regressor").removesuffix("Classifier")
-
-
 def takes_missing(estimator: Any) -> bool:
     """Whether it is known to take NaN. If so, a selector around it lets NaN through."""
-    family = _family(estimator)
-    if family.startswith(("xgboost.", "lightgbm.", "catboost.")):
+    name = family(estimator)
+    if name.startswith(("xgboost.", "lightgbm.", "catboost.")):
         return True
-    if family not in _TAKES_MISSING_FROM:
+    if name not in _TAKES_MISSING_FROM:
         return False
     if getattr(estimator, "criterion", None) == "absolute_error":
         return release_of(estimator) >= _ANY_CRITERION_FROM
-    return release_of(estimator) >= _TAKES_MISSING_FROM[family]
+    return release_of(estimator) >= _TAKES_MISSING_FROM[name]
 
 
 def importances(estimator: Any, getter: Any) -> Array:
@@ -59,15 +56,15 @@ def importances(estimator: Any, getter: Any) -> Array:
 
 def _of_saved_trees(estimator: Any) -> Array:
     """Each column's share in the fall of impurity. A forest averages its trees' shares, and boosting their falls."""
-    family = _family(estimator)
-    if family in ("DecisionTree", "ExtraTree"):
+    name = family(estimator)
+    if name in ("DecisionTree", "ExtraTree"):
         return _shares(_impurity_falls(estimator))
-    if family not in ("RandomForest", "ExtraTrees", "GradientBoosting"):
+    if name not in ("RandomForest", "ExtraTrees", "GradientBoosting"):
         return np.asarray(estimator.feature_importances_)
     falls = [_impurity_falls(tree) for tree in np.ravel(estimator.estimators_) if len(tree.tree_.nodes) > 1]
     if not falls:
         return np.zeros(estimator.n_features_in_)
-    return _shares(np.mean(falls if family == "GradientBoosting" else list(map(_shares, falls)), axis=0))
+    return _shares(np.mean(falls if name == "GradientBoosting" else list(map(_shares, falls)), axis=0))
 
 
 def _impurity_falls(tree: Any) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.importers import afterwards
 from auditor.importers.columns import Array
-from auditor.importers.ensemble import UNIT, Ensemble
+from auditor.importers.ensemble import Ensemble
 from auditor.importers.preprocessing import Input, Traced
 from auditor.importers.sklearn_matrix import Matrix
 from auditor.importers.trees import Tree
@@ -103,7 +103,7 @@ def weighted_sum(terms: Sequence[Term]) -> Reading:
     total.base = base
     total.precision = "float32" if any(each.precision == "float32" for each in members) else "float64"
     total.extra_operations = max(each.extra_operations for each in members) + 2 * addends + _OWN_ROUNDINGS
-    total.slack = float((slack + rounding(total) * (cancelled + (base_sizes - np.abs(base)))).max())
+    total.slack = float((slack + total.rounding * (cancelled + (base_sizes - np.abs(base)))).max())
     total.notes = list(dict.fromkeys(note for each in members for note in each.notes))
 
     def scores(data: Any) -> Any:
@@ -114,11 +114,6 @@ def weighted_sum(terms: Sequence[Term]) -> Reading:
 
     typed = {each: cast for term in terms for each, cast in term.member.typed.items()}
     return Reading(total, columns, scores, typed, [each for term in terms for each in term.member.foreign])
-
-
-def rounding(ensemble: Ensemble) -> float:
-    """A bound on the error of the library's sum, as a share of the sizes of its addends."""
-    return 2 * (len(ensemble.trees) + ensemble.extra_operations) * UNIT[ensemble.precision]
 
 
 def _weighted(tree: Tree, weights: Array, first_column: int) -> tuple[Tree, Array]:

@@ -18,12 +18,10 @@ from auditor.importers.sklearn_functions import (
     powers,
     quantile_transformer,
 )
-from auditor.importers.sklearn_matrix import Matrix, as_float64, forbid_infinite, forbid_missing, require_order
+from auditor.importers.sklearn_matrix import Matrix, as_float64, forbid_infinite, require_order
 from auditor.importers.sklearn_records import kind, release_of
 from auditor.importers.sklearn_selectors import MASKS, selector
 from auditor.importers.sklearn_step_fields import check_step
-
-__all__ = ["Matrix", "forbid_infinite", "forbid_missing", "input_notes", "inputs_of", "transform"]
 
 _MIXING = (
     "PCA IncrementalPCA KernelPCA SparsePCA TruncatedSVD FastICA FactorAnalysis NMF LinearDiscriminantAnalysis "

@@ -16,7 +16,7 @@ from auditor.importers.columns import Column, range_of
 from auditor.importers.ensemble import Ensemble
 from auditor.importers.options import as_label
 from auditor.importers.sklearn_matrix import Matrix
-from auditor.importers.sklearn_reading import Reader, Reading, require_classifier, rounding
+from auditor.importers.sklearn_reading import Reader, Reading, require_classifier
 from auditor.importers.sklearn_records import Name, Record, function_name, kind
 
 # The default of `pos_label` in scikit-learn's metrics. It is None, or absent, in the others.
@@ -92,7 +92,7 @@ def _cut_probability(ensemble: Ensemble, threshold: float, of_first: bool) -> No
     cutoff = 1 - threshold if of_first else threshold
     if ensemble.link.name == "identity":
         # A forest often ties, and its sum here may then be a few roundings from the library's.
-        margin = rounding(ensemble)
+        margin = ensemble.rounding
         cutoff += margin if of_first else -margin
         ensemble.slack += 2 * margin
     elif ensemble.link.name == "chain" and of_first:  # it may be level just at the threshold

@@ -67,7 +67,7 @@ def opened(data: bytes) -> Iterator[tuple[zipfile.ZipFile, Node]]:
             size = members.getinfo(SCHEMA).file_size
             if size <= limit:
                 schema = read_json(members.read(SCHEMA))
-                size += sum(members.getinfo(name).file_size for name in _mentioned(schema))
+                size += sum(members.getinfo(name).file_size for name in mentioned(schema))
             if size > limit:
                 raise InputError(f"the archive unpacks to {size:,} bytes, and its limit is {limit:,}")
             yield members, schema
@@ -103,7 +103,7 @@ def json_objects(value: Any) -> Iterator[dict[str, Any]]:
             waiting += value
 
 
-def _mentioned(schema: Any) -> Iterator[str]:
+def mentioned(schema: Any) -> Iterator[str]:
     """The name of a member for each mention of it, since it is unpacked again for each."""
     return (each["file"] for each in json_objects(schema) if isinstance(each.get("file"), str))
 

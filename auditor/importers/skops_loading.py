@@ -8,7 +8,7 @@ import warnings
 import zipfile
 from typing import Any
 
-from auditor.importers.skops import SCHEMA, json_objects, opened
+from auditor.importers.skops import SCHEMA, json_objects, mentioned, opened
 
 # Beyond what skops trusts by itself. An archive can have any of these called, so the list holds nothing that does harm.
 _TRUSTED = {
@@ -72,7 +72,7 @@ def _for_predicting(data: bytes) -> bytes:
         result = io.BytesIO()
         with zipfile.ZipFile(result, "w") as written:
             written.writestr(SCHEMA, json.dumps(schema))
-            for name in {each["file"] for each in json_objects(schema) if isinstance(each.get("file"), str)}:
+            for name in set(mentioned(schema)):
                 written.writestr(name, members.read(name))
     return result.getvalue()
 

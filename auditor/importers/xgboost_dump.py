@@ -15,9 +15,10 @@ from auditor.importers import xgboost
 from auditor.importers.columns import Column, lookup
 from auditor.importers.ensemble import Ensemble
 from auditor.importers.options import Options
+from auditor.importers.pieces import EVERY_NUMBER
 from auditor.importers.trees import NO_CHILD
 from auditor.importers.xgboost_dump_nodes import DumpedTree, Node, dumped_trees, numbered_feature
-from auditor.model.feature import LARGEST, Feature
+from auditor.model.feature import Feature
 
 OPTIONS = ("missing", "categories", "base", "objective")
 _READ_AS = [2, 0, 0]  # a release in which nothing is read in a way of its own
@@ -59,9 +60,8 @@ def read(content: Any, options: Options) -> Ensemble:
             ensemble.features[i] = Feature(name, "categorical", categories=(0, 1))
             ensemble.columns[i] = Column(i, (lookup([np.nan, _PRESENT], np.nan),))
         elif name in whole:
-            everything = (-LARGEST["float64"], LARGEST["float64"])
-            ensemble.features[i] = replace(ensemble.features[i], range=everything, whole=True)
-    ensemble.notes[:0] = _notes(splits, names, len(options.base), indicators)
+            ensemble.features[i] = replace(ensemble.features[i], range=EVERY_NUMBER, whole=True)
+    ensemble.notes[:0] = _notes(names, len(options.base), indicators, whole)
     return ensemble
 
 
@@ -166,7 +166,7 @@ def _with_whole_thresholds(splits: list[Node]) -> list[str]:
     return sorted({str(node.feature) for node in compared if node.feature not in fractional})
 
 
-def _notes(splits: list[Node], names: list[str], outputs: int, indicators: set[str | None]) -> list[str]:
+def _notes(names: list[str], outputs: int, indicators: set[str | None], whole: list[str]) -> list[str]:
     found = [_UNSHOWN]
     if all(numbered_feature(name) is not None for name in names):
         found.append(f"A dump does not show whether the model has unused features after {names[-1]}.")
@@ -179,7 +179,7 @@ def _notes(splits: list[Node], names: list[str], outputs: int, indicators: set[s
         found.append(
             "Trees with one value to a leaf are taken to serve the outputs in turn, as with num_parallel_tree=1."
         )
-    if whole := _with_whole_thresholds(splits):
+    if whole:
         found.append(
             f"A dump rounds up the thresholds of integer columns, so claims cover only whole numbers in: "
             f"{some_of(whole)}."

@@ -138,7 +138,7 @@ def _to_labels(feature: Feature, labels: list[Label], is_tested: bool, trees: li
     if not feature.numeric:
         known = _relabelled(feature, {number: label for label, number in numbers.items()}, trees)
         return replace(known, categories=tuple(labels)) if feature.other else known
-    low, high = feature.range or (-LARGEST[feature.precision], LARGEST[feature.precision])
+    low, high = feature.accepted
     accepted = {label: float(number) for label, number in numbers.items() if low <= number <= high}
     first_blank, last_blank = feature.missing_range or (np.inf, -np.inf)
     for split in _splits_on(feature, trees):
@@ -213,6 +213,8 @@ def _chain(split: list[Any], listed: set[int], ends: tuple[float, float], yes: l
 def as_before(X: NDArray[np.float64], model: Model, before: Model) -> NDArray[np.float64]:
     """Rows that are encoded for a model that may have been recoded, as the model `before` that takes them."""
     forms = model.source.get("options", {}).get("recode", {})
+    if not forms:
+        return X
     X = X.copy()
     for index, (new, old) in enumerate(zip(model.features, before.features, strict=True)):
         if replace(old, name=new.name) == new or forms[new.name] == CODES:  # which keep their order

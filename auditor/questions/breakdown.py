@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,13 +109,10 @@ def _with_ratios(counts: list[GroupCount]) -> list[GroupCount]:
     now = [each.rates for each in counts if each.rates]
     before = [each.previous_rates for each in counts if each.previous_rates]
     return [
-        GroupCount(
-            each.group,
-            each.rows,
-            each.affected,
-            each.directions,
-            each.rates.among(now) if each.rates else None,
-            each.previous_rates.among(before) if each.previous_rates else None,
+        replace(
+            each,
+            rates=each.rates.among(now) if each.rates else None,
+            previous_rates=each.previous_rates.among(before) if each.previous_rates else None,
         )
         for each in counts
     ]

@@ -293,11 +293,13 @@ def _require_curve(space: Space, outputs: tuple[int, int]) -> None:
     largest = max(grid.real(grid.magnitude(output)) for grid, output in zip((space.grid, space.grids[-1]), outputs))
     if first.link.name == "exp" and largest * first.link.scale > _LARGEST_POWER:
         raise InputError("this model's predictions can overflow, so limit its score, with `at_most` and `raw`")
+    if not space.has_chain:
+        return
+    doubt = 2 * max(doubt_of(model.precision) for model in space.models)
     for grid, output in zip((space.grid, space.grids[-1]), outputs):
         link = Link.chain(*grid.model.link.as_stages or ())
         reach = Decimal(grid.real(grid.magnitude(output) + grid.deltas[output]))
-        doubt = 2 * max(doubt_of(model.precision) for model in space.models)
-        if space.has_chain and not all(math.isfinite(link.bound(way * reach, way * doubt)) for way in (-1, 1)):
+        if not all(math.isfinite(link.bound(way * reach, way * doubt)) for way in (-1, 1)):
             raise InputError(
                 "as far as its leaves show, this model's predictions can be infinite; give `points` a `min` and a "
                 "`max`, or limit the score, with `at_most` and `raw`"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from auditor.questions.breakdown import Breakdown
 from auditor.report.spreadsheets import as_text, csv_line
-from auditor.report.wording.near import row_named
+from auditor.report.words import row_named
 
 _NAMED = 3
 

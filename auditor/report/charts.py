@@ -15,7 +15,7 @@ from auditor.report.drawing import Scale
 
 _WIDTH, _HEIGHT = 440, 220
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 432, 16, 180  # the edges of the plot within the picture
-_CHARACTER = 7  # pixels that a character of a label takes, at most
+CHARACTER = 7  # pixels that a character of a label takes, at most
 _NARROWEST_AXIS = 180  # pixels; page.css gives an axis no less at any width of page
 _TITLE_ROOM = 22  # pixels for the upright title of a plot
 
@@ -46,7 +46,7 @@ class _AxisLabel(NamedTuple):
     def at(cls, value: float, scale: Scale) -> _AxisLabel:
         """It is centred on its tick, unless it would then stick out at an end."""
         tick = scale.percent(value) / 100 * _NARROWEST_AXIS
-        width = _CHARACTER * len(_label(value))
+        width = CHARACTER * len(_label(value))
         if tick - width / 2 < 0:
             return cls(value, "start", tick, tick + width)
         if tick + width / 2 > _NARROWEST_AXIS:
@@ -58,7 +58,7 @@ def _spaced(labels: list[_AxisLabel]) -> list[_AxisLabel]:
     """Every label, or every second or third and so on: as many as leave a gap between neighbours."""
     for stride in range(1, len(labels)):
         kept = labels[::stride]
-        if all(first.right + _CHARACTER <= second.left for first, second in pairwise(kept)):
+        if all(first.right + CHARACTER <= second.left for first, second in pairwise(kept)):
             return kept
     return labels[:1]
 
@@ -84,7 +84,7 @@ class _Frame:
             self._up = Scale(0, marks[-1] + marks[1])
         self._upward, self._whole = upward, whole
         longest = max(len(_label(value)) for value in ticks(self._up, 5, whole))
-        self._left = max(_LEFT, _TITLE_ROOM + _CHARACTER * longest)
+        self._left = max(_LEFT, _TITLE_ROOM + CHARACTER * longest)
         self.step = self.x(1) - self.x(0)
 
     def x(self, size: float) -> float:
@@ -115,7 +115,7 @@ def histogram(sizes: Mapping[str, int]) -> str:
     for size, n in counts.items():
         x, height = frame.x(size), max(_BOTTOM - frame.y(n), 1)
         marks.append(f'<path class="column" d="M{x - width / 2:.1f} {_BOTTOM}v{-height:.1f}h{width:.1f}V{_BOTTOM}z"/>')
-        if frame.step > _CHARACTER * len(f"{n:,}"):
+        if frame.step > CHARACTER * len(f"{n:,}"):
             marks.append(f'<text x="{x}" y="{frame.y(n) - 4:.1f}">{n:,}</text>')
     return frame.around(marks, "Rows by number of features. " + "; ".join(f"{s}: {n}" for s, n in counts.items()))
 

@@ -11,13 +11,12 @@ from collections.abc import Iterator, Sequence
 from auditor.model.numbers import shortest_between
 from auditor.questions.kinds.effect import Band
 from auditor.report import words
-from auditor.report.charts import ticks
+from auditor.report.charts import CHARACTER, ticks
 from auditor.report.drawing import Scale, gauge
 from auditor.report.wording.effect import EffectWording
 
 _WIDTH, _HEIGHT = 440, 240
 _RIGHT, _TOP, _BOTTOM = 432, 10, 214  # the edges of the plot within the picture
-_CHARACTER = 7  # pixels that a character of a label takes, at most
 _MOST_TICKS = 7
 _ROUND_FACTORS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))  # within a power of ten, the finest first
 _FINE_FACTORS = 3  # a scale whose ends are within this factor of each other has evenly spaced factors
@@ -62,7 +61,7 @@ def effect_chart(wording: EffectWording, all_bands: Sequence[Band]) -> str:
         return ""
     scale = effect_scale(bands)
     marks = marks_on(wording, scale)
-    left = 10 + _CHARACTER * max(len(label) for _, label in marks)
+    left = 10 + CHARACTER * max(len(label) for _, label in marks)
     width = (_RIGHT - left) / len(bands)
 
     def y(change: float) -> float:
@@ -99,8 +98,8 @@ def _across(edges: list[str], left: float, width: float) -> Iterator[str]:
     """As many of the borders as have room for their labels."""
     taken = 0.0  # up to here
     for place, label in enumerate(edges, 1):
-        x, half = left + width * place, _CHARACTER * len(label) / 2
-        if x - half > taken + _CHARACTER and x + half < _WIDTH:
+        x, half = left + width * place, CHARACTER * len(label) / 2
+        if x - half > taken + CHARACTER and x + half < _WIDTH:
             taken = x + half
             yield f'<path d="M{x:.1f} {_BOTTOM + 2}v5" stroke="#666"/>'
             yield f'<text x="{x:.1f}" y="{_BOTTOM + 20}">{label}</text>'

@@ -22,12 +22,8 @@ _MOST_LINES = 25  # a longer frame is shown by its two ends
 _LINES_AT_AN_END = 5
 _COLOURS = {"proven": "#1c6b38", "refuted": "#b3261e", "invalid": "#b3261e", "undecided": "#8a5a00"}
 _OTHER_COLOUR = "#555c66"
-_LOWER_BOUNDS = (
-    "lower",
-    "lower_score",
-    "lower_factor",
-    "least",
-)  # these columns are rounded outward, so that what is shown still holds
+# These columns are rounded outward, so that what is shown still holds.
+_LOWER_BOUNDS = ("lower", "lower_score", "lower_factor", "least")
 _UPPER_BOUNDS = ("upper", "upper_score", "upper_factor")
 _LEFT = 'style="text-align:left;vertical-align:top"'
 
@@ -125,7 +121,7 @@ def explanation(found: ExplainResult, coverage: float | None = None) -> str:
         "Fewest": words.interval(found.shortest.fewest) if found.shortest else "",
         "Quality": ", ".join(found.qualities if found.minimal else [*found.qualities, "not proven minimal"]),
         "Unfinished": text(found.reason or ""),
-        "Covers": "" if coverage is None else f"{RulebookWording.share(coverage)} of the rows, as measured",
+        "Covers": "" if coverage is None else f"{words.percent(coverage)} of the rows, as measured",
         "Codes": text(", ".join(found.codes)),
     }
     return table(f"Explanation: {own_prediction(found.standing)}", rows.items())

@@ -137,7 +137,20 @@ def affected(rows: RowCount, verb: str = "break it") -> str:
 
 
 def named(row: RowResult[Any]) -> str:
-    return f"row {row.number} (id {row.id})" if row.id else f"row {row.number}"
+    return row_named(row.number, row.id)
+
+
+def row_named(number: int, row_id: str | None) -> str:
+    return f"row {number} (id {row_id})" if row_id else f"row {number}"
+
+
+def percent(share: float) -> str:
+    """A share as a percentage that is never rounded to none or to all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
 def some_rows(part: int, total: int) -> str:

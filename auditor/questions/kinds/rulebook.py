@@ -83,9 +83,7 @@ class RulebookResult(Verdict):
     coverable: float  # the share that lie in the domain and meet a goal, which no rules could exceed
     held_out_rows: int
     other_rows: int  # which chose the rules
-    breakdown: Omitted[Breakdown | None] = (
-        None  # with `by`, of the held-out rows; those that some rule covers are `affected`
-    )
+    breakdown: Omitted[Breakdown | None] = None  # with `by`, of the held-out rows; the covered ones are `affected`
 
 
 @dataclass(frozen=True)

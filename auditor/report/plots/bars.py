@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MOST_BARS = 20
 _THICKNESS = 0.7
-_GREYS = (canvas.GREY, "#3c424a", "#c3c8cf", "#656c76", "#a7adb5", "#1c2026")
+_GREYS = (canvas.GREY, canvas.DARK_GREY, "#c3c8cf", "#656c76", "#a7adb5", "#1c2026")
 
 
 def counts(ax: Axes | None, names: Iterable[str], title: str, firsts: Iterable[str] = ()) -> Axes:
@@ -35,7 +35,7 @@ def counts(ax: Axes | None, names: Iterable[str], title: str, firsts: Iterable[s
     for each in bars:
         each.set(**canvas.MEASURED)
     if first:
-        ax.barh(lines, [first[name] for name in commonest], _THICKNESS, color="#3c424a", label="in first place")
+        ax.barh(lines, [first[name] for name in commonest], _THICKNESS, color=canvas.DARK_GREY, label="in first place")
     ax.bar_label(bars, [f"{rows:,}" for rows in commonest.values()], padding=3, fontsize=9)
     ax.margins(x=0.08)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

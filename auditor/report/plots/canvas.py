@@ -17,10 +17,12 @@ Style = dict[str, Any]
 
 BLUE = "#27598f"
 GREY = "#8a929c"
+DARK_GREY = "#3c424a"
 RED = "#b3261e"
 AMBER = "#c98a00"
 PROVEN: Style = {"facecolor": "#6f9bcb", "edgecolor": BLUE}
 LOOSE: Style = {"facecolor": "white", "edgecolor": BLUE, "hatch": "////"}  # proven, and perhaps not reached
+LOOSE_LABEL = "proven range, perhaps not tight"
 ASKED: Style = {"facecolor": "#dbe6f3", "edgecolor": "#8fa9c7"}
 MEASURED: Style = {"facecolor": GREY, "edgecolor": GREY}
 DOT: Style = {"linestyle": "none", "marker": "o", "markeredgecolor": "white", "markersize": 8, "zorder": 4}

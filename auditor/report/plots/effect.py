@@ -15,11 +15,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _EXACT = "proven least to greatest, both reached"
-_LOOSE = "proven range, perhaps not tight"
 _SPREAD = "real rows, least to greatest (measured)"
 _MEAN = "real rows' mean (measured)"
 _MOST_EDGES = 10
-_DARK_GREY = "#3c424a"
 
 
 def effect_plot(ax: Axes | None, wording: EffectWording, found: EffectResult) -> Axes:
@@ -58,10 +56,17 @@ def _draw_bands(bar: Callable[..., Any], start: str, bands: Sequence[Band], plac
     """`bar` takes where it begins under the keyword `start`."""
     for place, band in zip(places, bands):
         if band.lower is not None and band.upper is not None:
-            style, label = (canvas.PROVEN, _EXACT) if band.exact else (canvas.LOOSE, _LOOSE)
+            style, label = (canvas.PROVEN, _EXACT) if band.exact else (canvas.LOOSE, canvas.LOOSE_LABEL)
             bar(place, band.upper - band.lower, width, label=label, **{start: band.lower}, **style)
         if rows := band.real_rows:
-            bar(place, rows.greatest - rows.least, width / 4, label=_SPREAD, color=_DARK_GREY, **{start: rows.least})
+            bar(
+                place,
+                rows.greatest - rows.least,
+                width / 4,
+                label=_SPREAD,
+                color=canvas.DARK_GREY,
+                **{start: rows.least},
+            )
 
 
 def _means(bands: Sequence[Band], places: list[float]) -> tuple[list[float], list[float]]:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _REACHED = "proven range, with both ends reached"
-_LOOSE = "proven range, perhaps not tight"
 _PART_REACHED = "between the predictions found"
 _FAR = 1e37  # an end beyond this is only the largest number that the model reads
 
@@ -38,7 +37,7 @@ def ranges(
             continue
         numbers += ends_of(each)
         if not each.exact:
-            canvas.bar(ax, line, ends_of(each), canvas.LOOSE, _LOOSE)
+            canvas.bar(ax, line, ends_of(each), canvas.LOOSE, canvas.LOOSE_LABEL)
         canvas.bar(ax, line, attained_of(each), canvas.PROVEN, _REACHED if each.exact else _PART_REACHED)
     for limit in limits or ():
         if limit is not None:
@@ -83,7 +82,7 @@ def _stretch(step: Step) -> Ends | None:
 
 def _column(ax: Axes, step: Step, stretch: tuple[float, float]) -> None:
     if not step.exact:
-        ax.fill_between(stretch, step.lower, step.upper, label=_LOOSE, **canvas.LOOSE)
+        ax.fill_between(stretch, step.lower, step.upper, label=canvas.LOOSE_LABEL, **canvas.LOOSE)
     lowest, highest = step.attained
     ax.fill_between(stretch, lowest, highest, label=_REACHED if step.exact else _PART_REACHED, **canvas.PROVEN)
 

@@ -28,7 +28,7 @@ def explanations(ax: Axes | None, found: Sequence[Explained], title: str) -> Axe
     scale = canvas.scale_of([standing.prediction, *standing.interval, *(end for why in found for end in why.bounds)])
     _interval(ax, standing, scale, "asked")
     for line, why in enumerate(found):
-        label = "proven range" if why.exact else "proven range, perhaps not tight"
+        label = "proven range" if why.exact else canvas.LOOSE_LABEL
         canvas.bar(ax, line, canvas.closed(why.bounds, scale), canvas.PROVEN if why.exact else canvas.LOOSE, label)
         ax.plot(standing.prediction, line, color="black", label=_OWN, **canvas.DOT)
     return canvas.finish(ax, title, words.NOUNS[standing.units])

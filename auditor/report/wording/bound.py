@@ -11,7 +11,7 @@ from auditor.report import words
 from auditor.report.mattering import in_brief
 from auditor.report.wording.base import ModelWording
 from auditor.report.wording.breakdown import Table, breakdown_lines, breakdown_tables
-from auditor.report.wording.near import confinement, for_input, label_of_inputs, row_named, some_values, with_cover
+from auditor.report.wording.near import confinement, for_input, label_of_inputs, some_values, with_cover
 
 
 def ends_of(found: Extremes) -> Sequence[float]:
@@ -114,7 +114,7 @@ class BoundWording(ModelWording[Bound, BoundResult]):
             if found.witness_row is None:
                 place = for_input(values, found.near_row, found.row_id)
             else:
-                place = f"in {row_named(found.witness_row, found.row_id)}: {values}"
+                place = f"in {words.row_named(found.witness_row, found.row_id)}: {values}"
             lines.append(f"{self.measured(found)} is {words.number(figure)} {place}")
         if found.real_rows:
             lines.append(words.affected(found.real_rows))

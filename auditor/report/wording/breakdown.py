@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from auditor.questions.breakdown import Breakdown, GroupCount, Rates
 from auditor.questions.pair_outcomes import SWAPPED_IN, SWAPPED_OUT
+from auditor.report.words import percent
 
 ALL_ROWS = "all rows"
 MEASURED = "measured, not proven"
@@ -18,13 +19,6 @@ class Table(NamedTuple):
     titles: list[str]
     lines: list[list[str]]
     note: str = ""
-
-
-def percent(share: float) -> str:
-    """A share that is not 0 or 1 is never shown as one of those."""
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    return "over 99.9%" if 0.999 < share < 1 else f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
 def part_of(count: GroupCount) -> str:

@@ -64,10 +64,6 @@ def near_row(number: int | None) -> str:
     return "" if number is None else f" (near row {number})"
 
 
-def row_named(number: int, row_id: str | None) -> str:
-    return f"row {number} (id {row_id})" if row_id else f"row {number}"
-
-
 def some_values(shown: Input, witness: Input) -> str:
     """Those that are `shown` of a witness."""
     rest = len(witness) - len(shown)

@@ -19,7 +19,7 @@ from auditor.report import words
 from auditor.report.mattering import in_brief
 from auditor.report.wording.base import ModelWording
 from auditor.report.wording.breakdown import Table, breakdown_lines, breakdown_tables
-from auditor.report.wording.near import confinement, for_input, label_of_inputs, row_named, some_values, with_cover
+from auditor.report.wording.near import confinement, for_input, label_of_inputs, some_values, with_cover
 
 Q = TypeVar("Q", bound=PairQuestion)
 
@@ -145,7 +145,7 @@ class PairWording(ModelWording[Q, PairResult]):
             shown = in_brief(question.space, pair.inputs, self.output, first=[*changed, *question.term.parts])
             place = for_input(some_values(shown, first), pair.near_row, pair.row_id)
         else:
-            place = f"in {row_named(pair.row, pair.row_id)}"
+            place = f"in {words.row_named(pair.row, pair.row_id)}"
         if not changed:
             return f"{place}, the model gives {results[0]} and the previous model {results[1]}"
         if pair.row is not None:

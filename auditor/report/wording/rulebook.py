@@ -8,20 +8,9 @@ from auditor.report import words
 from auditor.report.wording.base import ModelWording
 from auditor.report.wording.breakdown import Table, breakdown_lines, breakdown_tables
 
-_LEAST_SHOWN = 0.001
-
 
 class RulebookWording(ModelWording[Rulebook, RulebookResult]):
     template = "rulebook"
-
-    @staticmethod
-    def share(part: float) -> str:
-        """As a percentage that is never rounded to none or to all."""
-        if 0 < part < _LEAST_SHOWN:
-            return "under 0.1%"
-        if 1 - _LEAST_SHOWN < part < 1:
-            return "over 99.9%"
-        return f"{100 * part:.1f}".removesuffix(".0") + "%"
 
     @property
     def _subject(self) -> str:
@@ -45,12 +34,12 @@ class RulebookWording(ModelWording[Rulebook, RulebookResult]):
         rows = words.count(found.held_out_rows, "held-out row")
         sentences = [
             f"{rules} proven to {self._purpose}.",
-            f"{they_cover} {self.share(found.coverage)} of {rows} (counted, not proven).",
+            f"{they_cover} {words.percent(found.coverage)} of {rows} (counted, not proven).",
         ]
         if found.coverable == 0:
             sentences.append("No rule could cover any of those rows.")
         elif found.coverable < 1:
-            sentences.append(f"No rules could cover more than {self.share(found.coverable)} of those rows.")
+            sentences.append(f"No rules could cover more than {words.percent(found.coverable)} of those rows.")
         if found.reason:
             sentences.append(f"More or broader rules may have been missed: {words.because(found.reason)}.")
         return " ".join(sentences)
@@ -72,7 +61,7 @@ class RulebookWording(ModelWording[Rulebook, RulebookResult]):
         return f"{self._subject} is {'above' if rule.goal['class'] else 'below'} {written(rule.goal['cutoff'])}"
 
     def line(self, rule: ProvenRule) -> str:
-        counted = f"covers {self.share(rule.coverage)}, adds {self.share(rule.adds)}"
+        counted = f"covers {words.percent(rule.coverage)}, adds {words.percent(rule.adds)}"
         return f"{words.conjunction(rule.literals or ())} → {self.outcome(rule)} ({counted})"
 
     def lines(self, found: RulebookResult) -> list[str]:
