@@ -6,7 +6,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 INTERRUPTED = threading.Event()  # once set, every budget in the process is spent
@@ -42,6 +42,7 @@ class Budget:
         self.nodes = math.inf if nodes is None else nodes
         self.used = 0
         self.timed_out = False
+        self.watcher: Callable[[int, int], None] | None = None
         self._parent = parent
 
     @property
@@ -70,6 +71,13 @@ class Budget:
         self.used += nodes
         if self._parent:
             self._parent.charge(nodes)
+
+    def tell(self, value: int, ceiling: int) -> None:
+        """Pass a search's best value and proven ceiling, in grid steps, to the nearest watcher, if there is one."""
+        if self.watcher:
+            self.watcher(value, ceiling)
+        elif self._parent:
+            self._parent.tell(value, ceiling)
 
     def share(self, part: float = 1.0, nodes: float = math.inf) -> Budget:
         """A part of what is left, and at most `nodes`. What it uses is charged here too."""
