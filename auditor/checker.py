@@ -2490,6 +2490,120 @@ def all_break(space: Space, goal: Goal, witnesses: list[Input]) -> bool:
     return not doubtful
 
 
+# ==== auditor/trusted/claims/losses.py ================================================================================
+# A proof, by losses, that every explanation of a row weighs at least so much.
+#
+# Take an input that breaks the goal with much to spare. Holding some of its variables at the row's cells gives another
+# input, whose score is lower by at most the sum of those variables' losses. If that sum is too small to use up what there
+# is to spare, the other input breaks the goal too, so those variables do not explain the row.
+
+CellSplit = tuple[int, int, int]  # a split's variable, its cells that take yes, and the position of its no child
+CellTree = list[CellSplit | int]  # in preorder; a leaf is its signed value on the grid
+
+
+def check_losses(steps: list[Any], space: Space, row: Input, goal: Goal, weights: list[int], least: int) -> None:
+    """Establish that no set of variables that weighs less than `least` explains the row.
+
+    The steps form a tree of cases. A case is about the sets that hold all the `chosen` variables and no `barred` one.
+    """
+    need(not space.has_constraints, "losses mix two inputs, which formulas and rules do not allow")
+    trees_of = cache(lambda score: cell_trees(space, score))
+    own = space.point(row)
+    witness = own.copy()
+    stack = [(frozenset[int](), frozenset[int]())]
+    for direction, changes, order, price in steps:
+        need(stack, "a step of the losses comes after their end")
+        chosen, barred = stack.pop()
+        limit = item(goal.limits, direction)
+        need(limit, "a step of the losses is for a direction without a limit")
+        listed_open = {typed(v, int) for v in typed(order, list)} - chosen - barred
+        need(len(listed_open) == len(order), "an order repeats a variable, or has one that is chosen or barred")
+        for name, new in typed(changes, dict).items():
+            witness[space.index[name]] = space.variable(name).cell(new)
+
+        cells = [own[v] if v in chosen else cell for v, cell in enumerate(witness)]
+        if_held = [witness[v] if v in barred else cell for v, cell in enumerate(own)]
+        trees = [tree for score in goal.directions[direction] for tree in trees_of(score)]
+        value, losses = value_and_losses(trees, cells, if_held)
+
+        # The sets that hold nothing in the order are no explanations. Each of the others has a first variable in it.
+        room = least - 1 - sum(weights[v] for v in chosen)
+        others = [(loss, weights[v]) for v, loss in enumerate(losses) if v not in listed_open]
+        need(value - most_lost(others, room, steps_of(price)) > limit.sure, "the losses may undo a witness")
+        cases = [(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order) if item(weights, v) <= room]
+        stack += reversed(cases)
+    need(not stack, "the losses leave a case open")
+
+
+def most_lost(losses_and_weights: list[tuple[int, int]], room: int, price: int) -> int:
+    """A bound on the total loss of any of these variables that weigh at most `room` together.
+
+    Each loses at most the price of its weight, plus whatever it loses beyond that.
+    """
+    need(price >= 0, "a price is negative")
+    return price * room + sum(loss - price * weight for loss, weight in losses_and_weights if loss > price * weight)
+
+
+def cell_trees(space: Space, score: Score) -> list[CellTree]:
+    """The trees of a signed score. Its base is a tree of one leaf."""
+    sign, side, output = score
+    model = space.model(side)
+    trees: list[CellTree] = [[sign * on_grid(model.outputs[output].base, space.k)]]
+    for t in model.outputs[output].trees:
+        tree = model.trees[t]
+        nodes: CellTree = []
+        for position, node in enumerate(tree.nodes):
+            if isinstance(node, Split):
+                nodes.append((space.owner[node.column], space.yes_cells(side, node), tree.no_child[position]))
+            else:
+                nodes.append(sign * on_grid(node, space.k))
+        trees.append(nodes)
+    return trees
+
+
+def value_and_losses(trees: list[CellTree], cells: list[int], if_held: list[int]) -> tuple[int, list[int]]:
+    """The sum at these cells, and each variable's loss.
+
+    If any variables move to their cells in `if_held`, the sum falls by at most the total of their losses. That is true
+    of each tree: they lead to one of the leaves that are visited, and all that are `held` on the way are among them.
+    """
+    value = 0
+    losses = [0] * len(cells)
+    for nodes in trees:
+        forks: list[tuple[int, tuple[int, ...]]] = []
+        own = leaf_below(nodes, 0, (), cells, if_held, forks)
+        value += own
+        lost: dict[int, int] = {}  # in this tree
+        while forks:
+            position, held = forks.pop()
+            unexplained = own - leaf_below(nodes, position, held, cells, if_held, forks)
+            for v in held:
+                unexplained -= lost.get(v, 0)
+            if unexplained > 0:
+                last = held[-1]
+                lost[last] = lost.get(last, 0) + unexplained
+                losses[last] += unexplained
+    return value, losses
+
+
+def leaf_below(
+    nodes: CellTree, position: int, held: tuple[int, ...], cells: list[int], if_held: list[int], forks: list[Any]
+) -> int:
+    """The leaf that is reached with just these variables held. Where holding one more would turn off, adds a fork."""
+    node = nodes[position]
+    while isinstance(node, tuple):
+        v, yes_cells, no_child = node
+        child = position + 1 if (yes_cells >> cells[v]) & 1 else no_child
+        child_if_held = position + 1 if (yes_cells >> if_held[v]) & 1 else no_child
+        if v in held:
+            child = child_if_held
+        elif child != child_if_held:
+            forks.append((child_if_held, (*held, v)))
+        position = child
+        node = nodes[position]
+    return node
+
+
 # ==== auditor/trusted/claims/covers.py ================================================================================
 # Claims about all the explanations of a row.
 #
@@ -2520,6 +2634,12 @@ def read_weights(space: Space, given: Any) -> list[Fraction]:
     return weights
 
 
+def in_whole_units(weights: list[Fraction], least: Fraction) -> tuple[list[int], int, int]:
+    """The weights and `least` in units of 1 / d, and d. Any set weighs a whole number, so `least` rounds up."""
+    d = math.lcm(*(weight.denominator for weight in weights))
+    return [int(weight * d) for weight in weights], math.ceil(least * d), d
+
+
 def core_of(space: Space, point: list[int], x: Input) -> Core:
     """The variables in which the input lies in another cell than the point."""
     return frozenset(v for v, (own, cell) in enumerate(zip(point, space.point(x))) if own != cell)
@@ -2530,13 +2650,14 @@ def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], 
 
     The cover is a tree of cases. A case is about the sets that hold all the `chosen` variables and no `barred` one.
     """
+    whole, target, d = in_whole_units(weights, least)
     stack = [(Core(), Core())]
     for tag, first, second in cover:
         need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
         chosen, barred = stack.pop()
         if tag == "pack":
-            packed = packed_weight(first, second, cores, weights, chosen, barred)
-            need(sum(weights[v] for v in chosen) + packed >= least, "a pack does not reach the claimed size")
+            packed = packed_weight(first, second, cores, whole, d, chosen, barred)
+            need(sum(whole[v] for v in chosen) + packed >= target, "a pack does not reach the claimed size")
             continue
         # Each set meets this core, so in the given order some variable of the core is the first that it holds.
         order = [typed(v, int) for v in second]
@@ -2547,9 +2668,9 @@ def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], 
 
 
 def packed_weight(
-    scale: Any, shares: Any, cores: list[Core], weights: list[Fraction], chosen: Core, barred: Core
-) -> Fraction:
-    """A lower bound on the weight that it takes to meet the cores which `chosen` does not.
+    scale: Any, shares: Any, cores: list[Core], weights: list[int], d: int, chosen: Core, barred: Core
+) -> int:
+    """A lower bound on the weight that it takes to meet the cores which `chosen` does not, in units of 1 / d.
 
     Each core has a share, and no variable's cores have more in all than its weight. So a set that meets them weighs
     at least the sum of the shares. (They are a solution of the dual linear program.)
@@ -2560,10 +2681,8 @@ def packed_weight(
         need(typed(share, int) >= 0 and item(cores, index).isdisjoint(chosen), "a packed core is already met")
         for v in cores[index] - barred:
             loads[v] += share
-    need(all(load <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
-    total = Fraction(sum(share for _, share in shares), scale)
-    denominator = math.lcm(*(weight.denominator for weight in weights))  # every set's weight is a multiple of 1 / this
-    return Fraction(math.ceil(total * denominator), denominator)
+    need(all(load * d <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
+    return math.ceil(Fraction(d * sum(share for _, share in shares), scale))
 
 
 @dataclass(frozen=True)
@@ -2577,12 +2696,16 @@ class Needs(Established):
 def check_needs(space: Space, evidence: Evidence, row: Any, goal: Any, weights: Any, least: Any) -> Needs:
     """The features of every explanation of the row weigh `least` or more, in the library too."""
     point = evidence.row(row)
-    witnesses = evidence.inputs("witnesses", row)
     wanted = read_goal(space, goal, row)
     need(not wanted.surely_broken_by(space, row), "the row itself breaks the limits")
-    need(all_break(space, wanted, witnesses), "a witness does not break the limits by more than rounding")
-    cores = [core_of(space, point, x) for x in witnesses]
-    check_hitting(evidence.take("cover"), cores, read_weights(space, weights), ratio_of(least))
+    if "losses" in evidence.unread:
+        whole, target, _ = in_whole_units(read_weights(space, weights), ratio_of(least))
+        check_losses(evidence.take("losses"), space, row, wanted, whole, target)
+    else:
+        witnesses = evidence.inputs("witnesses", row)
+        need(all_break(space, wanted, witnesses), "a witness does not break the limits by more than rounding")
+        cores = [core_of(space, point, x) for x in witnesses]
+        check_hitting(evidence.take("cover"), cores, read_weights(space, weights), ratio_of(least))
     return Needs(row, wanted, weights, ratio_of(least))
 
 

@@ -28,7 +28,7 @@ RULES_FOR_RUNS = [
 MOST_MEMORY = 3 << 30  # bytes; a mutant may loop and allocate
 SLOW = "test_it_runs_alone or test_damaged_files or test_a_claim_needs_each_of_its_fields_and_takes_no_more"
 
-PARTS = ("forgeries", "covers", "rounding", "arithmetic", "constraints")
+PARTS = ("forgeries", "covers", "losses", "rounding", "arithmetic", "constraints")
 
 
 class Subject(NamedTuple):

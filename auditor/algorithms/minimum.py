@@ -4,11 +4,13 @@ The answer is a range that narrows. A set of features explains the row if holdin
 A light set that meets all known cores either does, which lowers the top of the range, or yields a new core. When there
 is no such set, the bottom rises, because every explanation meets every core.
 
+Where cores turn out large, loss_search.py takes over from the hitting sets: it gives the candidates and the proofs.
+
 A witness that passes a limit by less than the library's rounding gives a doubtful core. It bars a set from being
 proven enough, but cannot raise the bottom, since the library may not confirm it. So a range can stay open for good.
 
-`_try` carries the truth of the top. `_learn` and the covers carry that of the bottom. Which bound is asked next, and
-with what share of the budget, is a heuristic.
+`_try` carries the truth of the top. `_learn`, the covers and the search by losses carry that of the bottom. Which
+bound is asked next, by which method and with what share of the budget, is a heuristic.
 
 After Ignatiev, Narodytska and Marques-Silva, Abduction-Based Explanations for Machine Learning Models (2019).
 """
@@ -17,6 +19,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from auditor.algorithms import generate
 from auditor.algorithms.bitsets import set_of
@@ -25,6 +28,7 @@ from auditor.algorithms.cores import core_of, holding, shrinker
 from auditor.algorithms.costs import Weights
 from auditor.algorithms.explanation import Explanation
 from auditor.algorithms.hitting import Cover, HittingSets
+from auditor.algorithms.loss_search import LossProof, LossSearches, suits_losses
 from auditor.algorithms.outcome import limits_by_direction, require
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.goal import Goal
@@ -35,6 +39,7 @@ from auditor.solvers.budget import Budget
 _HARVEST_NODES = 200  # what one harvest is charged
 _QUICK_NODES = 20_000  # a threshold far from the minimum is settled in less time than G takes
 _FIRST_EFFORT = 200_000  # nodes for one end of the range, before the other has its turn
+_TRIES_BY_CORES = 4  # an easy row is settled by so many candidates, before losses are thought of
 _RISES_PER_GAP = 4  # the bottom is raised across the open range in about so many steps
 
 # Shares of what is left of the budget.
@@ -77,7 +82,10 @@ class Shortest:
         self._firm = HittingSets(self._weights.whole)  # cores whose witnesses the library confirms
         self._witnesses: list[Point] = []  # per firm core
         self._with_doubtful: HittingSets | None = None  # the firm and the doubtful cores, once there is a doubtful one
-        self._cover = Cover.packing()
+        self._cover: Cover | LossProof = Cover.packing()
+
+        self._tries = 0  # how many candidates have been tested
+        self._by_losses: LossSearches | None = None  # once they have taken over from the hitting sets
 
         # The top. At first every feature that can change is held.
         self._held = set_of(v for v, size in enumerate(context.space.layout.size) if size > 1)
@@ -152,11 +160,16 @@ class Shortest:
         return self._explanation
 
     def certificate(self) -> Certificate:
-        """That no explanation weighs less than the bottom: the cover, and a witness for each core that it uses."""
+        """That no explanation weighs less than the bottom: a tree of cases, and the witnesses that it uses."""
         space = self._context.space
         unit = self._weights.unit
-        used, steps = self._cover.written(unit.denominator)
-        witnesses = [space.witness(self._witnesses[core], near=self._row) for core in used]
+        evidence: dict[str, Any]
+        if isinstance(self._cover, LossProof):
+            evidence = {"losses": self._cover.written(space, self._row)}
+        else:
+            used, steps = self._cover.written(unit.denominator)
+            witnesses = [space.witness(self._witnesses[core], near=self._row) for core in used]
+            evidence = {"witnesses": chain(space, witnesses, self._row), "cover": steps}
         claim = {
             "kind": "needs",
             "row": space.named(self._row),
@@ -164,7 +177,7 @@ class Shortest:
             "weights": self._weights.named,
             "least": str(self._bottom * unit),
         }
-        return Certificate(space, claim, (), {"witnesses": chain(space, witnesses, self._row), "cover": steps})
+        return Certificate(space, claim, (), evidence)
 
     @property
     def _bottom(self) -> int:
@@ -190,7 +203,7 @@ class Shortest:
 
     @property
     def _why_stuck(self) -> str:
-        """Why no budget would help. A cover too long to keep counts as running out of nodes."""
+        """Why no budget would help. A proof too long to keep counts as running out of nodes."""
         return "rounding" if self._with_doubtful else "nodes"
 
     def _lower_top(self, budget: Budget) -> None:
@@ -239,22 +252,38 @@ class Shortest:
     def _decide(self, bound: int, budget: Budget) -> None:
         """Bring the top below `bound`, or the bottom up to it, or find that neither can be done."""
         while self._is_open(bound) and not budget.spent:
-            sets = self._firm
-            if self._with_doubtful and bound > self._highest_bottom:  # only the top can still move
-                sets = self._with_doubtful
-            found = sets.below(bound, budget)
+            firm = not self._with_doubtful or bound <= self._highest_bottom  # or else only the top can still move
+            found = self._below(bound, firm, budget)
             if found is None:
                 continue
-            if not isinstance(found, Cover):
+            if isinstance(found, int):
                 self._try(found, budget)
-            elif sets is self._firm and found.steps:
+            elif firm and found.steps:
                 self._cover = found
-            else:  # no lighter set can be proven enough, yet this cover cannot go into a certificate
+            else:  # no lighter set can be proven enough, yet this proof cannot go into a certificate
                 self._lowest_top = max(self._lowest_top, bound)
                 self._highest_bottom = min(self._highest_bottom, bound - 1)
 
+    def _below(self, bound: int, firm: bool, budget: Budget) -> int | Cover | LossProof | None:
+        """A candidate that is lighter than `bound`; or a proof that there is none; or None if unfinished."""
+        if self._tries == _TRIES_BY_CORES and not self._by_losses:
+            self._consider_losses()
+        if self._by_losses:
+            limits = {direction: limit.sure if firm else limit.safe for direction, limit in self._limits.items()}
+            return self._by_losses.below(bound, limits, budget)
+        sets = self._firm if firm else self._with_doubtful
+        assert sets
+        return sets.below(bound, budget)
+
+    def _consider_losses(self) -> None:
+        """Go on by losses if they look better than cores. They mix two inputs, which a tied space does not allow."""
+        scores = {direction: self._oracle.scores[direction] for direction in self._limits}
+        if not self._context.space.is_tied and suits_losses(scores.values(), self._firm.cores):
+            self._by_losses = LossSearches(self._point, self._weights.whole, scores, self._shrinker)
+
     def _try(self, held: int, budget: Budget) -> None:
         """Prove that holding these features is enough, or learn a core that they miss."""
+        self._tries += 1
         budget.charge(_HARVEST_NODES)
         if self._harvest(held, disjoint=False):
             return
@@ -263,14 +292,14 @@ class Shortest:
         for direction, limit in self._limits.items():
             answer = self._oracle.decide(box, {direction: limit.safe}, budget)
             if answer.witness and self._oracle.values(answer.witness)[direction] <= limit.sure:
-                doubtful.append(self._shrunk(direction, answer.witness, limit.safe))
+                doubtful.append((direction, self._shrunk(direction, answer.witness, limit.safe)))
                 answer = self._oracle.decide(box, {direction: limit.sure}, budget)
             if answer.witness:
                 self._learn(direction, self._shrunk(direction, answer.witness, limit.sure))
             if not answer.safe:
                 return
         if doubtful:
-            self._learn_doubtful(held, doubtful[0])
+            self._learn_doubtful(held, *doubtful[0])
         else:
             self._set_top(held)
 
@@ -287,13 +316,17 @@ class Shortest:
             self._with_doubtful.add(core)
         if self._firm.add(core):
             self._witnesses.append(witness)
+        if self._by_losses:
+            self._by_losses.offer(direction, witness)
 
-    def _learn_doubtful(self, held: int, witness: Point) -> None:
+    def _learn_doubtful(self, held: int, direction: int, witness: Point) -> None:
         """Add a doubtful core that `held` misses. It misses no firm one, so the bottom can never pass its weight."""
         self._highest_bottom = min(self._highest_bottom, self._firm.weight(held))
         if not self._with_doubtful:
             self._with_doubtful = HittingSets(self._weights.whole, self._firm.cores)
         self._with_doubtful.add(core_of(self._point, witness))
+        if self._by_losses:
+            self._by_losses.offer(direction, witness)
 
 
 class Minimum(Explanation):

@@ -21,6 +21,7 @@ from auditor.algorithms.cores import shrinker
 from auditor.algorithms.crowd import Crowd
 from auditor.algorithms.explanation import Explanation
 from auditor.algorithms.gated_row import GatedRow
+from auditor.algorithms.loss_search import compile_losses
 from auditor.algorithms.minimum import Minimum, minimum
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.tightest import SIDES, tightest
@@ -176,6 +177,8 @@ class Explain(RowQuestion[ExplainResult]):
     def _compile(self, context: Context, goal: Goal) -> None:
         if self.ranks_explanations:
             shrinker(context, context.directions(goal))
+        if self.gate or self.spec.minimum:
+            compile_losses()
 
     def pose(self, context: Context, row_in: RowIn) -> Posed:
         posed = self.goals.pose(context, row_in)

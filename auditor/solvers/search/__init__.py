@@ -13,6 +13,7 @@ checker would catch. The others are heuristics, and can change only how quickly 
     entries.py, engine.py*        from Python to the kernels, in batches
     oracle.py*                    the Oracle protocol
     shrink.py, cover.py*          small cores, and covers of them, for the shortest explanations
+    losses.py*                    what a witness can lose when features are held, for the same
 
 native.py and bits.py are the tools of them all. Everywhere, `v` is the number of a variable. G is the
 algorithm that grows a box into an explanation, and E the one that finds the exact range of the scores on a box.

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from auditor.trusted.cells import Variable, holds, is_subset, span
 from auditor.trusted.claims.evidence import Established, Evidence, all_break
+from auditor.trusted.claims.losses import check_losses
 from auditor.trusted.goals import Goal, read_goal
 from auditor.trusted.reading import as_spelled, item, listed, need, ratio_of, steps_of, typed
 from auditor.trusted.space import Box, Input, Space, with_cells
@@ -39,6 +40,12 @@ def read_weights(space: Space, given: Any) -> list[Fraction]:
     return weights
 
 
+def in_whole_units(weights: list[Fraction], least: Fraction) -> tuple[list[int], int, int]:
+    """The weights and `least` in units of 1 / d, and d. Any set weighs a whole number, so `least` rounds up."""
+    d = math.lcm(*(weight.denominator for weight in weights))
+    return [int(weight * d) for weight in weights], math.ceil(least * d), d
+
+
 def core_of(space: Space, point: list[int], x: Input) -> Core:
     """The variables in which the input lies in another cell than the point."""
     return frozenset(v for v, (own, cell) in enumerate(zip(point, space.point(x))) if own != cell)
@@ -49,13 +56,14 @@ def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], 
 
     The cover is a tree of cases. A case is about the sets that hold all the `chosen` variables and no `barred` one.
     """
+    whole, target, d = in_whole_units(weights, least)
     stack = [(Core(), Core())]
     for tag, first, second in cover:
         need(stack and tag in ("branch", "pack"), "a step of the cover is unknown, or comes after its end")
         chosen, barred = stack.pop()
         if tag == "pack":
-            packed = packed_weight(first, second, cores, weights, chosen, barred)
-            need(sum(weights[v] for v in chosen) + packed >= least, "a pack does not reach the claimed size")
+            packed = packed_weight(first, second, cores, whole, d, chosen, barred)
+            need(sum(whole[v] for v in chosen) + packed >= target, "a pack does not reach the claimed size")
             continue
         # Each set meets this core, so in the given order some variable of the core is the first that it holds.
         order = [typed(v, int) for v in second]
@@ -66,9 +74,9 @@ def check_hitting(cover: list[Any], cores: list[Core], weights: list[Fraction], 
 
 
 def packed_weight(
-    scale: Any, shares: Any, cores: list[Core], weights: list[Fraction], chosen: Core, barred: Core
-) -> Fraction:
-    """A lower bound on the weight that it takes to meet the cores which `chosen` does not.
+    scale: Any, shares: Any, cores: list[Core], weights: list[int], d: int, chosen: Core, barred: Core
+) -> int:
+    """A lower bound on the weight that it takes to meet the cores which `chosen` does not, in units of 1 / d.
 
     Each core has a share, and no variable's cores have more in all than its weight. So a set that meets them weighs
     at least the sum of the shares. (They are a solution of the dual linear program.)
@@ -79,10 +87,8 @@ def packed_weight(
         need(typed(share, int) >= 0 and item(cores, index).isdisjoint(chosen), "a packed core is already met")
         for v in cores[index] - barred:
             loads[v] += share
-    need(all(load <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
-    total = Fraction(sum(share for _, share in shares), scale)
-    denominator = math.lcm(*(weight.denominator for weight in weights))  # every set's weight is a multiple of 1 / this
-    return Fraction(math.ceil(total * denominator), denominator)
+    need(all(load * d <= weight * scale for load, weight in zip(loads, weights) if load), "a pack is too full")
+    return math.ceil(Fraction(d * sum(share for _, share in shares), scale))
 
 
 @dataclass(frozen=True)
@@ -96,12 +102,16 @@ class Needs(Established):
 def check_needs(space: Space, evidence: Evidence, row: Any, goal: Any, weights: Any, least: Any) -> Needs:
     """The features of every explanation of the row weigh `least` or more, in the library too."""
     point = evidence.row(row)
-    witnesses = evidence.inputs("witnesses", row)
     wanted = read_goal(space, goal, row)
     need(not wanted.surely_broken_by(space, row), "the row itself breaks the limits")
-    need(all_break(space, wanted, witnesses), "a witness does not break the limits by more than rounding")
-    cores = [core_of(space, point, x) for x in witnesses]
-    check_hitting(evidence.take("cover"), cores, read_weights(space, weights), ratio_of(least))
+    if "losses" in evidence.unread:
+        whole, target, _ = in_whole_units(read_weights(space, weights), ratio_of(least))
+        check_losses(evidence.take("losses"), space, row, wanted, whole, target)
+    else:
+        witnesses = evidence.inputs("witnesses", row)
+        need(all_break(space, wanted, witnesses), "a witness does not break the limits by more than rounding")
+        cores = [core_of(space, point, x) for x in witnesses]
+        check_hitting(evidence.take("cover"), cores, read_weights(space, weights), ratio_of(least))
     return Needs(row, wanted, weights, ratio_of(least))
 
 
