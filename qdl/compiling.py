@@ -18,11 +18,13 @@ import re
 import stat
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import config, njit
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,11 +48,35 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     return decorate
 
 
+def is_cached() -> bool:
+    """Whether all the kernels that have been imported are kept on disk."""
+    return not _uncached
+
+
 def how_often() -> str:
     """What to tell a user who waits for the compiler."""
-    if not _uncached:
-        return "This happens once and takes up to a minute."
-    return "This takes up to a minute each time. To do it once, set NUMBA_CACHE_DIR to a folder only you can write."
+    if is_cached():
+        return "This happens once and takes about 10 seconds."
+    return "This takes about 15 seconds each time. To do it once, set NUMBA_CACHE_DIR to a folder only you can write."
+
+
+def at_first_compile(action: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within the block, do this once, if numba starts on any kernel that is not in its cache."""
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Once(action)))
+
+
+class _Once(event.Listener):  # type: ignore[misc]
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._action = action
+        self._is_done = False
+
+    def on_start(self, _: object) -> None:
+        if not self._is_done:
+            self._is_done = True
+            self._action()
+
+    def on_end(self, _: object) -> None:
+        pass
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

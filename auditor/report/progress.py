@@ -40,24 +40,9 @@ class Progress:
     @contextmanager
     def compiling(self) -> Iterator[None]:
         """Say so, once, if numba starts on any kernel that is not in its cache."""
-        from numba.core import event
+        from qdl.compiling import at_first_compile, how_often
 
-        from qdl.compiling import how_often
-
-        note = self.note
-
-        class Notice(event.Listener):  # type: ignore[misc]
-            given = False
-
-            def on_start(self, _: object) -> None:
-                if not self.given:
-                    self.given = True
-                    note(f"Compiling the search for this machine. {how_often()}")
-
-            def on_end(self, _: object) -> None:
-                pass
-
-        with event.install_listener("numba:compile", Notice()):
+        with at_first_compile(lambda: self.note(f"Compiling the search for this machine. {how_often()}")):
             yield
 
     def bar(self, total: int, done: int = 0) -> AbstractContextManager[Advance]:

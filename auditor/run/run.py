@@ -24,6 +24,7 @@ from auditor.questions.values import finite
 from auditor.report.progress import Progress
 from auditor.report.subject import Subject
 from auditor.run import pool
+from auditor.run.ahead import compiling_ahead
 from auditor.run.bundle import resolved, stored_results, write_bundle
 from auditor.run.cut_short import is_lack_of_memory
 from auditor.run.journal import Journal
@@ -65,7 +66,12 @@ def run_case(
         require_replaceable(folder)
     job = Job(loaded.spaces, loaded.rows, solver or loaded.defaults.get("solver", "search"), checks)
     subject = loaded.subject(job.solver)
-    with shown.compiling(), _writing(named), closing(Journal(folder, _key(loaded, checks, subject))) as journal:
+    with (
+        shown.compiling(),
+        compiling_ahead(jobs),
+        _writing(named),
+        closing(Journal(folder, _key(loaded, checks, subject))) as journal,
+    ):
         local = Worker(job, journal.scratch)
         for position, check in enumerate(checks):
             with loaded.document.at("checks", position, check.kind):

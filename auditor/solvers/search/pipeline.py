@@ -13,6 +13,7 @@ module and the libraries that it calls.
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
@@ -33,7 +34,6 @@ _PASSES = (
     untyped_passes.ReconstructSSA,  # which lets a name change its type, as in `index = bare(index)`
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.IRLegalization,
     typed_passes.AnnotateTypes,
     typed_passes.NativeLowering,
     typed_passes.NoPythonBackend,
@@ -43,6 +43,16 @@ _SPEED_LEVEL = 3  # as in -O3
 
 class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     """The `pipeline_class` of an entry, and the compiler of its parts."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        """Compile with the garbage collector off, or it spends a tenth of the time on objects that are all in use."""
+        was_on = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_on:
+                gc.enable()
 
     def define_pipelines(self) -> list[PassManager]:
         if self.state.library is None:  # a part brings its own
