@@ -18,6 +18,7 @@ import runpy
 import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Context, Decimal, ROUND_CEILING, ROUND_FLOOR, localcontext
@@ -1349,6 +1350,7 @@ def in_order_of_use(formulas: dict[str, Formula]) -> dict[str, Formula]:
 
 MOST_VALUES = 1 << 24  # in all the inputs of one list
 VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
+SCORES_KEPT = 256
 
 Box = list[int]  # for each variable, a set of its cells
 Input = dict[str, Any]  # for each variable, a value
@@ -1409,8 +1411,12 @@ class Space:
     def has_chain(self) -> bool:
         return any(model.link.name == "chain" for model in self.models)
 
+    @cached_property
+    def steps_per_unit(self) -> Fraction:
+        return Fraction(2) ** self.k
+
     def in_steps(self, score: Fraction | float) -> Fraction:
-        return Fraction(score) * Fraction(2) ** self.k
+        return Fraction(score) * self.steps_per_unit
 
     def in_score_units(self, steps: int) -> float:
         return math.ldexp(steps, -self.k)
@@ -1466,11 +1472,22 @@ class Space:
         """The sum on an input for each side, by walking the trees. It uses no cells, so it does not rest on them."""
         value = 0
         for sign, side, output in total:
-            model = self.model(side)
-            seen = {name: model.features[name].seen(x) for name, x in self.columns(side, inputs[side]).items()}
-            leaves = [model.trees[t].leaf(seen) for t in model.outputs[output].trees]
-            value += sign * sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
+            features = self.model(side).features
+            seen = tuple(features[name].seen(x) for name, x in self.columns(side, inputs[side]).items())
+            value += sign * self.walked(side, output, seen)
         return value
+
+    @cached_property
+    def walked(self) -> Callable[[int, int, tuple[Any, ...]], int]:
+        """`_walked`, which remembers its last few results: most inputs are asked about in several directions."""
+        return lru_cache(SCORES_KEPT)(self._walked)
+
+    def _walked(self, side: int, output: int, seen: tuple[Any, ...]) -> int:
+        """One output's score, given each of the model's features as the splits see it."""
+        model = self.model(side)
+        by_column = dict(zip(model.features, seen))
+        leaves = [model.trees[t].leaf(by_column) for t in model.outputs[output].trees]
+        return sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
 
     def score(self, output: int, x: Input, side: int = 0) -> int:
         return self.value((Score(1, side, output),), x, x)
@@ -1900,6 +1917,7 @@ def class_goal(space: Space, stated: Any, side: int) -> Goal:
 # are a *mask*: the AND, over the variables, of the leaves that allow one of the box's cells.
 
 MOST_LEAVES = 1 << 22
+MASKS_KEPT = 1 << 14  # a table may serve any number of proofs
 WORD = 64  # bits
 BITS = [1 << bit for bit in range(WORD)]
 
@@ -2004,7 +2022,7 @@ class LeafTable:
 
         self.allowing_each_cell = cache(self._allowing_each_cell)
         self.allowing_block = cache(self._allowing_block)
-        self.allowing = cache(self._allowing)
+        self.allowing = lru_cache(MASKS_KEPT)(self._allowing)
 
     def add_tree(self, label: int, leaves: list[Leaf]) -> None:
         """Give the tree's leaves, which are sorted best first, the bits of the next words."""
@@ -2210,6 +2228,9 @@ EXEMPT_STEP = "!"
 EMPTY_STEP = "x"
 NEAR_STEP = "@"
 
+# Given a proof's steps and the stack, the steps that this process replays. Only `audit verify` shares out a proof.
+Choose = Callable[[Iterator[str], list[Any]], Iterator[str]]
+
 
 @dataclass(frozen=True)
 class Question:
@@ -2232,7 +2253,7 @@ class Question:
         return self.region.box
 
 
-def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]) -> int:
+def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable], choose: Choose | None = None) -> int:
     """Establish that the answer is yes, and count the steps. There is a table for each sum, on a box around its box.
 
     The stack holds the regions that are still open, and a step divides the top one or closes it. Most steps change only
@@ -2251,7 +2272,8 @@ def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]
         assert question.exemption
         return question.exemption.cheapest(v, cells, ends or ALL_NUMBERS)
 
-    for count, step in enumerate(steps_in(proof), 1):
+    steps = choose(steps_in(proof), stack) if choose else steps_in(proof)
+    for count, step in enumerate(steps, 1):
         need(stack, "the proof goes on after its end")
         box, region, masks = stack.pop()
         if masks is None:
@@ -2396,6 +2418,38 @@ def best_refunds(box: Box, refund_changes: list[list[int]]) -> int:
     return total
 
 
+# ==== auditor/trusted/whole_tables.py =================================================================================
+# Tables of leaves on the whole domain, for the many short proofs of a check per row.
+#
+# For a short proof, building a table on its own box takes longer than replaying it. A table on any larger box gives
+# the same bounds. So which table is used changes only the speed.
+
+SHORT_AND_PLAIN = re.compile(r"[0-9:,. -]{0,4000}")  # splits and bounds alone; tolls go by the table's own leaves
+USES_BEFORE_BUILDING = 8
+MOST_WORDS = 1 << 20  # in a mask for each cell
+
+
+class WholeTables:
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.box = [variable.full for variable in space.variables]
+        self.tables: dict[Sum, LeafTable] = {}
+        self.uses: Counter[Sum] = Counter()
+        words = sum(1 + len(tree.leaves) // WORD for model in space.models for tree in model.trees)
+        cells = sum(full.bit_length() for full in self.box)
+        self.fit_in_memory = words * max(cells, WORD) <= MOST_WORDS
+
+    def serving(self, total: Sum, proof: Any) -> LeafTable | None:
+        """The table of a single score, if it suits the proof, and has been wanted often enough to pay."""
+        is_one_chunk = type(proof) is list and len(proof) == 1 and type(proof[0]) is str
+        if not (self.fit_in_memory and len(total) == 1 and is_one_chunk and SHORT_AND_PLAIN.fullmatch(proof[0])):
+            return None
+        self.uses[total] += 1
+        if self.uses[total] > USES_BEFORE_BUILDING and total not in self.tables:
+            self.tables[total] = LeafTable(self.space, total, self.box, Pairing())
+        return self.tables.get(total)
+
+
 # ==== auditor/trusted/claims/evidence.py ==============================================================================
 # A certificate's evidence, of which a rule must use up every part.
 
@@ -2417,8 +2471,9 @@ class Established:
 
 
 class Evidence:
-    def __init__(self, space: Space, parts: dict[str, Any], near: Near | None = None) -> None:
+    def __init__(self, space: Space, parts: dict[str, Any], near: Near | None = None, whole: WholeTables | None = None) -> None:
         self.space = space
+        self.whole = whole  # tables that outlast this certificate
         self.near = near  # if there is one, proofs and witnesses are about the inputs near its rows alone
         self.unread = dict(parts)
         self.proofs: list[Any] | None = None  # those not yet replayed, the next one last
@@ -2456,9 +2511,20 @@ class Evidence:
         """
         need(self.remaining_proofs(), "a proof is missing")
         question = Question(sums, limits, region, pairing, exemption, self.near, link_steps)
-        tables = [self.table(total, tuple(around or region.box), pairing) for total in sums]
-        self.steps += replay(self.remaining_proofs().pop(), self.space, question, tables)
+        self.steps += self.replay(self.remaining_proofs().pop(), question, around or region.box)
         self.questions.append(question)
+
+    def replay(self, proof: Any, question: Question, around: Box) -> int:
+        return replay(proof, self.space, question, self.tables(proof, question, around))
+
+    def tables(self, proof: Any, question: Question, around: Box) -> list[LeafTable]:
+        """A table for each sum, on this box or on a larger one."""
+        pairing = question.pairing
+        if self.whole and pairing is ONE_INPUT and len(question.sums) == 1:
+            whole = self.whole.serving(question.sums[0], proof)
+            if whole:
+                return [whole]
+        return [self.table(total, tuple(around), pairing) for total in question.sums]
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
         """Inputs in the domain. Each entry lists what differs from the one before it, and the first from the row."""
@@ -4605,6 +4671,7 @@ class Checker:
         self.models: dict[str, Model] = {}
         self.model_files: dict[str, Path] = {}
         self.spaces: dict[str, Space] = {}
+        self.whole_tables = lru_cache(MOST_SPACES)(WholeTables)
 
     def check(self, path: Path) -> Checked:
         """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
@@ -4617,12 +4684,15 @@ class Checker:
             space = self.space(digests, domain, path)
             need(typed(grid, int) == space.k, "the grid is not the model's")
             near = read_near(space, document["near"]) if "near" in document else None
-            evidence = Evidence(space, typed(parts, dict), near)
+            evidence = self.evidence(space, typed(parts, dict), near)
             found, sentence = establish(space, typed(claim, dict), evidence)
         except FAULTS as fault:
             raise Invalid(say_fault(fault)) from None
         inputs = evidence.inputs_read
         return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs, near)
+
+    def evidence(self, space: Space, parts: dict[str, Any], near: Near | None) -> Evidence:
+        return Evidence(space, parts, near, self.whole_tables(space))
 
     def space(self, digests: Any, domain: Any, beside: Path) -> Space:
         """The models with these hashes, on the domain. Their files are looked for as in `model`."""

@@ -19,7 +19,7 @@ import numpy as np
 import protocol
 import psutil
 
-from auditor.run.pool import cores as core_count
+from auditor.run.spawning import cores as core_count
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
 PROVEN = 0

@@ -70,6 +70,7 @@ def run(case: Path, out: Path | None, **given: Any) -> int:
 @click.option("--key", type=PATH, metavar="FILE", help="Require a signature by this public key, in PEM.")
 @click.option("--z3", is_flag=True, help="Also put each claim to Z3.")
 @click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="For Z3; by default 60.")
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes; by default one per core.")
 @click.option("-v", "--verbose", is_flag=True, help="Print what each certificate of a run establishes.")
 def verify(path: Path, no_waivers: bool, **given: Any) -> int:
     """Re-check a certificate, the output folder of a run, or its archive.

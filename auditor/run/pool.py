@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 import multiprocessing
-import os
 import pickle
 import time
 from collections import deque
@@ -32,12 +31,6 @@ _LARGEST_BATCH = 512
 _SHARES_PER_LANE = 4  # a batch is at most one share of what waits, so that the lanes finish together
 
 Batches = Generator[list[Done], None, None]
-
-
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def completed(

@@ -28,6 +28,7 @@ from auditor.run.ahead import compiling_ahead
 from auditor.run.bundle import resolved, stored_results, write_bundle
 from auditor.run.cut_short import is_lack_of_memory
 from auditor.run.journal import Journal
+from auditor.run.spawning import cores
 from auditor.run.tasks import Job, Worker
 from auditor.solvers.budget import INTERRUPTED, interruptible
 
@@ -56,7 +57,7 @@ def run_case(
     the Dask cluster at `scheduler` does it. Ctrl-C returns what is proven. A run that was cut short resumes.
     """
     budget = {key: finite(key, x, 0) for key, x in (("timeout", timeout), ("nodes", nodes)) if x is not None}
-    jobs = pool.cores() if jobs is None else int(finite("jobs", jobs, 1))
+    jobs = cores() if jobs is None else int(finite("jobs", jobs, 1))
     shown = Progress(progress)
     loaded = Case(case, sources=supplied(model=model, previous=previous, data=data))
     checks = read_checks(loaded, budget)

@@ -14,6 +14,12 @@ _SPARE_FILES = 256  # for starting one worker, and for the run's own files
 _ENVIRONMENT_LOCK = threading.Lock()
 
 
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def worker_environment() -> dict[str, str]:
     return {
         "PYTHONPATH": os.pathsep.join(sys.path),

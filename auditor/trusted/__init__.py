@@ -11,11 +11,12 @@ Read it in this order. docs/certificates.md and docs/resolved-case.md specify wh
     trends.py  regions.py             what a branch of a proof is about, and when that has no input
     near.py  costs.py                 the inputs near some rows; what a change to a row costs
     leaves.py  replay.py              when a proof holds
+    whole_tables.py                   one table of leaves for the short proofs of many rows
     claims/                           a rule for each kind of claim, and the table of them
     phrases.py  sentences.py          words for what was established
     certificates.py  command.py       files and folders; the command
     bundle/                           the output of a run: its questions, verdicts and report
 
-The files down to replay.py are the kernel, on which everything else rests. auditor/generating joins all of
+The files down to whole_tables.py are the kernel, on which everything else rests. auditor/generating joins all of
 them into the two stand-alone checkers, so no two of them may define the same name.
 """

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ from auditor.trusted.reading import (
 )
 from auditor.trusted.replay import Question
 from auditor.trusted.space import Input, Space, read_space
+from auditor.trusted.whole_tables import WholeTables
 
 Tell = Callable[[str], object]
 MOST_SPACES = 8  # to remember: a run has few, and a folder of other certificates must not fill the memory
@@ -74,6 +76,7 @@ class Checker:
         self.models: dict[str, Model] = {}
         self.model_files: dict[str, Path] = {}
         self.spaces: dict[str, Space] = {}
+        self.whole_tables = lru_cache(MOST_SPACES)(WholeTables)
 
     def check(self, path: Path) -> Checked:
         """The one place that accepts a certificate. Anything unexpected on the way raises Invalid."""
@@ -86,12 +89,15 @@ class Checker:
             space = self.space(digests, domain, path)
             need(typed(grid, int) == space.k, "the grid is not the model's")
             near = read_near(space, document["near"]) if "near" in document else None
-            evidence = Evidence(space, typed(parts, dict), near)
+            evidence = self.evidence(space, typed(parts, dict), near)
             found, sentence = establish(space, typed(claim, dict), evidence)
         except FAULTS as fault:
             raise Invalid(say_fault(fault)) from None
         inputs = evidence.inputs_read
         return Checked(space, claim, found, found.status, sentence, evidence.steps, evidence.questions, inputs, near)
+
+    def evidence(self, space: Space, parts: dict[str, Any], near: Near | None) -> Evidence:
+        return Evidence(space, parts, near, self.whole_tables(space))
 
     def space(self, digests: Any, domain: Any, beside: Path) -> Space:
         """The models with these hashes, on the domain. Their files are looked for as in `model`."""

@@ -7,7 +7,7 @@ are a *mask*: the AND, over the variables, of the leaves that allow one of the b
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import islice
 from operator import getitem, xor
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from auditor.trusted.reading import need
 from auditor.trusted.space import Box, Space, Sum
 
 MOST_LEAVES = 1 << 22
+MASKS_KEPT = 1 << 14  # a table may serve any number of proofs
 WORD = 64  # bits
 BITS = [1 << bit for bit in range(WORD)]
 
@@ -122,7 +123,7 @@ class LeafTable:
 
         self.allowing_each_cell = cache(self._allowing_each_cell)
         self.allowing_block = cache(self._allowing_block)
-        self.allowing = cache(self._allowing)
+        self.allowing = lru_cache(MASKS_KEPT)(self._allowing)
 
     def add_tree(self, label: int, leaves: list[Leaf]) -> None:
         """Give the tree's leaves, which are sorted best first, the bits of the next words."""

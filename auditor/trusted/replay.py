@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -26,6 +26,9 @@ EXEMPT_STEP = "!"
 EMPTY_STEP = "x"
 NEAR_STEP = "@"
 
+# Given a proof's steps and the stack, the steps that this process replays. Only `audit verify` shares out a proof.
+Choose = Callable[[Iterator[str], list[Any]], Iterator[str]]
+
 
 @dataclass(frozen=True)
 class Question:
@@ -48,7 +51,7 @@ class Question:
         return self.region.box
 
 
-def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]) -> int:
+def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable], choose: Choose | None = None) -> int:
     """Establish that the answer is yes, and count the steps. There is a table for each sum, on a box around its box.
 
     The stack holds the regions that are still open, and a step divides the top one or closes it. Most steps change only
@@ -67,7 +70,8 @@ def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]
         assert question.exemption
         return question.exemption.cheapest(v, cells, ends or ALL_NUMBERS)
 
-    for count, step in enumerate(steps_in(proof), 1):
+    steps = choose(steps_in(proof), stack) if choose else steps_in(proof)
+    for count, step in enumerate(steps, 1):
         need(stack, "the proof goes on after its end")
         box, region, masks = stack.pop()
         if masks is None:

@@ -2,10 +2,10 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from auditor.trusted.cells import Variable, read_variable, span, thresholds_of
@@ -15,6 +15,7 @@ from auditor.trusted.reading import need, say, typed
 
 MOST_VALUES = 1 << 24  # in all the inputs of one list
 VALUES_PER_INPUT = 16  # what an input costs in memory besides its values
+SCORES_KEPT = 256
 
 Box = list[int]  # for each variable, a set of its cells
 Input = dict[str, Any]  # for each variable, a value
@@ -75,8 +76,12 @@ class Space:
     def has_chain(self) -> bool:
         return any(model.link.name == "chain" for model in self.models)
 
+    @cached_property
+    def steps_per_unit(self) -> Fraction:
+        return Fraction(2) ** self.k
+
     def in_steps(self, score: Fraction | float) -> Fraction:
-        return Fraction(score) * Fraction(2) ** self.k
+        return Fraction(score) * self.steps_per_unit
 
     def in_score_units(self, steps: int) -> float:
         return math.ldexp(steps, -self.k)
@@ -132,11 +137,22 @@ class Space:
         """The sum on an input for each side, by walking the trees. It uses no cells, so it does not rest on them."""
         value = 0
         for sign, side, output in total:
-            model = self.model(side)
-            seen = {name: model.features[name].seen(x) for name, x in self.columns(side, inputs[side]).items()}
-            leaves = [model.trees[t].leaf(seen) for t in model.outputs[output].trees]
-            value += sign * sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
+            features = self.model(side).features
+            seen = tuple(features[name].seen(x) for name, x in self.columns(side, inputs[side]).items())
+            value += sign * self.walked(side, output, seen)
         return value
+
+    @cached_property
+    def walked(self) -> Callable[[int, int, tuple[Any, ...]], int]:
+        """`_walked`, which remembers its last few results: most inputs are asked about in several directions."""
+        return lru_cache(SCORES_KEPT)(self._walked)
+
+    def _walked(self, side: int, output: int, seen: tuple[Any, ...]) -> int:
+        """One output's score, given each of the model's features as the splits see it."""
+        model = self.model(side)
+        by_column = dict(zip(model.features, seen))
+        leaves = [model.trees[t].leaf(by_column) for t in model.outputs[output].trees]
+        return sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
 
     def score(self, output: int, x: Input, side: int = 0) -> int:
         return self.value((Score(1, side, output),), x, x)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from auditor.errors import InputError
-from auditor.trusted.certificates import Checked, Checker
+from auditor.trusted.certificates import Checked
 from auditor.trusted.reading import PROVEN, UNDECIDED, Invalid, need, read_json
+from auditor.verifying.parallel import ParallelChecker
 
 
 class ClaimedTerm(NamedTuple):
@@ -20,11 +21,11 @@ class ClaimedTerm(NamedTuple):
     row: Any  # that it explains, or None
 
 
-class NotingChecker(Checker):
+class NotingChecker(ParallelChecker):
     """Given seconds for each claim, it also puts them to Z3."""
 
-    def __init__(self, z3_seconds: float | None) -> None:
-        super().__init__()
+    def __init__(self, z3_seconds: float | None, jobs: int) -> None:
+        super().__init__(jobs)
         self.subjects: dict[str, set[str]] = {"model": set(), "previous": set()}  # the hashes of the models
         self.terms: dict[Path, ClaimedTerm] = {}  # of the claims that reports spell out
         self._opinions = Counter[str]()

@@ -17,6 +17,8 @@ from auditor.errors import InputError, checks_keywords, printable
 from auditor.evidence import archive, signature
 from auditor.files import write_whole
 from auditor.importers.source import model_file
+from auditor.questions.values import finite
+from auditor.run.spawning import cores
 from auditor.trusted.bundle.command import check_bundle
 from auditor.trusted.bundle.verdicts import AS_THE_RUN, WaiverPolicy
 from auditor.trusted.bundle.words import say_conclusion
@@ -69,6 +71,7 @@ def verify(
     key: File | None = None,
     z3: bool = False,
     timeout: float = 60,
+    jobs: int | None = None,
     verbose: bool = False,
     tell: Callable[[str], object] | None = None,
 ) -> Verification:
@@ -78,11 +81,12 @@ def verify(
     Waivers are judged on the day `as_of`, by default that of the run, or not honoured at all without `waivers`.
     `report` names a page to draw afresh. `key` is the public key, in PEM, that must have signed the evidence. With `z3`
     each claim is also put to Z3, for up to `timeout` seconds. `verbose` adds what each certificate of a run says.
-    `tell` hears each message.
+    `jobs` processes share the certificates, by default one per core. `tell` hears each message.
     """
     path = Path(path)
+    jobs = cores() if jobs is None else int(finite("jobs", jobs, 1))
     request = _Request(
-        checker=NotingChecker(timeout if z3 else None),
+        checker=NotingChecker(timeout if z3 else None, jobs),
         sources=supplied(model=model, previous=previous, data=data),
         case=case if case is None or isinstance(case, Mapping) else Path(case),
         report=None if report is None else Path(report),
@@ -139,7 +143,8 @@ class _Request:
         if self.case is not None or self.report or "data" in self.sources or self.policy != AS_THE_RUN:
             flags = "--case, --data, --report, --as-of and --no-waivers"
             raise InputError(f"{path}: {flags} are for the whole output of a run, and this has no manifest.json")
-        status = check_path(path, self.checker, self.tell)
+        with self.checker.working_on(path):
+            status = check_path(path, self.checker, self.tell)
         if status == INVALID:
             return status
         if self.signer:
@@ -159,7 +164,8 @@ class _Request:
         from auditor.verifying.wording import judge_wording, restate
 
         own_case = None if self.case is None else OwnCase(self.case, self.sources)
-        run = check_bundle(folder, self.checker, self.policy, self.tell, self.verbose)
+        with self.checker.working_on(folder):
+            run = check_bundle(folder, self.checker, self.policy, self.tell, self.verbose)
         if self.signer:
             self.tell(signature.check(folder, self.signer))
         elif archive.signature_of(folder).exists():

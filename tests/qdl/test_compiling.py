@@ -1,5 +1,7 @@
 """Kernels run whether or not their code can be cached, and no cache is read that another user could have written."""
 
+import importlib
+import itertools
 import os
 import runpy
 import sys
@@ -65,3 +67,53 @@ def test_a_cache_that_another_user_or_group_prepared_is_not_used(install, tmp_pa
     (tmp_path / "home/.cache").chmod(0o775)
     os.chown(tmp_path / "home/.cache", owner, group)
     assert cache_of(install) is None
+
+
+# A kernel whose code lies in other files of its package.
+
+PACKAGE = {
+    "__init__.py": "",
+    "entry.py": "from kept import (\n    inner,\n)\nfrom qdl.compiling import compiled\n"
+    "@compiled()\ndef scaled(x):\n    return inner.FACTOR * x\n",
+    "inner.py": "from kept.numbers import FACTOR\n",
+    "numbers.py": "FACTOR = 2\n",
+    "words.py": "",
+}
+
+
+@pytest.fixture
+def after_installing(tmp_path, monkeypatch):
+    """Installs the package afresh, with some files changed. Gives the kernel's result, and whether it was cached."""
+    if config.DISABLE_JIT:
+        pytest.skip("nothing is compiled")
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "kept").mkdir()
+    times = itertools.count(10**9, 1000)
+
+    def install(**changed):
+        for name, text in PACKAGE.items():
+            file = tmp_path / "kept" / name
+            file.write_text(changed.get(file.stem, text))
+            os.utime(file, (next(times), next(times)))
+        compiling._imported_by.cache_clear()
+        kernel = importlib.import_module("kept.entry").scaled
+        outcome = kernel(10), bool(kernel.stats.cache_hits)
+        for name in [name for name in sys.modules if name.partition(".")[0] == "kept"]:
+            del sys.modules[name]
+        return outcome
+
+    return install
+
+
+def test_the_cache_outlasts_a_reinstall_and_a_change_that_no_kernel_can_see(after_installing):
+    assert after_installing() == (20, False)
+    assert after_installing() == (20, True)
+    assert after_installing(words="GREETING = 'hello'\n") == (20, True)
+
+
+def test_a_change_to_a_file_that_is_imported_indirectly_replaces_the_cached_code(after_installing, tmp_path):
+    assert after_installing() == (20, False)
+    assert after_installing(numbers="FACTOR = 3\n") == (30, False)
+    assert len(list(tmp_path.glob("cache/*/*.nbc"))) == 1

@@ -11,6 +11,7 @@ from auditor.trusted.reading import PROVEN, need, typed
 from auditor.trusted.regions import Region
 from auditor.trusted.replay import Question, replay
 from auditor.trusted.space import Box, Input, Space, Sum
+from auditor.trusted.whole_tables import WholeTables
 
 ONE_INPUT = Pairing()
 TABLES_KEPT = 6
@@ -30,8 +31,11 @@ class Established:
 
 
 class Evidence:
-    def __init__(self, space: Space, parts: dict[str, Any], near: Near | None = None) -> None:
+    def __init__(
+        self, space: Space, parts: dict[str, Any], near: Near | None = None, whole: WholeTables | None = None
+    ) -> None:
         self.space = space
+        self.whole = whole  # tables that outlast this certificate
         self.near = near  # if there is one, proofs and witnesses are about the inputs near its rows alone
         self.unread = dict(parts)
         self.proofs: list[Any] | None = None  # those not yet replayed, the next one last
@@ -69,9 +73,20 @@ class Evidence:
         """
         need(self.remaining_proofs(), "a proof is missing")
         question = Question(sums, limits, region, pairing, exemption, self.near, link_steps)
-        tables = [self.table(total, tuple(around or region.box), pairing) for total in sums]
-        self.steps += replay(self.remaining_proofs().pop(), self.space, question, tables)
+        self.steps += self.replay(self.remaining_proofs().pop(), question, around or region.box)
         self.questions.append(question)
+
+    def replay(self, proof: Any, question: Question, around: Box) -> int:
+        return replay(proof, self.space, question, self.tables(proof, question, around))
+
+    def tables(self, proof: Any, question: Question, around: Box) -> list[LeafTable]:
+        """A table for each sum, on this box or on a larger one."""
+        pairing = question.pairing
+        if self.whole and pairing is ONE_INPUT and len(question.sums) == 1:
+            whole = self.whole.serving(question.sums[0], proof)
+            if whole:
+                return [whole]
+        return [self.table(total, tuple(around), pairing) for total in question.sums]
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
         """Inputs in the domain. Each entry lists what differs from the one before it, and the first from the row."""
