@@ -2471,7 +2471,9 @@ class Established:
 
 
 class Evidence:
-    def __init__(self, space: Space, parts: dict[str, Any], near: Near | None = None, whole: WholeTables | None = None) -> None:
+    def __init__(
+        self, space: Space, parts: dict[str, Any], near: Near | None = None, whole: WholeTables | None = None
+    ) -> None:
         self.space = space
         self.whole = whole  # tables that outlast this certificate
         self.near = near  # if there is one, proofs and witnesses are about the inputs near its rows alone

@@ -1,6 +1,6 @@
-"""The `audit` command at scale: start-up, cores, streaming, killed workers and memory.
+"""The `audit` command at scale: start-up, compiling, verifying, cores, streaming, killed workers and memory.
 
-    python benchmarks/scaling.py [startup] [cold] [cores] [hard] [streaming] [killed] [memory]
+    python benchmarks/scaling.py [startup] [cold] [verify] [cores] [hard] [streaming] [killed] [memory]
 
 With no argument it runs them all. Times are wall-clock, so the machine must be quiet. Unix only.
 """
@@ -23,6 +23,7 @@ from auditor.run.spawning import cores as core_count
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
 PROVEN = 0
+REFUTED = 1
 UNDECIDED = 3
 RSS_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e3
 
@@ -51,7 +52,7 @@ def audit(*arguments, watch=None, **environment):
             watch(psutil.Process(child.pid))
             time.sleep(0.2)
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in (PROVEN, UNDECIDED):
+        if child.returncode not in (PROVEN, REFUTED, UNDECIDED):
             log.seek(0)
             sys.exit(log.read().decode())
     return Cost(time.perf_counter() - start, usage.ru_maxrss / RSS_UNITS_PER_MB)
@@ -108,8 +109,24 @@ def startup(folder):
 
 
 def cold(folder):
-    cost = audit("run", CASES / "loan", "--out", folder / "loan", NUMBA_CACHE_DIR=str(folder / "cache"))
-    print(f"the first run, with an empty cache: {cost.seconds:.1f} s")
+    for name in ("loan", "diabetes", "credit"):
+        cache = str(folder / f"cache-{name}")
+        first, second = (audit("run", CASES / name, "--out", folder / name, NUMBA_CACHE_DIR=cache) for _ in range(2))
+        print(f"cases/{name}: {first.seconds:.1f} s with an empty cache, and then {second.seconds:.1f} s")
+
+
+def verify(folder):
+    def compare(title, case):
+        run = audit("run", case, "--out", folder / "evidence").seconds
+        every, one = (audit("verify", folder / "evidence", *jobs).seconds for jobs in ([], ["--jobs=1"]))
+        print(f"{title:22} run {run:5.1f} s; verify {every:5.1f} s on {core_count()} cores, {one:5.1f} s on one")
+
+    for case in sorted(CASES.glob("*/case.yaml")):
+        compare(f"cases/{case.parent.name}", case)
+    compare("3 trees, 10,000 rows", loan_case(folder, 10_000))
+    compare("100 trees, 3,000 rows", diabetes_case(folder, 3000))
+    if protocol.SHARED.is_dir():
+        compare("long proofs, 100 rows", wine_case(folder, 100))
 
 
 def long_run(folder, make_case):
@@ -175,7 +192,7 @@ def memory(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, cold, cores, streaming, killed, memory, hard)}
+    parts = {part.__name__: part for part in (startup, cold, verify, cores, streaming, killed, memory, hard)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:

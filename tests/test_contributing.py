@@ -21,7 +21,7 @@ BEFORE = {"table.py": '    "robust": Kind(', "auditor.py": "    @checks_keywords
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    """Runs Python on the copy. The copy keeps its files' times, and so numba's cache."""
+    """Runs Python on the copy. The copy includes numba's cache."""
     copy = tmp_path_factory.mktemp("project")
     shutil.copytree(ROOT / "auditor", copy / "auditor")
     blocks = re.findall(
