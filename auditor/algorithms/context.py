@@ -36,7 +36,6 @@ class Context:
             raise unknown("solver", solver, SOLVERS)
         self.space = space
         self.solver = solver
-        self._scores: dict[int, Score] = {}
         self._oracles: dict[Hashable, Oracle] = {}
         self._plain_oracles: dict[Hashable, Oracle] = {}
         self._proof_writers: dict[Oracle, Oracle] = {}
@@ -49,7 +48,6 @@ class Context:
         """A context for a narrower space that has the same cells. It shares what has been compiled."""
         assert space.layout == self.space.layout
         narrowed = Context(space, self.solver)
-        narrowed._scores = self._scores
         narrowed._plain_oracles = self._plain_oracles
         return narrowed
 
@@ -58,9 +56,7 @@ class Context:
         return Scope.of(self.space)
 
     def score(self, output: int) -> Score:
-        if output not in self._scores:
-            self._scores[output] = self.space.score(output)
-        return self._scores[output]
+        return self.space.score(output)
 
     def oracle(self, key: Hashable, scores: Callable[[], Sequence[Score]]) -> Oracle:
         """The oracle kept under `key`, made from `scores()` at first need."""

@@ -11,6 +11,7 @@ from auditor.solvers.budget import Budget
 GLANCE_NODES = 5_000
 _ROUNDS = (GLANCE_NODES, math.inf, math.inf)  # the most nodes of a turn; the last round spends what others left over
 _MOST_SHARERS = 8  # most tasks need little, so a share is not made smaller for those further ahead
+_MEMORY_TO_PREPARE = 0.25  # of the limit
 Task = TypeVar("Task")
 
 
@@ -27,7 +28,10 @@ def turns(tasks: Sequence[Task], is_open: Callable[[Task], bool], budget: Budget
                 yield task, budget.share(1 / sharers, most_nodes)
 
 
-def lateness(budget: Budget) -> Callable[[], bool]:
-    """A test of whether half of the time that is left at this call has passed, for cutting preparations short."""
+def lateness(budget: Budget) -> Callable[[int], bool]:
+    """A test for cutting preparations short, given the bytes that they hold.
+
+    They may take half of the time that is left at this call, and a part of the memory.
+    """
     clock = Budget(budget.seconds_left / 2, parent=budget)
-    return lambda: clock.spent
+    return lambda size: clock.spent or not budget.affords(size=size / _MEMORY_TO_PREPARE)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, TypeVar
 
@@ -28,6 +28,7 @@ from auditor.questions.question import ModelQuestion, RowQuestion, Work
 from auditor.questions.results import Unanswered
 from auditor.report.progress import Progress, is_watched
 from auditor.solvers.budget import INTERRUPTED, Budget, interruptible
+from auditor.solvers.monitor import Display
 from auditor.tables.groups import Groups, read_groups
 from auditor.tables.rows import Rows
 from auditor.tables.texts import texts_in
@@ -74,15 +75,24 @@ class Models:
 class Asker:
     """The part of an `Auditor` that is the same for every question."""
 
-    def __init__(self, context: Context, timeout: float | None, nodes: float | None, progress: bool) -> None:
+    def __init__(
+        self, context: Context, timeout: float | None, nodes: float | None, memory: float | None, progress: bool
+    ) -> None:
         self._context = context
         self._timeout = timeout
         self._nodes = nodes
+        self._memory = memory
         self._shows_progress = progress
 
-    def _budget(self) -> Budget:
+    def _budget(self, display: Display | None = None) -> Budget:
         """Its clock starts now, so compile first."""
-        return Budget(self._timeout, self._nodes)
+        return Budget(self._timeout, self._nodes, memory=self._memory, display=display)
+
+    @contextmanager
+    def _closing(self) -> Iterator[Callable[[], Budget]]:
+        """Gives the maker of a budget whose bounds are shown as they close, until the question ends."""
+        with Progress(self._shows_progress).closing() as display:
+            yield partial(self._budget, display)
 
     def _models(self, rows: Any = None) -> Models:
         return Models(rows, model=self._context.space)
@@ -100,7 +110,8 @@ class Asker:
         groups = groups_by(by, models.rows, table)
         question.prepare(contexts)
         saved = Deferred()
-        found = question.answer(Work(contexts, tables, 0, self._budget, saved, rows_are_private=False, groups=groups))
+        with self._closing() as budget:
+            found = question.answer(Work(contexts, tables, 0, budget, saved, rows_are_private=False, groups=groups))
         assert not isinstance(found, Unanswered)
         made = answer(question, found, saved)
         if isinstance(made, ForWhom) and table is not None:

@@ -41,19 +41,21 @@ from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
 from auditor.questions.near import GivenMoves
 from auditor.questions.pairs import LimitSpec
 from auditor.questions.values import finite, whole
+from auditor.solvers.budget import MEMORY
 from auditor.tables.rows import Rows
 
 
 class Auditor(Asker):
     """Questions about one model on one domain. Use one auditor per thread.
 
-    `features` and `rules` narrow the domain as in a case file. `timeout` (seconds) and `nodes` (repeatable) limit each
-    question. Wherever a method has them, `where` confines the claim, and `rows` are real rows to try first. With
-    `near`, such as {"*": "10%"}, the claim covers only the inputs that those moves reach from one of the rows. `by`
-    names a column of the rows, for each of whose groups they are counted apart.
+    `features` and `rules` narrow the domain as in a case file. `timeout` (seconds), `nodes` (repeatable) and `memory`
+    (MB) limit each question. Wherever a method has them, `where` confines the claim, and `rows` are real rows to try
+    first. With `near`, such as {"*": "10%"}, the claim covers only the inputs that those moves reach from one of the
+    rows. `by` names a column of the rows, for each of whose groups they are counted apart.
 
     A question about a row also takes a table, and then gives a frame with a line for each row. The limits are then
-    per row, and a notebook or a terminal shows a bar, unless `progress` is false.
+    per row. Unless `progress` is false, a notebook or a terminal shows a bar for those rows, and the bounds of a long
+    question about all inputs as they close.
     """
 
     @checks_keywords()
@@ -66,6 +68,7 @@ class Auditor(Asker):
         solver: str = "search",
         timeout: float | None = 60,
         nodes: int | None = None,
+        memory: float | None = MEMORY,
         progress: bool = True,
     ) -> None:
         self.model = load_model(model)
@@ -75,6 +78,7 @@ class Auditor(Asker):
             Context(Space(self.model, features, rules=rules), solver),
             timeout=None if timeout is None else finite("timeout", timeout, 0),
             nodes=None if nodes is None else finite("nodes", nodes, 0),
+            memory=None if memory is None else finite("memory", memory, 1),
             progress=progress,
         )
 
@@ -341,7 +345,8 @@ class Auditor(Asker):
         rows = collected(rows)
         spec = BoundSpec(where=term, near=near, output=output, probability=probability, extremes=True)
         question, table = self._to_measure(spec, rows)
-        return answers.Range(question.find_range(self._context, self._budget()), question, table)
+        with self._closing() as budget:
+            return answers.Range(question.find_range(self._context, budget()), question, table)
 
     @checks_keywords()
     def bound(
@@ -359,7 +364,7 @@ class Auditor(Asker):
     ) -> answers.Verdict:
         """Prove or refute that the prediction stays within the limits wherever `where` holds.
 
-        With `extremes`, up to half of the budget goes to the exact range.
+        With `extremes`, what the verdict leaves of the budget goes to the exact range.
         """
         rows = collected(rows)
         wanted = None if extremes else False  # True would let it do without limits, which is what `evaluate` is for
@@ -368,12 +373,12 @@ class Auditor(Asker):
         )
         question = Bound(spec, self._models(rows))
         question.prepare({"model": self._context})
-        if rows is None and by is None:
-            return answers.Verdict(question, question.test(self._context, self._budget(), None))
         table = None if rows is None else numbered(self._context.space, rows)
         groups = groups_by(by, rows, table)
-        assert table is not None
-        found = question.test(self._context, self._budget(), table.X)
+        with self._closing() as budget:
+            found = question.test(self._context, budget(), None if table is None else table.X)
+        if table is None:
+            return answers.Verdict(question, found)
         assert found.tried
         verdict = answers.Verdict(question, found, question.breakdown(found.tried, table, groups, is_private=False))
         verdict._rows_index = frames.index_of(rows, len(table))
@@ -395,7 +400,8 @@ class Auditor(Asker):
         rows = collected(rows)
         spec = BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output, probability=probability)
         question, table = self._to_measure(spec, rows)
-        return answers.Profile(question, question.find_profile(self._context, self._budget()), table)
+        with self._closing() as budget:
+            return answers.Profile(question, question.find_profile(self._context, budget()), table)
 
     @checks_keywords()
     def effect(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,13 @@ from auditor.questions.results import Result, RowResult, Save, Summary, Unanswer
 from auditor.questions.spec import BesideError, by_name, options_beside
 from auditor.report.row_groups import RowGroups
 from auditor.report.section import Section, Waiver
-from auditor.solvers.budget import Budget
+from auditor.solvers.budget import MEMORY, Budget
+from auditor.solvers.monitor import Display
 from auditor.tables.groups import Groups, read_groups
 from auditor.tables.rows import Ints, Rows
 
 TIMEOUT = 60
-_OWN_KEYS = ("name", "rows", "timeout", "nodes", "waiver", "by")  # of a check; its other keys are its question's
+_OWN_KEYS = ("name", "rows", "timeout", "nodes", "memory", "waiver", "by")  # a check's others are its question's
 
 
 class Workspace:
@@ -49,6 +51,7 @@ class Check:
         self.given: Json = without(entry, "name", "rows", "waiver")
         self.folder = "-".join([f"certificates/{index + 1}", *re.findall("[a-z0-9]{1,12}", self.name.lower())[:5]])
         self.timeout, self.nodes = _first_budget(budget, entry, case.defaults)
+        self.memory = next((level["memory"] for level in (budget, entry, case.defaults) if "memory" in level), None)
         with case.document.at("checks", index, "waiver", "expires"):
             self.waiver = _waiver(entry["waiver"]) if "waiver" in entry else None
 
@@ -100,12 +103,13 @@ class Check:
 
     def resolved(self) -> Json:
         """The check in case.json, but for its rows and its waiver."""
+        memory = {} if self.memory is None else {"memory": self.memory}
         return {
             "name": self.name,
             "kind": self.kind,
             "given": self.given,
             "asked": self.question.asked(),
-            "budget": {"timeout": self.timeout, "nodes": self.nodes},
+            "budget": {"timeout": self.timeout, "nodes": self.nodes, **memory},
             "selection": self.selection.to_json() if self.selection else None,
         }
 
@@ -113,11 +117,13 @@ class Check:
         """Its tasks, in rising order: the numbers of its rows, or else one 0."""
         return np.zeros(1, np.int64) if self.rows is None else self.rows
 
-    def budget(self) -> Budget:
-        return Budget(self.timeout, self.nodes)
+    def budget(self, display: Display | None = None) -> Budget:
+        return Budget(self.timeout, self.nodes, memory=self.memory or MEMORY, display=display)
 
-    def work(self, task: int, workspace: Workspace, save: Save) -> Work:
-        return Work(workspace.contexts, workspace.rows, task, self.budget, save, self._rows_are_private, self.groups)
+    def work(self, task: int, workspace: Workspace, save: Save, display: Display | None = None) -> Work:
+        """A check about all inputs shows its bounds on the `display`. One per row has a bar for its rows."""
+        budget = partial(self.budget, None if self.per_row else display)
+        return Work(workspace.contexts, workspace.rows, task, budget, save, self._rows_are_private, self.groups)
 
     def answer(self, work: Work) -> Result | Unanswered:
         """A row that cannot be answered says why, so that the rest can go on."""

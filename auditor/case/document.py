@@ -25,7 +25,7 @@ Rule = dict[str, Any]  # the part of the JSON Schema that a value must meet
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # it gives every scalar as text
 _MERGE_KEY = "<<"
-_BESIDE_A_QUESTION = ("gate", "rows", "waiver", "timeout", "nodes")
+_BESIDE_A_QUESTION = ("gate", "rows", "waiver", "timeout", "nodes", "memory")
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*(_\d{3})*)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I | re.A)
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SLIPS = {

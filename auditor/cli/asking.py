@@ -26,6 +26,7 @@ from auditor.report.progress import Progress
 from auditor.report.section import Section
 from auditor.report.subject import describe_model
 from auditor.solvers.budget import interruptible
+from auditor.solvers.monitor import Display
 
 
 class Asking:
@@ -46,6 +47,8 @@ class Asking:
                 raise InputError(f"{given['rows']}: there is no row {row}; its rows count from 0 to {last}")
             entry["rows"] = [row]
         budget = {key: finite(f"--{key}", given[key], 0) for key in ("timeout", "nodes") if given[key] is not None}
+        if given["memory"] is not None:
+            budget["memory"] = finite("--memory", given["memory"], 1)
         (self.check,) = read_checks(self.case, budget)
         for note in (*self.case.notes, *self.case.agreement, *self.case.warnings):
             print_note(note)
@@ -55,13 +58,14 @@ class Asking:
         self._workspace = Workspace(self.case.spaces, self.case.rows, given["solver"] or "search")
         self.check.question.prepare(self._workspace.contexts)
 
-    def work(self, task: int, save: Save = save_nothing) -> Work:
-        return self.check.work(task, self._workspace, save)
+    def work(self, task: int, save: Save = save_nothing, display: Display | None = None) -> Work:
+        return self.check.work(task, self._workspace, save, display)
 
     def _answer(self, task: int, stem: str, answer: Callable[[Work], Result | Unanswered]) -> Result | Unanswered:
         """With --out, its certificates are saved under names that start with `stem`."""
         certificates, folder = Certificates(stem), self._given["out"]
-        found = answer(self.work(task, certificates.save if folder else save_nothing))
+        with Progress().closing() as display:
+            found = answer(self.work(task, certificates.save if folder else save_nothing, display))
         self._saved += [options.save(each, folder, name) for name, each in certificates.named_by(found).items()]
         return found
 

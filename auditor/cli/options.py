@@ -70,6 +70,7 @@ solving = together(
     click.option("--solver", type=click.Choice(["search", "z3"], case_sensitive=False), help="By default search."),
     click.option("--timeout", type=float, metavar="SECONDS", help="For each row or claim; by default 60."),
     click.option("--nodes", type=click.IntRange(0, 10**18), metavar="N", help="A budget that repeats exactly."),
+    click.option("--memory", type=float, metavar="MB", help="For each row or claim; by default 2000."),
 )
 answering = together(
     click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON."),

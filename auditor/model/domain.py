@@ -320,7 +320,7 @@ def _thresholds(name: str, models: Sequence[Model]) -> NDArray[np.float64]:
     for model in models:
         for index, feature in enumerate(model.features):
             if feature.name == name:
-                thresholds.append(model.nodes.number[model.nodes.feature == index])
+                thresholds.append(model.nodes.number[model.splits[index]])
                 if feature.missing_range:
                     low, high = feature.missing_range
                     thresholds.append(np.array([below(low), high]))

@@ -6,12 +6,14 @@ allows, as a step up and a step down, and a running sum turns the steps into the
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.model.score import Ints, Score, Split
+from auditor.model.narrowing import Cells, as_sets, counted_from
+from auditor.model.score import Ints, Score
 from auditor.model.variable import cells_in
 from qdl.compiling import compiled
 
@@ -45,7 +47,7 @@ class Lines:
         self._variable = _NO_VARIABLE if variable is None else variable
         bytes_per_set = max(size - ordered for size, ordered in zip(layout.size, layout.ordered)) // 8 + 1
         sets = b"".join(cells.to_bytes(bytes_per_set, "little") for cells in score.sets)
-        first_run, runs = _runs_to_leaves(score, self._variable, self.size)
+        first_run, runs = _runs_to_leaves(score, self._variable)
         self._trees = _Trees(
             start=score.start,
             variable=score.variable,
@@ -66,23 +68,49 @@ class Lines:
         return np.cumsum(steps[:, :-1], axis=1)
 
 
-def _runs_to_leaves(score: Score, along: int, size: int) -> tuple[Ints, Ints]:
-    """The `first_run` and `runs` of _Trees, for the variable `along`, which has `size` cells."""
-    first_run = [0]
-    runs: list[int] = []
-    for tree in score.trees():
-        waiting = [(1 << size) - 1]  # the cells that reach each node still to come, the next one last
-        for node in tree:
-            cells = waiting.pop()
-            if not isinstance(node, Split):
-                runs += cells_in(cells ^ (cells << 1))  # the cells that differ from the one before: starts and ends
-            elif node.variable == along:
-                yes = score.yes(node)
-                waiting += [cells & ~yes, cells & yes]
-            else:
-                waiting += [cells, cells]
-            first_run.append(len(runs))
-    return np.array(first_run), np.array(runs, np.int64)
+def _runs_to_leaves(score: Score, along: int) -> tuple[Ints, Ints]:
+    """The `first_run` and `runs` of _Trees, for the variable `along`."""
+    is_leaf = score.variable < 0
+    if along == _NO_VARIABLE:
+        return np.append(0, 2 * np.cumsum(is_leaf)), np.tile([0, 1], is_leaf.sum())
+    first, end, loose = _cells_at_nodes(score, along)
+    ordered = score.layout.ordered[along]
+    has_ordered = is_leaf & (first < end)
+    with_loose = np.flatnonzero(is_leaf & (loose != 0))
+    sets, which = np.unique(loose[with_loose], return_inverse=True)
+    # The cells that differ from the one before are the starts and the ends of runs.
+    edges = [[ordered + cell for cell in cells_in(cells ^ (cells << 1))] for cells in sets.tolist()]
+    edge_counts = np.array([len(each) for each in edges], np.int64)
+
+    counts = 2 * has_ordered
+    counts[with_loose] += edge_counts[which]
+    first_run = np.append(0, np.cumsum(counts))
+    runs = np.empty(first_run[-1], np.int64)
+    runs[first_run[:-1][has_ordered]] = first[has_ordered]
+    runs[first_run[:-1][has_ordered] + 1] = end[has_ordered]
+    all_edges = np.fromiter(chain.from_iterable(edges), np.int64)
+    own_edges = counted_from((np.cumsum(edge_counts) - edge_counts)[which], edge_counts[which])
+    runs[counted_from(first_run[with_loose + 1] - edge_counts[which], edge_counts[which])] = all_edges[own_edges]
+    return first_run, runs
+
+
+def _cells_at_nodes(score: Score, along: int) -> Cells:
+    """Per node, the cells of the variable that reach it, found a level at a time."""
+    layout = score.layout
+    sets = as_sets(score.sets, layout)
+    every_loose = as_sets([layout.full[along] >> layout.ordered[along]], layout)
+    count = len(score.variable)
+    reaching = Cells(np.zeros(count, np.int64), np.full(count, layout.ordered[along]), every_loose.repeat(count))
+    at = score.start[:-1]
+    while len(at := at[score.variable[at] >= 0]):
+        cells = reaching.only(at)
+        divides = score.variable[at] == along
+        children = at + 1, score.no[at]
+        for child, part in zip(children, cells.divided(score.number[at], sets[score.loose[at]])):
+            for field, narrowed, whole in zip(reaching, part, cells):
+                field[child] = np.where(divides, narrowed, whole)
+        at = np.concatenate(children)
+    return reaching
 
 
 @compiled()

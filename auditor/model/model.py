@@ -7,8 +7,9 @@ import html
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -40,6 +41,14 @@ class Nodes(NamedTuple):
     missing: NDArray[np.bool_]  # whether a missing value takes yes
     no: NDArray[np.int32]  # the no child
     sets: list[frozenset[int]]  # the categories, by index, that take yes
+
+
+def by_feature(feature: NDArray[np.int32], count: int) -> list[NDArray[np.intp]]:
+    """For each of so many features, the places of the nodes that test it."""
+    splits = np.flatnonzero(feature >= 0)
+    tested = feature[splits].astype(np.min_scalar_type(count))  # numpy sorts short integers in linear time
+    ends = np.cumsum(np.bincount(tested, minlength=count))
+    return np.split(splits[np.argsort(tested, kind="stable")], ends[:-1])
 
 
 class Model:
@@ -83,6 +92,11 @@ class Model:
     def stepped(self) -> frozenset[str]:
         """The features whose effect the trees only approximate, such as an offset."""
         return frozenset(feature.name for feature in self.features if feature.stepped)
+
+    @cached_property
+    def splits(self) -> list[NDArray[np.intp]]:
+        """Per feature, the nodes that test it."""
+        return by_feature(self.nodes.feature, len(self.features))
 
     @property
     def version(self) -> int:
@@ -136,9 +150,15 @@ class Model:
             "classes": list(self.classes) or None,
             "cutoff": self.cutoff,
             "sum": {"precision": self.precision, "extra_operations": self.extra_operations, "slack": self.slack},
-            "trees": [{"output": o, "nodes": self._written(t)} for t, o in enumerate(self.nodes.output.tolist())],
+            "trees": [],
         }
-        return json.dumps(document, sort_keys=True, separators=(",", ":")).encode() + b"\n"
+        nodes = self._written_nodes()
+        trees = ",".join(
+            f'{{"nodes":[{",".join(nodes[start:end])}],"output":{output}}}'
+            for (start, end), output in zip(pairwise(self.nodes.start.tolist()), self.nodes.output.tolist())
+        )
+        before, _, after = _json(document).rpartition('"trees":[]')  # only `version` comes later
+        return f'{before}"trees":[{trees}]{after}\n'.encode()
 
     @cached_property
     def sha256(self) -> str:
@@ -169,23 +189,36 @@ class Model:
         heading = html.escape(repr(self).strip("<>"))
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{features}</div>'
 
-    def _written(self, tree: int) -> list[Any]:
-        """One tree's nodes as model.json lists them."""
+    def _written_nodes(self) -> list[str]:
+        """Each node as model.json has it. Equal nodes are put into words once, as a large model has many."""
         nodes = self.nodes
+        written = np.empty(len(nodes.feature), object)
 
-        def written(index: int, number: float, missing: bool) -> Any:
-            if index < 0:
-                return number
-            feature = self.features[index]
-            if feature.numeric:
-                return [feature.name, number, missing]
-            return [feature.name, [feature.categories[c] for c in sorted(nodes.sets[int(number)])], missing]
+        def write(places: NDArray[np.intp], text_of: Callable[[float], str]) -> None:
+            bits, which = np.unique(nodes.number[places].view(np.int64), return_inverse=True)  # −0.0 is not 0.0
+            written[places] = np.array(list(map(text_of, bits.view(np.float64).tolist())), object)[which]
 
-        own = slice(nodes.start[tree], nodes.start[tree + 1])
-        return list(map(written, nodes.feature[own].tolist(), nodes.number[own].tolist(), nodes.missing[own].tolist()))
+        write(np.flatnonzero(nodes.feature < 0), repr)
+        for feature, splits in zip(self.features, self.splits):
+            for missing in (False, True):
+                write(splits[nodes.missing[splits] == missing], self._writer_of_splits(feature, missing))
+        return list(written.tolist())
+
+    def _writer_of_splits(self, feature: Feature, missing: bool) -> Callable[[float], str]:
+        name, flag = _json(feature.name), _json(missing)
+
+        def labels(index: float) -> str:
+            return _json([feature.categories[c] for c in sorted(self.nodes.sets[int(index)])])
+
+        test = repr if feature.numeric else labels
+        return lambda number: f"[{name},{test(number)},{flag}]"
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.nodes.output)} trees, {len(self.features)} features, {len(self.outputs)} output(s)>"
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def _feature(index: int, entry: dict[str, Any]) -> Feature:

@@ -8,42 +8,45 @@ are paired is a heuristic: the difference has the same value either way.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from auditor.model.links import RealPoint
-from auditor.model.product import FIRST, SECOND, Product, Subtree, Subtrees, TooLargeError
-from auditor.model.score import Box, Layout, Point, Score, Tree
+from auditor.model.narrowing import Flags, Paths
+from auditor.model.partners import Partners, partners
+from auditor.model.product import FIRST, SECOND, Factors, Stop, multiply
+from auditor.model.score import BYTES_PER_NODE, Box, Ints, Layout, Point, Score
 from auditor.model.space import Space
 
 T = TypeVar("T")
 
-# Leaves of products before they collapse, which is how the checker holds them.
-MOST_PER_PAIR = 5_000
-MOST_IN_ALL = 1_000_000
-GROWTH = 3  # trees of two shapes whose product is larger than this many times both are too unlike to gain by it
-DEEPEST = 400  # levels of a product, which is built by recursion
+MOST_IN_ALL = 1_000_000  # leaves of products before they collapse, which is how the checker holds them
+DEEPEST = 400  # levels of a product
 _LONG = 500  # nodes
+_WORK_AT_ONCE = 150_000  # nodes of products: enough to keep numpy busy, and few enough to stay in the cache
+_FIRST_GROWTH = 4  # a guess at a product's nodes on one box, per node of its first tree
 
 
 @dataclass(frozen=True, eq=False)
 class Difference:
     """Second minus first. It holds on `box` only."""
 
-    layout: Layout
     box: Box
-    base: int
-    trees: dict[int, Tree]  # by their labels in proofs
     low: int  # with each tree's smallest leaf
     high: int  # and with its largest
+    _products: Score  # those of all the boxes
+    _own: Ints  # the places of this box's among them
+    _apart: Score  # the base, and the trees that are in no pair
 
-    @cached_property
+    @property
     def score(self) -> Score:
-        return Score.of(self.layout, self.base, list(self.trees.values()) or [[0]], list(self.trees))
+        """It is not kept, since a question can have hundreds of boxes."""
+        score = Score.total([self._products.only(self._own), self._apart])
+        return score if len(score.label) else Score.of(score.layout, score.base, [[0]])
 
     def ceiling(self, sign: int) -> int:
         """The cheap bound on sign · difference."""
@@ -55,7 +58,13 @@ class Differences(NamedTuple):
     pairs: list[tuple[int, int]]  # the trees that were multiplied out, by their places in the model files
 
 
-def _never() -> bool:
+class _Multiplied(NamedTuple):
+    products: Score  # that are not just 0
+    box: Ints  # of each of those
+    pairs: Partners
+
+
+def _never(size: int) -> bool:
     return False
 
 
@@ -73,8 +82,6 @@ class Pair:
         self.twins = {v: len(space.variables) + i for i, v in enumerate(self.vary)}
         self.is_linked = bool(space.links and space.links.linked.intersection(varied))
         self.layout = Layout(*map(self.double, space.layout))
-        self._scores: dict[tuple[int, int], Score] = {}
-        self._subtrees = Subtrees(self.layout, self.twins)
 
     @property
     def has_steps(self) -> bool:
@@ -103,119 +110,100 @@ class Pair:
 
     def plain(self, side: int, output: int) -> Score:
         """A score of the model that gets this side's input, over one input."""
-        which = side % len(self.space.models)  # with one model, both sides go to it
-        if (which, output) not in self._scores:
-            self._scores[which, output] = self.space.score(output, which)
-        return self._scores[which, output]
+        return self.space.score(output, side % len(self.space.models))  # with one model, both sides go to it
 
     def score(self, side: int, output: int) -> Score:
         """That score over pairs, where it reads this side's input."""
-        score = self.plain(side, output)
+        return self._read_by(side, self.plain(side, output))
+
+    def _read_by(self, side: int, score: Score) -> Score:
         read_as = self.inputs(tuple(range(len(self.layout.size))))[side]
         variable = np.array([*read_as, -1])[score.variable]  # a leaf's -1 picks the last entry, and so stays -1
         return replace(score, layout=self.layout, variable=variable, label=score.label | side)
 
-    def differences(
-        self, outputs: Sequence[int], boxes: Sequence[Box], late: Callable[[], bool] = _never
-    ) -> Differences:
+    def differences(self, outputs: Sequence[int], boxes: Sequence[Box], stop: Stop = _never) -> Differences:
         """On each box, the second input's score for `outputs[1]` minus the first input's for `outputs[0]`.
 
-        Two trees stay apart if their product is too large, or once it is `late`. That loosens bounds, and nothing else.
+        Two trees stay apart if their product is too large, or once `stop` says so. That only loosens bounds.
         """
         first = self.plain(FIRST, outputs[FIRST])
         second = self.plain(SECOND, outputs[SECOND])
-        products, pairs = self._multiply(first, second, boxes, late)
-        apart = self._left_apart(outputs, pairs)
-        base = second.base - first.base
-        apart_low, apart_high = _reach(apart)
-        on = []
-        for box, trees in zip(boxes, products):
-            low, high = _reach(trees)
-            on.append(
-                Difference(self.layout, box, base, trees | apart, base + apart_low + low, base + apart_high + high)
-            )
-        first_places = np.flatnonzero(self.space.models[0].nodes.output == outputs[FIRST]).tolist()
-        second_places = np.flatnonzero(self.space.models[-1].nodes.output == outputs[SECOND]).tolist()
+        products, box_of_product, pairs = self._multiply(first, second, boxes, stop)
+        apart = -self._left_apart(FIRST, first, pairs.first) + self._left_apart(SECOND, second, pairs.second)
+
+        ends = []  # per box, the least sum of leaves and then the greatest
+        for of_products, of_apart in zip(products.leaf_ranges, apart.leaf_ranges):
+            total = np.full(len(boxes), apart.base + int(of_apart.sum()))
+            np.add.at(total, box_of_product, of_products)
+            ends.append(total.tolist())
+        by_box = np.argsort(box_of_product, kind="stable")
+        starts = np.searchsorted(box_of_product[by_box], np.arange(len(boxes) + 1)).tolist()
+        on = [
+            Difference(box, low, high, products, by_box[start:end], apart)
+            for box, low, high, (start, end) in zip(boxes, *ends, pairwise(starts))
+        ]
+
         # The checker multiplies a pair out on all boxes at once. That would square a long staircase, such as an
         # offset's, which tests only what the boxes fix, and so gives the same bounds when it stands alone.
         fixed = [v for v, twin in self.twins.items() if all(_is_one_cell(box[v], box[twin]) for box in boxes)]
-        needed = [(i, j) for i, j in pairs if not (_is_staircase(first, i, fixed) and _is_staircase(second, j, fixed))]
-        return Differences(on, [(first_places[i], second_places[j]) for i, j in needed])
+        needed = pairs.only(~(_are_staircases(first, fixed)[pairs.first] & _are_staircases(second, fixed)[pairs.second]))
+        places = (first.label[needed.first] // 2).tolist(), (second.label[needed.second] // 2).tolist()
+        return Differences(on, list(zip(*places)))
 
-    def _multiply(
-        self, first: Score, second: Score, boxes: Sequence[Box], late: Callable[[], bool]
-    ) -> tuple[list[dict[int, Tree]], list[tuple[int, int]]]:
-        """Per box, the products that are not just 0, by label; and the paired trees, by place in the scores."""
-        subtrees = self._subtrees
-        first_roots, second_roots = subtrees.roots(first), subtrees.roots(second)
-        gaps = [subtrees.gaps_in(box) for box in boxes]
-        products: list[dict[int, Tree]] = [{} for _ in boxes]
-        pairs = []
+    def _multiply(self, first: Score, second: Score, boxes: Sequence[Box], stop: Stop) -> _Multiplied:
+        """Take the pairs in order, a batch at a time, as long as the checker has room for their products."""
+        pairs = partners(first, second)
+        is_paired = pairs.are_equal & (first.splits_on(self.vary)[pairs.first] == 0)  # those simply cancel
+        waiting = np.flatnonzero(~is_paired)
+        products = [replace(first.only(waiting[:0]), layout=self.layout, base=0)]
+        box_of_product = [waiting[:0]]
+        if not boxes:
+            return _Multiplied(products[0], box_of_product[0], pairs)
+        paths = Paths(self.layout, boxes)
+        sizes = np.diff(first.start)[pairs.first]
+        work_per_node = float(_FIRST_GROWTH * len(boxes))
         leaves_left = MOST_IN_ALL
-        for i, j in self._partners(first_roots, second_roots).items():
-            a, b = subtrees[first_roots[i]], subtrees[second_roots[j]]
-            most = min(_worth_multiplying(a, b), leaves_left)
-            made: dict[int, Product] = {}
-            try:
-                for place, box_gaps in enumerate(gaps):
-                    if a is not b or a.gaps & box_gaps:
-                        made[place] = subtrees.product(a, b, boxes[place], box_gaps, 0 if late() else most, DEEPEST)
-            except TooLargeError:
-                continue
-            for place, product in made.items():
-                if product.tree != [0]:
-                    products[place][int(first.label[i])] = product.tree
-            pairs.append((i, j))
-            leaves_left -= max((product.leaves for product in made.values()), default=0)
-        return products, pairs
+        leaves_to_waste = MOST_IN_ALL  # on products that turn out too large
+        held = 0  # bytes
+        while len(waiting) and leaves_left and leaves_to_waste > 0:
+            count = np.searchsorted(np.cumsum(sizes[waiting]), _WORK_AT_ONCE / work_per_node) + 1
+            places, waiting = waiting[:count], waiting[count:]
+            factors = self._factors(first, second, pairs.only(places), leaves_left)
+            made = multiply(factors, self.twins, paths, lambda size: stop(held + size))  # noqa: B023
+            if made is None:
+                break
+            for place, leaves, most in zip(places.tolist(), made.leaves.tolist(), factors.most_leaves.tolist()):
+                if leaves <= min(most, leaves_left):
+                    is_paired[place] = True
+                    leaves_left -= leaves
+                else:
+                    leaves_to_waste -= max(leaves, _LONG)
+            kept = np.flatnonzero(is_paired[places[made.pair]])
+            products.append(made.score.only(kept))
+            box_of_product.append(made.box[kept])
+            held += 2 * BYTES_PER_NODE * len(products[-1].variable)  # they are copied once, into one score
+            work_per_node = max(made.work / sizes[places].sum(), work_per_node / 16)
+        return _Multiplied(Score.total(products), np.concatenate(box_of_product), pairs.only(is_paired))
 
-    def _left_apart(self, outputs: Sequence[int], pairs: list[tuple[int, int]]) -> dict[int, Tree]:
-        """The trees that are in no pair, by label. Those of the first side are negated."""
-        apart: dict[int, Tree] = {}
-        for side in (FIRST, SECOND):
-            count = len(self.plain(side, outputs[side]).label)
-            single = sorted(set(range(count)) - {pair[side] for pair in pairs})
-            if single:
-                score = self.score(side, outputs[side])
-                trees = (score if side == SECOND else -score).trees()
-                apart |= {int(score.label[place]): trees[place] for place in single}
-        return apart
+    def _factors(self, first: Score, second: Score, pairs: Partners, leaves_left: int) -> Factors:
+        return Factors(
+            first=replace(first.only(pairs.first), layout=self.layout),
+            second=replace(second.only(pairs.second), layout=self.layout),
+            are_equal=pairs.are_equal,
+            most_leaves=np.minimum(pairs.most_leaves, leaves_left),
+            deepest=DEEPEST,
+        )
 
-    def _partners(self, first: list[int], second: list[int]) -> dict[int, int]:
-        """For each first tree, a second to pair it with: an equal one, else one of its shape, else the next one."""
-        partner: dict[int, int] = {}
-        likenesses: list[Callable[[int], int]] = [
-            lambda root: root,
-            lambda root: self._subtrees[root].shape,
-            lambda root: 0,
-        ]
-        for likeness in likenesses:
-            free: dict[int, list[int]] = {}
-            for j in sorted(set(range(len(second))) - set(partner.values()), reverse=True):
-                free.setdefault(likeness(second[j]), []).append(j)
-            for i, root in enumerate(first):
-                if i not in partner and free.get(likeness(root)):
-                    partner[i] = free[likeness(root)].pop()
-        return dict(sorted(partner.items()))
+    def _left_apart(self, side: int, score: Score, paired: Ints) -> Score:
+        """The base and the trees that are in no pair, as this side reads them."""
+        return self._read_by(side, score.only(np.setdiff1d(np.arange(len(score.label)), paired)))
 
 
 def _is_one_cell(*sets: int) -> bool:
     return all(cells.bit_count() == 1 for cells in sets)
 
 
-def _is_staircase(score: Score, tree: int, variables: list[int]) -> bool:
-    """Whether the tree is long, and every split of it is on one of these variables."""
-    tested = score.variable[score.start[tree] : score.start[tree + 1]]
-    return bool(len(tested) > _LONG and np.isin(tested[tested >= 0], variables).all())
-
-
-def _worth_multiplying(a: Subtree, b: Subtree) -> int:
-    """The most leaves that the product of two trees may have."""
-    most = GROWTH * (a.leaves + b.leaves)
-    return max(most, MOST_PER_PAIR) if a.shape == b.shape else most
-
-
-def _reach(trees: dict[int, Tree]) -> tuple[int, int]:
-    """The sum of the trees' smallest leaves, and that of their largest."""
-    leaves = [[node for node in tree if isinstance(node, int)] for tree in trees.values()]
-    return sum(map(min, leaves)), sum(map(max, leaves))
+def _are_staircases(score: Score, variables: list[int]) -> Flags:
+    """Per tree, whether it is long, and every split of it is on one of these variables."""
+    sizes = np.diff(score.start)
+    return np.asarray((sizes > _LONG) & (score.splits_on(variables) == sizes // 2))

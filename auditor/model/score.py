@@ -11,9 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.model.narrowing import Paths, as_sets, counted_from
+
 Box = tuple[int, ...]  # per variable, its cells as bits
 Point = tuple[int, ...]  # per variable, one cell
 Ints = NDArray[np.int64]
+BYTES_PER_NODE = 32
+_NODES_AT_ONCE = 200_000  # in a walk that keeps its paths
+_FAR = 1 << 62  # beyond every leaf
 
 
 class Layout(NamedTuple):
@@ -82,64 +87,101 @@ class Score:
             label=np.array(labels or range(0, 2 * len(trees), 2), np.int64),
         )
 
+    @classmethod
+    def total(cls, scores: Sequence[Score]) -> Score:
+        """The trees of all these, in their order."""
+        base = sum(score.base for score in scores)
+        scores = [score for score in scores if len(score.label)] or scores[:1]
+        if len(scores) == 1:
+            return replace(scores[0], base=base)
+        first_nodes = list(accumulate((len(score.variable) for score in scores), initial=0))
+        first_sets = accumulate((len(score.sets) for score in scores), initial=0)
+        return cls(
+            layout=scores[0].layout,
+            base=base,
+            start=np.concatenate([[0], *(score.start[1:] + first for score, first in zip(scores, first_nodes))]),
+            variable=np.concatenate([score.variable for score in scores]),
+            number=np.concatenate([score.number for score in scores]),
+            loose=np.concatenate([score.loose + first for score, first in zip(scores, first_sets)]),
+            no=np.concatenate([score.no + first for score, first in zip(scores, first_nodes)]),
+            sets=[cells for score in scores for cells in score.sets],
+            label=np.concatenate([score.label for score in scores]),
+        )
+
     def __neg__(self) -> Score:
         return replace(self, base=-self.base, number=np.where(self.variable < 0, -self.number, self.number))
 
     def __add__(self, other: Score) -> Score:
-        """Both sets of trees, in that order."""
-        nodes = len(self.variable)
-        return Score(
-            self.layout,
-            self.base + other.base,
-            np.append(self.start, other.start[1:] + nodes),
-            np.append(self.variable, other.variable),
-            np.append(self.number, other.number),
-            np.append(self.loose, other.loose + len(self.sets)),
-            np.append(self.no, other.no + nodes),
-            self.sets + other.sets,
-            np.append(self.label, other.label),
+        return Score.total([self, other])
+
+    def only(self, trees: Ints) -> Score:
+        """The base, and the trees in these places."""
+        if np.array_equal(trees, np.arange(len(self.label))):
+            return self
+        sizes = self.start[trees + 1] - self.start[trees]
+        nodes = counted_from(self.start[trees], sizes)
+        return replace(
+            self,
+            start=np.append(0, np.cumsum(sizes)),
+            variable=self.variable[nodes],
+            number=self.number[nodes],
+            loose=self.loose[nodes],
+            no=self.no[nodes] - nodes + np.arange(len(nodes)),  # as far on as it was
+            label=self.label[trees],
         )
 
-    def trees(self) -> list[Tree]:
-        nodes = [number if v < 0 else Split(v, number, loose) for v, number, loose, _ in self._nodes]
-        return [nodes[start:end] for start, end in pairwise(self.start.tolist())]
+    @cached_property
+    def leaf_ranges(self) -> tuple[Ints, Ints]:
+        """Each tree's smallest and largest leaf."""
+        is_leaf = self.variable < 0
+        lowest = np.minimum.reduceat(np.where(is_leaf, self.number, _FAR), self.start[:-1])
+        return lowest, np.maximum.reduceat(np.where(is_leaf, self.number, -_FAR), self.start[:-1])
+
+    def splits_on(self, variables: Sequence[int]) -> Ints:
+        """Per tree, how many of its splits test one of these variables."""
+        is_listed = np.zeros(len(self.layout.size) + 1, np.bool_)  # a leaf's −1 picks the last entry
+        is_listed[list(variables)] = True
+        return np.diff(np.searchsorted(np.flatnonzero(is_listed[self.variable]), self.start))
+
+    def tree(self, place: int) -> Tree:
+        own = slice(self.start[place], self.start[place + 1])
+        nodes = zip(self.variable[own].tolist(), self.number[own].tolist(), self.loose[own].tolist())
+        return [number if v < 0 else Split(v, number, self.sets[loose]) for v, number, loose in nodes]
+
+    def trees(self) -> Iterator[Tree]:
+        return map(self.tree, range(len(self.label)))
 
     def yes(self, split: Split) -> int:
         """The cells that take yes."""
         below_cut = (1 << split.cut) - 1
         return below_cut | (split.loose << self.layout.ordered[split.variable])
 
-    @cached_property
-    def _nodes(self) -> list[tuple[int, int, int, int]]:
-        """Each node's variable, number, set of loose cells and no child, as plain tuples, for speed."""
-        sets = map(self.sets.__getitem__, self.loose.tolist())
-        return list(zip(self.variable.tolist(), self.number.tolist(), sets, self.no.tolist()))
-
     def __call__(self, point: Sequence[int]) -> int:
         """The score at a point."""
-        nodes = self._nodes
+        number = self.number.data
+        return self.base + sum(number[nodes[-1]] for nodes in self.walks(point))
+
+    def walks(self, point: Sequence[int]) -> Iterator[list[int]]:
+        """Per tree, the nodes that the point meets, with its leaf last."""
+        variable, number, loose, no = self.variable.data, self.number.data, self.loose.data, self.no.data
         ordered = self.layout.ordered
-        total = self.base
         for at in self.start[:-1].tolist():
-            v, number, loose, no = nodes[at]
-            while v >= 0:
+            nodes = [at]
+            while (v := variable[at]) >= 0:
                 cell = point[v]
-                yes = cell < number if cell < ordered[v] else (loose >> (cell - ordered[v])) & 1
-                at = at + 1 if yes else no
-                v, number, loose, no = nodes[at]
-            total += number
-        return total
+                yes = cell < number[at] if cell < ordered[v] else (self.sets[loose[at]] >> (cell - ordered[v])) & 1
+                at = at + 1 if yes else no[at]
+                nodes.append(at)
+            yield nodes
 
     def path(self, point: Point) -> Iterator[tuple[Split, bool]]:
         """Every split that the point meets, and whether it takes yes."""
-        for at in self.start[:-1].tolist():
-            v, number, loose, no = self._nodes[at]
-            while v >= 0:
-                split = Split(v, number, loose)
-                yes = bool((self.yes(split) >> point[v]) & 1)
-                yield split, yes
-                at = at + 1 if yes else no
-                v, number, loose, no = self._nodes[at]
+        for nodes in self.walks(point):
+            for at, child in pairwise(nodes):
+                yield self._split(at), child == at + 1
+
+    def _split(self, at: int) -> Split:
+        return Split(self.variable.item(at), self.number.item(at), self.sets[self.loose.item(at)])
 
     def reached(self, box: Box) -> list[list[tuple[int, dict[int, int]]]]:
         """Per tree, the leaves that `box` reaches: each one's value, and the cells left to its path's variables."""
@@ -149,14 +191,14 @@ class Score:
             stack = [(root, dict[int, int]())]
             while stack:
                 at, path = stack.pop()
-                v, number, loose, no = self._nodes[at]
+                v = self.variable.item(at)
                 if v < 0:
-                    leaves.append((number, path))
+                    leaves.append((self.number.item(at), path))
                     continue
                 cells = path.get(v, box[v])
-                yes = self.yes(Split(v, number, loose))
+                yes = self.yes(self._split(at))
                 if cells & ~yes:
-                    stack.append((no, {**path, v: cells & ~yes}))
+                    stack.append((self.no.item(at), {**path, v: cells & ~yes}))
                 if cells & yes:
                     stack.append((at + 1, {**path, v: cells & yes}))
             found.append(leaves)
@@ -164,7 +206,25 @@ class Score:
 
     def ceiling(self, box: Box) -> int:
         """The cheap bound: the base plus each tree's best reachable leaf."""
-        return self.base + sum(max(value for value, _ in leaves) for leaves in self.reached(box))
+        paths = Paths(self.layout, [box])
+        sets = as_sets(self.sets, self.layout)
+        best = np.full(len(self.label), -_FAR)
+        for trees in np.array_split(np.arange(len(best)), len(self.variable) // _NODES_AT_ONCE + 1):
+            paths.forget()
+            at, path = self.start[trees], paths.begin(np.zeros(len(trees), np.int64))
+            while len(at):
+                is_leaf = self.variable[at] < 0
+                np.maximum.at(best, trees[is_leaf], self.number[at[is_leaf]])
+                trees, at, path = trees[~is_leaf], at[~is_leaf], path[~is_leaf]
+                variable = self.variable[at]
+                children = []
+                branches = paths.cells(path, variable).divided(self.number[at], sets[self.loose[at]])
+                for child, cells in zip((at + 1, self.no[at]), branches):
+                    taken = np.flatnonzero(cells.has_any)
+                    longer = paths.extend(path[taken], variable[taken], cells.only(taken))
+                    children.append((trees[taken], child[taken], longer))
+                trees, at, path = map(np.concatenate, zip(*children))
+        return self.base + int(best.sum())
 
 
 def box_of(point: Point) -> Box:

@@ -19,7 +19,7 @@ from auditor.model.grid import Grid
 from auditor.model.linked_rows import encode_linked
 from auditor.model.linking import Rules, links_of, listed_rules
 from auditor.model.links import RealPoint
-from auditor.model.model import Model
+from auditor.model.model import Model, by_feature
 from auditor.model.names import find_name
 from auditor.model.parse import parse_literal
 from auditor.model.score import Box, Layout, Point, Score
@@ -62,6 +62,7 @@ class Space:
             run=tuple(len(v.low) for v in self.variables),
             ordered=tuple(0 if v.feature.missing_range else len(v.low) for v in self.variables),
         )
+        self._scores: dict[tuple[int, int], Score] = {}
         self._latest: tuple[Row, Point] = (), ()
         self.columns = {f.name: i for i, f in enumerate(self.features)}
         self._owner = {name: i for i, v in enumerate(self.variables) for name in v.one_hot or [v.name]}
@@ -71,9 +72,14 @@ class Space:
             if not self.links or not self.links.is_read(self._owner[feature.name]):
                 raise unknown("feature", feature.name, self.names[: -len(self.unused)])
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the scores, which are large and soon made again."""
+        return {**vars(self), "_scores": {}}
+
     def narrowed_to(self, near: Near) -> Space:
         """The same space, in which claims range only over the inputs near some rows."""
         narrowed = copy.copy(self)
+        narrowed._scores = self._scores
         narrowed.near = near
         return narrowed
 
@@ -244,6 +250,11 @@ class Space:
 
     def score(self, output: int, which: int = 0) -> Score:
         """One output of the model (or, with `which` = 1, of the previous model) over cells."""
+        if (output, which) not in self._scores:
+            self._scores[output, which] = self._new_score(output, which)
+        return self._scores[output, which]
+
+    def _new_score(self, output: int, which: int) -> Score:
         model, grid = self.models[which], self.grids[which]
         nodes = model.nodes
         tree_sizes = np.diff(nodes.start)
@@ -256,8 +267,7 @@ class Space:
         number = grid.leaves[own]
         loose = np.zeros(len(own), np.int64)
         sets = {0: 0, 1: 1}  # each set of loose cells, and its index; with ordered cells, *missing* is the only one
-        for index, feature in enumerate(model.features):
-            splits = np.flatnonzero(feature_index == index)
+        for feature, splits in zip(model.features, by_feature(feature_index, len(model.features))):
             owner = self._owner[feature.name]
             v = self.variables[owner]
             variable[splits] = owner

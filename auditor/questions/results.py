@@ -19,6 +19,7 @@ WORST_FIRST = ("refuted", "undecided", "proven")
 UNFINISHED = {  # each `reason` that a result can give, in words
     "timeout": "the time ran out",
     "nodes": "the budget of nodes ran out",
+    "memory": "the memory limit was reached",
     "interrupted": "the run was interrupted",
     "rounding": "the answer lies within the library's rounding error",
     "blurred": "the model's leaves differ so much in size that rounding can hide an effect",

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
-from auditor.model.score import Point, Score, box_of
+from auditor.model.score import Point, Score
 from auditor.model.space import Space
 from auditor.questions.results import Input
 
@@ -37,12 +38,13 @@ def _point(space: Space, x: Input) -> Point:
 
 
 def _weigh(score: Score, first: Point, second: Point, weights: Counter[int]) -> None:
-    ends = zip(score.trees(), score.reached(box_of(first)), score.reached(box_of(second)))
-    for tree, [(leaf, path)], [(other_leaf, other_path)] in ends:
+    walks = zip(score.walks(first), score.walks(second), pairwise(score.start.tolist()))
+    for nodes, other_nodes, (start, end) in walks:
+        leaf, other_leaf = score.number[[nodes[-1], other_nodes[-1]]].tolist()
         if first == second:
-            leaves = [node for node in tree if isinstance(node, int)]
+            leaves = score.number[start:end][score.variable[start:end] < 0].tolist()
             other_leaf = sum(leaves) // len(leaves)
-        for v in path.keys() | other_path.keys():
+        for v in set(score.variable[nodes[:-1] + other_nodes[:-1]].tolist()):
             weights[v] += abs(leaf - other_leaf)
 
 

@@ -1,17 +1,23 @@
-"""Signs of life: a bar in a notebook or on a terminal, and now and then a line in a log."""
+"""Signs of life: a bar and closing bounds in a notebook or on a terminal, and now and then a line in a log."""
 
 from __future__ import annotations
 
+import html
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+
+from auditor.report.closing import in_words
+from auditor.solvers.monitor import Closing, Display
 
 _LOG_SECONDS = 15
 _REDRAW_SECONDS = 0.2  # in a notebook
 
 Advance = Callable[[int], None]
+Write = Callable[[str], None]  # puts a text in the place of the last one
+Bar = tuple[Advance, Write]
 
 
 def is_watched() -> bool:
@@ -32,6 +38,7 @@ def _on_a_terminal() -> bool:
 class Progress:
     def __init__(self, shown: bool = True) -> None:
         self._shown = shown
+        self._beside_bar: Write | None = None
 
     def note(self, text: str) -> None:
         if self._shown:
@@ -45,19 +52,45 @@ class Progress:
         with at_first_compile(lambda: self.note(f"Compiling the search for this machine. {how_often()}")):
             yield
 
-    def bar(self, total: int, done: int = 0) -> AbstractContextManager[Advance]:
+    @contextmanager
+    def bar(self, total: int, done: int = 0) -> Iterator[Advance]:
         """Gives the function to call with each number of tasks that have finished."""
-        if done:
-            self.note(f"Resuming: {done:,} of {total:,} tasks were finished by an earlier run.")
-        if self._shown and _in_a_notebook():
-            return _notebook_bar(total, done)
-        if self._shown and _on_a_terminal():
-            return _terminal_bar(total, done)
 
         def log(finished: int) -> None:
             self.note(f"{finished:,} of {total:,} tasks finished")
 
-        return nullcontext(_now_and_then(log, done, _LOG_SECONDS))
+        if done:
+            self.note(f"Resuming: {done:,} of {total:,} tasks were finished by an earlier run.")
+        if not (self._shown and is_watched()):
+            yield _now_and_then(log, done, _LOG_SECONDS)
+            return
+        with (_notebook_bar if _in_a_notebook() else _terminal_bar)(total, done) as (advance, write):
+            self._beside_bar = write
+            try:
+                yield advance
+            finally:
+                self._beside_bar = None
+
+    @contextmanager
+    def closing(self, name: str | None = None) -> Iterator[Display | None]:
+        """Gives the display for one question's bounds, or None if nobody would see them.
+
+        They stand beside the bar, if there is one, or else on a line that appears with the first and goes at the end.
+        """
+        if not (self._shown and is_watched()):
+            yield None
+            return
+        write: Write | None = None
+
+        def display(closing: Closing) -> None:
+            nonlocal write
+            if write is None:
+                write = self._beside_bar or stack.enter_context(_notebook_line() if _in_a_notebook() else _terminal_line())
+                stack.callback(write, "")
+            write(f"{name}: {in_words(closing)}" if name else in_words(closing))
+
+        with ExitStack() as stack:
+            yield display
 
 
 def _now_and_then(show: Callable[[int], None], done: int, seconds: float) -> Advance:
@@ -75,30 +108,65 @@ def _now_and_then(show: Callable[[int], None], done: int, seconds: float) -> Adv
 
 
 @contextmanager
-def _terminal_bar(total: int, done: int) -> Iterator[Advance]:
+def _terminal_bar(total: int, done: int) -> Iterator[Bar]:
     from rich import console, progress
 
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    beside = progress.TextColumn("{task.description}", markup=False)
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), beside)
     with progress.Progress("Proving", *columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=total, completed=done)
-        yield lambda count: bar.advance(task, count)
+        yield lambda count: bar.advance(task, count), lambda text: bar.update(task, description=text)
 
 
 @contextmanager
-def _notebook_bar(total: int, done: int) -> Iterator[Advance]:
-    """An output that is redrawn in place, and emptied at the end. rich would need ipywidgets for that."""
-    began = time.monotonic()
+def _terminal_line() -> Iterator[Write]:
+    from rich import console, live, text
 
-    def drawn(finished: int) -> dict[str, str]:
+    with live.Live(console=console.Console(stderr=True), auto_refresh=False, transient=True) as line:
+        yield lambda words: line.update(text.Text(words), refresh=True)
+
+
+@contextmanager
+def _notebook_bar(total: int, done: int) -> Iterator[Bar]:
+    began = time.monotonic()
+    finished = done
+    beside = ""
+
+    def drawn() -> dict[str, str]:
         count = f"{finished:,}/{total:,}"
         if finished > done:
             seconds_left = (time.monotonic() - began) / (finished - done) * (total - finished)
             count += f", {timedelta(seconds=round(seconds_left))} left"
-        html = f'Proving <progress value="{finished}" max="{total}" style="width:20em"></progress> {count}'
-        return {"text/html": html, "text/plain": f"Proving {count}"}
+        if beside:
+            count += f"; {beside}"
+        bar = f'<progress value="{finished}" max="{total}" style="width:20em"></progress>'
+        return {"text/html": f"Proving {bar} {html.escape(count)}", "text/plain": f"Proving {count}"}
 
-    output = sys.modules["IPython.display"].display(drawn(done), raw=True, display_id=True)
+    def count_to(number: int) -> None:
+        nonlocal finished
+        finished = number
+        redraw(drawn())
+
+    def write(text: str) -> None:
+        nonlocal beside
+        beside = text
+        redraw(drawn())
+
+    with _notebook_output(drawn()) as redraw:
+        yield _now_and_then(count_to, done, _REDRAW_SECONDS), write
+
+
+@contextmanager
+def _notebook_line() -> Iterator[Write]:
+    with _notebook_output({"text/plain": ""}) as redraw:
+        yield lambda text: redraw({"text/plain": text})
+
+
+@contextmanager
+def _notebook_output(first: dict[str, str]) -> Iterator[Callable[[dict[str, str]], None]]:
+    """An output that is redrawn in place, and emptied at the end. rich would need ipywidgets for that."""
+    output = sys.modules["IPython.display"].display(first, raw=True, display_id=True)
     try:
-        yield _now_and_then(lambda finished: output.update(drawn(finished), raw=True), done, _REDRAW_SECONDS)
+        yield lambda content: output.update(content, raw=True)
     finally:
         output.update({"text/html": "", "text/plain": ""}, raw=True)

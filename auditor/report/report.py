@@ -135,6 +135,8 @@ class Report:
             yield "The run was interrupted; what it had not finished is undecided."
         if self.timed_out:
             yield "A time limit shaped some results, so another run may settle more or less."
+        if any("memory" in section.unfinished for section in self.sections):
+            yield "A memory limit shaped some results, so a run with a higher `memory` may settle more."
         if self.subject["parity"]["method"] == "none":
             yield "The model was not compared with its source library or with logged predictions."
         data = self.subject["data"]

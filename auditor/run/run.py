@@ -45,6 +45,7 @@ def run_case(
     solver: str | None = None,
     timeout: float | None = None,
     nodes: int | None = None,
+    memory: float | None = None,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> RunReport:
@@ -53,10 +54,13 @@ def run_case(
     `case` is a file, or a dict of the same keys. `model` and `previous`, which may be fitted objects, and `data`, which
     may be a frame, take the place of the files that it names. It may then leave those out.
 
-    `solver`, `timeout` and `nodes` override the case's. `jobs` processes share the work, by default one per core, or
-    the Dask cluster at `scheduler` does it. Ctrl-C returns what is proven. A run that was cut short resumes.
+    `solver`, `timeout`, `nodes` and `memory` override the case's. `jobs` processes share the work, by default one per
+    core, or the Dask cluster at `scheduler` does it. Each has the `memory`, in MB, for its own question. Ctrl-C returns
+    what is proven. A run that was cut short resumes.
     """
     budget = {key: finite(key, x, 0) for key, x in (("timeout", timeout), ("nodes", nodes)) if x is not None}
+    if memory is not None:
+        budget["memory"] = finite("memory", memory, 1)
     jobs = cores() if jobs is None else int(finite("jobs", jobs, 1))
     shown = Progress(progress)
     loaded = Case(case, sources=supplied(model=model, previous=previous, data=data))
@@ -73,7 +77,7 @@ def run_case(
         _writing(named),
         closing(Journal(folder, _key(loaded, checks, subject))) as journal,
     ):
-        local = Worker(job, journal.scratch)
+        local = Worker(job, journal.scratch, shown)
         for position, check in enumerate(checks):
             with loaded.document.at("checks", position, check.kind):
                 check.question.prepare(local.workspace.contexts)

@@ -15,6 +15,7 @@ from auditor.evidence.certificate import Certificate
 from auditor.evidence.manifest import compact
 from auditor.model.space import Space
 from auditor.questions.results import Certificates, save_nothing
+from auditor.report.progress import Progress
 from auditor.solvers.budget import INTERRUPTED
 from auditor.tables.rows import Rows
 
@@ -46,13 +47,17 @@ class Done(NamedTuple):
 
 
 class Worker:
-    """Serves one thread. Without a `scratch` folder, certificates travel as bytes."""
+    """Serves one thread. Without a `scratch` folder, certificates travel as bytes.
 
-    def __init__(self, job: Job, scratch: Path | None) -> None:
+    The one in the process that was started shows its bounds beside the bar of its `progress`.
+    """
+
+    def __init__(self, job: Job, scratch: Path | None, progress: Progress | None = None) -> None:
         self.checks = job.checks
         self.workspace = Workspace(job.spaces, job.rows, job.solver)
         self._job = job
         self._scratch = scratch
+        self._progress = progress or Progress(shown=False)
         self._ran_out_of_memory = False
 
     def prepare(self) -> Worker:
@@ -89,7 +94,8 @@ class Worker:
         check = self.checks[position]
         certificates = Certificates(f"{check.folder}/{'row' if check.per_row else 'claim'}-{number}")
         save = save_nothing if check.redacted else certificates.save
-        found = check.answer(check.work(number, self.workspace, save))
+        with self._progress.closing(check.name) as display:
+            found = check.answer(check.work(number, self.workspace, save, display))
         files = [self._keep(name, certificate) for name, certificate in certificates.named_by(found).items()]
         stored = check.stored(number, found, self.workspace.rows)
         return Done(task, compact(stored), files, not INTERRUPTED.is_set())

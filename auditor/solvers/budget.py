@@ -9,7 +9,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from auditor.solvers.monitor import Closing, Display, Monitor
+
 INTERRUPTED = threading.Event()  # once set, every budget in the process is spent
+MEMORY = 2000  # MB for a question, unless the user says otherwise
+_MOST_FOR_ONE_STEP = 0.6  # of the time that is left
+_GRACE_SECONDS = 0.15  # a step this short is always taken, so that a small model has a bound under any budget
+
+Watcher = Callable[[int, int], None]  # takes a search's best value and its proven ceiling
 
 
 @contextmanager
@@ -32,18 +39,32 @@ def interruptible() -> Iterator[None]:
 
 
 class Budget:
-    """A limit on a question's seconds and on its nodes, which are the search's unit of work.
+    """A limit on a question's seconds, on its nodes, which are the search's unit of work, and on its memory in MB.
 
     Nodes are repeatable. Seconds are not, so `timed_out` records that the clock, or Ctrl-C, shaped a result.
+    `lacked_memory` records the same of the memory, which a `parent` has in common with all its shares.
     """
 
-    def __init__(self, timeout: float | None = None, nodes: float | None = None, parent: Budget | None = None) -> None:
-        self.deadline = math.inf if timeout is None else time.monotonic() + timeout
+    def __init__(
+        self,
+        timeout: float | None = None,
+        nodes: float | None = None,
+        parent: Budget | None = None,
+        *,
+        memory: float | None = None,
+        display: Display | None = None,
+    ) -> None:
+        now = time.monotonic()
+        self.deadline = math.inf if timeout is None else now + timeout
         self.nodes = math.inf if nodes is None else nodes
         self.used = 0
         self.timed_out = False
-        self.watcher: Callable[[int, int], None] | None = None
+        self.lacked_memory = False
+        self.watcher: Watcher | None = None
+        self.where: str | None = None  # the literal of the band or step that this share is for
         self._parent = parent
+        self._whole: Budget | None = parent and (parent._whole or parent)  # the question's own, if this is a share
+        self.monitor: Monitor = parent.monitor if parent else Monitor(now, memory, display)
 
     @property
     def seconds_left(self) -> float:
@@ -53,13 +74,43 @@ class Budget:
     def spent(self) -> bool:
         if self.used >= self.nodes:
             return True
-        if time.monotonic() < self.deadline and not INTERRUPTED.is_set():
+        now = time.monotonic()
+        self.monitor.look(now)
+        if self.monitor.is_full:
+            self.note_lack_of_memory()
+            return True
+        if now < self.deadline and not INTERRUPTED.is_set():
             return False
+        self._note_lack_of_time()
+        return True
+
+    def affords(self, seconds: float = 0, size: float = 0) -> bool:
+        """Whether the whole question has room for a step that cannot be cut short, and takes `size` bytes.
+
+        The size is held against the limit, and not against what is left of it, so that every run decides alike.
+        """
+        if size > self.monitor.most_bytes:
+            self.note_lack_of_memory()
+            return False
+        if seconds > _GRACE_SECONDS + _MOST_FOR_ONE_STEP * (self._whole or self).seconds_left:
+            self._note_lack_of_time()
+            return False
+        return True
+
+    def note_lack_of_memory(self) -> None:
+        for budget in self._upwards():
+            budget.lacked_memory = True
+
+    def _note_lack_of_time(self) -> None:
+        for budget in self._upwards():
+            budget.timed_out = True
+
+    def _upwards(self) -> Iterator[Budget]:
+        """This budget, and then each that it is a share of."""
         budget: Budget | None = self
         while budget:
-            budget.timed_out = True
+            yield budget
             budget = budget._parent
-        return True
 
     def batch(self, most: int) -> int:
         """How many nodes the next batch may take; 0 when the budget is spent."""
@@ -72,6 +123,10 @@ class Budget:
         if self._parent:
             self._parent.charge(nodes)
 
+    def share(self, part: float = 1.0, nodes: float = math.inf) -> Budget:
+        """A part of what is left, and at most `nodes`. What it uses is charged here too."""
+        return Budget(self.seconds_left * part, min((self.nodes - self.used) * part, nodes), self)
+
     def tell(self, value: int, ceiling: int) -> None:
         """Pass a search's best value and proven ceiling, in grid steps, to the nearest watcher, if there is one."""
         if self.watcher:
@@ -79,15 +134,30 @@ class Budget:
         elif self._parent:
             self._parent.tell(value, ceiling)
 
-    def share(self, part: float = 1.0, nodes: float = math.inf) -> Budget:
-        """A part of what is left, and at most `nodes`. What it uses is charged here too."""
-        return Budget(self.seconds_left * part, min((self.nodes - self.used) * part, nodes), self)
+    @property
+    def is_displayed(self) -> bool:
+        return self.monitor.display is not None
+
+    def watched(self, watcher: Watcher) -> Budget:
+        """All that is left, for one search, whose bounds go to the watcher if there is a display."""
+        if not self.is_displayed:
+            return self
+        share = self.share()
+        share.watcher = watcher
+        return share
+
+    def show(self, closing: Closing) -> None:
+        """Give the display, if there is one, the figure that the question is working on."""
+        where = next((budget.where for budget in self._upwards() if budget.where), None)
+        self.monitor.latest = closing._replace(where=where)
 
     @property
     def reason(self) -> str:
         """Why an answer is undecided, given that this budget ran out."""
         if INTERRUPTED.is_set():
             return "interrupted"
+        if self.lacked_memory:
+            return "memory"
         return "timeout" if self.timed_out else "nodes"
 
 

@@ -81,6 +81,7 @@ def _section(check: Check, stated: Json, case: StoredCase, terms: Terms) -> Sect
     check.left_out = stated.get("left_out", 0)
     check.timeout = stated["budget"]["timeout"]
     check.nodes = stated["budget"]["nodes"]
+    check.memory = stated["budget"].get("memory")
 
     results = stated["rows"] if check.per_row else [stated | {"status": stated["outcome"]}]
     if not check.redacted:

@@ -42,7 +42,7 @@ def test_trees_too_large_to_multiply_out_are_certified_apart(monkeypatch, tmp_pa
 def test_trees_that_ignore_the_varied_feature_cancel():
     space = Space(load_model(LOAN))
     pair = Pair(space, [space.index("married")])
-    (tree,) = pair.differences((0, 0), [pair.layout.full]).on[0].trees.values()
+    (tree,) = pair.differences((0, 0), [pair.layout.full]).on[0].score.trees()
     assert sorted(space.grid.real(node) for node in tree if isinstance(node, int)) == [-250, 0, 0, 0, 250]
 
 

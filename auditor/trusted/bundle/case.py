@@ -174,7 +174,8 @@ def read_check(
     need(kind in kinds, f"{entry.what} is of an unknown kind")
     question = kinds[kind].read(entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
     typed(entry.take("given"), dict)
-    for limit in fields(entry.take("budget"), "timeout", "nodes"):
+    budget = {"memory": None} | typed(entry.take("budget"), dict)  # that key is there only if the user set it
+    for limit in fields(budget, "timeout", "nodes", "memory"):
         not_negative(limit)
 
     rows = selection = None

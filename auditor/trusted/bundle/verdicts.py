@@ -28,7 +28,8 @@ from auditor.trusted.reading import (
 )
 
 # What the key `reason` may give as the cause of something being unfinished.
-CAUSES = (None, "timeout", "nodes", "interrupted", "rounding", "blurred", "pinned", "input", "outside", "count")
+CAUSES_IN_THE_BUDGET = ("timeout", "nodes", "memory", "interrupted")
+CAUSES = (None, *CAUSES_IN_THE_BUDGET, "rounding", "blurred", "pinned", "input", "outside", "count")
 # No judge opens the parts of a redacted check, so the format fixes the keys under which it may have a `reason`.
 # A new kind of check gives each row's cause on the row itself, and adds nothing here.
 REDACTED_PARTS = ("rows", "forbidden", "previous", "alternatives", "explanations", "range", "profile", "steps")
