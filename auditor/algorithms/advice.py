@@ -21,6 +21,7 @@ from auditor.algorithms.leeway import Leeway
 from auditor.algorithms.outcome import Posed
 from auditor.algorithms.ranges import Ranges, proven_ranges
 from auditor.algorithms.real_costs import is_smallest, tolerance
+from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate
 from auditor.solvers.budget import Budget
 
@@ -50,20 +51,25 @@ class Plan:
         self.binary = list(request.binary)
 
         cases = request.leeway.holding(held).cases(context.space, row)
-        self.cases: list[CheapestChange] = []  # the answer of each
-        for done, case in enumerate(cases):
+        answers: dict[int, CheapestChange] = {}
+
+        def is_open(place: int) -> bool:
+            return answers[place].reason not in (None, "rounding")
+
+        for place, share in equal_turns(range(len(cases)), is_open, budget):
             found = contrast(
                 context,
                 row,
                 goal,
-                budget.share(1 / (len(cases) - done)),
+                share,
                 reach=request.reach,
                 nearest=request.nearest,
-                fixed=case.fixed,
+                fixed=cases[place].fixed,
                 weights=request.weights,
-                term=case.term,
+                term=cases[place].term,
             )
-            self.cases.append(found)
+            answers[place] = min(found, answers.get(place, found), key=_shortfall)
+        self.cases = list(answers.values())  # the answer of each
 
         shown = [(found.shown.cost, place) for place, found in enumerate(self.cases) if found.shown]
         cost, self.place = min(shown, default=(None, 0))  # of the case that has the change
@@ -96,6 +102,11 @@ class Plan:
         shown = self.cases[self.place].shown
         assert shown and self._term
         return proven_ranges(context, row, shown.input, goal, self._term, self._request.exact)
+
+
+def _shortfall(found: CheapestChange) -> tuple[bool, float, float]:
+    """Least for the best of several answers to one case."""
+    return found.reason is not None, math.inf if found.cost is None else found.cost, -found.least
 
 
 def plans(request: Request, most: int, budget: Budget) -> list[Plan]:

@@ -3,7 +3,7 @@
 It is proven if no direction can pass its `safe` limit on the term's box, and refuted by an input that passes a `sure`
 one. If there are witnesses only between the two, the library's rounding decides, and it stays undecided.
 
-`_Claim.decide` carries the truth, and so do the witnesses that real rows give. The order of the work is a heuristic.
+`_Claim.decide` and `_known` carry the truth, and so do the witnesses that real rows give. The order of the work is a heuristic.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from auditor.algorithms.evaluate import AnyRange, Peaks, Range, find_peaks, rang
 from auditor.algorithms.existence import require_input
 from auditor.algorithms.outcome import limits_by_direction, outcome
 from auditor.algorithms.sample import FAR, Encoded, RowCount, Sample, Tried, clamped
+from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.goal import Goal, eased_by_signs
@@ -27,7 +28,7 @@ from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Answer
 from auditor.solvers.proof import Proof
 
-_EXTREMES_SHARE = 0.5  # of the budget; the verdict has the rest
+_VERDICT_SHARE = 0.75  # of the budget; the range has the rest, and all that the verdict leaves
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def bound(
     worst = tried.worst if tried else None
     extent = None
     if extremes and not goal.rivals:
-        extent = claim.find_range(budget.share(_EXTREMES_SHARE))
+        if not worst:
+            claim.settle(budget.share(_VERDICT_SHARE))
+        extent = claim.find_range(budget)
     answer = claim.refuted(worst.point, worst.row, worst.place) if worst else claim.decide(budget)
     if extent is None and tried is None:
         return answer
@@ -87,6 +90,7 @@ class _Claim:
         self._box = context.space.box(term)
         self._limits = limits_by_direction(eased_by_signs(context.space.grid, goal))
         self._peaks: Peaks = ()  # once the range has been found
+        self._answers: dict[tuple[int, int], Answer] = {}  # that the oracle has decided, by direction and limit
 
     def try_rows(self, rows: Encoded) -> Tried:
         """Which real rows surely break the goal."""
@@ -102,34 +106,57 @@ class _Claim:
         self._peaks = find_peaks(self._oracle, self._box, budget, self._some_input)
         return range_of(self._context, self._term, self._goal.output, self._peaks, budget)
 
-    def decide(self, budget: Budget) -> BoundAnswer:
-        """The verdict from the oracle. After an undecided direction it goes on, since another may refute the claim."""
-        proofs = {}
-        reason = None
-        for done, (direction, limit) in enumerate(self._limits.items()):
-            share = budget.share(1 / (len(self._limits) - done))
-            answer = self._ask(direction, limit.safe, share, prove=True)
-            if answer.safe:
-                proofs[direction] = answer.proof
-                continue
-            if answer.witness and self._oracle.values(answer.witness)[direction] <= limit.sure:
-                answer = self._ask(direction, limit.sure, share, prove=False)
-            if answer.witness:
-                return self.refuted(answer.witness, self._space.witness(answer.witness, self._term, self._near))
-            reason = "rounding" if answer.decided else budget.reason
-        if reason:
-            return BoundAnswer("undecided", reason=reason)
-        return self._proven(proofs)
+    def settle(self, budget: Budget) -> None:
+        """Ask the oracle until a witness is found or every direction is decided."""
 
-    def _ask(self, direction: int, limit: int, budget: Budget, prove: bool) -> Answer:
-        """Can this direction pass the limit? Its peak answers if it can, and otherwise the oracle."""
-        if self._peaks:
-            peak = self._peaks[direction]
-            if peak.value > limit:
-                return Answer(decided=True, witness=peak.witness)
-            if peak.ceiling <= limit:
-                return Answer(decided=True, proof=peak.proof)
-        return self._oracle.decide(self._box, {direction: limit}, budget, prove)
+        def is_open(direction: int) -> bool:
+            return not self._witness() and self._open_limit(direction) is not None
+
+        for direction, share in equal_turns(list(self._limits), is_open, budget):
+            while is_open(direction):
+                limit = self._open_limit(direction)
+                assert limit is not None
+                answer = self._oracle.decide(self._box, {direction: limit}, share, limit == self._limits[direction].safe)
+                if not answer.decided:
+                    break
+                self._answers[direction, limit] = answer
+                sure = self._limits[direction].sure
+                if answer.witness and self._oracle.values(answer.witness)[direction] > sure:
+                    self._answers[direction, sure] = answer
+
+    def decide(self, budget: Budget) -> BoundAnswer:
+        """The verdict, once the oracle has had the budget for whatever is still open."""
+        self.settle(budget)
+        if witness := self._witness():
+            return self.refuted(witness, self._space.witness(witness, self._term, self._near))
+        answers = {direction: self._known(direction, limit.safe) for direction, limit in self._limits.items()}
+        if all(answer.safe for answer in answers.values()):
+            return self._proven({direction: answer.proof for direction, answer in answers.items()})
+        is_open = any(self._open_limit(direction) is not None for direction in self._limits)
+        return BoundAnswer("undecided", reason=budget.reason if is_open else "rounding")
+
+    def _open_limit(self, direction: int) -> int | None:
+        """The limit to ask about next: the safe one and, once a witness passes that, the sure one."""
+        limit = self._limits[direction]
+        about_safe = self._known(direction, limit.safe)
+        if not about_safe.decided:
+            return limit.safe
+        return None if about_safe.safe or self._known(direction, limit.sure).decided else limit.sure
+
+    def _witness(self) -> Point | None:
+        """An input that is known to pass a sure limit."""
+        witnesses = (self._known(direction, limit.sure).witness for direction, limit in self._limits.items())
+        return next(filter(None, witnesses), None)
+
+    def _known(self, direction: int, limit: int) -> Answer:
+        """Can this direction pass the limit? Its peak has the worst witness, and the oracle the shortest proof."""
+        peak = self._peaks[direction] if self._peaks else None
+        if peak and peak.value > limit:
+            return Answer(decided=True, witness=peak.witness)
+        answer = self._answers.get((direction, limit), Answer(decided=False))
+        if not answer.decided and peak and peak.ceiling <= limit:
+            return Answer(decided=True, proof=peak.proof)
+        return answer
 
     def _proven(self, known: dict[int, Proof | None]) -> BoundAnswer:
         proofs = [

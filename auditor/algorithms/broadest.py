@@ -34,6 +34,6 @@ def broadest(context: Context, row: Row, goal: Goal, budget: Budget, crowd: Crow
     broad = generate.explain(context, row, goal, budget, start=max(boxes, key=crowd.count), proven=True)
 
     best = max(usual, broad, key=lambda why: (why.minimal, crowd.count(why.box), why.widest, why.exact))
-    if finder.cut_short or usual.reason or broad.reason or budget.timed_out:
+    if finder.cut_short or usual.reason or broad.reason or budget.timed_out or budget.lacked_memory:
         return best.cut_short(budget.reason)
     return best

@@ -33,7 +33,7 @@ class Chain(NamedTuple):
     pairs: list[tuple[int, int]]  # the trees that were multiplied out
 
     def proofs(self) -> list[Proof]:
-        return [proof for step in self.steps for proof in step.proofs(0)]
+        return [proof for step in self.steps for proof in step.proofs()]
 
 
 def prove_by_chain(

@@ -43,6 +43,7 @@ class _Node:
     limits: Limits
     witness: Point | None = None  # the latest that was found in the box; a later part may have taken it away
     closed: bool = False  # the box has no witness
+    proof: Proof | None = None  # of that
     parts: list[_Part] = field(default_factory=list)
 
     def take_off(self, part: _Part) -> None:
@@ -109,9 +110,10 @@ class CheapestSearch:
             return []
         self._trim(node, corner)
         if not node.witness or not inside(node.witness, node.box):
-            answer = self._oracle.decide(node.box, node.limits, budget)
+            answer = self._oracle.decide(node.box, node.limits, budget, prove=True)
             if not answer.witness:
                 node.closed = answer.decided
+                node.proof = answer.proof
                 return [] if node.closed else [node]
             node.witness = self._towards(corner, answer.witness, node.limits)
             if self.costs(node.witness) < self.best_cost:
@@ -189,7 +191,7 @@ class CheapestSearch:
                 stack.append((node, done + 1))
                 stack.append((part.node, 0))
             elif node and node.closed:
-                proof.extend(self.context.proof(self._oracle, node.box, node.limits))
+                proof.extend(self.context.proof(self._oracle, node.box, node.limits, node.proof))
             else:
                 proof.add(_TOO_DEAR)
         return proof

@@ -15,17 +15,22 @@ from auditor.errors import unknown
 from auditor.model.goal import Goal
 from auditor.model.moves import Near
 from auditor.model.scope import Scope
-from auditor.model.score import Box, Point, Score
+from auditor.model.score import Box, Layout, Point, Score, Split, Tree
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.solvers import SOLVERS, make_oracle
-from auditor.solvers.budget import Unlimited
+from auditor.solvers.budget import Budget, Unlimited
+from auditor.solvers.cost import index_cost
 from auditor.solvers.oracle import Limits, Oracle
 from auditor.solvers.proof import Proof
 from auditor.solvers.refining import Refining
+from auditor.solvers.rough import Rough
+from auditor.solvers.seconded import Seconded
 
 DOWN, UP = range(2)  # the directions of one output: −score and +score
 SIGNS = {DOWN: -1, UP: 1}
+_STUMPS_FOR_ALL_KERNELS = 64  # an oracle over so many trees compiles those that only large models need
+_NODES_PER_STUMP = 64
 
 
 class Context:
@@ -38,7 +43,7 @@ class Context:
         self.solver = solver
         self._oracles: dict[Hashable, Oracle] = {}
         self._plain_oracles: dict[Hashable, Oracle] = {}
-        self._proof_writers: dict[Oracle, Oracle] = {}
+        self._is_rough = False
 
     def near(self, near: Near) -> Context:
         """A context whose claims range only over the inputs near some rows."""
@@ -49,7 +54,26 @@ class Context:
         assert space.layout == self.space.layout
         narrowed = Context(space, self.solver)
         narrowed._plain_oracles = self._plain_oracles
+        narrowed._is_rough = self._is_rough
         return narrowed
+
+    def warm_up(self) -> None:
+        """Compile the oracles before any clock runs, on a stand-in that is far quicker to index than the model."""
+        nodes = self.space.model.nodes
+        count = min(2 * len(nodes.output) + len(nodes.feature) // _NODES_PER_STUMP, _STUMPS_FOR_ALL_KERNELS)
+        stump: Tree = [Split(0, 1, 0), 0, 1]
+        self.oracle("stand-in", lambda: [Score.of(Layout((2,), (2,), (2,)), 0, [stump] * count)])
+
+    def afforded(self, key: Hashable, like: Sequence[Score], budget: Budget) -> Context:
+        """This context, if it has the oracle for `key`, or the budget affords oracles for scores of this size.
+
+        Otherwise it is one whose oracles are rough, for this question only.
+        """
+        if key in self._plain_oracles or budget.affords(*index_cost(like)):
+            return self
+        rough = Context(self.space, self.solver)
+        rough._is_rough = True
+        return rough
 
     @cached_property
     def scope(self) -> Scope:
@@ -62,9 +86,16 @@ class Context:
         """The oracle kept under `key`, made from `scores()` at first need."""
         if key not in self._oracles:
             if key not in self._plain_oracles:
-                self._plain_oracles[key] = make_oracle(self.solver, scores())
+                self._plain_oracles[key] = self.plain_oracle(scores())
             self._oracles[key] = self.refined(self._plain_oracles[key], self.scope if self.space.is_tied else None)
         return self._oracles[key]
+
+    def plain_oracle(self, scores: Sequence[Score]) -> Oracle:
+        """A new one, which writes proofs whatever the solver is."""
+        if self._is_rough:
+            return Rough(scores)
+        oracle = make_oracle(self.solver, scores)
+        return oracle if self.solver == "search" else Seconded(oracle, make_oracle("search", scores))
 
     def refined(self, plain: Oracle, scope: Scope | None) -> Oracle:
         """The oracle for the inputs of a scope. With none, every point has an input, and the plain oracle serves."""
@@ -99,15 +130,8 @@ class Context:
         """The proof of a "no" that `oracle` has already given: the `known` one, or else a new one."""
         if known:
             return known
-        proof = self._proof_writer(oracle).decide(box, limits, Unlimited(), prove=True).proof
+        writer = oracle.search if isinstance(oracle, Seconded) else oracle
+        proof = writer.decide(box, limits, Unlimited(), prove=True).proof
         if proof is None:
             raise RuntimeError("the search cannot prove what the oracle decided; please report this model")
         return proof
-
-    def _proof_writer(self, oracle: Oracle) -> Oracle:
-        """The search over the same scores, since no other oracle writes proofs."""
-        if self.solver == "search" or isinstance(oracle, Refining):
-            return oracle
-        if oracle not in self._proof_writers:
-            self._proof_writers[oracle] = make_oracle("search", oracle.scores)
-        return self._proof_writers[oracle]

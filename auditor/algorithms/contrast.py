@@ -36,7 +36,7 @@ from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Limits, Oracle
 from auditor.solvers.proof import Proof
 
-_FIRST_SEARCH_SHARE = 0.9  # of the budget; a second search has the rest
+_FIRST_SEARCH_SHARE = 0.9  # of the budget; a second search has the rest, if one is needed
 _TIE_SHARE = 0.5  # of the budget left, for an equally cheap change that takes only known values
 _TIE_NODES = 20_000  # and at most these, with as many again as the change itself took
 _LARGEST_COST = Fraction(1e308)  # a larger one is shown as this, so that it fits a float
@@ -59,6 +59,9 @@ class Searched(Protocol):
 
     @property
     def finished(self) -> bool: ...
+
+    def run(self, budget: Budget) -> None:
+        """Go on from where it stopped."""
 
     def proofs(self) -> list[Proof]:
         """Of `least`, for each way."""
@@ -192,15 +195,21 @@ class _OnCells:
         self, problem: _Problem, ways: list[Limits], term: Term, budget: Budget, at_most: Fraction | None
     ) -> None:
         space = problem.context.space
-        costs = ChangeCosts(space, problem.row, problem.weights, problem.by_distance, term)
-        below = math.inf if at_most is None else at_most // costs.unit + 1
-        search = CheapestSearch(problem.context, problem.oracle, ways, costs, space.box(term), below)
+        self._problem = problem
+        self._term = term
+        self._costs = ChangeCosts(space, problem.row, problem.weights, problem.by_distance, term)
+        below = math.inf if at_most is None else at_most // self._costs.unit + 1
+        self._search = CheapestSearch(problem.context, problem.oracle, ways, self._costs, space.box(term), below)
+        self.proofs = self._search.proofs
+        self.run(budget)
+
+    def run(self, budget: Budget) -> None:
+        search, unit = self._search, self._costs.unit
         search.run(budget)
-        self.proofs = search.proofs
         self.finished = search.finished
-        self.least = None if search.least == math.inf else int(search.least) * costs.unit
-        self.cost = None if search.best is None else int(search.best_cost) * costs.unit
-        self.input = None if search.best is None else _input_at(problem, search.best, term)
+        self.least = None if search.least == math.inf else int(search.least) * unit
+        self.cost = None if search.best is None else int(search.best_cost) * unit
+        self.input = None if search.best is None else _input_at(self._problem, search.best, self._term)
 
 
 def _input_at(problem: _Problem, point: Point, term: Term) -> Row:
@@ -267,8 +276,14 @@ def contrast(
 
     ways = ways_to(goal, reach)
     trials = Trials(space, problem.oracle, ways.certain, allowed)
+
+    def needs_second_search() -> bool:
+        return possible.input is not None and not trials.passes(space.point(possible.input))
+
     possible = certain = problem.search(ways.possible, allowed, budget.share(_FIRST_SEARCH_SHARE))
-    if possible.input is not None and not trials.passes(space.point(possible.input)):
+    if not needs_second_search():
+        possible.run(budget)
+    if needs_second_search():
         certain = problem.search(ways.certain, allowed, budget)
     reason = "rounding" if possible.finished and certain.finished else budget.reason
 

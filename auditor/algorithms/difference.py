@@ -33,11 +33,15 @@ from auditor.model.score import Box, Ints, Point, with_cells
 from auditor.model.space import Row
 from auditor.model.spans import RISES
 from auditor.model.term import Term
-from auditor.model.variable import cells_in, run_of
-from auditor.solvers.budget import Budget
+from auditor.model.variable import cells_in, highest, lowest, run_of
+from auditor.solvers.budget import Budget, Overtime
+from auditor.solvers.monitor import Closing
 
 _VERDICT_SHARE = 0.75  # of the budget; the range has the rest
 _CHAIN_SHARE = 0.5
+_SECONDS_PER_BOX = 1e-4  # to set one up, and to write its proof
+_MEMORY_FOR_BOXES = 0.25  # of the limit
+_WIDEST_LEVELS = 2  # of halving, where the boxes of all the levels are too many
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,28 @@ class ScoreChange:
         return self.rising and self.pair.is_linked and bool(self.pair.space.variables[self.pair.varied[0]].low)
 
     @property
+    def units(self) -> str:
+        return "output" if self.pair.space.model.link.name == "identity" else "score"
+
+    @property
     def allowance(self) -> int:
         """δ of both sides together, in steps of the grid."""
         return sum(grid_of(self.pair, side).deltas[output] for side, output in enumerate(self.outputs))
+
+
+class _View:
+    """Shows the range of the largest change, in the user's units."""
+
+    def __init__(self, change: ScoreChange, budget: Budget) -> None:
+        self.covers_all_pairs = True  # otherwise the ceiling at hand is that of some pairs only, and is not shown
+        self._change = change
+        self._budget = budget
+
+    def show(self, value: int, ceiling: float) -> None:
+        real = self._change.pair.space.grid.real
+        high = real(int(ceiling)) if self.covers_all_pairs else math.inf
+        figure = "wrong way" if self._change.rising else "change"
+        self._budget.show(Closing(figure, real(value), high, self._change.units))
 
 
 def difference(
@@ -78,7 +101,8 @@ def difference(
     scope = scope_of(context, change.pair, change.term)
     if scope and change.rises_with_links:
         scope = replace(scope, orders={change.pair.varied[0]: RISES})
-    largest = Largest(context, scope)
+    view = _View(change, budget)
+    largest = Largest(context, scope, view.show if budget.is_displayed else None)
     tried = None if rows is None else _try_rows(change, rows, limit.sure)
     worst = tried.worst if tried else None
     if worst:
@@ -90,7 +114,7 @@ def difference(
     if chain:
         largest.work_on(Differences([], chain.pairs), change.signs)  # nothing is left, so its ceiling is 0
     else:
-        _narrow(change, largest, limit, budget, exact or not change.has_limit)
+        _narrow(change, largest, view, limit, budget, exact or not change.has_limit)
 
     is_exact = largest.value == largest.ceiling
     status, reason = _verdict(change, largest, limit)
@@ -112,7 +136,7 @@ def difference(
         upper=None if largest.ceiling is None else space.grid.real(largest.ceiling),
         exact=is_exact,
         limit=change.at_most,
-        units="output" if space.model.link.name == "identity" else "score",
+        units=change.units,
     )
 
 
@@ -184,7 +208,7 @@ def _better_than_rows(largest: Largest, worst: WorstRow | None) -> Point | None:
     return largest.point
 
 
-def _narrow(change: ScoreChange, largest: Largest, limit: Limit, budget: Budget, exact: bool) -> None:
+def _narrow(change: ScoreChange, largest: Largest, view: _View, limit: Limit, budget: Budget, exact: bool) -> None:
     """Narrow the range of `largest` until it gives the verdict or, if `exact`, until it closes."""
     pair = change.pair
     box = pair.double(pair.space.box(change.term))
@@ -196,15 +220,27 @@ def _narrow(change: ScoreChange, largest: Largest, limit: Limit, budget: Budget,
     def is_refuted() -> bool:
         return change.has_limit and largest.value > limit.sure
 
+    if change.rising and not _affords_rising_boxes(pair, box, budget):
+        view.covers_all_pairs = False
+        work_on(_widest_rising_boxes(pair, box))
+        if exact:
+            largest.maximise(budget)
+        else:
+            largest.settle(limit.sure, limit.sure, budget)
+        largest.forget_parts()
+        return
+
     by_neighbours = change.rising and not change.rises_with_links
     if by_neighbours and largest.value == 0:
         # If no step to the next cell goes the wrong way, nothing does. Only under a limit of 0 is it worth going on
         # from one that does, to one that refutes.
+        view.covers_all_pairs = False
         work_on(rising_boxes(pair, box, neighbours=True))
         largest.settle(0, limit.sure if safe == 0 else 0, budget.share(_VERDICT_SHARE))
         if largest.ceiling == 0:
             return
         largest.forget_parts()  # they bound single steps only
+        view.covers_all_pairs = True
     if is_refuted() and not exact:
         return
 
@@ -220,8 +256,28 @@ def _narrow(change: ScoreChange, largest: Largest, limit: Limit, budget: Budget,
     if exact or not has_verdict:
         largest.maximise(budget)
     if by_neighbours and largest.ceiling == 0:  # which the checker wants proven on neighbours
-        steps = pair.differences(change.outputs, rising_boxes(pair, box, neighbours=True))
-        largest.work_on(steps, change.signs, proven=0)
+        _prove_on_neighbours(change, largest, box, Overtime(budget))
+
+
+def _prove_on_neighbours(change: ScoreChange, largest: Largest, box: Box, budget: Budget) -> None:
+    """Prove a ceiling of 0 again, in the form that the checker takes. Failing that, claim one step of the grid more."""
+    boxes = rising_boxes(change.pair, box, neighbours=True)
+    steps = largest.afresh()
+    steps.work_on(change.pair.differences(change.outputs, boxes, lateness(budget)), change.signs)
+    steps.settle(0, 0, budget)
+    if steps.value > 0:
+        raise RuntimeError("a witness passes the proven ceiling; please report this model")
+    if steps.ceiling == 0:
+        largest.take_parts(steps)
+    else:
+        largest.loosen(1)
+
+
+def _affords_rising_boxes(pair: Pair, box: Box, budget: Budget) -> bool:
+    """There is a box for each cell, and each has a bit for each cell, so a forest's many thresholds are too many."""
+    (v,) = pair.varied
+    count = box[v].bit_count()
+    return budget.affords(count * _SECONDS_PER_BOX, count * box[v].bit_length() / 4 / _MEMORY_FOR_BOXES)
 
 
 def rising_boxes(pair: Pair, box: Box, neighbours: bool) -> list[Box]:
@@ -237,15 +293,28 @@ def rising_boxes(pair: Pair, box: Box, neighbours: bool) -> list[Box]:
         blocks = _halves(cells[0], cells[-1])
     if pair.followers:
         blocks += [(1 << cell, 1 << cell) for cell in cells]
+    return _boxes_of(pair, box, blocks)
+
+
+def _widest_rising_boxes(pair: Pair, box: Box) -> list[Box]:
+    """The few halves that hold most of the pairs. They can give a witness, but no ceiling."""
+    (v,) = pair.varied
+    numbers = box[v] & run_of(0, pair.space.variables[v].present - 1)
+    return _boxes_of(pair, box, _halves(lowest(numbers), highest(numbers), _WIDEST_LEVELS))
+
+
+def _boxes_of(pair: Pair, box: Box, blocks: list[tuple[int, int]]) -> list[Box]:
+    (v,) = pair.varied
     return [with_cells(with_cells(box, v, lower), pair.twins[v], higher) for lower, higher in blocks]
 
 
-def _halves(first: int, last: int) -> list[tuple[int, int]]:
+def _halves(first: int, last: int, levels: float = math.inf) -> list[tuple[int, int]]:
     """The lower and upper half of a run of cells, then those of each half. Just one pair separates any two cells."""
-    if first == last:
+    if first == last or not levels:
         return []
     middle = (first + last + 1) // 2
-    return [(run_of(first, middle - 1), run_of(middle, last)), *_halves(first, middle - 1), *_halves(middle, last)]
+    below, above = _halves(first, middle - 1, levels - 1), _halves(middle, last, levels - 1)
+    return [(run_of(first, middle - 1), run_of(middle, last)), *below, *above]
 
 
 def _certificate(change: ScoreChange, largest: Largest, worst: WorstRow | None, chain: Chain | None) -> Certificate:
@@ -272,5 +341,5 @@ def _certificate(change: ScoreChange, largest: Largest, worst: WorstRow | None, 
     evidence = {"pairs": largest.pairs, "witnesses": certificate.chain(space, witnesses)}
     if chain:
         return Certificate(space, claim, chain.proofs(), {**evidence, "chain": list(change.pair.vary)})
-    proofs = () if ceiling is None else largest.proofs(ceiling)
+    proofs = () if ceiling is None else largest.proofs()
     return Certificate(space, claim, proofs, evidence)

@@ -9,27 +9,28 @@ The ceilings carry the truth. How the bands share the budget, and where each sea
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from auditor.algorithms.context import SIGNS, Context
+from auditor.algorithms.context import SIGNS, UP, Context
 from auditor.algorithms.existence import require_input
-from auditor.algorithms.largest import BY_CHEAP_BOUND
+from auditor.algorithms.kept import Kept
 from auditor.algorithms.turns import GLANCE_NODES, lateness, turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.links import RealPoint
 from auditor.model.pair import Difference, Pair
 from auditor.model.regions import ranges_of
-from auditor.model.score import Point, with_cells
-from auditor.model.space import Row
+from auditor.model.score import Point, Score, with_cells
+from auditor.model.space import Row, Space
 from auditor.model.term import Term
-from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
+from auditor.solvers.monitor import Closing
 from auditor.solvers.oracle import Oracle, Peak
-from auditor.solvers.proof import Proof
+from auditor.solvers.proof import BY_CHEAP_BOUND, Proof
 from auditor.solvers.refining.oracle import NO_VALUE
 
 _FAIR_SHARES = 8  # that one end may take while all before it have closed, since a search that is cut short is wasted
@@ -80,7 +81,6 @@ class Effect:
     change: Change
     bands: list[Band]
     reason: str | None  # why some band is not known to be exact
-    _oracles: _Oracles = field(repr=False)
     _pairs: list[tuple[int, int]] = field(repr=False)  # the trees that were multiplied out
 
     def witnesses(self, band: Band) -> list[list[Row]]:
@@ -117,9 +117,14 @@ class Effect:
         }
         filled = [band for band in self.bands if not band.is_empty]
         proofs = [_proof_of_none(band) for band in self.bands if band.is_empty]
-        proofs += [self._oracles.proof(band, direction) for direction in SIGNS for band in filled]
+        proofs += [_proof(band.peaks[direction]) for direction in SIGNS for band in filled]
         inputs = [each for band in filled for pair in self.witnesses(band) for each in pair]
         return Certificate(space, claim, proofs, {"pairs": self._pairs, "witnesses": chain(space, inputs)})
+
+
+def _proof(peak: Peak) -> Proof:
+    assert peak.proof
+    return peak.proof
 
 
 def _proof_of_none(band: Band) -> Proof:
@@ -133,20 +138,21 @@ class _End(NamedTuple):
 
 
 class _Oracles:
-    """Each band's oracle, for −change and +change. Only the latest is kept, since each can be large."""
+    """Each band's oracle, for −change and +change."""
 
     def __init__(self, context: Context, change: Change) -> None:
         self._context = context
         self._change = change
-        self.of = lru_cache(1)(self._made)
+        self._kept = Kept(context)
 
-    def __reduce__(self) -> tuple[type, tuple[Context, Change]]:
-        return _Oracles, (self._context, self._change)
-
-    def _made(self, band: Band) -> Oracle:
+    def of(self, band: Band, budget: Budget) -> Oracle:
         context, pair = self._context, self._change.pair
-        score = band.difference.score
-        plain = make_oracle(context.solver, [-score, score])
+
+        def scores() -> list[Score]:
+            score = band.difference.score
+            return [-score, score]
+
+        plain = self._kept.oracle(band, scores, budget)
         if not context.space.is_tied:
             return plain
         (v,) = pair.varied
@@ -154,10 +160,6 @@ class _Oracles:
         at_start = ranges_of(self._change.start, context.space.variables)
         ranges = {**scope.ranges, v: at_start[v]} if v in at_start else scope.ranges
         return context.refined(plain, replace(scope, ranges=ranges))
-
-    def proof(self, band: Band, direction: int) -> Proof:
-        peak = band.peaks[direction]
-        return peak.proof or self._context.proof(self.of(band), band.difference.box, {direction: peak.ceiling})
 
 
 def effect(context: Context, change: Change, budget: Budget) -> Effect:
@@ -169,12 +171,11 @@ def effect(context: Context, change: Change, budget: Budget) -> Effect:
     boxes = [with_cells(from_start, pair.twins[v], space.box(term)[v]) for term in change.bands.values()]
     differences = pair.differences((change.output, change.output), boxes, lateness(budget))
     bands = [_band(*stretch, difference) for stretch, difference in zip(change.bands.items(), differences.on)]
-    oracles = _Oracles(context, change)
-    _narrow(bands, oracles, budget)
+    _narrow(space, bands, _Oracles(context, change), budget)
     reason = None if all(band.is_empty or band.exact for band in bands) else budget.reason
     if reason is None and space.blurred:
         reason = "blurred"
-    return Effect(change, bands, reason, oracles, differences.pairs)
+    return Effect(change, bands, reason, differences.pairs)
 
 
 def _band(literal: str, term: Term, difference: Difference) -> Band:
@@ -182,7 +183,20 @@ def _band(literal: str, term: Term, difference: Difference) -> Band:
     return Band(literal, term, difference, peaks)
 
 
-def _narrow(bands: list[Band], oracles: _Oracles, budget: Budget) -> None:
+def _show(space: Space, end: _End, budget: Budget, value: int, ceiling: int) -> None:
+    """Show one end of a band's range, with what a search that is still running has found."""
+    known = end.band.peaks[end.direction]
+    value = max(value, known.value)
+    low = -math.inf if value == NO_VALUE else space.grid.real(value)
+    high = space.grid.real(min(ceiling, known.ceiling))
+    units = "output" if space.model.link.name == "identity" else "score"
+    if end.direction == UP:
+        budget.show(Closing("greatest change", low, high, units))
+    else:
+        budget.show(Closing("least change", -high, -low, units))
+
+
+def _narrow(space: Space, bands: list[Band], oracles: _Oracles, budget: Budget) -> None:
     """After a glance at each end, close them from the narrowest gap up, as long as that goes well. Then take turns.
 
     A search starts from the band's own witness, or else from the latest one of that direction.
@@ -199,7 +213,9 @@ def _narrow(bands: list[Band], oracles: _Oracles, budget: Budget) -> None:
     def search(end: _End, share: Budget) -> None:
         band, direction = end
         start = band.peaks[direction].witness or latest.get(direction)
-        peak = oracles.of(band).maximise(direction, band.difference.box, share, start)
+        share.where = band.literal
+        watched = share.watched(partial(_show, space, end, share))
+        peak = oracles.of(band, share).maximise(direction, band.difference.box, watched, start)
         band.note(direction, peak)
         if peak.witness:
             latest[direction] = peak.witness

@@ -7,12 +7,13 @@ levels are tried, and their shares of the budget, are heuristics.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from auditor.algorithms.staircase import Level, Staircase
 from auditor.model.score import Point
 from auditor.solvers.budget import Budget
+from auditor.solvers.monitor import Closing
 
 NO_FLOOR = Decimal("-Infinity")
 EXACT_TO = Decimal("1e-9")  # a figure is called exact if its bounds agree to this share of it, or to NEAR_ZERO
@@ -20,13 +21,17 @@ NEAR_ZERO = Decimal("1e-40")
 _AIM = 1e-10  # the share that a search aims for, so that its floats may be a little off
 _CAP_SHARE = 0.4  # of the budget that is left, for the leading sums alone
 _LEVEL_SHARE = 0.3  # for each level
+Figure = Callable[[float, float], Closing]  # what a display is shown of a value and a ceiling
 
 
 class Highest:
     """The highest value, or `floor` if that is more, lies in [value, ceiling]."""
 
-    def __init__(self, staircases: Sequence[Staircase], floor: Decimal = NO_FLOOR, start: Point | None = None) -> None:
+    def __init__(
+        self, staircases: Sequence[Staircase], figure: Figure, floor: Decimal = NO_FLOOR, start: Point | None = None
+    ) -> None:
         """Where variables are tied, `start` is an input."""
+        self._figure = figure
         self.staircases = staircases
         self._floor = floor
         self._start = start
@@ -71,11 +76,13 @@ class Highest:
         def open_ones() -> list[Staircase]:
             return [each for each in self.staircases if is_provable() and each.ceiling(rounding=1) > Decimal(limit)]
 
+        self._show(budget)
         for each in open_ones():
             each.cap_below(level, budget.share(_CAP_SHARE / len(self.staircases)))
         if open_ones():
             self.find_peaks(budget.share(_CAP_SHARE))
         for each in self.staircases:
+            self._show(budget)
             if each in (waiting := open_ones()):
                 each.lower_to(level, budget.share(1 / len(waiting)))
         if not is_provable():
@@ -88,6 +95,7 @@ class Highest:
         if not self._has_peaks:
             self._has_peaks = True
             for done, each in enumerate(self.staircases):
+                self._show(budget)
                 each.cap_at_peaks(budget.share(1 / (len(self.staircases) - done)), self._start)
 
     def maximise(self, budget: Budget, until: float = math.inf) -> None:
@@ -99,10 +107,13 @@ class Highest:
             self.find_peaks(budget.share(_CAP_SHARE))
         step = 1.0  # the share of the range by which the ceiling is to fall
         while self.status(until) != "refuted" and not self.exact and not budget.spent:
+            self._show(budget)
             highest = max(self.staircases, key=Staircase.ceiling)
             value, ceiling = self.value, highest.ceiling()
             level = Level(_height(float(value), float(ceiling), step), self._proven)
             if not highest.lower_to(level, budget.share(_LEVEL_SHARE)):
+                if budget.lacked_memory:  # no other level would fare better
+                    return
                 step /= 2
             elif self.value > value:
                 step = 0.5
@@ -111,9 +122,13 @@ class Highest:
             else:  # floats cannot tell the two ends apart
                 return
 
+    def _show(self, budget: Budget) -> None:
+        if budget.is_displayed:
+            budget.show(self._figure(float(self.value), float(self.ceiling())))
+
     def reason(self, budget: Budget) -> str:
         """Why the range is not exact, or a limit is undecided, once this budget was given to it."""
-        return budget.reason if budget.spent and not self.exact else "rounding"
+        return budget.reason if (budget.spent or budget.lacked_memory) and not self.exact else "rounding"
 
 
 def _height(value: float, ceiling: float, step: float) -> float:

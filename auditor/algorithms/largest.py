@@ -7,24 +7,24 @@ The order of the parts and their shares of the budget are heuristics.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import lru_cache, partial
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from auditor.algorithms.context import Context
+from auditor.algorithms.kept import Kept
 from auditor.algorithms.turns import turns
 from auditor.model.pair import Difference, Differences
 from auditor.model.scope import Scope
 from auditor.model.score import Box, Point, inside
-from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle, Peak
-from auditor.solvers.proof import Proof
+from auditor.solvers.proof import BY_CHEAP_BOUND, Proof
 from auditor.solvers.refining import Refining
 
 _SCORE = 0  # the index of the one score that a part's oracle has
-BY_CHEAP_BOUND = b". "  # the whole proof of a difference's first ceiling
-_ORACLES_KEPT = 4  # each can be large
 _RULE_OUT_SHARE = 0.25  # of a part's turn, for showing that it cannot beat the best witness
+Show = Callable[[int, float], None]  # takes the two ends of the range, of which the top may be infinite
 
 
 class _Part:
@@ -34,40 +34,31 @@ class _Part:
         self.signed = difference, sign
         self.box = box
         self.ceiling = difference.ceiling(sign)
-        self.proof: Proof | None = Proof(BY_CHEAP_BOUND)  # None if it has yet to be written
+        self.proof = Proof(BY_CHEAP_BOUND)
 
     def lower_ceiling(self, ceiling: int, proof: Proof | None) -> None:
         """Take a proven ceiling, if it is the lower one."""
         if ceiling < self.ceiling:
+            assert proof
             self.ceiling = ceiling
             self.proof = proof
-
-
-def _oracle(context: Context, scope: Scope | None, difference: Difference, sign: int) -> Oracle:
-    score = difference.score
-    return context.refined(make_oracle(context.solver, [score if sign > 0 else -score]), scope)
 
 
 class Largest:
     """The largest difference, or 0 if that is more, lies in [value, ceiling]."""
 
-    def __init__(self, context: Context, scope: Scope | None) -> None:
+    def __init__(self, context: Context, scope: Scope | None, show: Show | None = None) -> None:
         self.value = 0
         self.point: Point | None = None  # attains `value`
         self.pairs: list[tuple[int, int]] = []  # the trees that were multiplied out
         self._context = context
         self._parts: list[_Part] | None = None  # in the checker's order
         self._scope = scope
-        self._oracle = lru_cache(_ORACLES_KEPT)(partial(_oracle, context, scope))
+        self._kept = Kept(context)
+        self._show = show
 
-    def work_on(
-        self,
-        differences: Differences,
-        signs: Sequence[int],
-        proven: int | None = None,
-        boxes: Sequence[Box] | None = None,
-    ) -> None:
-        """Make these the parts, and keep the best witness. `proven` is a ceiling that is known to hold for them all.
+    def work_on(self, differences: Differences, signs: Sequence[int], boxes: Sequence[Box] | None = None) -> None:
+        """Make these the parts, and keep the best witness.
 
         `boxes`, if given, lie in the box of the one difference, and share it.
         """
@@ -78,9 +69,19 @@ class Largest:
             for box in ([difference.box] if boxes is None else boxes)
         ]
         self.pairs = differences.pairs
-        if proven is not None:
-            for part in self._parts:
-                part.lower_ceiling(proven, proof=None)
+
+    def afresh(self) -> Largest:
+        """Another over the same pairs, with no parts and no witness, which asks the search."""
+        return Largest(Context(self._context.space, "search"), self._scope)
+
+    def take_parts(self, other: Largest) -> None:
+        self._parts = other._parts
+        self.pairs = other.pairs
+
+    def loosen(self, ceiling: int) -> None:
+        """Claim no less than this of any part. The proof of a lower ceiling proves it too."""
+        for part in self._parts or ():
+            part.ceiling = max(part.ceiling, ceiling)
 
     def forget_parts(self) -> None:
         """Keep the best witness, but have no ceiling."""
@@ -93,13 +94,9 @@ class Largest:
             return None
         return max([0, *(part.ceiling for part in self._parts)])
 
-    def proofs(self, ceiling: int) -> list[Proof]:
+    def proofs(self) -> list[Proof]:
         """For each part, that it is at most `ceiling`."""
-        writer = Context(self._context.space, "search")
-        return [
-            part.proof or writer.proof(_oracle(writer, self._scope, *part.signed), part.box, {_SCORE: ceiling})
-            for part in self._parts or ()
-        ]
+        return [part.proof for part in self._parts or ()]
 
     def note(self, value: int, point: Point) -> None:
         """Keep a witness, if it is the best."""
@@ -118,6 +115,7 @@ class Largest:
             return self.value <= sure and part.ceiling > limit()
 
         for part, share in turns(self._highest_first(), is_open, budget):
+            self._tell_of(part)
             decided = True
             while decided and is_open(part):
                 decided = self._ask(part, limit(), share)
@@ -129,28 +127,42 @@ class Largest:
             return part.ceiling > self.value
 
         for part, share in turns(self._highest_first(), is_open, budget):
-            oracle = self._oracle(*part.signed)
+            self._tell_of(part)
+            oracle = self._oracle(part, share)
+            watched = partial(share.watched, partial(self._tell_of, part))
             if isinstance(oracle, Refining):  # which rules out all that it can as it goes
-                self._take(part, oracle.maximise(_SCORE, part.box, share, floor=self.value))
+                self._take(part, oracle.maximise(_SCORE, part.box, watched(), floor=self.value))
                 continue
-            if self.point and not self._attains_best(part, self.point):
+            if self.point and not self._attains_best(oracle, part, self.point):
                 self._ask(part, self.value, share.share(_RULE_OUT_SHARE))
             if is_open(part):
-                self._take(part, oracle.maximise(_SCORE, part.box, share, self.point))
+                self._take(part, oracle.maximise(_SCORE, part.box, watched(), self.point))
+
+    def _oracle(self, part: _Part, budget: Budget) -> Oracle:
+        difference, sign = part.signed
+        plain = self._kept.oracle(part.signed, lambda: [difference.score if sign > 0 else -difference.score], budget)
+        return self._context.refined(plain, self._scope)
+
+    def _tell_of(self, part: _Part, value: int = 0, ceiling: float = math.inf) -> None:
+        """Show the range, with what a search that is still running has found in one part."""
+        if self._show:
+            others = (each.ceiling for each in self._parts or () if each is not part)
+            value = max(value, self.value)
+            self._show(value, max(value, min(ceiling, part.ceiling), *others))
 
     def _take(self, part: _Part, peak: Peak) -> None:
         self.note(peak.value, peak.witness)
         part.lower_ceiling(peak.ceiling, peak.proof)
 
-    def _attains_best(self, part: _Part, point: Point) -> bool:
-        return inside(point, part.box) and self._oracle(*part.signed).values(point)[_SCORE] == self.value
+    def _attains_best(self, oracle: Oracle, part: _Part, point: Point) -> bool:
+        return inside(point, part.box) and oracle.values(point)[_SCORE] == self.value
 
     def _highest_first(self) -> list[_Part]:
         return sorted(self._parts or [], key=lambda part: -part.ceiling)
 
     def _ask(self, part: _Part, limit: int, budget: Budget) -> bool:
         """Find a witness above the limit, or bring the part's ceiling down to it. Returns whether either was done."""
-        oracle = self._oracle(*part.signed)
+        oracle = self._oracle(part, budget)
         answer = oracle.decide(part.box, {_SCORE: limit}, budget, prove=True)
         if answer.witness:
             value = oracle.values(answer.witness)[_SCORE]

@@ -8,16 +8,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from auditor.algorithms.bound import BoundAnswer
+from auditor.algorithms.closing import closing_end
 from auditor.algorithms.context import DOWN, SIGNS, UP, Context
 from auditor.algorithms.existence import require_input
 from auditor.algorithms.highest import Highest
 from auditor.algorithms.sample import Encoded, Sample, Tried, in_order
 from auditor.algorithms.staircase import Staircase
+from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.curves import probability_curve
 from auditor.model.feature import Value
@@ -29,6 +31,7 @@ from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle
 
 _VERDICT_SHARE = 0.75  # of the budget; the range has the rest
+_PEAKS_SHARE = 0.2  # for the single leads, in each direction
 _WHOLE_SPACE = ["."]  # the staircase that rules nothing out
 
 
@@ -42,11 +45,16 @@ class _Ends:
         self.curves = [probability_curve(context.space, output, sign) for sign in SIGNS.values()]
         box, start = context.space.box(term), require_input(context, term)
         oracles = (context.within(leads(context, output, sign), term) for sign in SIGNS.values())
-        self.highest = [Highest([Staircase(*each, box)], start=start) for each in zip(self.curves, oracles)]
+        self.highest = [
+            Highest([Staircase(curve, oracle, box)], partial(closing_end, direction, "output"), start=start)
+            for direction, curve, oracle in zip(SIGNS, self.curves, oracles)
+        ]
 
     def maximise(self, budget: Budget) -> None:
-        self.highest[DOWN].maximise(budget.share(0.5))
-        self.highest[UP].maximise(budget)
+        for highest in self.highest:
+            highest.find_peaks(budget.share(_PEAKS_SHARE))
+        for highest, share in equal_turns(self.highest, lambda highest: not highest.exact, budget):
+            highest.maximise(share)
 
     def best_input(self, direction: int, rounding: int = 0) -> Row:
         highest = self.highest[direction]
@@ -155,10 +163,12 @@ def bound_probability(
     def those(status: str) -> list[int]:
         return [direction for direction, limit in limits.items() if ends.highest[direction].status(limit) == status]
 
-    share = budget.share(_VERDICT_SHARE if extremes else 1)
-    for done, (direction, limit) in enumerate(limits.items()):
+    def is_open(direction: int) -> bool:
+        return not those("refuted") and direction in those("undecided") and not ends.highest[direction].exact
+
+    for direction, share in equal_turns(list(limits), is_open, budget.share(_VERDICT_SHARE if extremes else 1)):
         if not those("refuted"):
-            ends.highest[direction].settle(limit, share.share(1 / (len(limits) - done)))
+            ends.highest[direction].settle(limits[direction], share)
     found = None
     if extremes:
         ends.maximise(budget)

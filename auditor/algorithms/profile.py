@@ -12,6 +12,7 @@ from itertools import pairwise
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import AnyRange, evaluate
 from auditor.algorithms.existence import NoInputError, require_input
+from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate
 from auditor.model.space import Space
 from auditor.model.term import Term
@@ -41,18 +42,29 @@ def profile(
     """The range on each stretch of the feature, within `term`. The stretches share the budget equally."""
     require_input(context, term)
     stretches = stretches_along(context.space, feature, term, steps)
-    ranges = {}
+    ranges: dict[str, AnyRange] = {}
     empty = {}
-    for done, (literal, step_term) in enumerate(stretches.items()):
-        share = budget.share(1 / (len(stretches) - done))
+
+    def is_open(literal: str) -> bool:
+        return literal in ranges and ranges[literal].reason not in (None, "rounding")
+
+    for literal, share in equal_turns(list(stretches), is_open, budget):
+        share.where = literal
         try:
-            ranges[literal] = find(context, step_term, output, share)
+            found = find(context, stretches[literal], output, share)
         except NoInputError as error:
-            empty[literal] = step_term, error.certificate
+            empty[literal] = stretches[literal], error.certificate
+        else:
+            ranges[literal] = narrower(found, ranges.get(literal, found))
     reason = next((step.reason for step in ranges.values() if step.reason), None)
     if reason is None and context.space.blurred:
         reason = "blurred"
     return Profile(context.space.names[context.space.index(feature)], ranges, reason, empty)
+
+
+def narrower(later: AnyRange, earlier: AnyRange) -> AnyRange:
+    """The better of two ranges of one term."""
+    return later if later.exact or later.upper - later.lower <= earlier.upper - earlier.lower else earlier
 
 
 def stretches_along(space: Space, feature: str, term: Term, steps: int) -> dict[str, Term]:

@@ -81,12 +81,12 @@ def rulebook(
     while len(rules) < most and len(chooser.uncovered) >= fewest_rows:
         if budget.spent:
             return Rulebook(rules, budget.reason)
-        rule = chooser.next_rule(budget)
+        rule = chooser.next_rule(budget, is_last=len(rules) + 1 == most)
         if chooser.uncovered.count(rule.grown.box) < fewest_rows:
             break
         chooser.cover(rule.grown.box)
         rules.append(rule)
-    return Rulebook(rules, budget.reason if chooser.cut_short or budget.timed_out else None)
+    return Rulebook(rules, budget.reason if chooser.cut_short or budget.timed_out or budget.lacked_memory else None)
 
 
 class _Chooser:
@@ -108,7 +108,7 @@ class _Chooser:
     def cover(self, box: Box) -> None:
         self.uncovered = self.uncovered.only(~self.uncovered.inside(box))
 
-    def next_rule(self, budget: Budget) -> Rule:
+    def next_rule(self, budget: Budget, is_last: bool) -> Rule:
         """The candidate that adds most rows, after some new ones have joined, made as wide as it can be."""
         self._peel_more(budget)
         best = max(self._candidates, key=lambda each: self.uncovered.count(each.box))
@@ -118,7 +118,7 @@ class _Chooser:
         space = self._context.space
         point = space.point(space.decode(self.uncovered.source[best.place]))
         task = Growth(point, box, safe_limits(goal), frame=space.layout.full, rank=[0] * len(box), widen=True)
-        share = budget.share(_GROW_SHARE)
+        share = budget.share(1 if is_last else _GROW_SHARE)
         grown = self._context.directions(goal).grow(task, share)
         self._growth_cut_short |= share.spent
         return Rule(self._context, goal, grown)

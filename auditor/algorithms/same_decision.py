@@ -9,8 +9,9 @@ others, so asking it too loses no witness, and it is what closes the search.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -18,18 +19,18 @@ import numpy as np
 from auditor.algorithms.comparison import Comparison, PairWitness, example, grid_of, inputs, point_of, scope_of
 from auditor.algorithms.context import Context
 from auditor.algorithms.decision_rule import ABOVE, BELOW, JumpRule, Rule
+from auditor.algorithms.kept import Kept
 from auditor.algorithms.sample import NEVER, Encoded, Sample, Tried, WorstRow
 from auditor.algorithms.sample_pairs import worst_pair
 from auditor.algorithms.turns import lateness, turns
 from auditor.evidence.certificate import Certificate, chain
-from auditor.model.pair import Differences
+from auditor.model.pair import Difference, Differences
 from auditor.model.product import FIRST, SECOND
 from auditor.model.scope import Scope
 from auditor.model.score import Box, Ints, Point, Score
 from auditor.model.term import Term
-from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Oracle, passes
+from auditor.solvers.oracle import passes
 from auditor.solvers.proof import Proof
 
 _SIDES = (FIRST, SECOND)
@@ -39,7 +40,7 @@ _NARROW = 10_000  # a link may leave undecided one part in so many of the scores
 class _Way:
     """One way to disagree: a choice for each side. `total` is the sum of the leads of each choice over the other."""
 
-    def __init__(self, rule: Rule, choices: tuple[int, int], total: Score, scope: Scope | None) -> None:
+    def __init__(self, rule: Rule, choices: tuple[int, int], total: Callable[[], Score], scope: Scope | None) -> None:
         self._scope = scope
         self._rule = rule
         self._choices = choices
@@ -50,10 +51,10 @@ class _Way:
         self.safe = False  # it is proven that no pair disagrees in this way
         self.proof: Proof | None = None
 
-    def oracle(self, context: Context) -> Oracle:
-        """For the leads and then their total. It is not kept, since many classes have many ways."""
+    def _scores(self) -> list[Score]:
+        """The leads, and then their total."""
         leads = [lead for side in self._sides for lead in self._rule.leads(side, self._choices[side])]
-        return context.refined(make_oracle(context.solver, [*leads, self._total]), self._scope)
+        return [*leads, self._total()]
 
     def limits(self, surely: bool) -> dict[int, int]:
         """What the oracle's scores must pass for this disagreement: on the grid or, if `surely`, in the library."""
@@ -64,9 +65,9 @@ class _Way:
         on_total = sum(limits) + 1 if self._rule.outputs else 0
         return dict(enumerate([*limits, on_total]))
 
-    def ask(self, context: Context, box: Box, budget: Budget) -> Point | None:
+    def ask(self, context: Context, kept: Kept, box: Box, budget: Budget) -> Point | None:
         """A pair that surely disagrees in this way, if one is found. It updates `open`, `safe` and `proof`."""
-        oracle = self.oracle(context)
+        oracle = context.refined(kept.oracle(self, self._scores, budget), self._scope)
         answer = oracle.decide(box, self.limits(surely=False), budget, prove=True)
         self.safe = answer.safe
         self.proof = answer.proof
@@ -105,15 +106,16 @@ def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Compari
     late = lateness(budget)
     paired_outputs = zip(rule.outputs_read(FIRST), rule.outputs_read(SECOND))
     differences = [pair.differences(outputs, [box], late) for outputs in paired_outputs]
-    ways = _ways(rule, [each.on[0].score for each in differences], scope)
+    ways = _ways(rule, [each.on[0] for each in differences], scope)
+    kept = Kept(context)
     for way, share in turns(ways, lambda way: way.open, budget):
-        witness = way.ask(context, box, share)
+        witness = way.ask(context, kept, box, share)
         if witness:
             return _refuted(rule, term, witness)
 
     allows_for_the_grid = isinstance(rule, JumpRule) or not (pair.space.blurred or _doubt_is_wide(rule))
     if all(way.safe for way in ways) and allows_for_the_grid:
-        return Comparison("proven", lambda: _certificate(rule, term, box, ways, differences), _allowance(rule))
+        return Comparison("proven", lambda: _certificate(rule, term, ways, differences), _allowance(rule))
     if any(way.open for way in ways):
         reason = budget.reason
     elif pair.space.blurred:
@@ -138,17 +140,20 @@ def _doubt_is_wide(rule: Rule) -> bool:
     return False
 
 
-def _ways(rule: Rule, rises: Sequence[Score], scope: Scope | None) -> list[_Way]:
+def _ways(rule: Rule, rises: Sequence[Difference], scope: Scope | None) -> list[_Way]:
     """Every way to disagree. `rises` has the second side's score minus the first's, for each output that is read."""
     if rule.outputs:
         (rise,) = rises
-        falling, rising = _Way(rule, (ABOVE, BELOW), -rise, scope), _Way(rule, (BELOW, ABOVE), rise, scope)
+        falling = _Way(rule, (ABOVE, BELOW), lambda: -rise.score, scope)
+        rising = _Way(rule, (BELOW, ABOVE), lambda: rise.score, scope)
         is_symmetric = isinstance(rule, JumpRule) and len(rule.pair.space.models) == 1
         return [rising] if is_symmetric else [falling, rising]
-    return [
-        _Way(rule, (first, second), rises[second] + -rises[first], scope)
-        for first, second in permutations(rule.choices, 2)
-    ]
+
+    def total(first: int, second: int) -> Score:
+        return rises[second].score + -rises[first].score
+
+    ways = [(first, second) for first, second in permutations(rule.choices, 2)]
+    return [_Way(rule, choices, partial(total, *choices), scope) for choices in ways]
 
 
 def _allowance(rule: Rule) -> float:
@@ -183,11 +188,11 @@ def _refuted(rule: Rule, term: Term, witness: PairWitness) -> Comparison:
     return Comparison("refuted", lambda: certificate, _allowance(rule), witness=shown, example=real)
 
 
-def _certificate(rule: Rule, term: Term, box: Box, ways: list[_Way], differences: list[Differences]) -> Certificate:
+def _certificate(rule: Rule, term: Term, ways: list[_Way], differences: list[Differences]) -> Certificate:
     """That the decision never changes: a proof for each way, and the trees that were multiplied out."""
     space = rule.pair.space
-    writer = Context(space, "search")
-    proofs = [way.proof or writer.proof(way.oracle(writer), box, way.limits(surely=False)) for way in ways]
+    proofs = [way.proof for way in ways if way.proof]
+    assert len(proofs) == len(ways)
     pairs = [trees for each in differences for trees in each.pairs]
     return Certificate(space, _claim(rule, term), proofs, {"pairs": pairs})
 

@@ -9,14 +9,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import reduce
-from operator import add
 
 import numpy as np
 
 from auditor.algorithms.comparison import Comparison, PairWitness, example, grid_of, inputs, scope_of
 from auditor.algorithms.context import Context
 from auditor.algorithms.highest import Highest
+from auditor.algorithms.kept import new_oracle
 from auditor.algorithms.sample import Encoded, Sample, Tried, in_order
 from auditor.algorithms.sample_pairs import worst_pair
 from auditor.algorithms.staircase import Staircase
@@ -28,8 +27,8 @@ from auditor.model.product import FIRST, SECOND
 from auditor.model.score import Box, Ints, Score
 from auditor.model.space import Row
 from auditor.model.term import Term
-from auditor.solvers import make_oracle
 from auditor.solvers.budget import Budget
+from auditor.solvers.monitor import Closing
 
 _VERDICT_SHARE = 0.75  # of the budget; the range has the rest
 _BOTH_WAYS = ((FIRST, SECOND), (SECOND, FIRST))  # the side with the lower prediction, and that with the higher
@@ -73,11 +72,9 @@ def shift(
     scope = scope_of(context, pair, change.term)
     curves = change.curves[:1] if change.has_one_model else change.curves  # a fall is the swapped pair's rise
     scores = _Scores(pair, box, budget)
-    staircases = [
-        Staircase(curve, context.refined(make_oracle(context.solver, list(map(scores.of, curve.sums))), scope), box)
-        for curve in curves
-    ]
-    highest = Highest(staircases, floor=Decimal(0))
+    oracles = (new_oracle(context, list(map(scores.of, curve.sums)), budget, among=len(curves)) for curve in curves)
+    staircases = [Staircase(curve, context.refined(oracle, scope), box) for curve, oracle in zip(curves, oracles)]
+    highest = Highest(staircases, lambda low, high: Closing("change", low, high, change.units), floor=Decimal(0))
     if worst:
         highest.note(worst.point)
     if worst and change.has_one_model:
@@ -153,7 +150,7 @@ class _Scores:
             parts = [(after.sign, self._rise(before.output, after.output)) for before, after in zip(firsts, seconds)]
         else:
             parts = [(sign, self._pair.score(side, output)) for sign, side, output in total]
-        return reduce(add, (score if sign > 0 else -score for sign, score in parts))
+        return Score.total([score if sign > 0 else -score for sign, score in parts])
 
     def _rise(self, *outputs: int) -> Score:
         if outputs not in self._differences:

@@ -1,15 +1,14 @@
-"""How the questions about pairs spend a budget. All of it is a heuristic: it changes only what is finished in time."""
+"""How several tasks share a budget. All of it is a heuristic: it changes only what is finished in time."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from auditor.solvers.budget import Budget
 
 GLANCE_NODES = 5_000
-_ROUNDS = (GLANCE_NODES, math.inf, math.inf)  # the most nodes of a turn; the last round spends what others left over
+_FIRST_LOOK = 0.2  # of an equal share
 _MOST_SHARERS = 8  # most tasks need little, so a share is not made smaller for those further ahead
 _MEMORY_TO_PREPARE = 0.25  # of the limit
 Task = TypeVar("Task")
@@ -20,12 +19,42 @@ def turns(tasks: Sequence[Task], is_open: Callable[[Task], bool], budget: Budget
 
     The first is a glance at each, so that a hard task cannot hide an easy witness. Then they share what is left.
     """
-    for most_nodes in _ROUNDS:
-        waiting = [task for task in tasks if is_open(task)]
+    for task in tasks:
+        if is_open(task) and not budget.spent:
+            yield task, budget.share(1 / min(len(tasks), _MOST_SHARERS), GLANCE_NODES)
+    yield from _rounds(tasks, is_open, budget, _MOST_SHARERS)
+
+
+def equal_turns(
+    tasks: Sequence[Task], is_open: Callable[[Task], bool], budget: Budget
+) -> Iterator[tuple[Task, Budget]]:
+    """Each task with a share, under any budget; and then those that are still open, with equal shares of what is left.
+
+    A task starts afresh at each turn. So the first shares are small, and a hard task soon has all that is left.
+    """
+    for done, task in enumerate(tasks):
+        yield task, budget.share(_FIRST_LOOK / (len(tasks) - done) if len(tasks) > 1 else 1)
+    yield from _rounds(tasks, is_open, budget, len(tasks))
+
+
+def _rounds(
+    tasks: Sequence[Task], is_open: Callable[[Task], bool], budget: Budget, most_sharers: int
+) -> Iterator[tuple[Task, Budget]]:
+    """Turns until the budget is spent, or more of it would help no task.
+
+    One that stays open with some of its share unspent has no more turns. The last of a round has all that is left, so
+    each round spends the budget or is one task shorter than the one before.
+    """
+    waiting = list(filter(is_open, tasks))
+    while waiting and not budget.spent:
+        again = []
         for done, task in enumerate(waiting):
             if is_open(task) and not budget.spent:
-                sharers = sum(map(is_open, waiting[done : done + _MOST_SHARERS]))
-                yield task, budget.share(1 / sharers, most_nodes)
+                share = budget.share(1 / sum(map(is_open, waiting[done : done + most_sharers])))
+                yield task, share
+                if is_open(task) and share.spent:
+                    again.append(task)
+        waiting = list(filter(is_open, again))
 
 
 def lateness(budget: Budget) -> Callable[[int], bool]:
@@ -34,4 +63,4 @@ def lateness(budget: Budget) -> Callable[[int], bool]:
     They may take half of the time that is left at this call, and a part of the memory.
     """
     clock = Budget(budget.seconds_left / 2, parent=budget)
-    return lambda size: clock.spent or not budget.affords(size=size / _MEMORY_TO_PREPARE)
+    return lambda size: clock.is_late or not budget.affords(size=size / _MEMORY_TO_PREPARE)

@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.model.narrowing import Paths, as_sets, counted_from
+from auditor.model.narrowing import counted_from
 
 Box = tuple[int, ...]  # per variable, its cells as bits
 Point = tuple[int, ...]  # per variable, one cell
 Ints = NDArray[np.int64]
 BYTES_PER_NODE = 32
-_NODES_AT_ONCE = 200_000  # in a walk that keeps its paths
 _FAR = 1 << 62  # beyond every leaf
 
 
@@ -95,16 +94,17 @@ class Score:
         if len(scores) == 1:
             return replace(scores[0], base=base)
         first_nodes = list(accumulate((len(score.variable) for score in scores), initial=0))
-        first_sets = accumulate((len(score.sets) for score in scores), initial=0)
+        sets: dict[int, int] = {}
+        indices = [np.array([sets.setdefault(cells, len(sets)) for cells in score.sets]) for score in scores]
         return cls(
             layout=scores[0].layout,
             base=base,
             start=np.concatenate([[0], *(score.start[1:] + first for score, first in zip(scores, first_nodes))]),
             variable=np.concatenate([score.variable for score in scores]),
             number=np.concatenate([score.number for score in scores]),
-            loose=np.concatenate([score.loose + first for score, first in zip(scores, first_sets)]),
+            loose=np.concatenate([index[score.loose] for score, index in zip(scores, indices)]),
             no=np.concatenate([score.no + first for score, first in zip(scores, first_nodes)]),
-            sets=[cells for score in scores for cells in score.sets],
+            sets=list(sets),
             label=np.concatenate([score.label for score in scores]),
         )
 
@@ -203,28 +203,6 @@ class Score:
                     stack.append((at + 1, {**path, v: cells & yes}))
             found.append(leaves)
         return found
-
-    def ceiling(self, box: Box) -> int:
-        """The cheap bound: the base plus each tree's best reachable leaf."""
-        paths = Paths(self.layout, [box])
-        sets = as_sets(self.sets, self.layout)
-        best = np.full(len(self.label), -_FAR)
-        for trees in np.array_split(np.arange(len(best)), len(self.variable) // _NODES_AT_ONCE + 1):
-            paths.forget()
-            at, path = self.start[trees], paths.begin(np.zeros(len(trees), np.int64))
-            while len(at):
-                is_leaf = self.variable[at] < 0
-                np.maximum.at(best, trees[is_leaf], self.number[at[is_leaf]])
-                trees, at, path = trees[~is_leaf], at[~is_leaf], path[~is_leaf]
-                variable = self.variable[at]
-                children = []
-                branches = paths.cells(path, variable).divided(self.number[at], sets[self.loose[at]])
-                for child, cells in zip((at + 1, self.no[at]), branches):
-                    taken = np.flatnonzero(cells.has_any)
-                    longer = paths.extend(path[taken], variable[taken], cells.only(taken))
-                    children.append((trees[taken], child[taken], longer))
-                trees, at, path = map(np.concatenate, zip(*children))
-        return self.base + int(best.sum())
 
 
 def box_of(point: Point) -> Box:

@@ -202,7 +202,7 @@ class PairQuestion(ModelQuestion[PairResult]):
         return self.decision or self.limit is not None
 
     def prepare(self, contexts: Contexts) -> None:
-        contexts["model"].both_ways(0)
+        contexts["model"].warm_up()
 
     def _pair(self, space: Space) -> Pair:
         return Pair(space, [space.index(name) for name in self.vary])

@@ -15,6 +15,7 @@ INTERRUPTED = threading.Event()  # once set, every budget in the process is spen
 MEMORY = 2000  # MB for a question, unless the user says otherwise
 _MOST_FOR_ONE_STEP = 0.6  # of the time that is left
 _GRACE_SECONDS = 0.15  # a step this short is always taken, so that a small model has a bound under any budget
+_OVERTIME_SECONDS = 0.3
 
 Watcher = Callable[[int, int], None]  # takes a search's best value and its proven ceiling
 
@@ -63,8 +64,12 @@ class Budget:
         self.watcher: Watcher | None = None
         self.where: str | None = None  # the literal of the band or step that this share is for
         self._parent = parent
-        self._whole: Budget | None = parent and (parent._whole or parent)  # the question's own, if this is a share
         self.monitor: Monitor = parent.monitor if parent else Monitor(now, memory, display)
+
+    @property
+    def whole(self) -> Budget:
+        """The question's own, of which this may be a share."""
+        return self._parent.whole if self._parent else self
 
     @property
     def seconds_left(self) -> float:
@@ -72,8 +77,11 @@ class Budget:
 
     @property
     def spent(self) -> bool:
-        if self.used >= self.nodes:
-            return True
+        return self.used >= self.nodes or self.is_late
+
+    @property
+    def is_late(self) -> bool:
+        """Whether the clock, Ctrl-C or the memory says to stop. Work that counts no nodes asks this."""
         now = time.monotonic()
         self.monitor.look(now)
         if self.monitor.is_full:
@@ -92,7 +100,7 @@ class Budget:
         if size > self.monitor.most_bytes:
             self.note_lack_of_memory()
             return False
-        if seconds > _GRACE_SECONDS + _MOST_FOR_ONE_STEP * (self._whole or self).seconds_left:
+        if seconds > _GRACE_SECONDS + _MOST_FOR_ONE_STEP * self.whole.seconds_left:
             self._note_lack_of_time()
             return False
         return True
@@ -159,6 +167,21 @@ class Budget:
         if self.lacked_memory:
             return "memory"
         return "timeout" if self.timed_out else "nodes"
+
+
+class Overtime(Budget):
+    """For proving what is already decided. It lasts until just after the question's deadline, whatever Ctrl-C says."""
+
+    def __init__(self, budget: Budget) -> None:
+        super().__init__(parent=budget)
+        self.deadline = budget.whole.deadline + _OVERTIME_SECONDS
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self.deadline and super().is_late
+
+    def charge(self, nodes: int) -> None:
+        self.used += nodes
 
 
 class Unlimited(Budget):

@@ -10,6 +10,7 @@ from typing import IO
 
 from auditor.model.regions import cells_step
 
+BY_CHEAP_BOUND = b". "  # the whole proof of a ceiling that the cheap bound gives
 _IN_MEMORY = 1 << 23
 MOST_BYTES = 1 << 28  # a search whose proof grows past this gives up, since the checker reads at most 1 GiB
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from auditor.model.reach import ceiling, line
 from auditor.model.score import Point, with_cells
 from auditor.model.variable import cells_in, highest, is_two_sided, lowest, run_of
 from auditor.solvers.budget import Budget
@@ -22,7 +23,7 @@ _Test = Callable[[int, int], bool]  # of a slab, given as a variable and its new
 def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
     """The box after dropping each literal that can go and then, if the task says so, widening the others."""
     grower = Grower(oracle, task, budget)
-    order = sorted(range(len(task.box)), key=lambda v: (task.rank[v], _influence(oracle, task, v)))
+    order = sorted(range(len(task.box)), key=lambda v: (task.rank[v], 0 if budget.is_late else _influence(oracle, task, v)))
     for rank in sorted(set(task.rank)):
         of_rank = [v for v in order if task.rank[v] == rank]
         for is_safe in (grower.is_cheaply_safe, grower.is_safe):
@@ -48,7 +49,7 @@ class Grower:
     def is_cheaply_safe(self, v: int, cells: int) -> bool:
         """Whether the cheap bound keeps a slab within every limit."""
         slab = with_cells(self.box, v, cells)
-        return all(self._oracle.scores[which].ceiling(slab) <= limit for which, limit in self._task.limits.items())
+        return all(ceiling(self._oracle.scores[which], slab) <= limit for which, limit in self._task.limits.items())
 
     def is_safe(self, v: int, cells: int) -> bool:
         """Whether the oracle shows that a slab is within every limit."""
@@ -103,6 +104,5 @@ class Grower:
 
 def _influence(oracle: Oracle, task: Growth, v: int) -> int:
     """How far the variable alone can raise the limited scores from the row, summed over them."""
-    line = [(*task.point[:v], cell, *task.point[v + 1 :]) for cell in range(oracle.scores[0].layout.size[v])]
-    scores = [oracle.scores[which] for which in task.limits]
-    return sum(max(map(score, line)) - score(task.point) for score in scores)
+    lines = [line(oracle.scores[which], task.point, v) for which in task.limits]
+    return sum(int(values.max() - values[task.point[v]]) for values in lines)

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from auditor import Auditor, load_model, verify
+from auditor.model.reach import ceiling
 from auditor.model.rises import Rises
 from auditor.model.score import with_cells
 from auditor.model.space import Space
@@ -82,7 +83,7 @@ def test_rises_match_the_plain_bound(seed):
             cells = run_of(rng.randint(0, run), rng.randint(0, run) - 1)
             cells |= (rng.getrandbits(size) & rng.getrandbits(size) & rng.getrandbits(size)) >> run << run
             box += (cells or 1,)
-        expected = [score.ceiling(with_cells(box, v, full[v])) - score.ceiling(box) for v in range(len(box))]
+        expected = [ceiling(score, with_cells(box, v, full[v])) - ceiling(score, box) for v in range(len(box))]
         assert Rises(score)(box) == expected
 
 

@@ -124,7 +124,7 @@ class Effect(ModelQuestion[EffectResult]):
         return False
 
     def prepare(self, contexts: Contexts) -> None:
-        contexts["model"].both_ways(self.output)
+        contexts["model"].warm_up()
 
     def answer(self, work: Work) -> EffectResult:
         context = confined(work.context, self.near)

@@ -15,7 +15,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 from pysat.card import CardEnc, EncType
@@ -25,6 +25,7 @@ from auditor.model.variable import cells_in, first_run, run_of
 
 Clause = tuple[int, ...]
 ROOT = 0  # in place of a literal: always true
+_LINES_AT_ONCE = 2000
 _MOST_PAIRWISE = 8  # among more choices than this, "exactly one" takes fewer clauses as a ladder
 
 
@@ -157,17 +158,21 @@ class Encoding:
                 else:
                     if nodes not in reals:
                         reals[nodes] = f"t{len(reals)}"
-                        yield "\n".join(_tree_text(reals[nodes], nodes, unit))
+                        yield from _in_pieces(_tree_text(reals[nodes], nodes, unit))
                     terms.append(reals[nodes])
             total = applied("+", [number(base * unit), *terms])
             yield f"(declare-const s{which} Real)\n(assert (= s{which} {total}))"
 
     def _booleans(self, declared: int, asserted: int) -> Iterator[str]:
         """The Booleans and clauses beyond those already written, if there are any."""
-        lines = [f"(declare-const b{i + 1} Bool)" for i in range(declared, self.count)]
-        lines += [f"(assert {any_of(clause)})" for clause in self.clauses[asserted:]]
-        if lines:
-            yield "\n".join(lines)
+        yield from _in_pieces(f"(declare-const b{i + 1} Bool)" for i in range(declared, self.count))
+        yield from _in_pieces(f"(assert {any_of(clause)})" for clause in self.clauses[asserted:])
+
+
+def _in_pieces(lines: Iterator[str]) -> Iterator[str]:
+    """The lines, joined into pieces that Z3 reads in a moment."""
+    while piece := "\n".join(islice(lines, _LINES_AT_ONCE)):
+        yield piece
 
 
 def _with_ranges(preorder: list[tuple[int, int | None]]) -> Iterator[Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from operator import or_
 
+from auditor.model.reach import ceiling
 from auditor.model.score import Box, Point, Score
 from auditor.model.variable import lowest
 from auditor.solvers import stepwise
@@ -23,6 +24,8 @@ class Formula:
         return [score(point) for score in self.scores]
 
     def decide(self, box: Box, limits: Limits, budget: Budget, prove: bool = False) -> Answer:
+        if budget.spent:
+            return Answer(False)
         solver = Solver([self.scores[which] for which in limits], box)  # which numbers those scores from 0
         return solver.decide(box, dict(enumerate(limits.values())), budget)
 
@@ -31,12 +34,13 @@ class Formula:
         score = self.scores[which]
         hint = start or (0,) * len(box)
         point = tuple(cell if (cells >> cell) & 1 else lowest(cells) for cell, cells in zip(hint, box))
-        peak = Peak(score(point), point, score.ceiling(box))
+        peak = Peak(score(point), point, ceiling(score, box, lambda: budget.is_late))
         if peak.exact or budget.spent:
             return peak
         solver = Solver([score], box)
         ceiling_fell = False
         while not peak.exact:
+            budget.tell(peak.value, peak.ceiling)
             # Halving alone would take a step for each bit of the grid, so after a no, ask if the best is the peak.
             limit = peak.value if ceiling_fell else (peak.value + peak.ceiling) // 2
             answer = solver.decide(box, {0: limit}, budget)

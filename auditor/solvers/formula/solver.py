@@ -26,6 +26,7 @@ _COUNTER_RANGE = 1 << 32  # that counter, and the limit on it, have 32 bits
 _MOST_NODES = _COUNTER_RANGE // _TICKS - 1
 _POLL = 0.02  # seconds between looks at the clock and at Ctrl-C
 _SPARE_BYTES = 64 << 20
+_AT_MAX_MEMORY = "max. memory exceeded"
 
 
 @contextmanager
@@ -52,6 +53,12 @@ def _require_room() -> None:
         mmap.mmap(-1, _SPARE_BYTES + z3.Z3_get_estimated_alloc_size() // 2).close()
     except OSError:
         raise MemoryError("there is too little memory left for Z3") from None
+
+
+def _most_mebibytes(budget: Budget) -> int:
+    """What Z3 may hold in all. It counts its own memory, and stops sooner than the budget's next look would."""
+    most = z3.Z3_get_estimated_alloc_size() + max(budget.monitor.bytes_left, 0)
+    return int(min(most / (1 << 20) + 1, _COUNTER_RANGE - 1))
 
 
 class Solver:
@@ -135,6 +142,7 @@ class Solver:
         Z3 works in a second thread, because Python handles signals only while the main one runs Python.
         """
         self._z3.set("rlimit", nodes * _TICKS)
+        self._z3.set("max_memory", _most_mebibytes(budget))
         stopped = False
         with ThreadPoolExecutor(1) as pool:
             check = pool.submit(self._z3.check, *assumptions)
@@ -146,7 +154,11 @@ class Solver:
                     self._z3.interrupt()
                     wait([check], _POLL)
         if check.result() == z3.unknown:
-            _require_memory(self._z3.reason_unknown())
+            why = self._z3.reason_unknown()
+            if why == _AT_MAX_MEMORY:
+                budget.monitor.is_full = stopped = True
+            else:
+                _require_memory(why)
         ticks = int(self._z3.statistics().get_key_value("rlimit count"))
         used = ((ticks - self._ticks) % _COUNTER_RANGE) // _TICKS + 1
         self._ticks = ticks

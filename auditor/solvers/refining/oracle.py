@@ -17,7 +17,7 @@ from auditor.model.realising import Lead
 from auditor.model.regions import Region
 from auditor.model.scope import Scope
 from auditor.model.score import Box, Point
-from auditor.solvers.budget import Budget
+from auditor.solvers.budget import Budget, Watcher
 from auditor.solvers.oracle import Answer, Grown, Growth, Limits, Oracle, Peak, passes
 from auditor.solvers.proof import Proof
 from auditor.solvers.refining import growth
@@ -103,10 +103,14 @@ class Refining:
         search = _Maximum(self, which, self.scope.region(box), floor)
         if isinstance(start, RealPoint) and self.scope.holds(search.root.region, start):
             search.offer(start)
-        return search.run(budget)
+        return search.run(budget.watched(_ignore), budget.tell)
 
     def grow(self, task: Growth, budget: Budget) -> Grown:
         return growth.grow(self, task, budget)
+
+
+def _ignore(value: int, ceiling: int) -> None:
+    """The plain oracle's bounds are those of one case, at points that may hold no input."""
 
 
 class _Maximum:
@@ -128,9 +132,11 @@ class _Maximum:
             self._value = value
             self._best = real
 
-    def run(self, budget: Budget) -> Peak:
+    def run(self, budget: Budget, tell: Watcher) -> Peak:
         self._begin(budget)
         while self._open_ceiling > self._value and not budget.spent:
+            if self._best:
+                tell(self._value, max(self._open_ceiling, self._given_up))
             budget.charge(NODES_PER_CASE)
             negated, _, case = heapq.heappop(self._waiting)
             self._visit(case, -negated, budget)
