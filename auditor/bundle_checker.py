@@ -639,7 +639,8 @@ def read_check(
     need(kind in kinds, f"{entry.what} is of an unknown kind")
     question = kinds[kind].read(entry.part("asked", f"in case.json, the question of {say(name)}"), spaces)
     typed(entry.take("given"), dict)
-    for limit in fields(entry.take("budget"), "timeout", "nodes"):
+    budget = {"memory": None} | typed(entry.take("budget"), dict)  # that key is there only if the user set it
+    for limit in fields(budget, "timeout", "nodes", "memory"):
         not_negative(limit)
 
     rows = selection = None
@@ -3251,7 +3252,8 @@ KINDS: dict[str, Kind] = {
 # Recomputes each check's verdict, and the run's, and holds the report and the manifest to them.
 
 # What the key `reason` may give as the cause of something being unfinished.
-CAUSES = (None, "timeout", "nodes", "interrupted", "rounding", "blurred", "pinned", "input", "outside", "count")
+CAUSES_IN_THE_BUDGET = ("timeout", "nodes", "memory", "interrupted")
+CAUSES = (None, *CAUSES_IN_THE_BUDGET, "rounding", "blurred", "pinned", "input", "outside", "count")
 # No judge opens the parts of a redacted check, so the format fixes the keys under which it may have a `reason`.
 # A new kind of check gives each row's cause on the row itself, and adds nothing here.
 REDACTED_PARTS = ("rows", "forbidden", "previous", "alternatives", "explanations", "range", "profile", "steps")

@@ -103,7 +103,7 @@ class _Claim:
 
     def find_range(self, budget: Budget) -> Range:
         """The term's range. Its peaks are kept, since they may already settle the verdict."""
-        self._peaks = find_peaks(self._oracle, self._box, budget, self._some_input)
+        self._peaks = find_peaks(self._space, self._oracle, self._box, budget, self._some_input)
         return range_of(self._context, self._term, self._goal.output, self._peaks, budget)
 
     def settle(self, budget: Budget) -> None:
@@ -116,7 +116,9 @@ class _Claim:
             while is_open(direction):
                 limit = self._open_limit(direction)
                 assert limit is not None
-                answer = self._oracle.decide(self._box, {direction: limit}, share, limit == self._limits[direction].safe)
+                answer = self._oracle.decide(
+                    self._box, {direction: limit}, share, limit == self._limits[direction].safe
+                )
                 if not answer.decided:
                     break
                 self._answers[direction, limit] = answer

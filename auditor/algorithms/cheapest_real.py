@@ -49,6 +49,7 @@ class _Node:
     before: str = ""  # the steps that take parts off the region
     after: str = ""  # those that close such parts, where the proof comes to them last
     step: str = _TOO_DEAR  # that closes or divides what is left. It is empty if the oracle has closed it
+    proof: Proof | None = None  # the oracle's, if it has
     parts: list[_Node] = field(default_factory=list)
 
     def take_off(self, division: Division, dear: int) -> None:
@@ -131,11 +132,12 @@ class RealChange:
         if corner.total > cost:
             return [node]
         if not node.point or not inside(node.point, at.region.box):
-            answer = self._oracle.plain.decide(at.region.box, node.limits, budget)
+            answer = self._oracle.plain.decide(at.region.box, node.limits, budget, prove=True)
             if not answer.decided:
                 return [node]
             if not answer.witness:
                 node.step = ""
+                node.proof = answer.proof
                 return []
             node.point = self._towards(corner.values, at, answer.witness, node.limits)
         nearest = self._costs.cheapest(at.region._replace(box=box_of(node.point)))
@@ -266,7 +268,7 @@ class RealChange:
                 continue
             proof.add((top.before + top.step).encode())
             if not top.step:
-                proof.extend(self._oracle.write(top.region.box, top.limits))
+                proof.extend(top.proof or self._oracle.write(top.region.box, top.limits))
             stack += [top.after, *reversed(top.parts)]
         return proof
 

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
+from auditor.algorithms.closing import watching_end
 from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.existence import require_input
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.score import Box, Point
-from auditor.model.space import Row
+from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle, Peak
@@ -124,14 +125,14 @@ class Range:
 
 def evaluate(context: Context, term: Term, output: int, budget: Budget) -> Range:
     both_ways = context.within(context.both_ways(output), term)
-    peaks = find_peaks(both_ways, context.space.box(term), budget, require_input(context, term))
+    peaks = find_peaks(context.space, both_ways, context.space.box(term), budget, require_input(context, term))
     return range_of(context, term, output, peaks, budget)
 
 
-def find_peaks(both_ways: Oracle, box: Box, budget: Budget, start: Point | None) -> Peaks:
+def find_peaks(space: Space, both_ways: Oracle, box: Box, budget: Budget, start: Point | None) -> Peaks:
     """The peaks of −score and of +score on a box. Where variables are tied, `start` is an input in it."""
-    down = both_ways.maximise(DOWN, box, budget.share(_DOWN_SHARE), start)
-    up = both_ways.maximise(UP, box, budget, start)
+    down = both_ways.maximise(DOWN, box, watching_end(space, DOWN, budget.share(_DOWN_SHARE)), start)
+    up = both_ways.maximise(UP, box, watching_end(space, UP, budget), start)
     return down, up
 
 

@@ -146,7 +146,9 @@ class Pair:
         # The checker multiplies a pair out on all boxes at once. That would square a long staircase, such as an
         # offset's, which tests only what the boxes fix, and so gives the same bounds when it stands alone.
         fixed = [v for v, twin in self.twins.items() if all(_is_one_cell(box[v], box[twin]) for box in boxes)]
-        needed = pairs.only(~(_are_staircases(first, fixed)[pairs.first] & _are_staircases(second, fixed)[pairs.second]))
+        needed = pairs.only(
+            ~(_are_staircases(first, fixed)[pairs.first] & _are_staircases(second, fixed)[pairs.second])
+        )
         places = (first.label[needed.first] // 2).tolist(), (second.label[needed.second] // 2).tolist()
         return Differences(on, list(zip(*places)))
 

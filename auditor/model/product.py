@@ -110,7 +110,9 @@ class _Walk:
         first = self._side(walkers.path, walkers.first, self._both.variable[walkers.first])
         second = self._side(walkers.path, walkers.second, self._read_as[self._both.variable[walkers.second]])
         passes = first.must_take_yes | first.must_take_no | second.must_take_yes | second.must_take_no
-        passed = self._moved(walkers, first.must_take_yes, first.must_take_no, second.must_take_yes, second.must_take_no)
+        passed = self._moved(
+            walkers, first.must_take_yes, first.must_take_no, second.must_take_yes, second.must_take_no
+        )
         parts = [passed.only(passes), *self._divided(walkers, first, second, ~passes)]
         walkers = _Walkers(*map(np.concatenate, zip(*parts)))
 

@@ -85,7 +85,9 @@ class Progress:
         def display(closing: Closing) -> None:
             nonlocal write
             if write is None:
-                write = self._beside_bar or stack.enter_context(_notebook_line() if _in_a_notebook() else _terminal_line())
+                write = self._beside_bar or stack.enter_context(
+                    _notebook_line() if _in_a_notebook() else _terminal_line()
+                )
                 stack.callback(write, "")
             write(f"{name}: {in_words(closing)}" if name else in_words(closing))
 

@@ -23,7 +23,9 @@ _Test = Callable[[int, int], bool]  # of a slab, given as a variable and its new
 def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
     """The box after dropping each literal that can go and then, if the task says so, widening the others."""
     grower = Grower(oracle, task, budget)
-    order = sorted(range(len(task.box)), key=lambda v: (task.rank[v], 0 if budget.is_late else _influence(oracle, task, v)))
+    order = sorted(
+        range(len(task.box)), key=lambda v: (task.rank[v], 0 if budget.is_late else _influence(oracle, task, v))
+    )
     for rank in sorted(set(task.rank)):
         of_rank = [v for v in order if task.rank[v] == rank]
         for is_safe in (grower.is_cheaply_safe, grower.is_safe):

@@ -11,7 +11,7 @@ import numpy as np
 from auditor.algorithms.bound import BoundAnswer, bound
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import AnyRange, Range, evaluate
-from auditor.algorithms.probability import bound_probability, leads, probability_range
+from auditor.algorithms.probability import bound_probability, probability_range
 from auditor.algorithms.profile import Find, Profile, profile
 from auditor.algorithms.sample import Encoded, RowCount, Tried
 from auditor.errors import InputError
