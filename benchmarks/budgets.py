@@ -1,4 +1,4 @@
-"""Do budgets hold? python benchmarks/budgets.py [MODEL ...] [--timeouts 1 5] [--solver z3] [--command] [--only KIND ...]
+"""Measures how budgets hold: python benchmarks/budgets.py [MODEL ...] [options]
 
 Every kind of check is put to 2,000 boosted trees, to a default random forest on 20,000 rows, and to the models of
 ../shared/public/sensitivity.zip. A question may take its timeout, plus 20%, plus a second. That covers all that follows
@@ -43,7 +43,7 @@ class Subject(NamedTuple):
     previous: object  # for drift
     rows: pd.DataFrame
     feature: str  # the one with the most splits
-    prediction: float  # of the first row
+    prediction: float  # of row 1
     within: float  # a tenth of the range of the rows' predictions
     largest: float  # the largest size of those
 
@@ -54,12 +54,12 @@ class Question(NamedTuple):
 
 
 def questions(s):
-    row, feature, near = s.rows.iloc[0], s.feature, s.within
+    row, feature, near = s.rows.iloc[1], s.feature, s.within
     cutoff, far = s.prediction, 1000 * s.largest
     target = s.prediction + (near if s.prediction < s.largest / 2 else -near)
     aim = "at_least" if target > s.prediction else "at_most"
     far = 1 - 1e-12 if s.model.classes else far
-    explain = f"explain MODEL ROWS --row 0 --within {near}"
+    explain = f"explain MODEL ROWS --row 1 --within {near}"
     return {
         "range": Question(lambda a: a.evaluate(), "bounds MODEL"),
         "bound": Question(lambda a: a.bound(at_most=far), f"bounds MODEL --at-most {far}"),
@@ -88,14 +88,14 @@ def questions(s):
             lambda a: a.explain(row, within=near, broadest=True, rows=s.rows), f"{explain} --broadest"
         ),
         "alternatives": Question(lambda a: a.alternatives(row, within=near), f"{explain} --alternatives 10"),
-        "reasons": Question(lambda a: a.explain(row, reasons=3), "explain MODEL ROWS --row 0 --reasons 3"),
+        "reasons": Question(lambda a: a.explain(row, reasons=3), "explain MODEL ROWS --row 1 --reasons 3"),
         "contrast": Question(
             lambda a: a.contrast(row, to={aim: target}, nearest=True),
-            f"contrast MODEL ROWS --row 0 --nearest --to {{{aim}:~{target}}}",
+            f"contrast MODEL ROWS --row 1 --nearest --to {{{aim}:~{target}}}",
         ),
         "robust": Question(
-            lambda a: a.robust(row, {"*": "20%"}, within=near),
-            f"robust MODEL ROWS --row 0 --move {{'*':~20%}} --within {near}",
+            lambda a: a.robust(row, {"*": "20%"}, within=near).rows[0],
+            f"robust MODEL ROWS --row 1 --move {{'*':~20%}} --within {near}",
         ),
         "principal reasons": Question(
             lambda a: a.principal_reasons(row, to={aim: target}, reference=s.rows), None
@@ -111,7 +111,7 @@ def subject(name, model, previous, X):
     feature = names[int(np.argmax([len(splits) for splits in model.splits]))]
     spread = float(np.ptp(predictions))
     return Subject(
-        name, model, previous, rows, feature, float(predictions[0]), spread / 10, float(abs(predictions).max())
+        name, model, previous, rows, feature, float(predictions[1]), spread / 10, float(abs(predictions).max())
     )
 
 
@@ -175,7 +175,6 @@ def in_python(s, question, timeout, solver, folder, watch):
         answer = question.in_python(Auditor(s.model, solver=solver, timeout=timeout))
     except UndecidedError as error:
         return f"no answer ({error.reason})"
-    answer = answer.rows[0] if isinstance(getattr(answer, "rows", None), list | tuple) else answer
     str(answer)
     getattr(answer, "ranges", None)
     for number, certificate in enumerate(getattr(answer, "certificates", None) or [answer.certificate]):

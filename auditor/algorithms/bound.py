@@ -3,7 +3,8 @@
 It is proven if no direction can pass its `safe` limit on the term's box, and refuted by an input that passes a `sure`
 one. If there are witnesses only between the two, the library's rounding decides, and it stays undecided.
 
-`_Claim.decide` and `_known` carry the truth, and so do the witnesses that real rows give. The order of the work is a heuristic.
+`_Claim.decide` and `_known` carry the truth, and so do the witnesses that real rows give. The order of the work is a
+heuristic.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from auditor.algorithms.context import Context
+from auditor.algorithms.context import SIGNS, Context
 from auditor.algorithms.evaluate import AnyRange, Peaks, Range, find_peaks, range_of
 from auditor.algorithms.existence import require_input
 from auditor.algorithms.outcome import limits_by_direction, outcome
@@ -21,7 +22,7 @@ from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.goal import Goal, eased_by_signs
-from auditor.model.score import Point
+from auditor.model.score import Ints, Point
 from auditor.model.space import Row
 from auditor.model.term import Term
 from auditor.solvers.budget import Budget
@@ -96,10 +97,15 @@ class _Claim:
         """Which real rows surely break the goal."""
         sample = Sample(self._space, self._term, rows)
         excesses = [
-            sample.values(self._oracle.scores[direction]) - clamped(limit.sure, FAR)
-            for direction, limit in self._limits.items()
+            self._values(sample, direction) - clamped(limit.sure, FAR) for direction, limit in self._limits.items()
         ]
         return sample.tried(np.max(excesses, axis=0), above=0)
+
+    def _values(self, sample: Sample, direction: int) -> Ints:
+        """Each row's value of a direction. The two directions of an output take one pass over the rows."""
+        if self._goal.rivals:
+            return sample.values(self._oracle.scores[direction])
+        return SIGNS[direction] * sample.values(self._context.score(self._goal.output))
 
     def find_range(self, budget: Budget) -> Range:
         """The term's range. Its peaks are kept, since they may already settle the verdict."""

@@ -19,8 +19,7 @@ from auditor.model.score import Box, Layout, Point, Score, Split, Tree
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
 from auditor.solvers import SOLVERS, make_oracle
-from auditor.solvers.budget import Budget, Unlimited
-from auditor.solvers.cost import index_cost
+from auditor.solvers.budget import Unlimited
 from auditor.solvers.oracle import Limits, Oracle
 from auditor.solvers.proof import Proof
 from auditor.solvers.refining import Refining
@@ -29,6 +28,8 @@ from auditor.solvers.seconded import Seconded
 
 DOWN, UP = range(2)  # the directions of one output: −score and +score
 SIGNS = {DOWN: -1, UP: 1}
+ROUGH = "rough"  # in place of a solver
+_STAND_IN = "stand-in"
 _STUMPS_FOR_ALL_KERNELS = 64  # an oracle over so many trees compiles those that only large models need
 _NODES_PER_STUMP = 64
 
@@ -43,7 +44,6 @@ class Context:
         self.solver = solver
         self._oracles: dict[Hashable, Oracle] = {}
         self._plain_oracles: dict[Hashable, Oracle] = {}
-        self._is_rough = False
 
     def near(self, near: Near) -> Context:
         """A context whose claims range only over the inputs near some rows."""
@@ -52,9 +52,9 @@ class Context:
     def on(self, space: Space) -> Context:
         """A context for a narrower space that has the same cells. It shares what has been compiled."""
         assert space.layout == self.space.layout
-        narrowed = Context(space, self.solver)
+        narrowed = Context(space)
+        narrowed.solver = self.solver
         narrowed._plain_oracles = self._plain_oracles
-        narrowed._is_rough = self._is_rough
         return narrowed
 
     def warm_up(self) -> None:
@@ -62,18 +62,19 @@ class Context:
         nodes = self.space.model.nodes
         count = min(2 * len(nodes.output) + len(nodes.feature) // _NODES_PER_STUMP, _STUMPS_FOR_ALL_KERNELS)
         stump: Tree = [Split(0, 1, 0), 0, 1]
-        self.oracle("stand-in", lambda: [Score.of(Layout((2,), (2,), (2,)), 0, [stump] * count)])
+        self.oracle(_STAND_IN, lambda: [Score.of(Layout((2,), (2,), (2,)), 0, [stump] * count)])
 
-    def afforded(self, key: Hashable, like: Sequence[Score], budget: Budget) -> Context:
-        """This context, if it has the oracle for `key`, or the budget affords oracles for scores of this size.
-
-        Otherwise it is one whose oracles are rough, for this question only.
-        """
-        if key in self._plain_oracles or budget.affords(*index_cost(like)):
-            return self
-        rough = Context(self.space, self.solver)
-        rough._is_rough = True
+    @cached_property
+    def rough(self) -> Context:
+        """The same space with oracles that need no index, for questions that cannot afford one."""
+        rough = Context(self.space)
+        rough.solver = ROUGH
         return rough
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether it has built an oracle over the model."""
+        return bool(self._plain_oracles.keys() - {_STAND_IN})
 
     @cached_property
     def scope(self) -> Scope:
@@ -92,7 +93,7 @@ class Context:
 
     def plain_oracle(self, scores: Sequence[Score]) -> Oracle:
         """A new one, which writes proofs whatever the solver is."""
-        if self._is_rough:
+        if self.solver == ROUGH:
             return Rough(scores)
         oracle = make_oracle(self.solver, scores)
         return oracle if self.solver == "search" else Seconded(oracle, make_oracle("search", scores))
@@ -101,7 +102,7 @@ class Context:
         """The oracle for the inputs of a scope. With none, every point has an input, and the plain oracle serves."""
         if scope is None:
             return plain
-        return Refining(plain, scope, partial(Context(self.space, self.solver).proof, plain))
+        return Refining(plain, scope, partial(Context(self.space).proof, plain))
 
     def within(self, oracle: Oracle, term: Term, like: Row | None = None) -> Oracle:
         """The oracle for a term that may cut cells. Its witnesses keep what values they can of the row `like`."""

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Protocol
 
 from auditor.algorithms.cheapest import CheapestSearch
 from auditor.algorithms.cheapest_real import cheapest_real
-from auditor.algorithms.context import Context
+from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.cores import shrinker
 from auditor.algorithms.costs import ChangeCosts, Weights, nearest_numbers
 from auditor.algorithms.nearby import near_the_row
@@ -128,10 +128,15 @@ def contrast_oracle(context: Context, goal: Goal, reach: bool) -> Oracle:
     """
     directions = context.directions(goal)
     oracle = directions
-    if reach:
+    if reach and goal.rivals:
         oracle = context.oracle(("reach", goal.output, goal.rivals), lambda: [-score for score in directions.scores])
     shrinker(context, oracle)
     return oracle
+
+
+def negation_of(goal: Goal, direction: int) -> int:
+    """Where the oracle for reaching the goal has minus this direction. One output's directions negate each other."""
+    return direction if goal.rivals else DOWN + UP - direction
 
 
 class Ways(NamedTuple):
@@ -146,8 +151,8 @@ def ways_to(goal: Goal, reach: bool) -> Ways:
     limits = limits_by_direction(goal).items()
     if reach:  # score ≤ limit is −score > −limit − 1
         return Ways(
-            possible=[{direction: -limit.sure - 1 for direction, limit in limits}],
-            certain=[{direction: -limit.safe - 1 for direction, limit in limits}],
+            possible=[{negation_of(goal, direction): -limit.sure - 1 for direction, limit in limits}],
+            certain=[{negation_of(goal, direction): -limit.safe - 1 for direction, limit in limits}],
         )
     return Ways(
         possible=[{direction: limit.safe} for direction, limit in limits],

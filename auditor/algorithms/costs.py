@@ -17,7 +17,7 @@ from typing import NamedTuple
 from auditor.model.score import Box, Point
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
-from auditor.model.variable import Numbers, Variable, highest, lowest
+from auditor.model.variable import Numbers, Variable, cells_in, highest, lowest
 
 
 class Weights:
@@ -96,7 +96,8 @@ class ChangeCosts:
         """These cells of a variable, in that order."""
         if cells == 1 << self.point[v]:  # it is held
             return [self.point[v]]
-        return [cell for cell in self._order(v) if (cells >> cell) & 1]
+        listed = set(cells_in(cells))
+        return [cell for cell in self._order(v) if cell in listed]
 
     def cheapest(self, box: Box) -> Point:
         """The box's cheapest point. Costs add up over the variables, so it has the cheapest cell of each."""

@@ -7,19 +7,24 @@ measured, and nothing here can make a claim proven.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from auditor.algorithms.effect import Change
-from auditor.algorithms.sample import Encoded, Sample
+from auditor.algorithms.sample import Encoded, Sample, row_chunks
+from auditor.algorithms.turns import clock_for_rows
 from auditor.model.feature import Value
 from auditor.model.link_columns import Floats, followed
 from auditor.model.product import FIRST
 from auditor.model.space import Space
 from auditor.model.term import Term
 from auditor.model.variable import cells_in
+from auditor.solvers.budget import Budget
+
+if TYPE_CHECKING:
+    from auditor.model.lines import Lines
 
 MOST_ROWS = 5_000  # that are moved to each band, evenly spread over the table
 
@@ -62,51 +67,68 @@ def usual_value(space: Space, term: Term, v: int, rows: Encoded | None, is_priva
     return variable.example(cell, term.parts.get(variable.name))
 
 
-def dependence(change: Change, rows: Encoded, is_private: bool) -> dict[str, Dependence]:
-    """By the literal of each band to which some row can move."""
+def dependence(change: Change, rows: Encoded, is_private: bool, budget: Budget) -> dict[str, Dependence]:
+    """By the literal of each band to which some row can move. If the time is short, fewer rows are moved."""
     space, (v,) = change.pair.space, change.pair.varied
     sample = Sample(space, change.term, rows)
     table = sample.encoded
-    scores_at = _scorer(change, table[:: max(math.ceil(len(table) / MOST_ROWS), 1)])
 
     def mean_prediction(scores: Floats) -> float | None:
         mean = float(space.model.link(scores).mean())
         return mean if space.model.link.name != "softmax" and math.isfinite(mean) else None
 
-    at_start = scores_at(change.value)
-    found = {}
-    for literal, term in change.bands.items():
+    values, own_rows = [], []  # per band
+    for term in change.bands.values():
         own = table[np.isin(sample.points[:, v], list(cells_in(space.box(term)[v])))]
         is_start = term.admits(space.names[v], change.value)
-        value = change.value if is_start else usual_value(space, term, v, own, is_private)
-        at_value = scores_at(value)
+        values.append(change.value if is_start else usual_value(space, term, v, own, is_private))
+        own_rows.append(len(own))
+    moved = table[:: max(math.ceil(len(table) / MOST_ROWS), 1)]
+    at_start, *at_values = _scores(change, moved, [change.value, *values], clock_for_rows(budget))
+
+    found = {}
+    for literal, value, own_count, at_value in zip(change.bands, values, own_rows, at_values):
         can_move = ~np.isnan(at_start + at_value)
         if can_move.any():
             before, after = at_start[can_move], at_value[can_move]
             changes = after - before
             spread = float(changes.mean()), float(changes.min()), float(changes.max())
-            found[literal] = Dependence(value, len(own), len(changes), *spread, *map(mean_prediction, (before, after)))
+            found[literal] = Dependence(value, own_count, len(changes), *spread, *map(mean_prediction, (before, after)))
     return found
 
 
-def _scorer(change: Change, rows: Encoded) -> Callable[[Value], Floats]:
-    """The rows' scores when the feature has a given value; NaN for a row that cannot have it."""
+def _scores(change: Change, rows: Encoded, values: list[Value], clock: Budget) -> Floats:
+    """Values × rows: the score when the feature has that value. NaN if the row cannot have it, or had no turn.
+
+    Each batch of rows is spread over the whole table, so that those which get a turn are a fair sample.
+    """
     from auditor.model.lines import Lines
 
     space, (v,) = change.pair.space, change.pair.varied
     score = change.pair.plain(FIRST, change.output)
-    if not change.pair.is_linked:  # then one pass scores every cell
-        along = space.grid.reals(Lines(score, v)(Sample(space, change.term, rows).points))
-        return lambda value: along[:, space.variables[v].cell(value)]
-    lines = Lines(score)
+    is_linked = change.pair.is_linked
+    lines = Lines(score, None if is_linked else v)
+    cells = [space.variables[v].cell(value) for value in values]
+    points = Sample(space, change.term, rows).points
+    walks = len(score.label) * (len(values) if is_linked else 1)
+    batches = len(row_chunks(len(rows), lines.size, walks))
+    scores = np.full((len(values), len(rows)), np.nan)
+    for first in range(batches):
+        if first and clock.is_late:
+            break
+        if is_linked:
+            scores[:, first::batches] = [_linked_scores(change, lines, rows[first::batches], value) for value in values]
+        else:  # one pass scores every cell
+            scores[:, first::batches] = space.grid.reals(lines(points[first::batches])[:, cells]).T
+    return scores
 
-    def scores_at(value: Value) -> Floats:
-        moved = rows.copy()
-        for column, number in space.encoded_columns(v, value).items():
-            moved[:, column] = number
-        sample = Sample(space, change.term, followed(space, moved))
-        scores = np.full(len(rows), np.nan)
-        scores[sample.places] = space.grid.reals(lines(sample.points)[:, 0])
-        return scores
 
-    return scores_at
+def _linked_scores(change: Change, lines: Lines, rows: Encoded, value: Value) -> Floats:
+    space, (v,) = change.pair.space, change.pair.varied
+    moved = rows.copy()
+    for column, number in space.encoded_columns(v, value).items():
+        moved[:, column] = number
+    sample = Sample(space, change.term, followed(space, moved))
+    scores = np.full(len(rows), np.nan)
+    scores[sample.places] = space.grid.reals(lines(sample.points)[:, 0])
+    return scores

@@ -103,7 +103,7 @@ def difference(
         scope = replace(scope, orders={change.pair.varied[0]: RISES})
     view = _View(change, budget)
     largest = Largest(context, scope, view.show if budget.is_displayed else None)
-    tried = None if rows is None else _try_rows(change, rows, limit.sure)
+    tried = None if rows is None else try_rows(change, rows, budget)
     worst = tried.worst if tried else None
     if worst:
         largest.note(worst.excess, change.pair.swapped(worst.point) if _falls(change, worst.point) else worst.point)
@@ -180,8 +180,8 @@ def _verdict(change: ScoreChange, largest: Largest, limit: Limit) -> tuple[str, 
     return "undecided", None
 
 
-def _try_rows(change: ScoreChange, rows: Encoded, sure: int) -> Tried:
-    """Which real rows can change by more than `sure`."""
+def try_rows(change: ScoreChange, rows: Encoded, budget: Budget) -> Tried:
+    """Which real rows can surely change by more than the limit, or at all if there is none."""
 
     def size(first: Ints, second: Ints) -> Ints:
         (rise,) = second - first  # of the one output
@@ -189,7 +189,7 @@ def _try_rows(change: ScoreChange, rows: Encoded, sure: int) -> Tried:
 
     sample = Sample(change.pair.space, change.term, rows)
     outputs = [[output] for output in change.outputs]
-    return worst_pair(sample, change.pair, outputs, size, sure, change.rising)
+    return worst_pair(sample, change.pair, outputs, size, _limits(change).sure, budget, change.rising)
 
 
 def _falls(change: ScoreChange, point: Point) -> bool:

@@ -111,8 +111,9 @@ class Highest:
             highest = max(self.staircases, key=Staircase.ceiling)
             value, ceiling = self.value, highest.ceiling()
             level = Level(_height(float(value), float(ceiling), step), self._proven)
-            if not highest.lower_to(level, budget.share(_LEVEL_SHARE)):
-                if budget.lacked_memory:  # no other level would fare better
+            share = budget.share(_LEVEL_SHARE)
+            if not highest.lower_to(level, share):
+                if share.lacked_memory and not share.spent:  # the oracle has given up, as it would on any level
                     return
                 step /= 2
             elif self.value > value:

@@ -18,7 +18,7 @@ _MEMORY_SHARE = 0.4  # of the limit, for their indexes together; the joint bound
 
 class _Entry(NamedTuple):
     oracle: Oracle
-    size: int  # in bytes
+    size: float  # in bytes
 
 
 def new_oracle(context: Context, scores: Sequence[Score], budget: Budget, among: int = 1) -> Oracle:

@@ -15,12 +15,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from auditor.algorithms.crowd import Crowd, Flags
+from auditor.model import reach
 from auditor.model.packing import pack, unpack
 from auditor.model.score import Box, Ints, Point, Score
 
 if TYPE_CHECKING:
     from auditor.model.lines import Lines
 
+_MOST_NODES_TO_LAY_OUT = 100_000  # for a larger score, Lines of each variable would take longer than they save
 _LINES: WeakKeyDictionary[Score, dict[int, Lines]] = WeakKeyDictionary()  # by variable; they are slow to make
 
 
@@ -55,6 +57,8 @@ def _line(score: Score, v: int, point: Point) -> Ints:
     """The score in each cell of one variable, with the others as in the point."""
     from auditor.model.lines import Lines
 
+    if len(score.variable) > _MOST_NODES_TO_LAY_OUT:
+        return reach.line(score, point, v)
     lines = _LINES.setdefault(score, {})
     if v not in lines:
         lines[v] = Lines(score, v)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from auditor.algorithms.context import Context
-from auditor.algorithms.contrast import contrast_oracle, only, ways_to
+from auditor.algorithms.contrast import contrast_oracle, negation_of, only, ways_to
 from auditor.algorithms.outcome import Posed, safe_limits
 from auditor.errors import UndecidedError
 from auditor.evidence.certificate import Certificate, chain
@@ -104,7 +104,7 @@ class Principal:
             raise UndecidedError("the model's leaves differ so much in size that rounding can hide a gain", "blurred")
 
         nearness = self._oracle.values(self._point)
-        limits = safe_limits(self._goal)
+        limits = {negation_of(self._goal, direction): limit for direction, limit in safe_limits(self._goal).items()}
         self._direction = min(limits, key=lambda direction: limits[direction] + nearness[direction])  # furthest off
         self._own = nearness[self._direction]
         self.gains = [self._gain(group, budget) for group in reference.groups]

@@ -81,12 +81,12 @@ class _Way:
 
 def same_decision(context: Context, rule: Rule, term: Term, budget: Budget, rows: Encoded | None = None) -> Comparison:
     """The verdict for all pairs within `term`. Real `rows` are tried first."""
-    tried = None if rows is None else _try_rows(rule, term, rows)
+    tried = None if rows is None else try_rows(rule, term, rows, budget)
     found = _refuted(rule, term, tried.worst) if tried and tried.worst else _decide(context, rule, term, budget)
     return replace(found, tried=tried)
 
 
-def _try_rows(rule: Rule, term: Term, rows: Encoded) -> Tried:
+def try_rows(rule: Rule, term: Term, rows: Encoded, budget: Budget) -> Tried:
     """Which real rows can surely get another decision. The worst is the one for which both are clearest."""
 
     def clearance(first: Ints, second: Ints) -> Ints:
@@ -95,7 +95,9 @@ def _try_rows(rule: Rule, term: Term, rows: Encoded) -> Tried:
         return np.where(first_choice != second_choice, np.minimum(first_margin, second_margin), NEVER)
 
     sample = Sample(rule.pair.space, term, rows)
-    return worst_pair(sample, rule.pair, [rule.outputs_read(side) for side in _SIDES], clearance, above=0)
+    return worst_pair(
+        sample, rule.pair, [rule.outputs_read(side) for side in _SIDES], clearance, above=0, budget=budget
+    )
 
 
 def _decide(context: Context, rule: Rule, term: Term, budget: Budget) -> Comparison:

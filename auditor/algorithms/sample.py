@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.algorithms.bitsets import has
 from auditor.model.link_columns import consistent
 from auditor.model.links import RealPoint
+from auditor.model.packing import unpack
 from auditor.model.score import Ints, Point, Score
 from auditor.model.space import Row, Space
 from auditor.model.term import Term
@@ -23,6 +23,8 @@ from auditor.model.variable import Numbers, Variable
 Encoded = NDArray[np.float64]  # rows × `space.features`, from `encode_frame`
 FAR = 1 << 62  # beyond every score, and yet a difference from one fits 64 bits
 NEVER = -FAR  # the excess of what cannot break the claim
+_SCORES_AT_ONCE = 1 << 19
+_WALKS_AT_ONCE = 1 << 17  # of a row down a tree
 _OUTSIDE = -1  # in place of a cell, for a value that the domain leaves out
 
 
@@ -31,7 +33,7 @@ class RowCount:
     given: int
     tried: int  # those in the domain that satisfy `where`
     affected: int  # those that break the claim, by more than the library's rounding
-    complete: bool = True  # otherwise only some of the varied features' values were tried
+    complete: bool = True  # otherwise only some of the varied features' values were tried, for some rows
     outside: int = field(default=0, metadata={"added_later": True})  # those that the domain leaves out
 
 
@@ -65,6 +67,12 @@ def clamped(limit: int, far: int) -> int:
     return max(-far, min(limit, far))
 
 
+def row_chunks(rows: int, scores_per_row: int, trees: int) -> list[slice]:
+    """Parts of a table whose lines take little memory, and a moment to score."""
+    step = max(min(_SCORES_AT_ONCE // scores_per_row, _WALKS_AT_ONCE // max(trees, 1)), 1)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
 class Sample:
     """The rows that lie in the domain and satisfy a term, as cells."""
 
@@ -73,6 +81,7 @@ class Sample:
         self.term = term
         self._space = space
         self._rows = rows
+        self._values: dict[Score, Ints] = {}
         column_of = {feature.name: column for column, feature in enumerate(space.features)}
         points = np.empty((len(rows), len(space.variables)), np.int32)
         keeps_links = consistent(space, rows)
@@ -96,13 +105,15 @@ class Sample:
 
     def allowed(self, v: int) -> NDArray[np.bool_]:
         """Per cell of a variable, whether the term allows it."""
-        return np.array([has(self.box[v], cell) for cell in range(self._space.layout.size[v])], np.bool_)
+        return unpack(self.box[v], self._space.layout.size[v]).view(np.bool_)
 
     def values(self, score: Score) -> Ints:
         """The score of each row."""
         from auditor.model.lines import Lines
 
-        return Lines(score)(self.points)[:, 0]
+        if score not in self._values:
+            self._values[score] = Lines(score)(self.points)[:, 0]
+        return self._values[score]
 
     def tried(self, excesses: Ints, above: int, complete: bool = True) -> Tried:
         """The rows whose excess is above a limit. Of those with the most, the first is the worst."""

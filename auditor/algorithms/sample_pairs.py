@@ -4,6 +4,7 @@
 combination of the others' cells. If those are too many, each variable is swept alone, and the count says that it is
 not complete. That choice is a heuristic: it can miss a witness, but every pair that it gives is one. Where
 formulas or rules read a varied number, one value from each of its cells is tried, and that is not complete either.
+Nor is a count that the clock cuts short.
 """
 
 from __future__ import annotations
@@ -17,7 +18,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.algorithms.sample import NEVER, Encoded, Sample, Tried
+from auditor.algorithms.sample import NEVER, Encoded, Sample, Tried, row_chunks
+from auditor.algorithms.turns import clock_for_rows
 from auditor.model.feature import Value
 from auditor.model.link_columns import followed
 from auditor.model.links import RealPoint
@@ -25,6 +27,7 @@ from auditor.model.pair import Pair
 from auditor.model.product import FIRST, SECOND
 from auditor.model.score import Box, Ints
 from auditor.model.variable import cells_in
+from auditor.solvers.budget import Budget
 
 # From the first inputs' scores (outputs × rows × 1) and the second inputs' (outputs × rows × cells): by how much each
 # pair breaks the claim (rows × cells).
@@ -33,7 +36,6 @@ Excess = Callable[[Ints, Ints], Ints]
 _MOST_LINES = 400_000  # rows × combinations
 _ALWAYS_TRIED = 4  # combinations, however many rows there are
 _MOST_COMBINATIONS = 1000  # however few rows there are
-_CHUNK = 1 << 19  # scores that are held at once
 
 
 class _Sweep(NamedTuple):
@@ -42,7 +44,13 @@ class _Sweep(NamedTuple):
 
 
 def worst_pair(
-    sample: Sample, pair: Pair, outputs: Sequence[Sequence[int]], excess: Excess, above: int, rising: bool = False
+    sample: Sample,
+    pair: Pair,
+    outputs: Sequence[Sequence[int]],
+    excess: Excess,
+    above: int,
+    budget: Budget,
+    rising: bool = False,
 ) -> Tried:
     """The rows that have a second input with an excess above a limit, and the worst such pair.
 
@@ -51,7 +59,7 @@ def worst_pair(
     from auditor.model.lines import Lines
 
     if pair.is_linked:
-        return _worst_linked_pair(sample, pair, outputs, excess, above, rising)
+        return _worst_linked_pair(sample, pair, outputs, excess, above, budget, rising)
     rows = len(sample.points)
     vary = list(pair.vary)
     own = np.stack([sample.values(pair.plain(FIRST, output)) for output in outputs[FIRST]])[:, :, np.newaxis]
@@ -60,12 +68,17 @@ def worst_pair(
 
     widest_first = sorted(vary, key=lambda v: -sample.box[v].bit_count())
     complete = _can_try_all(sample.box, widest_first, rows)
+    clock = clock_for_rows(budget)
+    trees = sum(len(pair.plain(SECOND, output).label) for output in outputs[SECOND])
     lines: dict[int | None, list[Lines]] = {}
-    for along, others in _sweeps(sample.box, widest_first, complete):
-        if along not in lines:
-            lines[along] = [Lines(pair.plain(SECOND, output), along) for output in outputs[SECOND]]
+    for place, (along, others) in enumerate(_sweeps(sample.box, widest_first, complete)):
         allowed = np.ones(1, np.bool_) if along is None else sample.allowed(along)
-        for chunk in _chunks(rows, scores_per_row=len(allowed) * len(own)):
+        for chunk in row_chunks(rows, scores_per_row=len(allowed) * len(own), trees=trees):
+            if (place or chunk.start) and clock.is_late:
+                complete = False
+                break
+            if along not in lines:
+                lines[along] = [Lines(pair.plain(SECOND, output), along) for output in outputs[SECOND]]
             seconds = sample.points[chunk].copy()
             seconds[:, list(others)] = list(others.values())
             found = excess(own[:, chunk], np.stack([line(seconds) for line in lines[along]]))
@@ -110,7 +123,13 @@ def _example(pair: Pair, sample: Sample, v: int, cell: int) -> Value:
 
 
 def _worst_linked_pair(
-    sample: Sample, pair: Pair, outputs: Sequence[Sequence[int]], excess: Excess, above: int, rising: bool
+    sample: Sample,
+    pair: Pair,
+    outputs: Sequence[Sequence[int]],
+    excess: Excess,
+    above: int,
+    budget: Budget,
+    rising: bool,
 ) -> Tried:
     """The same where formulas or rules read a varied variable. Each second input is built in full, and tested."""
     from auditor.model.lines import Lines
@@ -122,7 +141,11 @@ def _worst_linked_pair(
     most = np.full(len(firsts), NEVER)
     best_seconds = firsts.copy()
     changes, complete = _changes(pair, sample, len(firsts))
-    for change in changes:
+    clock = clock_for_rows(budget)
+    for place, change in enumerate(changes):
+        if place and clock.is_late:
+            complete = False
+            break
         seconds = firsts.copy()
         for v, value in change.items():
             for column, number in space.encoded_columns(v, value).items():
@@ -175,11 +198,6 @@ def _sweeps(box: Box, vary: list[int], complete: bool) -> Iterator[_Sweep]:
     else:
         for v in vary:
             yield _Sweep(v, {})
-
-
-def _chunks(rows: int, scores_per_row: int) -> list[slice]:
-    step = max(_CHUNK // scores_per_row, 1)
-    return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def _higher(pair: Pair, points: NDArray[np.int32]) -> NDArray[np.bool_]:

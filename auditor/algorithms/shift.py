@@ -66,7 +66,7 @@ def shift(
     Real `rows` are tried first. With `exact`, or with no limit, it goes on after the verdict to close that range.
     """
     pair, limit = change.pair, change.at_most
-    tried = None if rows is None else _try_rows(change, rows)
+    tried = None if rows is None else try_rows(change, rows, budget)
     worst = tried.worst if tried else None
     box = pair.double(pair.space.box(change.term))
     scope = scope_of(context, pair, change.term)
@@ -158,7 +158,7 @@ class _Scores:
         return self._differences[outputs].on[0].score
 
 
-def _try_rows(change: Shift, rows: Encoded) -> Tried:
+def try_rows(change: Shift, rows: Encoded, budget: Budget) -> Tried:
     """Which real rows can surely change by more than the limit, or at all if there is none."""
     curves = change.curves
     space = change.pair.space
@@ -168,7 +168,7 @@ def _try_rows(change: Shift, rows: Encoded) -> Tried:
         return in_order(least - (change.at_most or 0))
 
     outputs = [range(len(model.outputs)) for model in (space.models[0], space.models[-1])]
-    return worst_pair(Sample(space, change.term, rows), change.pair, outputs, excess, above=0)
+    return worst_pair(Sample(space, change.term, rows), change.pair, outputs, excess, above=0, budget=budget)
 
 
 def _certificate(

@@ -11,6 +11,8 @@ GLANCE_NODES = 5_000
 _FIRST_LOOK = 0.2  # of an equal share
 _MOST_SHARERS = 8  # most tasks need little, so a share is not made smaller for those further ahead
 _MEMORY_TO_PREPARE = 0.25  # of the limit
+_ROWS_SHARE = 0.4  # of the time that is left
+_LEAST_SECONDS_FOR_ROWS = 0.3
 Task = TypeVar("Task")
 
 
@@ -55,6 +57,11 @@ def _rounds(
                 if is_open(task) and share.spent:
                     again.append(task)
         waiting = list(filter(is_open, again))
+
+
+def clock_for_rows(budget: Budget) -> Budget:
+    """The time for trying real rows, which counts no nodes. A small table is tried whole under any budget."""
+    return Budget(max(budget.seconds_left * _ROWS_SHARE, _LEAST_SECONDS_FOR_ROWS), parent=budget)
 
 
 def lateness(budget: Budget) -> Callable[[int], bool]:

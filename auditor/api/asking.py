@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from auditor.algorithms.context import Context
+from auditor.algorithms.means import Means
 from auditor.algorithms.sample import Encoded
 from auditor.api import frames
 from auditor.api.each_row import EachRow, RowAnswer
@@ -24,11 +25,10 @@ from auditor.model.space import Row, Space
 from auditor.model.sparse import densified
 from auditor.model.term import Term
 from auditor.questions.guarantee import RowIn
-from auditor.questions.question import ModelQuestion, RowQuestion, Work
+from auditor.questions.question import AnyQuestion, ModelQuestion, RowQuestion, Work
 from auditor.questions.results import Unanswered
 from auditor.report.progress import Progress, is_watched
 from auditor.solvers.budget import INTERRUPTED, Budget, interruptible
-from auditor.solvers.monitor import Display
 from auditor.tables.groups import Groups, read_groups
 from auditor.tables.rows import Rows
 from auditor.tables.texts import texts_in
@@ -72,27 +72,35 @@ class Models:
         return lambda about: one_row(self.spaces[about], row)
 
 
+class Tools(NamedTuple):
+    """What one task is answered with."""
+
+    context: Context
+    new_budget: Callable[..., Budget]  # its clock starts at the call, so compile first
+
+
 class Asker:
     """The part of an `Auditor` that is the same for every question."""
 
-    def __init__(
-        self, context: Context, timeout: float | None, nodes: float | None, memory: float | None, progress: bool
-    ) -> None:
+    def __init__(self, context: Context, means: Means, progress: bool) -> None:
         self._context = context
-        self._timeout = timeout
-        self._nodes = nodes
-        self._memory = memory
+        self._means = means
         self._shows_progress = progress
 
-    def _budget(self, display: Display | None = None) -> Budget:
-        """Its clock starts now, so compile first."""
-        return Budget(self._timeout, self._nodes, memory=self._memory, display=display)
+    def _tools(self, question: AnyQuestion, tasks: int = 1) -> Tools:
+        """Those of each task of the question. The first to need the model's index pays for it."""
+        means = self._means
+        if not self._context.is_indexed:
+            means = means.after_indexing(self._context.space.model, question.indexes, tasks)
+        return Tools(means.context(self._context), means.budget)
 
     @contextmanager
-    def _closing(self) -> Iterator[Callable[[], Budget]]:
-        """Gives the maker of a budget whose bounds are shown as they close, until the question ends."""
+    def _closing(self, question: ModelQuestion[Any]) -> Iterator[Tools]:
+        """Gives the tools of a question about all inputs, prepared. Its bounds are shown as they close."""
+        context, new_budget = self._tools(question)
+        question.prepare({"model": context})
         with Progress(self._shows_progress).closing() as display:
-            yield partial(self._budget, display)
+            yield Tools(context, partial(new_budget, display))
 
     def _models(self, rows: Any = None) -> Models:
         return Models(rows, model=self._context.space)
@@ -102,15 +110,15 @@ class Asker:
     ) -> A:
         """Answer a question about all inputs as a check in a case does. `models` has its rows, and any pair."""
         models = models or self._models()
-        contexts = {"model": self._context}
+        contexts = {}
         if "pair" in models.spaces:
             contexts["pair"] = Context(models.spaces["pair"], self._context.solver)
         table = models.all_rows(question.about)
         tables = {} if table is None else {question.about: table}
         groups = groups_by(by, models.rows, table)
-        question.prepare(contexts)
         saved = Deferred()
-        with self._closing() as budget:
+        with self._closing(question) as (context, budget):
+            contexts["model"] = context
             found = question.answer(Work(contexts, tables, 0, budget, saved, rows_are_private=False, groups=groups))
         assert not isinstance(found, Unanswered)
         made = answer(question, found, saved)
@@ -130,12 +138,14 @@ class Asker:
         return table
 
     def _each_answer(self, question: RowQuestion[Any], answer: type[A], table: Rows) -> dict[int, A]:
-        contexts = {"model": self._context}
+        context, budget = self._tools(question, len(table))
+        contexts = {"model": context}
+        question.prepare(contexts)
 
         def answer_row(place: int) -> A:
             table.space.point(table[place])  # refuses a row outside the domain
             saved = Deferred()
-            result = question.answer(Work(contexts, {"model": table}, place, self._budget, saved, False))
+            result = question.answer(Work(contexts, {"model": table}, place, budget, saved, False))
             return answer(question, result, saved, place)
 
         found = self._each(_places_within(table, question.where), answer_row)
@@ -149,19 +159,21 @@ class Asker:
         given: Any,
         question: RowQuestion[Any],
         models: Models,
-        find: Callable[[RowIn, Rows | None], R],
+        find: Callable[[Tools, RowIn, Rows | None], R],
         whole: type[E],
     ) -> R | E:
         """For one row, what `find` gives. For a table, which `find` is then shown too, the `whole` of those answers."""
         if not frames.is_table(given):
-            answer = find(models.reading(given), None)
+            answer = find(self._tools(question), models.reading(given), None)
             answer._index = frames.index_of(given)
             return answer
         table = self._table(given)
         tables = {"model": table} | {about: numbered(models.spaces[about], given) for about in question.other_models}
 
+        tools = self._tools(question, len(table))
+
         def answer_row(place: int) -> R:
-            found = find(lambda about: tables[about][place], table)
+            found = find(tools, lambda about: tables[about][place], table)
             _ = found._result  # it can take work, which belongs under the bar
             return found
 

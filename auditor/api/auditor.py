@@ -9,8 +9,19 @@ import numpy as np
 
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
+from auditor.algorithms.means import Means
 from auditor.api import answers, contrasts, effects, frames
-from auditor.api.asking import Asker, Models, gathered, groups_by, numbered, one_row, require_inside, tell_of_unanswered
+from auditor.api.asking import (
+    Asker,
+    Models,
+    Tools,
+    gathered,
+    groups_by,
+    numbered,
+    one_row,
+    require_inside,
+    tell_of_unanswered,
+)
 from auditor.api.breadth import ProvenRules
 from auditor.api.explanations import AllExplanations, Alternatives, Explanation
 from auditor.api.reasons import AllReasons, Reasons
@@ -74,21 +85,19 @@ class Auditor(Asker):
         self.model = load_model(model)
         self._features = features
         self._rules = rules
-        super().__init__(
-            Context(Space(self.model, features, rules=rules), solver),
+        means = Means(
             timeout=None if timeout is None else finite("timeout", timeout, 0),
             nodes=None if nodes is None else finite("nodes", nodes, 0),
             memory=None if memory is None else finite("memory", memory, 1),
-            progress=progress,
         )
+        super().__init__(Context(Space(self.model, features, rules=rules), solver), means, progress)
 
     def _to_measure(self, spec: BoundSpec, rows: Any) -> tuple[Bound, Rows | None]:
-        """The question of a range or a profile, ready to be answered, and the rows of its `near`."""
+        """The question of a range or a profile, and the rows of its `near`."""
         if rows is not None and spec.near is None:
             raise InputError('here `rows` belongs to `near`; add moves such as near={"*": "10%"}, or leave it out')
         models = self._models(rows)
         question = Bound(spec, models)
-        question.prepare({"model": self._context})
         return question, models.last_read
 
     @checks_keywords()
@@ -164,11 +173,11 @@ class Auditor(Asker):
         if to_cover is not None and not len(to_cover):
             raise InputError("`rows` is empty, so there is nothing to cover")
 
-        def find(row_in: RowIn, own_table: Rows | None) -> Explanation:
+        def find(tools: Tools, row_in: RowIn, own_table: Rows | None) -> Explanation:
             table = own_table if to_cover is None else to_cover
-            posed = question.pose(self._context, row_in)
+            posed = question.pose(tools.context, row_in)
             crowd = question.crowd(table)
-            return Explanation(question, question.find(posed, self._budget(), crowd), table)
+            return Explanation(question, question.find(posed, tools.new_budget(), crowd), table)
 
         return self._find_for(row, question, models, find, AllExplanations)
 
@@ -182,9 +191,9 @@ class Auditor(Asker):
         models = self._models()
         question = Explain(ExplainSpec(alternatives=whole("count", count, 1), widen=widen, **guarantee), models)
 
-        def find(row_in: RowIn, table: Rows | None) -> Alternatives:
-            posed = question.pose(self._context, row_in)
-            return Alternatives(question, question.find_alternatives(posed, self._budget()), table)
+        def find(tools: Tools, row_in: RowIn, table: Rows | None) -> Alternatives:
+            posed = question.pose(tools.context, row_in)
+            return Alternatives(question, question.find_alternatives(posed, tools.new_budget()), table)
 
         return self._find_for(row, question, models, find, AllExplanations)
 
@@ -266,9 +275,9 @@ class Auditor(Asker):
         models = self._models()
         question = Contrast(spec, models)
 
-        def find(row_in: RowIn, _: Rows | None) -> contrasts.Contrast:
-            posed = question.pose(self._context, row_in)
-            return contrasts.Contrast(question, posed, question.find(posed, self._budget))
+        def find(tools: Tools, row_in: RowIn, _: Rows | None) -> contrasts.Contrast:
+            posed = question.pose(tools.context, row_in)
+            return contrasts.Contrast(question, posed, question.find(posed, tools.new_budget))
 
         return self._find_for(row, question, models, find, contrasts.AllContrasts)
 
@@ -323,7 +332,6 @@ class Auditor(Asker):
         question = PrincipalReasons(spec, models)
         if models.last_read is not None:
             warn(unstated_groups(question.space, models.last_read.X))
-        question.prepare({"model": self._context})
         table = self._table(rows)
         found = gathered(AllReasons, question, self._each_answer(question, Reasons, table), rows, len(table))
         return found.rows[0] if is_one_row(rows) else found
@@ -345,8 +353,8 @@ class Auditor(Asker):
         rows = collected(rows)
         spec = BoundSpec(where=term, near=near, output=output, probability=probability, extremes=True)
         question, table = self._to_measure(spec, rows)
-        with self._closing() as budget:
-            return answers.Range(question.find_range(self._context, budget()), question, table)
+        with self._closing(question) as (context, budget):
+            return answers.Range(question.find_range(context, budget()), question, table)
 
     @checks_keywords()
     def bound(
@@ -372,11 +380,10 @@ class Auditor(Asker):
             where=where, near=near, at_least=at_least, at_most=at_most, output=output, raw=raw, extremes=wanted
         )
         question = Bound(spec, self._models(rows))
-        question.prepare({"model": self._context})
         table = None if rows is None else numbered(self._context.space, rows)
         groups = groups_by(by, rows, table)
-        with self._closing() as budget:
-            found = question.test(self._context, budget(), None if table is None else table.X)
+        with self._closing(question) as (context, budget):
+            found = question.test(context, budget(), None if table is None else table.X)
         if table is None:
             return answers.Verdict(question, found)
         assert found.tried
@@ -400,8 +407,8 @@ class Auditor(Asker):
         rows = collected(rows)
         spec = BoundSpec(profile=feature, where=where, near=near, steps=steps, output=output, probability=probability)
         question, table = self._to_measure(spec, rows)
-        with self._closing() as budget:
-            return answers.Profile(question, question.find_profile(self._context, budget()), table)
+        with self._closing(question) as (context, budget):
+            return answers.Profile(question, question.find_profile(context, budget()), table)
 
     @checks_keywords()
     def effect(

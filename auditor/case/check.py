@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from auditor.algorithms.context import Context
+from auditor.algorithms.means import Means
 from auditor.case.case import Case
 from auditor.case.days import read_day, today
 from auditor.case.selection import Selection
 from auditor.errors import InputError, UndecidedError
 from auditor.model.space import Space
 from auditor.questions import KINDS, question_class
-from auditor.questions.question import AnyQuestion, RowQuestion, Work
+from auditor.questions.question import AnyQuestion, Contexts, RowQuestion, Work
 from auditor.questions.records import Json, without
 from auditor.questions.results import Result, RowResult, Save, Summary, Unanswered, Verdict
 from auditor.questions.spec import BesideError, by_name, options_beside
 from auditor.report.row_groups import RowGroups
 from auditor.report.section import Section, Waiver
-from auditor.solvers.budget import MEMORY, Budget
+from auditor.solvers.budget import MEMORY
 from auditor.solvers.monitor import Display
 from auditor.tables.groups import Groups, read_groups
 from auditor.tables.rows import Ints, Rows
@@ -80,6 +81,8 @@ class Check:
             self.left_out = case.outside(self.question.about)
         self._rows_are_private = case.redact_rows
         self.redacted = case.redact_rows and self.per_row
+        means = Means(self.timeout, self.nodes, self.memory or MEMORY)
+        self._means = means.after_indexing(case.spaces["model"].model, self.question.indexes, max(len(self.plan()), 1))
 
     def _read_groups(self, case: Case, index: int, entry: Json) -> Groups | None:
         """Evidence has no table to read them from, and needs none."""
@@ -117,13 +120,17 @@ class Check:
         """Its tasks, in rising order: the numbers of its rows, or else one 0."""
         return np.zeros(1, np.int64) if self.rows is None else self.rows
 
-    def budget(self, display: Display | None = None) -> Budget:
-        return Budget(self.timeout, self.nodes, memory=self.memory or MEMORY, display=display)
+    def prepare(self, workspace: Workspace) -> None:
+        """Compile the oracles, before any clock runs."""
+        self.question.prepare(self._contexts(workspace))
+
+    def _contexts(self, workspace: Workspace) -> Contexts:
+        return {about: self._means.context(context) for about, context in workspace.contexts.items()}
 
     def work(self, task: int, workspace: Workspace, save: Save, display: Display | None = None) -> Work:
         """A check about all inputs shows its bounds on the `display`. One per row has a bar for its rows."""
-        budget = partial(self.budget, None if self.per_row else display)
-        return Work(workspace.contexts, workspace.rows, task, budget, save, self._rows_are_private, self.groups)
+        budget = partial(self._means.budget, None if self.per_row else display)
+        return Work(self._contexts(workspace), workspace.rows, task, budget, save, self._rows_are_private, self.groups)
 
     def answer(self, work: Work) -> Result | Unanswered:
         """A row that cannot be answered says why, so that the rest can go on."""

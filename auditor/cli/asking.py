@@ -56,7 +56,7 @@ class Asking:
         self._parity = {role: self.case.parity(role, quick=True) for role in roles}
         click.get_current_context().with_resource(Progress().compiling())
         self._workspace = Workspace(self.case.spaces, self.case.rows, given["solver"] or "search")
-        self.check.question.prepare(self._workspace.contexts)
+        self.check.prepare(self._workspace)
 
     def work(self, task: int, save: Save = save_nothing, display: Display | None = None) -> Work:
         return self.check.work(task, self._workspace, save, display)

@@ -31,7 +31,8 @@ def as_sets(sets: Sequence[int], layout: Layout) -> Sets:
 
 def counted_from(firsts: Ints, counts: Ints) -> Ints:
     """For each first number, so many numbers from it on, all in one array."""
-    return np.repeat(firsts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+    shifts = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    return np.asarray(shifts + np.arange(len(shifts)))
 
 
 class Cells(NamedTuple):

@@ -56,7 +56,7 @@ def partners(first: Score, second: Score) -> Partners:
 
 
 def _leaves(score: Score) -> Ints:
-    return (np.diff(score.start) + 1) // 2
+    return np.asarray((np.diff(score.start) + 1) // 2)
 
 
 def _likenesses(score: Score, sets: dict[int, int]) -> list[_Likeness]:

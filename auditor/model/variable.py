@@ -14,11 +14,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from auditor.errors import InputError
 from auditor.model.feature import LARGEST, Feature, Label, Value
 from auditor.model.formula import Formula
 from auditor.model.numbers import shortest_between, written
+from auditor.model.packing import unpack
 
+_FEW_CELLS = 32
 _MOST_LABELS = 12  # in a brief extent
 
 
@@ -34,6 +38,9 @@ def run_of(first: int, last: int) -> int:
 
 def cells_in(cells: int) -> Iterator[int]:
     """Each cell of a set, in rising order."""
+    if cells.bit_count() > _FEW_CELLS:  # each turn of the loop below copies the whole set
+        yield from np.flatnonzero(unpack(cells, cells.bit_length())).tolist()
+        return
     while cells:
         yield lowest(cells)
         cells &= cells - 1  # subtracting 1 changes only the lowest set bit and the zeros below it

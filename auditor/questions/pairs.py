@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import ClassVar
 
+from auditor.algorithms import difference, same_decision, shift
 from auditor.algorithms.comparison import Comparison, Example
 from auditor.algorithms.context import Context
 from auditor.algorithms.decision_rule import JumpRule, Rule
-from auditor.algorithms.difference import ScoreChange, difference
+from auditor.algorithms.difference import ScoreChange
 from auditor.algorithms.freedom import require_freedom
-from auditor.algorithms.same_decision import same_decision
 from auditor.algorithms.sample import Encoded, RowCount, Tried
-from auditor.algorithms.shift import Shift, shift
+from auditor.algorithms.shift import Shift
 from auditor.errors import InputError, some_of
 from auditor.model.link import Link, doubt_of
 from auditor.model.pair import Pair
@@ -204,6 +204,10 @@ class PairQuestion(ModelQuestion[PairResult]):
     def prepare(self, contexts: Contexts) -> None:
         contexts["model"].warm_up()
 
+    @property
+    def indexes(self) -> int:
+        return 0
+
     def _pair(self, space: Space) -> Pair:
         return Pair(space, [space.index(name) for name in self.vary])
 
@@ -212,31 +216,46 @@ class PairQuestion(ModelQuestion[PairResult]):
             return JumpRule(pair, self.outputs, self.jump)
         return Rule(pair, self.outputs, self.cutoffs) if self.decision else None
 
+    def _wanted(self, pair: Pair) -> Rule | Shift | ScoreChange:
+        if rule := self._rule(pair):
+            return rule
+        assert self.outputs
+        if self.units:
+            return Shift(pair, self.term, self.outputs, self.units, self.limit)
+        return ScoreChange(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
+
+    def _count(self, context: Context, budget: Budget, rows: Encoded) -> Tried:
+        """Try the real rows, and nothing else."""
+        wanted = self._wanted(self._pair(confined(context, self.near).space))
+        if isinstance(wanted, Rule):
+            return same_decision.try_rows(wanted, self.term, rows, budget)
+        if isinstance(wanted, Shift):
+            return shift.try_rows(wanted, rows, budget)
+        return difference.try_rows(wanted, rows, budget)
+
     def compare(self, context: Context, budget: Budget, rows: Encoded | None) -> Comparison:
         """Real `rows` are tried first."""
         context = confined(context, self.near)
         pair = self._pair(context.space)
-        if rule := self._rule(pair):
-            found = same_decision(context, rule, self.term, budget, rows)
-        elif self.units:
-            assert self.outputs
-            found = shift(
-                context, Shift(pair, self.term, self.outputs, self.units, self.limit), budget, rows, self.exact
-            )
+        wanted = self._wanted(pair)
+        if isinstance(wanted, Rule):
+            found = same_decision.same_decision(context, wanted, self.term, budget, rows)
+        elif isinstance(wanted, Shift):
+            found = shift.shift(context, wanted, budget, rows, self.exact)
         else:
-            assert self.outputs
-            wanted = ScoreChange(pair, self.term, self.outputs, self.signs, self.limit, self.rising)
-            found = difference(context, wanted, budget, rows, self.exact)
+            found = difference.difference(context, wanted, budget, rows, self.exact)
         if found.status == "proven" and found.witness is None:  # a witness shows that something can change
             require_freedom(context, pair, self.term, self.rising)
         return found
 
     def answer(self, work: Work) -> PairResult:
         context, rows = work.contexts[self.about], work.real_rows(self.about)
-        found = self.compare(context, work.new_budget(), None if work.rows_are_private else rows)
-        tried = found.tried
+        budget = work.new_budget()
+        tried = None
         if work.rows_are_private and rows is not None:  # they are counted apart, so that none becomes a witness
-            tried = self.compare(context, Budget(nodes=0), rows).tried
+            tried = self._count(context, budget, rows)
+        found = self.compare(context, budget, None if work.rows_are_private else rows)
+        tried = tried or found.tried
         establishes_nothing = not self.decision and not self.units and found.upper is None and found.witness is None
         save = save_nothing if establishes_nothing else work.save
         result = PairResult.of(found, save, lambda pair: self._placed(pair, work, found.units == "score"))

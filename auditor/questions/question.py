@@ -127,6 +127,11 @@ class Question(ABC, Generic[R]):
     def prepare(self, contexts: Contexts) -> None:
         """Compile the oracles, before any clock runs. An InputError here stops a run before it starts."""
 
+    @property
+    def indexes(self) -> int:
+        """About how many indexes of the whole model `prepare` builds."""
+        return 1
+
     @abstractmethod
     def answer(self, work: Work) -> R | Unanswered:
         """The result of one task. It must not depend on which tasks ran before."""

@@ -80,7 +80,7 @@ def run_case(
         local = Worker(job, journal.scratch, shown)
         for position, check in enumerate(checks):
             with loaded.document.at("checks", position, check.kind):
-                check.question.prepare(local.workspace.contexts)
+                check.prepare(local.workspace)
         with interruptible():
             _finish(job, local, journal, shown, jobs, scheduler)
             report = write_bundle(loaded, checks, journal, subject)

@@ -62,7 +62,7 @@ class Worker:
 
     def prepare(self) -> Worker:
         for check in self.checks:
-            check.question.prepare(self.workspace.contexts)
+            check.prepare(self.workspace)
         return self
 
     def run(self, batch: Sequence[Task]) -> list[Done]:

@@ -60,7 +60,6 @@ class Budget:
         self.nodes = math.inf if nodes is None else nodes
         self.used = 0
         self.timed_out = False
-        self.lacked_memory = False
         self.watcher: Watcher | None = None
         self.where: str | None = None  # the literal of the band or step that this share is for
         self._parent = parent
@@ -106,8 +105,11 @@ class Budget:
         return True
 
     def note_lack_of_memory(self) -> None:
-        for budget in self._upwards():
-            budget.lacked_memory = True
+        self.monitor.fell_short = True
+
+    @property
+    def lacked_memory(self) -> bool:
+        return self.monitor.fell_short
 
     def _note_lack_of_time(self) -> None:
         for budget in self._upwards():

@@ -17,11 +17,13 @@ _BYTES_PER_NODE = 270  # at the peak
 
 class Cost(NamedTuple):
     seconds: float
-    size: int  # in bytes
+    size: float  # in bytes
 
 
 def index_cost(scores: Sequence[Score]) -> Cost:
-    nodes = sum(len(score.variable) for score in scores)
-    trees = sum(len(score.label) for score in scores)
+    return cost_of(sum(len(score.variable) for score in scores), sum(len(score.label) for score in scores))
+
+
+def cost_of(nodes: float, trees: float) -> Cost:
     levels = math.log2(nodes / max(trees, 1) + 1)
     return Cost(nodes * levels * _SECONDS_PER_NODE_AND_LEVEL, nodes * _BYTES_PER_NODE)

@@ -73,7 +73,7 @@ class Rough:
         yield best, point
         climbs = 0
         while free and not budget.spent:
-            if climbs >= _MOST_CLIMBS and (budget.whole.lacked_memory or budget.deadline == math.inf):
+            if climbs >= _MOST_CLIMBS and (budget.lacked_memory or budget.deadline == math.inf):
                 budget.note_lack_of_memory()
                 return
             for excess, reached in self._ascend(point, limits, {v: allowed[v] for v in free}, chance, budget):

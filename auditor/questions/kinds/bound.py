@@ -11,7 +11,7 @@ import numpy as np
 from auditor.algorithms.bound import BoundAnswer, bound
 from auditor.algorithms.context import Context
 from auditor.algorithms.evaluate import AnyRange, Range, evaluate
-from auditor.algorithms.probability import bound_probability, probability_range
+from auditor.algorithms.probability import bound_probability, leads, probability_range
 from auditor.algorithms.profile import Find, Profile, profile
 from auditor.algorithms.sample import Encoded, RowCount, Tried
 from auditor.errors import InputError
@@ -200,25 +200,21 @@ class Bound(ModelQuestion[BoundResult]):
         return self.goal is not None
 
     def prepare(self, contexts: Contexts) -> None:
-        contexts["model"].warm_up()
+        contexts["model"].both_ways(self.output)
+        if self.of_probability:
+            leads(contexts["model"], self.output, -1)
+            leads(contexts["model"], self.output, 1)
 
-    def _within(self, context: Context, budget: Budget) -> Context:
-        return self._afforded(confined(context, self.near), budget)
-
-    def _afforded(self, context: Context, budget: Budget) -> Context:
-        """The context to answer in. The model's index is built on the budget's clock, or not at all."""
-        own = context.score(self.output)
-        if not self.of_probability:
-            return context.afforded(("output", self.output), [own, own], budget)
-        rivals = [context.score(output) for output in range(len(self.space.model.outputs)) if output != self.output]
-        return context.afforded(("leads", self.output, 1), [own] * 2 * len(rivals) + 2 * rivals, budget)
+    @property
+    def indexes(self) -> int:
+        return 2 if self.of_probability else 1
 
     def validate_groups(self) -> None:
         if self.goal is None:
             raise InputError("with no limit, no row can break this check, so it has none to count `by`")
 
     def test(self, context: Context, budget: Budget, rows: Encoded | None) -> BoundAnswer:
-        return self._test(self._within(context, budget), budget, rows, extremes=self.spec.extremes is not False)
+        return self._test(confined(context, self.near), budget, rows, extremes=self.spec.extremes is not False)
 
     def _test(self, context: Context, budget: Budget, rows: Encoded | None, extremes: bool) -> BoundAnswer:
         assert self.goal
@@ -231,12 +227,12 @@ class Bound(ModelQuestion[BoundResult]):
         return probability_range if self.of_probability else evaluate
 
     def find_range(self, context: Context, budget: Budget) -> AnyRange:
-        return self._find(self._within(context, budget), self.term, self.output, budget)
+        return self._find(confined(context, self.near), self.term, self.output, budget)
 
     def find_profile(self, context: Context, budget: Budget) -> Profile:
         assert self.feature
         steps = self.spec.steps or STEPS
-        return profile(self._within(context, budget), self.feature, self.term, self.output, budget, steps, self._find)
+        return profile(confined(context, self.near), self.feature, self.term, self.output, budget, steps, self._find)
 
     def answer(self, work: Work) -> BoundResult:
         budget = work.new_budget()
@@ -255,8 +251,7 @@ class Bound(ModelQuestion[BoundResult]):
         found = self.test(work.context, budget, None if work.rows_are_private else rows)
         tried = found.tried
         if work.rows_are_private and rows is not None:  # they are counted apart, so that none becomes the witness
-            nothing = budget.share(nodes=0)
-            tried = self._test(self._afforded(work.context, nothing), nothing, rows, extremes=False).tried
+            tried = self._test(work.context, Budget(nodes=0), rows, extremes=False).tried
         result = BoundResult.of(found, work.save, self.near, self.shows_scores)
         if tried is None:
             return result

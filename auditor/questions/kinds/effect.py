@@ -126,6 +126,10 @@ class Effect(ModelQuestion[EffectResult]):
     def prepare(self, contexts: Contexts) -> None:
         contexts["model"].warm_up()
 
+    @property
+    def indexes(self) -> int:
+        return 0
+
     def answer(self, work: Work) -> EffectResult:
         context = confined(work.context, self.near)
         space = context.space
@@ -135,7 +139,7 @@ class Effect(ModelQuestion[EffectResult]):
         change = effects.Change(pair, self.term, self.output, self.start, at_start, self.bands)
         budget = work.new_budget()
         rows = work.real_rows()
-        measured = {} if rows is None else dependence(change, rows, work.rows_are_private)
+        measured = {} if rows is None else dependence(change, rows, work.rows_are_private, budget)
         found = effects.effect(context, change, budget)
         return EffectResult(
             status="undecided" if found.reason else "proven",
