@@ -33,7 +33,7 @@ class RowCount:
     given: int
     tried: int  # those in the domain that satisfy `where`
     affected: int  # those that break the claim, by more than the library's rounding
-    complete: bool = True  # otherwise only some of the varied features' values were tried, for some rows
+    complete: bool = True  # otherwise not every row was tried with all of the varied features' values
     outside: int = field(default=0, metadata={"added_later": True})  # those that the domain leaves out
 
 

@@ -329,7 +329,7 @@ def test_every_kind_verifies_on_a_classifier_with_missing_values_and_categories(
 def test_checks_survive_the_journey_to_a_worker(tmp_path, monkeypatch):
     path = case(tmp_path, *EVERY)
     here = contents(run_case(path, jobs=1).folder)
-    monkeypatch.setattr(run, "Worker", lambda job, scratch: Worker(pickle.loads(pickle.dumps(job)), scratch))
+    monkeypatch.setattr(run, "Worker", lambda job, *rest: Worker(pickle.loads(pickle.dumps(job)), *rest))
     assert contents(run_case(path, jobs=1).folder) == here
 
 

@@ -81,6 +81,10 @@ def test_ctrl_c_raises_where_nothing_handles_it():
 def test_it_does_not_load_numba():
     program = (
         "import sys, auditor, auditor.evidence.recheck\n"
-        "print(auditor.Auditor(sys.argv[1], solver='z3').evaluate().upper, 'numba' in sys.modules)"
+        "from auditor.model.space import Space\n"
+        "from auditor.solvers import budget, make_oracle\n"
+        "space = Space(auditor.load_model(sys.argv[1]))\n"
+        "peak = make_oracle('z3', [space.score(0)]).maximise(0, space.layout.full, budget.Budget())\n"
+        "print(space.grid.real(peak.ceiling), 'numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, LOAN], text=True).split() == ["2500.0", "False"]

@@ -142,7 +142,8 @@ class Solver:
         Z3 works in a second thread, because Python handles signals only while the main one runs Python.
         """
         self._z3.set("rlimit", nodes * _TICKS)
-        self._z3.set("max_memory", _most_mebibytes(budget))
+        most_memory = _most_mebibytes(budget)
+        self._z3.set("max_memory", most_memory)
         stopped = False
         with ThreadPoolExecutor(1) as pool:
             check = pool.submit(self._z3.check, *assumptions)
@@ -155,7 +156,8 @@ class Solver:
                     wait([check], _POLL)
         if check.result() == z3.unknown:
             why = self._z3.reason_unknown()
-            if why == _AT_MAX_MEMORY:
+            # Z3 says the same if the system denies it memory, but then it has stayed below our limit.
+            if why == _AT_MAX_MEMORY and self._z3.statistics().get_key_value("max memory") >= most_memory - 1:
                 budget.monitor.is_full = stopped = True
             else:
                 _require_memory(why)
