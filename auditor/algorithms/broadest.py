@@ -6,12 +6,11 @@ It is proven, minimal and widest as any explanation is. That no other covers mor
 from __future__ import annotations
 
 from auditor.algorithms import generate
-from auditor.algorithms.broad_box import HASTES, BroadBoxes
+from auditor.algorithms.broad_box import HASTES, BroadBoxes, SafeBox
 from auditor.algorithms.context import Context
 from auditor.algorithms.crowd import Crowd
 from auditor.algorithms.explanation import Explanation
 from auditor.model.goal import Goal
-from auditor.model.score import Box
 from auditor.model.space import Row
 from auditor.solvers.budget import Budget
 
@@ -27,11 +26,12 @@ def broadest(context: Context, row: Row, goal: Goal, budget: Budget, crowd: Crow
     point = context.space.point(row)
     crowd = crowd.meeting(goal)
     finder = BroadBoxes(context, goal)
-    boxes: list[Box] = []
+    boxes: list[SafeBox] = []
     for haste in HASTES:
         share = budget.share(_FURTHER_BOX_SHARE if boxes else _FIRST_BOX_SHARE)
         boxes.append(finder.paste(finder.peel(point, crowd, haste, share), crowd, share))
-    broad = generate.explain(context, row, goal, budget, start=max(boxes, key=crowd.count), proven=True)
+    start = max(boxes, key=lambda safe: crowd.count(safe.box))
+    broad = generate.explain(context, row, goal, budget, start=start.box, proven=True, peaks=start.peaks)
 
     best = max(usual, broad, key=lambda why: (why.minimal, crowd.count(why.box), why.widest, why.exact))
     if finder.cut_short or usual.reason or broad.reason or budget.timed_out or budget.lacked_memory:

@@ -9,13 +9,15 @@ The ceilings carry the truth, and `peaks_evidence` hands their proofs to the che
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 from auditor.algorithms.closing import watching_end
 from auditor.algorithms.context import DOWN, UP, Context
 from auditor.algorithms.existence import require_input
+from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate, chain
 from auditor.model.feature import Value
 from auditor.model.score import Box, Point
@@ -25,7 +27,6 @@ from auditor.solvers.budget import Budget
 from auditor.solvers.oracle import Oracle, Peak
 
 Peaks = tuple[Peak, ...]  # per direction
-_DOWN_SHARE = 0.5  # of the budget; UP has what is left
 
 
 class AnyRange(Protocol):
@@ -58,7 +59,7 @@ class Range:
     """[lower, upper] holds It, and is It when `exact`. The library's own result may deviate by `allowance` in score."""
 
     term: Term
-    reason: str | None  # why it is not exact: timeout, nodes or interrupted
+    reason: str | None  # why it is not exact: timeout, nodes, memory or interrupted
     _context: Context = field(repr=False)
     _output: int = field(repr=False)
     _peaks: Peaks = field(repr=False)
@@ -131,9 +132,32 @@ def evaluate(context: Context, term: Term, output: int, budget: Budget) -> Range
 
 def find_peaks(space: Space, both_ways: Oracle, box: Box, budget: Budget, start: Point | None) -> Peaks:
     """The peaks of −score and of +score on a box. Where variables are tied, `start` is an input in it."""
-    down = both_ways.maximise(DOWN, box, watching_end(space, DOWN, budget.share(_DOWN_SHARE)), start)
-    up = both_ways.maximise(UP, box, watching_end(space, UP, budget), start)
-    return down, up
+    return close_peaks(both_ways, box, (DOWN, UP), budget, start, watch=partial(watching_end, space))
+
+
+def close_peaks(
+    oracle: Oracle,
+    box: Box,
+    directions: Sequence[int],
+    budget: Budget,
+    start: Point | None,
+    known: Mapping[int, Peak] | None = None,
+    watch: Callable[[int, Budget], Budget] = lambda direction, share: share,
+) -> Peaks:
+    """A peak for each direction, going on from those that are `known`. The open ones get what others leave."""
+    peaks = dict(known or {})
+
+    def is_open(direction: int) -> bool:
+        return direction not in peaks or not peaks[direction].exact
+
+    for direction, share in equal_turns(list(filter(is_open, directions)), is_open, budget):
+        earlier = peaks.get(direction)
+        if earlier is None:
+            peaks[direction] = oracle.maximise(direction, box, watch(direction, share), start)
+        elif not share.spent:
+            later = oracle.maximise(direction, box, watch(direction, share), earlier.witness or start)
+            peaks[direction] = earlier.joined(later)
+    return tuple(peaks[direction] for direction in directions)
 
 
 def range_of(context: Context, term: Term, output: int, peaks: Peaks, budget: Budget) -> Range:

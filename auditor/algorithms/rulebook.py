@@ -13,7 +13,8 @@ from functools import cached_property
 from itertools import cycle
 from typing import NamedTuple
 
-from auditor.algorithms.broad_box import HASTES, BroadBoxes
+from auditor.algorithms import generate
+from auditor.algorithms.broad_box import HASTES, BroadBoxes, SafeBox
 from auditor.algorithms.context import Context
 from auditor.algorithms.crowd import Crowd
 from auditor.algorithms.outcome import safe_limits
@@ -66,7 +67,7 @@ class Rulebook(NamedTuple):
 class _Candidate(NamedTuple):
     goal: int  # its place among the goals
     place: int  # of the row that it was peeled around
-    box: Box  # safe
+    safe: SafeBox
 
 
 def rulebook(
@@ -111,15 +112,16 @@ class _Chooser:
     def next_rule(self, budget: Budget, is_last: bool) -> Rule:
         """The candidate that adds most rows, after some new ones have joined, made as wide as it can be."""
         self._peel_more(budget)
-        best = max(self._candidates, key=lambda each: self.uncovered.count(each.box))
+        best = max(self._candidates, key=lambda each: self.uncovered.count(each.safe.box))
         goal = self._goals[best.goal]
-        box = self._finders[best.goal].paste(best.box, self.uncovered.meeting(goal), budget.share(_PASTE_SHARE))
+        crowd = self.uncovered.meeting(goal)
+        box, peaks = self._finders[best.goal].paste(best.safe, crowd, budget.share(_PASTE_SHARE))
 
         space = self._context.space
         point = space.point(space.decode(self.uncovered.source[best.place]))
-        task = Growth(point, box, safe_limits(goal), frame=space.layout.full, rank=[0] * len(box), widen=True)
+        task = Growth(point, box, safe_limits(goal), space.layout.full, rank=[0] * len(box), widen=True, peaks=peaks)
         share = budget.share(1 if is_last else _GROW_SHARE)
-        grown = self._context.directions(goal).grow(task, share)
+        grown = generate.grow(self._context.directions(goal), task, share)
         self._growth_cut_short |= share.spent
         return Rule(self._context, goal, grown)
 
@@ -134,5 +136,5 @@ class _Chooser:
             place = int(self.uncovered.places[position])
             goal = next(goal for goal, crowd in enumerate(crowds) if place in crowd.places)
             point = self.uncovered.point(position)
-            box = self._finders[goal].peel(point, crowds[goal], haste, share)
-            self._candidates.append(_Candidate(goal, place, box))
+            safe = self._finders[goal].peel(point, crowds[goal], haste, share)
+            self._candidates.append(_Candidate(goal, place, safe))

@@ -147,9 +147,7 @@ class _SpreadSearch:
         peaks = []
         for done, (side, start) in enumerate(zip(self.sides, self._extremes(held))):
             peak = self._oracle.maximise(side, box, budget.share(1 / (len(self.sides) - done)), start)
-            if earlier and earlier[done].ceiling < peak.ceiling:
-                peak = peak._replace(ceiling=earlier[done].ceiling, proof=earlier[done].proof)
-            peaks.append(peak)
+            peaks.append(earlier[done].joined(peak) if earlier else peak)
         self.peaks[held] = peaks
 
 
@@ -216,21 +214,9 @@ def tightest(
     measured = dict(zip(search.sides, search.peaks[held]))
     goal = _goal(context, output, {side: peak.ceiling for side, peak in measured.items()}, point)
     start = holding(context.space.layout, point, held)
-    found = generate.explain(context, row, goal, budget, widen=widen, start=start, proven=True)
-    if found.box == start:
-        found = _with_measured(found, measured)
+    found = generate.explain(context, row, goal, budget, widen=widen, start=start, proven=True, peaks=measured)
     search.run(budget)  # with what G and E have left, which may still raise the bound on all other features
     return Tightest(found, search, sides, budget.reason)
-
-
-def _with_measured(found: Explanation, measured: dict[int, Peak]) -> Explanation:
-    """The explanation with the proofs that its box already has, wherever its own are still to be written."""
-    generated = found._generated
-    peaks = dict(generated.grown.peaks)
-    for side, peak in measured.items():
-        if peaks[side].proof is None and peak.ceiling <= peaks[side].ceiling:
-            peaks[side] = peaks[side]._replace(ceiling=peak.ceiling, proof=peak.proof)
-    return Explanation(generated._replace(grown=generated.grown._replace(peaks=peaks)))
 
 
 def _goal(context: Context, output: int, ceilings: dict[int, int], point: Point) -> Goal:

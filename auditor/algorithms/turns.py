@@ -32,11 +32,17 @@ def equal_turns(
 ) -> Iterator[tuple[Task, Budget]]:
     """Each task with a share, under any budget; and then those that are still open, with equal shares of what is left.
 
-    A task starts afresh at each turn. So the first shares are small, and a hard task soon has all that is left.
+    A task may start afresh at each turn. So the first shares are small, and a hard task soon has all that is left. By
+    the last task it is known how many are hard, so that one gets its equal share at once.
     """
+    hard: list[Task] = []
     for done, task in enumerate(tasks):
-        yield task, budget.share(_FIRST_LOOK / (len(tasks) - done) if len(tasks) > 1 else 1)
-    yield from _rounds(tasks, is_open, budget, len(tasks))
+        is_last = done + 1 == len(tasks)
+        share = budget.share(1 / (len(hard) + 1) if is_last else _FIRST_LOOK / (len(tasks) - done))
+        yield task, share
+        if is_open(task) and share.spent:
+            hard.append(task)
+    yield from _rounds(hard, is_open, budget, len(tasks))
 
 
 def _rounds(

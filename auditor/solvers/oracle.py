@@ -36,6 +36,12 @@ class Peak(NamedTuple):
     def exact(self) -> bool:
         return self.value == self.ceiling
 
+    def joined(self, later: Peak) -> Peak:
+        """What two searches of one box show together: the better witness, and the lower ceiling with its proof."""
+        best = later if later.value >= self.value else self
+        lowest = later if later.ceiling < self.ceiling else self
+        return Peak(best.value, best.witness, lowest.ceiling, lowest.proof)
+
 
 class Growth(NamedTuple):
     """A task for G: enlarge `box`, on which no score passes its limit, so that this stays true."""
@@ -46,6 +52,7 @@ class Growth(NamedTuple):
     frame: Box  # cells outside it are never added
     rank: Sequence[int]  # variables of lower rank are freed first; within a rank, the least influential first
     widen: bool  # after dropping literals, add single cells too
+    peaks: Mapping[int, Peak] | None = None  # if known: one on `box` for each limit, with a proof that it is kept
 
 
 class Grown(NamedTuple):

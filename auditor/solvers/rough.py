@@ -52,11 +52,12 @@ class Rough:
         return peak
 
     def grow(self, task: Growth, budget: Budget) -> Grown:
-        return stepwise.grow(self, task, budget)
+        return stepwise.grow(self, task, budget, prove=True)  # the cheap bound may pass on each slab, and not on all
 
     def _ceiling(self, which: int, box: Box, budget: Budget) -> int:
+        """Only a deadline loosens it, so that what has been decided can always be proven again."""
         share = budget.share(_CEILING_SHARE)
-        return ceiling(self.scores[which], box, lambda: share.is_late)
+        return ceiling(self.scores[which], box, lambda: share.deadline < math.inf and share.is_late)
 
     def _climb(self, box: Box, limits: Limits, start: Point | None, budget: Budget) -> Iterator[tuple[int, Point]]:
         """Ever better points, each after its least excess over a limit. Under any budget there is one."""

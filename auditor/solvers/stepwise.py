@@ -13,16 +13,18 @@ from collections.abc import Callable
 from auditor.model.reach import ceiling, line
 from auditor.model.score import Point, with_cells
 from auditor.model.variable import cells_in, highest, is_two_sided, lowest, run_of
-from auditor.solvers.budget import Budget
-from auditor.solvers.oracle import Grown, Growth, Oracle
+from auditor.solvers.budget import Budget, Unlimited
+from auditor.solvers.oracle import Grown, Growth, Oracle, Peak
+from auditor.solvers.proof import BY_CHEAP_BOUND, Proof
+from auditor.solvers.slabs import Slab, proof_by_slabs
 
-STEP_SHARE = 0.25  # of the budget left, so that one hard step does not starve the rest
+_STEP_SHARE = 0.25  # of the budget left, so that one hard step does not starve the rest
 _Test = Callable[[int, int], bool]  # of a slab, given as a variable and its new cells
 
 
-def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
+def grow(oracle: Oracle, task: Growth, budget: Budget, prove: bool = False) -> Grown:
     """The box after dropping each literal that can go and then, if the task says so, widening the others."""
-    grower = Grower(oracle, task, budget)
+    grower = (ProvingGrower if prove else Grower)(oracle, task, budget)
     order = sorted(
         range(len(task.box)), key=lambda v: (task.rank[v], 0 if budget.is_late else _influence(oracle, task, v))
     )
@@ -34,7 +36,7 @@ def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
     if task.widen:
         for v in order:
             grower.widen(v)
-    return Grown(grower.box, grower.adjacent_witnesses(), {})
+    return grower.grown()
 
 
 class Grower:
@@ -57,7 +59,7 @@ class Grower:
         """Whether the oracle shows that a slab is within every limit."""
         slab = with_cells(self.box, v, cells)
         for which, limit in self._task.limits.items():
-            answer = self._oracle.decide(slab, {which: limit}, self._budget.share(STEP_SHARE))
+            answer = self._oracle.decide(slab, {which: limit}, self._budget.share(_STEP_SHARE))
             if answer.witness:
                 self._witnesses.append(answer.witness)
             if not answer.safe:
@@ -88,6 +90,9 @@ class Grower:
         for cell in cells_in(self._layout.full[v] & ~numbers & ~self.box[v]):
             self._add(v, 1 << cell, self.is_safe)
 
+    def grown(self) -> Grown:
+        return Grown(self.box, self.adjacent_witnesses(), {})
+
     def adjacent_witnesses(self) -> list[Point]:
         """The witnesses that lie outside the box in one variable only."""
 
@@ -102,6 +107,53 @@ class Grower:
             return False
         self.box = with_cells(self.box, v, self.box[v] | cells)
         return True
+
+
+class ProvingGrower(Grower):
+    """It keeps the proof of each slab. A slab that passes a test is added at once, so the tests keep them."""
+
+    def __init__(self, oracle: Oracle, task: Growth, budget: Budget) -> None:
+        super().__init__(oracle, task, budget)
+        self._slabs: list[Slab] = []
+
+    def is_cheaply_safe(self, v: int, cells: int) -> bool:
+        if not super().is_cheaply_safe(v, cells):
+            return False
+        self._slabs.append(Slab(v, cells, dict.fromkeys(self._task.limits, Proof(BY_CHEAP_BOUND))))
+        return True
+
+    def is_safe(self, v: int, cells: int) -> bool:
+        slab = with_cells(self.box, v, cells)
+        proofs = {}
+        for which, limit in self._task.limits.items():
+            answer = self._oracle.decide(slab, {which: limit}, self._budget.share(_STEP_SHARE), prove=True)
+            if answer.witness:
+                self._witnesses.append(answer.witness)
+            if answer.proof is None:
+                return False
+            proofs[which] = answer.proof
+        self._slabs.append(Slab(v, cells, proofs))
+        return True
+
+    def grown(self) -> Grown:
+        """Each peak is the row's own value, under the limit as a ceiling that is proven for the whole box."""
+        point = self._task.point
+        values = self._oracle.values(point)
+        peaks = {
+            which: Peak(values[which], point, limit, proof_by_slabs(which, self._proof_of_start(which), self._slabs))
+            for which, limit in self._task.limits.items()
+        }
+        return super().grown()._replace(peaks=peaks)
+
+    def _proof_of_start(self, which: int) -> Proof:
+        task = self._task
+        if task.peaks:
+            proof = task.peaks[which].proof
+        else:
+            proof = self._oracle.decide(task.box, {which: task.limits[which]}, Unlimited(), prove=True).proof
+        if proof is None:
+            raise RuntimeError("the start of an explanation cannot be proven; please report this model")
+        return proof
 
 
 def _influence(oracle: Oracle, task: Growth, v: int) -> int:

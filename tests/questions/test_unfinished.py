@@ -12,6 +12,7 @@ from auditor import run_case, verify
 from auditor.case.check import Check
 from auditor.questions import KINDS
 from auditor.questions.results import Unanswered
+from auditor.solvers import cost
 from tests.support.bundles import SOURCES
 
 CASES = sorted(SOURCES.glob("*.yaml"))
@@ -54,3 +55,10 @@ def test_when_the_rows_are_redacted(case, tmp_path):
     text = copy.read_text("utf-8")
     copy.write_text(text if "redact_rows" in text else f"{text}\nredact_rows: true\n", "utf-8")
     assert verified(copy, tmp_path / "out").redacted
+
+
+@each_case
+def test_when_no_index_fits_the_memory(case, tmp_path, monkeypatch):
+    """Then the rough oracle answers everything, and its proofs must hold as any others do."""
+    monkeypatch.setattr(cost, "_BYTES_PER_NODE", 1e12)
+    verified(case, tmp_path / "out", memory=500)

@@ -1,32 +1,24 @@
 """G over tied variables: the steps of stepwise.py, with widening by bisection, and a proof made of the slabs' proofs.
 
-A box with one more slab is proven by taking that slab off, so the final box never has to be refined again.
-`is_safe` and `peak` carry the truth. The order of the variables is a heuristic.
+So the final box never has to be refined again. `ProvingGrower` carries the truth, and all that is here is a heuristic.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from auditor.model.links import RealPoint
 from auditor.model.score import with_cells
 from auditor.model.variable import cells_in, highest, lowest, run_of
-from auditor.solvers.budget import Budget, Unlimited
-from auditor.solvers.oracle import Grown, Growth, Peak
-from auditor.solvers.proof import Proof
-from auditor.solvers.stepwise import STEP_SHARE, Grower
+from auditor.solvers.budget import Budget
+from auditor.solvers.oracle import Grown, Growth
+from auditor.solvers.stepwise import ProvingGrower
 
 if TYPE_CHECKING:
     from auditor.solvers.refining.oracle import Refining
 
 _PROBES = 8  # cells of a variable at which its influence is measured
-
-
-class _Slab(NamedTuple):
-    v: int
-    cells: int
-    proofs: dict[int, Proof]  # for each limited score
 
 
 def grow(oracle: Refining, task: Growth, budget: Budget) -> Grown:
@@ -38,29 +30,10 @@ def grow(oracle: Refining, task: Growth, budget: Budget) -> Grown:
     if task.widen:
         for v in order:
             grower.widen(v)
-    peaks = {which: grower.peak(which, oracle) for which in task.limits}
-    return Grown(grower.box, grower.adjacent_witnesses(), peaks)
+    return grower.grown()
 
 
-class _TiedGrower(Grower):
-    def __init__(self, oracle: Refining, task: Growth, budget: Budget) -> None:
-        super().__init__(oracle, task, budget)
-        self._slabs: list[_Slab] = []
-
-    def is_safe(self, v: int, cells: int) -> bool:
-        """A slab that is safe is added at once by the caller, so its proofs are kept here."""
-        slab = with_cells(self.box, v, cells)
-        proofs = {}
-        for which, limit in self._task.limits.items():
-            answer = self._oracle.decide(slab, {which: limit}, self._budget.share(STEP_SHARE), prove=True)
-            if answer.witness:
-                self._witnesses.append(answer.witness)
-            if answer.proof is None:
-                return False
-            proofs[which] = answer.proof
-        self._slabs.append(_Slab(v, cells, proofs))
-        return True
-
+class _TiedGrower(ProvingGrower):
     def widen(self, v: int) -> None:
         count = self._layout.run[v]
         numbers = self.box[v] & run_of(0, count - 1)
@@ -86,19 +59,6 @@ class _TiedGrower(Grower):
     def _before_blocked(self, v: int, outwards: range) -> range:
         blocked = [outwards.index(point[v]) for point in self.adjacent_witnesses() if point[v] in outwards]
         return outwards[: min(blocked, default=len(outwards))]
-
-    def peak(self, which: int, oracle: Refining) -> Peak:
-        """The row's own value, under the limit as a ceiling that is proven for the whole box."""
-        limit = self._task.limits[which]
-        proof = Proof()
-        for slab in reversed(self._slabs):
-            proof.split(slab.v, slab.cells)
-            proof.extend(slab.proofs[which])
-        start = oracle.decide(self._task.box, {which: limit}, Unlimited(), prove=True).proof
-        if start is None:
-            raise RuntimeError("the start of an explanation cannot be proven; please report this model")
-        proof.extend(start)
-        return Peak(oracle.values(self._task.point)[which], self._task.point, limit, proof)
 
 
 def _influence(oracle: Refining, task: Growth, v: int) -> int:
