@@ -1,7 +1,8 @@
-"""The largest value of a score on a box, by HiGHS and by Veritas.
+"""The largest value of a score on a box, by HiGHS, CP-SAT and Veritas.
 
-Building their input is not timed. HiGHS is given only the leaves that the box reaches, and Veritas prunes by the box
-itself. A set of cells is an int with a bit per cell: a variable's ordered cells come first, and its loose ones after.
+Building their input is not timed. HiGHS and CP-SAT are given only the leaves that the box reaches, and Veritas prunes
+by the box itself. A set of cells is an int with a bit per cell: a variable's ordered cells come first, and its loose
+ones after. Each solver is imported at its first use, since HiGHS and OR-Tools cannot be loaded into one process.
 """
 
 import time
@@ -9,15 +10,25 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-import highspy
 import numpy as np
-import veritas as veritas_library
 
 from auditor.model.score import Split
 from auditor.model.variable import cells_in, lowest
 
 TWO_CELLS = 0b11
-VERITAS_MEMORY = 1 << 30  # bytes
+# The best of ten settings on the maxima of binary_mnist_unrobust and cod-rna_unrobust: it solves the whole LP at once.
+CP_SAT_OPTIONS = {
+    "num_workers": 1,
+    "linearization_level": 2,
+    "add_lp_constraints_lazily": False,
+    "root_lp_iterations": 100_000,
+    "cut_level": 0,
+    "cp_model_presolve": False,
+    "cp_model_probing_level": 0,
+    "symmetry_level": 0,
+}
+CP_SAT_UNIT = 1 << 30  # the largest leaf, as an integer
+VERITAS_MEMORY = 4 << 30  # bytes
 VERITAS_STEPS = 200  # between looks at the clock
 
 
@@ -122,7 +133,9 @@ class Program:
             literals.append(((columns[floor], 1), *not_beyond))
         return literals
 
-    def solver(self, seconds):
+    def for_highs(self, seconds):
+        import highspy
+
         solver = highspy.Highs()
         options = {"output_flag": False, "threads": 1, "time_limit": float(seconds), "mip_rel_gap": 0.0}
         for option, value in options.items():
@@ -137,16 +150,52 @@ class Program:
             solver.addRow(low, high, len(columns), columns, np.array(list(coefficients.values()), float))
         return solver
 
+    def for_cp_sat(self):
+        """The same with every column a Boolean, and with CP-SAT's own constraints wherever a sum is one of those."""
+        from ortools.sat.python import cp_model
+
+        model = cp_model.CpModel()
+        columns = [model.new_bool_var("") for _ in self.costs]
+        for low, high, coefficients in self.constraints:
+            added = [columns[i] for i, sign in coefficients.items() if sign > 0]
+            taken = [columns[i] for i, sign in coefficients.items() if sign < 0]
+            if low == high:
+                model.add_exactly_one(added)
+            elif len(added) == 1:  # at most one of the others is true, and then so is this one
+                model.add_at_most_one([~added[0], *taken])
+            else:
+                model.add(sum(added) >= sum(taken))
+        model.minimize(cp_model.LinearExpr.weighted_sum(columns, [round(cost * CP_SAT_UNIT) for cost in self.costs]))
+        return model
+
 
 def highs(score, box, seconds):
+    import highspy
+
     program = Program(score, box)
-    solver = program.solver(seconds)
+    solver = program.for_highs(seconds)
     started = time.process_time()
     solver.run()
     spent = time.process_time() - started
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         return Result(None, spent)
     return Result(score.base - solver.getObjectiveValue() * program.unit, spent)
+
+
+def cp_sat(score, box, seconds):
+    from ortools.sat.python import cp_model
+
+    program = Program(score, box)
+    model = program.for_cp_sat()
+    solver = cp_model.CpSolver()
+    for option, value in (CP_SAT_OPTIONS | {"max_time_in_seconds": float(seconds)}).items():
+        setattr(solver.parameters, option, value)
+    started = time.process_time()
+    status = solver.solve(model)
+    spent = time.process_time() - started
+    if status != cp_model.OPTIMAL:
+        return Result(None, spent)
+    return Result(score.base - solver.objective_value / CP_SAT_UNIT * program.unit, spent)
 
 
 def veritas_can_state(score, box):
@@ -162,6 +211,8 @@ def veritas_can_state(score, box):
 
 def veritas_ensemble(score, start, unit):
     """The score's trees over cell numbers, without the branches that the cells in `start` cannot take."""
+    import veritas as veritas_library
+
     ensemble = veritas_library.AddTree(1, veritas_library.AddTreeType.REGR)
 
     def copy(nodes, tree, place, cells):
@@ -190,6 +241,8 @@ def veritas_ensemble(score, start, unit):
 
 def veritas(score, box, seconds):
     """Its `Result` at focal_eps = 1, its fastest exact setting; or None if it cannot state the question."""
+    import veritas as veritas_library
+
     if not veritas_can_state(score, box):
         return None
     start = dict(enumerate(box))
@@ -216,3 +269,6 @@ def veritas(score, box, seconds):
         pass
     value = score.base + search.get_solution(0).output * unit if search.is_optimal() else None
     return Result(value, time.process_time() - started)
+
+
+BY_NAME = {"Veritas": veritas, "HiGHS": highs, "CP-SAT": cp_sat}

@@ -134,14 +134,10 @@ def subject(table, library):
     return trained_subject(f"{table} {library}", f"{table}.{LIBRARIES[library]}", table, library)
 
 
-def subjects(names):
-    """Both libraries' models for each name in TABLES, and one model for each name in EXTRAS."""
-    for name in names:
-        if name == "adult":
-            yield trained_subject(name, "adult.json", "adult", "xgboost")
-        elif name == "1000-trees":
-            yield trained_subject(name, "1000-trees.json", "california", "xgboost", n_estimators=1000)
-        elif name == "forest":
-            yield trained_subject(name, "forest.skops", "wine-red", "scikit-learn")
-        else:
-            yield from (subject(name, library) for library in LIBRARIES)
+def extra(name):
+    """One of EXTRAS."""
+    if name == "adult":
+        return trained_subject(name, "adult.json", "adult", "xgboost")
+    if name == "1000-trees":
+        return trained_subject(name, "1000-trees.json", "california", "xgboost", n_estimators=1000)
+    return trained_subject(name, "forest.skops", "wine-red", "scikit-learn")

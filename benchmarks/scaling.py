@@ -1,6 +1,6 @@
-"""The `audit` command at scale: start-up, compiling, verifying, cores, streaming, killed workers and memory.
+"""The `audit` command at scale: start-up, cores, streaming, killed workers and memory.
 
-    python benchmarks/scaling.py [startup] [cold] [verify] [cores] [hard] [streaming] [killed] [memory]
+    python benchmarks/scaling.py [startup] [cores] [hard] [streaming] [killed] [memory]
 
 With no argument it runs them all. Times are wall-clock, so the machine must be quiet. Unix only.
 """
@@ -41,7 +41,7 @@ class LongRun(NamedTuple):
 
 def audit(*arguments, watch=None, **environment):
     """The Cost of one command. `watch` is called with the process, five times a second, while it runs."""
-    command = [sys.executable, "-m", "auditor", *map(str, arguments)]
+    command = [sys.executable, "-P", "-m", "auditor", *map(str, arguments)]
     start = time.perf_counter()
     with tempfile.TemporaryFile() as log:
         child = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
@@ -108,27 +108,6 @@ def startup(folder):
         print(f"{title:28}{seconds:6.2f} s, median of 5")
 
 
-def cold(folder):
-    for name in ("loan", "diabetes", "credit"):
-        cache = str(folder / f"cache-{name}")
-        first, second = (audit("run", CASES / name, "--out", folder / name, NUMBA_CACHE_DIR=cache) for _ in range(2))
-        print(f"cases/{name}: {first.seconds:.1f} s with an empty cache, and then {second.seconds:.1f} s")
-
-
-def verify(folder):
-    def compare(title, case):
-        run = audit("run", case, "--out", folder / "evidence").seconds
-        every, one = (audit("verify", folder / "evidence", *jobs).seconds for jobs in ([], ["--jobs=1"]))
-        print(f"{title:22} run {run:5.1f} s; verify {every:5.1f} s on {core_count()} cores, {one:5.1f} s on one")
-
-    for case in sorted(CASES.glob("*/case.yaml")):
-        compare(f"cases/{case.parent.name}", case)
-    compare("3 trees, 10,000 rows", loan_case(folder, 10_000))
-    compare("100 trees, 3,000 rows", diabetes_case(folder, 3000))
-    if protocol.SHARED.is_dir():
-        compare("long proofs, 100 rows", wine_case(folder, 100))
-
-
 def long_run(folder, make_case):
     """A case that is grown until it takes one core 20 s. Its evidence is left in the folder `one`."""
     rows = 500
@@ -192,7 +171,7 @@ def memory(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, cold, verify, cores, streaming, killed, memory, hard)}
+    parts = {part.__name__: part for part in (startup, cores, streaming, killed, memory, hard)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:
