@@ -8,14 +8,17 @@ A set that explains the row holds one of the listed features, and there is a chi
 This is a knapsack bound, in its Lagrangian form. It suits scores that many features move a little each, where cores are
 large and it would take thousands of them to say as much.
 
-`_divide`, `_shortfall` and `_enter` carry the truth, and the checker replays the steps. The choice of witnesses and of
+`_divide`, `_Knapsack` and `_enter` carry the truth, and the checker replays the steps. The choice of witnesses and of
 prices is a heuristic.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -75,7 +78,7 @@ class Step(NamedTuple):
     direction: int
     witness: Point
     order: list[int]
-    price: int  # the loss that the bound allows for each unit of weight
+    price: int  # the loss that the bound allows for a weight as large as the heaviest
 
 
 class LossProof(NamedTuple):
@@ -83,12 +86,16 @@ class LossProof(NamedTuple):
 
     least: int
     steps: list[Step] | None  # in preorder; None if they were too many to keep
+    heaviest: int  # the weight that prices are for, so that they stay precise when weights have many digits
 
     def written(self, space: Space, row: Row) -> list[list[Any]]:
         """The steps as a certificate has them."""
         assert self.steps is not None
         changes = chain(space, [space.witness(step.witness, near=row) for step in self.steps], row)
-        return [[step.direction, changed, step.order, str(step.price)] for step, changed in zip(self.steps, changes)]
+        return [
+            [step.direction, changed, step.order, str(Fraction(step.price, self.heaviest))]
+            for step, changed in zip(self.steps, changes)
+        ]
 
 
 @dataclass(frozen=True)
@@ -97,6 +104,7 @@ class _Setting:
 
     row: Point
     weights: Sequence[int]
+    heaviest: int  # as in LossProof
     losses: Mapping[int, Losses]  # per direction
     shrinker: Shrinks
 
@@ -127,7 +135,7 @@ class LossSearches:
 
     def __init__(self, row: Point, weights: Sequence[int], scores: Mapping[int, Score], shrinker: Shrinks) -> None:
         losses = {direction: _losses_of(score) for direction, score in scores.items()}
-        self._setting = _Setting(row, weights, losses, shrinker)
+        self._setting = _Setting(row, weights, max(*weights, 1), losses, shrinker)
         self._searches: dict[tuple[int, ...], _Search] = {}
 
     def below(self, bound: int, limits: Mapping[int, int], budget: Budget) -> int | LossProof | None:
@@ -171,7 +179,7 @@ class _Search:
             step = self._best_step(case, peaks, budget)
             self._cases.pop()
             self._enter(case, step, {direction: peak.point for direction, peak in peaks.items()})
-        return LossProof(self._bound, self._steps)
+        return LossProof(self._bound, self._steps, self._setting.heaviest)
 
     def offer(self, direction: int, witness: Point) -> None:
         """Start from this witness in the present case, if the case's held variables let it in."""
@@ -210,8 +218,7 @@ class _Search:
         for _ in range(_ROUNDS):
             if not best.step.order:
                 break
-            highest = _ANY_LOSS // max(best.price, 1)
-            allowed = [best.price * weight if weight < highest else _ANY_LOSS for weight in setting.weights]
+            allowed = [min(best.price * weight // setting.heaviest, _ANY_LOSS) for weight in setting.weights]
             for v in best.step.order[:-1]:
                 allowed[v] = _ANY_LOSS
             witness = setting.losses[direction].measure(setting.row, best.step.witness, case.roles, allowed)
@@ -229,36 +236,16 @@ class _Search:
 
         The witness passes its limit, so it is enough to list all that lose anything.
         """
-        weights = self._setting.weights
-        rates = [(_rate(loss, weights[v]), v) for v, loss in enumerate(witness.losses) if loss]
-        rates.sort(reverse=True)
+        knapsack = _Knapsack(witness.losses, self._setting.weights, self._setting.heaviest, case.room)
         excess = witness.value - self._limits[direction]
-        order: list[int] = []
-        missed = self._shortfall(rates, witness.losses, case.room, excess)
-        shortfall, price = missed
-        while shortfall >= 0:
-            missed = shortfall, price
-            order.append(rates.pop(0)[1])
-            shortfall, price = self._shortfall(rates, witness.losses, case.room, excess)
-        return _Division(Step(direction, witness.point, order, price), *missed)
-
-    def _shortfall(self, rates: list[tuple[int, int]], losses: list[int], room: int, excess: int) -> tuple[int, int]:
-        """A bound on what these variables can lose within the room, less the excess; and the price that proves it.
-
-        The price is the rate of the first that does not fit, so none from there on loses more than its weight's price.
-        """
-        weights = self._setting.weights
-        fitting = []
-        price = 0
-        left = room
-        for rate, v in rates:
-            if weights[v] > left:
-                price = rate
-                break
-            left -= weights[v]
-            fitting.append(v)
-        most_lost = price * room + sum(max(losses[v] - price * weights[v], 0) for v in fitting)
-        return most_lost - excess, price
+        listed = 0
+        most_lost, price = knapsack.bound(listed)
+        shortfall = missed_price = 0
+        while most_lost >= excess:
+            shortfall, missed_price = most_lost - excess, price
+            listed += 1
+            most_lost, price = knapsack.bound(listed)
+        return _Division(Step(direction, witness.point, knapsack.order[:listed], price), shortfall, missed_price)
 
     def _enter(self, case: _Case, step: Step, peaks: Mapping[int, Point]) -> None:
         """Record the step, and open a child for each listed variable that fits, with those before it barred."""
@@ -277,6 +264,35 @@ class _Search:
         self._cases += reversed(children)
 
 
-def _rate(loss: int, weight: int) -> int:
-    """The loss per unit of weight, rounded up. Without weight, it is above every other rate."""
-    return -(-loss // weight) if weight else _ANY_LOSS
+class _Knapsack:
+    """Bounds what variables can lose within a room. `order` has all that lose anything, by falling rate.
+
+    A variable's rate is the least price that pays for all of its loss. One without weight comes first.
+    """
+
+    def __init__(self, losses: Sequence[int], weights: Sequence[int], heaviest: int, room: int) -> None:
+        self._heaviest = heaviest
+        self._room = room
+        weightless_rate = _ANY_LOSS * heaviest
+        self._rates = [
+            -(-loss * heaviest // weight) if weight else weightless_rate for loss, weight in zip(losses, weights)
+        ]
+        self.order = [v for v, loss in enumerate(losses) if loss]
+        self.order.sort(key=self._rates.__getitem__, reverse=True)
+        self._weight_before = [0, *accumulate([weights[v] for v in self.order])]
+        self._loss_before = [0, *accumulate([losses[v] for v in self.order])]
+
+    def bound(self, first: int) -> tuple[int, int]:
+        """The most that the variables from this place on can lose, and the price that proves it.
+
+        They fill the room in their order, and what is left of it goes at the rate of the first that does not fit.
+        """
+        most_weight = self._weight_before[first] + self._room
+        end = bisect_right(self._weight_before, most_weight) - 1
+        lost = self._loss_before[end] - self._loss_before[first]
+        if end == len(self.order):
+            return lost, 0
+        price = self._rates[self.order[end]]
+        left = most_weight - self._weight_before[end]
+        rounding = end - first  # rates are rounded up, so the price may overpay each that fits, by less than a step
+        return lost + price * left // self._heaviest + rounding, price

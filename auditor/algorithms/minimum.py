@@ -39,7 +39,7 @@ from auditor.solvers.budget import Budget
 _HARVEST_NODES = 200  # what one harvest is charged
 _QUICK_NODES = 20_000  # a threshold far from the minimum is settled in less time than G takes
 _FIRST_EFFORT = 200_000  # nodes for one end of the range, before the other has its turn
-_TRIES_BY_CORES = 4  # an easy row is settled by so many candidates, before losses are thought of
+_TRIES_BY_CORES = 4  # an easy row is settled by so many candidates per direction, before losses are thought of
 _RISES_PER_GAP = 4  # the bottom is raised across the open range in about so many steps
 
 # Shares of what is left of the budget.
@@ -266,7 +266,7 @@ class Shortest:
 
     def _below(self, bound: int, firm: bool, budget: Budget) -> int | Cover | LossProof | None:
         """A candidate that is lighter than `bound`; or a proof that there is none; or None if unfinished."""
-        if self._tries == _TRIES_BY_CORES and not self._by_losses:
+        if self._tries == _TRIES_BY_CORES * len(self._limits) and not self._by_losses:
             self._consider_losses()
         if self._by_losses:
             limits = {direction: limit.sure if firm else limit.safe for direction, limit in self._limits.items()}

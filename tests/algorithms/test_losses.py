@@ -76,7 +76,7 @@ def test_losses_without_the_compiler():
 def test_the_least_weight_is_that_of_brute_force(solver, seed, by_losses, tmp_path):
     p = Problem(seed, solver, wide=seed % 2)
     sufficient = p.sufficient()
-    for choices in ([1], [0, 0.1, 0.7, 1, 2.5], [1e-9, 3, 1e6]):
+    for choices in ([1], [0, 0.1, 0.7, 1, 2.5], [1e-9, 3, 1e6], [1 / 3, 1 / 7, 1]):
         weights = {name: p.rng.choice(choices) for name in p.names}
         least = min(sum(Fraction(str(weights[name])) for name in held) for held in sufficient)
         why = p.auditor.explain(p.row, within=p.within, minimum=True, weights=weights)
@@ -124,6 +124,13 @@ def test_many_small_effects_take_one_step_and_not_a_core_for_each_subset(tmp_pat
     written = json.loads((tmp_path / "claim.json").read_text())
     jsonschema.validate(written, SCHEMA)
     assert len(written["evidence"]["losses"]) == 1
+
+
+def test_weights_of_many_digits_do_not_blunt_the_bound(tmp_path):
+    names = [f"x{i}" for i in range(40)]
+    auditor = Auditor(rounded(dict.fromkeys(names, 10)), nodes=20_000)
+    why = auditor.explain(dict.fromkeys(names, False), at_most=205, minimum=True, weights=dict.fromkeys(names, 1 / 7))
+    assert 19 < 7 * proven_least(why, tmp_path) <= 20
 
 
 def test_a_domain_with_rules_keeps_to_cores(by_losses, tmp_path):

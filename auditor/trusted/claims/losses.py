@@ -5,16 +5,18 @@ input, whose score is lower by at most the sum of those variables' losses. If th
 is to spare, the other input breaks the goal too, so those variables do not explain the row.
 """
 
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
 from auditor.trusted.goals import Goal
 from auditor.trusted.model import Split, on_grid
-from auditor.trusted.reading import item, need, steps_of, typed
+from auditor.trusted.reading import item, need, ratio_of, typed
 from auditor.trusted.space import Input, Score, Space
 
 CellSplit = tuple[int, int, int]  # a split's variable, its cells that take yes, and the position of its no child
 CellTree = list[CellSplit | int]  # in preorder; a leaf is its signed value on the grid
+Fork = tuple[int, tuple[int, ...]]  # a position in a tree, and the variables that must be held to get there
 
 
 def check_losses(steps: list[Any], space: Space, row: Input, goal: Goal, weights: list[int], least: int) -> None:
@@ -45,19 +47,21 @@ def check_losses(steps: list[Any], space: Space, row: Input, goal: Goal, weights
         # The sets that hold nothing in the order are no explanations. Each of the others has a first variable in it.
         room = least - 1 - sum(weights[v] for v in chosen)
         others = [(loss, weights[v]) for v, loss in enumerate(losses) if v not in listed_open]
-        need(value - most_lost(others, room, steps_of(price)) > limit.sure, "the losses may undo a witness")
+        need(value - most_lost(others, room, ratio_of(price)) > limit.sure, "the losses may undo a witness")
         cases = [(chosen | {v}, barred | set(order[:i])) for i, v in enumerate(order) if item(weights, v) <= room]
         stack += reversed(cases)
     need(not stack, "the losses leave a case open")
 
 
-def most_lost(losses_and_weights: list[tuple[int, int]], room: int, price: int) -> int:
+def most_lost(losses_and_weights: list[tuple[int, int]], room: int, price: Fraction) -> int:
     """A bound on the total loss of any of these variables that weigh at most `room` together.
 
-    Each loses at most the price of its weight, plus whatever it loses beyond that.
+    Each loses at most the price of its weight, plus whatever it loses beyond that. The total is a whole number,
+    so the bound rounds down.
     """
-    need(price >= 0, "a price is negative")
-    return price * room + sum(loss - price * weight for loss, weight in losses_and_weights if loss > price * weight)
+    cost, per = price.as_integer_ratio()
+    beyond = sum(max(loss * per - cost * weight, 0) for loss, weight in losses_and_weights)
+    return (cost * room + beyond) // per
 
 
 def cell_trees(space: Space, score: Score) -> list[CellTree]:
@@ -81,12 +85,13 @@ def value_and_losses(trees: list[CellTree], cells: list[int], if_held: list[int]
     """The sum at these cells, and each variable's loss.
 
     If any variables move to their cells in `if_held`, the sum falls by at most the total of their losses. That is true
-    of each tree: they lead to one of the leaves that are visited, and all that are `held` on the way are among them.
+    of each tree. The moved cells reach its own leaf, or that of a fork whose `held` variables have all moved. And the
+    losses of those variables, which only grow, are made to cover the fall to that leaf.
     """
     value = 0
     losses = [0] * len(cells)
     for nodes in trees:
-        forks: list[tuple[int, tuple[int, ...]]] = []
+        forks: list[Fork] = []
         own = leaf_below(nodes, 0, (), cells, if_held, forks)
         value += own
         lost: dict[int, int] = {}  # in this tree
@@ -103,7 +108,7 @@ def value_and_losses(trees: list[CellTree], cells: list[int], if_held: list[int]
 
 
 def leaf_below(
-    nodes: CellTree, position: int, held: tuple[int, ...], cells: list[int], if_held: list[int], forks: list[Any]
+    nodes: CellTree, position: int, held: tuple[int, ...], cells: list[int], if_held: list[int], forks: list[Fork]
 ) -> int:
     """The leaf that is reached with just these variables held. Where holding one more would turn off, adds a fork."""
     node = nodes[position]
