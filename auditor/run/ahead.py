@@ -40,18 +40,22 @@ def compile_last_kernels() -> None:
     import numpy as np
 
     from auditor.algorithms.hitting import compile_cover
+    from auditor.algorithms.loss_search import compile_losses
     from auditor.model.lines import Lines
     from auditor.model.rises import Rises
     from auditor.model.score import Layout, Score, Split
+    from auditor.solvers.budget import Unlimited
     from auditor.solvers.search.engine import Engine
     from auditor.solvers.search.shrink import Shrinker
 
     layout = Layout(size=(2,), run=(2,), ordered=(2,))
     score = Score.of(layout, base=0, trees=[[Split(variable=0, cut=1, loose=0), 0, 1]])
-    Rises(score)(layout.full)
-    compile_cover()
     engine = Engine([score])
+    engine.decide({0: 0}, engine.flags(layout.full), Unlimited(), prove=False)
+    compile_cover()
     Shrinker(engine.index)
+    compile_losses()
+    Rises(score)(layout.full)
     Lines(score)(np.zeros((1, 1), np.int32))
     engine.compile_joint()
 

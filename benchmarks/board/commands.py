@@ -1,5 +1,6 @@
 """The questions that take the whole machine, by the wall clock: a first run, two cores against one, and `verify`."""
 
+import compileall
 import io
 import json
 import subprocess
@@ -83,6 +84,8 @@ MEASURE = {"cold": cold, "verify": run_and_verify, "cores": on_two_cores}
 
 
 def ask(question, site, cap):
+    for package in ("auditor", "qdl"):  # to bytecode, as pip does, even if Python is told to write none
+        compileall.compile_dir(site / package, quiet=2)
     with tempfile.TemporaryDirectory() as folder:
         return MEASURE[question.kind](question, site, cap, Path(folder))
 
