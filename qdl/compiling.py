@@ -56,8 +56,8 @@ def is_cached() -> bool:
 def how_often() -> str:
     """What to tell a user who waits for the compiler."""
     if is_cached():
-        return "This happens once and takes about 10 seconds."
-    return "This takes about 15 seconds each time. To do it once, set NUMBA_CACHE_DIR to a folder only you can write."
+        return "This happens once and takes up to half a minute."
+    return "This takes up to a minute each time. To do it once, set NUMBA_CACHE_DIR to a folder only you can write."
 
 
 def at_first_compile(action: Callable[[], object]) -> AbstractContextManager[object]:
