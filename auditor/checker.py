@@ -2457,6 +2457,23 @@ ONE_INPUT = Pairing()
 TABLES_KEPT = 6
 
 
+class UnreadTable(LeafTable):
+    """It stands, with no leaves, for a sum whose table would be built in vain. It closes no region."""
+
+    def bound(self, mask: int) -> int:
+        raise Invalid("a proof reads a sum that it was not expected to")
+
+
+def sums_left_unread(proof: Any, count: int) -> set[int]:
+    """Of several sums, those that no step bounds. None, unless all the steps are splits and bounds."""
+    if count < 2:
+        return set()
+    closing = {step for step in steps_in(proof) if not SPLIT_STEP.fullmatch(step)}
+    if not closing <= {bound_step(i) for i in range(count)}:
+        return set()
+    return {i for i in range(count) if bound_step(i) not in closing}
+
+
 class Established:
     """What a rule returns."""
 
@@ -2520,13 +2537,18 @@ class Evidence:
         return replay(proof, self.space, question, self.tables(proof, question, around))
 
     def tables(self, proof: Any, question: Question, around: Box) -> list[LeafTable]:
-        """A table for each sum, on this box or on a larger one."""
+        """A table for each sum that the proof may read, on this box or on a larger one."""
         pairing = question.pairing
         if self.whole and pairing is ONE_INPUT and len(question.sums) == 1:
             whole = self.whole.serving(question.sums[0], proof)
             if whole:
                 return [whole]
-        return [self.table(total, tuple(around), pairing) for total in question.sums]
+        box = tuple(around)
+        unread = sums_left_unread(proof, len(question.sums))
+        return [
+            UnreadTable(self.space, (), around, pairing) if i in unread else self.table(total, box, pairing)
+            for i, total in enumerate(question.sums)
+        ]
 
     def inputs(self, key: str, row: Input | None = None) -> list[Input]:
         """Inputs in the domain. Each entry lists what differs from the one before it, and the first from the row."""
