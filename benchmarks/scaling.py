@@ -100,8 +100,6 @@ def startup(folder):
     commands = {
         "audit --help": ["--help"],
         "audit run cases/loan": ["run", CASES / "loan", "--out", folder / "loan"],
-        "audit verify of it": ["verify", folder / "loan"],
-        "audit run cases/diabetes": ["run", CASES / "diabetes", "--out", folder / "diabetes"],
     }
     for title, arguments in commands.items():
         seconds = statistics.median(audit(*arguments).seconds for _ in range(5))
