@@ -180,7 +180,7 @@ class Alternatives:
     """Different explanations of one row, each with its own certificate. There is always at least one."""
 
     explanations: list[Explanation]
-    reason: str | None  # why the list is not complete: count (there are more), timeout, nodes or interrupted
+    reason: str | None  # why the list is not complete: count (there are more), or the budget's reason
     _walk: _Enumeration = field(repr=False)
 
     def __iter__(self) -> Iterator[Explanation]:

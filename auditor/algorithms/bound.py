@@ -38,7 +38,7 @@ class BoundAnswer:
     certificate: Certificate | None = None
     witness: dict[str, Value] | None = None
     prediction: float | None = None  # at the witness
-    reason: str | None = None  # for undecided: rounding, timeout, nodes or interrupted
+    reason: str | None = None  # for undecided: rounding, timeout, nodes, memory or interrupted
     range: AnyRange | None = field(default=None, repr=False)  # the extremes and their witnesses, if asked for
     tried: Tried | None = field(default=None, repr=False)
     row: int | None = None  # the real row that is the witness

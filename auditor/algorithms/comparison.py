@@ -48,7 +48,7 @@ class Comparison:
     status: str  # proven, refuted or undecided; with no limit to test, proven means that the range is exact
     _certify: Callable[[], Certificate | None] = field(repr=False)
     allowance: float
-    reason: str | None = None  # why it is undecided or not exact: rounding, blurred, timeout, nodes or interrupted
+    reason: str | None = None  # why it is undecided or not exact: rounding, blurred, or the budget's reason
     witness: Example | None = None  # attains `lower`, or changes the decision
     example: Example | None = None  # the worst affected real row
     tried: Tried | None = None

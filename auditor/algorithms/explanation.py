@@ -199,7 +199,7 @@ class Explanation:
 
     @property
     def reason(self) -> str | None:
-        """Why G or E is unfinished: timeout, nodes, interrupted, or pinned if the user held a literal."""
+        """Why G or E is unfinished: timeout, nodes, memory, interrupted, or pinned if the user held a literal."""
         if self.exact and not self._generated.cut_short:
             fully_grown = self.widest if self._task.widen else self.minimal
             if fully_grown:

@@ -1,11 +1,13 @@
-"""What each task of a question may spend, once the model's index is paid for.
+"""What each task of a question may spend, once the work that they all need is paid for.
 
-That index is built once, before any task's clock runs, and cannot be stopped halfway. So its cost is estimated, and
-shared out among the tasks. If they cannot afford it, they get the rough oracle. All of this is a heuristic.
+That is to turn the model into scores, to index those, and to write the model beside the certificates. It is done once,
+outside any task's clock, and cannot be stopped halfway. So its cost is estimated, and shared out among the tasks. If
+they cannot afford the index, they get the rough oracle. All of this is a heuristic.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 from auditor.algorithms.context import Context
@@ -14,7 +16,10 @@ from auditor.solvers.budget import Budget
 from auditor.solvers.cost import cost_of
 from auditor.solvers.monitor import Display
 
-_FREE_SECONDS = 0.3  # for an index, which are not taken from the tasks
+_SECONDS_PER_NODE = 5.5e-7  # for the scores and the model's text
+# A question may end a second and 20% after its timeout. Half of that is spent before anything is taken from the tasks.
+_FREE_SECONDS = 0.5
+_FREE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -24,15 +29,22 @@ class Means:
     memory: float | None  # in MB
     lacks: str | None = None  # time or memory, if the index cannot be afforded
 
-    def after_indexing(self, model: Model, indexes: int, tasks: int) -> Means:
+    def after_preparing(self, model: Model, indexes: int, tasks: int) -> Means:
         """What is left for each of so many tasks, which together need so many indexes of the model, both ways."""
         share = 2 * indexes / (1 if model.classes else len(model.outputs))  # a decision reads every output
-        seconds, size = cost_of(share * len(model.nodes.feature), share * len(model.nodes.output))
-        seconds = max(seconds - _FREE_SECONDS, 0)
-        together = Budget(None if self.timeout is None else self.timeout * tasks, memory=self.memory)
-        if not together.affords(seconds, size):
-            return replace(self, lacks="memory" if together.lacked_memory else "time")
-        return self if self.timeout is None else replace(self, timeout=max(self.timeout - seconds / tasks, 0))
+        index = cost_of(share * len(model.nodes.feature), share * len(model.nodes.output))
+        seconds = math.inf if self.timeout is None else self.timeout * tasks
+        free = _FREE_SECONDS + _FREE_SHARE * seconds
+        owed = _SECONDS_PER_NODE * len(model.nodes.feature)
+
+        together = Budget(seconds + free - owed, memory=self.memory)
+        lacks = None
+        if not indexes or together.affords(*index):
+            owed += index.seconds
+        else:
+            lacks = "memory" if together.lacked_memory else "time"
+        timeout = None if self.timeout is None else max(self.timeout - max(owed - free, 0) / tasks, 0)
+        return replace(self, timeout=timeout, lacks=lacks)
 
     def context(self, full: Context) -> Context:
         return full.rough if self.lacks else full

@@ -16,7 +16,7 @@ from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate
 from auditor.model.space import Space
 from auditor.model.term import Term
-from auditor.model.variable import Variable, cells_in, run_of
+from auditor.model.variable import Variable, cells_in, lowest, run_of
 from auditor.solvers.budget import Budget
 
 Find = Callable[[Context, Term, int, Budget], AnyRange]  # the range of an output on a term
@@ -83,10 +83,10 @@ def stretches_along(space: Space, feature: str, term: Term, steps: int) -> dict[
 
 def _stretches(variable: Variable, cells: int, most: int) -> list[int]:
     """The numeric cells in at most `most` runs of nearly equal length, and then every other cell on its own."""
-    numbers = [cell for cell in cells_in(cells) if cell < len(variable.low)]
-    others = [1 << cell for cell in cells_in(cells) if cell >= len(variable.low)]
+    numbers = cells & run_of(0, len(variable.low) - 1)
+    others = [1 << cell for cell in cells_in(cells & ~numbers)]
     if not numbers:
         return others
-    count = min(most, len(numbers))
-    edges = [numbers[0] + len(numbers) * step // count for step in range(count + 1)]
+    count = min(most, numbers.bit_count())
+    edges = [lowest(numbers) + numbers.bit_count() * step // count for step in range(count + 1)]
     return [run_of(start, end - 1) for start, end in pairwise(edges)] + others

@@ -91,7 +91,7 @@ class Asker:
         """Those of each task of the question. The first to need the model's index pays for it."""
         means = self._means
         if not self._context.is_indexed:
-            means = means.after_indexing(self._context.space.model, question.indexes, tasks)
+            means = means.after_preparing(self._context.space.model, question.indexes, max(tasks, 1))
         return Tools(means.context(self._context), means.budget)
 
     @contextmanager

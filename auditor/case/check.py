@@ -82,7 +82,8 @@ class Check:
         self._rows_are_private = case.redact_rows
         self.redacted = case.redact_rows and self.per_row
         means = Means(self.timeout, self.nodes, self.memory or MEMORY)
-        self._means = means.after_indexing(case.spaces["model"].model, self.question.indexes, max(len(self.plan()), 1))
+        tasks = max(len(self.plan()), 1)
+        self._means = means.after_preparing(case.spaces["model"].model, self.question.indexes, tasks)
 
     def _read_groups(self, case: Case, index: int, entry: Json) -> Groups | None:
         """Evidence has no table to read them from, and needs none."""

@@ -16,6 +16,7 @@ MEMORY = 2000  # MB for a question, unless the user says otherwise
 _MOST_FOR_ONE_STEP = 0.6  # of the time that is left
 _GRACE_SECONDS = 0.15  # a step this short is always taken, so that a small model has a bound under any budget
 _OVERTIME_SECONDS = 0.3
+_MOST_DEAD_ENDS = 100
 
 Watcher = Callable[[int, int], None]  # takes a search's best value and its proven ceiling
 
@@ -106,6 +107,12 @@ class Budget:
 
     def note_lack_of_memory(self) -> None:
         self.monitor.fell_short = True
+
+    def note_dead_end(self) -> None:
+        """An oracle has given up for want of memory. After many such the budget is spent, so that no caller spins."""
+        self.note_lack_of_memory()
+        self.monitor.dead_ends += 1
+        self.monitor.is_full |= self.monitor.dead_ends >= _MOST_DEAD_ENDS
 
     @property
     def lacked_memory(self) -> bool:

@@ -75,7 +75,7 @@ class Rough:
         climbs = 0
         while free and not budget.spent:
             if climbs >= _MOST_CLIMBS and (budget.lacked_memory or budget.deadline == math.inf):
-                budget.note_lack_of_memory()
+                budget.note_dead_end()
                 return
             for excess, reached in self._ascend(point, limits, {v: allowed[v] for v in free}, chance, budget):
                 if excess > best:
