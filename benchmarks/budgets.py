@@ -53,7 +53,22 @@ class Question(NamedTuple):
     flags: str  # after `audit`, in which MODEL, PREVIOUS and ROWS stand for files
 
 
+def questions_about_classes(s):
+    row = s.rows.iloc[1]
+    explain = "explain MODEL ROWS --row 1 --decision"
+    return {
+        "range": Question(lambda a: a.evaluate(output=0, probability=True), "bounds MODEL --output 0 --probability"),
+        "sensitivity, decision": Question(
+            lambda a: a.sensitivity(s.feature, decision=True), f"sensitivity MODEL {s.feature} --decision"
+        ),
+        "explain": Question(lambda a: a.explain(row, decision=True), explain),
+        "minimum": Question(lambda a: a.explain(row, decision=True, minimum=True), f"{explain} --minimum"),
+    }
+
+
 def questions(s):
+    if len(s.model.outputs) > 1:
+        return questions_about_classes(s)
     row, feature, near = s.rows.iloc[1], s.feature, s.within
     cutoff, far = s.prediction, 1000 * s.largest
     target = s.prediction + (near if s.prediction < s.largest / 2 else -near)

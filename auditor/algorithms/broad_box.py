@@ -81,7 +81,7 @@ class BroadBoxes:
                     return self._safe(box, row, proofs)
                 if answer.witness:
                     worst = worst._replace(direction=direction, point=answer.witness)
-            cut = best_cut(self._oracle.scores[worst.direction], box, worst.point, row, crowd, haste)
+            cut = best_cut(self._oracle.scores[worst.direction], box, worst.point, row, crowd, haste, budget)
             if cut is None:
                 break
             crowd = crowd.only(crowd.among(cut.v, cut.kept))  # fewer rows, since each end of a hull has one

@@ -16,8 +16,8 @@ from auditor.solvers.budget import Budget
 
 # Shares of the budget that is left.
 _USUAL_SHARE = 0.3  # for the explanation that is found without rows
-_FIRST_BOX_SHARE = 0.5
-_FURTHER_BOX_SHARE = 0.1  # for each; G and E have the rest
+_BOXES_SHARE = 0.8  # G and E have the rest
+_SHARES_OF_BOXES = (0.7, 0.6, 1)  # for each haste. One box that is finished is worth more than three that are not
 
 
 def broadest(context: Context, row: Row, goal: Goal, budget: Budget, crowd: Crowd) -> Explanation:
@@ -27,8 +27,9 @@ def broadest(context: Context, row: Row, goal: Goal, budget: Budget, crowd: Crow
     crowd = crowd.meeting(goal)
     finder = BroadBoxes(context, goal)
     boxes: list[SafeBox] = []
-    for haste in HASTES:
-        share = budget.share(_FURTHER_BOX_SHARE if boxes else _FIRST_BOX_SHARE)
+    for_boxes = budget.share(_BOXES_SHARE)
+    for haste, part in zip(HASTES, _SHARES_OF_BOXES, strict=True):
+        share = for_boxes.share(part)
         boxes.append(finder.paste(finder.peel(point, crowd, haste, share), crowd, share))
     start = max(boxes, key=lambda safe: crowd.count(safe.box))
     broad = generate.explain(context, row, goal, budget, start=start.box, proven=True, peaks=start.peaks)

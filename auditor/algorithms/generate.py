@@ -79,7 +79,7 @@ def explain(
 
 def grow(oracle: Oracle, task: Growth, budget: Budget) -> Grown:
     """G alone. If it ends with no proof and the start has one, the start is kept, since proving can take long."""
-    grown = oracle.grow(task, budget)
+    grown = Grown(task.box, (), {}) if task.peaks and budget.is_late else oracle.grow(task, budget)
     if grown.peaks or not task.peaks:
         return grown
     return Grown(task.box, grown.witnesses if grown.box == task.box else (), task.peaks)

@@ -18,11 +18,13 @@ from auditor.algorithms.crowd import Crowd, Flags
 from auditor.model import reach
 from auditor.model.packing import pack, unpack
 from auditor.model.score import Box, Ints, Point, Score
+from auditor.solvers.budget import Budget
 
 if TYPE_CHECKING:
     from auditor.model.lines import Lines
 
 _MOST_NODES_TO_LAY_OUT = 100_000  # for a larger score, Lines of each variable would take longer than they save
+_MOST_NODES_TO_KEEP = 5_000_000  # in the Lines of all variables together
 _LINES: WeakKeyDictionary[Score, dict[int, Lines]] = WeakKeyDictionary()  # by variable; they are slow to make
 
 
@@ -32,15 +34,20 @@ class Cut(NamedTuple):
     kept: int  # the variable's cells that stay
 
 
-def best_cut(score: Score, box: Box, worst: Point, row: Point, crowd: Crowd, haste: float) -> Cut | None:
+def best_cut(
+    score: Score, box: Box, worst: Point, row: Point, crowd: Crowd, haste: float, budget: Budget
+) -> Cut | None:
     """The best cut that leaves out `worst` and keeps `row`. None if they are the same point.
 
     The crowd lies in the box. `haste` is added to the loss of every cut, so more of it gives fewer and deeper cuts.
+    When the time is up, it is the best on the variables that have had their turn.
     """
-    cuts = []
+    cuts: list[Cut] = []
     for v, cells in enumerate(box):
         if worst[v] == row[v]:
             continue
+        if cuts and budget.is_late:
+            break
         line = _line(score, v, worst)
         rows = crowd.histogram(v)
         allowed = unpack(cells, len(line)).view(np.bool_)
@@ -57,7 +64,8 @@ def _line(score: Score, v: int, point: Point) -> Ints:
     """The score in each cell of one variable, with the others as in the point."""
     from auditor.model.lines import Lines
 
-    if len(score.variable) > _MOST_NODES_TO_LAY_OUT:
+    nodes = len(score.variable)
+    if nodes > _MOST_NODES_TO_LAY_OUT or nodes * len(point) > _MOST_NODES_TO_KEEP:
         return reach.line(score, point, v)
     lines = _LINES.setdefault(score, {})
     if v not in lines:

@@ -133,6 +133,10 @@ class Space:
         numbers = encoded.tolist()
         return tuple(self._value(v, numbers) for v in self.variables)
 
+    def decode_one(self, encoded: NDArray[np.float64], v: Variable) -> Value:
+        """One variable's part of `decode`."""
+        return self._value(v, encoded.tolist())
+
     def _value(self, v: Variable, numbers: list[float]) -> Value:
         if v.one_hot:
             return self._hot_label(v, numbers)

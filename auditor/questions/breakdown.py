@@ -150,5 +150,5 @@ def values_of(space: Space, rows: Encoded, name: str) -> list[Any]:
     variable = space.variables[space.index(name)]
     numbers = Rows(space, rows, np.arange(len(rows))).column(variable)
     _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
-    values = [space.named(space.decode(rows[first]))[name] for first in firsts]
+    values = [space.decode_one(rows[first], variable) for first in firsts]
     return [values[place] for place in places.tolist()]
