@@ -25,6 +25,8 @@ from auditor.algorithms.turns import equal_turns
 from auditor.evidence.certificate import Certificate
 from auditor.solvers.budget import Budget
 
+_SECONDS_FOR_RANGES = 0.3  # besides those that the search leaves
+
 
 @dataclass(frozen=True)
 class Request:
@@ -49,6 +51,7 @@ class Plan:
         self._request = request
         self.held = [name for name in context.space.names if name in held]
         self.binary = list(request.binary)
+        self.seconds_for_ranges = math.inf  # their clock starts when they are first asked for
 
         cases = request.leeway.holding(held).cases(context.space, row)
         answers: dict[int, CheapestChange] = {}
@@ -101,7 +104,7 @@ class Plan:
         context, row, goal = self._request.posed
         shown = self.cases[self.place].shown
         assert shown and self._term
-        return proven_ranges(context, row, shown.input, goal, self._term, self._request.exact)
+        return proven_ranges(context, row, shown.input, goal, self._term, self._request.exact, self.seconds_for_ranges)
 
 
 def _shortfall(found: CheapestChange) -> tuple[bool, float, float]:
@@ -113,14 +116,12 @@ def plans(request: Request, most: int, budget: Budget) -> list[Plan]:
     """Up to `most` plans, cheapest first. The first is always there; the list ends at any that is unfinished."""
     first = Plan(request, (), budget)
     listed = [first]
-    if most == 1 or not first.smallest:
-        return listed
-    frontier = _Frontier(request, first)
-    while len(listed) < most and listed[-1].smallest:
-        found = frontier.next_plan(listed, budget)
-        if found is None:
-            break
-        listed.append(found)
+    if most > 1 and first.smallest:
+        frontier = _Frontier(request, first)
+        while len(listed) < most and listed[-1].smallest and (found := frontier.next_plan(listed, budget)):
+            listed.append(found)
+    for plan in listed:
+        plan.seconds_for_ranges = (budget.seconds_left + _SECONDS_FOR_RANGES) / len(listed)
     return listed
 
 

@@ -25,7 +25,7 @@ from auditor.model.term import Term
 from auditor.model.variable import Labels, Numbers, Values
 from auditor.solvers.budget import Budget
 
-_NODES = 200_000  # for all the ranges of one change. No clock limits them, so they repeat exactly
+_NODES = 200_000  # for all the ranges of one change, so that they repeat exactly unless the time is short
 _STEP_SHARE = 0.25  # of the budget left, so that one hard step does not starve the rest
 _ROUND_NODES = 500  # what one attempt is charged, besides its search
 _MOST_CORNERS = 16
@@ -59,7 +59,7 @@ def short_term(space: Space, parts: Mapping[str, Values]) -> Term:
 
 
 def proven_ranges(
-    context: Context, row: Row, changed: Row, goal: Goal, allowed: Term, exact: Collection[str] = ()
+    context: Context, row: Row, changed: Row, goal: Goal, allowed: Term, exact: Collection[str], seconds: float
 ) -> Ranges | None:
     """Ranges within `allowed` around the values by which `changed` meets the goal. None if nothing changes.
 
@@ -70,7 +70,7 @@ def proven_ranges(
     moved = [v for v in inputs if changed[v] != row[v]]
     if not moved:
         return None
-    box = _Widening(context, changed, goal, allowed, inputs)
+    box = _Widening(context, changed, goal, allowed, inputs, Budget(seconds, _NODES))
     for v in moved:
         old, new = row[v], changed[v]
         if new is None or space.names[v] in exact:
@@ -89,14 +89,16 @@ def proven_ranges(
 class _Widening:
     """`parts` has the values so far of each variable that is not computed. They only grow, each time with a proof."""
 
-    def __init__(self, context: Context, changed: Row, goal: Goal, allowed: Term, inputs: list[int]) -> None:
+    def __init__(
+        self, context: Context, changed: Row, goal: Goal, allowed: Term, inputs: list[int], budget: Budget
+    ) -> None:
         self._context = context
         self._space = space = context.space
         self._changed = changed
         self._goal = goal
         self._allowed = allowed
         self._trials = Trials(space, contrast_oracle(context, goal, True), ways_to(goal, True).certain, allowed)
-        self._budget = Budget(nodes=_NODES)
+        self._budget = budget
         self._proven: Certificate | None = None
         self.parts = {v: only(space.variables[v], changed[v]) for v in inputs}
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.model.narrowing import Cells, as_sets, counted_from
-from auditor.model.score import Ints, Score
+from auditor.model.score import Ints, Layout, Score
 from auditor.model.variable import cells_in
 from qdl.compiling import compiled
 
@@ -66,6 +66,11 @@ class Lines:
         steps[:, 0] = self._base
         _add_steps(self._trees, np.ascontiguousarray(points), self._variable, steps)
         return np.cumsum(steps[:, :-1], axis=1)
+
+
+def compile_lines() -> None:
+    """Score one point by a tree of one leaf, so that the kernel is compiled before any clock runs."""
+    Lines(Score.of(Layout((1,), (1,), (1,)), 0, [[0]]))(np.zeros((1, 1), np.int32))
 
 
 def _runs_to_leaves(score: Score, along: int) -> tuple[Ints, Ints]:

@@ -122,6 +122,9 @@ class Rulebook(ModelQuestion[RulebookResult]):
         return False
 
     def prepare(self, contexts: Contexts) -> None:
+        from auditor.model.lines import compile_lines
+
+        compile_lines()
         for goal in self.goals:
             contexts["model"].directions(goal)
 
@@ -136,8 +139,9 @@ class Rulebook(ModelQuestion[RulebookResult]):
 
     def answer(self, work: Work) -> RulebookResult:
         table = work.rows["model"]
+        budget = work.new_budget()
         crowd = Crowd.to_steer_by(self.space, table.X[~self.is_held_out(table)])
-        found = rulebook(work.context, self.goals, crowd, self.spec.rules, work.new_budget(), self.fewest_rows)
+        found = rulebook(work.context, self.goals, crowd, self.spec.rules, budget, self.fewest_rows)
         counted = self._count([rule.term for rule in found.rules], table)
 
         def recorded(position: int, rule: Rule) -> ProvenRule:
