@@ -2227,6 +2227,7 @@ ORDER_STEP = re.compile(r"(\d++)\^", re.ASCII)
 EXEMPT_STEP = "!"
 EMPTY_STEP = "x"
 NEAR_STEP = "@"
+DIGIT_VALUES = bytes.maketrans(b"01", bytes([0, 1]))
 
 # Given a proof's steps and the stack, the steps that this process replays. Only `audit verify` shares out a proof.
 Choose = Callable[[Iterator[str], list[Any]], Iterator[str]]
@@ -2290,7 +2291,11 @@ def replay(proof: Any, space: Space, question: Question, tables: list[LeafTable]
                 reached = [mask & table.allowing(v, cells) for table, mask in zip(tables, masks)]
                 stack.append((with_cells(box, v, cells), region, reached))
         elif step.startswith("+"):
-            valid = bool(tables) and bound_after_tolls(step, tables[0], box, masks[0]) <= question.limits[0]
+            tolls, _, number = step.partition(".")
+            which = sum_of_step.get("." + number)
+            valid = which is not None and (
+                bound_after_tolls(tolls, tables[which], box, masks[which]) <= question.limits[which]
+            )
         elif step == EXEMPT_STEP:
             variables = range(len(box))
             costs = filter(None, map(cheapest, variables, box, map(region.ranges.get, variables)))  # most are 0
@@ -2394,14 +2399,15 @@ def pay_tolls(values: list[int], leaves_by_cells: dict[int, list[int]], tolls: l
     for allowed, leaves in leaves_by_cells.items():
         for toll, cells in cheapest_first:
             if cells & allowed:
-                for i in leaves:
-                    values[i] -= toll
+                if toll:
+                    for i in leaves:
+                        values[i] -= toll
                 break
 
 
 def best_leaves(table: LeafTable, mask: int, values_by_tree: dict[int, list[int]]) -> int:
     """The base plus, for each tree, the largest of these values among the leaves in the mask."""
-    reached = [bit == "1" for bit in reversed(bin(mask))]  # by the position of a bit
+    reached = f"{mask:b}"[::-1].encode().translate(DIGIT_VALUES)  # 0 or 1, by the position of a bit
     total = table.base
     for label, values in values_by_tree.items():
         start = table.start[label]

@@ -27,6 +27,7 @@ class Means:
     timeout: float | None
     nodes: float | None
     memory: float | None  # in MB
+    cores: int = 1  # that one search may use
     lacks: str | None = None  # time or memory, if the index cannot be afforded
 
     def after_preparing(self, model: Model, indexes: int, tasks: int) -> Means:
@@ -52,6 +53,7 @@ class Means:
     def budget(self, display: Display | None = None) -> Budget:
         """Its clock starts now, so compile first."""
         budget = Budget(self.timeout, self.nodes, memory=self.memory, display=display)
+        budget.cores = self.cores
         budget.timed_out = self.lacks == "time"
         budget.monitor.fell_short = self.lacks == "memory"
         return budget

@@ -64,6 +64,8 @@ class Auditor(Asker):
     first. With `near`, such as {"*": "10%"}, the claim covers only the inputs that those moves reach from one of the
     rows. `by` names a column of the rows, for each of whose groups they are counted apart.
 
+    A long search uses up to `jobs` cores, and gives the same certificate with any number.
+
     A question about a row also takes a table, and then gives a frame with a line for each row. The limits are then
     per row. Unless `progress` is false, a notebook or a terminal shows a bar for those rows, and the bounds of a long
     question about all inputs as they close.
@@ -80,6 +82,7 @@ class Auditor(Asker):
         timeout: float | None = 60,
         nodes: int | None = None,
         memory: float | None = MEMORY,
+        jobs: int = 1,
         progress: bool = True,
     ) -> None:
         self.model = load_model(model)
@@ -89,6 +92,7 @@ class Auditor(Asker):
             timeout=None if timeout is None else finite("timeout", timeout, 0),
             nodes=None if nodes is None else finite("nodes", nodes, 0),
             memory=None if memory is None else finite("memory", memory, 1),
+            cores=int(finite("jobs", jobs, 1)),
         )
         super().__init__(Context(Space(self.model, features, rules=rules), solver), means, progress)
 

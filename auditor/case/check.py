@@ -128,9 +128,9 @@ class Check:
     def _contexts(self, workspace: Workspace) -> Contexts:
         return {about: self._means.context(context) for about, context in workspace.contexts.items()}
 
-    def work(self, task: int, workspace: Workspace, save: Save, display: Display | None = None) -> Work:
+    def work(self, task: int, workspace: Workspace, save: Save, display: Display | None = None, cores: int = 1) -> Work:
         """A check about all inputs shows its bounds on the `display`. One per row has a bar for its rows."""
-        budget = partial(self._means.budget, None if self.per_row else display)
+        budget = partial(replace(self._means, cores=cores).budget, None if self.per_row else display)
         return Work(self._contexts(workspace), workspace.rows, task, budget, save, self._rows_are_private, self.groups)
 
     def answer(self, work: Work) -> Result | Unanswered:

@@ -55,8 +55,9 @@ def run_case(
     may be a frame, take the place of the files that it names. It may then leave those out.
 
     `solver`, `timeout`, `nodes` and `memory` override the case's. `jobs` processes share the work, by default one per
-    core, or the Dask cluster at `scheduler` does it. Each has the `memory`, in MB, for its own question. Ctrl-C returns
-    what is proven. A run that was cut short resumes.
+    core, or the Dask cluster at `scheduler` does it. Each has the `memory`, in MB, for its own question. With fewer
+    questions than jobs, a long search takes the spare cores. Ctrl-C returns what is proven. A run that was cut short
+    resumes.
     """
     budget = {key: finite(key, x, 0) for key, x in (("timeout", timeout), ("nodes", nodes)) if x is not None}
     if memory is not None:
@@ -69,7 +70,8 @@ def run_case(
     folder = named.resolve()
     with _writing(named):
         require_replaceable(folder)
-    job = Job(loaded.spaces, loaded.rows, solver or loaded.defaults.get("solver", "search"), checks)
+    solver = solver or loaded.defaults.get("solver", "search")
+    job = Job(loaded.spaces, loaded.rows, solver, checks, cores=1 if scheduler else jobs)
     subject = loaded.subject(job.solver)
     with (
         shown.compiling(),

@@ -31,6 +31,12 @@ class Job:
     rows: Mapping[str, Rows]
     solver: str
     checks: Sequence[Check]
+    cores: int = 1  # of the whole run
+
+    def cores_for(self, check: Check) -> int:
+        """For each of its searches. Checks about all inputs tend to outlast the rows, so they ignore those."""
+        rivals = self.checks if check.per_row else [other for other in self.checks if not other.per_row]
+        return max(self.cores // sum(len(rival.plan()) for rival in rivals), 1)
 
 
 class File(NamedTuple):
@@ -95,7 +101,7 @@ class Worker:
         certificates = Certificates(f"{check.folder}/{'row' if check.per_row else 'claim'}-{number}")
         save = save_nothing if check.redacted else certificates.save
         with self._progress.closing(check.name) as display:
-            found = check.answer(check.work(number, self.workspace, save, display))
+            found = check.answer(check.work(number, self.workspace, save, display, self._job.cores_for(check)))
         files = [self._keep(name, certificate) for name, certificate in certificates.named_by(found).items()]
         stored = check.stored(number, found, self.workspace.rows)
         return Done(task, compact(stored), files, not INTERRUPTED.is_set())

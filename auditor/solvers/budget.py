@@ -59,6 +59,7 @@ class Budget:
         now = time.monotonic()
         self.deadline = math.inf if timeout is None else now + timeout
         self.nodes = math.inf if nodes is None else nodes
+        self.cores: int = parent.cores if parent else 1  # that one search may use
         self.used = 0
         self.timed_out = False
         self.watcher: Watcher | None = None
@@ -128,6 +129,15 @@ class Budget:
         while budget:
             yield budget
             budget = budget._parent
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For compiling a kernel that few questions need: the time that the block takes is not counted."""
+        start = time.monotonic()
+        yield
+        seconds = time.monotonic() - start
+        for budget in self._upwards():
+            budget.deadline += seconds
 
     def batch(self, most: int) -> int:
         """How many nodes the next batch may take; 0 when the budget is spent."""

@@ -40,7 +40,7 @@ def test_it_starts_only_if_something_compiles_and_ends_with_the_run(jobs, compil
 
 def test_its_small_model_gives_the_kernels_the_types_that_a_run_does(tmp_path):
     """numba compiles again for arguments of other types, and the second process would then have worked in vain."""
-    kernels = [rises._walk, lines._add_steps, cover.advance, shrink._run, paths.visit_leaves, joint.tighten]
+    kernels = [rises._walk, lines._add_steps, cover.advance, shrink._run, paths.visit_leaves, joint.search_jointly]
     kernels += [entries.search, losses._measure]
     ahead.compile_last_kernels()
     compiled = [list(kernel.signatures) for kernel in kernels]

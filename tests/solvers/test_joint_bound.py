@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -10,12 +11,12 @@ from auditor.solvers import stepwise
 from auditor.solvers.budget import Budget
 from auditor.solvers.search import engine
 from tests.support.ensembles import covered, evaluate, inputs, random_document
+from tests.support.hurried import hurry
 
 
 @pytest.fixture
 def jointly(monkeypatch):
-    for name, value in {"FIRST_BATCH": 1, "PROBE_AFTER": 0, "SWITCH_AFTER": 0}.items():
-        monkeypatch.setattr(engine, name, value)
+    hurry(monkeypatch.setattr)
 
 
 def hard(seed):
@@ -56,6 +57,41 @@ def test_pairs_and_classes_name_their_trees_as_the_checker_does(jointly, tmp_pat
             assert checker.Checker().check(path).status == checker.PROVEN
             tolled += tolled_steps(path)
     assert tolled > 25
+
+
+def largest_jump(document):
+    """The two cut-offs, at the middle of the range, between which x0 alone can just not take the prediction."""
+    lines = {}
+    for x in inputs(document):
+        lines.setdefault(repr({**x, "x0": None}), []).append(evaluate(document, x))
+    ends = sorted((min(line), max(line)) for line in lines.values())
+    low = ends[len(ends) // 2][0]
+    return low + 0.25, max(high for least, high in ends if least <= low) + 0.25
+
+
+def test_tolls_close_a_question_with_several_limits(jointly, tmp_path):
+    forged = 0
+    for seed in range(40):
+        document = hard(seed)
+        low, high = largest_jump(document)
+        if high - low < 1:
+            continue
+        auditor = Auditor(document)
+        assert auditor.sensitivity("x0", decision=True, cutoff=(low, high - 0.5)).status == "refuted", seed
+        path = auditor.sensitivity("x0", decision=True, cutoff=(low, high)).certificate.save(
+            tmp_path / f"{seed}/c.json"
+        )
+        assert checker.Checker().check(path).status == checker.PROVEN
+
+        text = path.read_text()
+        last_of_tolls = re.compile(r"(\+\d+[;,\d]+)\.\d")
+        if last_of_tolls.search(text):
+            forged += 1
+            for ending in (".3", ".0", ".-1", ".2.2"):
+                path.write_text(last_of_tolls.sub(rf"\g<1>{ending}", text))
+                with pytest.raises(checker.Invalid, match="does not hold"):
+                    checker.Checker().check(path)
+    assert forged > 3
 
 
 def test_no_tolls_prove_a_false_ceiling(jointly, tmp_path):

@@ -537,6 +537,7 @@ def test_tolls_are_paid_back(tmp_path):
         (";0,0,-8", "malformed"),
         (";0,0,0,1", "malformed"),
         (";1,0,8", "malformed"),
+        (";0,0,0,1,8;2,0,8,1,0.1", "does not hold"),  # there is no sum 1
     ]:
         refused(fault, tmp_path, m, bound(None, 8), proofs=[[f"+{grid(m)}{step}"]])
 

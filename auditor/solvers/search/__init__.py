@@ -7,15 +7,18 @@ checker would catch. The others are heuristics, and can change only how quickly 
     work.py, node.py*             the state of a search, and one node's box, mask and bound
     descent.py*, proof_text.py*   the depth-first search, which writes the proof as it goes
     branch.py, marks.py           where to split
-    joint.py*                     a tighter bound by tolls, on the lists of factors.py* and open_factors.py*
-    climb.py                      local search for good points
-    growth.py, plan.py, slab.py   G, by guesses that oracle.py then proves
-    entries.py, engine.py*        from Python to the kernels, in batches
-    oracle.py*                    the Oracle protocol
+    joint.py*, tolls.py*          a tighter bound by tolls, which sweeps.py looks for and thinning.py makes fewer
+    factors.py                    the lists that those work on, which layout.py* and open_factors.py* fill
+    climb.py, balance.py          local search for good points, as explorer.py and scout.py use it
+    entries.py, question.py       from Python to the kernels
+    run.py*, strands.py*          a question in rounds and on several cores; switch.py says when tolls take over
+    engine.py, maximum.py*        the start of each question, and the falling ceilings of a long maximum
+    growth.py, plan.py, slab.py   G, by guesses that guessing.py* then proves
+    oracle.py*, shelf.py          the Oracle protocol
     shrink.py, cover.py*          small cores, and covers of them, for the shortest explanations
     losses.py*                    what a witness can lose when features are held, for the same
 
-native.py and bits.py are the tools of them all. Everywhere, `v` is the number of a variable. G is the
+native.py, vectors.py and bits.py are the tools of them all. Everywhere, `v` is the number of a variable. G is the
 algorithm that grows a box into an explanation, and E the one that finds the exact range of the scores on a box.
 """
 

@@ -17,7 +17,7 @@ from auditor.solvers.search.leaf_index import LeafIndex, allows, cell_count, fir
 from auditor.solvers.search.marks import BLOCK, at_least, at_most, bars, bars_all_loose, bars_all_ordered, spares
 from auditor.solvers.search.native import Array, inline, kernel, shifted, step
 from auditor.solvers.search.node import best_slot
-from auditor.solvers.search.work import ALWAYS, CUT, IN_BOX, Work
+from auditor.solvers.search.work import ALWAYS, CUT, GUIDED, IN_BOX, Work
 
 NO_SPLIT = -1  # in place of a variable
 _NO_CUT = -1  # the split is of loose cells, and keeps the ordered ones together
@@ -67,19 +67,29 @@ def choose_split(index: LeafIndex, work: Work, mask: Array, score: int) -> tuple
 
 
 @inline
+def guided_side(index: LeafIndex, work: Work, v: int) -> int:
+    """The side of the next split on which the guide's cell lies."""
+    cell = work.guide[v]
+    if cell < index.ordered[v]:
+        return int(cell >= work.reg[CUT])
+    return int(work.side[index.first_cell[v] + cell])
+
+
+@inline
 def _reweigh(index: LeafIndex, work: Work, wants: Array, mask: Array, score: int) -> None:
     """Bring `wants` up to date, for the trees whose two best leaves have changed."""
     start = index.first_word[score]
+    guided = work.reg[GUIDED] != 0
     count = 0
     for head in range(start, start + index.trees[score]):
         best_two = mask[head] ^ without_lowest(without_lowest(mask[head]))
         work.changed[count] = head  # it is kept only if the count moves on, which spares the loop a branch
-        count += best_two != work.seen[head]
+        count += (best_two != work.seen[head]) | guided
         work.seen[head] = best_two | index.large[head]  # a tree of several words never looks unchanged
     for i in range(count):
         head = work.changed[i]
         slot = best_slot(index, mask, head)
-        regret = _regret(index, mask, slot)
+        regret = _regret_on_average(index, mask, slot) if guided else _regret(index, mask, slot)
         _add_weight(index, wants, work.marked[head], -work.regret[head])
         _add_weight(index, wants, slot, regret)
         work.marked[head] = slot
@@ -105,6 +115,21 @@ def _regret(index: LeafIndex, mask: Array, slot: int) -> int:
     second = lowest_slot(word, others | _LAST_LEAF)  # some slot even if there are no others, so no branch is needed
     regret: int = index.value[slot] - index.value[second] + 1
     return regret if others else 0
+
+
+@step
+def _regret_on_average(index: LeafIndex, mask: Array, slot: int) -> int:
+    """The same, against the mean of its reachable leaves. That saves nodes, and pays where a node is dear anyway."""
+    word = word_of(slot)
+    count = total = 0
+    while word >= 0:
+        leaves = mask[word]
+        while leaves:
+            total += index.value[slot] - index.value[lowest_slot(word, leaves)]
+            count += 1
+            leaves = without_lowest(leaves)
+        word = index.next_word[word]
+    return total // count + 1 if count > 1 else 0
 
 
 @inline

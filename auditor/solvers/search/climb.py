@@ -24,11 +24,11 @@ UNTIL_PEAK = -1  # in place of a number of sweeps
 FREE = 0  # the only register: how many variables are in `free`
 
 # The masks in `Climb.layers`.
-_HERE = 0  # the leaves of the point
-_LINE = 1  # those of its line along the variable being swept
-_BEFORE = 2  # those that allow its cells of the free variables before that one
-_SPARE = 3
-_FROM = 4  # one per place in `free`, and one more: the root's leaves that allow its cells from that place on
+HERE = 0  # the leaves of the point
+LINE = 1  # those of its line along the variable being swept
+BEFORE = 2  # those that allow its cells of the free variables before that one
+SPARE_LAYER = 3
+FROM = 4  # one per place in `free`, and one more: the root's leaves that allow its cells from that place on
 _ALL_LEAVES = -1  # a word with every bit set
 
 _MOST_TREES_PER_KICK = 4
@@ -47,6 +47,9 @@ class Climb(NamedTuple):
     pool: Array  # per score and place: a point
     pooled: Array  # per score: how many points its pool has been given
     worth: Array  # per place in a pool: the value of its point, or NEVER once it has been tried
+    # For balance.py.
+    values: Array  # per asked score: the point's
+    shortfall: Array  # per cell of the line last swept
 
 
 def new_climb(index: LeafIndex) -> Climb:
@@ -54,13 +57,15 @@ def new_climb(index: LeafIndex) -> Climb:
     return Climb(
         reg=zeros(1),
         free=zeros(index.variables),
-        layers=zeros((_FROM + index.variables + 1) * index.words),
+        layers=zeros((FROM + index.variables + 1) * index.words),
         gain=zeros(np.diff(index.first_cell).max() + 1),
         point=zeros(index.variables),
         best=zeros(index.variables),
         pool=zeros(scores * POOL * index.variables),
         pooled=zeros(scores),
         worth=zeros(POOL),
+        values=zeros(scores),
+        shortfall=zeros(np.diff(index.first_cell).max()),
     )
 
 
@@ -127,13 +132,13 @@ def ascend(index: LeafIndex, work: Work, climb: Climb, score: int, enough: int, 
     """
     start, end = index.first_word[score], index.first_word[score + 1]
     free = climb.reg[FREE]
-    here = shifted(climb.layers, _HERE * index.words)
-    line = shifted(climb.layers, _LINE * index.words)
-    before = shifted(climb.layers, _BEFORE * index.words)
-    spare = shifted(climb.layers, _SPARE * index.words)
+    here = shifted(climb.layers, HERE * index.words)
+    line = shifted(climb.layers, LINE * index.words)
+    before = shifted(climb.layers, BEFORE * index.words)
+    spare = shifted(climb.layers, SPARE_LAYER * index.words)
     settled = 0  # how many variables in a row are at their best cell
     while True:
-        _start_round(index, work, climb, before, start, end)
+        start_round(index, work, climb, before, start, end)
         value = bound(index, here, score)
         work.reg[NODES] += 1
         for place in range(free + 1):
@@ -142,11 +147,11 @@ def ascend(index: LeafIndex, work: Work, climb: Climb, score: int, enough: int, 
             if place == free:
                 break
             v = climb.free[place]
-            after = shifted(climb.layers, (_FROM + place + 1) * index.words)
+            after = shifted(climb.layers, (FROM + place + 1) * index.words)
             for word in range(start, end):
                 line[word] = before[word] & after[word]
-            _sweep(index, work, climb, v, start, end)
-            cell = _best_on_line(index, work, climb, v)
+            sweep_line(index, work, climb, v, start, end)
+            cell = best_on_line(index, work, climb, v)
             sweeps -= 1
             settled += 1
             if climb.gain[cell] > 0:
@@ -159,30 +164,30 @@ def ascend(index: LeafIndex, work: Work, climb: Climb, score: int, enough: int, 
 
 
 @step
-def _start_round(index: LeafIndex, work: Work, climb: Climb, before: Array, start: int, end: int) -> None:
+def start_round(index: LeafIndex, work: Work, climb: Climb, before: Array, start: int, end: int) -> None:
     """Compute the layers for a round of sweeps, so that each line then takes a single `&` per word."""
     free = climb.reg[FREE]
-    layer = shifted(climb.layers, (_FROM + free) * index.words)
+    layer = shifted(climb.layers, (FROM + free) * index.words)
     copy(shifted(layer, start), shifted(mask_at(index, work, ROOT), start), end - start)
     for place in range(free - 1, -1, -1):
         v = climb.free[place]
         later = layer
-        layer = shifted(climb.layers, (_FROM + place) * index.words)
+        layer = shifted(climb.layers, (FROM + place) * index.words)
         keep_cell(index, layer, later, v, climb.point[v], start, end)
-    here = shifted(climb.layers, _HERE * index.words)
+    here = shifted(climb.layers, HERE * index.words)
     for word in range(start, end):
         here[word] = layer[word]
         before[word] = _ALL_LEAVES
 
 
 @step
-def _sweep(index: LeafIndex, work: Work, climb: Climb, v: int, start: int, end: int) -> None:
+def sweep_line(index: LeafIndex, work: Work, climb: Climb, v: int, start: int, end: int) -> None:
     """Credit each other leaf on the line, less the point's own leaf of that tree, to the cells of `v` that reach it.
 
-    For ordered cells `gain` is left as steps, which `_best_on_line` adds up.
+    For ordered cells `gain` is left as steps, which `best_on_line` adds up.
     """
-    here = shifted(climb.layers, _HERE * index.words)
-    line = shifted(climb.layers, _LINE * index.words)
+    here = shifted(climb.layers, HERE * index.words)
+    line = shifted(climb.layers, LINE * index.words)
     lo, hi = work.lo[v], work.hi[v]
     size = cell_count(index, v)
     for cell in range(lo, hi + 1):
@@ -219,7 +224,7 @@ def _allowed_run(index: LeafIndex, slot: int, v: int) -> tuple[int, int]:
 
 
 @step
-def _best_on_line(index: LeafIndex, work: Work, climb: Climb, v: int) -> int:
+def best_on_line(index: LeafIndex, work: Work, climb: Climb, v: int) -> int:
     """Finish `gain`, and return the cell of the box that gains most; the point's own if none gains."""
     best = climb.point[v]
     most = 0
@@ -257,7 +262,7 @@ def explore(index: LeafIndex, work: Work, climb: Climb, score: int, enough: int,
             start_from(index, work, climb, pool_point(index, climb, score, place))
         else:
             copy(climb.point, climb.best, index.variables)
-            _kick(index, work, climb, score)
+            kick(index, work, climb, score)
         value = ascend(index, work, climb, score, enough, UNTIL_PEAK)
         if value >= top:
             top = value
@@ -285,7 +290,7 @@ def _take_most_promising(climb: Climb, places: int) -> int:
 
 
 @kernel
-def _kick(index: LeafIndex, work: Work, climb: Climb, score: int) -> None:
+def kick(index: LeafIndex, work: Work, climb: Climb, score: int) -> None:
     """Move the point, as little as it takes, into the best reachable leaf of a few random trees. Shuffle `free`."""
     for _ in range(1 + _random_below(work, _MOST_TREES_PER_KICK)):
         head = index.first_word[score] + _random_below(work, index.trees[score])

@@ -11,7 +11,7 @@ This file carries the truth. It takes branch.py's advice on where to split, and 
 
 from __future__ import annotations
 
-from auditor.solvers.search.branch import NO_SPLIT, choose_split, propose_point, split_off_point
+from auditor.solvers.search.branch import NO_SPLIT, choose_split, guided_side, propose_point, split_off_point
 from auditor.solvers.search.leaf_index import LeafIndex, first_loose
 from auditor.solvers.search.native import Array, inline, kernel, shifted, step
 from auditor.solvers.search.node import SPARE, bound, keep_point, least_excess, mask_at, narrow
@@ -33,6 +33,7 @@ from auditor.solvers.search.work import (
     DEPTH,
     FOUND,
     FRAME_SIZE,
+    GUIDED,
     IN_BOX,
     IN_SECOND,
     MOST_RISE,
@@ -74,7 +75,7 @@ def descend(index: LeafIndex, work: Work, nodes: int) -> int:
             if v != NO_SPLIT:
                 if work.reg[DEPTH] >= DEEPEST:
                     return TOO_LARGE
-                _split(index, work, v, first_side)
+                _split(index, work, v, guided_side(index, work, v) if work.reg[GUIDED] else first_side)
                 continue
             work.reg[RISE] = excess  # `witness` attains the bound
             work.reg[FOUND] = 1

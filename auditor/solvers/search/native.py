@@ -75,7 +75,12 @@ def high_bit(word: int) -> int:
     return int(word).bit_length() - 1
 
 
-# The compiled forms of the four functions above: for each, a function that emits its LLVM code, and its type.
+def bit_count(word: int) -> int:
+    """How many bits are set. The word must not be negative."""
+    return int(word).bit_count()
+
+
+# The compiled forms of the five functions above: for each, a function that emits its LLVM code, and its type.
 
 
 class _Fields(types.Type):  # type: ignore[misc]
@@ -141,14 +146,21 @@ def _emit_high_bit(_context: Any, builder: Any, _signature: Any, arguments: Any)
     return builder.sub(word.type(63), builder.ctlz(word, cgutils.false_bit))
 
 
+def _emit_bit_count(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    (word,) = arguments
+    return builder.ctpop(word)
+
+
 lower_getattr_generic(_Fields)(_emit_field)
 lower_builtin(bare, types.BaseTuple)(_emit_bare)
 lower_builtin(shifted, types.CPointer, types.intp)(_emit_shifted)
 lower_builtin(low_bit, types.int64)(_emit_low_bit)
 lower_builtin(high_bit, types.int64)(_emit_high_bit)
+lower_builtin(bit_count, types.int64)(_emit_bit_count)
 
 # `type_callable` takes a function that returns one from the arguments' types to the result's, or to a signature.
 type_callable(bare)(lambda _typing: _type_of_bare)
 type_callable(shifted)(lambda _typing: lambda array, offset: array(array, types.intp))
 type_callable(low_bit)(lambda _typing: lambda word: types.int64(types.int64))
 type_callable(high_bit)(lambda _typing: lambda word: types.int64(types.int64))
+type_callable(bit_count)(lambda _typing: lambda word: types.int64(types.int64))

@@ -139,6 +139,7 @@ class _Entry(_Unoptimised):
     def _optimize_final_module(self) -> None:
         tuning = llvm.create_pipeline_tuning_options(_SPEED_LEVEL)
         tuning.loop_vectorization = True
+        tuning.loop_unrolling = tuning.loop_interleaving = False  # most loops are too short to repay the setting up
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import mmap
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from auditor.solvers.search.leaf_index import LeafIndex
 from auditor.solvers.search.native import Array
@@ -39,7 +42,9 @@ CLOSEST = 11  # the place in `asked` of the score that is nearest to closing the
 CUT = 12  # in the next split, the ordered cells below this one take side 0
 SEED = 13  # of climb.py's random numbers
 ROOT_BOUND = 14  # see entries.improve
-_REGISTERS = 15
+GUIDED = 15  # each split first enters the child that holds `guide`
+TOLLED = 16  # the place in `asked` of the score that the joint bound works on
+_REGISTERS = 17
 
 # A frame is one open split on the path to the current node.
 VARIABLE = 0
@@ -66,6 +71,7 @@ class Work(NamedTuple):
     masks: Array  # a spare mask, and then one per depth: the leaves that the box there reaches
     frames: Array  # one per depth
     witness: Array  # per variable: a cell
+    guide: Array  # per variable: the cell that the tolls favour
     proof: Array  # this batch's bytes
     side: Array  # per flat loose cell: its side in the next split
     # The rest belongs to branch.py.
@@ -76,7 +82,8 @@ class Work(NamedTuple):
     changed: Array  # the heads to weigh again
 
 
-def new_work(index: LeafIndex) -> Work:
+def new_work(index: LeafIndex, longest_tolls: int = 0) -> Work:
+    """Its proof has room for a batch, and for one more step: a split, or one with tolls of this many bytes."""
     scores = len(index.base)
     depths = min(index.cells, DEEPEST) + 4  # with the spare mask, and one below the deepest node
     longest_step = _BYTES_PER_CELL * index.cells + _BYTES_BESIDES_CELLS  # a split that lists every cell
@@ -88,10 +95,11 @@ def new_work(index: LeafIndex) -> Work:
         hi=zeros(index.variables),
         gone=zeros(index.cells),
         loose_left=zeros(index.variables),
-        masks=zeros(depths * index.words),
+        masks=stack(depths * index.words, np.int64),
         frames=zeros(depths * FRAME_SIZE),
         witness=zeros(index.variables),
-        proof=np.zeros(PROOF_BYTES + longest_step, np.uint8),
+        guide=zeros(index.variables),
+        proof=stack(PROOF_BYTES + longest_step + longest_tolls, np.uint8),
         side=zeros(index.cells),
         wants=zeros(scores * index.mark_count),
         seen=zeros(index.words),
@@ -101,5 +109,33 @@ def new_work(index: LeafIndex) -> Work:
     )
 
 
+def ask(index: LeafIndex, work: Work, limits: Mapping[int, int]) -> None:
+    """Put some scores and their limits into the question."""
+    for place, (which, limit) in enumerate(limits.items()):
+        work.asked[place] = which
+        work.limit[which] = limit
+    work.reg[ASKED] = len(limits)
+    work.reg[WORD_FROM] = index.first_word[min(limits)]
+    work.reg[WORD_TO] = index.first_word[max(limits) + 1]
+
+
+def copy_path(index: LeafIndex, into: Work, source: Work) -> None:
+    """Give a descent another's question, and its path to the current node."""
+    for name in ("reg", "asked", "limit", "lo", "hi", "gone", "loose_left"):
+        getattr(into, name)[:] = getattr(source, name)
+    depth = source.reg[DEPTH]
+    into.frames[: FRAME_SIZE * depth] = source.frames[: FRAME_SIZE * depth]
+    into.masks[: (depth + 2) * index.words] = source.masks[: (depth + 2) * index.words]
+
+
 def zeros(count: int) -> Array:
     return np.zeros(count, np.int64)
+
+
+def stack(count: int, kind: DTypeLike) -> Array:
+    """Zeros of which usually only the first few are used. They start at a page, and an untouched page costs nothing.
+
+    numpy would ask for huge pages, which take longer to clear than most searches take.
+    """
+    pages = mmap.mmap(-1, int(max(count, 1)) * np.dtype(kind).itemsize, access=mmap.ACCESS_COPY)
+    return np.frombuffer(pages, kind, count)
