@@ -21,6 +21,8 @@ from auditor.model.variable import cells_in
 from auditor.solvers.oracle import Oracle
 from auditor.solvers.refining import Refining
 from auditor.solvers.refining.shrink import TiedShrinker
+from auditor.solvers.rough import Rough
+from auditor.solvers.seconded import Seconded
 
 
 def core_of(row: Point, point: Sequence[int]) -> int:
@@ -127,6 +129,19 @@ class PlainShrinker:
         return found
 
 
+class IdleShrinker:
+    """For scores that are too large to index. It moves nothing, since no budget could stop it if it did."""
+
+    def shrink(self, row: Point, points: Mapping[int, Point], limit: int) -> list[Point]:
+        return list(points.values())
+
+    def climb(self, row: Point, held: int, which: int) -> Point:
+        return row
+
+    def harvest(self, row: Point, held: int, which: int, limit: int, disjoint: bool) -> list[Point]:
+        return []
+
+
 _SHRINKERS: WeakKeyDictionary[Oracle, Shrinks] = WeakKeyDictionary()
 
 
@@ -137,12 +152,13 @@ def shrinker(context: Context, oracle: Oracle) -> Shrinks:
         if isinstance(oracle, Refining):
             plain = shrinker(context, oracle.plain)
             _SHRINKERS[oracle] = TiedShrinker(oracle, plain.climb, plain.harvest)
-        elif context.solver == "search":
+        elif isinstance(oracle, Rough):
+            _SHRINKERS[oracle] = IdleShrinker()
+        else:
             from auditor.solvers.search import Search
             from auditor.solvers.search.shrink import Shrinker
 
-            assert isinstance(oracle, Search)
-            _SHRINKERS[oracle] = Shrinker(oracle.index)
-        else:
-            _SHRINKERS[oracle] = PlainShrinker(oracle)
+            search = oracle.search if isinstance(oracle, Seconded) else oracle
+            assert isinstance(search, Search)
+            _SHRINKERS[oracle] = Shrinker(search.index)
     return _SHRINKERS[oracle]
