@@ -21,7 +21,11 @@ from auditor.solvers.search.work import IN_BOX, NEVER, NODES, SEED, Work, zeros
 POOL = 16  # points remembered per score
 INCUMBENT = 0  # the place in a pool of the best point known, which the callers keep up to date
 UNTIL_PEAK = -1  # in place of a number of sweeps
-FREE = 0  # the only register: how many variables are in `free`
+
+# Registers
+FREE = 0  # how many variables are in `free`
+STAY = 1  # an ascent only notes each variable's `most_gain`, and does not move
+_REGISTERS = 2
 
 # The masks in `Climb.layers`.
 HERE = 0  # the leaves of the point
@@ -42,6 +46,7 @@ class Climb(NamedTuple):
     free: Array  # the variables that have more than one cell in the box, in the order of the sweeps
     layers: Array
     gain: Array  # per cell of the line last swept: its value less the point's
+    most_gain: Array  # per variable, when it was last swept
     point: Array
     best: Array  # the result of `explore`
     pool: Array  # per score and place: a point
@@ -55,10 +60,11 @@ class Climb(NamedTuple):
 def new_climb(index: LeafIndex) -> Climb:
     scores = len(index.base)
     return Climb(
-        reg=zeros(1),
+        reg=zeros(_REGISTERS),
         free=zeros(index.variables),
         layers=zeros((FROM + index.variables + 1) * index.words),
         gain=zeros(np.diff(index.first_cell).max() + 1),
+        most_gain=zeros(index.variables),
         point=zeros(index.variables),
         best=zeros(index.variables),
         pool=zeros(scores * POOL * index.variables),
@@ -154,7 +160,8 @@ def ascend(index: LeafIndex, work: Work, climb: Climb, score: int, enough: int, 
             cell = best_on_line(index, work, climb, v)
             sweeps -= 1
             settled += 1
-            if climb.gain[cell] > 0:
+            climb.most_gain[v] = climb.gain[cell]
+            if climb.gain[cell] > 0 and not climb.reg[STAY]:
                 value += climb.gain[cell]
                 climb.point[v] = cell
                 settled = 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.solvers.search.climb import INCUMBENT, Climb, ascend, list_free, pool_point, swept_first
+from auditor.solvers.search.climb import INCUMBENT, STAY, UNTIL_PEAK, Climb, ascend, list_free, pool_point
 from auditor.solvers.search.leaf_index import LeafIndex
 from auditor.solvers.search.native import Array, inline, kernel, shifted, step
 from auditor.solvers.search.node import ROOT, copy, load_variable, mask_at
@@ -156,16 +156,17 @@ def _measure_influence(index: LeafIndex, work: Work, climb: Climb, plan: Plan, s
     for v in range(index.variables):
         load_variable(index, work, plan.slab, v)
     copy(mask_at(index, work, ROOT), index.full, index.words)
+    list_free(index, work, climb, 0)
+    copy(climb.point, plan.row, index.variables)
     for v in range(index.variables):
-        plan.influence[v] = 0
-        for score in range(scores):
-            if plan.limit[score] != NO_LIMIT:
-                list_free(index, work, climb, v)
-                copy(climb.point, plan.row, index.variables)
-                if plan.top[score] == NEVER:
-                    plan.top[score] = ascend(index, work, climb, score, ALWAYS, 0)
-                if swept_first(climb, v):
-                    plan.influence[v] += ascend(index, work, climb, score, ALWAYS, 1) - plan.top[score]
+        plan.influence[v] = climb.most_gain[v] = 0
+    climb.reg[STAY] = 1
+    for score in range(scores):
+        if plan.limit[score] != NO_LIMIT:
+            plan.top[score] = ascend(index, work, climb, score, ALWAYS, UNTIL_PEAK)
+            for v in range(index.variables):
+                plan.influence[v] += climb.most_gain[v]
+    climb.reg[STAY] = 0
 
 
 @step

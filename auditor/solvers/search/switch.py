@@ -23,7 +23,7 @@ from auditor.solvers.search.strands import Strands
 from auditor.solvers.search.work import CLOSEST, TOLLED, Work, new_work
 
 PROBE_AFTER = 400  # words gone over plainly per unit of `_size`, after which tolls are tried on the root
-_SECONDS_PER_SIZE = 2e-6  # of that trial, which cannot be cut short
+_SECONDS_PER_SIZE = 4e-6  # of that trial, which cannot be cut short
 SWITCH_AFTER = 30.0  # times the work of that trial, if it gained nothing and one variable is free
 
 
@@ -82,10 +82,10 @@ class Switch:
 
 
 def _size(index: LeafIndex, mask: Array, which: int) -> int:
-    """A measure of the joint bound's lists: the reachable leaves, each times the words of its tree."""
+    """A measure of the joint bound's lists: the reachable leaves, of which those in large trees count more."""
     start, end = index.first_word[which : which + 2]
     heads = index.head[start:end]
-    return int(np.bitwise_count(mask[start:end].view(np.uint64)) @ np.bincount(heads)[heads])
+    return int(np.bitwise_count(mask[start:end].view(np.uint64)) @ (np.bincount(heads)[heads] + 2)) // 3
 
 
 def _closest_at_root(index: LeafIndex, question: Question) -> int:
