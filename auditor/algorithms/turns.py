@@ -33,16 +33,21 @@ def equal_turns(
     """Each task with a share, under any budget; and then those that are still open, with equal shares of what is left.
 
     A task may start afresh at each turn. So the first shares are small, and a hard task soon has all that is left. By
-    the last task it is known how many are hard, so that one gets its equal share at once.
+    the last task it is known how many are hard, so that one gets its equal share at once, and later only what is left.
     """
     hard: list[Task] = []
-    for done, task in enumerate(tasks):
-        is_last = done + 1 == len(tasks)
-        share = budget.share(1 / (len(hard) + 1) if is_last else _FIRST_LOOK / (len(tasks) - done))
+    for done, task in enumerate(tasks[:-1]):
+        share = budget.share(_FIRST_LOOK / (len(tasks) - done))
         yield task, share
         if is_open(task) and share.spent:
             hard.append(task)
-    yield from _rounds(hard, is_open, budget, len(tasks))
+    for last in tasks[-1:]:
+        share = budget.share(1 / (len(hard) + 1))
+        yield last, share
+        wants_more = share.spent
+        yield from _rounds(hard, is_open, budget, len(tasks))
+        if wants_more:
+            yield from _rounds([last], is_open, budget, 1)
 
 
 def _rounds(

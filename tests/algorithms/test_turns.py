@@ -38,6 +38,14 @@ def test_the_budget_is_used_up_while_a_task_is_open(schedule):
     assert finished(schedule, (2 * NODES, 10, 2 * NODES)) == ({1}, pytest.approx(NODES))
 
 
+def test_two_hopeless_tasks_get_about_half_each():
+    budget, spent = Budget(nodes=NODES), {"a": 0, "b": 0}
+    for task, share in equal_turns("ab", lambda task: True, budget):
+        spent[task] += share.nodes
+        share.charge(share.nodes)
+    assert spent == pytest.approx({"a": NODES / 2, "b": NODES / 2}, rel=0.11)
+
+
 def test_a_task_that_gives_up_with_budget_to_spare_has_no_second_turn():
     assert [task for task, _ in equal_turns("ab", lambda task: True, Budget())] == ["a", "b"]
 

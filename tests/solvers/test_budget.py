@@ -9,8 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from auditor import Auditor, InputError
+from auditor import Auditor, InputError, load_model
+from auditor.algorithms.closing import watching_end
+from auditor.algorithms.context import UP
 from auditor.algorithms.means import Means
+from auditor.model.space import Space
 from auditor.report.closing import in_words
 from auditor.solvers import budget as budget_module
 from auditor.solvers import cost, monitor
@@ -24,7 +27,7 @@ from tests.api.test_tables import Terminal
 from tests.solvers.test_oracles import small
 from tests.solvers.test_rough import OPPOSED
 from tests.support.cases import audit, checked_run, read
-from tests.support.paths import LOAN
+from tests.support.paths import LOAN, ROOT
 
 
 @pytest.fixture
@@ -157,6 +160,14 @@ def test_the_display_waits_a_second_and_repeats_nothing(machine):
         search.share(0.5).tell(*bounds)
         assert not search.spent
     assert shown == [Closing("highest", 2, 8, "output", "x > 1"), Closing("highest", 3, 4, "output", "x > 1")]
+
+
+@pytest.mark.parametrize(("ends", "units"), [((1, 2), "output"), ((20, 40), "score"), ((20, 20), "output")])
+def test_a_range_is_shown_in_scores_where_a_sigmoid_hides_its_gap(ends, units):
+    space = Space(load_model(ROOT / "conformance/sources/risk.json"))
+    budget = Budget(display=lambda closing: None)
+    watching_end(space, UP, budget).tell(*(end << space.grid.k for end in ends))
+    assert budget.monitor.latest.units == units
 
 
 @pytest.mark.parametrize(

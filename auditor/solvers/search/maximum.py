@@ -18,6 +18,7 @@ from auditor.solvers.search.work import PAUSED, SAFE
 
 LADDER_AFTER = 50  # batches of the exact run; or sooner, once this share of the budget has gone:
 _SHARE_BEFORE_LADDER = 0.4
+_SHARE_BEFORE_EASING = 0.7  # of what is left; a rung that the end of the budget cuts off would prove nothing
 _LADDER_SHARE = 0.08  # of the exact run's work so far
 _HOPELESS_SHARE = 1 / 300  # of its foretold work
 _FIRST_STEPS = 8  # a ceiling is first lowered by this part of the gap above the best value
@@ -29,6 +30,11 @@ _MOST_LOG_COST = 100.0
 class _Rung(NamedTuple):
     ceiling: int
     cost: int  # nodes
+
+
+def _steepness(higher: _Rung, lower: _Rung) -> float:
+    """How much the logarithm of the cost rises as the ceiling falls by one."""
+    return math.log(lower.cost / higher.cost) / (higher.ceiling - lower.ceiling)
 
 
 class Maximum:
@@ -58,7 +64,11 @@ class Maximum:
         while exact.status == PAUSED and not early.spent:
             exact.advance(early)
             budget.tell(exact.value, self._ceiling)
+        calm = budget.share(_SHARE_BEFORE_EASING)
         while not self.peak.exact and not budget.spent:
+            if calm.spent:
+                self._ease_rung()
+                calm = budget.share(_SHARE_BEFORE_EASING)
             can_climb = not self._rung or self._rung.status == PAUSED
             if can_climb and (exact.status != PAUSED or self._ladder_used < self._due_to_ladder()):
                 self._advance_rung(budget)
@@ -73,9 +83,9 @@ class Maximum:
         """The nodes that it may have used by now."""
         if len(self._rungs) < 2:
             return math.inf
-        before, last = self._rungs[-2:]
-        steps_left = (last.ceiling - self._exact.value) / (before.ceiling - last.ceiling)
-        log_growth = min(steps_left * math.log(max(last.cost / before.cost, 1)), _MOST_LOG_COST)
+        first, before, last = self._rungs[0], self._rungs[-2], self._rungs[-1]
+        steepness = max(_steepness(first, last), _steepness(before, last), 0)
+        log_growth = min(steepness * (last.ceiling - self._exact.value), _MOST_LOG_COST)
         return max(_LADDER_SHARE * self._exact.used, _HOPELESS_SHARE * last.cost * math.exp(log_growth))
 
     def _advance_rung(self, budget: Budget) -> None:
@@ -92,9 +102,14 @@ class Maximum:
         if rung.status == SAFE:
             self._step_down(rung)
         elif rung.used > self._allowed:
-            self._step //= 2
-            rung.floor = max(rung.floor, self._ceiling - self._step - 1)
+            self._ease_rung()
             self._allowed += self._allowed // 2
+
+    def _ease_rung(self) -> None:
+        """Raise its floor halfway to the ceiling. What it has closed stays closed."""
+        if self._rung:
+            self._step //= 2
+            self._rung.floor = max(self._rung.floor, self._ceiling - self._step - 1)
 
     def _next_rung(self) -> Run:
         floor = self._ceiling - self._step - 1
