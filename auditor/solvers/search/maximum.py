@@ -18,9 +18,9 @@ from auditor.solvers.search.work import PAUSED, SAFE
 
 LADDER_AFTER = 50  # batches of the exact run; or sooner, once this share of the budget has gone:
 _SHARE_BEFORE_LADDER = 0.4
-_SHARE_BEFORE_EASING = 0.7  # of what is left; a rung that the end of the budget cuts off would prove nothing
+_SHARES_BEFORE_EASING = (0.7, 0.5, 0.5)  # of what is left, since a rung that is cut off would prove nothing
 _LADDER_SHARE = 0.08  # of the exact run's work so far
-_HOPELESS_SHARE = 1 / 300  # of its foretold work
+_HOPELESS_SHARE = 1 / 50  # of its foretold work
 _FIRST_STEPS = 8  # a ceiling is first lowered by this part of the gap above the best value
 _CHEAP_GROWTH = 2  # after a rung that costs at most this many times the last, the step grows
 _MOST_GROWTH = 6  # and after this many, its floor is raised halfway
@@ -64,11 +64,16 @@ class Maximum:
         while exact.status == PAUSED and not early.spent:
             exact.advance(early)
             budget.tell(exact.value, self._ceiling)
-        calm = budget.share(_SHARE_BEFORE_EASING)
+        for part in _SHARES_BEFORE_EASING:
+            self._take_turns(budget.share(part))
+            if self._rung:
+                self._ease(self._rung)
+        self._take_turns(budget)
+        return self.peak
+
+    def _take_turns(self, budget: Budget) -> None:
+        exact = self._exact
         while not self.peak.exact and not budget.spent:
-            if calm.spent:
-                self._ease_rung()
-                calm = budget.share(_SHARE_BEFORE_EASING)
             can_climb = not self._rung or self._rung.status == PAUSED
             if can_climb and (exact.status != PAUSED or self._ladder_used < self._due_to_ladder()):
                 self._advance_rung(budget)
@@ -77,7 +82,6 @@ class Maximum:
             else:
                 break
             budget.tell(exact.value, self.peak.ceiling)
-        return self.peak
 
     def _due_to_ladder(self) -> float:
         """The nodes that it may have used by now."""
@@ -102,14 +106,13 @@ class Maximum:
         if rung.status == SAFE:
             self._step_down(rung)
         elif rung.used > self._allowed:
-            self._ease_rung()
+            self._step //= 2
+            self._ease(rung)
             self._allowed += self._allowed // 2
 
-    def _ease_rung(self) -> None:
-        """Raise its floor halfway to the ceiling. What it has closed stays closed."""
-        if self._rung:
-            self._step //= 2
-            self._rung.floor = max(self._rung.floor, self._ceiling - self._step - 1)
+    def _ease(self, rung: Run) -> None:
+        """Raise its floor halfway to the ceiling, which it stays below. What it has closed stays closed."""
+        rung.floor += (self._ceiling - rung.floor) // 2
 
     def _next_rung(self) -> Run:
         floor = self._ceiling - self._step - 1
