@@ -169,8 +169,8 @@ class Explanation:
 
     @property
     def minimal(self) -> bool:
-        """Proven: no literal can be dropped."""
-        return None not in self._for_minimal
+        """Proven: no literal can be dropped. To drop one is to enlarge the box, so a widest box is minimal."""
+        return self.widest or None not in self._for_minimal
 
     @property
     def widest(self) -> bool:

@@ -35,6 +35,7 @@ from auditor.model.goal import Goal
 from auditor.model.score import Box, Point
 from auditor.model.space import Row
 from auditor.solvers.budget import Budget
+from auditor.solvers.oracle import Peak
 
 _HARVEST_NODES = 200  # what one harvest is charged
 _QUICK_NODES = 20_000  # a threshold far from the minimum is settled in less time than G takes
@@ -91,6 +92,7 @@ class Shortest:
         self._held = set_of(v for v, size in enumerate(context.space.layout.size) if size > 1)
         self._top = self._firm.weight(self._held)
         self._explanation: Explanation | None = None  # that weighs the top, if G has made one
+        self._peaks: Mapping[int, Peak] | None = None  # that prove the top, if a candidate has set it
 
         # What no budget can change.
         self._highest_bottom = self._top
@@ -183,11 +185,14 @@ class Shortest:
     def _bottom(self) -> int:
         return self._cover.least
 
-    def _set_top(self, held: int, explanation: Explanation | None = None) -> None:
-        """Record a set of features that is proven to be enough."""
+    def _set_top(
+        self, held: int, explanation: Explanation | None = None, peaks: Mapping[int, Peak] | None = None
+    ) -> None:
+        """Record a set of features that is proven to be enough, by an explanation or by peaks."""
         self._held = held
         self._top = self._firm.weight(held)
         self._explanation = explanation
+        self._peaks = peaks
 
     def _straddles(self, bound: int) -> bool:
         """Whether the range leaves it unknown if some explanation weighs less than `bound`."""
@@ -218,9 +223,16 @@ class Shortest:
     def _grow(self, budget: Budget) -> Explanation:
         """G, from the features that are held at the top. By default it drops the heaviest first."""
         rank = self._rank or [-weight for weight in self._weights.whole]
-        start = self._box(self._held)
         return generate.explain(
-            self._context, self._row, self._goal, budget, widen=self._widen, start=start, rank=rank, proven=True
+            self._context,
+            self._row,
+            self._goal,
+            budget,
+            widen=self._widen,
+            start=self._box(self._held),
+            rank=rank,
+            proven=True,
+            peaks=self._peaks,
         )
 
     def _box(self, held: int) -> Box:
@@ -289,8 +301,9 @@ class Shortest:
             return
         box = self._box(held)
         doubtful = []
+        peaks = {}
         for direction, limit in self._limits.items():
-            answer = self._oracle.decide(box, {direction: limit.safe}, budget)
+            answer = self._oracle.decide(box, {direction: limit.safe}, budget, prove=True)
             if answer.witness and self._oracle.values(answer.witness)[direction] <= limit.sure:
                 doubtful.append((direction, self._shrunk(direction, answer.witness, limit.safe)))
                 answer = self._oracle.decide(box, {direction: limit.sure}, budget)
@@ -298,10 +311,11 @@ class Shortest:
                 self._learn(direction, self._shrunk(direction, answer.witness, limit.sure))
             if not answer.safe:
                 return
+            peaks[direction] = Peak(self._oracle.values(self._point)[direction], self._point, limit.safe, answer.proof)
         if doubtful:
             self._learn_doubtful(held, *doubtful[0])
         else:
-            self._set_top(held)
+            self._set_top(held, peaks=peaks)
 
     def _shrunk(self, direction: int, witness: Point, limit: int) -> Point:
         (shrunk,) = self._shrinker.shrink(self._point, {direction: witness}, limit)

@@ -63,19 +63,29 @@ def _limit(grid: Grid, output: int, sign: int, value: float, raw: bool, strict: 
         return Limit(safe=last_allowed - delta, sure=steps + delta)
     if model.link.stages:
         inner, outer = _chain_limits(model.link, grid.k, doubt_of(model.precision), sign, value, strict)
-        return Limit(safe=inner - delta, sure=outer + delta)
-    # The library's link can be off by `error` either way, and its inverse is known only to within an interval.
-    prediction = Fraction(value)
-    error = sign * model.link.error(prediction, model.precision)
-    tight = min(sign * score for score in model.link.inverse(prediction - error)) / grid.unit
-    loose = max(sign * score for score in model.link.inverse(prediction + error)) / grid.unit
-    last_allowed = math.ceil(tight) - 1 if strict else math.floor(tight)
-    return Limit(safe=last_allowed - delta, sure=math.floor(loose) + delta)
+    else:
+        inner, outer = _inverse_limits(model.link, grid.k, model.precision, sign, value, strict)
+    return Limit(safe=inner - delta, sure=outer + delta)
 
 
 @lru_cache(256)  # a cut-off is the same for every row
+def _inverse_limits(link: Link, k: int, precision: str, sign: int, value: float, strict: bool) -> tuple[int, int]:
+    """The last signed score at which the library surely keeps the limit, and the last at which it may.
+
+    The library's link can be off by `error` either way, and its inverse is known only to within an interval.
+    """
+    prediction = Fraction(value)
+    error = sign * link.error(prediction, precision)
+    unit = Fraction(2) ** -k
+    tight = min(sign * score for score in link.inverse(prediction - error)) / unit
+    loose = max(sign * score for score in link.inverse(prediction + error)) / unit
+    last_allowed = math.ceil(tight) - 1 if strict else math.floor(tight)
+    return last_allowed, math.floor(loose)
+
+
+@lru_cache(256)
 def _chain_limits(link: Link, k: int, doubt: float, sign: int, value: float, strict: bool) -> tuple[int, int]:
-    """The last signed score at which the library surely keeps the limit, and the last at which it may."""
+    """The same for a chain, which has no inverse."""
     limit = Decimal(sign * value)
     inner = link.last_score(k, sign, sign * doubt, lambda most: most < limit if strict else most <= limit)
     outer = link.last_score(k, sign, -sign * doubt, lambda least: least <= limit)
@@ -141,7 +151,5 @@ def side_of(grid: Grid, output: int, above: bool, cutoff: float) -> Goal:
 
 def winner(grid: Grid, output: int) -> Goal:
     """Class `output` keeps the largest score, by enough that the link cannot round a rival level with it."""
-    model = grid.model
-    tie = math.ceil(model.link.error(Fraction(0), model.precision) / Fraction(model.link.scale) / grid.unit)
-    margins = [grid.deltas[output] + delta + tie for rival, delta in enumerate(grid.deltas) if rival != output]
+    margins = [grid.deltas[output] + delta + grid.tie for rival, delta in enumerate(grid.deltas) if rival != output]
     return Goal(output, tuple(Limit(safe=-margin - 1, sure=margin) for margin in margins), decision=output)

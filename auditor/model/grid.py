@@ -69,6 +69,12 @@ class Grid:
         return math.ceil(ROUNDOFF[self.model.precision] * self._sizes[output].magnitude)
 
     @cached_property
+    def tie(self) -> int:
+        """How many steps apart two classes' scores can be, if the link rounds them level."""
+        link = self.model.link
+        return math.ceil(link.error(Fraction(0), self.model.precision) / Fraction(link.scale) / self.unit)
+
+    @cached_property
     def blurred(self) -> bool:
         """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
         nodes = self.model.nodes

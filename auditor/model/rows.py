@@ -87,6 +87,8 @@ def encode_row(
     """Encode a row with names, a table of one row, or an array in feature order. It warns as `encode_frame` does."""
     if _is_encoded_already(features, row):
         return np.array(row, np.float64)
+    if not groups and _is_dict_of_numbers(features, row):
+        return np.array([row[f.name] for f in features], np.float64)
     if (cells := named_cells(row)) is not None:
         names = positional(features, [name for name, _ in cells])
         values = [value for _, value in cells]
@@ -110,7 +112,19 @@ def _is_encoded_already(features: Sequence[Feature], row: Any) -> bool:
     """Whether the row is an array of floats for a model of only numbers. This shortcut changes only speed."""
     if type(row) is not np.ndarray or row.dtype.kind != "f" or row.shape != (len(features),):
         return False
-    return not np.count_nonzero(np.isinf(row.astype(np.float64))) and {f.type for f in features} == {"numeric"}
+    return all(map(_is_plain_number, features, row.tolist()))
+
+
+def _is_dict_of_numbers(features: Sequence[Feature], row: Any) -> bool:
+    """Whether it has a plain number under each feature's own name, and nothing else. This too changes only speed."""
+    if type(row) is not dict or len(row) != len(features):
+        return False
+    return all(_is_plain_number(f, row.get(f.name)) for f in features)
+
+
+def _is_plain_number(feature: Feature, value: Any) -> bool:
+    """Whether the value is its own encoding. NaN is."""
+    return feature.type == "numeric" and type(value) in (float, int) and not abs(value) > LARGEST["float64"]
 
 
 def _encode_records(

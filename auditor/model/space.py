@@ -201,10 +201,11 @@ class Space:
         parts: Mapping[str, Values] = term.parts if term else {}
         if near is None:
             return tuple(v.example(cell, parts.get(v.name)) for v, cell in zip(self.variables, point))
-        values = []
-        for v, cell, near_cell, value in zip(self.variables, point, self.point(near), near):
-            fits = cell == near_cell and (not term or term.admits(v.name, value))
-            values.append(value if fits else v.example(cell, parts.get(v.name)))
+        values = list(near)
+        for place, near_cell in enumerate(self.point(near)):
+            if point[place] != near_cell or (term and not term.admits(self.names[place], near[place])):
+                v = self.variables[place]
+                values[place] = v.example(point[place], parts.get(v.name))
         return tuple(values)
 
     def term(self, box: Box) -> Term:

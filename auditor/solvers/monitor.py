@@ -7,14 +7,14 @@ process's memory and to refresh the display. So neither needs a thread.
 from __future__ import annotations
 
 import math
-import os
+import mmap
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 
 MEGABYTE = 10**6
+_STATM_BYTES = 64  # enough for its first two numbers: the pages that are mapped, and those that are resident
 _LOOK_SECONDS = 0.05
 _QUIET_SECONDS = 1.0  # a question that ends sooner shows nothing
 _REDRAW_SECONDS = 0.2
@@ -34,13 +34,12 @@ Display = Callable[[Closing], None]
 
 
 def resident_bytes() -> int:
-    """The memory that this process holds."""
-    return int(_process(os.getpid()).memory_info().rss)
-
-
-@cache
-def _process(pid: int) -> Any:
-    return psutil.Process(pid)
+    """The memory that this process holds. Every question asks, so Linux is spared the slower way through psutil."""
+    try:
+        with open("/proc/self/statm", "rb", buffering=0) as sizes:
+            return int(sizes.read(_STATM_BYTES).split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return int(psutil.Process().memory_info().rss)
 
 
 class Monitor:
