@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -88,6 +90,7 @@ def audit() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Statuses 0 and 1 are verdicts, so no failure may give them. That rules out click's own `main`."""
+    atexit.register(gc.freeze)  # or Python's last collections take a second over all that numba has made
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

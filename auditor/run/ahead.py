@@ -6,6 +6,7 @@ calls it. So it can change only the speed.
 
 from __future__ import annotations
 
+import gc
 import os
 import subprocess
 import sys
@@ -50,9 +51,9 @@ def compile_last_kernels() -> None:
 
     layout = Layout(size=(2,), run=(2,), ordered=(2,))
     score = Score.of(layout, base=0, trees=[[Split(variable=0, cut=1, loose=0), 0, 1]])
+    compile_cover()  # it needs no index, whose kernel the first process is compiling meanwhile
     engine = Engine([score])
     engine.decide({0: 0}, engine.flags(layout.full), Unlimited(), prove=False)
-    compile_cover()
     Shrinker(engine.index)
     compile_losses()
     Rises(score)(layout.full)
@@ -61,4 +62,5 @@ def compile_last_kernels() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # the process is brief, and what it makes stays in use
     compile_last_kernels()

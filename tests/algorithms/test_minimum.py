@@ -7,7 +7,9 @@ import pytest
 from auditor import Auditor, InputError, checker
 from auditor.algorithms import hitting
 from auditor.algorithms.cores import PlainShrinker, core_of, moved, shrinker
+from auditor.algorithms.minimum import Shortest
 from auditor.solvers.budget import Budget
+from auditor.solvers.search import Search
 from tests.support.ensembles import evaluate
 from tests.support.paths import LOAN
 from tests.support.subsets import APPLICANT, SEEDS, Problem, accepted, rejected, rounded
@@ -42,6 +44,27 @@ def test_any_budget_gives_a_certified_range(seed, tmp_path):
         assert why.minimum == (why.fewest[0] == why.fewest[1]) and (why.minimum or why.reason == "nodes")
         assert int(accepted(why.bound_certificate, tmp_path)["least"]) == why.fewest[0]
         accepted(why.certificate, tmp_path)
+
+
+@pytest.mark.parametrize("solver", ["search", "z3"])
+def test_a_top_that_was_found_just_in_time_is_not_proven_again(solver, monkeypatch, tmp_path):
+    """Holding a alone is enough. G frees it first, so it is a later candidate that lowers the top."""
+    model = rounded({"a": 1000, "b": 300, "c": 300, "d": 300})
+    auditor = Auditor(model, solver=solver)
+    row = dict.fromkeys("abcd", False)
+    minimise = Shortest.minimise
+
+    def minimise_to_the_last_moment(search, budget):
+        search._rank = [0, 1, 1, 1]
+        minimise(search, budget)
+        assert search._explanation is None
+        budget.whole.deadline = 0
+        monkeypatch.setattr(Search, "decide", lambda *_, **__: pytest.fail("a proof was sought after the deadline"))
+
+    monkeypatch.setattr(Shortest, "minimise", minimise_to_the_last_moment)
+    why = auditor.explain(row, within=1100, minimum=True)
+    assert why.features == ["a"]
+    accepted(why.certificate, tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -167,3 +167,16 @@ def test_a_number_outside_the_range_is_refused_with_the_range(ends, outside, wor
     check_accepted(features, X[:3])
     with pytest.raises(InputError, match=f"row 3, column 'x': the model accepts only numbers {words};"):
         check_accepted(features, X)
+
+
+@pytest.mark.parametrize("value", [1.5, -0.0, 7, 2**70 + 1, nan, True, None, "2.5", np.float32(0.1)])
+def test_a_dict_is_encoded_as_the_same_row_in_a_table(value):
+    features = numeric("a", "b")
+    row = {"b": value, "a": 3}
+    assert_array_equal(encode_row(features, row), encode_frame(features, [row])[0])
+
+
+@pytest.mark.parametrize("value", [inf, -inf, 10**400])
+def test_a_dict_of_numbers_may_hold_no_infinite_one(value):
+    with pytest.raises(InputError, match="column 'b': the number is infinite or too large"):
+        encode_row(numeric("a", "b"), {"a": 1.0, "b": value})

@@ -7,6 +7,7 @@ import math
 import sys
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from auditor import Auditor, InputError, load_model
@@ -192,3 +193,7 @@ def test_a_long_question_shows_its_bounds_only_on_a_terminal(progress, is_termin
     assert Auditor(OPPOSED, solver="z3", timeout=None, progress=progress).evaluate().exact
     written = sys.stderr.getvalue()
     assert "highest prediction: between 10 and 15" in written if progress and is_terminal else written == ""
+
+
+def test_the_resident_memory_is_that_which_psutil_reads():
+    assert monitor.resident_bytes() == pytest.approx(psutil.Process().memory_info().rss, rel=0.05)

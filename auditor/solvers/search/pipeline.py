@@ -52,6 +52,7 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
             return super().compile_extra(function)
         finally:
             if was_on:
+                _age_all_objects()
                 gc.enable()
 
     def define_pipelines(self) -> list[PassManager]:
@@ -63,6 +64,13 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
             passes.add_pass(each)
         passes.finalize()
         return [passes]
+
+
+def _age_all_objects() -> None:
+    """Put them in the collector's oldest generation, or it walks over all that the compiler made once in each."""
+    if not gc.get_freeze_count():  # what the program has frozen must stay so
+        gc.freeze()
+        gc.unfreeze()
 
 
 def register_part(function: Callable[..., Any], inlining: str) -> None:
