@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import math
 import mmap
+import os
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import psutil
@@ -36,10 +38,16 @@ Display = Callable[[Closing], None]
 def resident_bytes() -> int:
     """The memory that this process holds. Every question asks, so Linux is spared the slower way through psutil."""
     try:
-        with open("/proc/self/statm", "rb", buffering=0) as sizes:
-            return int(sizes.read(_STATM_BYTES).split()[1]) * mmap.PAGESIZE
+        statm = _statm(os.getpid())
+        return int(os.pread(statm, _STATM_BYTES, 0).split()[1]) * mmap.PAGESIZE
     except OSError:
         return int(psutil.Process().memory_info().rss)
+
+
+@cache
+def _statm(_pid: int) -> int:
+    """The descriptor of the file in which Linux gives this process's sizes. A forked child needs its own."""
+    return os.open("/proc/self/statm", os.O_RDONLY)
 
 
 class Monitor:

@@ -50,6 +50,7 @@ def test_any_budget_gives_a_certified_range(seed, tmp_path):
 def test_a_top_that_was_found_just_in_time_is_not_proven_again(solver, monkeypatch, tmp_path):
     """Holding a alone is enough. G frees it first, so it is a later candidate that lowers the top."""
     model = rounded({"a": 1000, "b": 300, "c": 300, "d": 300})
+    model["trees"] += [{"nodes": [["d", [True]], leaf, 0]} for leaf in (900, -900)]  # so that the proof needs a split
     auditor = Auditor(model, solver=solver)
     row = dict.fromkeys("abcd", False)
     minimise = Shortest.minimise
