@@ -1,7 +1,8 @@
 """When a plain descent gives way to one with the joint bound. A heuristic.
 
-Once the plain descent has run for a while, tolls are tried on the root. They pay sooner the more of its excess they
-remove, and the more variables are free.
+Once the plain descent has run for a while, tolls are tried on the root. Say that a joint node costs as much as c
+plain ones, and that the joint descent needs N^a nodes where the plain one needs N. It then pays once N passes
+c^(1 / (1 − a)). The trial gives c, and a is taken from the share of the root's excess that the tolls leave.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import numpy as np
 
 from auditor.solvers.budget import Budget
 from auditor.solvers.proof import Proof
-from auditor.solvers.search.factors import JOINT_EXCESS, PLAIN_EXCESS, VARIABLES, Layout, start_of
+from auditor.solvers.search.factors import JOINT_EXCESS, PLAIN_EXCESS, Layout
 from auditor.solvers.search.joint import WORDS_OF_OVERHEAD
 from auditor.solvers.search.layout import lay_out
 from auditor.solvers.search.leaf_index import LeafIndex
@@ -22,9 +23,11 @@ from auditor.solvers.search.question import Question
 from auditor.solvers.search.strands import Strands
 from auditor.solvers.search.work import CLOSEST, TOLLED, Work, new_work
 
-PROBE_AFTER = 400  # words gone over plainly per unit of `_size`, after which tolls are tried on the root
+PROBE_AFTER = 1000  # words gone over plainly per unit of `_size`, after which tolls are tried on the root
 _SECONDS_PER_SIZE = 4e-6  # of that trial, which cannot be cut short
-SWITCH_AFTER = 30.0  # times the work of that trial, if it gained nothing and one variable is free
+SWITCH_AFTER = 0.3  # of the nodes at which both descents are expected to take as long
+_NODES_PER_ROOT = 6  # the root takes as many sweeps as this many other nodes
+_EXPONENT_PER_EXCESS = 0.8
 
 
 class Switch:
@@ -77,8 +80,9 @@ class Switch:
         excess = max(int(joint.reg[JOINT_EXCESS]), 0)
         self.root_bound = limit + (excess << self._layout.unit)
         left = excess / max(int(joint.reg[PLAIN_EXCESS]), 1)
-        free = start_of(joint, 2, VARIABLES) - start_of(joint, 1, VARIABLES)
-        return 0 if self._is_sure else float(SWITCH_AFTER * strand.used * left**3 / max(free, 1))
+        node_cost = strand.used / _NODES_PER_ROOT
+        break_even = math.pow(node_cost, 1 / (1 - _EXPONENT_PER_EXCESS * min(left, 1)))
+        return 0 if self._is_sure else SWITCH_AFTER * break_even
 
 
 def _size(index: LeafIndex, mask: Array, which: int) -> int:
