@@ -59,7 +59,7 @@ class Monitor:
         self.latest: Closing | None = None
         self.is_full = False  # once the limit has been passed
         self.fell_short = False  # once the limit has stopped or prevented some work
-        self.dead_ends = 0  # how often the rough oracle has given up
+        self.dead_ends = 0  # how often an oracle has given up
         self._at_start = 0 if megabytes is None else resident_bytes()
         self._shown: Closing | None = None
         self._next_look = now + _LOOK_SECONDS

@@ -6,10 +6,11 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 from auditor import Auditor, checker
-from auditor.solvers import make_oracle
+from auditor.solvers import make_oracle, proof
 from auditor.solvers.budget import Budget
 from auditor.solvers.search import run, strands
 from tests.solvers.test_joint_bound import hard
@@ -107,6 +108,40 @@ def test_a_later_share_goes_on_where_the_last_stopped_and_another_question_does_
     question = Budget()
     assert any(oracle.decide(box, limits, question.share(nodes=part)).safe for _ in range(10))
     assert any(oracle.maximise(0, box, question.share(nodes=part)).exact for _ in range(40))
+
+
+def test_a_proof_that_grows_too_large_leaves_the_answer_undecided(monkeypatch):
+    hurry(monkeypatch.setattr, tolls=False)
+    monkeypatch.setattr(proof, "MOST_BYTES", 20)
+    document = one_output(tangled(1))
+    values = [evaluate(document, x) for x in inputs(document)]
+    auditor = Auditor(document)
+    found = auditor.evaluate()
+    assert found.reason == "memory" and found.lower <= min(values) and max(values) <= found.upper
+    row = inputs(document)[values.index(min(values))]
+    assert auditor.contrast(row, to={"at_least": max(values) + 0.5}).reason == "memory"
+
+
+def test_trees_of_a_thousand_far_apart_leaves_overflow_nothing(monkeypatch):
+    hurry(monkeypatch.setattr)
+    rng, labels = random.Random(0), "abcdefgh"
+    values = np.zeros((len(labels),) * 4)
+
+    def tree(box, depth):
+        if not depth:
+            values[np.ix_(*box)] += (leaf := rng.randint(-1000, 1000))
+            return [leaf]
+        v = rng.choice([v for v, cells in enumerate(box) if len(cells) > 1])
+        cells = rng.sample(box[v], len(box[v]))
+        yes, no = ([*box[:v], half, *box[v + 1 :]] for half in (cells[::2], cells[1::2]))
+        return [[f"x{v}", [labels[cell] for cell in yes[v]]], *tree(yes, depth - 1), *tree(no, depth - 1)]
+
+    kind = {"type": "categorical", "categories": list(labels), "other": False, "missing": False}
+    document = random_document(0, features=[{"name": f"x{v}", **kind} for v in range(4)])
+    document["outputs"][0]["base"] = 0
+    document["trees"] = [{"output": 0, "nodes": tree([list(range(8))] * 4, 11)} for _ in range(3)]
+    found = Auditor(document).evaluate()
+    assert (found.lower, found.upper, found.exact) == (values.min(), values.max(), True)
 
 
 def test_time_off_the_clock_is_not_counted(monkeypatch):

@@ -121,15 +121,16 @@ def _regret(index: LeafIndex, mask: Array, slot: int) -> int:
 def _regret_on_average(index: LeafIndex, mask: Array, slot: int) -> int:
     """The same, against the mean of its reachable leaves. That saves nodes, and pays where a node is dear anyway."""
     word = word_of(slot)
-    count = total = 0
+    count = 0
+    total = 0.0  # the gaps of a thousand leaves would overflow an integer
     while word >= 0:
         leaves = mask[word]
         while leaves:
-            total += index.value[slot] - index.value[lowest_slot(word, leaves)]
+            total += float(index.value[slot] - index.value[lowest_slot(word, leaves)])
             count += 1
             leaves = without_lowest(leaves)
         word = index.next_word[word]
-    return total // count + 1 if count > 1 else 0
+    return int(total / count) + 1 if count > 1 else 0
 
 
 @inline

@@ -73,7 +73,7 @@ def descend(index: LeafIndex, work: Work, nodes: int) -> int:
             if v == NO_SPLIT:
                 v = _try_point(index, work, mask)
             if v != NO_SPLIT:
-                if work.reg[DEPTH] >= DEEPEST:
+                if work.reg[DEPTH] >= DEEPEST or not _has_two_sides(index, work, v):
                     return TOO_LARGE
                 _split(index, work, v, guided_side(index, work, v) if work.reg[GUIDED] else first_side)
                 continue
@@ -113,6 +113,19 @@ def _try_point(index: LeafIndex, work: Work, mask: Array) -> int:
         if value < bound(index, mask, score) and (place == work.reg[CLOSEST] or value <= work.limit[score]):
             return split_off_point(index, work, mask, reached, score)
     return NO_SPLIT
+
+
+@step
+def _has_two_sides(index: LeafIndex, work: Work, v: int) -> bool:
+    """Whether the split that branch.py advises leaves cells in both children. An empty box has no bound."""
+    lo, hi, cut = work.lo[v], work.hi[v], work.reg[CUT]
+    on_side_0 = lo <= hi and lo < cut
+    on_side_1 = lo <= hi and cut <= hi
+    for flat in range(first_loose(index, v), index.first_cell[v + 1]):
+        if work.gone[flat] == IN_BOX:
+            on_side_0 |= work.side[flat] == 0
+            on_side_1 |= work.side[flat] != 0
+    return bool(on_side_0 and on_side_1)
 
 
 @step

@@ -57,7 +57,7 @@ class Lists(NamedTuple):
     start: Array  # per segment: its first block, counted within the variable
     end: Array  # and the block after its last
     toll: Array
-    offer: Array  # scratch of sweeps.py
+    offer: Array  # scratch: in sweeps.py, the best leaf that allows the segment
     row: Array
 
 

@@ -48,7 +48,7 @@ from auditor.solvers.search.work import (
 
 WORDS_OF_OVERHEAD = 100  # a plain node takes as long as going over its mask and this many more words
 _WORDS_PER_ROW = 4  # and a sweep over a row as long as this many words
-_SWEEPS_PER_LEVEL = 2  # as does making a level, and charging its tolls
+_SWEEPS_PER_LEVEL = 4  # making a level, and charging and writing its tolls, take as long as this many sweeps
 
 # How the sweeps go. The root starts from no tolls, and so gets longer than a node that starts from its parent's.
 _OVERSHOOT = 3  # the pace once the tolls are roughly right
@@ -77,7 +77,7 @@ def search_jointly(index: LeafIndex, work: Work, lists: Lists, joint: Joint, nod
 @step
 def _tighten(index: LeafIndex, work: Work, lists: Lists, joint: Joint) -> bool:
     """Whether tolls close the current node. Below a node for which the lists had no room, none are sought."""
-    level = work.reg[DEPTH] + 1
+    level = work.reg[DEPTH] + 1  # the root has level 1, which it makes from the layout
     score = work.asked[work.reg[TOLLED]]
     mask = mask_at(index, work, work.reg[DEPTH])
     if least_excess(index, work, mask) <= work.reg[RISE] or joint.reg[LEVELS] < level:
@@ -125,7 +125,7 @@ def _close(index: LeafIndex, work: Work, lists: Lists, joint: Joint, level: int,
     """
     margin = thin(lists, joint, level, -joint.reg[JOINT_EXCESS]) if work.reg[PROVE] else 0
     first, end = start_of(joint, level, SEGMENTS), start_of(joint, level + 1, SEGMENTS)
-    exact_tolls = lists.offer
+    exact_tolls = lists.offer  # which the sweeps are done with
     for segment in range(first, end):
         exact_tolls[segment] = lists.toll[segment]
     trees = start_of(joint, level + 1, TREES) - start_of(joint, level, TREES)

@@ -15,7 +15,7 @@ from auditor.solvers.search.maximum import Maximum
 from auditor.solvers.search.question import FAR
 from auditor.solvers.search.run import Run
 from auditor.solvers.search.shelf import Shelf
-from auditor.solvers.search.work import PAUSED, SAFE, WITNESS
+from auditor.solvers.search.work import PAUSED, SAFE, TOO_LARGE, WITNESS
 
 
 class Search:
@@ -59,8 +59,10 @@ class Search:
         if not run:
             self._engine.explorer.forget(None)
             run = self._engine.decide(limits, self._engine.flags(box), budget, prove)
-        if run.resume(budget).status == PAUSED:
+        if run.resume(budget).status in (PAUSED, TOO_LARGE):
             self._runs.keep(key, run, budget)
+        if run.status == TOO_LARGE:
+            budget.note_dead_end()
         return Answer(run.status in (SAFE, WITNESS), run.point, run.proof)
 
     def maximise(self, which: int, box: Box, budget: Budget, start: Point | None = None) -> Peak:

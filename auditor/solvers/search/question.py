@@ -17,7 +17,7 @@ class Question(NamedTuple):
     """A point's *value* is the first limit, plus the least by which it passes one. With one, that is its score."""
 
     limits: Limits  # with one score, its limit rises to each better point
-    flags: Array  # the box
+    flags: Array  # the box. It is not copied, so a run must not go on once it has changed
     stop: int  # a point whose value passes this ends the search. With several limits it is the first
     prove: bool
 

@@ -55,7 +55,7 @@ class Run:
         self._first_limit = question.first_limit
         self._going: _Going | None = None
         self.status = PAUSED
-        self.value = self._first_limit
+        self.value = self._first_limit  # as `Question` defines it
         self.point = point  # attains `value`
         self.floor = -FAR  # points that do not pass it are not sought. It may be raised at any time
         self.proof: Proof | None = None  # once it is SAFE
@@ -114,6 +114,8 @@ class Run:
             self._collect(jointly, jointly.every, budget)
         else:
             self._round(self._going, budget)
+        if self.status == TOO_LARGE:
+            budget.note_lack_of_memory()
         if self.status == SAFE and self._question.prove:
             self.proof = self._going.strands.proof()
         if self.status in (SAFE, WITNESS):

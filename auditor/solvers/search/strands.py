@@ -64,7 +64,9 @@ class Strand:
             self.piece.add(self.work.proof[: reg[WRITTEN]].tobytes())
 
     def open_split(self) -> int | None:
-        """The depth of the shallowest split whose second child is still to come."""
+        """The depth of the shallowest split whose second child is still to come. None for one that has not begun."""
+        if self.work.reg[SKIP]:
+            return None
         in_second = self.work.frames[IN_SECOND : FRAME_SIZE * self.work.reg[DEPTH] : FRAME_SIZE]
         waiting = np.flatnonzero(in_second == 0)
         return int(waiting[0]) if len(waiting) else None
@@ -126,7 +128,7 @@ class Strands:
         taker.work.reg[SKIP] = 1  # the current node is the giver's
         giver.work.frames[FRAME_SIZE * depth + IN_SECOND] = 1
         if taker.stacks and giver.stacks:
-            copy_levels(taker.stacks, giver.stacks, depth + 2)
+            copy_levels(taker.stacks, giver.stacks, depth + 2)  # up to the split's own, which is level depth + 1
         taker.status = PAUSED
         taker.piece = Proof()
         self._pieces.insert(self._pieces.index(giver.piece) + 1, taker.piece)

@@ -24,6 +24,7 @@ from auditor.solvers.search.strands import Strands
 from auditor.solvers.search.work import CLOSEST, TOLLED, Work, new_work
 
 PROBE_AFTER = 1000  # words gone over plainly per unit of `_size`, after which tolls are tried on the root
+_FIXED_SIZE = 2000  # for what that trial costs on the smallest box
 _SECONDS_PER_SIZE = 4e-6  # of that trial, which cannot be cut short
 SWITCH_AFTER = 0.3  # of the nodes at which both descents are expected to take as long
 _NODES_PER_ROOT = 6  # the root takes as many sweeps as this many other nodes
@@ -31,7 +32,10 @@ _EXPONENT_PER_EXCESS = 0.8
 
 
 class Switch:
-    """The joint bound works on one score, `which`. Of several, that is the one whose bound is nearest to its limit."""
+    """The joint bound works on one score, `which`. Of several, that is the one whose bound is nearest to its limit.
+
+    First the trial is due. Then the joint descent is `_waiting`, and the switch is due. After that nothing is.
+    """
 
     def __init__(self, index: LeafIndex, question: Question, begun: Work, like: Switch | None = None) -> None:
         """`begun` is a descent on the question. If tolls have paid for `like`, on its box, they are used at once."""
@@ -46,7 +50,9 @@ class Switch:
         self._waiting: Strands | None = None
         self._size = _size(index, mask_at(index, begun, ROOT), self.which)
         # The nodes of the plain descent at which the trial is due, and after it the switch.
-        self._due_at = 0.0 if self._is_sure else PROBE_AFTER * self._size / (index.words + WORDS_OF_OVERHEAD)
+        self._due_at = (
+            0.0 if self._is_sure else PROBE_AFTER * (self._size + _FIXED_SIZE) / (index.words + WORDS_OF_OVERHEAD)
+        )
 
     def due(self, used: int, rise: int, budget: Budget) -> Strands | None:
         """The joint descent, just once, when it should take over. It has then made one batch."""

@@ -23,7 +23,7 @@ ALWAYS = 1 << 62  # above every score
 PAUSED = 0  # it used its nodes, and can be resumed
 SAFE = 1  # no point of the box passes the limits
 WITNESS = 2  # a point passes them
-TOO_LARGE = 3  # the proof would be too deep or too long
+TOO_LARGE = 3  # it has given up, as the proof would be too deep or too long
 
 # Registers: the single numbers of a search, as places in `Work.reg`. First the question, which the caller sets.
 ASKED = 0  # how many scores are in it
@@ -31,7 +31,7 @@ WORD_FROM = 1  # masks are kept up to date from this word
 WORD_TO = 2  # to just before this one
 MOST_RISE = 3  # a point that passes the limit by more than this ends the search
 PROVE = 4  # whether to write the proof
-SKIP = 5  # the caller has closed the current node, by tolls
+SKIP = 5  # the current node is dealt with: tolls have closed it, or it is another strand's
 # Then the state of the search.
 DEPTH = 6
 NODES = 7  # visited in this batch
