@@ -22,13 +22,14 @@ from auditor.solvers.search import work
 from auditor.solvers.search.explorer import Explorer
 from auditor.solvers.search.joint import WORDS_OF_OVERHEAD
 from auditor.solvers.search.leaf_index import LeafIndex
+from auditor.solvers.search.native import high_bit
 from auditor.solvers.search.question import FAR, Question
 from auditor.solvers.search.scout import Scout
 from auditor.solvers.search.strands import Strand, Strands
 from auditor.solvers.search.switch import Switch
 from auditor.solvers.search.work import PAUSED, SAFE, TOO_LARGE, WITNESS, Work
 
-BATCHES_PER_STRAND = 4.0  # of work, before one more strand is put to use
+BATCHES_PER_STRAND = 20.0  # of work. Strands cost nodes while the best point is still to be found, so they come late
 WORDS_PER_BATCH = 5_000_000  # some ten milliseconds
 _FEWEST_NODES_PER_BATCH = 16
 
@@ -135,7 +136,8 @@ class Run:
         """A batch of each strand, with local search beside them."""
         strands, scout, _ = going
         batch = nodes_per_batch(self._index)
-        strands.spread(1 + int(self.used / (BATCHES_PER_STRAND * batch)))
+        earned = 1 + int(self.used / (BATCHES_PER_STRAND * batch))
+        strands.spread(1 << high_bit(earned))  # a power of two divides evenly among cores
         busy = strands.busy
         nodes = math.ceil(budget.batch(min(self.used // 2 + 1, batch) * len(busy)) / len(busy))
         rise = self.proven - self._first_limit

@@ -29,6 +29,7 @@ _SECONDS_PER_SIZE = 4e-6  # of that trial, which cannot be cut short
 SWITCH_AFTER = 0.3  # of the nodes at which both descents are expected to take as long
 _NODES_PER_ROOT = 6  # the root takes as many sweeps as this many other nodes
 _EXPONENT_PER_EXCESS = 0.8
+_MOST_TRIALS = 20  # that estimate is rough, so the plain descent stops after the work of so many trials
 
 
 class Switch:
@@ -88,7 +89,7 @@ class Switch:
         left = excess / max(int(joint.reg[PLAIN_EXCESS]), 1)
         node_cost = strand.used / _NODES_PER_ROOT
         break_even = math.pow(node_cost, 1 / (1 - _EXPONENT_PER_EXCESS * min(left, 1)))
-        return 0 if self._is_sure else SWITCH_AFTER * break_even
+        return 0 if self._is_sure else min(SWITCH_AFTER * break_even, _MOST_TRIALS * strand.used)
 
 
 def _size(index: LeafIndex, mask: Array, which: int) -> int:
