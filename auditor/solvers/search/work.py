@@ -137,5 +137,8 @@ def stack(count: int, kind: DTypeLike) -> Array:
 
     numpy would ask for huge pages, which take longer to clear than most searches take.
     """
-    pages = mmap.mmap(-1, int(max(count, 1)) * np.dtype(kind).itemsize, access=mmap.ACCESS_COPY)
+    try:
+        pages = mmap.mmap(-1, int(max(count, 1)) * np.dtype(kind).itemsize, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError from error  # as numpy would
     return np.frombuffer(pages, kind, count)
