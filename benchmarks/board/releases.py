@@ -18,6 +18,7 @@ from board.records import Answer, Failure
 
 WARM_UP_TIMEOUT = 1  # seconds
 QUICK = 0.02  # seconds; such a question is asked twice, since what ran before it weighs on the first time
+SECONDS_PER_COLLECTION = 5
 EXIT_STATUS = {"proven": 0, "refuted": 1}
 
 
@@ -96,6 +97,7 @@ class Release:
         self._scratch = scratch
         self._verifies = verifies
         self._warm_kinds = set()
+        self._collected_at = time.monotonic()
         self._ready_for = None  # the path of a model, and a timeout
 
     def _get_ready(self, question, cap):
@@ -118,6 +120,9 @@ class Release:
             return Reply(False, [], [], {})
 
     def _timed_reply(self, question):
+        if time.monotonic() > self._collected_at + SECONDS_PER_COLLECTION:  # freezing puts off the usual collections
+            gc.collect()
+            self._collected_at = time.monotonic()
         gc.freeze()  # or the collector's walks through the checker's tables would be charged to the question
         try:
             return timed(self._reply, self._auditor, question)
