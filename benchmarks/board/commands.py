@@ -21,7 +21,7 @@ from board.suites import Suite
 ROOT = Path(__file__).resolve().parents[2]
 BASELINE_COMMIT = "5f42d2e"
 COLD_CASES = ["loan", "diabetes"]
-HARD_RANGES = ["adult_t500_d6", "webspam_robust"]
+HARD_RANGES = ["adult_t500_d6", "binary_mnist_robust"]
 HARD_TIMEOUT = 180  # seconds
 NO_TIMEOUT = 0  # stands for the timeout of a question that is a whole command
 
