@@ -24,6 +24,7 @@ from auditor.solvers.search.native import Array, bare, entry, shifted, step
 from auditor.solvers.search.node import bound, copy, in_box, keep_cell, least_excess, load_root
 from auditor.solvers.search.work import ALWAYS, ASKED, NEVER, NODES, WORD_FROM, WORD_TO, Work
 
+_WEIGHT_OF_HARDEST = 64  # or what is hard to gain on that score is traded for what is easy to gain on another
 _MOST_SHORTFALL = ALWAYS >> 1  # a sum of shortfalls stops here, and so never overflows
 
 
@@ -44,7 +45,7 @@ def balance(index: LeafIndex, work: Work, climb: Climb, flags: Array, score: int
         copy(climb.point, climb.best, index.variables)
         if attempt and climb.reg[FREE] and index.trees[score]:
             kick(index, work, climb, score)
-        shortfall = _settle(index, work, climb)
+        shortfall = _settle(index, work, climb, score)
         excess = least_excess(index, work, shifted(climb.layers, HERE * index.words))
         if excess > 0:
             break
@@ -55,7 +56,7 @@ def balance(index: LeafIndex, work: Work, climb: Climb, flags: Array, score: int
 
 
 @step
-def _settle(index: LeafIndex, work: Work, climb: Climb) -> int:
+def _settle(index: LeafIndex, work: Work, climb: Climb, hardest: int) -> int:
     """Move the point along each free variable in turn, until none lessens its shortfall, which is returned."""
     start, end = work.reg[WORD_FROM], work.reg[WORD_TO]
     here = shifted(climb.layers, HERE * index.words)
@@ -73,7 +74,7 @@ def _settle(index: LeafIndex, work: Work, climb: Climb) -> int:
             after = shifted(climb.layers, (FROM + place + 1) * index.words)
             for word in range(start, end):
                 line[word] = before[word] & after[word]
-            cell = _least_short_on_line(index, work, climb, v)
+            cell = _least_short_on_line(index, work, climb, v, hardest)
             shortfall = climb.shortfall[cell]
             if cell != climb.point[v]:
                 moved = True
@@ -94,7 +95,7 @@ def _evaluate(index: LeafIndex, work: Work, climb: Climb, here: Array) -> None:
 
 
 @step
-def _least_short_on_line(index: LeafIndex, work: Work, climb: Climb, v: int) -> int:
+def _least_short_on_line(index: LeafIndex, work: Work, climb: Climb, v: int, hardest: int) -> int:
     """Fill `shortfall` for the cells of `v` in the box, and return the best; the point's own if none is better."""
     size = cell_count(index, v)
     for cell in range(size):
@@ -103,10 +104,11 @@ def _least_short_on_line(index: LeafIndex, work: Work, climb: Climb, v: int) -> 
         score = work.asked[place]
         sweep_line(index, work, climb, v, index.first_word[score], index.first_word[score + 1])
         best_on_line(index, work, climb, v)
+        weight = _WEIGHT_OF_HARDEST if score == hardest else 1
         lacking = work.limit[score] + 1 - climb.values[place]
         for cell in range(size):
             if in_box(index, work, v, cell):
-                short = max(lacking - climb.gain[cell], 0)
+                short = weight * min(max(lacking - climb.gain[cell], 0), _MOST_SHORTFALL // _WEIGHT_OF_HARDEST)
                 climb.shortfall[cell] = min(climb.shortfall[cell] + short, _MOST_SHORTFALL)
     best = climb.point[v]
     for cell in range(size):

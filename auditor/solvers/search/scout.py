@@ -1,4 +1,4 @@
-"""Local search beside a long descent. Its share of the nodes falls while no better point turns up. A heuristic."""
+"""Local search beside a long descent. A heuristic."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from auditor.solvers.search.explorer import Explorer, Found
 from auditor.solvers.search.native import Array
 from auditor.solvers.search.question import FAR, Question
 
-_LOCAL_SHARE = 0.1  # at most, with one limit
+_LOCAL_SHARE = 0.1  # of the nodes, with one limit. It falls while no better point turns up
 _BALANCING_SHARE = 0.5  # with several, for which the descent is poor at finding a witness
 _FIRST_NODES_PER_KICK = 100.0
 
@@ -26,7 +26,6 @@ class Scout:
         self._question = question
         self._which = which
         self._batch = batch
-        self._share = _LOCAL_SHARE if len(question.limits) == 1 else _BALANCING_SHARE
         self._improved_at = 0  # these two count the nodes of the whole question
         self._credited_at = 0
         self._credit = 0.0  # nodes
@@ -49,7 +48,8 @@ class Scout:
     def take_turn(self, used: int, hint: Array | None) -> None:
         """Spend the nodes that are due, now that the question has `used` so many. It starts from `hint`, if given."""
         freshness = min((self._improved_at + self._batch) / max(used, 1), 1)
-        self._credit += self._share * math.sqrt(freshness) * (used - self._credited_at)
+        share = _LOCAL_SHARE * math.sqrt(freshness) if len(self._question.limits) == 1 else _BALANCING_SHARE
+        self._credit += share * (used - self._credited_at)
         self._credited_at = used
         self.found = None
         kicks = int(self._credit / self._nodes_per_kick)
