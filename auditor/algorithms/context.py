@@ -30,8 +30,6 @@ DOWN, UP = range(2)  # the directions of one output: −score and +score
 SIGNS = {DOWN: -1, UP: 1}
 ROUGH = "rough"  # in place of a solver
 _STAND_IN = "stand-in"
-_STUMPS_FOR_ALL_KERNELS = 64  # an oracle over so many trees compiles those that only large models need
-_NODES_PER_STUMP = 64
 
 
 class Context:
@@ -59,10 +57,8 @@ class Context:
 
     def warm_up(self) -> None:
         """Compile the oracles before any clock runs, on a stand-in that is far quicker to index than the model."""
-        nodes = self.space.model.nodes
-        count = min(2 * len(nodes.output) + len(nodes.feature) // _NODES_PER_STUMP, _STUMPS_FOR_ALL_KERNELS)
         stump: Tree = [Split(0, 1, 0), 0, 1]
-        self.oracle(_STAND_IN, lambda: [Score.of(Layout((2,), (2,), (2,)), 0, [stump] * count)])
+        self.oracle(_STAND_IN, lambda: [Score.of(Layout((2,), (2,), (2,)), 0, [stump])])
 
     @cached_property
     def rough(self) -> Context:

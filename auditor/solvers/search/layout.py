@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.model.narrowing import counted_from
 from auditor.solvers.search.bits import WORD_BITS
 from auditor.solvers.search.factors import PAYMENTS, Layout, Lists
 from auditor.solvers.search.leaf_index import NEED_SIZE, LeafIndex
@@ -63,7 +64,7 @@ def lay_out(index: LeafIndex, mask: Array, score: int, limit: int) -> Layout | N
         variable=np.arange(index.variables),
         first_block=index.first_cell,
         first_edge=_starts(np.bincount(edge_variable, minlength=index.variables)),
-        first_cell=_expand(np.zeros(index.variables, np.int64), np.diff(index.first_cell))[1],
+        first_cell=counted_from(zeros(index.variables), np.diff(index.first_cell)),
         tree=edge_tree,
         first_segment=segments.first,
         first_row=_CHUNKS_PER_WORD * first_row,
@@ -153,5 +154,4 @@ def _starts(counts: Array) -> Array:
 def _expand(starts: Array, ends: Array) -> tuple[Array, Array]:
     """For every number in each of these ranges: which range it is in, and the number."""
     counts = ends - starts
-    which = np.repeat(np.arange(len(counts)), counts)
-    return which, np.arange(len(which)) + (starts - _starts(counts)[:-1])[which]
+    return np.repeat(np.arange(len(counts)), counts), counted_from(starts, counts)

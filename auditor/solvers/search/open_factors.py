@@ -30,14 +30,13 @@ from auditor.solvers.search.factors import (
 )
 from auditor.solvers.search.leaf_index import LeafIndex, cell_count
 from auditor.solvers.search.native import Array, bit_count, kernel, shifted, step
-from auditor.solvers.search.vectors import WIDTH, filled, store
+from auditor.solvers.search.vectors import EVERY_PLACE, WIDTH, filled, store
 from auditor.solvers.search.work import IN_BOX, Work
 
 NO_LEAF = -2 * PAYMENTS  # the value of an unused place in a chunk, which is below every leaf after any payments
 _SETTLED = -1  # in place of a tree's number in the new level
 _BYTE = 8  # bits
 _ALL_OF_BYTE = 255
-_ALL_OF_ROW = (1 << WIDTH) - 1
 
 
 @cache
@@ -183,7 +182,7 @@ def _compress(joint: Joint, into: Array, rows: Array, kept: Array, chunks: int) 
         bits |= _kept_bits(joint, rows[chunk], kept[chunk]) << length
         length += bit_count(kept[chunk])
         if length >= WIDTH:
-            into[written] = bits & _ALL_OF_ROW
+            into[written] = bits & EVERY_PLACE
             written += 1
             bits >>= WIDTH
             length -= WIDTH

@@ -8,8 +8,8 @@ from __future__ import annotations
 from auditor.solvers.search.factors import VARIABLES, Joint, Lists, start_of
 from auditor.solvers.search.native import Array, kernel, shifted, step
 from auditor.solvers.search.open_factors import NO_LEAF
-from auditor.solvers.search.tolls import EVERY_PLACE, add_steps, block_count, cleared
-from auditor.solvers.search.vectors import WIDTH, filled, largest, load, plus, raised, store
+from auditor.solvers.search.tolls import add_steps, block_count, cleared
+from auditor.solvers.search.vectors import EVERY_PLACE, WIDTH, filled, largest, load, plus, raised, store
 from auditor.solvers.search.work import NEVER
 
 _SHARES = 8  # of the margin, which one edge may use up. There is a share for each edge that is still to come

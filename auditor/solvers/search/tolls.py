@@ -20,10 +20,8 @@ from auditor.solvers.search.proof_text import (
     NEXT_EDGE,
     write_field,
 )
-from auditor.solvers.search.vectors import WIDTH, filled, largest, load, lowered, minus, raised, store
+from auditor.solvers.search.vectors import EVERY_PLACE, WIDTH, filled, largest, load, lowered, minus, raised, store
 from auditor.solvers.search.work import NEVER
-
-EVERY_PLACE = (1 << WIDTH) - 1
 
 
 @kernel

@@ -19,6 +19,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from auditor.solvers.search.native import Array
 
 WIDTH = 16
+EVERY_PLACE = (1 << WIDTH) - 1
 Vector = Any  # a numpy array outside a kernel, a register inside
 
 
