@@ -397,6 +397,7 @@ class Link:
 
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
+MODEL_KEYS = ("format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
 FEATURE_KEYS = {"numeric": ("precision", "missing_range"), "categorical": ("categories", "other"), "boolean": ()}
 SCORE_BITS = 56  # the grid is as fine as it can be while every score fits in this many bits
 LARGEST_SCORE_BITS = 101  # so that BEYOND, in links.py, is far beyond every score
@@ -444,6 +445,18 @@ class Tree:
     nodes: list[Split | float]
     no_child: dict[int, int]  # by the position of a split
     leaves: list[float]
+    known_moved: dict[int, bool] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def ends(self) -> list[float]:
+        """The least leaf and the largest."""
+        return [min(self.leaves), max(self.leaves)]
+
+    def is_moved(self, k: int) -> bool:
+        """Whether rounding to this grid changes a leaf."""
+        if k not in self.known_moved:
+            self.known_moved[k] = any(grid_error(x, k) for x in self.leaves)
+        return self.known_moved[k]
 
     def leaf(self, seen: dict[str, Any]) -> float:
         """The value of the leaf that an input reaches. `seen` has each column's value as the splits see it."""
@@ -457,7 +470,20 @@ class Tree:
 class Output:
     name: str
     base: float
-    trees: list[int]  # by position in the model
+    own: list[int]  # the trees that add to this output alone, by position in the model
+    shared: list[int]  # those that add to every output
+
+    @property
+    def trees(self) -> list[int]:
+        return sorted(self.own + self.shared)
+
+
+@dataclass(frozen=True)
+class Conformal:
+    """The calibration that a model of quantiles states. Nothing shows that it was done well, or at all."""
+
+    rows: int
+    margins: dict[tuple[float, float], float]  # by an interval's two levels
 
 
 @dataclass(frozen=True)
@@ -473,6 +499,7 @@ class Model:
     extra_operations: int
     slack: float
     source: dict[str, Any]  # where the file says that it came from; no proof rests on it
+    conformal: Conformal | None = None
 
     @property
     def is_multiclass(self) -> bool:
@@ -489,9 +516,9 @@ class Model:
         return {name for name, feature in self.features.items() if feature.stepped}
 
     def addends(self, output: int) -> list[list[float]]:
-        """A score takes one value from each of these lists."""
+        """A score is the sum of the base and a leaf of each tree. These are the least and the largest of each."""
         own = self.outputs[output]
-        return [[own.base], *(self.trees[t].leaves for t in own.trees)]
+        return [[own.base], *(self.trees[t].ends for t in own.trees)]
 
     def largest_addends(self, output: int) -> list[float]:
         """The largest absolute value in each list of `addends`."""
@@ -510,7 +537,8 @@ class Model:
 
     def rounded_addends(self, output: int, k: int) -> int:
         """How many addends the grid can move, each by less than one step."""
-        return sum(any(grid_error(x, k) for x in values) for values in self.addends(output))
+        own = self.outputs[output]
+        return bool(grid_error(own.base, k)) + sum(self.trees[t].is_moved(k) for t in own.trees)
 
     def allowance(self, output: int, k: int) -> int:
         """δ: how many steps the library's own score can be from the integer one.
@@ -531,11 +559,8 @@ class Model:
 
     def is_blurred(self, k: int) -> bool:
         """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
-        for output in range(len(self.outputs)):
-            for values in self.addends(output):
-                if any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values):
-                    return True
-        return False
+        lists = [[output.base for output in self.outputs], *(tree.leaves for tree in self.trees)]
+        return any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for values in lists for x in values)
 
 
 def on_grid(x: float, k: int) -> int:
@@ -548,7 +573,8 @@ def grid_error(x: float, k: int) -> float:
 
 def read_model(document: Any, digest: str = "") -> Model:
     """The model in a parsed file. Whatever could be read in two ways is refused."""
-    fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
+    is_calibrated = "conformal" in typed(document, dict)
+    fields(document, *MODEL_KEYS, *(["conformal"] if is_calibrated else []))
     version = typed(document["version"], int)
     need(document["format"] == "treeproof-model" and version in (1, 2), "the model's format or version is unknown")
 
@@ -556,21 +582,26 @@ def read_model(document: Any, digest: str = "") -> Model:
     features = dict(zip(names, map(read_feature, document["features"])))
 
     outputs = []
+    shared: list[int] = []
     for entry in typed(document["outputs"], list):
         name, base = fields(entry, "name", "base")
-        outputs.append(Output(name, real(base), []))
+        outputs.append(Output(name, real(base), [], shared))
     distinct([output.name for output in outputs], str)
 
     trees: list[Tree] = []
     for entry in typed(document["trees"], list):
         nodes, output = fields(entry, "nodes", "output")
-        item(outputs, output).trees.append(len(trees))
+        positions = shared if output == "all" else item(outputs, output).own
+        positions.append(len(trees))
         trees.append(read_tree(nodes, features))
 
     precision, extra_operations, slack = fields(document["sum"], "precision", "extra_operations", "slack")
     link = read_link(document["link"], ROUNDOFF[precision] or ROUNDOFF["float64"])  # no link is exact
     has_ranges = any(feature.range for feature in features.values())
-    need((version == 2) == (link.name == "chain" or has_ranges), "the model's version does not fit its content")
+    needs_version_2 = link.name == "chain" or has_ranges or bool(shared) or is_calibrated
+    need((version == 2) == needs_version_2, "the model's version does not fit its content")
+    ranks_classes = link.name == "softmax" or (len(outputs) > 1 and document["classes"])
+    need(not (shared and ranks_classes), "classes cannot share a tree")
     need(link.name != "chain" or len(outputs) == 1 or not document["classes"], "a chain cannot rank several classes")
     need(typed(extra_operations, int) >= 0 and real(slack) >= 0, "the model's sum is malformed")
     return Model(
@@ -585,7 +616,27 @@ def read_model(document: Any, digest: str = "") -> Model:
         extra_operations=extra_operations,
         slack=real(slack),
         source=typed(document["source"], dict),
+        conformal=read_conformal(document["conformal"], quantile_levels(outputs, link)) if is_calibrated else None,
     )
+
+
+def quantile_levels(outputs: list[Output], link: Link) -> list[float]:
+    """The levels of a model of quantiles, rising. Its outputs are named after them, like q0.1."""
+    levels = sorted({float(output.name.removeprefix("q")) for output in outputs})
+    need(len(levels) == len(outputs) > 1 and link.name == "identity", "it is no model of quantiles")
+    return levels
+
+
+def read_conformal(entry: Any, levels: list[float]) -> Conformal:
+    rows, intervals = fields(entry, "rows", "intervals")
+    need(typed(rows, int) > 0, "the model is calibrated on no rows")
+    margins = {}
+    for interval in typed(intervals, list):
+        lower, upper, margin = map(real, listed(interval, 3))
+        need(levels[0] <= lower < upper <= levels[-1], "the model is calibrated at a level that it lacks")
+        need((lower, upper) not in margins, "an interval is calibrated twice")
+        margins[lower, upper] = margin
+    return Conformal(rows, margins)
 
 
 def read_link(entry: Any, roundoff: Fraction) -> Link:
@@ -1484,10 +1535,23 @@ class Space:
 
     def _walked(self, side: int, output: int, seen: tuple[Any, ...]) -> int:
         """One output's score, given each of the model's features as the splits see it."""
+        own = self.model(side).outputs[output]
+        shared = self.walked_shared(side, seen) if own.shared else 0
+        return on_grid(own.base, self.k) + shared + self.sum_of_leaves(side, own.own, seen)
+
+    @cached_property
+    def walked_shared(self) -> Callable[[int, tuple[Any, ...]], int]:
+        """What the shared trees add to every output. It is remembered, so that they are walked once for all."""
+
+        def walk(side: int, seen: tuple[Any, ...]) -> int:
+            return self.sum_of_leaves(side, self.model(side).outputs[0].shared, seen)
+
+        return lru_cache(SCORES_KEPT)(walk)
+
+    def sum_of_leaves(self, side: int, trees: list[int], seen: tuple[Any, ...]) -> int:
         model = self.model(side)
         by_column = dict(zip(model.features, seen))
-        leaves = [model.trees[t].leaf(by_column) for t in model.outputs[output].trees]
-        return sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
+        return sum(on_grid(model.trees[t].leaf(by_column), self.k) for t in trees)
 
     def score(self, output: int, x: Input, side: int = 0) -> int:
         return self.value((Score(1, side, output),), x, x)
@@ -1944,16 +2008,22 @@ def largest_power_of_two_in(count: int) -> int:
     return 1 << (count.bit_length() - 1)
 
 
+def signs_of_trees(space: Space, total: Sum) -> dict[tuple[int, int], int]:
+    """How often the sum adds each tree, by its side and position. A shared tree may cancel, and is then left out."""
+    signs: Counter[tuple[int, int]] = Counter()
+    for sign, side, output in total:
+        for position in space.model(side).outputs[output].trees:
+            signs[side, position] += sign
+    return {tree: sign for tree, sign in signs.items() if sign}
+
+
 def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> dict[int, list[Leaf]]:
     """For each tree of the sum, by its label, the leaves that the box reaches.
 
     Two partners count as one tree, with a leaf for each two leaves whose paths share a point. Any choice of partners
     is sound, since each tree is taken from `signs`, and so counted, exactly once.
     """
-    signs = {}  # of each tree that is still to be counted, by its side and position
-    for sign, side, output in total:
-        for position in space.model(side).outputs[output].trees:
-            signs[side, position] = sign
+    signs = signs_of_trees(space, total)  # of those that are still to be counted
     trees: dict[int, list[Leaf]] = {}
     room = MOST_LEAVES
     for side, position in sorted(signs):

@@ -10,8 +10,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from auditor.algorithms.context import Context
-from auditor.model.model import Model
+from auditor.model.model import SHARED, Model
 from auditor.solvers.budget import Budget
 from auditor.solvers.cost import cost_of
 from auditor.solvers.monitor import Display
@@ -32,8 +34,9 @@ class Means:
 
     def after_preparing(self, model: Model, indexes: int, tasks: int) -> Means:
         """What is left for each of so many tasks, which together need so many indexes of the model, both ways."""
-        share = 2 * indexes / (1 if model.classes else len(model.outputs))  # a decision reads every output
-        index = cost_of(share * len(model.nodes.feature), share * len(model.nodes.output))
+        share = 1 if model.classes else 1 / len(model.outputs)  # a decision reads every output
+        copies = 2 * indexes * np.where(model.nodes.output == SHARED, 1, share)  # of each tree
+        index = cost_of(float(copies @ np.diff(model.nodes.start)), float(copies.sum()))
         seconds = math.inf if self.timeout is None else self.timeout * tasks
         free = _FREE_SECONDS + _FREE_SHARE * seconds
         owed = _SECONDS_PER_NODE * len(model.nodes.feature)

@@ -38,7 +38,7 @@ from auditor.model.notes import warn
 from auditor.model.space import Row, Space, Where
 from auditor.model.term import Term
 from auditor.model.two_models import shared_space
-from auditor.questions.guarantee import GUARANTEE_KEYS, RowIn
+from auditor.questions.guarantee import GUARANTEE_KEYS, RowGoals, RowIn
 from auditor.questions.kinds.bound import STEPS, Bound, BoundSpec
 from auditor.questions.kinds.contrast import Contrast, ContrastSpec
 from auditor.questions.kinds.drift import Drift
@@ -52,6 +52,7 @@ from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
 from auditor.questions.near import GivenMoves
 from auditor.questions.pairs import LimitSpec
 from auditor.questions.values import finite, whole
+from auditor.report.wording.guarantees import about_calibration
 from auditor.solvers.budget import MEMORY
 from auditor.tables.rows import Rows
 
@@ -173,6 +174,7 @@ class Auditor(Asker):
         )
         models = self._models()
         question = Explain(spec, models)
+        warn(about_calibration(question.goals))
         to_cover = None if rows is None else numbered(self._context.space, rows)
         if to_cover is not None and not len(to_cover):
             raise InputError("`rows` is empty, so there is nothing to cover")
@@ -194,6 +196,7 @@ class Auditor(Asker):
         row = collected(row)
         models = self._models()
         question = Explain(ExplainSpec(alternatives=whole("count", count, 1), widen=widen, **guarantee), models)
+        warn(about_calibration(question.goals))
 
         def find(tools: Tools, row_in: RowIn, table: Rows | None) -> Alternatives:
             posed = question.pose(tools.context, row_in)
@@ -278,6 +281,8 @@ class Auditor(Asker):
         )
         models = self._models()
         question = Contrast(spec, models)
+        if isinstance(question.aim, RowGoals):
+            warn(about_calibration(question.aim))
 
         def find(tools: Tools, row_in: RowIn, _: Rows | None) -> contrasts.Contrast:
             posed = question.pose(tools.context, row_in)

@@ -20,7 +20,7 @@ class Forest(NamedTuple):
     """
 
     root: NDArray[np.int64]  # per tree
-    output: NDArray[np.int64]  # per tree
+    output: NDArray[np.int64]  # per tree: an index, or SHARED
     base: NDArray[np.float64]  # per output
     band: NDArray[np.float64]  # per feature, the ends of its missing range, or NaN
     column: NDArray[np.uint32]  # per node: 2 · feature + (whether a missing value takes yes)

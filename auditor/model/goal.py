@@ -132,7 +132,7 @@ def eased_by_signs(grid: Grid, goal: Goal) -> Goal:
     model = grid.model
     if goal.decision is not None or goal.leeway or model.slack or not (goal.raw or model.link.name == "identity"):
         return goal
-    own_trees = model.nodes.output == goal.output
+    own_trees = model.nodes.adding_to(goal.output)
     limits = []
     for sign, end, limit, leaves in zip((-1, 1), goal.interval, goal.limits, model.leaf_ranges):
         addends = sign * np.append(leaves[own_trees], model.base[goal.output])

@@ -21,7 +21,7 @@ def _exponent(model: Model) -> int:
     """The k of the finest grid on which every sum of the model's leaves fits SCORE_BITS."""
     largest_leaves = np.abs(model.leaf_ranges).max(axis=0)
     magnitude = max(
-        math.fsum([abs(base), *largest_leaves[model.nodes.output == output].tolist()])
+        math.fsum([abs(base), *largest_leaves[model.nodes.adding_to(output)].tolist()])
         for output, base in enumerate(model.base)
     )
     _, bits = math.frexp(magnitude)
@@ -91,7 +91,7 @@ class Grid:
         off_grid = np.logical_or.reduceat(moved, nodes.start[:-1])
         sizes = []
         for output, base in enumerate(self.base):
-            mine = nodes.output == output
+            mine = nodes.adding_to(output)
             rounded = int(off_grid[mine].sum()) + (self.real(base) != model.base[output])
             sizes.append(_Sizes(int(mine.sum()), rounded, abs(base) + int(largest[mine].sum()) + rounded))
         return sizes

@@ -21,6 +21,7 @@ from auditor import schema
 from auditor.errors import InputError, at, some_of, unknown
 from auditor.files import write_whole
 from auditor.model.feature import LARGEST, Feature, Label
+from auditor.model.levels import Conformal, levels_of
 from auditor.model.link import Link
 
 if TYPE_CHECKING:
@@ -29,18 +30,23 @@ if TYPE_CHECKING:
 VERSION = 2  # the newest; a model is written in the oldest that can hold it
 MOST_NODES = 20_000_000
 MOST_MAGNITUDE = 2.0**100
+SHARED = -1  # in place of the output of a tree that adds to every output
 
 
 class Nodes(NamedTuple):
     """Every tree in preorder. The yes child of split i is i + 1."""
 
     start: NDArray[np.int64]  # tree t is start[t]:start[t + 1]
-    output: NDArray[np.int64]  # per tree
+    output: NDArray[np.int64]  # per tree: an index, or SHARED
     feature: NDArray[np.int32]  # -1 at a leaf
     number: NDArray[np.float64]  # a leaf's value, a numeric split's threshold, or an index into `sets`
     missing: NDArray[np.bool_]  # whether a missing value takes yes
     no: NDArray[np.int32]  # the no child
     sets: list[frozenset[int]]  # the categories, by index, that take yes
+
+    def adding_to(self, output: int) -> NDArray[np.bool_]:
+        """Per tree, whether it is a part of this output's score."""
+        return np.asarray((self.output == output) | (self.output == SHARED))
 
 
 def by_feature(feature: NDArray[np.int32], count: int) -> list[NDArray[np.intp]]:
@@ -73,9 +79,16 @@ class Model:
         self.extra_operations = int(adding.get("extra_operations", 0))
         self.slack = _finite(adding.get("slack", 0), "the slack")
         self._check_heading()
-        if version is not None and version < self.version:
-            raise InputError(f"a chain, or a feature's `range`, needs version {self.version} of the format; say so")
+        with at("conformal"):
+            self.conformal = self._read_conformal(document["conformal"]) if "conformal" in document else None
         self.nodes = _read_trees(document["trees"], self.features, len(self.outputs))
+        if self.has_shared_trees and (self.link.name == "softmax" or len(self.classes) == len(self.outputs)):
+            raise InputError('a tree with the output "all" moves all classes alike, and so changes nothing; remove it')
+        if version is not None and version < self.version:
+            raise InputError(
+                'a chain, a feature\'s `range`, a tree with the output "all" or `conformal` needs version '
+                f"{self.version} of the format; say so"
+            )
         if not self.magnitude < MOST_MAGNITUDE:
             raise InputError("the leaves are too large: |base| + Σ max|leaf| must be below 2^100")
 
@@ -87,6 +100,20 @@ class Model:
             raise InputError("classes: give two for a model with one output, or else one per output")
         if self.link.stages and self.classes and len(self.outputs) > 1:
             raise InputError("link: a chain can give two classes the same prediction, so it takes only one output")
+
+    def _read_conformal(self, entry: dict[str, Any]) -> Conformal:
+        if not self.levels:
+            raise InputError("it needs a model with no link and an output per quantile, named like q0.1 and q0.9")
+        return Conformal.read(entry, self.levels)
+
+    @cached_property
+    def levels(self) -> list[float] | None:
+        """For a model of quantiles, the level of each output."""
+        return levels_of(self.outputs) if self.link.name == "identity" else None
+
+    @cached_property
+    def has_shared_trees(self) -> bool:
+        return bool((self.nodes.output == SHARED).any())
 
     @cached_property
     def stepped(self) -> frozenset[str]:
@@ -100,7 +127,8 @@ class Model:
 
     @property
     def version(self) -> int:
-        return 2 if self.link.stages or any(feature.range for feature in self.features) else 1
+        has_ranges = any(feature.range for feature in self.features)
+        return 2 if self.link.stages or has_ranges or self.has_shared_trees or self.conformal else 1
 
     def output(self, which: int | str | None) -> int:
         """The index of the output that the user picked, by name or number."""
@@ -129,13 +157,14 @@ class Model:
     @cached_property
     def _spans(self) -> list[float]:
         low, high = self.leaf_ranges
-        return [math.fsum((high - low)[self.nodes.output == o].tolist()) for o in range(len(self.outputs))]
+        return [math.fsum((high - low)[self.nodes.adding_to(o)].tolist()) for o in range(len(self.outputs))]
 
     @cached_property
     def magnitude(self) -> float:
         """The largest |base| + Σ max|leaf| of any output, roughly."""
         largest = np.abs(self.leaf_ranges).max(axis=0)
-        return float((np.bincount(self.nodes.output, largest, len(self.outputs)) + np.abs(self.base)).max())
+        shared, *own = np.bincount(self.nodes.output - SHARED, largest, 1 + len(self.outputs))
+        return float(shared + (np.abs(self.base) + own).max())
 
     @cached_property
     def canonical(self) -> bytes:
@@ -152,10 +181,13 @@ class Model:
             "sum": {"precision": self.precision, "extra_operations": self.extra_operations, "slack": self.slack},
             "trees": [],
         }
+        if self.conformal:
+            document["conformal"] = self.conformal.to_json()
         nodes = self._written_nodes()
+        outputs = ['"all"' if output == SHARED else output for output in self.nodes.output.tolist()]
         trees = ",".join(
             f'{{"nodes":[{",".join(nodes[start:end])}],"output":{output}}}'
-            for (start, end), output in zip(pairwise(self.nodes.start.tolist()), self.nodes.output.tolist())
+            for (start, end), output in zip(pairwise(self.nodes.start.tolist()), outputs)
         )
         before, _, after = _json(document).rpartition('"trees":[]')  # only `version` comes later
         return f'{before}"trees":[{trees}]{after}\n'.encode()
@@ -245,13 +277,14 @@ def _read_trees(trees: list[dict[str, Any]], features: tuple[Feature, ...], outp
     reader = _TreeReader(features)
     fields = np.empty(start[-1], [("feature", np.int32), ("number", np.float64), ("missing", np.bool_)])
     no = np.zeros(start[-1], np.int32)
+    output = [SHARED if tree.get("output") == "all" else tree.get("output", 0) for tree in trees]
     for place, tree in enumerate(trees):
-        if tree.get("output", 0) >= outputs:
+        if output[place] >= outputs:
             raise InputError(f"trees[{place}].output: the model has only {outputs} output(s), counted from 0")
         fields[start[place] : start[place + 1]] = reader.tree(place, tree["nodes"], int(start[place]), no)
     return Nodes(
         start=start,
-        output=np.array([tree.get("output", 0) for tree in trees], np.int64),
+        output=np.array(output, np.int64),
         feature=fields["feature"].copy(),
         number=fields["number"].copy(),
         missing=fields["missing"].copy(),

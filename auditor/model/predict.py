@@ -14,7 +14,7 @@ from auditor.model.deferred import collected
 from auditor.model.forest import BEYOND_CATEGORIES, Forest, lay_out
 from auditor.model.goal import Goal
 from auditor.model.grid import SCORE_BITS, Grid
-from auditor.model.model import Model
+from auditor.model.model import SHARED, Model
 from auditor.model.rows import check_accepted, encode_rows
 from auditor.model.sparse import densified
 
@@ -101,7 +101,15 @@ def _add_leaves(forest: Forest, X: NDArray[np.float64], total: NDArray[np.float6
         passes = (x <= forest.threshold[at]) | _is_listed(forest, at, x)
         yes = np.where(np.isnan(x), missing_takes_yes, passes)
         node[moving] = np.where(yes, at + 1, forest.no[at])
-    np.add.at(total, (row, forest.output[tree]), forest.value[node])
+    if SHARED not in forest.output:
+        np.add.at(total, (row, forest.output[tree]), forest.value[node])
+        return
+    leaves = forest.value[node].reshape(len(X), len(forest.root))
+    for output, of_tree in zip(forest.output.tolist(), leaves.T):
+        if output == SHARED:
+            total += of_tree[:, None]
+        else:
+            total[:, output] += of_tree
 
 
 def _is_listed(forest: Forest, at: NDArray[np.int64], x: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -263,7 +263,7 @@ class Space:
         model, grid = self.models[which], self.grids[which]
         nodes = model.nodes
         tree_sizes = np.diff(nodes.start)
-        is_own_tree = nodes.output == output
+        is_own_tree = nodes.adding_to(output)
         own = np.flatnonzero(np.repeat(is_own_tree, tree_sizes))  # the nodes of those trees
         feature_index, test, missing = nodes.feature[own], nodes.number[own], nodes.missing[own]
 

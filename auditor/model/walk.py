@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.model.forest import BEYOND_CATEGORIES, Forest
+from auditor.model.model import SHARED
 from qdl.compiling import compiled
 
 BLOCK = 256  # rows
@@ -39,8 +40,14 @@ def add_leaves(forest: Forest, X: Floats, total: Floats) -> None:
             count = rows
             while count:
                 count = _step(forest, block, node, moving, count)
-            for row in range(rows):
-                total[start + row, np.uint32(forest.output[tree])] += forest.value[node[row]]
+            if forest.output[tree] == SHARED:
+                for row in range(rows):
+                    leaf = forest.value[node[row]]
+                    for output in range(total.shape[1]):
+                        total[start + row, output] += leaf
+            else:
+                for row in range(rows):
+                    total[start + row, np.uint32(forest.output[tree])] += forest.value[node[row]]
 
 
 @compiled(inline="always")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -21,7 +20,10 @@ BETWEEN = (0.1, 0.9)
 
 
 class Quantiles:
-    """Separate trees can cross, so a row's values are sorted. A level between two outputs is interpolated."""
+    """Separate trees can cross, so a row's values are sorted. A level between two outputs is interpolated.
+
+    If the model has a conformal margin for the two levels, both ends then move outward by it.
+    """
 
     def __init__(self, given: Any, models: Models) -> None:
         """`given` is a model, or {"model": ..., "between": [0.1, 0.9]}."""
@@ -34,6 +36,9 @@ class Quantiles:
         with at(source) if isinstance(source, str) else nullcontext():
             self.levels = _levels(self.space.model)
             self.between = _between(setting.get("between", BETWEEN), self.levels)
+        self.conformal = self.space.model.conformal
+        lower, upper = self.between
+        self.margin = self.conformal.margins.get((lower, upper)) if self.conformal else None
 
     def asked(self) -> Json:
         return {"model": self.key, "between": self.between}
@@ -48,18 +53,19 @@ class Quantiles:
         encoded = self.space.encode(row)[: len(self.space.model.features)]  # without what only formulas read
         values = np.sort(scores(self.space.model, encoded[None])[0])
         low, high = np.interp(self.between, self.levels, values).tolist()
-        return low, high
+        if self.margin is None:
+            return low, high
+        middle = (low + high) / 2  # a negative margin narrows the interval, but no further than to this point
+        return min(low - self.margin, middle), max(high + self.margin, middle)
 
 
 def _levels(model: Model) -> list[float]:
-    named = [re.fullmatch(r"q(0\.\d+|\d(\.\d+)?e-\d+)", name) for name in model.outputs]
-    levels = sorted({float(match[1]) for match in named if match})
-    if len(levels) < max(len(named), 2) or model.link.name != "identity":
+    if not model.levels:
         raise InputError(
             "`quantiles` needs a model with no link and an output per quantile, named like q0.1 and q0.9; "
             "`audit learn` writes one"
         )
-    return levels
+    return sorted(model.levels)
 
 
 def _between(given: Any, levels: list[float]) -> list[float]:

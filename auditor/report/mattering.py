@@ -27,7 +27,10 @@ def by_weight(space: Space, inputs: Sequence[Input], output: int | None = None) 
     points = [_point(space, x) for x in inputs]
     weights: Counter[int] = Counter()
     for which, model in enumerate(space.models):
-        for each in range(len(model.outputs)) if output is None or which else [output]:
+        outputs: Sequence[int] = range(len(model.outputs)) if output is None or which else [output]
+        if model.has_shared_trees:  # they are most of every output, so one stands for all
+            outputs = outputs[:1]
+        for each in outputs:
             _weigh(space.score(each, which), points[0], points[-1], weights)
     return [space.names[v] for v in sorted(range(len(space.names)), key=lambda v: -weights[v])]
 

@@ -5,6 +5,7 @@ are a *mask*: the AND, over the variables, of the leaves that allow one of the b
 """
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, reduce
@@ -45,16 +46,22 @@ def largest_power_of_two_in(count: int) -> int:
     return 1 << (count.bit_length() - 1)
 
 
+def signs_of_trees(space: Space, total: Sum) -> dict[tuple[int, int], int]:
+    """How often the sum adds each tree, by its side and position. A shared tree may cancel, and is then left out."""
+    signs: Counter[tuple[int, int]] = Counter()
+    for sign, side, output in total:
+        for position in space.model(side).outputs[output].trees:
+            signs[side, position] += sign
+    return {tree: sign for tree, sign in signs.items() if sign}
+
+
 def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> dict[int, list[Leaf]]:
     """For each tree of the sum, by its label, the leaves that the box reaches.
 
     Two partners count as one tree, with a leaf for each two leaves whose paths share a point. Any choice of partners
     is sound, since each tree is taken from `signs`, and so counted, exactly once.
     """
-    signs = {}  # of each tree that is still to be counted, by its side and position
-    for sign, side, output in total:
-        for position in space.model(side).outputs[output].trees:
-            signs[side, position] = sign
+    signs = signs_of_trees(space, total)  # of those that are still to be counted
     trees: dict[int, list[Leaf]] = {}
     room = MOST_LEAVES
     for side, position in sorted(signs):

@@ -5,8 +5,9 @@ Leaves are rounded once to a grid of steps 2^-k. From there on a score is an exa
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from auditor.trusted.links import LINK_NAMES, Link
@@ -15,6 +16,7 @@ from auditor.trusted.stages import read_stages
 
 LARGEST = {"float64": sys.float_info.max, "float32": 3.4028234663852886e38}
 ROUNDOFF = {"exact": Fraction(0), "float64": Fraction(1, 2**53), "float32": Fraction(1, 2**24)}
+MODEL_KEYS = ("format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
 FEATURE_KEYS = {"numeric": ("precision", "missing_range"), "categorical": ("categories", "other"), "boolean": ()}
 SCORE_BITS = 56  # the grid is as fine as it can be while every score fits in this many bits
 LARGEST_SCORE_BITS = 101  # so that BEYOND, in links.py, is far beyond every score
@@ -62,6 +64,18 @@ class Tree:
     nodes: list[Split | float]
     no_child: dict[int, int]  # by the position of a split
     leaves: list[float]
+    known_moved: dict[int, bool] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def ends(self) -> list[float]:
+        """The least leaf and the largest."""
+        return [min(self.leaves), max(self.leaves)]
+
+    def is_moved(self, k: int) -> bool:
+        """Whether rounding to this grid changes a leaf."""
+        if k not in self.known_moved:
+            self.known_moved[k] = any(grid_error(x, k) for x in self.leaves)
+        return self.known_moved[k]
 
     def leaf(self, seen: dict[str, Any]) -> float:
         """The value of the leaf that an input reaches. `seen` has each column's value as the splits see it."""
@@ -75,7 +89,20 @@ class Tree:
 class Output:
     name: str
     base: float
-    trees: list[int]  # by position in the model
+    own: list[int]  # the trees that add to this output alone, by position in the model
+    shared: list[int]  # those that add to every output
+
+    @property
+    def trees(self) -> list[int]:
+        return sorted(self.own + self.shared)
+
+
+@dataclass(frozen=True)
+class Conformal:
+    """The calibration that a model of quantiles states. Nothing shows that it was done well, or at all."""
+
+    rows: int
+    margins: dict[tuple[float, float], float]  # by an interval's two levels
 
 
 @dataclass(frozen=True)
@@ -91,6 +118,7 @@ class Model:
     extra_operations: int
     slack: float
     source: dict[str, Any]  # where the file says that it came from; no proof rests on it
+    conformal: Conformal | None = None
 
     @property
     def is_multiclass(self) -> bool:
@@ -107,9 +135,9 @@ class Model:
         return {name for name, feature in self.features.items() if feature.stepped}
 
     def addends(self, output: int) -> list[list[float]]:
-        """A score takes one value from each of these lists."""
+        """A score is the sum of the base and a leaf of each tree. These are the least and the largest of each."""
         own = self.outputs[output]
-        return [[own.base], *(self.trees[t].leaves for t in own.trees)]
+        return [[own.base], *(self.trees[t].ends for t in own.trees)]
 
     def largest_addends(self, output: int) -> list[float]:
         """The largest absolute value in each list of `addends`."""
@@ -128,7 +156,8 @@ class Model:
 
     def rounded_addends(self, output: int, k: int) -> int:
         """How many addends the grid can move, each by less than one step."""
-        return sum(any(grid_error(x, k) for x in values) for values in self.addends(output))
+        own = self.outputs[output]
+        return bool(grid_error(own.base, k)) + sum(self.trees[t].is_moved(k) for t in own.trees)
 
     def allowance(self, output: int, k: int) -> int:
         """δ: how many steps the library's own score can be from the integer one.
@@ -149,11 +178,8 @@ class Model:
 
     def is_blurred(self, k: int) -> bool:
         """Whether the grid is so coarse that it can hide an effect, as when one leaf dwarfs the rest."""
-        for output in range(len(self.outputs)):
-            for values in self.addends(output):
-                if any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for x in values):
-                    return True
-        return False
+        lists = [[output.base for output in self.outputs], *(tree.leaves for tree in self.trees)]
+        return any(grid_error(x, k) > NEGLIGIBLE * max(abs(x), 1) for values in lists for x in values)
 
 
 def on_grid(x: float, k: int) -> int:
@@ -166,7 +192,8 @@ def grid_error(x: float, k: int) -> float:
 
 def read_model(document: Any, digest: str = "") -> Model:
     """The model in a parsed file. Whatever could be read in two ways is refused."""
-    fields(document, "format", "version", "features", "outputs", "link", "classes", "cutoff", "sum", "trees", "source")
+    is_calibrated = "conformal" in typed(document, dict)
+    fields(document, *MODEL_KEYS, *(["conformal"] if is_calibrated else []))
     version = typed(document["version"], int)
     need(document["format"] == "treeproof-model" and version in (1, 2), "the model's format or version is unknown")
 
@@ -174,21 +201,26 @@ def read_model(document: Any, digest: str = "") -> Model:
     features = dict(zip(names, map(read_feature, document["features"])))
 
     outputs = []
+    shared: list[int] = []
     for entry in typed(document["outputs"], list):
         name, base = fields(entry, "name", "base")
-        outputs.append(Output(name, real(base), []))
+        outputs.append(Output(name, real(base), [], shared))
     distinct([output.name for output in outputs], str)
 
     trees: list[Tree] = []
     for entry in typed(document["trees"], list):
         nodes, output = fields(entry, "nodes", "output")
-        item(outputs, output).trees.append(len(trees))
+        positions = shared if output == "all" else item(outputs, output).own
+        positions.append(len(trees))
         trees.append(read_tree(nodes, features))
 
     precision, extra_operations, slack = fields(document["sum"], "precision", "extra_operations", "slack")
     link = read_link(document["link"], ROUNDOFF[precision] or ROUNDOFF["float64"])  # no link is exact
     has_ranges = any(feature.range for feature in features.values())
-    need((version == 2) == (link.name == "chain" or has_ranges), "the model's version does not fit its content")
+    needs_version_2 = link.name == "chain" or has_ranges or bool(shared) or is_calibrated
+    need((version == 2) == needs_version_2, "the model's version does not fit its content")
+    ranks_classes = link.name == "softmax" or (len(outputs) > 1 and document["classes"])
+    need(not (shared and ranks_classes), "classes cannot share a tree")
     need(link.name != "chain" or len(outputs) == 1 or not document["classes"], "a chain cannot rank several classes")
     need(typed(extra_operations, int) >= 0 and real(slack) >= 0, "the model's sum is malformed")
     return Model(
@@ -203,7 +235,27 @@ def read_model(document: Any, digest: str = "") -> Model:
         extra_operations=extra_operations,
         slack=real(slack),
         source=typed(document["source"], dict),
+        conformal=read_conformal(document["conformal"], quantile_levels(outputs, link)) if is_calibrated else None,
     )
+
+
+def quantile_levels(outputs: list[Output], link: Link) -> list[float]:
+    """The levels of a model of quantiles, rising. Its outputs are named after them, like q0.1."""
+    levels = sorted({float(output.name.removeprefix("q")) for output in outputs})
+    need(len(levels) == len(outputs) > 1 and link.name == "identity", "it is no model of quantiles")
+    return levels
+
+
+def read_conformal(entry: Any, levels: list[float]) -> Conformal:
+    rows, intervals = fields(entry, "rows", "intervals")
+    need(typed(rows, int) > 0, "the model is calibrated on no rows")
+    margins = {}
+    for interval in typed(intervals, list):
+        lower, upper, margin = map(real, listed(interval, 3))
+        need(levels[0] <= lower < upper <= levels[-1], "the model is calibrated at a level that it lacks")
+        need((lower, upper) not in margins, "an interval is calibrated twice")
+        margins[lower, upper] = margin
+    return Conformal(rows, margins)
 
 
 def read_link(entry: Any, roundoff: Fraction) -> Link:

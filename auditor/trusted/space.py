@@ -149,10 +149,23 @@ class Space:
 
     def _walked(self, side: int, output: int, seen: tuple[Any, ...]) -> int:
         """One output's score, given each of the model's features as the splits see it."""
+        own = self.model(side).outputs[output]
+        shared = self.walked_shared(side, seen) if own.shared else 0
+        return on_grid(own.base, self.k) + shared + self.sum_of_leaves(side, own.own, seen)
+
+    @cached_property
+    def walked_shared(self) -> Callable[[int, tuple[Any, ...]], int]:
+        """What the shared trees add to every output. It is remembered, so that they are walked once for all."""
+
+        def walk(side: int, seen: tuple[Any, ...]) -> int:
+            return self.sum_of_leaves(side, self.model(side).outputs[0].shared, seen)
+
+        return lru_cache(SCORES_KEPT)(walk)
+
+    def sum_of_leaves(self, side: int, trees: list[int], seen: tuple[Any, ...]) -> int:
         model = self.model(side)
         by_column = dict(zip(model.features, seen))
-        leaves = [model.trees[t].leaf(by_column) for t in model.outputs[output].trees]
-        return sum(on_grid(x, self.k) for x in (model.outputs[output].base, *leaves))
+        return sum(on_grid(model.trees[t].leaf(by_column), self.k) for t in trees)
 
     def score(self, output: int, x: Input, side: int = 0) -> int:
         return self.value((Score(1, side, output),), x, x)

@@ -66,12 +66,14 @@ def test_scores_equal_a_plain_walk_to_the_last_bit(seed, compile_from, monkeypat
     monkeypatch.setattr(predicting, "COMPILE_FROM", compile_from)
     rng, features = np.random.default_rng(seed), FEATURES[: 5 if seed % 2 else 2]
     trees = [{"output": int(rng.integers(3)), "nodes": grow(rng, features, 6)} for _ in range(12)]
+    for tree in trees[1::3] if seed > 3 else ():
+        tree["output"] = "all"
     rows = [{f["name"]: values(f)[rng.integers(len(values(f)))] for f in features} for _ in range(301)]
     expected = np.tile([0.1, 1.1, 2.1], (len(rows), 1))
     for total, row in zip(expected, rows):
         for tree in trees:
-            total[tree["output"]] += leaf(iter(tree["nodes"]), row)
-    model = Model(document(trees, features, outputs=3))
+            total[slice(None) if tree["output"] == "all" else tree["output"]] += leaf(iter(tree["nodes"]), row)
+    model = Model(document(trees, features, outputs=3, version=2))
     assert predict(model, pd.DataFrame(rows)).tolist() == expected.tolist()
     assert predict(model, rows[0]).tolist() == expected[:1].tolist()
     assert scores(model, np.empty((0, len(features)))).shape == (0, 3)

@@ -72,7 +72,7 @@ def evaluate(document, row, output=0):
             return yes if node[2:] == [True] else no
         return yes if (x in node[1] if isinstance(node[1], list) else x <= node[1]) else no
 
-    mine = [t for t in document["trees"] if t.get("output", 0) == output]
+    mine = [t for t in document["trees"] if t.get("output", 0) in (output, "all")]
     return document["outputs"][output].get("base", 0) + sum(read(iter(t["nodes"])) for t in mine)
 
 

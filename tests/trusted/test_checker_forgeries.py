@@ -41,6 +41,13 @@ def numbers(text):
 
 # Model files
 
+SHARED = {"version": 2, "trees": [{"output": "all", "nodes": [0]}]}
+
+
+def calibrated(*intervals, rows=10, **more):
+    outputs = [{"name": "q0.1", "base": 0}, {"name": "q0.9", "base": 0}]
+    return model([0], version=2, conformal={"rows": rows, "intervals": list(intervals)}, **more) | {"outputs": outputs}
+
 
 @pytest.mark.parametrize(
     ("hostile", "fault"),
@@ -60,6 +67,17 @@ def numbers(text):
         (model([0, 9]), "after its end"),
         (model([0], version=True), "not of type int"),
         (model([0], version=2), "version"),
+        (model([0], outputs=2) | SHARED | {"version": 1}, "version"),
+        (model([0], outputs=2, classes=["a", "b"]) | SHARED, "cannot share"),
+        (model([0], outputs=2, link="softmax") | SHARED, "cannot share"),
+        (model([0]) | {"trees": [{"output": "every", "nodes": [0]}]}, "not of type int"),
+        (calibrated([0.1, 0.9, 1]) | {"version": 1}, "version"),
+        (calibrated([0.1, 0.9, 1], link="exp"), "no model of quantiles"),
+        (calibrated([0.1, 0.9, 1], rows=0), "no rows"),
+        (calibrated([0.1, 0.9, 1], [0.1, 0.9, 2]), "twice"),
+        (calibrated([0.1, 0.95, 1]), "level that it lacks"),
+        (calibrated([0.9, 0.1, 1]), "level that it lacks"),
+        (calibrated([0.1, 0.9, math.inf]), "not a float64"),
         (model([0], slack=-1), "malformed"),
         (model([0], link="exp", scale=0), "link is malformed"),
         (model([0], link="cube"), "link is malformed"),

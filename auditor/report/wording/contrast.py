@@ -14,7 +14,7 @@ from auditor.questions.results import RowResult, Unanswered
 from auditor.questions.target import Target
 from auditor.report import words
 from auditor.report.wording.base import Picture, RowWording
-from auditor.report.wording.guarantees import about_points, breaks, effect, picture_of
+from auditor.report.wording.guarantees import about_calibration, about_points, breaks, effect, picture_of
 
 _MOST_NAMED = 8  # moves, or features, in one sentence
 ON_MISSING = "`moves` says what may change, and how"
@@ -58,6 +58,7 @@ class ContrastWording(RowWording[Contrast, ContrastResult, ContrastSummary]):
             sentences.append(f"For {rows}, the change makes a value missing; {ON_MISSING}.")
         if not isinstance(question.aim, Target):
             sentences += about_points(question.aim, summary.points)
+            sentences += about_calibration(question.aim)
         return " ".join(sentences + words.undecided_rows(tally.unproven))
 
     def _on_the_changes(self, summary: ContrastSummary) -> list[str]:

@@ -14,7 +14,7 @@ from auditor.questions.results import Unanswered
 from auditor.report import words
 from auditor.report.wording.base import MARKS, Failure, Mark, Picture, RowWording
 from auditor.report.wording.gate import certified_figure, culprit, culprit_lines, marks_of, rule_finding, rule_sentence
-from auditor.report.wording.guarantees import about_points, guaranteed, kept
+from auditor.report.wording.guarantees import about_calibration, about_points, guaranteed, kept
 
 _BEST = {"both": "the narrowest range", "lower": "the highest floor", "upper": "the lowest ceiling"}
 
@@ -30,6 +30,7 @@ class ExplainWording(RowWording[Explain, ExplainResult, ExplainSummary]):
             sentences = self._on_the_explanations(summary)
             sentences += words.undecided_rows(summary.tally.unproven)
         sentences += about_points(self.question.goals, summary.points)
+        sentences += about_calibration(self.question.goals)
         if summary.narrowed and not summary.gate:  # a gate rests on witnesses that clear the rounding
             rows = words.count(summary.narrowed, "row")
             sentences.append(f"For {rows}, a condition may be needed only to allow for rounding.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from auditor.model.numbers import written
 from auditor.model.space import Space
 from auditor.questions.guarantee import RowGoals
+from auditor.questions.quantiles import Quantiles
 from auditor.questions.results import Change, Standing
 from auditor.report import words
 from auditor.report.wording.base import Picture
@@ -24,12 +25,19 @@ class _Phrases(NamedTuple):
     copula: str = "stays"
 
 
+def _quantile_interval(quantiles: Quantiles) -> str:
+    low, high = (f"{level * 100:g}" for level in quantiles.between)
+    remarks = ["interpolated between the nearest quantiles"] if quantiles.interpolated else []
+    if quantiles.conformal:
+        rows = words.count(quantiles.conformal.rows, "row")
+        remarks.append("not calibrated" if quantiles.margin is None else f"calibrated on {rows}")
+    interval = f"the row's {low}–{high}% quantile interval"
+    return f"{interval} ({', and '.join(remarks)})" if remarks else interval
+
+
 def _phrases(goals: RowGoals) -> _Phrases:
     if goals.quantiles:
-        low, high = (f"{level * 100:g}" for level in goals.quantiles.between)
-        interval = f"the row's {low}–{high}% quantile interval"
-        if goals.quantiles.interpolated:
-            interval += " (interpolated between the nearest quantiles)"
+        interval = _quantile_interval(goals.quantiles)
         return _Phrases(words.subject(goals.model, goals.output or 0), f"in {interval}", "take", f"out of {interval}")
     asked = goals.options.guarantee
     if goals.output is None or (asked.decision and asked.cutoff is None):
@@ -75,6 +83,16 @@ def about_points(goals: RowGoals, rows: int) -> list[str]:
         return []
     caveat = words.rounding(2 * goals.allowance)
     return [f"For {words.count(rows, 'row')} the interval is one point, which holds{caveat}."]
+
+
+def about_calibration(goals: RowGoals) -> list[str]:
+    """A sentence with the remedy, if the quantile model is calibrated but not for the interval that was asked."""
+    quantiles = goals.quantiles
+    if not quantiles or not quantiles.conformal or quantiles.margin is not None:
+        return []
+    low, high = map(written, quantiles.between)
+    remedy = f"to calibrate this one, name the quantiles {low} and {high} when learning it"
+    return [f"The quantile model is calibrated only for other intervals; {remedy}."]
 
 
 def effect(change: Change, standing: Standing, space: Space | None = None) -> str:

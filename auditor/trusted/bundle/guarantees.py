@@ -11,7 +11,7 @@ from auditor.trusted.bundle.records import Record, identical, nearly
 from auditor.trusted.bundle.rows import Row
 from auditor.trusted.certificates import Checked
 from auditor.trusted.goals import is_among_classes
-from auditor.trusted.model import SCORE_BITS, Model
+from auditor.trusted.model import SCORE_BITS, Model, quantile_levels
 from auditor.trusted.phrases import say_count, say_output, say_range, say_rounding
 from auditor.trusted.reading import fields, item, listed, need, real, say, typed
 from auditor.trusted.space import Space
@@ -36,6 +36,8 @@ class Guarantee:
     output: int | None  # None for the decision among several classes
     raw: bool  # it is about the score
     quantile_model: str | None = None
+    calibrated_on: int | None = None  # the rows that the quantile model states, if it is calibrated
+    margin: float | None = None  # that it states for these two levels
 
 
 def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guarantee:
@@ -62,8 +64,11 @@ def read_guarantee(asked: Record, spaces: Spaces, reasons: bool = False) -> Guar
         need(asked["interval"] != NO_ENDS, "an interval has no end")
         return Guarantee(form, [real_or_none(end) for end in listed(value, 2)], output, raw)
     if form == "quantiles":
-        name, levels = read_quantiles(value, spaces)
-        return Guarantee(form, levels, output, raw, quantile_model=name)
+        name, (low, high) = read_quantiles(value, spaces)
+        conformal = spaces[name].model(0).conformal
+        if conformal is None:
+            return Guarantee(form, [low, high], output, raw, name)
+        return Guarantee(form, [low, high], output, raw, name, conformal.rows, conformal.margins.get((low, high)))
     return Guarantee(form, value, output, raw=raw or form == "radius")
 
 
@@ -99,16 +104,10 @@ def read_quantiles(stated: Any, spaces: Spaces) -> tuple[str, list[float]]:
     name, between = fields(stated, "model", "between")
     low, high = map(real, listed(between, 2))
     need(name.startswith("model-") and name in spaces, "the quantile model is absent")
-    levels = quantile_levels(spaces[name].model(0))
+    model = spaces[name].model(0)
+    levels = quantile_levels(model.outputs, model.link)
     need(levels[0] <= low < high <= levels[-1], "the quantile model has no such level")
     return name, [low, high]
-
-
-def quantile_levels(model: Model) -> list[float]:
-    """The levels of a quantile model, rising. Its outputs are named after them, like q0.1."""
-    levels = sorted({float(output.name.removeprefix("q")) for output in model.outputs})
-    need(len(levels) == len(model.outputs) > 1 and model.link.name == "identity", "it is no model of quantiles")
-    return levels
 
 
 class RowGoal(NamedTuple):
@@ -142,6 +141,9 @@ def goal_of(row: Row, guarantee: Guarantee) -> RowGoal:
         quantile_row = row.read_by(str(guarantee.quantile_model))
         interval = quantile_interval(quantile_row, guarantee.value)
         size = quantile_row.space.in_score_units(1 << SCORE_BITS)  # no score of that model is larger
+        if guarantee.margin is not None:
+            interval = calibrated(interval, guarantee.margin)
+            size += max(guarantee.margin, 0)
     else:
         width = half_width(row, guarantee, output, own)
         interval = [own - width, own + width]
@@ -181,7 +183,8 @@ def half_width(row: Row, guarantee: Guarantee, output: int, own: float) -> float
 def quantile_interval(row: Row, between: list[float]) -> list[float]:
     """The row's quantiles at the two levels, interpolated between the sorted outputs of the model that reads it."""
     row.space.point(row.values)
-    levels = quantile_levels(row.space.model(0))
+    model = row.space.model(0)
+    levels = quantile_levels(model.outputs, model.link)
     values = sorted(row.score(output) for output in range(len(levels)))
     ends = []
     for level in between:
@@ -190,6 +193,13 @@ def quantile_interval(row: Row, between: list[float]) -> list[float]:
         weight = (level - levels[below]) / (levels[above] - levels[below])
         ends.append(values[below] + weight * (values[above] - values[below]))
     return ends
+
+
+def calibrated(interval: list[float], margin: float) -> list[float]:
+    """Both ends move outward by the margin. A negative one moves them inward, but not past their middle."""
+    low, high = interval
+    middle = (low + high) / 2
+    return [min(low - margin, middle), max(high + margin, middle)]
 
 
 def is_own_score(found: Checked) -> bool:
@@ -258,8 +268,18 @@ def say_guarantee(model: Model, guarantee: Guarantee) -> str:
         return f"{what} is {say_range(*value)}"
     if guarantee.form == "quantiles":
         low, high = map(say, value)
-        return f"{what} stays between the row's quantiles {low} and {high}, by {guarantee.quantile_model}"
+        source = f"{guarantee.quantile_model}{say_calibration(guarantee)}"
+        return f"{what} stays between the row's quantiles {low} and {high}, by {source}"
     return f"{what} stays within {say(value)}{UNITS_OF_WIDTHS[guarantee.form]} of the row's own"
+
+
+def say_calibration(guarantee: Guarantee) -> str:
+    if guarantee.calibrated_on is None:
+        return ""
+    if guarantee.margin is None:
+        return ", in which this interval is not calibrated"
+    rows = say_count(guarantee.calibrated_on, "row")
+    return f", with the margin {say(guarantee.margin)} that it says was calibrated on {rows}"
 
 
 def say_points(space: Space, guarantee: Guarantee, rows: int) -> str:
