@@ -10,24 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdl.search.buckets import COUNT, ROUNDING, WHOLE, Workspace, bound_splits, cut, subtract, tally, workspace
+from qdl.search.buckets import ROWS, WHOLE, Workspace, bound_splits, cut, slack, subtract, tally, workspace
 from qdl.search.budget import Budget
-from qdl.search.covers import (
-    EVERY_ROW,
-    NO,
-    YES,
-    Bits,
-    Data,
-    Indices,
-    accumulate,
-    cover_of,
-    intersect,
-    item_of,
-    leaf,
-    rows_of,
-)
+from qdl.search.covers import EVERY_ROW, NO, YES, Bits, Data, Indices, cover_of, intersect, item_of, rows_of
 from qdl.search.lanes import LANES, Floats, kernel, least, load, store
 from qdl.search.lattice import NO_SPLIT, Lattice, Level
+from qdl.search.leaves import accumulate, leaf
 
 ANCHORS = 16
 _BELL_EXPONENT = 0.8  # a bell-shaped target's least loss is about (q · (1 − q)) to this power
@@ -108,8 +96,7 @@ def _bound_frontier(
             continue
         cover_of(data, level.itemsets[node], cover)
         rows = rows_of(cover, cover, work.rows)
-        cuts = cut(data.y, rows, work)
-        last_bucket = cuts.buckets - 1
+        cuts = cut(data, rows, work)
         tally(data, rows, cuts, work, whole, afresh=True)
         held = _NO_TEST  # the test whose two sides are in `sides`
         for test in range(data.tests):
@@ -120,7 +107,7 @@ def _bound_frontier(
             if max(yes, no) < first_own_child:
                 continue
             side, afresh = _cheapest_side(
-                whole[last_bucket, COUNT], sides[:, last_bucket, COUNT], test, held, len(rows)
+                whole[cuts.buckets, ROWS], sides[:, cuts.buckets, ROWS], test, held, len(rows)
             )
             other_side = 1 - side
             intersect(cover, data.bits[EVERY_ROW if afresh else item_of(held, other_side)], untallied)
@@ -179,8 +166,8 @@ def _fold(
         if bound[0] == np.inf:
             cover_of(data, level.itemsets[node], cover)
             rows = rows_of(cover, cover, work.rows)
-            accumulate(data.y, rows, work.prefix)
-            slack = ROUNDING * len(rows) * (data.y[rows[-1]] - data.y[rows[0]])
+            accumulate(data, rows, work.sums)
+            rounding = slack(data, rows)
             for a in range(len(anchors)):
-                _, loss = leaf(data.y, rows, work.prefix, anchors[a], linear=False)
-                bound[a] = max(loss - slack, 0.0)
+                _, loss = leaf(data, rows, work.sums, anchors[a], linear=False)
+                bound[a] = max(loss - rounding, 0.0)

@@ -1,8 +1,8 @@
 """Lower bounds on the loss of every split of a node, from one pass over its rows.
 
-Cut the rows into a few buckets by target, and move each row of a leaf to the mean of that leaf's rows in its bucket.
-The pinball loss is convex in the target, so this cannot raise any prediction's loss (Jensen). What is left has one
-candidate prediction per bucket, whose loss is a line in q; the lowest line is the bound. It bounds the best
+Cut the rows into a few buckets by target, and move each row of a leaf to the weighted mean of that leaf's rows in its
+bucket. The pinball loss is convex in the target, so this cannot raise any prediction's loss (Jensen). What is left has
+one candidate prediction per bucket, whose loss is a line in q; the lowest line is the bound. It bounds the best
 prediction's loss, so it holds for both leaf rules. Where the buckets are cut changes only how tight it is.
 """
 
@@ -26,14 +26,17 @@ from qdl.search.lanes import (
     splat,
     store,
 )
+from qdl.search.leaves import room_for_sums
 
 BUCKETS = 32
-ROUNDING = 2.0**-46  # taken off a bound, per row and unit of the target's range
+_ROUNDING = 2.0**-46  # taken off a bound, per row and unit of the target's range
 
 
-# A tally is [bucket, COUNT or SUM, test]: of the rows up to that bucket that answer yes, their number and the sum of
-# their targets above the origin. After the last test comes one that is always true, which tallies the node itself.
-COUNT, SUM = 0, 1
+# A tally is [bucket, WEIGHT or SUM, test]: of the rows up to that bucket that answer yes, their weight and the weighted
+# sum of their targets above the origin. After the last test comes one that is always true, which tallies the node
+# itself. After the last bucket comes [ROWS, test]: how many rows answer yes, which is never rounded.
+WEIGHT, SUM = 0, 1
+ROWS = 0
 WHOLE = 2  # the tally of a node, after those of its YES and NO sides
 _SLOPE, _INTERCEPT = 0, 1
 _LINE_FLOATS_PER_BUCKET = 2 * 2 * LANES  # two sides, each with a slope and an intercept
@@ -43,9 +46,9 @@ class Workspace(NamedTuple):
     """One thread's scratch arrays."""
 
     rows: Indices
-    prefix: Floats
+    sums: Floats  # see `accumulate`
     ends: Indices  # bucket b holds the rows from ends[b - 1] up to ends[b]
-    floors: Floats  # each bucket's least target, less the origin
+    floors: Floats  # each bucket's least target and at last the greatest of all, less the origin
     tallies: Floats  # three of them: YES, NO and WHOLE
     lines: Floats  # [bucket, side, _SLOPE or _INTERCEPT, lane], flattened
     # [test, anchor]: the bounds; infinite at anchor 0 for a test without support. The last test stands for the leaf.
@@ -57,10 +60,10 @@ def workspace(data: Data, anchors: Floats) -> Workspace:
     padded_tests = LANES * len(data.flags)
     return Workspace(
         rows=np.empty(rows, np.int32),
-        prefix=np.empty(rows + 1),
+        sums=room_for_sums(data),
         ends=np.empty(BUCKETS, np.int32),
-        floors=np.empty(BUCKETS),
-        tallies=aligned(3, BUCKETS, 2, padded_tests),
+        floors=np.empty(BUCKETS + 1),
+        tallies=aligned(3, BUCKETS + 1, 2, padded_tests),
         lines=aligned(BUCKETS * _LINE_FLOATS_PER_BUCKET),
         splits=aligned(data.tests + 1, len(anchors)),
     )
@@ -73,8 +76,22 @@ class Cuts(NamedTuple):
 
 
 @kernel
-def cut(y: Floats, rows: Indices, work: Workspace) -> Cuts:
+def slack(data: Data, rows: Indices) -> float:
+    """More than rounding can add to a bound on these rows or on some of them.
+
+    With weights, every row that is added may round by a share of the whole weight, however light it is itself.
+    """
+    weight = 1.0
+    if data.weighted:
+        for row in rows:
+            weight += data.weights[np.uint32(row)]
+    return float(_ROUNDING * len(rows) * weight * (data.y[rows[-1]] - data.y[rows[0]]))
+
+
+@kernel
+def cut(data: Data, rows: Indices, work: Workspace) -> Cuts:
     """Buckets for a node and its descendants: finer in the tails, and never between equal targets. A heuristic."""
+    y = data.y
     n = len(rows)
     origin = y[rows[0]]
     buckets = 0
@@ -92,7 +109,8 @@ def cut(y: Floats, rows: Indices, work: Workspace) -> Cuts:
         work.ends[buckets] = rows[end - 1] + 1
         buckets += 1
         start = end
-    return Cuts(buckets, origin, ROUNDING * n * (y[rows[-1]] - origin))
+    work.floors[buckets] = y[rows[-1]] - origin
+    return Cuts(buckets, origin, slack(data, rows))
 
 
 @kernel
@@ -111,40 +129,60 @@ def _first_above(y: Floats, rows: Indices, target: float, strictly: bool) -> int
 @kernel
 def tally(data: Data, rows: Indices, cuts: Cuts, work: Workspace, totals: Floats, afresh: bool) -> None:
     """Add `rows` to the tally `totals`, or start it `afresh` with them, for LANES tests at a time."""
+    if data.weighted:
+        _tally(data, rows, cuts, work, totals, afresh, True)
+    else:
+        _tally(data, rows, cuts, work, totals, afresh, False)
+
+
+@inlined
+def _tally(
+    data: Data, rows: Indices, cuts: Cuts, work: Workspace, totals: Floats, afresh: bool, weighted: bool
+) -> None:
+    """Each copy of this has a constant `weighted`, so that rows without weights do not pay for them."""
     width = totals.shape[2]
     n = np.uint64(len(rows))
     for test in range(0, width, LANES):
         counts = splat(0.0)
+        weights = splat(0.0)
         sums = splat(0.0)
         i = np.uint64(0)
         for b in range(cuts.buckets):
             end = work.ends[b]
             while i < n and rows[i] < end:
+                row = np.uint32(rows[i])
                 yes = look_up(data.unpacked, data.flags[test // LANES], FLAG_BYTES * int(rows[i]))
-                counts = counts + yes
-                sums = multiply_add(yes, splat(data.y[np.uint32(rows[i])] - cuts.origin), sums)
+                if weighted:
+                    counts = counts + yes
+                    yes = yes * splat(data.weights[row])
+                weights = weights + yes
+                sums = multiply_add(yes, splat(data.y[row] - cuts.origin), sums)
                 i += np.uint64(1)
-            count_at = (2 * b + COUNT) * width + test
-            sum_at = (2 * b + SUM) * width + test
-            store(totals, count_at, counts if afresh else counts + load(totals, count_at))
-            store(totals, sum_at, sums if afresh else sums + load(totals, sum_at))
+            _record(totals, (2 * b + WEIGHT) * width + test, weights, afresh)
+            _record(totals, (2 * b + SUM) * width + test, sums, afresh)
+        _record(totals, (2 * cuts.buckets + ROWS) * width + test, counts if weighted else weights, afresh)
+
+
+@kernel
+def _record(totals: Floats, at: int, lanes: Floats, afresh: bool) -> None:
+    store(totals, at, lanes if afresh else lanes + load(totals, at))
 
 
 @kernel
 def subtract(whole: Floats, part: Floats, cuts: Cuts, rest: Floats) -> None:
     """Fill the tally `rest` with that of the rows in `whole` but not in `part`."""
-    for at in range(0, cuts.buckets * 2 * whole.shape[2], LANES):
+    for at in range(0, (2 * cuts.buckets + 1) * whole.shape[2], LANES):
         store(rest, at, load(whole, at) - load(part, at))
 
 
 @kernel
 def _leaves(totals: Floats, b: int, test: int, always_true: int, side: int) -> tuple[Floats, Floats]:
-    """Count and sum, up to bucket b, of the leaves on one side of LANES tests."""
-    counts = load(totals[b, COUNT], test)
+    """Weight and sum, up to bucket b, of the leaves on one side of LANES tests."""
+    weights = load(totals[b, WEIGHT], test)
     sums = load(totals[b, SUM], test)
     if side == YES:
-        return counts, sums
-    return splat(totals[b, COUNT, always_true]) - counts, splat(totals[b, SUM, always_true]) - sums
+        return weights, sums
+    return splat(totals[b, WEIGHT, always_true]) - weights, splat(totals[b, SUM, always_true]) - sums
 
 
 @inlined
@@ -157,19 +195,20 @@ def _line_offset(side: int, coefficient: int) -> int:
 def _draw_lines(totals: Floats, test: int, always_true: int, side: int, cuts: Cuts, work: Workspace) -> None:
     """Store the slope and intercept in q of the loss of predicting each bucket's mean, for one side of LANES tests.
 
-    An empty bucket offers its floor in place of a mean.
+    A bucket with rows weighs at least 1. If it is empty, or so light that its tally is mostly rounding, any prediction
+    within it will do: the line is then wrong by at most the bucket's weight times its width.
     """
     size, total = _leaves(totals, cuts.buckets - 1, test, always_true, side)
-    counts_before = splat(0.0)
+    weights_before = splat(0.0)
     sums_before = splat(0.0)
     for b in range(cuts.buckets):
-        counts, sums = _leaves(totals, b, test, always_true, side)
-        mean = (sums - sums_before) / most(counts - counts_before, splat(1.0))
-        prediction = most(mean, splat(work.floors[b]))
+        weights, sums = _leaves(totals, b, test, always_true, side)
+        mean = (sums - sums_before) / most(weights - weights_before, splat(1.0))
+        prediction = least(most(mean, splat(work.floors[b])), splat(work.floors[b + 1]))
         at = b * _LINE_FLOATS_PER_BUCKET
         store(work.lines, at + _line_offset(side, _SLOPE), total - size * prediction)
-        store(work.lines, at + _line_offset(side, _INTERCEPT), counts * prediction - sums)
-        counts_before = counts
+        store(work.lines, at + _line_offset(side, _INTERCEPT), weights * prediction - sums)
+        weights_before = weights
         sums_before = sums
 
 
@@ -194,7 +233,7 @@ def _lowest_lines(lines: Floats, buckets: int, lane: int, q: Floats) -> Floats:
 @kernel
 def bound_splits(data: Data, totals: Floats, anchors: Floats, cuts: Cuts, work: Workspace, bound: Floats) -> None:
     """Fill `work.splits` for the node tallied in `totals`, and `bound` with the least of them."""
-    yes_rows = totals[cuts.buckets - 1, COUNT]
+    yes_rows = totals[cuts.buckets, ROWS]
     always_true = data.tests
     drawn = -1  # the first of the LANES tests whose lines are in `work.lines`, once there are any
     for a in range(len(anchors)):

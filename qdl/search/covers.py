@@ -1,7 +1,7 @@
-"""The training rows, sorted by target once, and a leaf's exact loss.
+"""The training rows, sorted by target once, and sets of them.
 
 An item is one answer to one test: 2·test for yes and 2·test + 1 for no. A cover is the bitset of the rows that
-satisfy some items. Its rows come out sorted by target, so any quantile's loss is a few look-ups in their prefix sums.
+satisfy some items. Its rows come out sorted by target.
 """
 
 import math
@@ -25,6 +25,9 @@ FLAG_BYTES = LANES // BYTE_BITS  # that hold one row's answers to LANES tests
 
 class Data(NamedTuple):
     y: Floats  # ascending
+    weights: Floats  # each at least 1, in multiples of `unit`
+    unit: float  # the caller's weight that counts as 1 here
+    weighted: bool  # whether any weight is not 1
     bits: Bits  # [item, word]: each item's cover
     flags: NDArray[np.uint8]  # [test // LANES, row, byte]: the answers as bits; after the last test, one always true
     unpacked: Floats  # [byte, bit]: the bits of every byte, as floats
@@ -34,7 +37,9 @@ class Data(NamedTuple):
     halt: NDArray[np.uint8]  # long kernels return early once halt[0] is set
 
 
-def prepare(answers: NDArray[np.bool_], y: Floats, support: int, linear: bool) -> tuple[Data, NDArray[np.intp]]:
+def prepare(
+    answers: NDArray[np.bool_], y: Floats, support: int, linear: bool, weights: Floats | None = None
+) -> tuple[Data, NDArray[np.intp]]:
     """The data, and the columns of `answers` that it kept as its tests."""
     order = np.argsort(y, kind="stable")
     by_test = np.ascontiguousarray(answers[order].T)
@@ -42,9 +47,29 @@ def prepare(answers: NDArray[np.bool_], y: Floats, support: int, linear: bool) -
     by_test = by_test[kept]
     unpacked = aligned(2**BYTE_BITS, BYTE_BITS)
     unpacked[:] = np.unpackbits(np.arange(2**BYTE_BITS, dtype=np.uint8)[:, None], axis=1)
-    halt = np.zeros(1, np.uint8)
-    data = Data(y[order], _item_covers(by_test), _packed_flags(by_test), unpacked, len(kept), support, linear, halt)
+    if weights is None:
+        weights = np.ones(len(y))
+    # Dividing by a power of two rounds nothing. The linear rule counts copies of rows, so its weights stay as they are.
+    unit = 1.0 if linear else _power_of_two_up_to(weights.min())
+    data = Data(
+        y=y[order],
+        weights=weights[order] / unit,
+        unit=unit,
+        weighted=bool((weights != unit).any()),
+        bits=_item_covers(by_test),
+        flags=_packed_flags(by_test),
+        unpacked=unpacked,
+        tests=len(kept),
+        support=support,
+        linear=linear,
+        halt=np.zeros(1, np.uint8),
+    )
     return data, kept
+
+
+def _power_of_two_up_to(number: float) -> float:
+    _, exponent = math.frexp(number)
+    return math.ldexp(0.5, exponent)
 
 
 def _distinct_tests(by_test: NDArray[np.bool_], support: int) -> NDArray[np.intp]:
@@ -127,29 +152,3 @@ def rows_of(a: Bits, b: Bits, room: Indices) -> Indices:
 @inlined
 def _without_lowest_bit(word: np.uint64) -> np.uint64:
     return word & (word - np.uint64(1))
-
-
-@kernel
-def accumulate(y: Floats, rows: Indices, prefix: Floats) -> None:
-    """Fill `prefix` with running sums of the targets above their least, so that an offset in y costs no precision."""
-    origin = y[rows[0]]
-    total = 0.0
-    prefix[0] = 0.0
-    for i in range(len(rows)):
-        total += y[np.uint32(rows[i])] - origin
-        prefix[i + 1] = total
-
-
-@kernel
-def leaf(y: Floats, rows: Indices, prefix: Floats, q: float, linear: bool) -> tuple[float, float]:
-    """A leaf's prediction and its pinball loss, once `accumulate` has filled `prefix` for these rows."""
-    n = len(rows)
-    rank = q * (n - 1) if linear else float(math.ceil(q * n) - 1)
-    i = int(rank)
-    value = y[rows[i]]
-    if rank > i:
-        value += (rank - i) * (y[rows[i + 1]] - value)
-    height = value - y[rows[0]]
-    under = height * (i + 1) - prefix[i + 1]  # how far the targets up to rank i lie under the prediction, in all
-    over = prefix[n] - prefix[i + 1] - height * (n - i - 1)
-    return value, (1 - q) * max(under, 0.0) + q * max(over, 0.0)

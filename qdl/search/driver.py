@@ -11,23 +11,11 @@ from numpy.typing import NDArray
 
 from qdl.search.bounds import choose_anchors, lower_bounds, trivial_bounds
 from qdl.search.budget import Budget, Exhausted, Progress
-from qdl.search.covers import (
-    EVERY_ROW,
-    NO,
-    YES,
-    Bits,
-    Data,
-    Indices,
-    accumulate,
-    intersect,
-    item_of,
-    leaf,
-    prepare,
-    rows_of,
-)
+from qdl.search.covers import EVERY_ROW, NO, YES, Bits, Data, Indices, intersect, item_of, prepare, rows_of
 from qdl.search.exact import LEAF, Shape, Solved, solve
 from qdl.search.lanes import Floats, kernel
 from qdl.search.lattice import Lattice
+from qdl.search.leaves import accumulate, leaf, room_for_sums
 from qdl.tree import Tree
 
 # The exact stage runs in bands of quantiles. They do not depend on the threads, so neither does the result.
@@ -52,14 +40,19 @@ def search(
     min_support: int,
     linear: bool,
     *,
+    weights: Floats | None = None,
     threads: int = 1,
     seconds: float = math.inf,
     memory: float = math.inf,
     progress: Progress | None = None,
 ) -> Found:
-    """The best tree for each quantile. `quantiles` ascend strictly, and there are at least `min_support` rows."""
+    """The best tree for each quantile. `quantiles` ascend strictly, and there are at least `min_support` rows.
+
+    `weights` multiply the rows' losses, while `min_support` still counts rows. They are finite and positive, and with
+    `linear` they are whole numbers, which stand for repeated rows.
+    """
     began = time.monotonic()
-    data, kept = prepare(answers, y, min_support, linear)
+    data, kept = prepare(answers, y, min_support, linear, weights)
     budget = Budget(data.halt, threads, began + seconds, memory, progress)
     deepest = min(max_depth, data.tests, len(y) // min_support - 1)
     lattice = Lattice(data)
@@ -158,15 +151,14 @@ def _fitted(data: Data, shape: Shape, q: float, kept: NDArray[np.intp]) -> _Fitt
     leaves = len(shape) // 2 + 1
     covers = np.empty((leaves, data.bits.shape[1]), np.uint64)
     room = np.empty(len(data.y), np.int32)
-    prefix = np.empty(len(data.y) + 1)
-    loss = _fill_leaves(data, np.array(shape, np.int32), q, values, sizes, covers, room, prefix)
+    loss = _fill_leaves(data, np.array(shape, np.int32), q, values, sizes, covers, room, room_for_sums(data))
     columns = np.append(kept, LEAF)  # LEAF is -1, so as an index it finds itself
-    return _Fitted(Tree(columns[shape], values, sizes), loss)
+    return _Fitted(Tree(columns[shape], values, sizes), loss * data.unit)
 
 
 @kernel
 def _fill_leaves(
-    data: Data, tests: Indices, q: float, values: Floats, sizes: Indices, covers: Bits, room: Indices, prefix: Floats
+    data: Data, tests: Indices, q: float, values: Floats, sizes: Indices, covers: Bits, room: Indices, sums: Floats
 ) -> float:
     """Set each leaf's prediction in `values` and its number of rows in `sizes`, and return the tree's loss."""
     total = 0.0
@@ -175,8 +167,8 @@ def _fill_leaves(
     for node, test in enumerate(tests):
         if test == LEAF:
             rows = rows_of(covers[top], covers[top], room)
-            accumulate(data.y, rows, prefix)
-            values[node], loss = leaf(data.y, rows, prefix, q, data.linear)
+            accumulate(data, rows, sums)
+            values[node], loss = leaf(data, rows, sums, q, data.linear)
             sizes[node] = len(rows)
             total += loss
             top -= 1

@@ -16,18 +16,21 @@ import numpy as np
 from qdl.search.bounds import Bounds
 from qdl.search.buckets import WHOLE, Workspace, bound_splits, cut, tally, workspace
 from qdl.search.budget import Exhausted
-from qdl.search.covers import INDEX_BYTES, NO, YES, Bits, Data, Indices, accumulate, intersect, item_of, leaf, rows_of
+from qdl.search.covers import INDEX_BYTES, NO, YES, Bits, Data, Indices, intersect, item_of, rows_of
 from qdl.search.lanes import Floats, kernel
 from qdl.search.lattice import NO_SPLIT
+from qdl.search.leaves import accumulate, leaf
 
 LEAF, OPEN = -1, -2  # in place of a test
 ROOT = 0
 NO_ENTRY = 0  # so the first row of the cache is never used
 _ENTRY_BYTES_PER_QUANTILE = 8 + INDEX_BYTES  # a loss and a test
 # Ties, which rounding would otherwise break at random. A split's loss counts a little more than it is, so that the
-# shallower of two equal trees wins; and a tree must gain more than rounding can, so that equals need not be searched.
+# shallower of two equal trees wins. Of two splits that differ by no more than rounding can, the earlier test wins.
 SPLIT_PENALTY = 1 + 5e-10
 LEAST_GAIN = 1 - 1e-10
+_TIE = 1 / LEAST_GAIN**2  # from just under a loss to just over it
+_LEAST_LOSS = 1e-300  # so that a loss of zero can tie too
 
 
 class Band(NamedTuple):
@@ -52,6 +55,7 @@ class Stack(NamedTuple):
     cover: Bits
     limit: Floats  # the caller has no use for a loss this large
     bar: Floats  # what a split must beat: the limit or the best so far
+    best: Indices  # the test of the best tree so far, or LEAF
     floor: Floats  # the least bound of the trees turned down
     favourite: Indices  # the test with the lowest bound
     bound: Floats  # [splits left, test, quantile]
@@ -109,6 +113,7 @@ def _new_stack(cover: Bits, depth: int, tests: int, quantiles: int) -> Stack:
         cover=np.tile(cover, (depth + 1, 1)),
         limit=np.full(shape, np.inf),
         bar=np.full(shape, np.inf),
+        best=np.empty(shape, np.int32),
         floor=np.full(shape, np.inf),
         favourite=np.empty(shape, np.int32),
         bound=np.empty((depth + 1, tests, quantiles)),
@@ -162,7 +167,7 @@ def _bound_by_children(bounds: Bounds, band: Band, node: int, depth: int, bound:
 
 @kernel
 def _bound_by_buckets(data: Data, anchors: Floats, band: Band, rows: Indices, work: Workspace, bound: Floats) -> None:
-    cuts = cut(data.y, rows, work)
+    cuts = cut(data, rows, work)
     tally(data, rows, cuts, work, work.tallies[WHOLE], afresh=True)
     # The least of the bounds is not needed here, so it goes in the leaf's row, which is not needed either.
     bound_splits(data, work.tallies[WHOLE], anchors, cuts, work, work.splits[data.tests])
@@ -185,19 +190,20 @@ def _begin(
     entry = cache.entry[node]
     bound = stack.bound[depth]
     rows = rows_of(stack.cover[depth], stack.cover[depth], work.rows)
-    accumulate(data.y, rows, work.prefix)
+    accumulate(data, rows, work.sums)
     if depth > 1:
         _bound_by_children(bounds, band, node, depth, bound)
     else:
         _bound_by_buckets(data, bounds.anchors, band, rows, work, bound)
     for k in range(len(band.q)):
         stack.bar[depth, k] = -np.inf
+        stack.best[depth, k] = LEAF
         stack.favourite[depth, k] = LEAF
         if not _needs_search(cache, entry, k, stack.limit[depth, k]):
             continue
         stack.bar[depth, k] = stack.limit[depth, k]
         stack.floor[depth, k] = np.inf
-        _, loss = leaf(data.y, rows, work.prefix, band.q[k], data.linear)
+        _, loss = leaf(data, rows, work.sums, band.q[k], data.linear)
         _offer(cache, stack, entry, depth, k, LEAF, loss, exact=True)
         lowest = np.inf
         for test in range(len(bound)):
@@ -207,13 +213,21 @@ def _begin(
 
 
 @kernel
+def _bar(stack: Stack, depth: int, test: int, k: int) -> float:
+    """What a split must beat. One that comes before the best so far need only tie with it."""
+    bar = float(stack.bar[depth, k])
+    return bar * _TIE + _LEAST_LOSS if test < stack.best[depth, k] else bar
+
+
+@kernel
 def _offer(cache: Cache, stack: Stack, entry: int, depth: int, k: int, test: int, loss: float, exact: bool) -> None:
     """Keep the tree that starts with `test` if it beats the bar. A loss that is not `exact` is only a bound."""
     if test != LEAF:
         loss *= SPLIT_PENALTY
-    if exact and loss < stack.bar[depth, k]:
+    if exact and loss < _bar(stack, depth, test, k):
         cache.loss[entry, k] = loss
         cache.test[entry, k] = test
+        stack.best[depth, k] = test
         stack.bar[depth, k] = loss * LEAST_GAIN
     stack.floor[depth, k] = min(stack.floor[depth, k], loss)
 
@@ -225,9 +239,9 @@ def _try_last_split(data: Data, band: Band, cache: Cache, stack: Stack, work: Wo
     losses = stack.limit[0]  # free to use, as no node without splits left is ever entered
     for side in range(2):
         rows = rows_of(stack.cover[depth], data.bits[item_of(test, side)], work.rows)
-        accumulate(data.y, rows, work.prefix)
+        accumulate(data, rows, work.sums)
         for k in range(len(band.q)):
-            _, loss = leaf(data.y, rows, work.prefix, band.q[k], data.linear)
+            _, loss = leaf(data, rows, work.sums, band.q[k], data.linear)
             losses[k] = loss if side == YES else loss + losses[k]
     for k in range(len(band.q)):
         _offer(cache, stack, entry, depth, k, test, losses[k], exact=True)
@@ -238,7 +252,7 @@ def _try_last_split(data: Data, band: Band, cache: Cache, stack: Stack, work: Wo
 def _due(stack: Stack, depth: int, test: int, k: int, favourites: bool) -> bool:
     """Whether quantile k tries this split now. Each tries its favourite first, which nearly always sets a tight bar."""
     turn = (stack.favourite[depth, k] == test) == favourites
-    return bool(turn and stack.bound[depth, test, k] * SPLIT_PENALTY < stack.bar[depth, k])
+    return bool(turn and stack.bound[depth, test, k] * SPLIT_PENALTY < _bar(stack, depth, test, k))
 
 
 @kernel
@@ -260,7 +274,7 @@ def _limit_child(
         # The yes side goes first. If it is still open by now, it has reached its limit, and the split has lost.
         lost = side == NO and cache.test[sibling, k] == OPEN
         if _due(stack, depth, test, k, favourites) and not lost:
-            limit = stack.bar[depth, k] - cache.loss[sibling, k]
+            limit = _bar(stack, depth, test, k) - cache.loss[sibling, k]
         stack.limit[depth - 1, k] = limit
         needed |= _needs_search(cache, child, k, limit)
     return needed

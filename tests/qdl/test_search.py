@@ -16,9 +16,10 @@ from qdl import QuantileTreeRegressor
 from qdl.search.bounds import choose_anchors, lower_bounds
 from qdl.search.budget import Budget
 from qdl.search.covers import prepare
+from qdl.search.driver import search
 from qdl.search.lattice import Lattice
 from tests.support.paths import ROOT, SHARED, needs_shared
-from tests.support.qdl_brute import optimum, pinball, random_task
+from tests.support.qdl_brute import optimum, pinball, random_task, random_weights
 
 
 def assert_honest(model, X, y):
@@ -39,6 +40,19 @@ def assert_optimal(X, y, quantiles, leaf, **settings):
     assert_honest(model, X, y)
 
 
+def assert_optimal_with_weights(X, y, weights, quantiles, leaf, max_depth, min_support):
+    X, quantiles = X.astype(bool), np.sort(quantiles)
+    found = search(X, y, quantiles, max_depth, min_support, leaf == "linear", weights=weights)
+    expected = optimum(X, y, quantiles, max_depth, min_support, leaf, weights)
+    rounding = 1e-14 * weights.sum() * np.abs(y).max() if leaf == "linear" else 0  # of an interpolated prediction
+    np.testing.assert_allclose(found.losses, expected, rtol=1e-8, atol=rounding)
+    for tree, q, loss in zip(found.trees, quantiles, found.losses):
+        leaves = tree.apply(X)
+        assert pinball(y, tree.value[leaves], q, weights) == pytest.approx(loss, rel=1e-9, abs=rounding)
+        assert np.array_equal(np.bincount(leaves, minlength=len(tree.rows)), tree.rows)
+        assert tree.rows[tree.test < 0].min() >= min_support
+
+
 def wide_task(rows=600, columns=20):
     random = np.random.default_rng(1)
     X = random.integers(0, 2, (rows, columns))
@@ -52,6 +66,25 @@ def test_each_quantile_agrees_with_brute_force(seed, leaf):
     assert_optimal(X, y, quantiles, leaf, **settings)
 
 
+@pytest.mark.parametrize(("seed", "leaf"), [*((s, "optimal") for s in range(70)), *((s, "linear") for s in range(14))])
+def test_weights_agree_with_brute_force(seed, leaf):
+    X, y, quantiles, settings = random_task(seed)
+    assert_optimal_with_weights(X, y, random_weights(seed, len(y), leaf), quantiles, leaf, **settings)
+
+
+@pytest.mark.parametrize("linear", [False, True])
+@pytest.mark.parametrize("seed", range(21))
+def test_whole_weights_give_the_trees_of_repeated_rows(seed, linear):
+    X, y, _, _ = random_task(seed, 40)
+    copies = np.random.default_rng(seed).integers(1, 5, len(y))
+    settings = np.arange(1, 10) / 10, 3, 1, linear
+    weighted = search(X.astype(bool), y, *settings, weights=copies.astype(float))
+    repeated = search(X.astype(bool).repeat(copies, axis=0), y.repeat(copies), *settings)
+    for ours, theirs in zip(weighted.trees, repeated.trees):
+        assert ours.test.tolist() == theirs.test.tolist()
+        assert ours.value.tolist() == theirs.value.tolist()
+
+
 @pytest.mark.parametrize("columns", [15, 16, 17, 33])
 def test_tests_and_rows_past_a_vector_or_a_word(columns):
     assert_optimal(*wide_task(64 * 4, columns), 40, "linear", max_depth=2, min_support=5)
@@ -62,10 +95,13 @@ def test_pure_noise_where_many_trees_nearly_tie():
     assert_optimal(random.integers(0, 2, (700, 7)), random.normal(size=700), 100, "linear", max_depth=4, min_support=8)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("seed", range(14))
-def test_every_nodes_bound_is_below_its_optimum(seed):
+def test_every_nodes_bound_is_below_its_optimum(seed, weighted):
     X, y, quantiles, settings = random_task(seed, 200)
-    data, kept = prepare(X.astype(bool), y, settings["min_support"], False)
+    weights = random_weights(seed, len(y)) if weighted else np.ones(len(y))
+    leaf = "linear" if seed % 2 and not weighted else "optimal"
+    data, kept = prepare(X.astype(bool), y, settings["min_support"], False, weights)
     lattice, budget, anchors = Lattice(data), Budget(data.halt), choose_anchors(np.sort(quantiles))
     lattice.grow(budget, "")
     lattice.grow(budget, "")
@@ -75,8 +111,8 @@ def test_every_nodes_bound_is_below_its_optimum(seed):
             rows = np.ones(len(y), bool)
             for item in itemset[itemset >= 0]:
                 rows &= X[:, kept[item // 2]] != item % 2
-            best = optimum(X[rows], y[rows], anchors, left, data.support, "linear" if seed % 2 else "optimal")
-            assert (next(lower) <= best * (1 + 1e-12)).all()
+            best = optimum(X[rows], y[rows], anchors, left, data.support, leaf, weights[rows])
+            assert (next(lower) * data.unit <= best * (1 + 1e-12)).all()
 
 
 @needs_shared
@@ -165,7 +201,8 @@ def test_ctrl_c_stops_the_workers_and_leaves_a_fitted_model():
 def test_the_kernels_mean_the_same_without_the_compiler():
     script = (
         "from tests.qdl.test_search import *; "
-        "assert_optimal(*wide_task(70, 6), 40, 'linear', max_depth=3, min_support=3)"
+        "assert_optimal(*wide_task(70, 6), 40, 'linear', max_depth=3, min_support=3); "
+        "assert_optimal_with_weights(*wide_task(50, 6), random_weights(2, 50), [0.1, 0.5], 'optimal', 3, 3)"
     )
     environment = os.environ | {
         "NUMBA_DISABLE_JIT": "1",

@@ -6,24 +6,28 @@ from functools import cache
 import numpy as np
 
 
-def pinball(y, prediction, q):
-    return np.maximum(q * (y - prediction), (q - 1) * (y - prediction)).sum(axis=0)
+def pinball(y, prediction, q, weights=1):
+    return (weights * np.maximum(q * (y - prediction), (q - 1) * (y - prediction))).sum(axis=0)
 
 
-def leaf_losses(y, quantiles, leaf):
+def leaf_losses(y, quantiles, leaf, weights):
     if leaf == "linear":
+        y = np.repeat(y, weights.astype(int))
         return pinball(y[:, None], np.quantile(y, quantiles), quantiles)
-    return pinball(y[:, None, None], np.unique(y)[:, None], quantiles).min(axis=0)
+    under = weights @ np.maximum(np.unique(y) - y[:, None], 0)  # for each target as the prediction
+    over = weights @ np.maximum(y[:, None] - np.unique(y), 0)
+    return (np.outer(under, 1 - quantiles) + np.outer(over, quantiles)).min(axis=0)
 
 
-def optimum(X, y, quantiles, depth, support, leaf="optimal"):
+def optimum(X, y, quantiles, depth, support, leaf="optimal", weights=None):
     """The least loss per quantile of any tree on the 0/1 columns of X."""
     X, quantiles = np.asarray(X, bool), np.asarray(quantiles, float)
+    weights = np.ones(len(y)) if weights is None else weights
 
     @cache
     def best(rows, depth):
         index = np.array(rows)
-        loss = leaf_losses(y[index], quantiles, leaf)
+        loss = leaf_losses(y[index], quantiles, leaf, weights[index])
         for column in X[index].T if depth else ():
             if support <= column.sum() <= len(rows) - support:
                 sides = (best(tuple(index[side].tolist()), depth - 1) for side in (column, ~column))
@@ -66,3 +70,17 @@ def random_task(seed, most_rows=90):
     quantiles = [[1e-9, 0.01, 0.5, 0.99, 1 - 1e-9], random.random(3), (np.arange(70) + 0.5) / 70, random.random(45)]
     settings = {"max_depth": int(random.integers(0, 6)), "min_support": int(random.integers(1, 2 + n // 8))}
     return X.astype(int), y[seed % 7], np.array(quantiles[seed % 4]), settings
+
+
+def random_weights(seed, rows, leaf="optimal"):
+    """Weights of one of several awkward kinds, up to 1e12 apart; for the linear rule, small whole numbers."""
+    random = np.random.default_rng([seed, 1])
+    whole = random.integers(1, 6, rows).astype(float)
+    if leaf == "linear":
+        return whole
+    light = random.uniform(1, 2, rows)
+    spread = 10 ** random.uniform(0, 12, rows)
+    one_heavy = np.where(np.arange(rows) == 0, 1e12, light)
+    half_heavy = light * np.where(random.random(rows) < 0.5, 5e11, 1)
+    kinds = [whole, light / 100, spread, one_heavy, half_heavy]
+    return kinds[seed % 5] * [1, 1e-250, 1e250][seed % 3]
