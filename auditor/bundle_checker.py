@@ -41,6 +41,7 @@ BAD_INPUT = checker_py["BAD_INPUT"]
 BLURRED = checker_py["BLURRED"]
 Checked = checker_py["Checked"]
 Checker = checker_py["Checker"]
+Crossing = checker_py["Crossing"]
 EXACT_TO = checker_py["EXACT_TO"]
 EffectBand = checker_py["EffectBand"]
 Extremes = checker_py["Extremes"]
@@ -54,6 +55,7 @@ Model = checker_py["Model"]
 Move = checker_py["Move"]
 Moves = checker_py["Moves"]
 NEAR_ZERO = checker_py["NEAR_ZERO"]
+Neighbours = checker_py["Neighbours"]
 Numeric = checker_py["Numeric"]
 PROVEN = checker_py["PROVEN"]
 Pair = checker_py["Pair"]
@@ -2009,6 +2011,74 @@ def say_aim(model: Model, question: ContrastQuestion) -> str:
     return f"makes it true that {say_goal(model, question.to)}"
 
 
+# ==== auditor/trusted/bundle/kinds/crossing.py ========================================================================
+# The `crossing` check: of some outputs in a given order, none is above the next. It rests on one certificate.
+
+@dataclass(frozen=True)
+class CrossingQuestion(CheckQuestion):
+    term: Any
+    outputs: list[int]  # in the order in which they should rise
+    tolerance: float
+
+
+def read_crossing(asked: Record, spaces: Spaces) -> CrossingQuestion:
+    space = spaces["model"]
+    outputs = distinct(asked.take("outputs"), int)
+    need(len(outputs) > 1, "a crossing is of two outputs or more")
+    for output in outputs:
+        item(space.model(0).outputs, output)
+    return CrossingQuestion(read_term(space, asked.take("term")), outputs, not_negative(real(asked.take("tolerance"))))
+
+
+def judge_crossing(bundle: Bundle, question: CrossingQuestion, stated: Record) -> ModelFinding:
+    stated.pass_over("real_rows")
+    if stated.take("certificate") is None:
+        need(was_never_answered(stated), f"{stated.what} has no certificate")
+        stated.confirm(lower=None, upper=None, exact=False, allowance=None, pairs=None, witness=None, region=None)
+        return ModelFinding(UNDECIDED, None)
+    asked = {"term": question.term, "outputs": question.outputs, "tolerance": question.tolerance}
+    found = bundle.claim(stated["certificate"], ("crossing",), **asked)
+    crossing: Crossing = found.established
+    space, largest = found.space, crossing.largest
+
+    confirm_size_of_crossing(stated, space, largest.attained, crossing.ceiling)
+    stated.confirm(exact=largest.attained == crossing.ceiling)
+    stated.confirm_numbers(allowance=space.in_score_units(crossing.allowance))
+    for pair, each in zip(listed(stated.parts("pairs"), len(crossing.neighbours)), crossing.neighbours):
+        pair.confirm(outputs=names_of_neighbours(space, each), status=STATUS_WORDS[each.status])
+        confirm_size_of_crossing(pair, space, each.attained, each.ceiling)
+
+    if largest.witness is None:
+        stated.confirm(witness=None)
+    else:
+        witness = stated.part("witness", "the witness in report.json")
+        witness.confirm(outputs=names_of_neighbours(space, largest), input=largest.witness)
+        scores = [space.score(output, largest.witness) for output in largest.outputs]
+        witness.confirm_numbers(predictions=list(map(space.in_score_units, scores)))
+    if crossing.region is None:
+        stated.confirm(region=None)
+    else:
+        region = stated.part("region", "the region in report.json")
+        region.confirm(term=crossing.region)
+        region.pass_over("literals")
+    return ModelFinding(found.status, found)
+
+
+def confirm_size_of_crossing(stated: Record, space: Space, attained: int, ceiling: int | None) -> None:
+    upper = None if ceiling is None else space.in_score_units(ceiling)
+    stated.confirm_numbers(lower=space.in_score_units(attained), upper=upper)
+
+
+def names_of_neighbours(space: Space, two: Neighbours) -> list[str]:
+    return [space.model(0).outputs[output].name for output in two.outputs]
+
+
+def say_of_crossing(spaces: Spaces, question: CrossingQuestion, finding: ModelFinding) -> str:
+    if finding.claim:
+        return finding.claim.sentence
+    return f"there is no certificate of whether outputs cross, for {say_term(question.term)}"
+
+
 # ==== auditor/trusted/bundle/kinds/effect.py ==========================================================================
 # The `effect` check: for each band of one feature, the least and the greatest change in score from a start.
 
@@ -3260,6 +3330,7 @@ KINDS: dict[str, Kind] = {
     "sensitivity": Kind(read_sensitivity, judge_pairs, say_of_pairs, per_row=False),
     "monotone": Kind(read_monotone, judge_pairs, say_of_pairs, per_row=False),
     "drift": Kind(read_drift, judge_pairs, say_of_pairs, per_row=False),
+    "crossing": Kind(read_crossing, judge_crossing, say_of_crossing, per_row=False),
     "effect": Kind(read_effect, judge_effect, say_of_effect, per_row=False),
     "explain": Kind(read_explain, judge_explain, say_of_explain, per_row=True),
     "contrast": Kind(read_contrast, judge_contrast, say_of_contrast, per_row=True),

@@ -2008,12 +2008,19 @@ def largest_power_of_two_in(count: int) -> int:
     return 1 << (count.bit_length() - 1)
 
 
-def signs_of_trees(space: Space, total: Sum) -> dict[tuple[int, int], int]:
-    """How often the sum adds each tree, by its side and position. A shared tree may cancel, and is then left out."""
+def signs_of_trees(space: Space, total: Sum, pairing: Pairing) -> dict[tuple[int, int], int]:
+    """How often the sum adds each tree, by its side and position. A shared tree may cancel, and is then left out.
+
+    If both sides are one model on one input, a shared tree has the same value on both, and so counts on side 0.
+    """
+    sides_are_alike = len(space.models) == 1 and not pairing.twins
     signs: Counter[tuple[int, int]] = Counter()
     for sign, side, output in total:
-        for position in space.model(side).outputs[output].trees:
+        trees = space.model(side).outputs[output]
+        for position in trees.own:
             signs[side, position] += sign
+        for position in trees.shared:
+            signs[0 if sides_are_alike else side, position] += sign
     return {tree: sign for tree, sign in signs.items() if sign}
 
 
@@ -2023,7 +2030,7 @@ def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> di
     Two partners count as one tree, with a leaf for each two leaves whose paths share a point. Any choice of partners
     is sound, since each tree is taken from `signs`, and so counted, exactly once.
     """
-    signs = signs_of_trees(space, total)  # of those that are still to be counted
+    signs = signs_of_trees(space, total, pairing)  # of those that are still to be counted
     trees: dict[int, list[Leaf]] = {}
     room = MOST_LEAVES
     for side, position in sorted(signs):
@@ -3059,6 +3066,111 @@ def region_of_changes(space: Space, row: Input, fixed: list[str], term: Any) -> 
         held[v] = variable.common(region.portion(v, variable), variable.only(row[name]))
         need(held[v].cells, f"the term excludes the row's value of {say(name)}, which is held")
     return region.having(held)
+
+
+# ==== auditor/trusted/claims/crossing.py ==============================================================================
+# The claim about outputs that should rise in a given order, as quantiles do.
+
+class Neighbours(NamedTuple):
+    """Two outputs, and how far the first can be above the second, in steps of the grid."""
+
+    outputs: tuple[int, int]
+    ceiling: int | None
+    attained: int  # at the witness, or 0 without one
+    witness: Input | None
+    status: int
+
+
+@dataclass(frozen=True)
+class Crossing(Established):
+    term: Any
+    outputs: list[int]
+    tolerance: float
+    neighbours: list[Neighbours]
+    region: Any  # a term throughout which the `largest` two cross, or None
+    allowance: int  # how far the library's own difference can be from that of the integer scores
+
+    @property
+    def status(self) -> int:
+        return worst(each.status for each in self.neighbours)
+
+    @property
+    def largest(self) -> Neighbours:
+        return worst_neighbours(self.neighbours)
+
+    @property
+    def ceiling(self) -> int | None:
+        ceilings = [each.ceiling for each in self.neighbours if each.ceiling is not None]
+        return max(ceilings) if len(ceilings) == len(self.neighbours) else None
+
+
+def worst_neighbours(neighbours: list[Neighbours]) -> Neighbours:
+    """The first of those whose witness crosses by most."""
+    return max(neighbours, key=lambda each: each.attained)
+
+
+def lower_minus_upper(outputs: tuple[int, int]) -> Sum:
+    """The upper output is on side 0, and the lower on side 1. Both sides read the same input."""
+    lower, upper = outputs
+    return Score(-1, 0, upper), Score(1, 1, lower)
+
+
+def check_crossing(
+    space: Space, evidence: Evidence, term: Any, outputs: Any, tolerance: Any, ceilings: Any, attained: Any, region: Any
+) -> Crossing:
+    """Wherever the term holds, each output is above the next by at most its ceiling, and somewhere by what is attained.
+
+    For every input that satisfies `region`, the worst two cross by more than the tolerance, in the library too.
+    """
+    model = space.model(0)
+    for output in distinct(outputs, int):
+        item(model.outputs, output)
+    need(len(outputs) > 1 and model.link.name == "identity", "a crossing is of two outputs or more, with no link")
+    need(real(tolerance) >= 0, "the tolerance is negative")
+    limit = math.floor(space.in_steps(real(tolerance)))
+    allowance = max(space.delta(0, lower) + space.delta(0, upper) for lower, upper in pairwise(outputs))
+    safe, sure = safe_crossing(space, outputs, limit, allowance), limit + allowance
+    pairing = Pairing(partners={typed(a, int): typed(b, int) for a, b in evidence.take("pairs")})
+    whole = region_of_term(space, term)
+
+    count = len(outputs) - 1
+    with_witness = sum(stated is not None for stated in listed(attained, count))
+    witnesses = iter(listed(evidence.inputs("witnesses"), with_witness))
+    neighbours = []
+    for two, stated_ceiling, stated_value in zip(pairwise(outputs), listed(ceilings, count), attained):
+        total = lower_minus_upper(two)
+        ceiling = None if stated_ceiling is None else steps_of(stated_ceiling)
+        if ceiling is not None:
+            need(ceiling >= 0, "a ceiling on a crossing is negative")
+            evidence.prove([total], [ceiling], whole, pairing)
+        witness, value = None, 0
+        if stated_value is not None:
+            witness, value = next(witnesses), steps_of(stated_value)
+            need(space.surely_satisfies(witness, term), "a witness is outside the term")
+            need(0 < value == space.value(total, witness, witness), "a witness does not attain its crossing")
+        status = UNDECIDED
+        if value > sure:
+            status = REFUTED
+        elif ceiling is not None and ceiling <= safe:
+            status = PROVEN
+        neighbours.append(Neighbours(two, ceiling, value, witness, status))
+
+    if region is not None:
+        inside = region_of_term(space, region)
+        crossed = worst_neighbours(neighbours)
+        need(crossed.witness and space.surely_satisfies(crossed.witness, region), "the region lacks the witness")
+        evidence.prove([negated(lower_minus_upper(crossed.outputs))], [-sure - 1], inside, pairing)
+    return Crossing(term, outputs, tolerance, neighbours, region, allowance)
+
+
+def safe_crossing(space: Space, outputs: list[int], limit: int, allowance: int) -> int:
+    """The highest ceiling that proves the limit. As for a `difference`, it may do so only apart from rounding."""
+    model = space.model(0)
+    if space.blurred or model.stepped:
+        return limit - allowance
+    if limit < max(model.one_rounding(output, space.k) for output in outputs):
+        return max(limit - allowance, 0)
+    return limit
 
 
 # ==== auditor/trusted/claims/rising.py ================================================================================
@@ -4598,7 +4710,7 @@ def say_changed_decision(space: Space, found: ChangedDecision) -> str:
 
 
 # ==== auditor/trusted/sizes.py ========================================================================================
-# Sentences for the claims that say how much: effects, jumps, shifts and probabilities.
+# Sentences for the claims that say how much: effects, jumps, shifts, probabilities and crossings.
 
 FATE_OF_A_LIMIT = {PROVEN: "is kept", REFUTED: "is broken", UNDECIDED: "is neither proven nor refuted"}
 LEAST_SHOWN = Decimal("1e-300")
@@ -4662,6 +4774,36 @@ def say_shift(space: Space, found: Shift) -> str:
     return "; ".join(clauses)
 
 
+def say_crossing(space: Space, found: Crossing) -> str:
+    model, largest = space.model(0), found.largest
+    names = [say_output(model, output) for output in found.outputs]
+    subject = f"each of {', '.join(names)} exceeds the next"
+    if len(names) == 2:
+        subject = " exceeds ".join(names)
+    elif found.outputs == list(range(len(model.outputs))):
+        subject = f"each of the {len(names)} outputs, from {names[0]} to {names[-1]}, exceeds the next"
+    rounding = say_rounding(space, found.allowance)
+    clauses = []
+    if found.ceiling is not None:
+        size = f"at most {say_score(space, found.ceiling, UP)}{rounding}"
+        clauses.append(f"for {say_term(found.term)}, {subject} by {size}")
+    above = " exceeds ".join(say_output(model, output) for output in largest.outputs)
+    if largest.witness:
+        size = f"{say_score(space, largest.attained, DOWN)}{rounding}"
+        clauses.append(f"for {say_term(found.term, 'some input')}, {above} by {size}, at {say_input(largest.witness)}")
+    if found.status == REFUTED:
+        clauses.reverse()
+    fate = f"the tolerance of {say(found.tolerance)} {FATE_OF_A_LIMIT[found.status]}"
+    if found.status == PROVEN and (found.ceiling or 0) + found.allowance > space.in_steps(found.tolerance):
+        fate += ", apart from that rounding"
+    if found.status == REFUTED and len(names) > 2:
+        fate += f" by {sum(each.status == REFUTED for each in found.neighbours)} of the {len(names) - 1} pairs"
+    clauses.append(fate + (BLURRED if space.blurred and found.status == UNDECIDED else ""))
+    if found.region is not None:
+        clauses.append(f"{above} by more than the tolerance for {say_term(found.region)}")
+    return "; ".join(clauses)
+
+
 def say_probability(space: Space, found: Probability) -> str:
     subject = f"the probability of {say_output(space.model(0), found.output)}"
     least = max(found.ceilings[0].in_library.copy_negate(), Decimal(0))
@@ -4716,6 +4858,7 @@ RULES = {
     "jump": Rule(check_jump, say_jump, "term vary outputs cutoffs", most_models=2, takes_near=True),
     "shift": Rule(check_shift, say_shift, "term vary outputs units at_most", most_models=2, takes_near=True),
     "probability": Rule(check_probability, say_probability, "term output interval", takes_near=True),
+    "crossing": Rule(check_crossing, say_crossing, "term outputs tolerance ceilings attained region"),
 }
 
 

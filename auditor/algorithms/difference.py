@@ -5,7 +5,7 @@ second input must have the larger value of a feature, the pairs are not one box,
 several. That nothing moves the wrong way at all needs only neighbouring cells, since a longer rise is a sum of those.
 That fails for a feature that formulas or rules read, and chain.py has what takes its place.
 
-`_limits`, `_verdict` and `rising_boxes` carry the truth. The order of the work in `_narrow` is a heuristic.
+`limit_of_change`, the verdicts and `rising_boxes` carry the truth. The order of the work in `_narrow` is a heuristic.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from auditor.model.goal import Limit
 from auditor.model.pair import Differences, Pair
 from auditor.model.product import FIRST
 from auditor.model.score import Box, Ints, Point, with_cells
-from auditor.model.space import Row
+from auditor.model.space import Row, Space
 from auditor.model.spans import RISES
 from auditor.model.term import Term
 from auditor.model.variable import cells_in, highest, lowest, run_of
@@ -141,36 +141,46 @@ def difference(
 
 
 def _limits(change: ScoreChange) -> Limit:
+    """No limit counts as a limit of 0."""
+    pair = change.pair
+    one_rounding = max(grid_of(pair, side).one_rounding(output) for side, output in enumerate(change.outputs))
+    return limit_of_change(pair.space, change.at_most or 0, change.allowance, one_rounding, pair.has_steps)
+
+
+def limit_of_change(space: Space, at_most: float, allowance: int, one_rounding: int, has_steps: bool) -> Limit:
     """In steps of the grid: a ceiling up to `safe` proves the limit, and a change above `sure` refutes it.
 
     A ceiling that leaves room for the allowance always proves it. One that only meets the limit proves it apart from
     rounding. That says nothing if the grid has blurred the leaves, or a stepped feature may differ; nor if the scores
-    may differ and the limit is finer than one rounding in the library, whose scores then keep it only by chance. No
-    limit counts as a limit of 0.
+    may differ and the limit is finer than one rounding in the library, whose scores then keep it only by chance.
     """
-    space = change.pair.space
-    limit = math.floor(Fraction(change.at_most or 0) / space.grid.unit)
-    one_rounding = max(grid_of(change.pair, side).one_rounding(output) for side, output in enumerate(change.outputs))
-    if space.blurred or change.pair.has_steps:
-        safe = limit - change.allowance
+    limit = math.floor(Fraction(at_most) / space.grid.unit)
+    if space.blurred or has_steps:
+        safe = limit - allowance
     elif limit < one_rounding:
-        safe = max(limit - change.allowance, 0)
+        safe = max(limit - allowance, 0)
     else:
         safe = limit
-    return Limit(safe=safe, sure=limit + change.allowance)
+    return Limit(safe=safe, sure=limit + allowance)
 
 
 def _verdict(change: ScoreChange, largest: Largest, limit: Limit) -> tuple[str, str | None]:
     """The status and, if it is undecided although no budget would help, why."""
     blurred = change.pair.space.blurred
+    on_limit = verdict_on_limit(largest, limit, blurred)
+    if change.has_limit:
+        return on_limit
+    if largest.value != largest.ceiling:
+        return "undecided", None
+    return ("undecided", "blurred") if blurred else ("proven", None)
+
+
+def verdict_on_limit(largest: Largest, limit: Limit, blurred: bool) -> tuple[str, str | None]:
+    """The same, where there is a limit."""
     value = largest.value
     ceiling = largest.ceiling
     if ceiling is not None and value > ceiling:
         raise RuntimeError("a witness passes the proven ceiling; please report this model")
-    if not change.has_limit:
-        if value != ceiling:
-            return "undecided", None
-        return ("undecided", "blurred") if blurred else ("proven", None)
     if ceiling is not None and ceiling <= limit.safe:
         return "proven", None
     if value > limit.sure:

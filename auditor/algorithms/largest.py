@@ -47,14 +47,17 @@ class _Part:
 class Largest:
     """The largest difference, or 0 if that is more, lies in [value, ceiling]."""
 
-    def __init__(self, context: Context, scope: Scope | None, show: Show | None = None) -> None:
+    def __init__(
+        self, context: Context, scope: Scope | None, show: Show | None = None, kept: Kept | None = None
+    ) -> None:
+        """Several that are worked on in turns can have their oracles `kept` together."""
         self.value = 0
         self.point: Point | None = None  # attains `value`
         self.pairs: list[tuple[int, int]] = []  # the trees that were multiplied out
         self._context = context
         self._parts: list[_Part] | None = None  # in the checker's order
         self._scope = scope
-        self._kept = Kept(context)
+        self._kept = kept or Kept(context)
         self._show = show
 
     def work_on(self, differences: Differences, signs: Sequence[int], boxes: Sequence[Box] | None = None) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from auditor.algorithms import generate
 from auditor.algorithms.context import Context
 from auditor.algorithms.means import Means
-from auditor.api import answers, contrasts, effects, frames
+from auditor.api import answers, contrasts, crossings, effects, frames
 from auditor.api.asking import (
     Asker,
     Models,
@@ -41,6 +41,7 @@ from auditor.model.two_models import shared_space
 from auditor.questions.guarantee import GUARANTEE_KEYS, RowGoals, RowIn
 from auditor.questions.kinds.bound import STEPS, Bound, BoundSpec
 from auditor.questions.kinds.contrast import Contrast, ContrastSpec
+from auditor.questions.kinds.crossing import Crossing, CrossingSpec
 from auditor.questions.kinds.drift import Drift
 from auditor.questions.kinds.effect import Effect, EffectSpec
 from auditor.questions.kinds.explain import Explain, ExplainSpec
@@ -549,3 +550,22 @@ class Auditor(Asker):
         pair = shared_space(self.model, load_model(previous), self._features, rename, self._rules)
         models = Models(rows, model=self._context.space, pair=pair)
         return self._ask(Drift(spec, models), Comparison, models, by)
+
+    @checks_keywords()
+    def crossing(
+        self,
+        between: Sequence[float | str] | None = None,
+        *,
+        tolerance: float = 0,
+        where: Where = None,
+        rows: Any = None,
+        exact: bool = True,
+    ) -> crossings.Crossing:
+        """No quantile is above the next by more than `tolerance`; or with `between`, the first of two above the second.
+
+        They are levels such as 0.1, or outputs by name or number. Real `rows` are tried first, and counted.
+        """
+        rows = collected(rows)
+        spec = CrossingSpec(between=between, tolerance=tolerance, where=where, exact=exact)
+        models = self._models(rows)
+        return self._ask(Crossing(spec, models), crossings.Crossing, models)

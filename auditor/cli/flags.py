@@ -52,6 +52,8 @@ def _form(option: Option) -> dict[str, Any]:
             return {"type": click.IntRange(least)}
         case values.Ends():
             return {"type": float, "nargs": 2}
+        case values.TwoOutputs():
+            return {"nargs": 2}
         case values.OneOrTwo():
             return {"type": float, "multiple": True}
         case values.Choice(words=words):

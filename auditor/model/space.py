@@ -63,6 +63,7 @@ class Space:
             ordered=tuple(0 if v.feature.missing_range else len(v.low) for v in self.variables),
         )
         self._scores: dict[tuple[int, int], Score] = {}
+        self._unshared_scores: dict[int, Score] = {}
         self._latest: tuple[Row, Point] = (), ()
         self.columns = {f.name: i for i, f in enumerate(self.features)}
         self._owner = {name: i for i, v in enumerate(self.variables) for name in v.one_hot or [v.name]}
@@ -74,7 +75,7 @@ class Space:
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the scores, which are large and soon made again."""
-        return {**vars(self), "_scores": {}}
+        return {**vars(self), "_scores": {}, "_unshared_scores": {}}
 
     def narrowed_to(self, near: Near) -> Space:
         """The same space, in which claims range only over the inputs near some rows."""
@@ -214,8 +215,14 @@ class Space:
 
     def where(self, given: Where) -> Term:
         """A term from literals such as `income > 2000`, simplified. One that no input satisfies is an error."""
+        return self._conjunction(self._literals(given))
+
+    def both(self, first: Term, second: Term) -> Term:
+        return self._conjunction(self._literals(first) + self._literals(second))
+
+    def _conjunction(self, literals: Iterable[tuple[Variable, Values]]) -> Term:
         parts: dict[Variable, Values] = {}
-        for v, values in self._literals(given):
+        for v, values in literals:
             anything = Numbers(missing=v.domain.missing) if v.low else v.domain
             parts[v] = values & parts.get(v, anything)
             if not v.cells(parts[v]):
@@ -256,14 +263,21 @@ class Space:
     def score(self, output: int, which: int = 0) -> Score:
         """One output of the model (or, with `which` = 1, of the previous model) over cells."""
         if (output, which) not in self._scores:
-            self._scores[output, which] = self._new_score(output, which)
+            self._scores[output, which] = self._new_score(output, which, self.models[which].nodes.adding_to(output))
         return self._scores[output, which]
 
-    def _new_score(self, output: int, which: int) -> Score:
+    def unshared_score(self, output: int) -> Score:
+        """An output of the model, without the trees that all outputs share."""
+        if not self.model.has_shared_trees:
+            return self.score(output)
+        if output not in self._unshared_scores:
+            self._unshared_scores[output] = self._new_score(output, 0, self.model.nodes.output == output)
+        return self._unshared_scores[output]
+
+    def _new_score(self, output: int, which: int, is_own_tree: NDArray[np.bool_]) -> Score:
         model, grid = self.models[which], self.grids[which]
         nodes = model.nodes
         tree_sizes = np.diff(nodes.start)
-        is_own_tree = nodes.adding_to(output)
         own = np.flatnonzero(np.repeat(is_own_tree, tree_sizes))  # the nodes of those trees
         feature_index, test, missing = nodes.feature[own], nodes.number[own], nodes.missing[own]
 

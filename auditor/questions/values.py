@@ -189,6 +189,19 @@ class Output(Values):
         return _defined("output")
 
 
+class TwoOutputs(Values):
+    """Each by name or by position, or by its level if it is a quantile. They are kept as a tuple."""
+
+    def schema(self) -> Json:
+        return {"type": "array", "minItems": 2, "maxItems": 2, "items": _defined("output")}
+
+    def read(self, name: str, given: Any) -> tuple[Any, ...]:
+        two = () if isinstance(given, str | Set | Mapping) or not isinstance(given, Iterable) else tuple(given)
+        if len(two) != 2 or not all(isinstance(each, str | Real) and not isinstance(each, bool) for each in two):
+            raise InputError(f"`{name}` must be two levels or two outputs, such as [0.1, 0.9]")
+        return two
+
+
 @dataclass(frozen=True)
 class Keyed(Values):
     """Keys with values, as schema/case.json defines them under the name `definition`."""

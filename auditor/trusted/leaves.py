@@ -46,12 +46,19 @@ def largest_power_of_two_in(count: int) -> int:
     return 1 << (count.bit_length() - 1)
 
 
-def signs_of_trees(space: Space, total: Sum) -> dict[tuple[int, int], int]:
-    """How often the sum adds each tree, by its side and position. A shared tree may cancel, and is then left out."""
+def signs_of_trees(space: Space, total: Sum, pairing: Pairing) -> dict[tuple[int, int], int]:
+    """How often the sum adds each tree, by its side and position. A shared tree may cancel, and is then left out.
+
+    If both sides are one model on one input, a shared tree has the same value on both, and so counts on side 0.
+    """
+    sides_are_alike = len(space.models) == 1 and not pairing.twins
     signs: Counter[tuple[int, int]] = Counter()
     for sign, side, output in total:
-        for position in space.model(side).outputs[output].trees:
+        trees = space.model(side).outputs[output]
+        for position in trees.own:
             signs[side, position] += sign
+        for position in trees.shared:
+            signs[0 if sides_are_alike else side, position] += sign
     return {tree: sign for tree, sign in signs.items() if sign}
 
 
@@ -61,7 +68,7 @@ def reachable_leaves(space: Space, total: Sum, box: Box, pairing: Pairing) -> di
     Two partners count as one tree, with a leaf for each two leaves whose paths share a point. Any choice of partners
     is sound, since each tree is taken from `signs`, and so counted, exactly once.
     """
-    signs = signs_of_trees(space, total)  # of those that are still to be counted
+    signs = signs_of_trees(space, total, pairing)  # of those that are still to be counted
     trees: dict[int, list[Leaf]] = {}
     room = MOST_LEAVES
     for side, position in sorted(signs):

@@ -1,8 +1,9 @@
-"""Sentences for the claims that say how much: effects, jumps, shifts and probabilities."""
+"""Sentences for the claims that say how much: effects, jumps, shifts, probabilities and crossings."""
 
 from decimal import Decimal
 from fractions import Fraction
 
+from auditor.trusted.claims.crossing import Crossing
 from auditor.trusted.claims.curved import Probability, Shift
 from auditor.trusted.claims.effect import Effect, EffectBand
 from auditor.trusted.claims.jumps import Jump
@@ -82,6 +83,36 @@ def say_shift(space: Space, found: Shift) -> str:
         clauses.append(f"the limit of {say(found.at_most)}{unit} {FATE_OF_A_LIMIT[found.status]}")
     if unit and len(space.models) == 2:
         clauses.append("each percentage is of the previous model's prediction")
+    return "; ".join(clauses)
+
+
+def say_crossing(space: Space, found: Crossing) -> str:
+    model, largest = space.model(0), found.largest
+    names = [say_output(model, output) for output in found.outputs]
+    subject = f"each of {', '.join(names)} exceeds the next"
+    if len(names) == 2:
+        subject = " exceeds ".join(names)
+    elif found.outputs == list(range(len(model.outputs))):
+        subject = f"each of the {len(names)} outputs, from {names[0]} to {names[-1]}, exceeds the next"
+    rounding = say_rounding(space, found.allowance)
+    clauses = []
+    if found.ceiling is not None:
+        size = f"at most {say_score(space, found.ceiling, UP)}{rounding}"
+        clauses.append(f"for {say_term(found.term)}, {subject} by {size}")
+    above = " exceeds ".join(say_output(model, output) for output in largest.outputs)
+    if largest.witness:
+        size = f"{say_score(space, largest.attained, DOWN)}{rounding}"
+        clauses.append(f"for {say_term(found.term, 'some input')}, {above} by {size}, at {say_input(largest.witness)}")
+    if found.status == REFUTED:
+        clauses.reverse()
+    fate = f"the tolerance of {say(found.tolerance)} {FATE_OF_A_LIMIT[found.status]}"
+    if found.status == PROVEN and (found.ceiling or 0) + found.allowance > space.in_steps(found.tolerance):
+        fate += ", apart from that rounding"
+    if found.status == REFUTED and len(names) > 2:
+        fate += f" by {sum(each.status == REFUTED for each in found.neighbours)} of the {len(names) - 1} pairs"
+    clauses.append(fate + (BLURRED if space.blurred and found.status == UNDECIDED else ""))
+    if found.region is not None:
+        clauses.append(f"{above} by more than the tolerance for {say_term(found.region)}")
     return "; ".join(clauses)
 
 

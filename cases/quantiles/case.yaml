@@ -11,3 +11,5 @@ checks:
   - name: Each estimate has a reason, within the 10-90% interval
     explain: {quantiles: {model: qdl.json, between: [0.1, 0.9]}}
     gate: {max_features: 4, mostly: 0.9}   # a prediction outside its interval is a finding, and counts against this
+  - name: The ends of the interval never cross
+    crossing: {between: [0.075, 0.925]}

@@ -1,4 +1,4 @@
-"""Plots of proven ranges: of the prediction on a term, along a feature, and of the change between two inputs."""
+"""Plots of proven ranges: of the prediction on a term or along a feature, of a change, and of crossings."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from auditor.questions.kinds.bound import Extremes, ProfileResult, Step
+from auditor.questions.kinds.crossing import TwoQuantiles
 from auditor.questions.pairs import PairExample, PairResult
 from auditor.questions.results import Ends
 from auditor.report import words
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _REACHED = "proven range, with both ends reached"
 _PART_REACHED = "between the predictions found"
+_MOST_TICKS = 10
 _FAR = 1e37  # an end beyond this is only the largest number that the model reads
 
 
@@ -100,6 +102,21 @@ def largest_change(ax: Axes | None, found: PairResult, label: str, title: str, n
         ax.axvline(found.limit, label="limit", **canvas.LIMIT)
     ax.set_xlim(canvas.scale_of([0, found.lower, found.upper, found.limit]))
     return canvas.finish(ax, title, f"change in {noun}")
+
+
+def crossings(ax: Axes | None, pairs: Sequence[TwoQuantiles], tolerance: float, title: str) -> Axes:
+    """A column for each pair of outputs, in their order."""
+    ax = canvas.axes(ax)
+    places = range(len(pairs))
+    reached = [pair.lower for pair in pairs]
+    if any(pair.upper not in (None, pair.lower) for pair in pairs):
+        ceilings = [pair.upper or 0 for pair in pairs]
+        ax.bar(places, ceilings, label="not ruled out; proven to be no more", **canvas.LOOSE)
+    ax.bar(places, reached, label="reached by an input", **canvas.PROVEN)
+    ax.axhline(tolerance, label="tolerance", **canvas.LIMIT)
+    ticks = places[:: math.ceil(len(pairs) / _MOST_TICKS)]
+    ax.set_xticks(ticks, [canvas.plain(pairs[place].outputs[0]) for place in ticks])
+    return canvas.finish(ax, title, "the lower output of a pair", "largest crossing")
 
 
 def changed_decision(

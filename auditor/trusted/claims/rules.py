@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from auditor.trusted.claims.changes import check_contrast
 from auditor.trusted.claims.covers import check_complete, check_needs, check_tightest
+from auditor.trusted.claims.crossing import check_crossing
 from auditor.trusted.claims.curved import check_probability, check_shift
 from auditor.trusted.claims.effect import check_effect
 from auditor.trusted.claims.evidence import Established, Evidence
@@ -29,7 +30,7 @@ from auditor.trusted.sentences import (
     say_same_decision,
     say_tightest,
 )
-from auditor.trusted.sizes import say_effect, say_jump, say_probability, say_shift
+from auditor.trusted.sizes import say_crossing, say_effect, say_jump, say_probability, say_shift
 from auditor.trusted.space import Space
 
 
@@ -70,6 +71,7 @@ RULES = {
     "jump": Rule(check_jump, say_jump, "term vary outputs cutoffs", most_models=2, takes_near=True),
     "shift": Rule(check_shift, say_shift, "term vary outputs units at_most", most_models=2, takes_near=True),
     "probability": Rule(check_probability, say_probability, "term output interval", takes_near=True),
+    "crossing": Rule(check_crossing, say_crossing, "term outputs tolerance ceilings attained region"),
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from auditor.trusted.bundle.findings import Finding
 from auditor.trusted.bundle.kinds.bound import judge_bound, read_bound, say_of_bound
 from auditor.trusted.bundle.kinds.contrast import judge_contrast, read_contrast, say_of_contrast
+from auditor.trusted.bundle.kinds.crossing import judge_crossing, read_crossing, say_of_crossing
 from auditor.trusted.bundle.kinds.effect import judge_effect, read_effect, say_of_effect
 from auditor.trusted.bundle.kinds.explain import judge_explain, read_explain, say_of_explain
 from auditor.trusted.bundle.kinds.pairs import judge_pairs, read_drift, read_monotone, read_sensitivity, say_of_pairs
@@ -37,6 +38,7 @@ KINDS: dict[str, Kind] = {
     "sensitivity": Kind(read_sensitivity, judge_pairs, say_of_pairs, per_row=False),
     "monotone": Kind(read_monotone, judge_pairs, say_of_pairs, per_row=False),
     "drift": Kind(read_drift, judge_pairs, say_of_pairs, per_row=False),
+    "crossing": Kind(read_crossing, judge_crossing, say_of_crossing, per_row=False),
     "effect": Kind(read_effect, judge_effect, say_of_effect, per_row=False),
     "explain": Kind(read_explain, judge_explain, say_of_explain, per_row=True),
     "contrast": Kind(read_contrast, judge_contrast, say_of_contrast, per_row=True),
