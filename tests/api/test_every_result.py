@@ -13,10 +13,12 @@ from matplotlib.figure import Figure
 from auditor import Auditor, InputError, load_model
 from auditor.api.verdicts import Answer
 from auditor.questions.kinds.sensitivity import Sensitivity, SensitivitySpec
+from tests.support.bundles import SOURCES
 from tests.support.paths import LOAN
 
 NAME = "<b>$pay^$&"  # neither well-formed HTML nor a formula that matplotlib could read
 MODEL = load_model(json.loads(LOAN.read_text("utf-8").replace('"income"', json.dumps(NAME))))
+CROSSED = json.loads((SOURCES / "crossed.json").read_text("utf-8").replace('"income"', json.dumps(NAME)))
 TABLE = pd.DataFrame(
     {NAME: [2200, 500, 3500, 1500] * 3, "status": ["self-employed", "unemployed", "employed"] * 4, "married": True}
 )
@@ -57,6 +59,7 @@ CALLS = {
         auditor.sensitivity("status", decision=True, cutoff=1600, rows=TABLE, by=NAME),
     ],
     "monotone": lambda auditor: [auditor.monotone(NAME, "decreasing", rows=TABLE)],
+    "crossing": lambda _: [Auditor(CROSSED).crossing(rows=TABLE), Auditor(CROSSED).crossing([0.1, 0.3])],
     "drift": lambda auditor: [auditor.drift(MODEL, at_most=0)],
 }
 WITHOUT_A_PLOT = ("Term", "Model", "Ranges")

@@ -7,10 +7,12 @@ import re
 import pandas as pd
 import pytest
 
-from auditor import Auditor, InputError, run_case, verify
+from auditor import Auditor, InputError, load_model, run_case, verify
+from auditor.model.predict import predict
 from tests.support.bundles import SOURCES
 from tests.support.claims import accepted
 from tests.support.ensembles import covered, evaluate, inputs, random_document
+from tests.support.paths import CASES
 
 CROSSED = json.loads((SOURCES / "crossed.json").read_bytes())
 NEIGHBOURS = [(1, 3), (3, 2), (2, 0)]  # of `quantile_document`
@@ -136,6 +138,15 @@ def test_outputs_that_are_not_named_after_levels_keep_their_order():
 def test_what_is_refused(model, between, fault):
     with pytest.raises(InputError, match=re.escape(fault)):
         Auditor(model).crossing(between)
+
+
+def test_the_worked_case_counts_the_rows_whose_predictions_are_out_of_order(tmp_path):
+    folder = CASES / "quantiles"
+    report = run_case(folder / "crossing.yaml", tmp_path / "out", jobs=1)
+    assert [section.outcome for section in report.sections] == ["proven", "proven", "refuted"]
+    predictions = predict(load_model(folder / "qdl.json"), pd.read_csv(folder / "deliveries.csv"))
+    assert report.sections[2].found.real_rows.affected == (predictions[:, :-1] > predictions[:, 1:]).any(axis=1).sum()
+    assert verify(tmp_path / "out", case=folder / "crossing.yaml").exit_status == 0
 
 
 def test_redacted_rows_are_counted_and_never_shown(tmp_path):

@@ -15,7 +15,7 @@ from tests.support.cases import HEAD, loan_case, read, reseal
 from tests.support.paths import CASES, ROOT
 
 RUNS = ("explain", "changes", "whole", "classes", "risk", "coarse", "either", "near", "advice", "linked")
-RUNS += ("rulebook", "reasons", "premiums", "chances", "shares")
+RUNS += ("rulebook", "reasons", "premiums", "chances", "shares", "crossing")
 ROW = r"checks\.N\.rows\.N\."
 PART = r"checks\.N\.(.*\.)?"
 # By the key that the manual lists, the places where it may stand. N is any position in a list.

@@ -61,7 +61,10 @@ class CrossingWording(ModelWording[Crossing, CrossingResult]):
             return f"For some input{self._where}, {self._above('')}."
         statuses = Counter(pair.status for pair in found.pairs)
         crossing, left_open = statuses["refuted"], statuses["undecided"]
-        pairs = f"{crossing:,} of the {len(found.pairs):,} pairs of neighbouring {self._noun}s"
+        some = f"{crossing:,} of the {len(found.pairs):,}"
+        if crossing == len(found.pairs):
+            some = "Both" if crossing == 2 else f"All {crossing:,}"
+        pairs = f"{some} pairs of neighbouring {self._noun}s"
         sentence = f"{pairs} {'crosses' if crossing == 1 else 'cross'}{self._by} for some input{self._where}."
         return f"{sentence} For {left_open:,} more it is not known." if left_open else sentence
 
@@ -71,9 +74,8 @@ class CrossingWording(ModelWording[Crossing, CrossingResult]):
 
     def lines(self, found: CrossingResult) -> list[str]:
         lines = [] if found.upper == 0 and not self.question.tolerance else [self._largest(found)]
-        if found.reason == "rounding" and found.upper is not None:
-            enough = words.upward(found.upper + 2 * found.allowance)
-            lines.append(f"a `tolerance` of {enough} would settle it")
+        if remedy := self.remedy(found):
+            lines.append(remedy)
         if found.witness:
             lines.append(self.at_witness(found, found.witness))
         if found.region:
@@ -81,6 +83,12 @@ class CrossingWording(ModelWording[Crossing, CrossingResult]):
         if found.real_rows:
             lines += self.on_real_rows(found.real_rows)
         return lines
+
+    def remedy(self, found: CrossingResult) -> str | None:
+        """For a crossing that only rounding leaves open."""
+        if found.reason != "rounding" or found.upper is None:
+            return None
+        return f"a tolerance of {words.upward(found.upper + 2 * found.allowance)} would settle it"
 
     def counter_example(self, found: CrossingResult) -> str:
         assert found.witness
