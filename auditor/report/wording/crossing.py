@@ -73,7 +73,9 @@ class CrossingWording(ModelWording[Crossing, CrossingResult]):
         return words.unknown(f"{self._above('ever ') if self._is_one_pair else claim}{self._where}", reason)
 
     def lines(self, found: CrossingResult) -> list[str]:
-        lines = [] if found.upper == 0 and not self.question.tolerance else [self._largest(found)]
+        is_said_already = found.upper == 0 and not self.question.tolerance
+        is_unknown = found.upper is None and not found.lower
+        lines = [] if is_said_already or is_unknown else [self._largest(found)]
         if remedy := self.remedy(found):
             lines.append(remedy)
         if found.witness:
