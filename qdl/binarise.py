@@ -14,6 +14,8 @@ ANY_NUMBER = sys.float_info.max  # as a threshold, it asks only whether there is
 _UNSEEN = -1  # in place of the index of a label that training did not see
 Label = str | int | bool
 Kind = Literal["numeric", "categorical", "boolean"]
+Encoded = dict[str, NDArray[np.float64]]  # each column by its name, as `Column.encode` gives it
+Weights = NDArray[np.float64]  # one for each row, all positive
 
 
 @dataclass(frozen=True)
@@ -123,51 +125,57 @@ def _label(value: Any) -> Label:
     return int(value) if whole else str(value)
 
 
-def choose_tests(frame: pd.DataFrame, columns: list[Column], bins: int, support: int) -> list[Test]:
+def encode(frame: pd.DataFrame, columns: list[Column]) -> Encoded:
+    return {column.name: column.encode(frame.iloc[:, i]) for i, column in enumerate(columns)}
+
+
+def choose_tests(encoded: Encoded, columns: list[Column], bins: int, support: int, weights: Weights) -> list[Test]:
     """The tests that the search may ask: those with at least `support` rows on both sides."""
     chosen = []
-    for i, column in enumerate(columns):
-        encoded = column.encode(frame.iloc[:, i])
-        tests = _candidates(column, encoded, bins)
-        chosen += [test for test in tests if support <= test.answer(encoded).sum() <= len(frame) - support]
+    for column in columns:
+        values = encoded[column.name]
+        tests = _candidates(column, values, bins, weights)
+        chosen += [test for test in tests if support <= test.answer(values).sum() <= len(values) - support]
     return chosen
 
 
-def _candidates(column: Column, encoded: NDArray[np.float64], bins: int) -> list[Test]:
+def _candidates(column: Column, encoded: NDArray[np.float64], bins: int, weights: Weights) -> list[Test]:
     """Every test on one column.
 
     Where training rows have gaps, the search may send them either way. Otherwise a missing value follows most rows.
     """
-    present = encoded[~np.isnan(encoded)]
+    is_present = ~np.isnan(encoded)
     if column.kind == "numeric":
-        tests = [Test(column, threshold) for threshold in _thresholds(present, bins)]
+        tests = [Test(column, threshold) for threshold in _thresholds(encoded[is_present], bins, weights[is_present])]
     elif column.kind == "boolean":
         tests = [Test(column, labels=(True,))]
     else:
         tests = [Test(column, labels=(label,)) for label in column.labels]
     if not column.gaps:
-        return [replace(test, missing=bool(test.answer(present).mean() > 0.5)) for test in tests]
+        return [replace(test, missing=bool(np.average(test.answer(encoded), weights=weights) > 0.5)) for test in tests]
     missing_goes_yes = [replace(test, missing=True) for test in tests]
     only_gaps = Test(column, ANY_NUMBER) if column.kind == "numeric" else Test(column, missing=True)
     return [*tests, *missing_goes_yes, only_gaps]
 
 
-def _thresholds(numbers: NDArray[np.float64], bins: int) -> list[float]:
-    """Values of the column that cut it into `bins` parts of about equal size; all of them, if it has that few."""
-    distinct = np.unique(numbers)
+def _thresholds(numbers: NDArray[np.float64], bins: int, weights: Weights) -> list[float]:
+    """Values of the column that cut it into `bins` parts of about equal weight; all of them, if it has that few."""
+    distinct, which = np.unique(numbers, return_inverse=True)
     if np.array_equal(distinct, [0, 1]):
         return [0.5]
     cuts = distinct[:-1]
     if len(distinct) > bins:
-        quantiles = np.quantile(numbers, np.arange(1, bins) / bins, method="lower")
-        cuts = np.unique(np.minimum(quantiles, cuts[-1]))  # a cut at the largest value would divide nothing
+        # For whole weights, these are `numpy.quantile(method="lower")` of the numbers, each repeated that often.
+        weight_up_to = np.cumsum(np.bincount(which, weights))
+        ranks = np.arange(1, bins) / bins * (weight_up_to[-1] - min(1, weights.min()))
+        places = np.searchsorted(weight_up_to, ranks, side="right")
+        cuts = cuts[np.unique(np.minimum(places, len(cuts) - 1))]  # a cut at the largest value would divide nothing
     return [float(cut) for cut in cuts]
 
 
-def answers(frame: pd.DataFrame, columns: list[Column], tests: list[Test]) -> NDArray[np.bool_]:
+def answers(encoded: Encoded, rows: int, tests: list[Test]) -> NDArray[np.bool_]:
     """Each row's answer to each test, as rows × tests."""
-    encoded = {column.name: column.encode(frame.iloc[:, i]) for i, column in enumerate(columns)}
-    result = np.empty((len(frame), len(tests)), np.bool_, order="F")
+    result = np.empty((rows, len(tests)), np.bool_, order="F")
     for j, test in enumerate(tests):
         result[:, j] = test.answer(encoded[test.column.name])
     return result

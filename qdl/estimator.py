@@ -1,4 +1,4 @@
-"""The scikit-learn estimator: it checks input, binarises it, runs the search and predicts."""
+"""The scikit-learn estimator: it checks input, fits any base, runs the search and predicts."""
 
 import math
 import os
@@ -10,35 +10,37 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, is_regressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qdl.binarise import answers, choose_tests, describe
+from qdl import export
+from qdl.base.additive import Additive
+from qdl.base.fitting import fit_additive, fit_regressor
+from qdl.binarise import Encoded, answers, choose_tests, describe, encode
 from qdl.density import LEAST_BANDWIDTH, Density, Floats
-from qdl.export import document
+from qdl.inputs import read_levels, read_target, read_weights
+from qdl.intervals import Calibration, between
 from qdl.metrics import mqe
 from qdl.search.budget import Progress
 
-MOST_QUANTILES = 10_000
-MOST_TARGET = 1e30  # the model format holds leaves below 2^100
+OWN_BASES = "curves", "pairs"
 _DEFAULT_SUPPORT = 20
-_BANDWIDTH_SHARE = 0.01  # of the target's deviation: the least bandwidth of a density
+_BANDWIDTH_SHARE = 0.01  # of the deviation of what the trees are fitted to: the least bandwidth of a density
 _BYTES_PER_MB = 1e6
-# Rounding must neither put an interval's end outside the fitted quantiles nor add one to a whole rank.
-_LEVEL_TOLERANCE = 1e-12
-_RANK_TOLERANCE = 1e-9
 
 
 class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """For each quantile, the tree with the least pinball loss on the training rows. docs/qdl.md is the manual.
 
     quantiles: a list; a count n, for (k + 0.5) / n; or one float, for one-dimensional predictions.
+    base: what carries the trend, so that the trees are fitted to its residuals: "curves", "pairs" or a regressor.
+    max_maps: for "pairs", the most maps of two columns.
     max_depth: the most tests on a path.
     min_support: the fewest rows in a leaf. By default 20 or one per quantile, but at most a tenth of the rows.
     leaf: "optimal" predicts the order statistic that minimises the loss; "linear" interpolates as numpy.quantile does.
     bins: how many parts of about equal size a numeric column is cut into.
-    time_limit, memory_limit: seconds, and MB for the cache. Past either, the best trees so far are kept.
+    time_limit, memory_limit: seconds for the search, and MB for its cache. Past either, the best trees so far are kept.
     n_jobs: threads; -1 for one per core. The trees do not depend on it.
     progress: called with the name of a stage and the share of it that is done.
     """
@@ -47,6 +49,8 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self,
         quantiles: float | Sequence[float] | Floats = 0.5,
         *,
+        base: Any = None,
+        max_maps: int = 6,
         max_depth: int = 3,
         min_support: int | None = None,
         leaf: str = "optimal",
@@ -57,6 +61,8 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         progress: Progress | None = None,
     ) -> None:
         self.quantiles = quantiles
+        self.base = base
+        self.max_maps = max_maps
         self.max_depth = max_depth
         self.min_support = min_support
         self.leaf = leaf
@@ -75,28 +81,31 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "trees_")
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Ctrl-C is passed on, but leaves the estimator fitted with the best trees so far."""
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Ctrl-C during the search is passed on, but leaves the estimator fitted with the best trees so far."""
         from qdl.search.driver import compile_kernels, search
 
         self.__dict__.pop("trees_", None)  # so that a fit that fails leaves it unfitted
         self._check_parameters()
-        quantiles = _levels(self.quantiles)
-        frame = self._frame(X, reset=True)
-        target = _target(y, len(frame))
+        quantiles = read_levels(self.quantiles)
+        frame, target, weights = self._training_rows(X, y, sample_weight)
         support = self._support(len(target), len(quantiles))
         self.columns_ = describe(frame)
-        self.tests_ = choose_tests(frame, self.columns_, self.bins, support)
+        encoded = encode(frame, self.columns_)
+        each_weight = np.ones(len(target)) if weights is None else weights
+        self.tests_ = choose_tests(encoded, self.columns_, self.bins, support, each_weight)
+        self.base_, residuals = self._fit_base(frame, encoded, target, weights)
 
         ascending = np.argsort(quantiles)
         compile_kernels()
         found = search(
-            answers(frame, self.columns_, self.tests_),
-            target,
+            answers(encoded, len(target), self.tests_),
+            residuals,
             quantiles[ascending],
             int(self.max_depth),
             support,
             linear=self.leaf == "linear",
+            weights=weights,
             threads=self._threads(),
             seconds=self.time_limit or math.inf,
             memory=(self.memory_limit or math.inf) * _BYTES_PER_MB,
@@ -110,9 +119,9 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.train_loss_ = found.losses[as_given]
         self.optimal_ = found.stopped is None
         self.stopped_ = found.stopped
-        self._constant = np.quantile(target, quantiles)  # what `score` compares with
-        self._min_bandwidth = max(_BANDWIDTH_SHARE * float(target.std()), LEAST_BANDWIDTH)
-        self._calibration: tuple[Floats, Floats] | None = None
+        self._constant = _quantiles_of(target, quantiles, weights)  # what `score` compares with
+        self._min_bandwidth = max(_BANDWIDTH_SHARE * float(residuals.std()), LEAST_BANDWIDTH)
+        self._calibration: Calibration | None = None
         if found.stopped == "interrupt":
             raise KeyboardInterrupt
         if found.stopped:
@@ -123,18 +132,31 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The leaf that each row reaches in each tree, as rows × quantiles."""
         check_is_fitted(self)
-        answered = answers(self._frame(X, reset=False), self.columns_, self.tests_)
+        frame = self._frame(X, reset=False)
+        answered = answers(encode(frame, self.columns_), len(frame), self.tests_)
         return np.column_stack([tree.apply(answered) for tree in self.trees_])
 
     def predict(self, X: Any, *, sort: bool = False) -> Floats:
         """Rows × quantiles. Separate trees can cross; `sort` reorders each row's values so that they do not."""
         leaves = self.apply(X)
         values = np.column_stack([tree.value[leaves[:, k]] for k, tree in enumerate(self.trees_)])
+        if self.base_ is not None:
+            values += self.predict_base(X)[:, None]
         if sort:
             rank_of_quantile = np.argsort(np.argsort(self.quantiles_))
             values = np.sort(values, axis=1)[:, rank_of_quantile]
         single = isinstance(self.quantiles, Real) and not isinstance(self.quantiles, Integral)
         return values[:, 0] if single else values
+
+    def predict_base(self, X: Any) -> Floats:
+        """The base's prediction for each row, to which every tree adds its leaf. Without a base it is 0."""
+        check_is_fitted(self)
+        frame = self._frame(X, reset=False)
+        if self.base_ is None:
+            return np.zeros(len(frame))
+        if isinstance(self.base_, Additive):
+            return self.base_.at(encode(frame, self.columns_), len(frame))
+        return np.asarray(self.base_.predict(self._as_given(frame)), np.float64).reshape(len(frame))
 
     def predict_density(self, X: Any) -> Density:
         """Each row's distribution, with `pdf`, `logpdf` and `cdf`."""
@@ -142,37 +164,95 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
 
     def predict_interval(self, X: Any, lower: float = 0.1, upper: float = 0.9) -> Floats:
         """Rows × 2: two quantiles, interpolated between the sorted predictions, and moved if `calibrate` was called."""
-        ends = self._between(self._ascending(X), lower, upper)
-        if self._calibration is None:
-            return ends
-        margin = self._conformal_margin(*self._calibration, lower, upper)
-        middle = ends.mean(axis=1)  # a negative margin narrows an interval, but no further than to this point
-        return np.column_stack([np.minimum(ends[:, 0] - margin, middle), np.maximum(ends[:, 1] + margin, middle)])
+        predictions = self._ascending(X)
+        ends = between(np.sort(self.quantiles_), predictions, lower, upper)
+        return ends if self._calibration is None else self._calibration.moved(ends, lower, upper)
 
-    def calibrate(self, X: Any, y: ArrayLike) -> Self:
+    def calibrate(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Make intervals split-conformal (Romano, Patterson and Candès), given rows that `fit` has not seen."""
         predictions = self._ascending(X)
-        self._calibration = predictions, _target(y, len(predictions))
+        target = read_target(y, len(predictions))
+        weights = read_weights(sample_weight, len(target))
+        each_weight = np.ones(len(target)) if weights is None else weights
+        self._calibration = Calibration(np.sort(self.quantiles_), predictions, target, each_weight)
         return self
 
-    def score(self, X: Any, y: ArrayLike) -> float:
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of pinball loss saved against predicting the training target's own quantiles. 1 is perfect."""
         predictions = self.predict(X)
-        target = _target(y, len(predictions))
-        loss = mqe(target, predictions, self.quantiles_)
-        constant = mqe(target, np.tile(self._constant, (len(target), 1)), self.quantiles_)
+        target = read_target(y, len(predictions))
+        loss = mqe(target, predictions, self.quantiles_, sample_weight)
+        constant = mqe(target, np.tile(self._constant, (len(target), 1)), self.quantiles_, sample_weight)
         if constant == 0:
             return float(loss == 0)
         return 1 - loss / constant
 
-    def to_model(self) -> dict[str, Any]:
-        """The trees in the auditor's model format, one output per quantile: unsorted and uncalibrated."""
+    def to_model(self, *, base: bool = True) -> dict[str, Any]:
+        """The model in the auditor's format, with an unsorted output per quantile and any calibration.
+
+        base: False leaves the base out, so that the outputs are what the trees add to it.
+        """
         check_is_fitted(self)
-        proof = "optimal on the training rows" if self.optimal_ else f"not proven optimal ({self.stopped_})"
-        note = (
-            f"QDL8.5 trees with max_depth {self.max_depth}, min_support {self.min_support_}, leaf {self.leaf}: {proof}"
+        model = export.document(self.columns_, self.tests_, self.quantiles_.tolist(), self.trees_, [self._note(base)])
+        if self._calibration and (conformal := self._calibration.to_json()):
+            model |= {"version": 2, "conformal": conformal}
+        if not base or self.base_ is None:
+            return model
+        if isinstance(self.base_, Additive):
+            return export.with_base(model, self.base_)
+        raise ValueError(
+            f"the base is a {type(self.base_).__name__}, whose trees only the auditor can read; "
+            "use auditor.load_model(trees), or to_model(base=False) for the quantile trees alone"
         )
-        return document(self.columns_, self.tests_, self.quantiles_.tolist(), self.trees_, [note])
+
+    def _note(self, with_base: bool) -> str:
+        """What the model file says of its origin."""
+        settings = f"max_depth {self.max_depth}, min_support {self.min_support_}, leaf {self.leaf}"
+        proof = "optimal on the training rows" if self.optimal_ else f"not proven optimal ({self.stopped_})"
+        if self.base_ is None:
+            return f"QDL8.5 trees with {settings}: {proof}"
+        name = self.base if isinstance(self.base_, Additive) else type(self.base_).__name__
+        left_out = "" if with_base else ", which this model leaves out"
+        return f"QDL8.5 trees with {settings}: {proof}, given the base ({name}){left_out}"
+
+    def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, Floats, Floats | None]:
+        """The columns, the target and any weights, without the rows that weigh nothing."""
+        frame = self._frame(X, reset=True)
+        target = read_target(y, len(frame))
+        weights = read_weights(sample_weight, len(frame))
+        if weights is None:
+            return frame, target, None
+        if self.leaf == "linear" and (weights % 1).any():
+            raise ValueError(
+                "leaf='linear' takes a weight as a number of repeats, so it needs whole ones, and that of row "
+                f"{np.argmax(weights % 1 > 0)} is not; use leaf='optimal'"
+            )
+        return frame[weights > 0], target[weights > 0], weights[weights > 0]
+
+    def _fit_base(
+        self, frame: pd.DataFrame, encoded: Encoded, target: Floats, weights: Floats | None
+    ) -> tuple[Any, Floats]:
+        """The fitted base, and what it leaves of the target for the trees: the cross-fitted residuals."""
+
+        def report(share: float) -> None:
+            if self.progress:
+                self.progress("base", share)
+
+        if self.base is None:
+            return None, target
+        report(0.0)
+        if isinstance(self.base, str):
+            most_maps = int(self.max_maps) if self.base == "pairs" else 0
+            base, predictions = fit_additive(self.columns_, encoded, target, weights, most_maps, report)
+        else:
+            base, predictions = fit_regressor(self.base, self._as_given(frame), target, weights)
+        if not np.isfinite(predictions).all():
+            raise ValueError(f"the base predicts no number for row {np.isfinite(predictions).argmin()}; choose another")
+        return base, target - predictions
+
+    def _as_given(self, frame: pd.DataFrame) -> Any:
+        """The rows for a regressor, which must see names only if the training rows had them."""
+        return frame if hasattr(self, "feature_names_in_") else frame.to_numpy()
 
     def _support(self, rows: int, quantiles: int) -> int:
         """The fewest rows in a leaf, once there are seen to be that many."""
@@ -195,32 +275,9 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         """The predictions as rows × quantiles, with each row sorted."""
         return np.sort(self.predict(X).reshape(-1, len(self.quantiles_)), axis=1)
 
-    def _between(self, ascending: Floats, lower: float, upper: float) -> Floats:
-        """Rows × 2: the quantiles `lower` and `upper`, each interpolated between the two fitted ones around it."""
-        levels = np.sort(self.quantiles_)
-        if not levels[0] - _LEVEL_TOLERANCE <= lower < upper <= levels[-1] + _LEVEL_TOLERANCE:
-            raise ValueError(
-                f"an interval from {lower} to {upper} must run upwards within the fitted quantiles, "
-                f"{levels[0]:g} to {levels[-1]:g}; choose other ends, or fit more quantiles"
-            )
-        position = np.interp([lower, upper], levels, np.arange(len(levels)))
-        below = ascending[:, np.floor(position).astype(int)]
-        above = ascending[:, np.ceil(position).astype(int)]
-        return np.asarray(below + (position % 1) * (above - below))
-
-    def _conformal_margin(self, predictions: Floats, y: Floats, lower: float, upper: float) -> float:
-        """How far both ends must move out for the intervals to hold enough of the calibration rows' targets."""
-        low, high = self._between(predictions, lower, upper).T
-        rank = math.ceil((len(y) + 1) * (upper - lower) - _RANK_TOLERANCE)
-        if rank > len(y):
-            raise ValueError(f"{len(y)} rows are too few to calibrate an interval of {upper - lower:.4g}; give more")
-        misses = np.sort(np.maximum(low - y, y - high))
-        margin = misses[max(rank, 1) - 1]
-        # Rounding must not push out a target that ties with the margin.
-        magnitude = max(abs(margin), np.abs(y).max(), np.abs(predictions).max())
-        return float(margin + 4 * np.spacing(magnitude))
-
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        if hasattr(X, "to_pandas"):  # as polars and Arrow have
+            X = X.to_pandas()
         if isinstance(X, pd.DataFrame):
             if not X.size:
                 raise ValueError(f"X has {len(X)} rows and {X.shape[1]} columns; it needs at least one of each")
@@ -239,7 +296,15 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         def limit(value: object) -> bool:
             return value is None or (isinstance(value, Real) and float(value) > 0)
 
+        def base(value: object) -> bool:
+            if isinstance(value, str):
+                return value in OWN_BASES
+            is_estimator = hasattr(value, "__sklearn_tags__") and not isinstance(value, type)
+            return value is None or (is_estimator and is_regressor(value))
+
         for name, valid, wanted in (
+            ("base", base(self.base), "'curves', 'pairs' or a scikit-learn regressor, such as Ridge()"),
+            ("max_maps", whole(self.max_maps, 0), "a whole number, 0 or more"),
             ("max_depth", whole(self.max_depth, 0), "a whole number, 0 or more"),
             ("min_support", self.min_support is None or whole(self.min_support, 1), "a whole number, 1 or more"),
             ("leaf", self.leaf in ("optimal", "linear"), "'optimal' or 'linear'"),
@@ -253,50 +318,7 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
                 raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
 
 
-def _levels(quantiles: Any) -> Floats:
-    """The quantiles that the parameter asks for, in its order."""
-    wrong_size = ValueError(f"quantiles must be a count or a flat list, of 1 to {MOST_QUANTILES:,} quantiles")
-    if isinstance(quantiles, Integral) and not isinstance(quantiles, bool):
-        count = int(quantiles)
-        if not 1 <= count <= MOST_QUANTILES:
-            raise wrong_size
-        return (np.arange(count) + 0.5) / count
-    try:
-        levels = np.array(quantiles, np.float64, ndmin=1)
-    except (TypeError, ValueError):
-        raise ValueError(f"quantiles must be a count or a list of numbers, not {quantiles!r}") from None
-    if not 1 <= len(levels) <= MOST_QUANTILES or levels.ndim > 1:
-        raise wrong_size
-    outside = levels[~((levels > 0) & (levels < 1))]
-    if len(outside):
-        raise ValueError(
-            f"a quantile must lie strictly between 0 and 1, such as 0.9 for 90%, and {outside[0]} does not"
-        )
-    if len(np.unique(levels)) < len(levels):
-        raise ValueError("quantiles lists a value twice; give each once")
-    return levels
-
-
-def _target(y: Any, rows: int) -> Floats:
-    if y is None:
-        raise ValueError("QuantileTreeRegressor requires y to be passed, but the target y is None")
-    values = column_or_1d(y, warn=True)
-    try:
-        target = np.where(pd.isna(values), np.nan, values).astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"the target must hold numbers: {error}") from None
-    if len(target) != rows:
-        raise ValueError(f"X has {rows} rows but the target has {len(target)}")
-    bad = np.flatnonzero(np.isnan(target) | (np.abs(target) >= MOST_TARGET))
-    if len(bad):
-        fault = _fault(target[bad[0]])
-        raise ValueError(f"the target is {fault} in row {bad[0]}; correct or drop such rows ({len(bad)} in all)")
-    return np.asarray(target)
-
-
-def _fault(target: float) -> str:
-    if math.isnan(target):
-        return "missing (NaN)"
-    if math.isinf(target):
-        return "infinite"
-    return f"beyond ±{MOST_TARGET:g}"
+def _quantiles_of(target: Floats, quantiles: Floats, weights: Floats | None) -> Floats:
+    if weights is None:
+        return np.quantile(target, quantiles)
+    return np.quantile(target, quantiles, weights=weights, method="inverted_cdf")

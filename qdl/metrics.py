@@ -1,15 +1,23 @@
-"""Scores of predicted distributions, each a mean over rows. Lower is better. They suit any quantile model."""
+"""Scores of predicted distributions, each a mean over rows. Lower is better. They suit any quantile model.
+
+With `sample_weight`, the mean is weighted.
+"""
+
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import erf
 
 from qdl.density import Density, Floats
+from qdl.inputs import read_weights
 
 __all__ = ["Density", "coverage", "crps", "mise", "mqe", "nll"]
 
+_TIE = 1e-12  # a target this near an end, as a share of the interval's magnitude, is on it
 
-def mqe(y: ArrayLike, predictions: ArrayLike, quantiles: ArrayLike) -> float:
+
+def mqe(y: ArrayLike, predictions: ArrayLike, quantiles: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
     """Mean quantile error: the pinball loss, averaged over rows and quantiles."""
     q = np.ravel(quantiles)
     predicted = np.asarray(predictions, np.float64)
@@ -17,21 +25,21 @@ def mqe(y: ArrayLike, predictions: ArrayLike, quantiles: ArrayLike) -> float:
     if predicted.shape[1] != len(q):
         raise ValueError(f"there are {len(q)} quantiles but {predicted.shape[1]} predictions per row")
     error = _targets(y, len(predicted))[:, None] - predicted
-    return float(np.maximum(q * error, (q - 1) * error).mean())
+    return _mean(np.maximum(q * error, (q - 1) * error).mean(axis=1), sample_weight)
 
 
-def nll(y: ArrayLike, density: Density) -> float:
+def nll(y: ArrayLike, density: Density, sample_weight: ArrayLike | None = None) -> float:
     """Negative log-likelihood."""
-    return float(-density.logpdf(_targets(y, len(density.centres))).mean())
+    return _mean(-density.logpdf(_targets(y, len(density.centres))), sample_weight)
 
 
-def crps(y: ArrayLike, density: Density) -> float:
+def crps(y: ArrayLike, density: Density, sample_weight: ArrayLike | None = None) -> float:
     """Continuous ranked probability score, ∫ (F(t) − [t ≥ y])² dt, in closed form: E|X − y| − E|X − X′| / 2."""
     centres = density.centres
     width = density.bandwidth[:, None]
-    miss = _mean_distance(centres - _targets(y, len(centres))[:, None], width).mean()
-    spread = np.mean([_mean_distance(centres - c[:, None], width * np.sqrt(2)).mean() for c in centres.T])
-    return float(miss - spread / 2)
+    miss = _mean_distance(centres - _targets(y, len(centres))[:, None], width).mean(axis=1)
+    spread = sum(_mean_distance(centres - c[:, None], width * np.sqrt(2)).mean(axis=1) for c in centres.T)
+    return _mean(miss - spread / centres.shape[1] / 2, sample_weight)
 
 
 def mise(truth: ArrayLike, density: Density, grid: ArrayLike) -> float:
@@ -41,11 +49,18 @@ def mise(truth: ArrayLike, density: Density, grid: ArrayLike) -> float:
     return float(np.mean(np.trapezoid(squared_error, points)))
 
 
-def coverage(y: ArrayLike, intervals: ArrayLike) -> float:
-    """The share of rows whose target is in their interval, ends included."""
+def coverage(y: ArrayLike, intervals: ArrayLike, sample_weight: ArrayLike | None = None, *, ends: bool = True) -> float:
+    """The share of rows whose target is in their interval. With `ends=False`, a target on an end is not in it."""
     low, high = np.asarray(intervals, np.float64).T
     targets = _targets(y, len(low))
-    return float(np.mean((low <= targets) & (targets <= high)))
+    if ends:
+        return _mean((low <= targets) & (targets <= high), sample_weight)
+    rounding = _TIE * np.maximum(np.abs(low), np.abs(high)).max()  # calibration moves an end by a little more than 0
+    return _mean((low + rounding < targets) & (targets < high - rounding), sample_weight)
+
+
+def _mean(by_row: NDArray[Any], sample_weight: ArrayLike | None) -> float:
+    return float(np.average(by_row, weights=read_weights(sample_weight, len(by_row))))
 
 
 def _targets(y: ArrayLike, rows: int) -> Floats:
