@@ -193,7 +193,7 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         base: False leaves the base out, so that the outputs are what the trees add to it.
         """
         check_is_fitted(self)
-        model = export.document(self.columns_, self.tests_, self.quantiles_.tolist(), self.trees_, [self._note(base)])
+        model = export.document(self.columns_, self.tests_, self.quantiles_.tolist(), self.trees_, self._notes(base))
         if self._calibration and (conformal := self._calibration.to_json()):
             model |= {"version": 2, "conformal": conformal}
         if not base or self.base_ is None:
@@ -205,15 +205,15 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
             "use auditor.load_model(trees), or to_model(base=False) for the quantile trees alone"
         )
 
-    def _note(self, with_base: bool) -> str:
+    def _notes(self, with_base: bool) -> list[str]:
         """What the model file says of its origin."""
         settings = f"max_depth {self.max_depth}, min_support {self.min_support_}, leaf {self.leaf}"
         proof = "optimal on the training rows" if self.optimal_ else f"not proven optimal ({self.stopped_})"
         if self.base_ is None:
-            return f"QDL8.5 trees with {settings}: {proof}"
+            return [f"QDL8.5 trees with {settings}: {proof}"]
         name = self.base if isinstance(self.base_, Additive) else type(self.base_).__name__
-        left_out = "" if with_base else ", which this model leaves out"
-        return f"QDL8.5 trees with {settings}: {proof}, given the base ({name}){left_out}"
+        origin = f"QDL8.5 trees with {settings}: {proof}, given the base ({name})"
+        return [origin] if with_base else [origin, "The base is left out, so an output is what its tree adds to it."]
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, Floats, Floats | None]:
         """The columns, the target and any weights, without the rows that weigh nothing."""
