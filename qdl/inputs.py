@@ -50,22 +50,22 @@ def read_target(y: Any, rows: int) -> Floats:
     return _read_numbers("the target", column_or_1d(y, warn=True), rows, MOST_TARGET)
 
 
-def read_weights(sample_weight: Any, rows: int) -> Floats | None:
+def read_weights(sample_weight: Any, rows: int, what: str = "sample_weight") -> Floats | None:
     if sample_weight is None:
         return None
     values = np.asarray(sample_weight)
     if values.ndim != 1:
-        raise ValueError(f"sample_weight must be one number for each row, and its shape is {values.shape}")
-    weights = _read_numbers("sample_weight", values, rows, MOST_WEIGHT)
+        raise ValueError(f"{what} must be one number for each row, and its shape is {values.shape}")
+    weights = _read_numbers(what, values, rows, MOST_WEIGHT)
     if (weights < 0).any():
-        raise ValueError(f"sample_weight is negative in row {np.argmax(weights < 0)}; a weight must be 0 or more")
+        raise ValueError(f"{what} is negative in row {np.argmax(weights < 0)}; a weight must be 0 or more")
     if not weights.any():
-        raise ValueError("every sample_weight is zero; give some rows a positive weight")
+        raise ValueError(f"{what} is zero in every row; give some rows a positive weight")
     negligible = (weights > 0) & (weights < max(weights.max() / MOST_WEIGHT_RATIO, 1 / MOST_WEIGHT))
     if negligible.any():
         row = negligible.argmax()
         raise ValueError(
-            f"sample_weight is {weights[row]:g} in row {row}, and must be at least {1 / MOST_WEIGHT:g} and "
+            f"{what} is {weights[row]:g} in row {row}, and must be at least {1 / MOST_WEIGHT:g} and "
             f"{1 / MOST_WEIGHT_RATIO:g} times the largest; set such weights to 0, which leaves their rows out"
         )
     return weights

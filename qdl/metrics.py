@@ -3,7 +3,8 @@
 With `sample_weight`, the mean is weighted.
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,7 @@ from qdl.inputs import read_weights
 __all__ = ["Density", "coverage", "crps", "mise", "mqe", "nll"]
 
 _TIE = 1e-12  # a target this near an end, as a share of the interval's magnitude, is on it
+_KOLMOGOROV = 1.358  # 19 times in 20, n rows' distribution is everywhere within this over √n of the true one
 
 
 def mqe(y: ArrayLike, predictions: ArrayLike, quantiles: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -57,6 +59,30 @@ def coverage(y: ArrayLike, intervals: ArrayLike, sample_weight: ArrayLike | None
         return _mean((low <= targets) & (targets <= high), sample_weight)
     rounding = _TIE * np.maximum(np.abs(low), np.abs(high)).max()  # calibration moves an end by a little more than 0
     return _mean((low + rounding < targets) & (targets < high - rounding), sample_weight)
+
+
+class SharesUnder(NamedTuple):
+    """For each predicted quantile, the share of the targets under it. Its level should lie between the two."""
+
+    below: Floats
+    up_to: Floats
+    margin_of_error: float  # for all quantiles at once
+
+
+def shares_under(y: ArrayLike, predictions: ArrayLike, sample_weight: ArrayLike | None = None) -> SharesUnder:
+    """Each row's predictions are sorted first."""
+    targets = np.asarray(y, np.float64).reshape(-1, 1)
+    ascending = np.sort(np.reshape(predictions, (len(targets), -1)), axis=1)
+    weights = read_weights(sample_weight, len(targets))
+    below = np.average(targets < ascending, axis=0, weights=weights)
+    up_to = np.average(targets <= ascending, axis=0, weights=weights)
+    return SharesUnder(below, up_to, _KOLMOGOROV / math.sqrt(effective_rows(len(targets), weights)))
+
+
+def effective_rows(rows: int, sample_weight: ArrayLike | None) -> float:
+    """How many unweighted rows would give a share as precisely (Kish)."""
+    weights = read_weights(sample_weight, rows)
+    return rows if weights is None else float(weights.sum() ** 2 / (weights @ weights))
 
 
 def _mean(by_row: NDArray[Any], sample_weight: ArrayLike | None) -> float:

@@ -11,34 +11,25 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
+from qdl.base.plots import plot_curve, plot_map
+from qdl.drawing import BLUE, CHART_INCHES, DARK_GREY, GREY, ORANGE, blank
 from qdl.estimator import QuantileTreeRegressor
-from qdl.reading import branches, jaccard, tree_at, zones
+from qdl.metrics import shares_under
+from qdl.reading import branches, jaccard, title, tree_at, zones
 from qdl.tree import Tree
 
-__all__ = ["plot_calibration", "plot_density", "plot_jaccard", "plot_tree"]
+__all__ = ["plot_calibration", "plot_curve", "plot_density", "plot_jaccard", "plot_map", "plot_quantiles", "plot_tree"]
 
-BLUE = "#1f5fa8"
-ORANGE = "#d9730d"
-GREY = "#8a929c"
-DARK_GREY = "#555c66"
-_CHART_INCHES = 5.4, 4.4
 _DENSITY_POINTS = 300
 _LABEL_CHARACTERS = 24  # to a line, in a node's box
 _NODE_TEXT: dict[str, Any] = {"va": "center", "size": 9, "parse_math": False}
 _NODE_BOX = {"boxstyle": "round,pad=0.3", "facecolor": "#eef3f9", "edgecolor": GREY, "linewidth": 0.6}
 
 
-def _axes(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Figure((width, height), layout="compressed")
-    axes = figure.add_subplot()
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
-
-
 def plot_tree(model: QuantileTreeRegressor, quantile: float) -> Figure:
     """The tree of the nearest fitted quantile, from left to right. Each box is the condition that leads to it."""
     quantile, tree = tree_at(model, quantile)
-    labels = [textwrap.fill(branch or f"quantile {quantile:g}", _LABEL_CHARACTERS) for branch in branches(model, tree)]
+    labels = [textwrap.fill(branch or title(model, quantile), _LABEL_CHARACTERS) for branch in branches(model, tree)]
     # A node's x is its depth. Each leaf has a whole y, from the top, and a split lies midway between its children.
     depths = tree.depths()
     is_leaf = tree.test < 0
@@ -46,7 +37,7 @@ def plot_tree(model: QuantileTreeRegressor, quantile: float) -> Figure:
     right_edge = max(depths) + 0.55  # of the boxes
     most_lines = max(label.count("\n") + 1 for label in labels)
     inches_per_leaf = 0.17 + 0.14 * most_lines
-    figure, axes = _axes(2 * (right_edge + 1.4), inches_per_leaf * is_leaf.sum() + 0.3)
+    figure, axes = blank(2 * (right_edge + 1.4), inches_per_leaf * is_leaf.sum() + 0.3)
     subtrees: list[int] = []  # drawn, but not yet joined to their parents
     for node in reversed(range(len(depths))):
         x = depths[node]
@@ -73,7 +64,7 @@ def _draw_prediction(axes: Axes, tree: Tree, leaf: int, x: float, y: float, righ
 
 def plot_jaccard(model: QuantileTreeRegressor, X: Any, tolerance: float = 0.1) -> Figure:
     """How alike every two trees group the rows of X, with the zones outlined."""
-    figure, axes = _axes(*_CHART_INCHES)
+    figure, axes = blank(*CHART_INCHES)
     image = axes.imshow(jaccard(model, X), cmap="Blues", vmin=0, vmax=1, origin="lower", interpolation="nearest")
     figure.colorbar(image, label="Jaccard index")
     levels = np.sort(model.quantiles_)
@@ -101,7 +92,7 @@ def plot_density(
 ) -> Figure:
     """The predicted density of each of a few rows; a dashed line marks the real target, if `y` is given."""
     density = model.predict_density(X)
-    figure, axes = _axes(*_CHART_INCHES)
+    figure, axes = blank(*CHART_INCHES)
     reach = 3 * density.bandwidth
     lowest = density.centres.min(axis=1) - reach
     highest = density.centres.max(axis=1) + reach
@@ -114,20 +105,50 @@ def plot_density(
             axes.axvline(value, color=f"C{row}", linestyle="--", linewidth=1)
     axes.set_xlabel(target, parse_math=False)
     axes.set(ylabel="density", ylim=(0, None))
-    for text in axes.legend(frameon=False).get_texts():
-        text.set_parse_math(False)
+    _name_rows(axes)
     return figure
 
 
-def plot_calibration(model: QuantileTreeRegressor, X: Any, y: ArrayLike) -> Figure:
-    """How often the target falls under each predicted quantile. The diagonal should lie between the two curves."""
-    actual = np.asarray(y, np.float64).reshape(-1, 1)
-    predictions = np.sort(model.predict(X).reshape(len(actual), -1), axis=1)
+def plot_quantiles(
+    model: QuantileTreeRegressor,
+    X: Any,
+    y: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    target: str = "target",
+) -> Figure:
+    """The sorted quantiles of each of a few rows; a dashed line marks the real target, if `y` is given."""
     levels = np.sort(model.quantiles_)
-    below = (actual < predictions).mean(axis=0)
-    up_to = (actual <= predictions).mean(axis=0)
-    figure, axes = _axes(*_CHART_INCHES)
+    figure, axes = blank(*CHART_INCHES)
+    for row, values in enumerate(model.predict(X).reshape(-1, len(levels))):
+        label = names[row] if names else f"row {row}"
+        axes.plot(levels, np.sort(values), ".-", color=f"C{row}", markersize=3, linewidth=0.8, label=label)
+    if y is not None:
+        for row, value in enumerate(np.ravel(y)):
+            axes.axhline(value, color=f"C{row}", linestyle="--", linewidth=1)
+    axes.set_ylabel(target, parse_math=False)
+    axes.set(xlabel="quantile", xlim=(0, 1))
+    _name_rows(axes)
+    return figure
+
+
+def _name_rows(axes: Axes) -> None:
+    for text in axes.legend(edgecolor="none").get_texts():
+        text.set_parse_math(False)
+
+
+def plot_calibration(
+    model: QuantileTreeRegressor, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+) -> Figure:
+    """How often the target falls under each predicted quantile.
+
+    The diagonal should lie between the two curves. Its band is the margin of error for all quantiles at once.
+    """
+    below, up_to, margin = shares_under(y, model.predict(X), sample_weight)
+    levels = np.sort(model.quantiles_)
+    figure, axes = blank(*CHART_INCHES)
     axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1, label="ideal")
+    band = [-margin, 1 - margin], [margin, 1 + margin]
+    axes.fill_between([0, 1], *band, color=GREY, alpha=0.3, linewidth=0, label="margin of error")
     axes.plot(levels, up_to, ".-", color=BLUE, markersize=3, label="target ≤ prediction")
     axes.plot(levels, below, ".-", color=ORANGE, markersize=3, label="target < prediction")
     axes.set(xlabel="quantile", ylabel="share of rows", xlim=(0, 1), ylim=(0, 1))

@@ -43,12 +43,17 @@ def branches(model: QuantileTreeRegressor, tree: Tree) -> list[str]:
     return conditions
 
 
+def title(model: QuantileTreeRegressor, quantile: float) -> str:
+    """What stands at the root of a tree."""
+    return f"quantile {quantile:g}" if model.base_ is None else f"quantile {quantile:g}, added to the base"
+
+
 def tree_text(model: QuantileTreeRegressor, quantile: float) -> str:
     """The tree of the nearest fitted quantile, one branch to a line."""
     quantile, tree = tree_at(model, quantile)
     lines = []
     for node, (depth, branch) in enumerate(zip(tree.depths(), branches(model, tree))):
-        line = "  " * depth + (branch or f"quantile {quantile:g}")
+        line = "  " * depth + (branch or title(model, quantile))
         if tree.test[node] < 0:
             line += f": {tree.value[node]:.6g} ({tree.rows[node]} rows)"
         lines.append(line)

@@ -43,6 +43,11 @@ class Axis:
     def size(self) -> int:
         return self.present + 1
 
+    @property
+    def edges(self) -> Floats:
+        """For numbers: cell i reaches from edges[i] to edges[i + 1], as far as the training rows do."""
+        return np.array([self.ends[0], *self.cuts, self.ends[1]])
+
     def cells(self, encoded: Floats) -> Cells:
         """The cell of each value, given as `Column.encode` gives it."""
         if self.numeric:
