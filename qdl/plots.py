@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from qdl.base.plots import plot_curve, plot_map
-from qdl.drawing import BLUE, CHART_INCHES, DARK_GREY, GREY, ORANGE, blank
+from qdl.drawing import BLUE, CHART_INCHES, DARK_GREY, GREY, ORANGE, blank, mark_few_numbers
 from qdl.estimator import QuantileTreeRegressor
 from qdl.metrics import shares_under
 from qdl.reading import branches, jaccard, title, tree_at, zones
@@ -77,7 +77,7 @@ def plot_jaccard(model: QuantileTreeRegressor, X: Any, tolerance: float = 0.1) -
         return f"{levels[int(place)]:.3g}" if 0 <= place < len(levels) else ""
 
     for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axis.set_major_formatter(FuncFormatter(tick_label))
         axis.set_label_text("quantile")
     return figure
@@ -104,6 +104,7 @@ def plot_density(
         for row, value in enumerate(np.ravel(y)):
             axes.axvline(value, color=f"C{row}", linestyle="--", linewidth=1)
     axes.set_xlabel(target, parse_math=False)
+    mark_few_numbers(axes.xaxis)
     axes.set(ylabel="density", ylim=(0, None))
     _name_rows(axes)
     return figure
@@ -126,6 +127,7 @@ def plot_quantiles(
         for row, value in enumerate(np.ravel(y)):
             axes.axhline(value, color=f"C{row}", linestyle="--", linewidth=1)
     axes.set_ylabel(target, parse_math=False)
+    mark_few_numbers(axes.yaxis)
     axes.set(xlabel="quantile", xlim=(0, 1))
     _name_rows(axes)
     return figure
@@ -152,5 +154,5 @@ def plot_calibration(
     axes.plot(levels, up_to, ".-", color=BLUE, markersize=3, label="target ≤ prediction")
     axes.plot(levels, below, ".-", color=ORANGE, markersize=3, label="target < prediction")
     axes.set(xlabel="quantile", ylabel="share of rows", xlim=(0, 1), ylim=(0, 1))
-    axes.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside upper center", ncols=2, fontsize=9, columnspacing=1)
     return figure

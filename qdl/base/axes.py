@@ -12,7 +12,7 @@ Cells = NDArray[np.intp]
 
 # A number's position is mostly its rank, which spends cells where the rows are, and partly its size, which keeps a few
 # for a long tail. For the size, the most extreme rows count as the ends of the scale.
-_SHARE_OF_RANK = 0.7
+_SHARE_OF_RANK = 0.6
 _EXTREME = 0.001
 
 

@@ -29,7 +29,7 @@ _LATER_ROUNDS = 2
 _INTERCEPT_STRENGTH = 100.0
 _MAP_STRENGTH = 0.1  # the first guess, as a share of the noise's variance
 # A map must save this share of the squared error, and more than luck does: the error of this many rows.
-_LEAST_SHARE_SAVED = 0.002
+_LEAST_SHARE_SAVED = 0.003
 _LEAST_ROWS_SAVED = 8
 _LEAST_EFFECT = 0.02  # of a term that is kept, as a share of the noise's deviation
 _ORDINARY = 0.68  # the share of residuals that count in full; for Gaussian noise, those within one deviation
@@ -70,7 +70,7 @@ def fit_additive(
         fit.add((axis,), strength=1 / len(varying))
     fit.improve(_FIRST_ROUNDS)
 
-    candidates = Candidates(_map_axes(fit.additive().curves, encoded), encoded)
+    candidates = Candidates(_map_axes(columns, fit.additive().curves, encoded), encoded)
     for done in range(min(most_maps, len(candidates.pairs))):
         progress((done + 1) / (most_maps + 2))
         gains = [candidates.gain(pair, fit.residuals, fit.weights) for pair in candidates.pairs]
@@ -85,10 +85,11 @@ def fit_additive(
     return fit.additive(), fit.cross_fitted()
 
 
-def _map_axes(curves: list[Term], encoded: Encoded) -> list[Axis]:
-    columns = [curve.axes[0].column for curve in curves]
-    readable = [column for column in columns if len(column.labels) <= MOST_MAP_LABELS]
-    return [cut_axis(column, encoded[column.name], MAP_CELLS) for column in readable[:MOST_MAP_COLUMNS]]
+def _map_axes(columns: list[Column], curves: list[Term], encoded: Encoded) -> list[Axis]:
+    """The axes that a map may have, in the order of the columns."""
+    readable = [curve.names[0] for curve in curves if len(curve.axes[0].column.labels) <= MOST_MAP_LABELS]
+    chosen = [column for column in columns if column.name in readable[:MOST_MAP_COLUMNS]]
+    return [cut_axis(column, encoded[column.name], MAP_CELLS) for column in chosen]
 
 
 class _Fit:

@@ -7,13 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as ChartAxis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 from scipy.ndimage import binary_dilation
 from sklearn.utils.validation import check_is_fitted
 
 from qdl.base.additive import Additive, Term
 from qdl.base.axes import Axis
-from qdl.drawing import BLUE, GREY, ORANGE, blank
+from qdl.drawing import BLUE, GREY, ORANGE, blank, mark_few_numbers, number_text
 from qdl.estimator import QuantileTreeRegressor
 
 MOST_BARS = 30
@@ -21,7 +20,8 @@ _WIDTH = 3.7  # inches: on a telephone, the text keeps its size
 _ADDS = "adds to the prediction"
 _MISSING = "(missing)"
 _FEW_CELLS = 30  # up to here, each number has a dot
-_TICKS = 5
+_TICKS = 4
+_DIGITS = range(4, 11)
 _NAME_CHARACTERS = 34  # to a line
 _LABEL_CHARACTERS = 18
 
@@ -52,7 +52,7 @@ def plot_map(model: QuantileTreeRegressor, first: str, second: str) -> Figure:
     figure, axes = blank(_WIDTH, max(4.0, 2.0 if up.numeric else 2.0 + 0.17 * up.size))
     axes.set_facecolor("#d5dae0")
     image = axes.imshow(shown, "RdBu_r", vmin=-reach, vmax=reach, origin="lower", aspect="auto", interpolation="none")
-    figure.colorbar(image, label=_ADDS, location="top", ticks=MaxNLocator(4, symmetric=True), format=_numbers())
+    mark_few_numbers(figure.colorbar(image, label=_ADDS, location="top").ax.xaxis)
     _mark_cells(axes.xaxis, across)
     _mark_cells(axes.yaxis, up)
     if not across.numeric or across.column.gaps:
@@ -90,8 +90,8 @@ def _steps(curve: Term, scale: tuple[float, float]) -> Figure:
         axes.axhline(curve.values[-1], color=ORANGE, linestyle="--", linewidth=1, label="if missing")
         axes.legend(frameon=False)
     axes.set(ylabel=_ADDS, ylim=scale)
-    axes.yaxis.set_major_formatter(_numbers())
-    axes.xaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]), major_formatter=_numbers())
+    mark_few_numbers(axes.xaxis)
+    mark_few_numbers(axes.yaxis)
     _name(axes.xaxis, axis)
     return figure
 
@@ -113,7 +113,7 @@ def _bars(curve: Term, scale: tuple[float, float]) -> Figure:
     labels = _labels(axis)
     axes.set_yticks(range(len(shown)), [labels[cell] for cell in shown], parse_math=False)
     axes.set(xlabel=_ADDS, xlim=scale)
-    axes.xaxis.set(major_locator=MaxNLocator(3), major_formatter=_numbers())
+    mark_few_numbers(axes.xaxis)
     part = f": the {len(shown)} largest of {len(cells)}" if len(shown) < len(cells) else ""
     figure.suptitle(textwrap.fill(axis.column.name + part, _NAME_CHARACTERS), size="medium", parse_math=False)
     return figure
@@ -128,7 +128,7 @@ def _mark_cells(side: ChartAxis, axis: Axis) -> None:
     if axis.numeric:
         step = math.ceil(axis.present / _TICKS)
         places = list(range(step // 2, axis.present - step // 2, step))
-        texts = [_number(axis.edges[cell + 1]) for cell in places]  # the greatest number that the cell holds
+        texts = _short_texts([axis.edges[cell + 1] for cell in places])  # the greatest number that the cell holds
         if axis.column.gaps:
             places, texts = [*places, axis.present], [*texts, _MISSING]
     else:
@@ -148,10 +148,7 @@ def _name(side: ChartAxis, axis: Axis) -> None:
     side.set_label_text(textwrap.fill(axis.column.name, _NAME_CHARACTERS), parse_math=False)
 
 
-def _number(number: float) -> str:
-    """With separators in thousands, but none in a year."""
-    return f"{number:,.7g}" if abs(number) >= 10_000 else f"{number:.5g}"
-
-
-def _numbers() -> FuncFormatter:
-    return FuncFormatter(lambda number, _: _number(number))
+def _short_texts(numbers: list[float]) -> list[str]:
+    """With as few digits as keep the numbers apart."""
+    spellings = [[number_text(number, digits) for number in numbers] for digits in _DIGITS]
+    return next((texts for texts in spellings if len(set(texts)) == len(texts)), spellings[-1])

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from qdl.base.axes import Axis, Cells, Floats
 
 # By a term's number of axes: a wave's variance falls as this power of its frequency. Maps may be rougher than curves.
-_DECAY = {0: 0.0, 1: 3.0, 2: 2.0}
+_DECAY = {0: 0.0, 1: 3.0, 2: 2.5}
 _SLOPE = 3  # gives a straight line from 0 to 1 about the variance of a wave
 _LEAST_STRENGTH = 1e-12
 _MOST_STEPS = 300
