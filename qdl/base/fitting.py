@@ -3,6 +3,7 @@
 Residuals on a base's own rows are too small, and trees fitted to them would give intervals that are too narrow.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -45,10 +46,20 @@ def folds_of(rows: int) -> Cells:
 
 def fit_regressor(regressor: Any, X: Any, y: Floats, weights: Floats | None) -> tuple[Any, Floats]:
     """A fitted copy of a scikit-learn regressor, and the cross-fitted predictions."""
-    step = f"{regressor.steps[-1][0]}__" if isinstance(regressor, Pipeline) else ""
-    keywords = {} if weights is None else {f"{step}sample_weight": weights}
+    keywords = {} if weights is None else {_weight_keyword(regressor): weights}
     predictions = cross_val_predict(regressor, X, y, cv=PredefinedSplit(folds_of(len(y))), params=keywords)
     return clone(regressor).fit(X, y, **keywords), np.asarray(predictions, np.float64).reshape(len(y))
+
+
+def _weight_keyword(regressor: Any) -> str:
+    """What its `fit` calls the weights. A pipeline passes them to its last step."""
+    if isinstance(regressor, Pipeline):
+        name, last = regressor.steps[-1]
+        return f"{name}__{_weight_keyword(last)}"
+    parameters = inspect.signature(regressor.fit).parameters.values()
+    if not any(each.name == "sample_weight" or each.kind == each.VAR_KEYWORD for each in parameters):
+        raise ValueError(f"the base, a {type(regressor).__name__}, takes no sample_weight; choose one that does")
+    return "sample_weight"
 
 
 def fit_additive(

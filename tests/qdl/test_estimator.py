@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -11,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from auditor import Auditor, load_model
 from auditor.model.model import Model
 from qdl import QuantileTreeRegressor
 from qdl.metrics import coverage
@@ -41,7 +43,7 @@ def table(rows=900, seed=0):
     return X, sum(effect.to_numpy(float) for effect in effects) + random.normal(0, 0.3, rows)
 
 
-@parametrize_with_checks([QuantileTreeRegressor()])
+@parametrize_with_checks([QuantileTreeRegressor(min_support=1)])  # or a repeated row would count more than a heavy one
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -114,6 +116,20 @@ def test_columns_are_read_alike_whatever_their_dtype():
     )
 
 
+@pytest.mark.parametrize("base", [None, "curves"])
+def test_a_polars_frame_gives_the_model_of_a_pandas_one(base):
+    X, y = table(300)
+    X = X.astype({"zone": str})
+    frame = pl.from_pandas(X).with_columns(pl.col("zone").cast(pl.Enum(["10", "20", "30", "40"])))
+    weights = 1.0 + X.owner
+    ours = QuantileTreeRegressor(3, base=base).fit(frame, pl.Series(y), pl.Series(weights))
+    expected = QuantileTreeRegressor(3, base=base).fit(X, y, weights)
+    assert ours.to_model() == expected.to_model()
+    assert np.array_equal(ours.predict(frame), expected.predict(X))
+    with pytest.raises(ValueError, match="same order"):
+        ours.predict(frame.select(reversed(frame.columns)))
+
+
 def test_intervals_interpolate_between_sorted_predictions():
     X, y = table()
     model = QuantileTreeRegressor(5, max_depth=2).fit(X, y)
@@ -134,6 +150,37 @@ def test_calibration_restores_the_coverage_of_an_overfitted_model():
     with pytest.raises(ValueError, match="too few to calibrate"):
         model.calibrate(X[:3], y[:3]).predict_interval(X)
     assert coverage(y[4100:], model.fit(X[:100], y[:100]).predict_interval(X[4100:])) < 0.7
+
+
+@pytest.mark.parametrize(
+    ("quantiles", "between"), [(100, (0.1, 0.9)), (100, (0.25, 0.975)), ([0.87, 0.13], (0.13, 0.87))]
+)
+def test_a_saved_model_gives_the_guarantee_the_calibrated_interval(tmp_path, quantiles, between):
+    X, y = table(500)
+    X = X[["age", "owner"]]
+    trees = QuantileTreeRegressor(quantiles, base="curves", max_depth=1).fit(X[:200], y[:200])
+    plain = trees.predict_interval(X[:1], *between)[0]
+    calibrated = trees.calibrate(X[200:], y[200:] + np.linspace(-2, 2, 300)).predict_interval(X[:1], *between)[0]
+    saved = load_model(trees).save(tmp_path / "trees.json")
+    median = QuantileTreeRegressor(max_depth=0).fit(X, np.full(500, calibrated.mean()))
+    explanation = Auditor(median).explain(X.iloc[0], quantiles={"model": saved, "between": between})
+    assert explanation.interval == pytest.approx(calibrated)
+    assert calibrated[1] > plain[1] + 0.1
+
+
+def test_only_the_intervals_that_the_rows_can_calibrate_are_saved():
+    X, y = table(100)
+    trees = QuantileTreeRegressor([0.05, 0.95], max_depth=0).fit(X, y).calibrate(X[:4], y[:4])
+    widths = [upper - lower for lower, upper, _ in trees.to_model()["conformal"]["intervals"]]
+    assert max(widths) == pytest.approx(4 / 5)  # n rows can vouch for n / (n + 1)
+    assert "conformal" not in trees.fit(X, y).to_model()
+
+
+def test_with_ties_the_nominal_coverage_lies_between_those_with_and_without_the_ends():
+    X, y = np.zeros((1000, 1)), np.repeat([0.0, 1, 2, 3, 4], [50, 300, 300, 300, 50])
+    trees = QuantileTreeRegressor([0.1, 0.9]).fit(X, y)
+    for intervals in trees.predict_interval(X), trees.calibrate(X, y).predict_interval(X):
+        assert (coverage(y, intervals, ends=False), coverage(y, intervals)) == (0.3, 0.9)
 
 
 ROWS = pd.DataFrame({"a": np.arange(3000.0)})
@@ -161,6 +208,7 @@ TARGET = np.arange(3000.0)
         *(
             ({name: value}, ROWS, TARGET, f"{name} must be")
             for name, value in {
+                "max_maps": 1.5,
                 "max_depth": -1,
                 "min_support": 0.1,
                 "leaf": "mean",

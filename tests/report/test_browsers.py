@@ -4,9 +4,12 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from auditor import run_case
+from auditor.cli.learn import learn
 from auditor.report import page
 from tests.support.browsers import chromium_tab, firefox_tab
 from tests.support.cases import HEAD, loan_case, many_rows
@@ -221,3 +224,40 @@ def test_nor_does_it_on_paper(tab, kinds, retrained, long_numbers):
         tab.open(report.folder, 680)  # the width of A4 within the margins
         tab.run(AS_ON_PAPER)
         assert tab.run(LAYOUT_FAULTS) == []
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    """The folder that `audit learn` writes for 20 quantiles, of a table with long names and numbers."""
+    folder, random = tmp_path_factory.mktemp("learned"), np.random.default_rng(0)
+    table = pd.DataFrame({"distance_to_the_nearest_station_in_kilometres": random.uniform(0, 9, 300)})
+    table["price"] = 1e7 * (1 + table.iloc[:, 0] * random.uniform(size=300))
+    table.to_csv(folder / "t.csv", index=False)
+    options = ["--target", "price", "--quantiles", "20", "--max-depth", "2", "--out", str(folder)]
+    learn([str(folder / "t.csv"), *options], standalone_mode=False)
+    return folder
+
+
+def test_a_reader_of_the_trees_picks_any_quantile_on_a_telephone_and_prints_them_all(tab, learned):
+    def shown():
+        return [
+            caption
+            for caption, width in zip(tab.each("caption", "textContent"), tab.each(".tree", "offsetWidth"))
+            if width
+        ]
+
+    tab.resize(*SCREENS[1])
+    tab.visit((learned / "trees.html").as_uri())
+    document = json.loads((learned / "model.json").read_bytes())
+    tab.choose("select", "0.925")
+    assert shown() == ["Quantile 0.925"]
+    values = [float(text.replace(",", "")) for text in tab.each(".tree:not(.unpicked) .value") if text]
+    assert values == pytest.approx([node for node in document["trees"][18]["nodes"] if not isinstance(node, list)])
+    tab.choose("select", "0.9 (between 0.875 and 0.925)")
+    assert shown() == ["Quantile 0.875", "Quantile 0.925"]
+    assert "interpolates" in tab.each("#note")[0]
+    assert tab.run(LAYOUT_FAULTS) == []
+    assert min(tab.each("img", "width")) >= max(tab.each("img", "naturalWidth")) - 1  # so no text is shrunk
+    printed = tab.printed()
+    assert all(f"Quantile{output['name'][1:]}" in printed for output in document["outputs"])
+    assert all(text in printed for text in tab.each(".value", "textContent"))

@@ -52,7 +52,9 @@ def walk(document, row):
 
     outputs = [output["base"] for output in document["outputs"]]
     for tree in document["trees"]:
-        outputs[tree["output"]] += read(iter(tree["nodes"]))
+        leaf = read(iter(tree["nodes"]))
+        for output in range(len(outputs)) if tree["output"] == "all" else [tree["output"]]:
+            outputs[output] += leaf
     return outputs
 
 
