@@ -29,7 +29,7 @@ class Judge:
         self.largest_difference = 0.0  # in the scores compared so far
         grid = Grid(model)
         allowances = np.array([grid.allowance(output) for output in range(len(model.outputs))])
-        trees = np.bincount(model.nodes.output, minlength=len(model.outputs))
+        trees = np.array([model.nodes.adding_to(output).sum() for output in range(len(model.outputs))])
         self.margin = allowances + trees * UNIT["float64"] * model.magnitude
 
     def prediction_limits(self, ours: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from auditor.errors import InputError, at
+from auditor.errors import InputError, at, some_of
 from auditor.model.model import Model
 
 Json = dict[str, Any]
@@ -33,7 +33,7 @@ def joined(trees: Any, load: Callable[[Any], Model]) -> Model:
                 "cannot be added to it; use a base without a link, or audit `trees.to_model(base=False)`"
             )
         spread = trees.to_model(base=False)
-        features, base_tests, own_tests = _features(spread, base, by_name=hasattr(trees, "feature_names_in_"))
+        features, base_tests, own_tests = _features(spread, base)
     shared = [{"output": "all", "nodes": _retested(tree["nodes"], base_tests)} for tree in base["trees"]]
     own = [tree | {"nodes": _retested(tree["nodes"], own_tests)} for tree in spread["trees"]]
     origin, _that_the_base_is_left_out = spread["source"]["notes"]
@@ -51,16 +51,11 @@ def joined(trees: Any, load: Callable[[Any], Model]) -> Model:
     return Model(spread | changes)
 
 
-def _features(spread: Json, base: Json, by_name: bool) -> tuple[list[Json], Rewriting, Rewriting]:
+def _features(spread: Json, base: Json) -> tuple[list[Json], Rewriting, Rewriting]:
     """The joined features, and how the splits of the base and of the quantile trees are written over them."""
     names = [feature["name"] for feature in spread["features"]]
-    keys = [feature["name"] for feature in base["features"]]
-    if not (by_name and set(keys) <= set(names)):
-        if by_name or len(keys) != len(names):
-            strange = next((key for key in keys if key not in names), keys[0])
-            raise InputError(f"it reads the column {strange!r}, and they do not; give both the same column names")
-        keys = names
-    theirs = dict(zip(keys, base["features"]))
+    read = _columns_read([feature["name"] for feature in base["features"]], names)
+    theirs = dict(zip(read, base["features"]))
     tested = {node[0] for tree in spread["trees"] for node in tree["nodes"] if isinstance(node, list)}
     features = []
     base_tests: Rewriting = {}
@@ -73,6 +68,24 @@ def _features(spread: Json, base: Json, by_name: bool) -> tuple[list[Json], Rewr
         base_tests[other["name"]] = name, base_test
         own_tests[name] = name, own_test
     return features, base_tests, own_tests
+
+
+def _columns_read(base_names: list[str], names: list[str]) -> list[str]:
+    """The column behind each feature of the base.
+
+    Some libraries go by name and others by position, so where there are names they must be in the same order.
+    """
+    spellings = {name.replace(" ", "_"): place for place, name in enumerate(names)}  # as LightGBM has them
+    spellings |= {name: place for place, name in enumerate(names)}
+    places = [spellings[name] for name in base_names if name in spellings]
+    if not places and len(base_names) == len(names):
+        return names
+    if len(places) < len(base_names) or places != sorted(set(places)):
+        raise InputError(
+            f"it reads the columns {some_of(base_names)}, and they read {some_of(names)}; "
+            "fit both on the same columns, in the same order"
+        )
+    return [names[place] for place in places]
 
 
 def _feature(own: Json, other: Json, is_tested: bool) -> tuple[Json, Retest, Retest]:

@@ -29,10 +29,10 @@ _FIRST_ROUNDS = 3
 _LATER_ROUNDS = 2
 _INTERCEPT_STRENGTH = 100.0
 _MAP_STRENGTH = 0.1  # the first guess, as a share of the noise's variance
-# A map must save this share of the squared error, and more than luck does: the error of this many rows.
+# A new map must save this share of the squared error, and a term that stays must have this share of it as its variance.
 _LEAST_SHARE_SAVED = 0.003
-_LEAST_ROWS_SAVED = 8
-_LEAST_EFFECT = 0.02  # of a term that is kept, as a share of the noise's deviation
+_LEAST_SHARE_KEPT = 0.0004
+_LUCK = 8  # and both must be more than luck gives: the squared error of this many rows
 _ORDINARY = 0.68  # the share of residuals that count in full; for Gaussian noise, those within one deviation
 # In units of the target's typical deviation.
 _LEAST_NOISE = 1e-6
@@ -85,14 +85,15 @@ def fit_additive(
     for done in range(min(most_maps, len(candidates.pairs))):
         progress((done + 1) / (most_maps + 2))
         gains = [candidates.gain(pair, fit.residuals, fit.weights) for pair in candidates.pairs]
-        if max(gains) < fit.noise * max(_LEAST_ROWS_SAVED, _LEAST_SHARE_SAVED * fit.weights.sum()):
+        if max(gains) < fit.noise * max(_LUCK, _LEAST_SHARE_SAVED * fit.weights.sum()):
             break
         fit.add(candidates.pairs.pop(int(np.argmax(gains))), strength=_MAP_STRENGTH * fit.noise)
         fit.improve(_LATER_ROUNDS)
 
     progress((most_maps + 1) / (most_maps + 2))
-    fit.drop_flat_terms()
     fit.improve(_LATER_ROUNDS)
+    fit.drop_flat_terms()
+    fit.improve(rounds=1)
     return fit.additive(), fit.cross_fitted()
 
 
@@ -129,7 +130,7 @@ class _Fit:
 
     def drop_flat_terms(self) -> None:
         intercept, *others = self._drafts
-        least = _LEAST_EFFECT * np.sqrt(self.noise) * self._unit
+        least = self._unit * np.sqrt(self.noise * max(_LEAST_SHARE_KEPT, _LUCK / len(self._y)))
         self._drafts = [intercept, *(draft for draft in others if self._term(draft).effect >= least)]
 
     def cross_fitted(self) -> Floats:

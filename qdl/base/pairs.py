@@ -30,7 +30,7 @@ class Candidates:
             return np.bincount(cells, by_row, first.size * second.size).astype(float).reshape(first.size, second.size)
 
         def around(table: Floats) -> Floats:
-            return self._nearness[first] @ table @ self._nearness[second]
+            return np.asarray(self._nearness[first] @ table @ self._nearness[second])
 
         sums = by_cell(weights * residuals)
         mass = by_cell(weights)

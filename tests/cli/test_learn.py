@@ -90,7 +90,7 @@ def test_a_base_weights_and_calibration_each_use_their_own_rows(tmp_path, table)
     ("held_out", "verdict", "conclusion", "quantiles"),
     [
         (lambda y: y, "right", "cover what they should", "Every quantile has its share"),
-        (lambda y: y - 3, "narrow", "do not rely on them", "0.1, is too high: 40"),
+        (lambda y: y - 3, "narrow", "do not rely on them", "0.1, is too high: 39.9%"),
         (lambda y: y / 2 + 2.5, "wide", "wider than they need be", "is too"),
         (lambda y: np.clip(y, 0.99, 8.99), "ties", "ties in the target", "Every quantile has its share"),
         (lambda y: y[::100], "right", "Too few rows", "Too few rows"),

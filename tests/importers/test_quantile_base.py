@@ -13,11 +13,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBRegressor
 
 from auditor import Auditor, InputError, load_model, verify
+from auditor.importers.parity import check_logged
 from auditor.model.grid import Grid
 from auditor.model.predict import predict
+from auditor.model.rows import encode_frame
 from qdl import QuantileTreeRegressor
 
-SMALL = {"n_estimators": 4, "max_depth": 2}
+SMALL = {"n_estimators": 4, "max_depth": 2, "n_jobs": 1}
 
 
 def flats(rows=300, seed=0):
@@ -48,6 +50,8 @@ def encoding(*columns, others="passthrough"):
 def assert_same(trees, X):
     model = load_model(trees)
     np.testing.assert_allclose(predict(model, X), trees.predict(X), rtol=0, atol=Grid(model).allowance(0))
+    logged = check_logged(model, encode_frame(model.features, X), trees.predict(X)[:, 1], "q0.5")
+    assert logged.rows == len(X)
     return model
 
 
@@ -79,7 +83,15 @@ def test_the_joined_model_predicts_what_the_estimator_does(base):
 def test_columns_without_names_are_matched_by_position():
     X, y = flats()
     X = X.drop(columns="zone").to_numpy(float)
-    assert_same(fitted(XGBRegressor(**SMALL), X, y), X)
+    trees = fitted(XGBRegressor(**SMALL), X, y)
+    np.testing.assert_allclose(predict(load_model(trees), X), trees.predict(X), rtol=1e-6)
+
+
+def test_a_base_that_was_fitted_on_another_order_of_columns_is_refused():
+    X, y = flats()
+    base = LGBMRegressor(**SMALL, verbose=-1).fit(X[["rooms", "floor area"]], y)  # which then goes by position
+    with pytest.raises(InputError, match="in the same order"):
+        load_model(fitted(FrozenEstimator(base), X[["floor area", "rooms"]], y))
 
 
 def test_a_label_that_only_the_trees_have_seen_is_unseen_to_the_base():
@@ -101,7 +113,7 @@ def test_a_range_of_the_joined_model_is_that_of_brute_force_and_is_verified(tmp_
     proven = auditor.bound(at_most=highest + 0.01, output="q0.9")
     assert proven.status == "proven"
     assert load_model(trees).conformal.rows == 300
-    assert verify(proven.save(tmp_path)).status == "proven"
+    assert verify(proven.certificate.save(tmp_path / "bound.json")).status == "proven"
 
 
 @pytest.mark.parametrize(

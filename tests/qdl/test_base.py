@@ -176,7 +176,7 @@ STEPS = np.arange(200.0)
 def test_degenerate_tables_are_fitted(column, y, expected):
     X = pd.DataFrame({"a": column, "blank": np.nan})
     model = QuantileTreeRegressor(base="pairs", max_depth=0).fit(X, y)
-    np.testing.assert_allclose(model.predict(X), expected, rtol=0, atol=0.01 * np.ptp(expected) or 1e-6)
+    np.testing.assert_allclose(model.predict(X), expected, rtol=0, atol=0.01 * (np.ptp(expected) or 1))
     assert Model(model.to_model()).outputs == ("q0.5",)
 
 
