@@ -1,4 +1,4 @@
-"""Times QDL8.5 on the air-quality table: python benchmarks/qdl_speed.py [PART...] [--baseline]
+"""Times QDL8.5, mostly on the air-quality table: python benchmarks/qdl_speed.py [PART...] [--baseline]
 
 Every figure is CPU time but that of `threads`, which is wall-clock time and needs two idle cores.
 """
@@ -18,20 +18,50 @@ import numpy as np
 import pandas as pd
 import protocol
 from protocol import Timed, print_header, print_line, timed
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.model_selection import KFold, cross_val_predict
 
 from qdl import QuantileTreeRegressor
+from qdl.search.driver import search
 
 QUANTILES = 100
+LEVELS = (np.arange(QUANTILES) + 0.5) / QUANTILES
 MIN_SUPPORT = 100
-PARTS = ["compile", "rows", "memory", "depths", "threads"]
+TARGETS = {"abalone": "rings", "air-quality": "CO(GT)", "california": "median_house_value"}
+PARTS = ["compile", "rows", "memory", "depths", "weights", "alike", "residuals", "threads"]
+
+
+def read(name):
+    """The numeric columns of a table's complete rows, and its target."""
+    table = pd.read_csv(protocol.DATA / f"{name}.csv").dropna()
+    y = table.pop(TARGETS[name]).to_numpy(float)
+    return table.select_dtypes("number").to_numpy(float), y
+
+
+def binarised(columns, bins=5):
+    """`bins` - 1 yes-or-no features for each column."""
+    shares = np.arange(1, bins) / bins
+    return np.column_stack([column > cut for column in columns.T for cut in np.quantile(column, shares)])
 
 
 def task():
     """Four yes-or-no features for each of the nine columns, and the concentration of CO."""
-    table = pd.read_csv(protocol.DATA / "air-quality.csv")
-    y = table.pop("CO(GT)").to_numpy()
-    tests = [table[column] > np.quantile(table[column], share) for column in table for share in (0.2, 0.4, 0.6, 0.8)]
-    return np.column_stack(tests), y
+    columns, y = read("air-quality")
+    return binarised(columns), y
+
+
+def alike_task(copy_noise, target_noise, others):
+    """8,000 rows: four noisy copies of one size, five other columns, and as the target the size's square.
+
+    The noises, and the effect of each of the `others`, are shares of the standard deviation of what they are added to.
+    """
+    random = np.random.default_rng(0)
+    size = random.uniform(1, 10, 8000)
+    rest = random.normal(size=(len(size), 5))
+    copies = size[:, None] + copy_noise * size.std() * random.normal(size=(len(size), 4))
+    square = size**2
+    y = square + square.std() * (target_noise * random.normal(size=len(size)) + others * rest.sum(axis=1))
+    return binarised(np.column_stack([copies, rest])), y
 
 
 def fit(X, y, quantiles=QUANTILES, depth=4, min_support=MIN_SUPPORT, **settings):
@@ -63,8 +93,7 @@ def depth_cells(X, y, depth, leaf, exhaustive):
     """The times on one line of the table. The `exhaustive` baseline, if given, must find the same losses."""
     runs = [partial(fit, X, y, count, depth, leaf=leaf) for count in (QUANTILES, 1)]
     if exhaustive:
-        levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
-        runs.append(partial(exhaustive.optimal_losses, X, y, levels, depth, MIN_SUPPORT, leaf == "linear"))
+        runs.append(partial(exhaustive.optimal_losses, X, y, LEVELS, depth, MIN_SUPPORT, leaf == "linear"))
     many, one, *others = race(*runs, repeats=3 if depth < 5 else 1)
     cells = [f"{many.seconds:.2f} s", f"{one.seconds:.2f} s", f"{many.seconds / one.seconds:.2f}×"]
     for theirs in others:
@@ -89,6 +118,46 @@ def depths(X, y, baseline):
         ("60% zeros", np.maximum(y - np.quantile(y, 0.6), 0), 4, "optimal"),
     ]:
         print_line(name, depth, leaf, *depth_cells(X, target, depth, leaf, exhaustive))
+
+
+def weights(X, y):
+    """Times the search alone, as weights would also move the estimator's thresholds."""
+    drawn = np.random.default_rng(0).uniform(0.1, 1, len(y))
+    runs = [partial(search, X, y, LEVELS, 4, MIN_SUPPORT, linear=False, weights=given) for given in (None, drawn)]
+    without, weighted = race(*runs, repeats=5)
+    print(f"Weights from 0.1 to 1, at depth 4: {weighted.seconds / without.seconds:.2f}× the time")
+
+
+def print_races(titles, tasks, baseline):
+    """A line for each task, which is its cells, X, y and a depth. The baseline must find the same losses."""
+    exhaustive = baselines.load("exhaustive_qdl") if baseline else None
+    print_header(*titles, "100 quantiles", *(["exhaustive search", "its time over ours"] if baseline else []))
+    for cells, X, y, depth in tasks:
+        runs = [partial(fit, X, y, depth=depth)]
+        if exhaustive:
+            runs.append(partial(exhaustive.optimal_losses, X, y, LEVELS, depth, MIN_SUPPORT, False))
+        ours, *others = race(*runs, repeats=3 if X.shape[1] <= 36 or depth < 4 else 1)
+        times = [f"{ours.seconds:.2f} s"]
+        for theirs in others:
+            np.testing.assert_allclose(ours.result, theirs.result, rtol=1e-8)
+            times += [f"{theirs.seconds:.2f} s", f"{theirs.seconds / ours.seconds:.1f}×"]
+        print_line(*cells, *times)
+
+
+def alike(baseline):
+    shares = [(0, 0, 0), (0.01, 0, 0), (0.03, 0, 0), (0.03, 0.02, 0), (0.01, 0.1, 0), (0.03, 0.02, 0.01), (0.1, 0, 0)]
+    tasks = (([f"{share:.0%}" for share in each], *alike_task(*each), 4) for each in shares)
+    print_races(["noise in the copies", "noise in y", "effect of each other column"], tasks, baseline)
+
+
+def residual_tasks():
+    """Each table's target less what boosting predicts for the row without having seen it."""
+    for name in TARGETS:
+        columns, y = read(name)
+        folds = KFold(3, shuffle=True, random_state=0)
+        left = y - cross_val_predict(HistGradientBoostingRegressor(random_state=0), columns, y, cv=folds)
+        for depth, bins in (3, 5), (3, 8), (4, 5), (4, 8):
+            yield [name, depth, bins], binarised(columns, bins), left, depth
 
 
 def rows(X, y):
@@ -132,8 +201,12 @@ def run_part(part, baseline):
         print(f"The first fit, with an empty cache: {first_fit.seconds:.0f} s")
     elif part == "depths":
         depths(X, y, baseline)
+    elif part == "alike":
+        alike(baseline)
+    elif part == "residuals":
+        print_races(["residuals of", "depth", "bins"], residual_tasks(), baseline)
     else:
-        {"rows": rows, "threads": threads, "memory": memory}[part](X, y)
+        {"rows": rows, "weights": weights, "threads": threads, "memory": memory}[part](X, y)
 
 
 def start_part(part, baseline):

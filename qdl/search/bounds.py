@@ -10,14 +10,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdl.search.buckets import ROWS, WHOLE, Workspace, bound_splits, cut, slack, subtract, tally, workspace
+from qdl.search.buckets import (
+    ROWS,
+    WHOLE,
+    Workspace,
+    bound_splits,
+    cut,
+    least_split,
+    list_splits,
+    subtract,
+    tally,
+    weight_error,
+    workspace,
+)
 from qdl.search.budget import Budget
 from qdl.search.covers import EVERY_ROW, NO, YES, Bits, Data, Indices, cover_of, intersect, item_of, rows_of
 from qdl.search.lanes import LANES, Floats, kernel, least, load, store
 from qdl.search.lattice import NO_SPLIT, Lattice, Level
 from qdl.search.leaves import accumulate, leaf
 
-ANCHORS = 16
 _BELL_EXPONENT = 0.8  # a bell-shaped target's least loss is about (q · (1 − q)) to this power
 _NO_TEST = -1
 
@@ -31,29 +42,32 @@ class Bounds(NamedTuple):
     lower: Floats  # [node, anchor]
 
 
-def choose_anchors(quantiles: Floats) -> Floats:
+def choose_anchors(quantiles: Floats, most: int) -> Floats:
     """Some of the quantiles: the ends, then always the one whose chord would be worst. A heuristic."""
     typical_loss = (quantiles * (1 - quantiles)) ** _BELL_EXPONENT
     chosen = sorted({0, len(quantiles) - 1})
-    while len(chosen) < min(ANCHORS, len(quantiles)):
+    while len(chosen) < min(most, len(quantiles)):
         gap = 1 - np.interp(quantiles, quantiles[chosen], typical_loss[chosen]) / typical_loss
         gap[chosen] = -np.inf
         chosen = sorted([*chosen, int(gap.argmax())])
-    padding = -len(chosen) % LANES
-    return np.pad(quantiles[chosen], (0, padding), "edge")
+    return padded(quantiles[chosen])
 
 
-def trivial_bounds(anchors: Floats) -> Bounds:
+def padded(quantiles: Floats) -> Floats:
+    """The quantiles, with the last repeated up to a multiple of LANES."""
+    return np.pad(quantiles, (0, -len(quantiles) % LANES), "edge")
+
+
+def trivial_bounds(quantiles: Floats) -> Bounds:
     """Bounds of zero, for a lone node with one split left."""
+    anchors = padded(quantiles)
     return Bounds(np.empty((0, 0), np.int32), np.zeros(2, np.int32), anchors, np.zeros((1, len(anchors))))
 
 
-def lower_bounds(lattice: Lattice, anchors: Floats, budget: Budget, stage: str) -> Bounds:
+def lower_bounds(lattice: Lattice, anchors: Floats, most_buckets: int, budget: Budget, stage: str) -> Bounds:
     """Bounds for trees one deeper than the lattice has levels: first at its frontier, and then up to the root."""
     data = lattice.data
     levels = lattice.levels
-    if not levels:
-        return trivial_bounds(anchors)
     starts = np.cumsum([0, *(len(level.itemsets) for level in levels), len(lattice.frontier)])
     nodes = int(starts[-1])
     budget.afford(2 * lattice.nbytes + nodes * anchors.nbytes)  # the lattice's links are copied below
@@ -62,12 +76,14 @@ def lower_bounds(lattice: Lattice, anchors: Floats, budget: Budget, stage: str) 
 
     def bound_frontier(start: int, stop: int) -> None:
         covers = np.empty((2, data.bits.shape[1]), np.uint64)
-        _bound_frontier(data, levels[-1], start, stop, anchors, lower_by_level[-1], covers, workspace(data, anchors))
+        work = workspace(data, anchors, most_buckets)
+        _bound_frontier(data, levels[-1], start, stop, anchors, lower_by_level[-1], covers, work)
 
     def fold(k: int, start: int, stop: int) -> None:
         cover = data.bits[EVERY_ROW].copy()
         below = lower_by_level[k + 1]
-        _fold(data, levels[k], start, stop, anchors, below, lower_by_level[k], cover, workspace(data, anchors))
+        work = workspace(data, anchors, most_buckets=1)
+        _fold(data, levels[k], start, stop, anchors, below, lower_by_level[k], cover, work)
 
     budget.spread(stage, bound_frontier, len(levels[-1].itemsets))
     for k in reversed(range(len(levels))):
@@ -118,7 +134,9 @@ def _bound_frontier(
             for side in range(2):
                 child = level.children[node, item_of(test, side)]
                 if child >= first_own_child:
-                    bound_splits(data, sides[side], anchors, cuts, work, below[child])
+                    tests = list_splits(data, sides[side], cuts, work.tests)
+                    bound_splits(data, sides[side], tests, anchors, cuts, work)
+                    least_split(work.splits[: len(tests)], below[child])
 
 
 @kernel
@@ -167,7 +185,7 @@ def _fold(
             cover_of(data, level.itemsets[node], cover)
             rows = rows_of(cover, cover, work.rows)
             accumulate(data, rows, work.sums)
-            rounding = slack(data, rows)
+            slack = weight_error(data, rows) * (data.y[rows[-1]] - data.y[rows[0]])
             for a in range(len(anchors)):
                 _, loss = leaf(data, rows, work.sums, anchors[a], linear=False)
-                bound[a] = max(loss - rounding, 0.0)
+                bound[a] = max(loss - slack, 0.0)

@@ -16,6 +16,7 @@ from qdl.search.lanes import (
     LANES,
     Floats,
     aligned,
+    also_in_kernels,
     inlined,
     kernel,
     least,
@@ -28,8 +29,10 @@ from qdl.search.lanes import (
 )
 from qdl.search.leaves import room_for_sums
 
-BUCKETS = 32
+ROUGH_BUCKETS, FINE_BUCKETS = 28, 1024  # the most that a node is cut into
+_BUCKETS_PER_ROOT = 3  # of its number of rows
 _ROUNDING = 2.0**-46  # taken off a bound, per row and unit of the target's range
+_ERRORS_PER_BOUND = 16  # how many times the error of one tallied weight that allows for
 
 
 # A tally is [bucket, WEIGHT or SUM, test]: of the rows up to that bucket that answer yes, their weight and the weighted
@@ -38,8 +41,9 @@ _ROUNDING = 2.0**-46  # taken off a bound, per row and unit of the target's rang
 WEIGHT, SUM = 0, 1
 ROWS = 0
 WHOLE = 2  # the tally of a node, after those of its YES and NO sides
-_SLOPE, _INTERCEPT = 0, 1
-_LINE_FLOATS_PER_BUCKET = 2 * 2 * LANES  # two sides, each with a slope and an intercept
+# A bucket's lines for LANES leaves: their slopes, their intercepts, and each leaf's weight up to the bucket's end.
+_SLOPE, _INTERCEPT, _REACHED = 0, LANES, 2 * LANES
+_LINE_FLOATS = 3 * LANES
 
 
 class Workspace(NamedTuple):
@@ -48,23 +52,25 @@ class Workspace(NamedTuple):
     rows: Indices
     sums: Floats  # see `accumulate`
     ends: Indices  # bucket b holds the rows from ends[b - 1] up to ends[b]
-    floors: Floats  # each bucket's least target and at last the greatest of all, less the origin
+    floors: Floats  # each bucket's least target, less the origin
     tallies: Floats  # three of them: YES, NO and WHOLE
-    lines: Floats  # [bucket, side, _SLOPE or _INTERCEPT, lane], flattened
-    # [test, anchor]: the bounds; infinite at anchor 0 for a test without support. The last test stands for the leaf.
-    splits: Floats
+    lines: Floats  # _LINE_FLOATS for each bucket
+    tests: Indices  # see `list_splits`
+    splits: Floats  # [place among the listed tests, anchor]: the bounds
 
 
-def workspace(data: Data, anchors: Floats) -> Workspace:
+def workspace(data: Data, anchors: Floats, most_buckets: int) -> Workspace:
     rows = len(data.y)
+    buckets = _bucket_count(rows, most_buckets)
     padded_tests = LANES * len(data.flags)
     return Workspace(
         rows=np.empty(rows, np.int32),
         sums=room_for_sums(data),
-        ends=np.empty(BUCKETS, np.int32),
-        floors=np.empty(BUCKETS + 1),
-        tallies=aligned(3, BUCKETS + 1, 2, padded_tests),
-        lines=aligned(BUCKETS * _LINE_FLOATS_PER_BUCKET),
+        ends=np.empty(buckets, np.int32),
+        floors=np.empty(buckets),
+        tallies=aligned(3, buckets + 1, 2, padded_tests),
+        lines=aligned(buckets * _LINE_FLOATS),
+        tests=np.empty(data.tests + 1, np.int32),
         splits=aligned(data.tests + 1, len(anchors)),
     )
 
@@ -72,12 +78,13 @@ def workspace(data: Data, anchors: Floats) -> Workspace:
 class Cuts(NamedTuple):
     buckets: int
     origin: float  # the node's least target
+    lightest: float  # a bucket of less weight is empty, or its tally may be mostly rounding
     slack: float  # more than rounding can have added to a bound
 
 
 @kernel
-def slack(data: Data, rows: Indices) -> float:
-    """More than rounding can add to a bound on these rows or on some of them.
+def weight_error(data: Data, rows: Indices) -> float:
+    """A weight that, times the range of these rows' targets, is more than rounding can add to a bound on any of them.
 
     With weights, every row that is added may round by a share of the whole weight, however light it is itself.
     """
@@ -85,7 +92,13 @@ def slack(data: Data, rows: Indices) -> float:
     if data.weighted:
         for row in rows:
             weight += data.weights[np.uint32(row)]
-    return float(_ROUNDING * len(rows) * weight * (data.y[rows[-1]] - data.y[rows[0]]))
+    return float(_ROUNDING * len(rows) * weight)
+
+
+@also_in_kernels
+def _bucket_count(rows: int, most_buckets: int) -> int:
+    """A bound falls short by about rows / buckets², while what a split gains by chance does not grow with the rows."""
+    return min(most_buckets, math.ceil(_BUCKETS_PER_ROOT * math.sqrt(rows)))
 
 
 @kernel
@@ -96,12 +109,14 @@ def cut(data: Data, rows: Indices, work: Workspace) -> Cuts:
     origin = y[rows[0]]
     buckets = 0
     start = 0
-    for b in range(1, BUCKETS + 1):
-        share = b**2 / (b**2 + (BUCKETS - b) ** 2)  # an S-curve from 0 to 1
+    wanted = _bucket_count(n, len(work.ends))
+    for b in range(1, wanted + 1):
+        share = b**2 / (b**2 + (wanted - b) ** 2)  # an S-curve from 0 to 1
         end = math.ceil(n * share)
         if end <= start:
             continue
-        if end < n:  # move to the nearer end of the run of equal targets, but leave the bucket some rows
+        if end < n and y[rows[end - 1]] == y[rows[end]]:
+            # Move to the nearer end of the run of equal targets, but leave the bucket some rows.
             run_start = _first_above(y, rows, y[rows[end]], strictly=False)
             run_end = _first_above(y, rows, y[rows[end]], strictly=True)
             end = run_start if run_start > start and end - run_start < run_end - end else run_end
@@ -109,8 +124,8 @@ def cut(data: Data, rows: Indices, work: Workspace) -> Cuts:
         work.ends[buckets] = rows[end - 1] + 1
         buckets += 1
         start = end
-    work.floors[buckets] = y[rows[-1]] - origin
-    return Cuts(buckets, origin, slack(data, rows))
+    error = weight_error(data, rows)
+    return Cuts(buckets, origin, max(1.0, error / _ERRORS_PER_BOUND), error * (y[rows[-1]] - origin))
 
 
 @kernel
@@ -185,73 +200,97 @@ def _leaves(totals: Floats, b: int, test: int, always_true: int, side: int) -> t
     return splat(totals[b, WEIGHT, always_true]) - weights, splat(totals[b, SUM, always_true]) - sums
 
 
-@inlined
-def _line_offset(side: int, coefficient: int) -> int:
-    """Where the slopes or intercepts of one side lie within a bucket's part of `lines`."""
-    return (2 * side + coefficient) * LANES
-
-
 @kernel
 def _draw_lines(totals: Floats, test: int, always_true: int, side: int, cuts: Cuts, work: Workspace) -> None:
     """Store the slope and intercept in q of the loss of predicting each bucket's mean, for one side of LANES tests.
 
-    A bucket with rows weighs at least 1. If it is empty, or so light that its tally is mostly rounding, any prediction
-    within it will do: the line is then wrong by at most the bucket's weight times its width.
+    A bucket that is empty, or lighter than `cuts.lightest`, offers a prediction that is not its mean. Its line is then
+    wrong by no more than its weight times that error, which the slack covers.
     """
     size, total = _leaves(totals, cuts.buckets - 1, test, always_true, side)
+    minus_size = splat(0.0) - size
     weights_before = splat(0.0)
     sums_before = splat(0.0)
     for b in range(cuts.buckets):
         weights, sums = _leaves(totals, b, test, always_true, side)
-        mean = (sums - sums_before) / most(weights - weights_before, splat(1.0))
-        prediction = least(most(mean, splat(work.floors[b])), splat(work.floors[b + 1]))
-        at = b * _LINE_FLOATS_PER_BUCKET
-        store(work.lines, at + _line_offset(side, _SLOPE), total - size * prediction)
-        store(work.lines, at + _line_offset(side, _INTERCEPT), weights * prediction - sums)
+        mean = (sums - sums_before) / most(weights - weights_before, splat(cuts.lightest))
+        prediction = most(mean, splat(work.floors[b]))
+        at = b * _LINE_FLOATS
+        store(work.lines, at + _SLOPE, multiply_add(minus_size, prediction, total))
+        store(work.lines, at + _INTERCEPT, weights * prediction - sums)
+        store(work.lines, at + _REACHED, weights)
         weights_before = weights
         sums_before = sums
+    store(work.lines, (cuts.buckets - 1) * _LINE_FLOATS + _REACHED, splat(np.inf))  # so that every walk ends here
 
 
 @inlined
-def _line_at(lines: Floats, at: np.uint32, side: int, q: Floats) -> Floats:
-    slope = splat(lines[at + _line_offset(side, _SLOPE)])
-    intercept = splat(lines[at + _line_offset(side, _INTERCEPT)])
-    return multiply_add(q, slope, intercept)
+def _line_at(lines: Floats, at: int, q: Floats) -> Floats:
+    return multiply_add(q, splat(lines[np.uint64(at + _SLOPE)]), splat(lines[np.uint64(at + _INTERCEPT)]))
 
 
 @kernel
-def _lowest_lines(lines: Floats, buckets: int, lane: int, q: Floats) -> Floats:
-    """The bound of one split at LANES quantiles: the lowest line of its yes leaf plus that of its no leaf."""
-    yes = splat(np.inf)
-    no = splat(np.inf)
-    for at in range(lane, buckets * _LINE_FLOATS_PER_BUCKET, _LINE_FLOATS_PER_BUCKET):
-        yes = least(yes, _line_at(lines, np.uint32(at), YES, q))
-        no = least(no, _line_at(lines, np.uint32(at), NO, q))
-    return yes + no
+def _add_leaf(lines: Floats, lane: int, size: float, anchors: Floats, slack: float, split: Floats, side: int) -> None:
+    """Start the bound of a split with the lowest lines of its YES leaf, or finish it with those of its NO leaf.
+
+    The lowest line at q is that of the first bucket to reach q times the leaf's weight, its `size`. So one walk up
+    the buckets serves all anchors, LANES at a time.
+    """
+    at = lane
+    for a in range(0, len(anchors), LANES):
+        q = load(anchors, a)
+        # The last stretch goes on to the last bucket, as a branch that the processor can foresee is faster.
+        wanted = anchors[np.uint64(a + LANES - 1)] * size if a + LANES < len(anchors) else np.inf
+        lowest = _line_at(lines, at, q)
+        while lines[np.uint64(at + _REACHED)] < wanted:
+            at += _LINE_FLOATS
+            lowest = least(lowest, _line_at(lines, at, q))
+        if side == NO:
+            lowest = most(load(split, a) + lowest - splat(slack), splat(0.0))
+        store(split, a, lowest)
 
 
-@kernel
-def bound_splits(data: Data, totals: Floats, anchors: Floats, cuts: Cuts, work: Workspace, bound: Floats) -> None:
-    """Fill `work.splits` for the node tallied in `totals`, and `bound` with the least of them."""
+@inlined
+def list_splits(data: Data, totals: Floats, cuts: Cuts, room: Indices) -> Indices:
+    """The tests with support on both sides of the node tallied in `totals`, as a view of the start of `room`.
+
+    With the best predictions a split never hurts. So the leaf, as the test that is always true, is listed only alone.
+    """
     yes_rows = totals[cuts.buckets, ROWS]
     always_true = data.tests
-    drawn = -1  # the first of the LANES tests whose lines are in `work.lines`, once there are any
-    for a in range(len(anchors)):
-        bound[a] = np.inf
-    for test in range(data.tests + 1):
-        supported = min(yes_rows[test], yes_rows[always_true] - yes_rows[test]) >= data.support
-        # With the best predictions a split never hurts, so the leaf counts only if no split has support.
-        lone_leaf = test == always_true and drawn < 0
-        if not (supported or lone_leaf):
-            work.splits[test, 0] = np.inf
-            continue
-        lane = test % LANES
-        if drawn != test - lane:
-            drawn = test - lane
-            _draw_lines(totals, drawn, always_true, YES, cuts, work)
-            _draw_lines(totals, drawn, always_true, NO, cuts, work)
-        for a in range(0, len(anchors), LANES):
-            lowest = _lowest_lines(work.lines, cuts.buckets, lane, load(anchors, a))
-            safe = most(lowest - splat(cuts.slack), splat(0.0))
-            store(work.splits, test * len(anchors) + a, safe)
-            store(bound, a, least(load(bound, a), safe))
+    listed = 0
+    for test in range(data.tests):
+        room[listed] = test
+        listed += min(yes_rows[test], yes_rows[always_true] - yes_rows[test]) >= data.support
+    room[listed] = always_true
+    return room[: max(listed, 1)]
+
+
+@kernel
+def bound_splits(data: Data, totals: Floats, tests: Indices, anchors: Floats, cuts: Cuts, work: Workspace) -> None:
+    """Fill a row of `work.splits` for each of these tests, which ascend, at the node tallied in `totals`."""
+    always_true = data.tests
+    yes_weights = totals[cuts.buckets - 1, WEIGHT]
+    start = 0
+    while start < len(tests):
+        first = tests[start] // LANES * LANES  # of the LANES tests whose lines are drawn together
+        stop = start
+        while stop < len(tests) and tests[stop] < first + LANES:
+            stop += 1
+        for side in range(2):
+            _draw_lines(totals, first, always_true, side, cuts, work)
+            for place in range(start, stop):
+                test = np.uint32(tests[np.uint64(place)])
+                size = yes_weights[test] if side == YES else yes_weights[always_true] - yes_weights[test]
+                _add_leaf(work.lines, test - first, size, anchors, cuts.slack, work.splits[np.uint64(place)], side)
+        start = stop
+
+
+@kernel
+def least_split(splits: Floats, bound: Floats) -> None:
+    """Fill `bound` with the least of the splits' bounds at each anchor."""
+    for a in range(0, len(bound), LANES):
+        lowest = splat(np.inf)
+        for place in range(len(splits)):
+            lowest = least(lowest, load(splits, place * len(bound) + a))
+        store(bound, a, lowest)

@@ -9,18 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qdl.search.bounds import choose_anchors, lower_bounds, trivial_bounds
+from qdl.search.bounds import trivial_bounds
 from qdl.search.budget import Budget, Exhausted, Progress
 from qdl.search.covers import EVERY_ROW, NO, YES, Bits, Data, Indices, intersect, item_of, prepare, rows_of
-from qdl.search.exact import LEAF, Shape, Solved, solve
+from qdl.search.deepening import deepen
+from qdl.search.exact import LEAF, Shape, solve
 from qdl.search.lanes import Floats, kernel
 from qdl.search.lattice import Lattice
 from qdl.search.leaves import accumulate, leaf, room_for_sums
 from qdl.tree import Tree
 
-# The exact stage runs in bands of quantiles. They do not depend on the threads, so neither does the result.
-BAND = 25  # quantiles
-MOST_BANDS = 8
 # After a stop, the trees are grown greedily for this long, and for this share of the time that the search took.
 _GRACE_SECONDS = 1
 _GRACE_SHARE = 0.1
@@ -56,13 +54,12 @@ def search(
     budget = Budget(data.halt, threads, began + seconds, memory, progress)
     deepest = min(max_depth, data.tests, len(y) // min_support - 1)
     lattice = Lattice(data)
-    anchors = choose_anchors(quantiles)
     bare_leaves = [[LEAF]] * len(quantiles)
     shapes = bare_leaves
     stopped = None
     try:
         for depth in range(1, deepest + 1):
-            shapes, losses = _deepen(lattice, depth, quantiles, anchors, budget)
+            shapes, losses, _ = deepen(lattice, depth, quantiles, budget)
             if not losses.any() or not len(lattice.frontier):
                 break
     except Exhausted as limit:
@@ -85,24 +82,10 @@ def compile_kernels() -> None:
     """Call before a search, so that numba's first run does not count against its time limit."""
     answers = np.array([[False, False], [True, False], [False, True], [True, True]] * 2)
     y = np.arange(len(answers), dtype=np.float64)
-    search(answers, y, np.array([0.5]), max_depth=2, min_support=1, linear=False)
-
-
-def _deepen(lattice: Lattice, depth: int, quantiles: Floats, anchors: Floats, budget: Budget) -> Solved:
-    """The optimal trees of this depth, given the lattice as the depth before left it."""
-    data = lattice.data
-    if depth > 1:
-        lattice.grow(budget, f"depth {depth}: itemsets")
-    bounds = lower_bounds(lattice, anchors, budget, f"depth {depth}: bounds")
-    bands = np.array_split(quantiles, min(MOST_BANDS, math.ceil(len(quantiles) / BAND)))
-    memory_per_band = (budget.memory - 2 * lattice.nbytes - bounds.lower.nbytes) / len(bands)
-
-    def solve_band(band: Floats) -> Solved:
-        return solve(data, bounds, data.bits[EVERY_ROW], band, memory_per_band)
-
-    solved = budget.map(f"depth {depth}: trees", solve_band, bands)
-    shapes = [shape for band in solved for shape in band.shapes]
-    return Solved(shapes, np.concatenate([band.losses for band in solved]))
+    median = np.array([0.5])
+    search(answers, y, median, max_depth=2, min_support=1, linear=False)
+    data, _ = prepare(answers, y, support=1, linear=False)
+    deepen(Lattice(data), 2, median, Budget(data.halt), tries=-1)  # which prunes too
 
 
 def _grow_greedily(data: Data, shapes: list[Shape], quantiles: Floats, depth: int, deadline: float) -> list[Shape]:
@@ -126,7 +109,7 @@ def _split_leaves(data: Data, shapes: list[Shape], quantiles: Floats, depth: int
         leaves = [k for k in trees if tests[k] == LEAF]
         stumps: dict[int, Shape] = {}
         if splits_left and leaves and time.monotonic() < deadline:
-            bounds = trivial_bounds(choose_anchors(quantiles[leaves]))
+            bounds = trivial_bounds(quantiles[leaves])
             stumps = dict(zip(leaves, solve(data, bounds, cover, quantiles[leaves], math.inf).shapes))
         for k, test in tests.items():
             grown[k] += stumps.get(k, [test])

@@ -6,15 +6,20 @@ entered while any quantile can still gain from it; the others ride along with a 
 
 Throughout, `k` is a quantile's place in the band, and `depth` is how many splits a node has left. The order in which
 splits are tried is a heuristic; the rest carries the truth.
+
+A search may be given a number of tries. Once they are spent, each quantile follows only the split with the lowest
+bound. That soon ends in good trees, but they are not proven optimal, and the cache's bounds no longer hold.
 """
 
+import math
 from concurrent.futures import CancelledError
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from qdl.search.bounds import Bounds
-from qdl.search.buckets import WHOLE, Workspace, bound_splits, cut, tally, workspace
+from qdl.search.bounds import Bounds, padded
+from qdl.search.buckets import WHOLE, Workspace, bound_splits, cut, list_splits, tally, workspace
 from qdl.search.budget import Exhausted
 from qdl.search.covers import INDEX_BYTES, NO, YES, Bits, Data, Indices, intersect, item_of, rows_of
 from qdl.search.lanes import Floats, kernel
@@ -23,6 +28,7 @@ from qdl.search.leaves import accumulate, leaf
 
 LEAF, OPEN = -1, -2  # in place of a test
 ROOT = 0
+_LAST_SPLIT_BUCKETS = 64  # the most for a node with one split left
 NO_ENTRY = 0  # so the first row of the cache is never used
 _ENTRY_BYTES_PER_QUANTILE = 8 + INDEX_BYTES  # a loss and a test
 # Ties, which rounding would otherwise break at random. A split's loss counts a little more than it is, so that the
@@ -37,6 +43,7 @@ class Band(NamedTuple):
     """Some quantiles, each as a point on the chord between two anchors."""
 
     q: Floats
+    padded: Floats  # the same, to serve as anchors
     left: Indices
     right: Indices
     weight: Floats  # of the right anchor
@@ -59,33 +66,35 @@ class Stack(NamedTuple):
     floor: Floats  # the least bound of the trees turned down
     favourite: Indices  # the test with the lowest bound
     bound: Floats  # [splits left, test, quantile]
+    tries: Floats  # one number for the whole search: how many more splits it may try besides the favourites
 
 
 Shape = list[int]  # a tree without its predictions: its tests in preorder, with LEAF at the leaves
 
 
 class Solved(NamedTuple):
-    """The optimal tree of each quantile."""
+    """The best tree found for each quantile."""
 
     shapes: list[Shape]
     losses: Floats  # with SPLIT_PENALTY
+    optimal: NDArray[np.bool_]  # false where the search ran out of tries
 
 
-def solve(data: Data, bounds: Bounds, cover: Bits, quantiles: Floats, memory: float) -> Solved:
-    """The optimal trees on the rows of `cover`, using at most `memory` bytes for the cache."""
+def solve(data: Data, bounds: Bounds, cover: Bits, quantiles: Floats, memory: float, tries: float = math.inf) -> Solved:
+    """The best trees on the rows of `cover`, using at most `memory` bytes for the cache."""
     depth = len(bounds.starts) - 1
     band = _band(quantiles, bounds.anchors)
     cache = _new_cache(len(bounds.lower), len(quantiles), memory)
-    stack = _new_stack(cover, depth, data.tests, len(quantiles))
+    stack = _new_stack(cover, depth, data.tests, len(quantiles), tries)
     root_entry = _entry(bounds, band, cache, ROOT)
     if root_entry != NO_ENTRY:
-        _solve(data, bounds, band, cache, stack, workspace(data, bounds.anchors), ROOT, depth)
+        _solve(data, bounds, band, cache, stack, workspace(data, band.padded, _LAST_SPLIT_BUCKETS), ROOT, depth)
     if data.halt[0]:
         raise CancelledError
     if cache.used[0] > len(cache.loss):
         raise Exhausted("memory_limit")
     shapes = [_shape(bounds, cache, ROOT, depth, k) for k in range(len(quantiles))]
-    return Solved(shapes, cache.loss[root_entry].copy())
+    return Solved(shapes, cache.loss[root_entry].copy(), np.full(len(quantiles), stack.tries[0] >= 0))
 
 
 def _band(quantiles: Floats, anchors: Floats) -> Band:
@@ -93,7 +102,7 @@ def _band(quantiles: Floats, anchors: Floats) -> Band:
     is_anchor = anchors[right] == quantiles
     left = np.where(is_anchor, right, right - 1)
     span = np.where(is_anchor, 1.0, anchors[right] - anchors[left])
-    return Band(quantiles, left, right, (quantiles - anchors[left]) / span)
+    return Band(quantiles, padded(quantiles), left, right, (quantiles - anchors[left]) / span)
 
 
 def _new_cache(nodes: int, quantiles: int, memory: float) -> Cache:
@@ -107,7 +116,7 @@ def _new_cache(nodes: int, quantiles: int, memory: float) -> Cache:
     )
 
 
-def _new_stack(cover: Bits, depth: int, tests: int, quantiles: int) -> Stack:
+def _new_stack(cover: Bits, depth: int, tests: int, quantiles: int, tries: float) -> Stack:
     shape = depth + 1, quantiles
     return Stack(
         cover=np.tile(cover, (depth + 1, 1)),
@@ -117,6 +126,7 @@ def _new_stack(cover: Bits, depth: int, tests: int, quantiles: int) -> Stack:
         floor=np.full(shape, np.inf),
         favourite=np.empty(shape, np.int32),
         bound=np.empty((depth + 1, tests, quantiles)),
+        tries=np.array([tries], np.float64),
     )
 
 
@@ -166,14 +176,17 @@ def _bound_by_children(bounds: Bounds, band: Band, node: int, depth: int, bound:
 
 
 @kernel
-def _bound_by_buckets(data: Data, anchors: Floats, band: Band, rows: Indices, work: Workspace, bound: Floats) -> None:
+def _bound_by_buckets(data: Data, band: Band, rows: Indices, work: Workspace, bound: Floats) -> None:
     cuts = cut(data, rows, work)
     tally(data, rows, cuts, work, work.tallies[WHOLE], afresh=True)
-    # The least of the bounds is not needed here, so it goes in the leaf's row, which is not needed either.
-    bound_splits(data, work.tallies[WHOLE], anchors, cuts, work, work.splits[data.tests])
+    tests = list_splits(data, work.tallies[WHOLE], cuts, work.tests)
+    bound_splits(data, work.tallies[WHOLE], tests, band.padded, cuts, work)
+    place = 0
     for test in range(len(bound)):
+        listed = place < len(tests) and tests[place] == test
         for k in range(len(band.q)):
-            bound[test, k] = np.inf if work.splits[test, 0] == np.inf else _chord(band, work.splits[test], k)
+            bound[test, k] = work.splits[place, k] if listed else np.inf
+        place += listed
 
 
 @kernel
@@ -194,7 +207,7 @@ def _begin(
     if depth > 1:
         _bound_by_children(bounds, band, node, depth, bound)
     else:
-        _bound_by_buckets(data, bounds.anchors, band, rows, work, bound)
+        _bound_by_buckets(data, band, rows, work, bound)
     for k in range(len(band.q)):
         stack.bar[depth, k] = -np.inf
         stack.best[depth, k] = LEAF
@@ -317,6 +330,10 @@ def _solve(
                 continue
             if data.halt[0]:
                 return
+            if not favourites:
+                stack.tries[0] -= 1
+                if stack.tries[0] < 0:
+                    break
             if depth == 1:
                 _try_last_split(data, band, cache, stack, work, entry, test)
                 continue

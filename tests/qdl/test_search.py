@@ -13,7 +13,9 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from qdl import QuantileTreeRegressor
+from qdl.search import deepening
 from qdl.search.bounds import choose_anchors, lower_bounds
+from qdl.search.buckets import FINE_BUCKETS, ROUGH_BUCKETS
 from qdl.search.budget import Budget
 from qdl.search.covers import prepare
 from qdl.search.driver import search
@@ -53,6 +55,13 @@ def assert_optimal_with_weights(X, y, weights, quantiles, leaf, max_depth, min_s
         assert tree.rows[tree.test < 0].min() >= min_support
 
 
+def always_prune(monkeypatch):
+    """Give the rough bounds no tries, and so few anchors that most quantiles lie between two."""
+    monkeypatch.setattr(deepening, "_LEAST_TRIES", -1)
+    monkeypatch.setattr(deepening, "_TRIES_PER_NODE", 0)
+    monkeypatch.setattr(deepening, "_ROUGH_ANCHORS", 16)
+
+
 def wide_task(rows=600, columns=20):
     random = np.random.default_rng(1)
     X = random.integers(0, 2, (rows, columns))
@@ -85,6 +94,29 @@ def test_whole_weights_give_the_trees_of_repeated_rows(seed, linear):
         assert ours.value.tolist() == theirs.value.tolist()
 
 
+@pytest.mark.parametrize("seed", range(42))
+def test_pruning_loses_no_optimal_tree(seed, monkeypatch):
+    X, y, quantiles, settings = random_task(seed)
+    leaf = "linear" if seed % 3 == 0 else "optimal"
+    unpruned = QuantileTreeRegressor(quantiles, leaf=leaf, **settings).fit(X, y)
+    always_prune(monkeypatch)
+    assert_optimal_with_weights(X, y, random_weights(seed, len(y), leaf), quantiles, leaf, **settings)
+    assert QuantileTreeRegressor(quantiles, leaf=leaf, **settings).fit(X, y).to_model() == unpruned.to_model()
+
+
+def test_alike_features_are_bounded_finely_and_solved_alike_by_any_threads():
+    random = np.random.default_rng(4)
+    size = random.uniform(1, 10, 1500)
+    copies = size[:, None] + 0.05 * random.normal(size=(len(size), 2))
+    X = np.column_stack([copies > 4, copies > 7, random.integers(0, 2, (len(size), 6))])
+    y, quantiles, stages = size**2, (np.arange(150) + 0.5) / 150, set()
+    one = search(X > 0, y, quantiles, 3, 20, True, progress=lambda stage, _: stages.add(stage))
+    three = search(X > 0, y, quantiles, 3, 20, True, threads=3)
+    assert "depth 3: finer bounds" in stages
+    np.testing.assert_allclose(one.losses, optimum(X, y, quantiles, 3, 20, "linear"), rtol=1e-8)
+    assert [tree.test.tolist() for tree in one.trees] == [tree.test.tolist() for tree in three.trees]
+
+
 @pytest.mark.parametrize("columns", [15, 16, 17, 33])
 def test_tests_and_rows_past_a_vector_or_a_word(columns):
     assert_optimal(*wide_task(64 * 4, columns), 40, "linear", max_depth=2, min_support=5)
@@ -102,10 +134,10 @@ def test_every_nodes_bound_is_below_its_optimum(seed, weighted):
     weights = random_weights(seed, len(y)) if weighted else np.ones(len(y))
     leaf = "linear" if seed % 2 and not weighted else "optimal"
     data, kept = prepare(X.astype(bool), y, settings["min_support"], False, weights)
-    lattice, budget, anchors = Lattice(data), Budget(data.halt), choose_anchors(np.sort(quantiles))
+    lattice, budget, anchors = Lattice(data), Budget(data.halt), choose_anchors(np.sort(quantiles), 48)
     lattice.grow(budget, "")
     lattice.grow(budget, "")
-    lower = iter(lower_bounds(lattice, anchors, budget, "").lower)
+    lower = iter(lower_bounds(lattice, anchors, ROUGH_BUCKETS if seed < 7 else FINE_BUCKETS, budget, "").lower)
     for left, itemsets in zip((3, 2, 1), [*(level.itemsets for level in lattice.levels), lattice.frontier]):
         for itemset in itemsets:
             rows = np.ones(len(y), bool)
@@ -202,6 +234,7 @@ def test_the_kernels_mean_the_same_without_the_compiler():
     script = (
         "from tests.qdl.test_search import *; "
         "assert_optimal(*wide_task(70, 6), 40, 'linear', max_depth=3, min_support=3); "
+        "always_prune(pytest.MonkeyPatch()); "
         "assert_optimal_with_weights(*wide_task(50, 6), random_weights(2, 50), [0.1, 0.5], 'optimal', 3, 3)"
     )
     environment = os.environ | {
