@@ -145,8 +145,9 @@ def print_races(titles, tasks, baseline):
 
 
 def alike(baseline):
-    shares = [(0, 0, 0), (0.01, 0, 0), (0.03, 0, 0), (0.03, 0.02, 0), (0.01, 0.1, 0), (0.03, 0.02, 0.01), (0.1, 0, 0)]
-    tasks = (([f"{share:.0%}" for share in each], *alike_task(*each), 4) for each in shares)
+    shares = [(copy_noise, 0, 0) for copy_noise in (0, 0.001, 0.01, 0.03, 0.1)]
+    shares += [(0.03, 0.02, 0), (0.01, 0.1, 0), (0.03, 0.02, 0.01)]
+    tasks = (([f"{100 * share:g}%" for share in each], *alike_task(*each), 4) for each in shares)
     print_races(["noise in the copies", "noise in y", "effect of each other column"], tasks, baseline)
 
 

@@ -102,6 +102,14 @@ def _bucket_count(rows: int, most_buckets: int) -> int:
 
 
 @kernel
+def _share_of_rows(b: int, buckets: int) -> float:
+    """The share in the first b buckets: an S-curve from 0 to 1. Where buckets are few, the tails get more of them."""
+    if buckets <= ROUGH_BUCKETS:
+        return b**2 / (b**2 + (buckets - b) ** 2)
+    return b**2 * (3 * buckets - 2 * b) / buckets**3
+
+
+@kernel
 def cut(data: Data, rows: Indices, work: Workspace) -> Cuts:
     """Buckets for a node and its descendants: finer in the tails, and never between equal targets. A heuristic."""
     y = data.y
@@ -111,8 +119,7 @@ def cut(data: Data, rows: Indices, work: Workspace) -> Cuts:
     start = 0
     wanted = _bucket_count(n, len(work.ends))
     for b in range(1, wanted + 1):
-        share = b**2 / (b**2 + (wanted - b) ** 2)  # an S-curve from 0 to 1
-        end = math.ceil(n * share)
+        end = math.ceil(n * _share_of_rows(b, wanted))
         if end <= start:
             continue
         if end < n and y[rows[end - 1]] == y[rows[end]]:

@@ -17,9 +17,11 @@ from qdl.search import deepening
 from qdl.search.bounds import choose_anchors, lower_bounds
 from qdl.search.buckets import FINE_BUCKETS, ROUGH_BUCKETS
 from qdl.search.budget import Budget
-from qdl.search.covers import prepare
+from qdl.search.covers import EVERY_ROW, prepare
 from qdl.search.driver import search
+from qdl.search.exact import solve
 from qdl.search.lattice import Lattice
+from qdl.search.pruning import ceiling, prune
 from tests.support.paths import ROOT, SHARED, needs_shared
 from tests.support.qdl_brute import optimum, pinball, random_task, random_weights
 
@@ -102,6 +104,24 @@ def test_pruning_loses_no_optimal_tree(seed, monkeypatch):
     always_prune(monkeypatch)
     assert_optimal_with_weights(X, y, random_weights(seed, len(y), leaf), quantiles, leaf, **settings)
     assert QuantileTreeRegressor(quantiles, leaf=leaf, **settings).fit(X, y).to_model() == unpruned.to_model()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_pruning_to_the_optimum_itself_keeps_it_between_the_anchors_too(seed):
+    random = np.random.default_rng(seed)
+    X, quantiles = random.random((150, 6)) < 0.5, np.linspace(0.2, 0.8, 31)
+    y = X @ random.normal(size=6) + random.normal(size=150) * (0.1 + 2 * X[:, 0])
+    best = optimum(X, y, quantiles, 3, 5)
+    data, _ = prepare(X, y, 5, False)
+    lattice, budget, anchors = Lattice(data), Budget(data.halt), choose_anchors(quantiles, 4)
+    lattice.grow(budget, "")
+    lattice.grow(budget, "")
+    bounds = lower_bounds(lattice, anchors, FINE_BUCKETS, budget, "")
+    for k in range(0, len(quantiles), 3):
+        pruned = prune(lattice, bounds, ceiling(anchors, quantiles, best, quantiles == quantiles[k]), budget, "")
+        left = lower_bounds(pruned, anchors, FINE_BUCKETS, budget, "")
+        assert solve(data, left, data.bits[EVERY_ROW], quantiles, np.inf).losses[k] == pytest.approx(best[k], rel=1e-8)
+    assert len(pruned.frontier) < len(lattice.frontier)
 
 
 def test_alike_features_are_bounded_finely_and_solved_alike_by_any_threads():
