@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qdl import export
 from qdl.base.additive import Additive
-from qdl.base.fitting import fit_additive, fit_regressor
+from qdl.base.fitting import fit_additive
+from qdl.base.regressors import fit_regressor, probes
 from qdl.binarise import Encoded, answers, choose_tests, describe, encode
 from qdl.density import LEAST_BANDWIDTH, Density, Floats
 from qdl.inputs import read_levels, read_target, read_weights
@@ -240,12 +241,14 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
 
         if self.base is None:
             return None, target
+        _warn_of_ties(target)
         report(0.0)
         if isinstance(self.base, str):
             most_maps = int(self.max_maps) if self.base == "pairs" else 0
             base, predictions = fit_additive(self.columns_, encoded, target, weights, most_maps, report)
         else:
             base, predictions = fit_regressor(self.base, self._as_given(frame), target, weights)
+            self.probes_ = self._as_given(probes(frame))  # on which the auditor tests its import of the base
         if not np.isfinite(predictions).all():
             raise ValueError(f"the base predicts no number for row {np.isfinite(predictions).argmin()}; choose another")
         return base, target - predictions
@@ -316,6 +319,18 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         ):
             if not valid:
                 raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
+
+
+def _warn_of_ties(target: Floats) -> None:
+    """Warn if most targets are one value, on which no sum of a base and a leaf will land."""
+    middle = np.median(target)
+    share = np.mean(target == middle)
+    if 0.5 < share < 1:
+        message = (
+            f"{share:.0%} of the targets are {middle:g}. With a base, a quantile comes near that value but not onto "
+            "it, so intervals will cover too little; calibrate them, or fit without a base"
+        )
+        warnings.warn(message, UserWarning, stacklevel=4)
 
 
 def _quantiles_of(target: Floats, quantiles: Floats, weights: Floats | None) -> Floats:

@@ -15,7 +15,7 @@ from qdl.inputs import read_weights
 
 __all__ = ["Density", "coverage", "crps", "mise", "mqe", "nll"]
 
-_TIE = 1e-12  # a target this near an end, as a share of the interval's magnitude, is on it
+_TIE = 1e-13  # a target this near an end, as a share of the largest target or end, is on it
 _KOLMOGOROV = 1.358  # 19 times in 20, n rows' distribution is everywhere within this over √n of the true one
 
 
@@ -57,7 +57,7 @@ def coverage(y: ArrayLike, intervals: ArrayLike, sample_weight: ArrayLike | None
     targets = _targets(y, len(low))
     if ends:
         return _mean((low <= targets) & (targets <= high), sample_weight)
-    rounding = _TIE * np.maximum(np.abs(low), np.abs(high)).max()  # calibration moves an end by a little more than 0
+    rounding = _TIE * np.abs([low, high, targets]).max()  # calibration moves an end by a little more than 0
     return _mean((low + rounding < targets) & (targets < high - rounding), sample_weight)
 
 

@@ -87,7 +87,10 @@ def learn(
         raise InputError(
             f"--calibrate must be a share, such as 0.2, that leaves rows to learn from; {calibrate} is not"
         )
-    trees = QuantileTreeRegressor(_quantiles(quantiles), **settings)
+    levels = _quantiles(quantiles)
+    if calibrate and (levels if isinstance(levels, int) else len(levels)) == 1:
+        raise InputError("--calibrate is for intervals, and one quantile makes none; give --quantiles two or more")
+    trees = QuantileTreeRegressor(levels, **settings)
     if blocked := [path for path in (out, *out.parents) if path.is_file()]:
         raise InputError(f"{blocked[0]}: this is a file; give --out a folder")
     frame = read_frame(
@@ -135,9 +138,12 @@ def _fit(trees: QuantileTreeRegressor, training: Sample) -> None:
     from rich.progress import Progress
     from sklearn.exceptions import ConvergenceWarning
 
+    from auditor.model.notes import print_note
+
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the summary says it
+        warnings.showwarning = lambda message, *_: print_note(str(message))
         task = bar.add_task("starting", total=1)
         trees.progress = lambda stage, share: bar.update(task, description=stage, completed=share)
         try:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from auditor.errors import InputError, checks_keywords
+from auditor.errors import InputError, at, checks_keywords
 from auditor.importers.options import Options
+from auditor.importers.quantile_base import has_foreign_base, joined
 from auditor.importers.source import Source, identify, reading
 from auditor.importers.wrapping import WRAPPING_OPTIONS, checked_wrapping, wrap
 from auditor.model.feature import Label
@@ -42,6 +43,11 @@ def load_model(
     with reading(found):
         options = Options.checked(all_trees, missing, categories, base, objective)
         wrapping = checked_wrapping(dict(zip(WRAPPING_OPTIONS, (offset, target, calibration, points, cutoff))))
+        if has_foreign_base(source):
+            if unused := {*options.to_json(), *wrapping} - {"categories"}:
+                raise InputError(f"the option `{min(unused)}` does not apply to quantile trees")
+            with at("its base"):
+                return joined(source, load_model(source.base_, categories=categories))
         if found.kind == "treeproof":
             return _already_imported(found.content, options.to_json() | wrapping)
         return _imported(found, options, wrapping)

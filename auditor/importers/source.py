@@ -18,7 +18,7 @@ import numpy as np
 from auditor.errors import InputError, at
 from auditor.importers.decoding import MOST_BYTES, read_json, read_ubjson
 from auditor.importers.mlflow import packaged
-from auditor.importers.quantile_base import has_foreign_base, joined
+from auditor.importers.quantile_base import has_foreign_base
 from auditor.importers.xgboost_binary import START as _XGBOOST_BINARY
 from auditor.importers.xgboost_binary import read_binary
 from auditor.importers.xgboost_saved import Saved, as_saved
@@ -116,9 +116,7 @@ def identify(source: Any) -> Source:
         return Source(_document_kind(source), source, "the model")
     name = type(source).__name__
     if has_foreign_base(source):
-        from auditor.importers import load_model  # which imports this module
-
-        return Source("treeproof", joined(source, load_model), name)
+        return Source("treeproof", source, name)  # `load_model` joins its two parts
     if hasattr(source, "to_model"):
         return Source("treeproof", source.to_model(), name)
     return Source(_object_kind(source), source, name)

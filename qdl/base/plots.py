@@ -55,7 +55,7 @@ def plot_map(model: QuantileTreeRegressor, first: str, second: str) -> Figure:
     mark_few_numbers(figure.colorbar(image, label=_ADDS, location="top").ax.xaxis)
     _mark_cells(axes.xaxis, across)
     _mark_cells(axes.yaxis, up)
-    if not across.numeric or across.column.gaps:
+    if not (across.numeric and up.numeric) or across.column.gaps:  # labels take room
         axes.tick_params(axis="x", labelrotation=90)
     return figure
 

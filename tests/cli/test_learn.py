@@ -143,6 +143,7 @@ def test_a_stopped_search_and_skipped_rows_are_reported(tmp_path, table):
         (lambda t: t, ["--holdout", "nan"], "--holdout must"),
         (lambda t: t, ["--calibrate", "0.8"], "--calibrate must"),
         (lambda t: t, ["--calibrate", "0.005"], "3 rows are too few to calibrate"),
+        (lambda t: t, ["--calibrate", "0.2", "--quantiles", "0.9"], "one quantile makes none"),
         (lambda t: t, ["--weight", "yeras"], "yeras"),
         (lambda t: t, ["--weight", "rent"], "both the target and the weight"),
         (lambda t: t, ["--weight", TAG], "weight .* holds labels"),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
@@ -47,8 +48,8 @@ def encoding(*columns, others="passthrough"):
     return make_pipeline(scaled, RandomForestRegressor(**SMALL, random_state=0))
 
 
-def assert_same(trees, X):
-    model = load_model(trees)
+def assert_same(trees, X, **options):
+    model = load_model(trees, **options)
     np.testing.assert_allclose(predict(model, X), trees.predict(X), rtol=0, atol=Grid(model).allowance(0))
     logged = check_logged(model, encode_frame(model.features, X), trees.predict(X)[:, 1], "q0.5")
     assert logged.rows == len(X)
@@ -94,6 +95,31 @@ def test_a_base_that_was_fitted_on_another_order_of_columns_is_refused():
         load_model(fitted(FrozenEstimator(base), X[["floor area", "rooms"]], y))
 
 
+def test_a_base_that_would_take_a_categorys_codes_for_its_labels_is_refused():
+    X, y = flats()
+    X = X[["floor area", "rooms"]]
+    base = LGBMRegressor(**SMALL, verbose=-1).fit(X.to_numpy(), y, categorical_feature=[1])
+    with pytest.raises(InputError, match="on frames with the same columns"):
+        load_model(fitted(FrozenEstimator(base), X.astype({"rooms": "category"}), y))
+
+
+def test_a_base_that_predicts_otherwise_than_its_import_is_refused(monkeypatch):
+    trees = fitted(LGBMRegressor(**SMALL, verbose=-1), *flats())
+    true_predict = trees.base_.predict
+    monkeypatch.setattr(trees.base_, "predict", lambda X: true_predict(X) + 1e-6 * (X.zone == "west").to_numpy())
+    with pytest.raises(InputError, match="differ from its own predictions by up to 1e-06"):
+        load_model(trees)
+
+
+def test_the_option_categories_reaches_the_base_and_no_other_does():
+    X, y = flats()
+    base = CatBoostRegressor(iterations=3, depth=2, cat_features=("zone",), verbose=0, allow_writing_files=False)
+    trees = fitted(base.set_params(thread_count=1), X, y)
+    assert_same(trees, X, categories={"zone": ["east", "north", "west"]})
+    with pytest.raises(InputError, match="`all_trees` does not apply to quantile trees"):
+        load_model(trees, all_trees=True)
+
+
 def test_a_label_that_only_the_trees_have_seen_is_unseen_to_the_base():
     X, y = flats()
     X = X.astype({"zone": str})
@@ -119,10 +145,10 @@ def test_a_range_of_the_joined_model_is_that_of_brute_force_and_is_verified(tmp_
 @pytest.mark.parametrize(
     ("base", "message"),
     [
-        (Ridge(), "the base of the quantile trees: .*Ridge"),
+        (Ridge(), "its base: .*Ridge"),
         (XGBRegressor(**SMALL, objective="count:poisson"), r"its link is exp.*to_model\(base=False\)"),
         (LGBMRegressor(**SMALL, zero_as_missing=True, verbose=-1), "takes some numbers of .* as missing"),
-        (encoding("rooms"), "reads 'rooms' as categorical, and they as numeric; .*`category`"),
+        (encoding("rooms"), "takes 'rooms' as labels, and the quantile trees as numbers; .*`category`"),
     ],
 )
 def test_what_is_not_one_sum_of_trees_is_refused(base, message):

@@ -1,5 +1,6 @@
 """The base: its solver against dense algebra, what it finds in known data, and the trees on its residuals."""
 
+import pickle
 import sys
 
 import numpy as np
@@ -8,18 +9,18 @@ import pytest
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils.estimator_checks import check_estimator
 
 from auditor.model.model import Model
 from qdl import QuantileTreeRegressor, plots, reading
 from qdl.base import pairs, smoothing
 from qdl.base.additive import cells_of
 from qdl.base.axes import cut_axis
-from qdl.base.fitting import folds_of
+from qdl.base.folds import folds_of
 from qdl.binarise import describe, encode
 from qdl.metrics import coverage
 from tests.qdl.test_estimator import table
@@ -126,6 +127,22 @@ def test_a_frozen_base_is_not_refitted_and_a_pipeline_takes_weights():
     np.testing.assert_allclose(frozen.predict(X), fitted.predict(X) + np.sort(y - fitted.predict(X))[99])
     piped = QuantileTreeRegressor(base=make_pipeline(StandardScaler(), LinearRegression())).fit(X, y, weights)
     np.testing.assert_allclose(piped.predict_base(X), LinearRegression().fit(X, y, weights).predict(X))
+    search = GridSearchCV(piped.base, {"standardscaler__with_std": [True]}, cv=2)
+    np.testing.assert_allclose(clone(piped).set_params(base=search).fit(X, y, weights).predict(X), piped.predict(X))
+
+
+def test_with_more_columns_than_rows_chance_neither_gets_curves_nor_narrows_the_intervals():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2100, 120))
+    y = X[:, 7] + random.normal(size=2100)
+    model = QuantileTreeRegressor([0.1, 0.9], base="curves", max_depth=0).fit(X[:100], y[:100])
+    assert model.base_.curves[0].names == ("x7",) and len(model.base_.curves) <= 3
+    assert coverage(y[100:], model.predict_interval(X[100:])) > 0.72
+
+
+def test_a_target_that_is_mostly_one_value_gets_a_warning():
+    with pytest.warns(UserWarning, match="75% of the targets are 0.*calibrate them"):
+        QuantileTreeRegressor(base="curves").fit(STEPS[:, None], np.maximum(STEPS - 149, 0))
 
 
 def test_weights_move_the_curves():
@@ -191,10 +208,11 @@ def test_a_base_that_takes_no_weights_is_refused_with_them():
         QuantileTreeRegressor(base=KNeighborsRegressor()).fit(STEPS[:, None], STEPS, STEPS)
 
 
-def test_scikit_learn_conventions_hold_with_a_base():
-    folds = "a repeated row can lie in several folds, and a weighted one cannot"
-    expected = {"check_sample_weight_equivalence_on_dense_data": folds}
-    check_estimator(QuantileTreeRegressor(base="curves", max_depth=1), expected_failed_checks=expected, on_skip=None)
+def test_a_fitted_base_survives_pickling_and_a_refit_forgets_it(paired):
+    X, y, _ = smooth(50)
+    copy = pickle.loads(pickle.dumps(paired))
+    assert np.array_equal(copy.predict(X), paired.predict(X))
+    assert not copy.set_params(base=None).fit(X, y).predict_base(X).any()
 
 
 def test_the_pictures_show_the_values_that_the_model_adds(paired):

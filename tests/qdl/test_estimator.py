@@ -183,6 +183,12 @@ def test_with_ties_the_nominal_coverage_lies_between_those_with_and_without_the_
         assert (coverage(y, intervals, ends=False), coverage(y, intervals)) == (0.3, 0.9)
 
 
+def test_a_calibrated_interval_of_one_point_has_its_targets_on_its_ends():
+    X, y = np.zeros((100, 1)), np.repeat([0.0, 5000], [95, 5])
+    intervals = QuantileTreeRegressor([0.1, 0.9]).fit(X, y).calibrate(X, y).predict_interval(X)
+    assert (coverage(y, intervals, ends=False), coverage(y, intervals)) == (0, 0.95)
+
+
 ROWS = pd.DataFrame({"a": np.arange(3000.0)})
 TARGET = np.arange(3000.0)
 

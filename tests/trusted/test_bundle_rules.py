@@ -136,11 +136,12 @@ def test_outputs_are_paired_by_name_or_else_by_place():
 
 
 def test_a_model_of_quantiles_has_two_levels_or_more_and_no_link():
-    assert quantile_levels(outputs("q0.9", "q0.1")) == [0.1, 0.9]
+    right = outputs("q0.9", "q0.1")
+    assert quantile_levels(right.outputs, right.link) == [0.1, 0.9]
     linked = replace(outputs("q0.1", "q0.9"), link=read_model(model([0], link="exp")).link)
     for wrong in (outputs("q0.5"), outputs("q0.5", "q0.50", "q0.9"), linked):
         with pytest.raises(Invalid, match="no model of quantiles"):
-            quantile_levels(wrong)
+            quantile_levels(wrong.outputs, wrong.link)
 
 
 def test_columns_are_matched_without_regard_to_their_spelling():
