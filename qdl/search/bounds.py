@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdl.search.buckets import (
+    AFRESH,
     ROWS,
     WHOLE,
     Workspace,
@@ -113,7 +114,7 @@ def _bound_frontier(
         cover_of(data, level.itemsets[node], cover)
         rows = rows_of(cover, cover, work.rows)
         cuts = cut(data, rows, work)
-        tally(data, rows, cuts, work, whole, afresh=True)
+        tally(data, rows, cuts, work, whole, AFRESH)
         held = _NO_TEST  # the test whose two sides are in `sides`
         for test in range(data.tests):
             if data.halt[0]:

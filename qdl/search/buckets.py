@@ -7,7 +7,7 @@ prediction's loss, so it holds for both leaf rules. Where the buckets are cut ch
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -41,6 +41,7 @@ _ERRORS_PER_BOUND = 16  # how many times the error of one tallied weight that al
 WEIGHT, SUM = 0, 1
 ROWS = 0
 WHOLE = 2  # the tally of a node, after those of its YES and NO sides
+AFRESH = cast(bool, np.True_)  # for a plain True, numba would compile `tally` a second time
 # A bucket's lines for LANES leaves: their slopes, their intercepts, and each leaf's weight up to the bucket's end.
 _SLOPE, _INTERCEPT, _REACHED = 0, LANES, 2 * LANES
 _LINE_FLOATS = 3 * LANES

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdl.search.bounds import Bounds, padded
-from qdl.search.buckets import WHOLE, Workspace, bound_splits, cut, list_splits, tally, workspace
+from qdl.search.buckets import AFRESH, WHOLE, Workspace, bound_splits, cut, list_splits, tally, workspace
 from qdl.search.budget import Exhausted
 from qdl.search.covers import INDEX_BYTES, NO, YES, Bits, Data, Indices, intersect, item_of, rows_of
 from qdl.search.lanes import Floats, kernel
@@ -28,9 +28,9 @@ from qdl.search.leaves import accumulate, leaf
 
 LEAF, OPEN = -1, -2  # in place of a test
 ROOT = 0
-_LAST_SPLIT_BUCKETS = 64  # the most for a node with one split left
 NO_ENTRY = 0  # so the first row of the cache is never used
 _ENTRY_BYTES_PER_QUANTILE = 8 + INDEX_BYTES  # a loss and a test
+_LAST_SPLIT_BUCKETS = 64  # the most for a node with one split left
 # Ties, which rounding would otherwise break at random. A split's loss counts a little more than it is, so that the
 # shallower of two equal trees wins. Of two splits that differ by no more than rounding can, the earlier test wins.
 SPLIT_PENALTY = 1 + 5e-10
@@ -178,7 +178,7 @@ def _bound_by_children(bounds: Bounds, band: Band, node: int, depth: int, bound:
 @kernel
 def _bound_by_buckets(data: Data, band: Band, rows: Indices, work: Workspace, bound: Floats) -> None:
     cuts = cut(data, rows, work)
-    tally(data, rows, cuts, work, work.tallies[WHOLE], afresh=True)
+    tally(data, rows, cuts, work, work.tallies[WHOLE], AFRESH)
     tests = list_splits(data, work.tallies[WHOLE], cuts, work.tests)
     bound_splits(data, work.tallies[WHOLE], tests, band.padded, cuts, work)
     place = 0
