@@ -23,7 +23,8 @@ BEFORE = {"table.py": '    "robust": Kind(', "auditor.py": "    @checks_keywords
 def python(tmp_path_factory):
     """Runs Python on the copy. The copy includes numba's cache."""
     copy = tmp_path_factory.mktemp("project")
-    shutil.copytree(ROOT / "auditor", copy / "auditor")
+    for package in "auditor", "qdl":  # the cache is named after the sources of both
+        shutil.copytree(ROOT / package, copy / package)
     blocks = re.findall(
         r"```python\n# (auditor/[\w/.]+).*?\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text("utf-8"), re.S
     )
