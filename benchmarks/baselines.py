@@ -1,7 +1,7 @@
 """The reference programs in ../shared/baseline, which a benchmark runs only under `--baseline`.
 
 They share no code with treeproof, so they cross-check its values as well as its speed. They are not published, so the
-manual has no figure that rests on them.
+manual says which of its figures rest on them.
 """
 
 import importlib
