@@ -64,7 +64,7 @@ def choices(trees: QuantileTreeRegressor) -> list[Choice]:
             around = f"{named(levels[above - 1])} and {named(levels[above])}"
             note = (
                 f"No tree was fitted for {level}. An interval that ends there interpolates between {around}, shown "
-                f"here. For a tree of its own, list it, as in --quantiles {level}."
+                "here. For a tree of its own, list it among the quantiles when learning."
             )
             offered.append(Choice(level, f"{level} (between {around})", above - 1, above, note))
     return sorted(offered)

@@ -161,5 +161,5 @@ def _solve(design: Design, y: Floats, weights: Floats, noise: float, start: Floa
 
 
 def _dot(a: Floats, b: Floats) -> Floats:
-    """Row by row, as a column."""
-    return np.asarray(np.vecdot(a, b)[:, None])
+    """Row by row, as a column. BLAS would share it among threads, and the result would depend on their number."""
+    return np.asarray(np.einsum("ij,ij->i", a, b)[:, None])
