@@ -1,11 +1,13 @@
 """The same surroundings for every test, whatever the terminal and however many run side by side."""
 
+import gc
 import os
 import signal
 
 import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(20_000)  # the libraries and numba's compiler hold millions of objects, which each full pass visits
 
 
 @pytest.fixture(autouse=True, scope="session")
