@@ -134,15 +134,19 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         """The leaf that each row reaches in each tree, as rows × quantiles."""
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
-        answered = answers(encode(frame, self.columns_), len(frame), self.tests_)
-        return np.column_stack([tree.apply(answered) for tree in self.trees_])
+        return self._leaves(encode(frame, self.columns_), len(frame))
 
     def predict(self, X: Any, *, sort: bool = False) -> Floats:
         """Rows × quantiles. Separate trees can cross; `sort` reorders each row's values so that they do not."""
-        leaves = self.apply(X)
+        check_is_fitted(self)
+        frame = self._frame(X, reset=False)
+        encoded = encode(frame, self.columns_)
+        leaves = self._leaves(encoded, len(frame))
         values = np.column_stack([tree.value[leaves[:, k]] for k, tree in enumerate(self.trees_)])
-        if self.base_ is not None:
-            values += self.predict_base(X)[:, None]
+        if isinstance(self.base_, Additive):
+            values += self.base_.at(encoded, len(frame))[:, None]
+        elif self.base_ is not None:
+            values += self._by_regressor(frame)[:, None]
         if sort:
             rank_of_quantile = np.argsort(np.argsort(self.quantiles_))
             values = np.sort(values, axis=1)[:, rank_of_quantile]
@@ -157,7 +161,7 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
             return np.zeros(len(frame))
         if isinstance(self.base_, Additive):
             return self.base_.at(encode(frame, self.columns_), len(frame))
-        return np.asarray(self.base_.predict(self._as_given(frame)), np.float64).reshape(len(frame))
+        return self._by_regressor(frame)
 
     def predict_density(self, X: Any) -> Density:
         """Each row's distribution, with `pdf`, `logpdf` and `cdf`."""
@@ -252,6 +256,14 @@ class QuantileTreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc
         if not np.isfinite(predictions).all():
             raise ValueError(f"the base predicts no number for row {np.isfinite(predictions).argmin()}; choose another")
         return base, target - predictions
+
+    def _leaves(self, encoded: Encoded, rows: int) -> NDArray[np.int32]:
+        answered = answers(encoded, rows, self.tests_)
+        return np.column_stack([tree.apply(answered) for tree in self.trees_])
+
+    def _by_regressor(self, frame: pd.DataFrame) -> Floats:
+        """The predictions of a base that is a regressor."""
+        return np.asarray(self.base_.predict(self._as_given(frame)), np.float64).reshape(len(frame))
 
     def _as_given(self, frame: pd.DataFrame) -> Any:
         """The rows for a regressor, which must see names only if the training rows had them."""

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from qdl.base.additive import Additive
-from qdl.base.axes import Axis, Floats
+from qdl.base.axes import Axis
 from qdl.binarise import ANY_NUMBER, Column, Test
+from qdl.density import Floats
 from qdl.tree import Tree
 
 Json = dict[str, Any]

@@ -15,9 +15,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError, some_of
-from auditor.importers.judge import Judge
 from auditor.model.model import Model
-from auditor.model.predict import predict
 
 Json = dict[str, Any]
 Rewrite = Callable[[Any], Any]  # from a split's threshold or labels to those that it has in the joined model
@@ -175,6 +173,10 @@ def _rewritten(tree: Json, split: Callable[[str, Any, bool], list[Any]]) -> Json
 
 def _compare(model: Model, trees: Any) -> None:
     """Refuse the model unless it agrees with the estimator on its probes, whose columns have the types of training."""
+    # Every import of a model loads this module, and few need these.
+    from auditor.importers.judge import Judge
+    from auditor.model.predict import predict
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of these rows, which are not the user's
         ours = predict(model, trees.probes_)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qdl.base.axes import Axis, Cells, Floats
+from qdl.base.axes import Axis, Cells
 from qdl.binarise import Encoded
+from qdl.density import Floats
 
 
 def cells_of(axes: Sequence[Axis], encoded: Encoded) -> Cells:

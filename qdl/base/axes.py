@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdl.binarise import Column
+from qdl.density import Floats
 
-Floats = NDArray[np.float64]
 Cells = NDArray[np.intp]
 
 # A number's position is mostly its rank, which spends cells where the rows are, and partly its size, which keeps a few

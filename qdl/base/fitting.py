@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdl.base.additive import Additive, Term, cells_of
-from qdl.base.axes import Axis, Floats, cut_axis
+from qdl.base.axes import Axis, cut_axis
 from qdl.base.folds import FOLDS, folds_of
 from qdl.base.pairs import Candidates
 from qdl.base.robust import Fit
 from qdl.binarise import Column, Encoded
+from qdl.density import Floats
 
 CURVE_CELLS = 128
 MAP_CELLS = 48  # along each axis

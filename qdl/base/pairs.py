@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from qdl.base.axes import Axis, Floats
+from qdl.base.axes import Axis
 from qdl.binarise import Encoded
+from qdl.density import Floats
 
 _REACHES = 0.25, 0.08, 0.02  # how far a neighbour may be, as a share of an axis: a broad pattern, down to a fine one
 _DOUBT = 20  # the neighbours' mean is shrunk as if this many more of them had no residual

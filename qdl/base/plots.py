@@ -45,11 +45,10 @@ def plot_map(model: QuantileTreeRegressor, first: str, second: str) -> Figure:
     values, rows = term.values.T, term.rows.T
     if term.names[0] != first:
         across, up, values, rows = up, across, values.T, rows.T
-    if across.numeric or up.numeric:
-        rows = binary_dilation(rows, np.ones((3 if up.numeric else 1, 3 if across.numeric else 1)))
-    shown = np.ma.masked_where(rows == 0, values)[: _drawn_cells(up), : _drawn_cells(across)]
+    has_rows_near = binary_dilation(rows, np.ones((3 if up.numeric else 1, 3 if across.numeric else 1)))
+    shown = np.ma.masked_where(~has_rows_near, values)[: _drawn_cells(up), : _drawn_cells(across)]
     reach = float(np.abs(shown).max())
-    figure, axes = blank(_WIDTH, max(4.0, 2.0 if up.numeric else 2.0 + 0.17 * up.size))
+    figure, axes = blank(_WIDTH, 4.0 if up.numeric else max(4.0, 2.0 + 0.17 * up.size))
     axes.set_facecolor("#d5dae0")
     image = axes.imshow(shown, "RdBu_r", vmin=-reach, vmax=reach, origin="lower", aspect="auto", interpolation="none")
     mark_few_numbers(figure.colorbar(image, label=_ADDS, location="top").ax.xaxis)

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import Pipeline
 
-from qdl.base.axes import Floats
 from qdl.base.folds import folds_of
+from qdl.density import Floats
 
 PROBES = 1000  # more than a column can have labels
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from qdl.base.additive import Additive, Term, cells_of
-from qdl.base.axes import Axis, Floats
+from qdl.base.axes import Axis
 from qdl.base.folds import folds_of
 from qdl.base.smoothing import Draft, cross_fitted, new_draft, refitted
 from qdl.binarise import Encoded
+from qdl.density import Floats
 
 _ORDINARY = 0.68  # the share of residuals that count in full; for Gaussian noise, those within one deviation
 # In units of the target's typical deviation.

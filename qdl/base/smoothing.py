@@ -14,7 +14,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from qdl.base.axes import Axis, Cells, Floats
+from qdl.base.axes import Axis, Cells
+from qdl.density import Floats
 
 # By a term's number of axes: a wave's variance falls as this power of its frequency. Maps may be rougher than curves.
 _DECAY = {0: 0.0, 1: 3.0, 2: 2.5}
